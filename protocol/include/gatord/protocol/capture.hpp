@@ -1,0 +1,43 @@
+#pragma once
+
+#include "gatord/protocol/directory.hpp"
+
+namespace gatord::protocol {
+
+inline constexpr std::size_t sample_size = 6;
+
+struct Sample {
+  Uid uid = 0;
+  std::uint32_t value = 0;
+  bool operator==(const Sample&) const = default;
+};
+
+enum class JobPhase : std::uint8_t { before, after };
+
+struct JobMark {
+  JobPhase phase = JobPhase::before;
+  std::uint64_t object_id = 0;
+  bool operator==(const JobMark&) const = default;
+};
+
+/// A periodic or per-job capture, read in place. It is valid while its packet is.
+struct CaptureView {
+  std::uint64_t timestamp_ns = 0;
+  std::optional<JobMark> job;
+  Bytes samples;
+  ByteOrder order = ByteOrder::little;
+
+  [[nodiscard]] std::size_t size() const { return samples.size() / sample_size; }
+  Sample operator[](std::size_t index) const {
+    const std::uint8_t* at = samples.data() + index * sample_size;
+    return {load<Uid>(at, order), load<std::uint32_t>(at + 2, order)};
+  }
+};
+
+Decoded<CaptureView> decode_capture(const Packet& packet);
+
+void encode_capture(Writer& out, std::uint64_t timestamp_ns, std::span<const Sample> samples,
+                    Dialect dialect = Dialect::current);
+void encode_job_capture(Writer& out, std::uint64_t timestamp_ns, JobMark job, std::span<const Sample> samples);
+
+}  // namespace gatord::protocol

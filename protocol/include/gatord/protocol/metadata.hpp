@@ -1,0 +1,43 @@
+#pragma once
+
+#include "gatord/protocol/dialect.hpp"
+#include "gatord/protocol/packet.hpp"
+#include "gatord/protocol/problem.hpp"
+
+namespace gatord::protocol {
+
+struct Version {
+  std::uint32_t word = 1U << 22;
+
+  [[nodiscard]] constexpr std::uint32_t major_number() const { return word >> 22; }
+  [[nodiscard]] std::string text() const;
+  bool operator==(const Version&) const = default;
+};
+
+struct PacketVersion {
+  Header header;
+  Version version;
+  bool operator==(const PacketVersion&) const = default;
+};
+
+/// The table that an agent of that dialect announces.
+std::vector<PacketVersion> standard_versions(Dialect dialect = Dialect::current);
+
+struct Metadata {
+  Version version;
+  std::uint32_t max_data_length = 4096;
+  std::uint32_t pid = 0;
+  std::string info;
+  std::string hardware_version;
+  std::string software_version;
+  std::string process_name;
+  std::vector<PacketVersion> packet_versions;
+  bool operator==(const Metadata&) const = default;
+};
+
+/// Gives a value whenever the ten fixed words are there, so that an agent can be named even if its texts are damaged.
+Decoded<Metadata> decode_metadata(const Packet& packet);
+
+void encode(Writer& out, const Metadata& metadata, Dialect dialect = Dialect::current);
+
+}  // namespace gatord::protocol

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "gatord/protocol/directory.hpp"
+
+namespace gatord::protocol {
+
+struct PeriodicSelection {
+  std::uint32_t period_us = 0;
+  std::vector<Uid> uids;
+
+  [[nodiscard]] bool stops() const { return period_us == 0 || uids.empty(); }
+  bool operator==(const PeriodicSelection&) const = default;
+};
+
+struct JobSelection {
+  std::uint64_t object_id = 0;
+  std::vector<Uid> uids;  ///< None stops the captures.
+  bool operator==(const JobSelection&) const = default;
+};
+
+Decoded<PeriodicSelection> decode_periodic_selection(const Packet& packet);
+Decoded<JobSelection> decode_job_selection(const Packet& packet);
+
+void encode(Writer& out, const PeriodicSelection& selection);
+void encode(Writer& out, const JobSelection& selection);
+
+}  // namespace gatord::protocol

@@ -1,0 +1,161 @@
+#include "gatord/protocol/problem.hpp"
+
+#include <array>
+
+namespace gatord::protocol {
+namespace {
+
+constexpr std::array code_table{
+    CodeInfo{Code::bad_magic, "bad-magic", Severity::error, "the stream does not begin with stream metadata",
+             "Send stream metadata first, with the magic 0x45495434 as the first word of its body."},
+    CodeInfo{Code::oversized_packet, "oversized-packet", Severity::error, "a packet is longer than the limit",
+             "Check the length word, its byte order and the previous packet's length. Nothing after this point is "
+             "decoded. If the packet is real, raise --max-packet."},
+    CodeInfo{Code::truncated_stream, "truncated-stream", Severity::error, "the stream ends inside a packet",
+             "Write each packet whole, and flush before the process exits."},
+    CodeInfo{Code::unsupported_version, "unsupported-version", Severity::error, "a version is not supported",
+             "Declare major version 1."},
+    CodeInfo{Code::wrong_direction, "wrong-direction", Severity::error,
+             "the agent sent a packet that only a server sends", "Check the packet's id."},
+    CodeInfo{Code::wrong_order, "wrong-order", Severity::error, "a packet came before the one that gives it meaning",
+             "Send the directory before captures, and timeline declarations before messages."},
+    CodeInfo{Code::ragged_body, "ragged-body", Severity::error, "a packet's length does not fit its contents",
+             "Make the length the sum of the fields, with no padding between them."},
+    CodeInfo{Code::offset_out_of_range, "offset-out-of-range", Severity::error,
+             "an offset or a count points outside its packet",
+             "Count table entries from their table, and offsets in a record from that record."},
+    CodeInfo{Code::bad_string, "bad-string", Severity::error, "a string is malformed",
+             "Give a string a size that counts its closing NUL, and keep it inside the packet."},
+    CodeInfo{Code::bad_multiplier, "bad-multiplier", Severity::error, "a multiplier is zero or not finite",
+             "Use 1.0 for a counter that needs no scaling."},
+    CodeInfo{Code::bad_class, "bad-class", Severity::error, "a counter's class is out of range",
+             "Use 0 for delta or 1 for absolute."},
+    CodeInfo{Code::bad_interpolation, "bad-interpolation", Severity::error, "a counter's interpolation is out of range",
+             "Use 0 for linear or 1 for step."},
+    CodeInfo{Code::bad_uid_range, "bad-uid-range", Severity::error, "a counter's UID range runs backwards",
+             "Put the max UID in the high half of the word. With one core it equals the UID."},
+    CodeInfo{Code::overlapping_uids, "overlapping-uids", Severity::error, "two counters claim one UID",
+             "Leave a UID for every core of a per-core counter."},
+    CodeInfo{Code::duplicate_device, "duplicate-device", Severity::error, "two devices have one UID",
+             "Give each device its own UID."},
+    CodeInfo{Code::duplicate_set, "duplicate-set", Severity::error, "two counter sets have one UID",
+             "Give each counter set its own UID."},
+    CodeInfo{Code::missing_device, "missing-device", Severity::error, "a counter names a device that is not declared",
+             "Declare the device, or use 0 for none."},
+    CodeInfo{Code::missing_set, "missing-set", Severity::error, "a counter names a counter set that is not declared",
+             "Declare the set, or use 0 for none."},
+    CodeInfo{Code::duplicate_counter, "duplicate-counter", Severity::error,
+             "two counters have the same category, device, set and name", "Rename one of them."},
+    CodeInfo{Code::directory_too_large, "directory-too-large", Severity::error, "a directory is larger than the limit",
+             "Declare fewer counters or raise --max-counters, and do not point many records at one long string."},
+    CodeInfo{Code::undeclared_counter, "undeclared-counter", Severity::error,
+             "a capture holds a UID that the directory lacks",
+             "Declare every counter that is sent. The whole capture is left out."},
+    CodeInfo{Code::bad_declarations, "bad-declarations", Severity::error, "the timeline declarations are malformed",
+             "Use sizes of 4 or 8, one id per message, and argument types from @tpsiIlLF."},
+    CodeInfo{Code::undeclared_message, "undeclared-message", Severity::error,
+             "a timeline message has an id that was not declared",
+             "Check the id, and the size of the message before it. The whole packet is left out."},
+    CodeInfo{Code::bad_relationship, "bad-relationship", Severity::error, "a relationship's kind is out of range",
+             "Use 0 for retention, 1 for execution, 2 for data or 3 for label."},
+    CodeInfo{Code::recording_failed, "recording-failed", Severity::error, "the recording could not be written",
+             "Free some space or record elsewhere. The file holds the stream up to the failure, and the figures are "
+             "complete."},
+    CodeInfo{Code::unknown_packet, "unknown-packet", Severity::warning, "an unknown packet was passed over",
+             "Check the packet's family and id."},
+    CodeInfo{Code::unselected_counter, "unselected-counter", Severity::warning,
+             "a counter was sent that was not selected",
+             "Send only the counters of the last selection that the agent echoed."},
+    CodeInfo{Code::undeclared_selection, "undeclared-selection", Severity::warning,
+             "an echoed selection holds a UID that the directory lacks",
+             "Drop unknown UIDs before echoing a selection."},
+    CodeInfo{Code::set_exceeded, "set-exceeded", Severity::warning, "more counters are active than their set allows",
+             "Select fewer counters of the set, or have the agent drop the excess from its echo."},
+    CodeInfo{Code::directory_changed, "directory-changed", Severity::warning, "the counter directory changed",
+             "Register all counters before the first directory is sent. The new directory is in force."},
+    CodeInfo{Code::metadata_changed, "metadata-changed", Severity::warning, "the stream metadata changed",
+             "Repeat the metadata unchanged. The first stays in force."},
+    CodeInfo{Code::forbidden_character, "forbidden-character", Severity::warning,
+             "a name holds a character that the protocol forbids",
+             "Use 7-bit ASCII. In units and in names of categories and sets, use only letters, digits and _."},
+    CodeInfo{Code::end_before_start, "end-before-start", Severity::warning, "a span ends before it starts",
+             "Stamp both ends from one monotonic clock. The span is left out of the figures."},
+    CodeInfo{Code::stuck_timestamps, "stuck-timestamps", Severity::warning, "a counter's timestamps never advance",
+             "Put the time of the capture, in nanoseconds, in each capture."},
+    CodeInfo{Code::unpaired_job, "unpaired-job", Severity::warning, "a per-job capture has no partner",
+             "Send one capture before and one after each job, with the same object id."},
+    CodeInfo{Code::timeline_loss, "timeline-loss", Severity::warning, "timeline data is missing",
+             "Check whether the agent dropped packets. Spans without a start are left out of the figures."},
+    CodeInfo{Code::timeline_limit, "timeline-limit", Severity::warning, "the timeline holds more than the limit",
+             "End the spans that are started, or raise --max-entities or --max-labels. Figures may be too low."},
+    CodeInfo{Code::series_limit, "series-limit", Severity::warning,
+             "too many counters were replaced by later directories",
+             "Keep the directory stable. Figures of further replaced counters are dropped."},
+    CodeInfo{Code::commands_unread, "commands-unread", Severity::warning, "the agent does not read its commands",
+             "Read the socket in the agent. Commands that did not fit in the queue were dropped."},
+    CodeInfo{Code::recording_limit, "recording-limit", Severity::warning, "the recording reached its size limit",
+             "Raise --max-recording. The file ends at a whole packet, and the figures are complete."},
+    CodeInfo{Code::recording_slow, "recording-slow", Severity::warning,
+             "reading paused because the recording's queue was full",
+             "Record to a faster disk. Arm NN drops what it cannot send meanwhile."},
+    CodeInfo{Code::exceeds_declared_length, "exceeds-declared-length", Severity::note,
+             "a packet is longer than the agent said it would send",
+             "Raise the largest data length in the stream metadata."},
+    CodeInfo{Code::sequence_number, "sequence-number", Severity::note, "a timeline packet has a sequence number",
+             "The number is taken to lie between header and body, outside the length."},
+    CodeInfo{Code::straggling_capture, "straggling-capture", Severity::note, "a capture crossed a change of selection",
+             "Nothing to do: Arm NN captures and answers commands on different threads."},
+    CodeInfo{Code::period_as_timestamp, "period-as-timestamp", Severity::note,
+             "a backend sends the capture period as its timestamp",
+             "Nothing to do: the Ethos-N backend is known for this. Its samples all count."},
+    CodeInfo{Code::running_totals, "running-totals", Severity::note,
+             "this release sends running totals in delta counters",
+             "Read last, not total, for the counters of ArmNN_Runtime."},
+    CodeInfo{Code::late_activation, "late-activation", Severity::note,
+             "the timeline was activated after a network was loaded",
+             "Workloads are matched to layers by position. Set m_TimelineEnabled in the application to see every "
+             "inference."},
+    CodeInfo{Code::unfinished_span, "unfinished-span", Severity::note, "a span never ended",
+             "Expected when an application stops during an inference. The span is left out of the figures."},
+    CodeInfo{Code::undeclared_entity, "undeclared-entity", Severity::note,
+             "the timeline refers to something that was never declared",
+             "Expected when Arm NN imports outputs, or drops packets. Such executions belong to no layer."},
+    CodeInfo{Code::fewer_inferences, "fewer-inferences", Severity::note,
+             "the timeline is missing inferences that the agent counted",
+             "Either the timeline was off for a while, or the agent dropped packets."},
+    CodeInfo{Code::cut_by_server, "cut-by-server", Severity::note, "the server closed the connection inside a packet",
+             "Nothing to do: every whole packet counts."},
+};
+
+constexpr bool table_follows_enum() {
+  for (std::size_t i = 0; i < code_table.size(); ++i) {
+    if (static_cast<std::size_t>(code_table[i].code) != i) return false;
+  }
+  return true;
+}
+static_assert(table_follows_enum());
+
+}  // namespace
+
+std::span<const CodeInfo> all_codes() { return code_table; }
+
+const CodeInfo& info_of(Code code) { return code_table.at(static_cast<std::size_t>(code)); }
+
+std::string_view name_of(Severity severity) {
+  constexpr std::array<std::string_view, 3> names{"error", "warning", "note"};
+  return names.at(static_cast<std::size_t>(severity));
+}
+
+std::string hex(std::uint64_t value) {
+  std::string text = "0x";
+  for (int shift = value >> 32 != 0 ? 60 : 28; shift >= 0; shift -= 4) text += "0123456789abcdef"[value >> shift & 15];
+  return text;
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 80;
+  std::string quoted(1, '"');
+  return quoted.append(text.substr(0, longest)).append(text.size() > longest ? "...\"" : "\"");
+}
+
+}  // namespace gatord::protocol

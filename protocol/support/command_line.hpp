@@ -1,0 +1,55 @@
+#pragma once
+
+// Subcommands describe themselves with these plain values, so that only one file has to compile CLI11.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace gatord::support {
+
+inline constexpr int exit_passed = 0;
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_unusable = 2;
+
+struct Option {
+  enum Use : unsigned char { optional = 0, required = 1, repeated = 2, one_or_more = required | repeated };
+
+  std::string names;  ///< "-f,--file", or a bare name for a positional argument.
+  std::string value;  ///< What to call the value in help. Empty for a flag, which is set to "true".
+  std::string help;
+  std::function<void(const std::string&)> set;  ///< May throw, to refuse the value.
+  Use use = optional;
+};
+
+struct Subcommand {
+  std::string name;
+  std::string help;
+  std::vector<Option> options;
+  std::function<int()> run;
+};
+
+inline auto store(std::string& target) {
+  return [&target](const std::string& value) { target = value; };
+}
+inline auto store(std::vector<std::string>& target) {
+  return [&target](const std::string& value) { target.push_back(value); };
+}
+inline auto store(bool& target) {
+  return [&target](const std::string& value) { target = value == "true"; };
+}
+
+struct Program {
+  std::string name;
+  std::string help;
+  std::vector<Subcommand> subcommands;
+  Subcommand bare;  ///< Runs when options come without a subcommand. May be empty.
+};
+
+/// Parses the arguments and runs what they name. An exception becomes a message and `exit_unusable`.
+int run_program(const Program& program, int argc, char** argv);
+
+/// Prints "program: message" on standard error.
+void complain(std::string_view message);
+
+}  // namespace gatord::support

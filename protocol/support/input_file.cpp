@@ -1,0 +1,122 @@
+#include "protocol/support/input_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "protocol/support/text.hpp"
+
+namespace gatord::support {
+
+using namespace std::string_view_literals;
+
+InputFile::InputFile(const std::string& path)
+    : name_(path == "-" ? "standard input" : path),
+      descriptor_(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)),
+      window_(window_size) {
+  struct stat status {};
+  if (!descriptor_ || ::fstat(descriptor_.get(), &status) != 0) fail_with_errno("cannot read " + name_);
+  if (S_ISREG(status.st_mode)) size_ = static_cast<std::uint64_t>(status.st_size);
+}
+
+protocol::Bytes InputFile::peek(std::size_t size) {
+  if (end_ - begin_ < size) {
+    std::memmove(window_.data(), window_.data() + begin_, end_ - begin_);
+    end_ -= std::exchange(begin_, 0);
+    while (end_ < size) {
+      const ssize_t got = ::read(descriptor_.get(), window_.data() + end_, window_.size() - end_);
+      if (got == 0) break;
+      if (got > 0)
+        end_ += static_cast<std::size_t>(got);
+      else if (errno != EINTR)
+        fail_with_errno("cannot read " + name_);
+    }
+  }
+  return protocol::Bytes(window_).subspan(begin_, end_ - begin_);
+}
+
+bool InputFile::skip(std::uint64_t size) {
+  while (size > 0) {
+    const std::uint64_t step = std::min<std::uint64_t>(size, peek().size());
+    if (step == 0) return false;
+    begin_ += step;
+    offset_ += step;
+    size -= step;
+  }
+  return true;
+}
+
+std::string InputFile::read_rest(std::uint64_t limit) {
+  std::string content;
+  for (protocol::Bytes part = peek(); !part.empty(); part = peek()) {
+    if (content.size() + part.size() > limit) {
+      throw std::runtime_error(
+          fmt::format("{} is larger than the limit of {} MiB for such a file", name_, limit >> 20));
+    }
+    content += protocol::as_text(part);
+    skip(part.size());
+  }
+  return content;
+}
+
+std::string read_text(InputFile& file, std::uint64_t limit) {
+  const protocol::Bytes start = file.peek(64);
+  if (protocol::as_text(start).substr(0, 64).find('\0') != std::string_view::npos) {
+    throw std::runtime_error(
+        fmt::format("{} is not UTF-8 text: it seems to be {}", file.name(), describe_content(start)));
+  }
+  return file.read_rest(limit);
+}
+
+std::string read_text(const std::string& path) {
+  InputFile file(path);
+  return read_text(file);
+}
+
+std::string describe_content(protocol::Bytes start) {
+  struct Signature {
+    std::size_t offset;
+    std::string_view bytes;
+    std::string_view description;
+  };
+  constexpr std::string_view recording = "a recording of the pipe protocol (use gatord-mock dump)";
+  constexpr std::string_view utf16 = "UTF-16 text (save it as UTF-8)";
+  constexpr std::array signatures{
+      Signature{8, "4TIE", recording},
+      Signature{8, "EIT4", recording},
+      Signature{0, "VNPD", "a VeriSilicon NPD file (use gatord-sim npd)"},
+      Signature{0, "PERFILE2", "a perf.data file (use gatord-sim ptt)"},
+      Signature{0, "2ELIFREP", "a perf.data file from a big-endian machine"},
+      Signature{0, "\177ELF", "an ELF program or library"},
+      Signature{0, "\x1f\x8b\x08", "a gzip archive (unpack it first)"},
+      Signature{0, "\x28\xb5\x2f\xfd", "a zstd archive (unpack it first)"},
+      Signature{0, "\3757zXZ", "an xz archive (unpack it first)"},
+      Signature{0, "PK\3\4", "a zip archive (unpack it first)"},
+      Signature{257, "ustar", "a tar archive (unpack it first)"},
+      Signature{0, "\x89PNG", "a PNG image"},
+      Signature{0, "\xff\xd8\xff", "a JPEG image"},
+      Signature{0, "%PDF", "a PDF document"},
+  };
+  const std::string_view text = protocol::as_text(start).substr(0, 512);
+  if (text.empty()) return "an empty file";
+  for (const Signature& signature : signatures) {
+    if (text.substr(std::min(signature.offset, text.size())).starts_with(signature.bytes))
+      return std::string(signature.description);
+  }
+  if (text.size() > 3 && ((text.starts_with("\xff\xfe") && text[3] == 0) || text.starts_with("\xfe\xff\0"sv)))
+    return std::string(utf16);
+  const auto is_binary = [](char c) {
+    return static_cast<unsigned char>(c) < ' ' && "\t\r\n"sv.find(c) == std::string_view::npos;
+  };
+  if (std::ranges::any_of(text, is_binary)) return "binary data of an unknown kind";
+  if (lower(text).find(":pfsa:") != std::string::npos) return "a TIDL timestamp log (use gatord-sim tidl)";
+  return trim(text).starts_with('{') ? "JSON text" : "plain text";
+}
+
+}  // namespace gatord::support

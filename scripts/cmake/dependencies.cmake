@@ -1,0 +1,15 @@
+# Everything comes from the system; scripts/packages.sh names Debian's packages.
+
+find_package(Threads REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(fmt REQUIRED)
+if(GATORD_BUILD_PROGRAMS)
+  find_package(CLI11 REQUIRED)
+  find_package(tomlplusplus REQUIRED)
+endif()
+if(GATORD_BUILD_PROGRAMS AND GATORD_BUILD_SERVER)
+  find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json)
+  find_package(spdlog REQUIRED)
+  find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+  find_path(DYGRAPHS_DIR dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
+endif()
