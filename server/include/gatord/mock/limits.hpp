@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+
+#include "gatord/protocol/directory.hpp"
+#include "gatord/protocol/framer.hpp"
+
+namespace gatord::mock {
+
+struct Limits {
+  // For each agent:
+  std::uint32_t max_packet = protocol::default_max_packet;
+  std::size_t max_counters = protocol::uid_space;
+  std::size_t max_entities = 65536;  ///< Open spans; and, apart from those, networks, layers and workloads.
+  std::size_t max_labels = 65536;
+  std::size_t max_findings = 100;
+  std::uint64_t max_recording = std::uint64_t{64} << 30;
+
+  // For the server:
+  std::size_t max_agents = 10000;
+  std::size_t keep_agents = 10000;  ///< Agents that have left and stay in the report.
+  std::chrono::nanoseconds handshake_timeout = std::chrono::seconds(10);
+  std::chrono::nanoseconds peer_timeout = std::chrono::seconds(60);  ///< For a TCP peer whose machine stops answering.
+};
+
+}  // namespace gatord::mock

@@ -1,0 +1,205 @@
+#pragma once
+
+// What the server knows at one moment, as plain values. A snapshot never changes, and any thread may read it.
+
+#include <iosfwd>
+#include <memory>
+
+#include "gatord/protocol/metadata.hpp"
+#include "gatord/protocol/selection.hpp"
+
+namespace gatord::mock {
+
+/// Agents count from 1, in the order of their handshakes.
+using AgentId = std::uint64_t;
+
+/// A run of consecutive samples, for plotting. Values are raw.
+struct HistoryPoint {
+  std::uint64_t timestamp_ns = 0;  ///< Of the run's last sample.
+  std::uint64_t samples = 0;
+  std::uint64_t raw_sum = 0;
+  std::uint32_t raw_min = 0;
+  std::uint32_t raw_max = 0;
+};
+
+/// One counter on one core.
+struct Series {
+  protocol::Uid uid = 0;
+  std::uint32_t core = 0;
+  bool per_core = false;
+  bool replaced = false;  ///< A later directory gave the UID another meaning, or dropped it.
+  protocol::CounterClass counter_class = protocol::CounterClass::delta;
+  std::string name;
+  std::string category;
+  std::string units;
+  double multiplier = 1;
+
+  std::uint64_t samples = 0;
+  std::uint64_t raw_sum = 0;
+  std::uint32_t raw_min = UINT32_MAX;
+  std::uint32_t raw_max = 0;
+  std::uint32_t raw_last = 0;
+  std::uint64_t last_capture = 0;  ///< The number of the capture that held `raw_last`.
+  std::vector<HistoryPoint> history;
+
+  // With the multiplier applied. A negative one makes the raw maximum the minimum.
+  [[nodiscard]] double total() const { return static_cast<double>(raw_sum) * multiplier; }
+  [[nodiscard]] double mean() const { return total() / static_cast<double>(samples); }
+  [[nodiscard]] double min() const { return (multiplier > 0 ? raw_min : raw_max) * multiplier; }
+  [[nodiscard]] double max() const { return (multiplier > 0 ? raw_max : raw_min) * multiplier; }
+  [[nodiscard]] double last() const { return raw_last * multiplier; }
+};
+
+/// Percentiles are by nearest rank, and within 1%. The rest is exact.
+struct Timing {
+  std::uint64_t count = 0;
+  std::uint64_t total_ns = 0;
+  std::uint64_t min_ns = 0;
+  std::uint64_t p50_ns = 0;
+  std::uint64_t p95_ns = 0;
+  std::uint64_t p99_ns = 0;
+  std::uint64_t max_ns = 0;
+
+  [[nodiscard]] double mean_ns() const {
+    return count == 0 ? 0 : static_cast<double>(total_ns) / static_cast<double>(count);
+  }
+};
+
+struct Network {
+  std::uint32_t number = 0;  ///< From 1, in the order of declaration.
+  std::string name;
+  Timing inferences;
+};
+
+struct Layer {
+  std::uint32_t network = 0;  ///< A network's number, or 0 for none.
+  std::string name;
+  std::string backend;
+  Timing executions;
+  double share = 0;  ///< Of the time of its network's layers, from 0 to 1.
+};
+
+struct NamedTiming {
+  std::string name;
+  Timing timing;
+};
+
+struct Timeline {
+  std::uint64_t packets = 0;  ///< Declarations and messages.
+  Timing inferences;
+  std::vector<Network> networks;
+  std::vector<Layer> layers;                ///< By network, then slowest first.
+  std::vector<NamedTiming> layers_by_name;  ///< Layers of equal name taken together, in the order of names.
+  std::vector<NamedTiming> other_spans;     ///< Entities that are neither inferences nor executions.
+  std::uint64_t unfinished_spans = 0;
+  std::uint64_t unattributed_executions = 0;
+};
+
+/// A pair of per-job captures.
+struct Job {
+  struct Value {
+    protocol::Uid uid = 0;
+    std::uint32_t before = 0;
+    std::uint32_t after = 0;
+  };
+  std::uint64_t object_id = 0;
+  std::uint64_t start_ns = 0;
+  std::uint64_t end_ns = 0;
+  std::vector<Value> values;
+};
+
+struct Jobs {
+  std::uint64_t paired = 0;
+  std::uint64_t unpaired = 0;
+  Timing durations;
+  std::vector<Job> recent;
+};
+
+/// The first occurrence of a problem with a code and a field, and how often it came.
+struct Finding {
+  protocol::Problem problem;
+  std::uint64_t packet_offset = 0;
+  std::uint64_t count = 1;
+
+  [[nodiscard]] const protocol::CodeInfo& info() const { return protocol::info_of(problem.code); }
+  [[nodiscard]] std::string message() const;
+};
+
+/// The judgement of one line of a command file.
+struct Expectation {
+  AgentId agent = 0;  ///< 0 if no agent came.
+  std::size_t line = 0;
+  std::string text;
+  bool passed = false;
+  std::string expected;
+  std::string seen;
+};
+
+struct Agent {
+  AgentId id = 0;
+  std::string source;     ///< The peer's address, or the file's name.
+  std::string recording;  ///< The path, if the server records.
+  bool connected = false;
+
+  protocol::ByteOrder byte_order = protocol::ByteOrder::little;
+  protocol::Metadata metadata;
+  std::string release;  ///< Of Arm NN. Empty for other agents.
+  std::string dialect;
+  bool has_directory = false;
+  std::shared_ptr<const protocol::Directory> directory = std::make_shared<protocol::Directory>();
+  std::optional<protocol::PeriodicSelection> selection;  ///< The last one that the agent echoed.
+
+  std::uint64_t bytes = 0;
+  std::uint64_t packets = 0;
+  std::uint64_t capture_count = 0;
+  std::vector<Series> series;  ///< Those that were sampled, by UID.
+  Jobs jobs;
+  Timeline timeline;
+
+  std::vector<Finding> findings;
+  std::uint64_t findings_dropped = 0;
+  std::uint64_t errors = 0;  ///< These two count repeats and dropped findings too.
+  std::uint64_t warnings = 0;
+  std::vector<Expectation> expectations;
+
+  [[nodiscard]] bool passed() const;
+
+  /// These give null if there is none.
+  [[nodiscard]] const Series* find_series(std::string_view name, std::uint32_t core = 0) const;
+  [[nodiscard]] const Timing* find_layer(std::string_view name) const;
+  [[nodiscard]] const Finding* find_finding(std::string_view code) const;
+};
+
+/// A peer that never became an agent.
+struct Rejection {
+  std::string peer;
+  std::string reason;
+};
+
+struct Snapshot {
+  std::vector<std::shared_ptr<const Agent>> agents;  ///< By id.
+  std::uint64_t agents_dropped = 0;                  ///< Left too long ago to be kept.
+  std::uint64_t failed_agents_dropped = 0;
+  std::uint64_t rejected = 0;
+  std::vector<Rejection> recent_rejections;
+  std::vector<Expectation> unjudged;  ///< The command file's expectations, failed, if it ended with no agent.
+  std::uint64_t bytes = 0;            ///< From all agents, dropped ones too.
+  std::uint64_t failed_recordings = 0;
+
+  /// There was an agent, and none had an error finding or a failed expectation.
+  [[nodiscard]] bool passed() const;
+
+  [[nodiscard]] std::size_t connected() const;
+  [[nodiscard]] std::uint64_t left() const { return agents_dropped + agents.size() - connected(); }
+
+  /// Null if there is none.
+  [[nodiscard]] std::shared_ptr<const Agent> find(AgentId id) const;
+  /// Throws std::out_of_range if there is none.
+  [[nodiscard]] const Agent& agent(AgentId id = 1) const;
+};
+
+/// A few lines on each agent, for the messages of failed tests.
+std::ostream& operator<<(std::ostream& out, const Agent& agent);
+std::ostream& operator<<(std::ostream& out, const Snapshot& snapshot);
+
+}  // namespace gatord::mock

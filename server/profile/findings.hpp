@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+
+#include "gatord/mock/snapshot.hpp"
+
+namespace gatord::profile {
+
+/// What is wrong with one agent's stream. Repeats of a code and a field are counted, not listed.
+class Findings {
+ public:
+  explicit Findings(std::size_t limit) : limit_(limit) {}
+
+  /// Later problems belong to the packet at this offset.
+  void enter_packet(std::uint64_t offset) { packet_offset_ = offset; }
+  [[nodiscard]] std::uint64_t packet_offset() const { return packet_offset_; }
+
+  void add(const protocol::Problem& problem, std::uint64_t count = 1);
+  void add(const std::vector<protocol::Problem>& problems);
+  /// For a problem that only shows later: its own offset is that of its packet.
+  void add_earlier(const protocol::Problem& problem, std::uint64_t count = 1);
+
+  /// Every problem from now on is also appended to `echo`, up to a few for each packet.
+  void echo_to(std::vector<protocol::Problem>* echo) { echo_ = echo; }
+
+  [[nodiscard]] const std::vector<mock::Finding>& list() const { return list_; }
+  void describe(mock::Agent& agent) const;
+
+ private:
+  std::size_t limit_;
+  std::uint64_t packet_offset_ = 0;
+  std::vector<mock::Finding> list_;
+  std::uint64_t dropped_ = 0;
+  std::array<std::uint64_t, 3> by_severity_{};
+  std::vector<protocol::Problem>* echo_ = nullptr;
+};
+
+}  // namespace gatord::profile
