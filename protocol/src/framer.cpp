@@ -71,6 +71,13 @@ Framer::Extent Framer::extent() const {
   return {word - sequence_flag, true};
 }
 
+std::uint64_t Framer::bytes_wanted() const {
+  const std::size_t size = pending().size();
+  if (failure_) return UINT64_MAX;
+  if (!order_known_) return header_size + 4 - size;
+  return (size < header_size ? header_size : extent().total()) - size;
+}
+
 std::optional<Problem> Framer::unfinished() const {
   const std::size_t size = pending().size();
   if (failure_ || size == 0) return std::nullopt;

@@ -100,13 +100,14 @@ void Profile::take_metadata(const Packet& packet) {
   auto decoded = decoder_.metadata(packet);
   findings_.add(decoded.problems);
   if (!decoded.value) return;
-  if (!metadata_) {
-    const protocol::Metadata& metadata = metadata_.emplace(std::move(*decoded.value));
-    declared_length_ = metadata.max_data_length == 0 ? SIZE_MAX : metadata.max_data_length;
-    if (observer_ != nullptr) observer_->on_metadata(metadata);
-  } else if (*decoded.value != *metadata_) {
+  if (!introduced_) {
+    introduced_ = true;
+    metadata_ = std::move(*decoded.value);
+    declared_length_ = metadata_.max_data_length == 0 ? SIZE_MAX : metadata_.max_data_length;
+    if (observer_ != nullptr) observer_->on_metadata(metadata_);
+  } else if (*decoded.value != metadata_) {
     findings_.add({Code::metadata_changed, packet.offset, "stream metadata",
-                   "other fields, with " + outline(*decoded.value), "the same as before, with " + outline(*metadata_)});
+                   "other fields, with " + outline(*decoded.value), "the same as before, with " + outline(metadata_)});
   }
 }
 
@@ -158,7 +159,7 @@ void Profile::compare_inference_counts() {
 
 mock::Agent Profile::snapshot() const {
   mock::Agent agent{.byte_order = order(),
-                    .metadata = metadata_.value_or(protocol::Metadata{}),
+                    .metadata = metadata_,
                     .release = decoder_.release(),
                     .dialect = std::string(name_of(decoder_.dialect())),
                     .bytes = bytes_,

@@ -38,10 +38,14 @@ class Profile {
   void report(protocol::Code code, std::string field, std::string seen, std::string allowed);
 
   /// Whether valid stream metadata has come.
-  [[nodiscard]] bool introduced() const { return metadata_.has_value(); }
+  [[nodiscard]] bool introduced() const { return introduced_; }
   /// Whether the stream began with something else, so that it never will.
   [[nodiscard]] bool handshake_failed() const { return !introduced() && (framer_.failure() || packets_ > 0); }
 
+  /// Empty until the agent is introduced.
+  [[nodiscard]] const protocol::Metadata& metadata() const { return metadata_; }
+  /// A number of bytes that does not reach past the end of the current packet.
+  [[nodiscard]] std::uint64_t bytes_wanted() const { return framer_.bytes_wanted(); }
   [[nodiscard]] protocol::ByteOrder order() const { return framer_.order(); }
   [[nodiscard]] const protocol::DirectoryIndex* directory() const { return captures_.directory(); }
   /// Valid ones, repeats included.
@@ -70,7 +74,8 @@ class Profile {
   Findings findings_;
   Captures captures_;
   std::unique_ptr<Resolver> timeline_;  ///< Made on first use: many agents have none.
-  std::optional<protocol::Metadata> metadata_;
+  bool introduced_ = false;
+  protocol::Metadata metadata_;
   std::vector<protocol::Problem> packet_problems_;
   std::size_t declared_length_ = 0;
   std::uint64_t bytes_ = 0;

@@ -46,6 +46,9 @@ class Framer {
   /// The bytes of the packet that is incomplete, or that lost the framing.
   [[nodiscard]] Bytes pending() const { return handed_out_ ? Bytes{} : Bytes{partial_}; }
 
+  /// A number of bytes, at least one, that does not reach past the end of the current packet.
+  [[nodiscard]] std::uint64_t bytes_wanted() const;
+
   /// Where the last whole packet ended.
   [[nodiscard]] std::uint64_t offset() const { return offset_; }
   [[nodiscard]] ByteOrder order() const { return order_; }

@@ -53,7 +53,6 @@ enum class Code : std::uint8_t {
   series_limit,
   commands_unread,
   recording_limit,
-  recording_slow,
   exceeds_declared_length,
   sequence_number,
   straggling_capture,

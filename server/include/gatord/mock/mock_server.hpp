@@ -1,0 +1,105 @@
+#pragma once
+
+#include <functional>
+
+#include "gatord/mock/limits.hpp"
+#include "gatord/mock/snapshot.hpp"
+
+namespace gatord::net {
+class Monitor;
+}
+
+namespace gatord::mock {
+
+using Duration = std::chrono::nanoseconds;
+
+/// Where Arm NN looks for a server.
+inline constexpr const char* armnn_address = "@gatord_namespace";
+
+struct Options {
+  /// `HOST:PORT` (port 0 picks a free one), `@NAME` or `unix:PATH`.
+  std::vector<std::string> listen{"127.0.0.1:0"};
+
+  /// The text of a command file, which runs once for each agent, and its name in messages.
+  std::string commands;
+  std::string commands_name = "commands";
+  /// Read the commands as GatordMock does, and send nothing but what they say.
+  bool gatordmock_syntax = false;
+
+  /// A folder for one recording per agent. It is made if need be.
+  std::string record_directory;
+
+  Limits limits;
+
+  /// How many points `Series::history` may have.
+  std::size_t history_points = 0;
+
+  /// Called on the server's threads, so it must not block or call the server.
+  std::function<void(protocol::Severity, const std::string&)> log;
+
+  /// For the console of gatord-mock itself.
+  net::Monitor* monitor = nullptr;
+};
+
+/// Whether something worked, and if not, why.
+struct Outcome {
+  bool passed = false;
+  std::string explanation;
+
+  explicit operator bool() const { return passed; }
+};
+
+std::ostream& operator<<(std::ostream& out, const Outcome& outcome);
+
+/// The server, on a thread of its own. Any thread may call any function.
+class MockServer {
+ public:
+  /// Listens before it returns. Throws std::runtime_error for a bad address, command file or folder.
+  explicit MockServer(Options options = {});
+  MockServer(const MockServer&) = delete;
+  MockServer& operator=(const MockServer&) = delete;
+  ~MockServer();
+
+  /// In the order of `Options::listen`, with the ports that the system picked.
+  [[nodiscard]] const std::vector<std::string>& addresses() const;
+  [[nodiscard]] const std::string& address() const { return addresses().front(); }
+  /// The first TCP port, or 0.
+  [[nodiscard]] std::uint16_t port() const;
+
+  [[nodiscard]] Snapshot snapshot() const;
+
+  /// Carries out one line of a command file, for one agent or for all that are connected.
+  /// EXPECT and AWAIT fall back on the agent that left last. Throws std::invalid_argument for a line with bad syntax.
+  [[nodiscard]] Outcome send(std::string_view line, std::optional<AgentId> agent = {});
+
+  /// `send` in steps, for callers that must not block: call the function until it gives an outcome.
+  using Pending = std::function<std::optional<Outcome>()>;
+  [[nodiscard]] Pending begin(std::string_view line, std::optional<AgentId> agent = {});
+
+  /// Waits for a condition of the kind that EXPECT takes, such as `inferences >= 10`.
+  [[nodiscard]] Outcome wait_for(std::string_view condition, Duration timeout, std::optional<AgentId> agent = {});
+
+  /// Waits for any condition. `description` names it in the explanation.
+  [[nodiscard]] Outcome wait_until(const std::function<bool(const Snapshot&)>& condition, Duration timeout,
+                                   std::string_view description = "the condition") const;
+
+  /// Wait until that many agents have connected so far, or have left so far.
+  [[nodiscard]] Outcome wait_for_agents(std::size_t count, Duration timeout) const;
+  [[nodiscard]] Outcome wait_for_departures(std::size_t count, Duration timeout) const;
+
+  /// Stops listening, takes in what has arrived, closes every connection and flushes the recordings.
+  /// A real Arm NN application that is still running aborts on that.
+  Snapshot stop();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// Reads a recording as if its agent had connected and left. Throws std::runtime_error if the file is no recording.
+Agent read_recording(const std::string& path, const Limits& limits = {});
+
+/// Judges a condition of the kind that EXPECT takes. Throws std::invalid_argument for bad syntax.
+Outcome check(const Agent& agent, std::string_view condition);
+
+}  // namespace gatord::mock

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+
+#include <boost/asio/executor_work_guard.hpp>
+
+#include "server/net/connection.hpp"
+#include "server/net/roster.hpp"
+
+namespace gatord::net {
+
+/// The listeners and connections of one server. After construction it belongs to the thread that runs `io()`.
+class Hub {
+ public:
+  explicit Hub(mock::Options options);
+
+  transport::asio::io_context& io() { return io_; }
+  [[nodiscard]] const SessionContext& context() const { return context_; }
+  [[nodiscard]] const std::vector<std::string>& addresses() const { return addresses_; }
+
+  /// Makes `io().run()` return once every connection has drained and every recording is complete.
+  void stop();
+
+  mock::Snapshot snapshot();
+
+  /// The one agent; or all that are connected, and failing that the one that left last.
+  std::vector<std::shared_ptr<const mock::Agent>> agents_to_judge(std::optional<mock::AgentId> id);
+
+  /// The one agent or all, as far as they are connected.
+  std::vector<std::shared_ptr<Connection>> connections(std::optional<mock::AgentId> id);
+
+  // For connections:
+  std::span<std::uint8_t> read_buffer() { return read_buffer_; }
+  void count_bytes(std::size_t size) { bytes_ += size; }
+  void admit(Connection& connection);
+  void reject(Connection& connection, const std::string& reason);
+  void await_recording(std::shared_ptr<Connection> connection, profile::Profile::Ending ending,
+                       std::shared_ptr<support::Descriptor> socket);
+
+ private:
+  void accept(transport::Listener::Accepted accepted);
+  void depart(Connection& connection);
+  void finish_if_idle();
+
+  // First, so that it outlives the recorder, whose thread posts to it.
+  transport::asio::io_context io_{1};
+  transport::asio::executor_work_guard<transport::asio::io_context::executor_type> work_;
+  std::atomic<std::uint64_t> failed_recordings_ = 0;
+  SessionContext context_;
+  Roster roster_;
+  protocol::Buffer read_buffer_;
+  std::vector<std::unique_ptr<transport::Acceptor>> acceptors_;
+  std::vector<std::string> addresses_;
+
+  /// Peers before their handshake, oldest first.
+  std::list<std::shared_ptr<Connection>> strangers_;
+  std::map<const Connection*, decltype(strangers_)::iterator> stranger_positions_;
+  std::map<mock::AgentId, std::shared_ptr<Connection>> agents_;
+  mock::AgentId last_id_ = 0;
+  std::uint64_t bytes_ = 0;
+  bool stopping_ = false;
+};
+
+}  // namespace gatord::net

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "gatord/mock/mock_server.hpp"
+#include "server/net/monitor.hpp"
+#include "server/net/recorder.hpp"
+#include "server/script/runner.hpp"
+
+namespace gatord::net {
+
+/// What all sessions of a server share.
+struct SessionContext {
+  mock::Options options;
+  script::Script script;
+  std::unique_ptr<Recorder> recorder;  ///< Null if the server does not record.
+
+  void log(protocol::Severity severity, const std::string& message) const {
+    if (options.log) options.log(severity, message);
+  }
+};
+
+/// One peer's stream, without its socket: the profile, the recording and the command file.
+class Session {
+ public:
+  Session(const SessionContext& context, std::string peer, bool keep_history);
+
+  void receive(protocol::Bytes bytes);
+
+  /// Makes an agent of a peer that has introduced itself.
+  void admit(mock::AgentId id);
+
+  /// Runs the command file as far as it goes, and tells the log and the monitor what is new.
+  script::Actions advance(script::Time now);
+  [[nodiscard]] std::optional<script::Time> wake_time() const { return runner_ ? runner_->wake_time() : std::nullopt; }
+
+  /// Whether reading must pause for the recording. The first pause is reported.
+  bool must_pause();
+
+  /// Ends the stream. `flushed` runs, on any thread, once the recording is complete.
+  void end(profile::Profile::Ending ending, std::function<void()> flushed);
+
+  std::shared_ptr<const mock::Agent> snapshot();
+  /// For after `flushed`.
+  std::shared_ptr<const mock::Agent> final_snapshot();
+
+  /// Adds a finding of the server's own.
+  void report(protocol::Code code, std::string field, std::string seen, std::string allowed);
+
+  [[nodiscard]] mock::AgentId id() const { return id_; }
+  [[nodiscard]] const std::string& peer() const { return peer_; }
+  [[nodiscard]] const profile::Profile& profile() const { return profile_; }
+
+ private:
+  [[nodiscard]] mock::Agent describe() const;
+  void log_new_findings();
+
+  const SessionContext& context_;
+  std::string peer_;
+  mock::AgentId id_ = 0;
+  std::unique_ptr<profile::Observer> observer_;
+  profile::Profile profile_;
+  std::optional<script::Runner> runner_;
+  std::shared_ptr<const mock::Agent> cached_;
+  std::size_t findings_logged_ = 0;
+
+  protocol::Buffer before_admission_;
+  std::shared_ptr<Recorder::File> recording_;
+  std::optional<std::uint64_t> recording_cut_;
+  bool paused_before_ = false;
+};
+
+}  // namespace gatord::net

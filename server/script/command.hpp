@@ -1,0 +1,86 @@
+#pragma once
+
+#include <variant>
+
+#include "gatord/protocol/selection.hpp"
+#include "protocol/support/units.hpp"
+
+namespace gatord::script {
+
+using support::Duration;
+
+enum class Subject : std::uint8_t { counter, layer, inferences, captures, jobs, warnings, device, set, category };
+enum class Measure : std::uint8_t { count, total, min, max, mean, last, p50, p95, p99 };
+enum class Comparison : std::uint8_t { equal, not_equal, less, at_most, greater, at_least };
+
+struct Condition {
+  Subject subject{};
+  std::string name;
+  std::optional<std::uint32_t> core;
+  Measure measure{};
+  Comparison comparison{};
+  long double value = 0;  ///< In nanoseconds, if it is a duration.
+  bool is_duration = false;
+  std::string expected;  ///< The measure, comparison and value in words.
+};
+
+/// A UID, or the name or glob of counters or categories.
+using Target = std::variant<protocol::Uid, std::string>;
+
+struct SendEmpty {
+  protocol::PacketKind kind;
+};
+struct SelectPeriodic {
+  std::uint32_t period_us;
+  std::vector<Target> targets;
+};
+struct SelectJob {
+  std::uint64_t object_id;
+  std::vector<Target> targets;
+};
+struct Wait {
+  Duration duration;
+};
+struct Await {
+  Condition condition;
+  Duration within;
+};
+struct Expect {
+  Condition condition;
+};
+struct Acknowledge {
+  std::optional<Duration> delay;  ///< None for never.
+};
+struct Stall {
+  Duration duration;
+};
+struct SendBytes {
+  protocol::Buffer bytes;
+};
+struct Disconnect {};
+
+using Command =
+    std::variant<SendEmpty, SelectPeriodic, SelectJob, Wait, Await, Expect, Acknowledge, Stall, SendBytes, Disconnect>;
+
+struct Line {
+  std::size_t number = 0;
+  std::string text;
+  Command command;
+
+  /// Null unless this is an EXPECT or an AWAIT.
+  [[nodiscard]] const Condition* condition() const {
+    if (const auto* await = std::get_if<Await>(&command)) return &await->condition;
+    const auto* expect = std::get_if<Expect>(&command);
+    return expect != nullptr ? &expect->condition : nullptr;
+  }
+};
+
+struct Script {
+  std::vector<Line> lines;  ///< Without the ACK line.
+  Acknowledge acknowledgement{Duration::zero()};
+  bool selects_by_default = true;
+  bool lenient = false;               ///< A name that matches nothing is passed over.
+  std::vector<std::string> warnings;  ///< About lines that were passed over.
+};
+
+}  // namespace gatord::script

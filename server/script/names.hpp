@@ -1,0 +1,29 @@
+#pragma once
+
+#include "gatord/protocol/directory_index.hpp"
+#include "server/script/command.hpp"
+
+namespace gatord::script {
+
+/// The positions of the names that a pattern means: those equal to it; failing that, those that it matches as a glob
+/// with `*` and `?`; failing that, those that it matches in any letter case.
+std::vector<std::size_t> match_names(std::string_view pattern, const std::vector<std::string_view>& names);
+
+/// "no counter matches "x"; did you mean ...".
+std::string no_match(std::string_view noun, std::string_view pattern, const std::vector<std::string_view>& names);
+
+using CounterEntry = protocol::DirectoryIndex::Entry;
+
+/// The counters that a pattern means, by their name or as "category/name".
+std::vector<CounterEntry> match_counters(std::string_view pattern, const protocol::DirectoryIndex& directory);
+std::string no_counter_matches(std::string_view pattern, const protocol::DirectoryIndex& directory);
+
+struct Resolution {
+  std::vector<protocol::Uid> uids;  ///< In the order given.
+  std::string failure;              ///< About the first name that matched nothing.
+};
+
+/// UIDs pass as they are, declared or not. `directory` may be null if there are no names.
+Resolution resolve_targets(const std::vector<Target>& targets, const protocol::DirectoryIndex* directory);
+
+}  // namespace gatord::script

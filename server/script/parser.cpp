@@ -1,0 +1,204 @@
+#include "server/script/parser.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "protocol/support/text.hpp"
+#include "server/script/words.hpp"
+
+namespace gatord::script {
+namespace {
+
+using protocol::PacketKind;
+
+struct MeasureName {
+  std::string word;
+  Measure measure;
+};
+
+std::vector<MeasureName> measures_of(Subject subject) {
+  using enum Measure;
+  const auto timing = [](const char* count_word) -> std::vector<MeasureName> {
+    return {{count_word, count}, {"total", total}, {"mean", mean}, {"min", min},
+            {"p50", p50},        {"p95", p95},     {"p99", p99},   {"max", max}};
+  };
+  switch (subject) {
+    case Subject::counter:
+      return {{"total", total}, {"min", min}, {"max", max}, {"mean", mean}, {"last", last}, {"samples", count}};
+    case Subject::layer:
+      return timing("executions");
+    case Subject::inferences:
+    case Subject::jobs:
+      return timing("count");
+    case Subject::device:
+      return {{"cores", count}};
+    case Subject::category:
+      return {{"counters", count}};
+    default:
+      return {{"count", count}};
+  }
+}
+
+void read_core(Words& words, Condition& condition) {
+  if (condition.subject == Subject::counter && !condition.core && words.accept("core")) {
+    condition.core = static_cast<std::uint32_t>(words.integer("a core", UINT16_MAX));
+  }
+}
+
+std::string read_measure(Words& words, Condition& condition) {
+  const std::vector<MeasureName> measures = measures_of(condition.subject);
+  std::vector<std::string> names;
+  names.reserve(measures.size());
+  for (const MeasureName& measure : measures) names.push_back(measure.word);
+  const MeasureName& chosen = measures[words.choose("a measure", names)];
+  condition.measure = chosen.measure;
+  return chosen.word;
+}
+
+Condition read_condition(Words& words) {
+  const std::vector<std::string> subjects{"counter",  "layer",  "inferences", "captures", "jobs",
+                                          "warnings", "device", "set",        "category"};
+  const std::vector<std::string> comparisons{"==", "!=", "<", "<=", ">", ">="};
+  const std::size_t subject = words.choose("a subject", subjects);
+  Condition condition{.subject = static_cast<Subject>(subject)};
+  const bool named = condition.subject < Subject::inferences || condition.subject > Subject::warnings;
+  if (named) condition.name = words.next("a name").text;
+  read_core(words, condition);
+  const bool has_measure = named || (!words.at_end() && words.peek().text.find_first_of("<>=!0123456789") != 0);
+  const std::string measure = has_measure ? read_measure(words, condition) : subjects[subject];
+  read_core(words, condition);
+  const std::size_t comparison = words.choose("a comparison", comparisons);
+  condition.comparison = static_cast<Comparison>(comparison);
+
+  condition.is_duration = condition.subject != Subject::counter && condition.measure != Measure::count;
+  std::string value;
+  if (condition.is_duration) {
+    condition.value = static_cast<long double>(words.duration().count());
+    value = support::format_ns(condition.value);
+  } else {
+    value = words.next("a number").text;
+    const auto number = support::parse_number(value);
+    if (!number) Words::refuse("a number", value);
+    condition.value = *number;
+  }
+  read_core(words, condition);
+  condition.expected = fmt::format("{} {} {}", measure, comparisons[comparison], value);
+  return condition;
+}
+
+std::vector<Target> read_targets(Words& words, Syntax syntax) {
+  std::vector<Target> targets;
+  while (!words.at_end()) {
+    const Words::Word word = words.peek();
+    if (!word.quoted && word.text.find_first_not_of("-.,0123456789") == std::string::npos) {
+      targets.emplace_back(static_cast<protocol::Uid>(words.integer("a UID", UINT16_MAX)));
+      continue;
+    }
+    // In GatordMock's files, plain words after the UIDs are remarks.
+    const bool after_uid = !targets.empty() && std::holds_alternative<protocol::Uid>(targets.back());
+    if (syntax == Syntax::gatordmock && after_uid && !word.quoted && word.text.find('*') == std::string::npos) break;
+    targets.emplace_back(words.next("a name").text);
+  }
+  return targets;
+}
+
+std::uint32_t read_period(Words& words) {
+  const Duration period = words.duration();
+  const auto microseconds = std::chrono::ceil<std::chrono::microseconds>(period).count();
+  if (microseconds > UINT32_MAX) Words::refuse("a period of at most 71 minutes", support::format_duration(period));
+  return static_cast<std::uint32_t>(microseconds);
+}
+
+protocol::Buffer read_bytes(Words& words) {
+  constexpr std::string_view wanted = "bytes as pairs of hexadecimal digits";
+  protocol::Buffer bytes;
+  do {
+    const std::string word = words.next(wanted).text;
+    for (std::size_t i = 0; i < word.size(); i += 2) {
+      const auto byte = support::parse_integer<std::uint8_t>(std::string_view(word).substr(i, 2), 16);
+      if (!byte || word.size() % 2 != 0) Words::refuse(wanted, word);
+      bytes.push_back(*byte);
+    }
+  } while (!words.at_end());
+  return bytes;
+}
+
+Command read_await(Words& words) {
+  Condition condition = read_condition(words);
+  words.choose("a deadline", {"within"});
+  return Await{std::move(condition), words.duration()};
+}
+
+Command read_command(Words& words, Syntax syntax) {
+  const std::string word = words.next("a command").text;
+  const std::string name = support::lower(word);
+  const std::vector<std::string> commands{"LIST",  "SET",    "WAIT", "ENABLE", "DISABLE", "JOB",
+                                          "AWAIT", "EXPECT", "ACK",  "STALL",  "SEND",    "DISCONNECT"};
+  if (syntax == Syntax::gatordmock && std::ranges::find(commands, word) == commands.end()) {
+    throw std::runtime_error(fmt::format("{} is not a command in upper case", protocol::excerpt(word)));
+  }
+  if (name == "list") return SendEmpty{PacketKind::directory_request};
+  if (name == "enable") return SendEmpty{PacketKind::activate_timeline};
+  if (name == "disable") return SendEmpty{PacketKind::deactivate_timeline};
+  if (name == "set") return SelectPeriodic{read_period(words), read_targets(words, syntax)};
+  if (name == "job") return SelectJob{words.integer("an object id", UINT64_MAX), read_targets(words, syntax)};
+  if (name == "wait") return Wait{words.duration()};
+  if (name == "await") return read_await(words);
+  if (name == "expect") return Expect{read_condition(words)};
+  if (name == "ack")
+    return words.choose("a time", {"after", "never"}) == 0 ? Acknowledge{words.duration()} : Acknowledge{};
+  if (name == "stall") return Stall{words.duration()};
+  if (name == "send") return SendBytes{read_bytes(words)};
+  if (name == "disconnect") return Disconnect{};
+  throw std::runtime_error(
+      fmt::format("unknown command {}{}", protocol::excerpt(word), support::suggestion(word, commands)));
+}
+
+}  // namespace
+
+Script parse_script(std::string_view text, std::string_view origin, Syntax syntax) {
+  const bool strict = syntax == Syntax::strict;
+  Script script{.selects_by_default = strict, .lenient = !strict};
+  std::size_t number = 0;
+  bool has_acknowledgement = false;
+  for (const std::string_view line : support::lines_of(text)) {
+    ++number;
+    Words words(line);
+    if (words.at_end()) continue;
+    try {
+      Command command = read_command(words, syntax);
+      if (strict) words.require_end();
+      if (std::holds_alternative<SelectPeriodic>(command)) script.selects_by_default = false;
+      if (const auto* acknowledge = std::get_if<Acknowledge>(&command)) {
+        if (std::exchange(has_acknowledgement, true)) throw std::runtime_error("a file has one ACK at most");
+        script.acknowledgement = *acknowledge;
+      } else {
+        script.lines.push_back({number, std::string(line), std::move(command)});
+      }
+    } catch (const std::runtime_error& error) {
+      if (strict)
+        throw std::runtime_error(fmt::format("{}:{}: cannot use line {}: {}", origin, number, number, error.what()));
+      script.warnings.push_back(fmt::format("{}:{}: line {} is passed over: {}", origin, number, number, error.what()));
+    }
+  }
+  return script;
+}
+
+Command parse_command(std::string_view line) {
+  Words words(support::trim(line));
+  Command command = read_command(words, Syntax::strict);
+  words.require_end();
+  return command;
+}
+
+Condition parse_condition(std::string_view text) {
+  Words words(support::trim(text));
+  Condition condition = read_condition(words);
+  words.require_end();
+  return condition;
+}
+
+}  // namespace gatord::script

@@ -1,0 +1,154 @@
+#include "server/script/runner.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "server/script/names.hpp"
+
+namespace gatord::script {
+namespace {
+
+const std::vector<Target>* targets_of(const Command& command) {
+  if (const auto* periodic = std::get_if<SelectPeriodic>(&command)) return &periodic->targets;
+  const auto* job = std::get_if<SelectJob>(&command);
+  return job != nullptr ? &job->targets : nullptr;
+}
+
+protocol::Writer new_write(Actions& actions, const profile::Profile& profile) {
+  return protocol::Writer(actions.writes.emplace_back(), profile.order());
+}
+
+}  // namespace
+
+bool lacks_directory(const Command& command, const profile::Profile& profile) {
+  const std::vector<Target>* targets = targets_of(command);
+  return targets != nullptr && profile.directory() == nullptr &&
+         std::ranges::any_of(*targets,
+                             [](const Target& target) { return std::holds_alternative<std::string>(target); });
+}
+
+std::string perform(const Command& command, const profile::Profile& profile, Actions& actions) {
+  if (const std::vector<Target>* targets = targets_of(command)) {
+    Resolution resolution = resolve_targets(*targets, profile.directory());
+    // An empty selection would stop the captures, which a misspelt name did not ask for.
+    if (resolution.uids.empty() && !resolution.failure.empty()) return std::move(resolution.failure);
+    protocol::Writer out = new_write(actions, profile);
+    if (const auto* job = std::get_if<SelectJob>(&command))
+      encode(out, protocol::JobSelection{job->object_id, resolution.uids});
+    else
+      encode(out, protocol::PeriodicSelection{std::get<SelectPeriodic>(command).period_us, resolution.uids});
+    return std::move(resolution.failure);
+  }
+  if (const auto* empty = std::get_if<SendEmpty>(&command)) {
+    protocol::Writer out = new_write(actions, profile);
+    write_empty_packet(out, empty->kind);
+  }
+  if (const auto* raw = std::get_if<SendBytes>(&command)) actions.writes.push_back(raw->bytes);
+  if (const auto* stall = std::get_if<Stall>(&command)) actions.stall = stall->duration;
+  actions.acknowledge |= std::holds_alternative<Acknowledge>(command);
+  actions.disconnect |= std::holds_alternative<Disconnect>(command);
+  return {};
+}
+
+Actions Runner::advance(Time now) {
+  Actions actions;
+  wake_.reset();
+  if (!acknowledge(now, actions) || !select_by_default(now, actions)) return actions;
+  while (next_line_ < script_.lines.size() && !actions.disconnect && run(script_.lines[next_line_], now, actions)) {
+    ++next_line_;
+    step_began_.reset();
+    next_look_ = {};
+    bytes_at_last_look_ = 0;
+  }
+  return actions;
+}
+
+bool Runner::has_lasted(Duration duration, Time now) {
+  const Time began = step_began_.value_or(now);
+  step_began_ = began;
+  if (now >= began + duration) return true;
+  wake_ = began + duration;
+  return false;
+}
+
+bool Runner::acknowledge(Time now, Actions& actions) {
+  const std::optional<Duration>& delay = script_.acknowledgement.delay;
+  if (greeted_ || !delay) return true;
+  if (!has_lasted(*delay, now)) return false;
+  step_began_.reset();
+  greeted_ = actions.acknowledge = true;
+  return true;
+}
+
+bool Runner::select_by_default(Time now, Actions& actions) {
+  if (!script_.selects_by_default || !greeted_) return true;
+  const protocol::DirectoryIndex* directory = profile_.directory();
+  if (directory != nullptr && directory->directory() != selected_from_) {
+    selected_from_ = directory->directory();
+    const protocol::PeriodicSelection selection{default_period_us, directory->admit(directory->all_uids()).uids};
+    if (!selection.stops()) {
+      protocol::Writer out = new_write(actions, profile_);
+      encode(out, selection);
+    }
+  }
+  if (!started_ && (directory != nullptr || script_.lines.empty() || has_lasted(directory_patience, now))) {
+    started_ = true;
+    step_began_.reset();
+  }
+  return started_;
+}
+
+bool Runner::run(const Line& line, Time now, Actions& actions) {
+  const Command& command = line.command;
+  if (const auto* wait = std::get_if<Wait>(&command)) return has_lasted(wait->duration, now);
+  if (const auto* awaited = std::get_if<Await>(&command)) return await(line, *awaited, now);
+  if (const auto* stall = std::get_if<Stall>(&command)) {
+    if (!step_began_) perform(command, profile_, actions);
+    return has_lasted(stall->duration, now);
+  }
+  if (lacks_directory(command, profile_)) return false;
+  if (std::string failure = perform(command, profile_, actions); !failure.empty()) {
+    if (script_.lenient)
+      warnings_.push_back(fmt::format("line {}: {}", line.number, failure));
+    else
+      results_.push_back(expectation_of(line, agent_, {false, std::move(failure)}));
+  }
+  return true;
+}
+
+bool Runner::await(const Line& line, const Await& command, Time now) {
+  const bool expired = has_lasted(command.within, now);
+  if (!expired && profile_.bytes() == bytes_at_last_look_) return false;
+  if (!expired && now < next_look_) {
+    wake_ = std::min(wake_.value_or(next_look_), next_look_);
+    return false;
+  }
+  const mock::Agent agent = profile_.snapshot();
+  // A look costs in proportion to what the agent has, and must not crowd out reading.
+  next_look_ = now + std::chrono::microseconds(1000 + 20 * (agent.series.size() + agent.timeline.layers.size()));
+  bytes_at_last_look_ = profile_.bytes();
+  Judgement judgement = judge(command.condition, agent);
+  if (!judgement.passed && !expired) return false;
+  if (!judgement.passed) judgement.seen += ", after " + support::format_duration(command.within);
+  results_.push_back(expectation_of(line, agent_, std::move(judgement)));
+  wake_.reset();
+  return true;
+}
+
+std::vector<mock::Expectation> Runner::finish(const mock::Agent& agent) {
+  for (std::size_t i = 0; i < script_.lines.size(); ++i) {
+    const Line& line = script_.lines[i];
+    const Condition* condition = line.condition();
+    if (condition != nullptr && (i >= next_line_ || std::holds_alternative<Expect>(line.command))) {
+      results_.push_back(expectation_of(line, agent_, judge(*condition, agent)));
+    } else if (i == next_line_ && !script_.lenient && lacks_directory(line.command, profile_)) {
+      results_.push_back(expectation_of(line, agent_, {false, "no valid counter directory"}));
+    }
+  }
+  next_line_ = script_.lines.size();
+  std::ranges::stable_sort(results_, {}, &mock::Expectation::line);
+  return results_;
+}
+
+}  // namespace gatord::script

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <utility>
+
+#include "server/profile/profile.hpp"
+#include "server/script/judge.hpp"
+
+namespace gatord::script {
+
+using Time = support::Clock::time_point;
+
+/// What a connection is to do, in the order of the members.
+struct Actions {
+  bool acknowledge = false;
+  std::vector<protocol::Buffer> writes;  ///< Each in one piece: Arm NN aborts on half a packet.
+  Duration stall{};
+  bool disconnect = false;
+};
+
+/// Whether the command names counters, and the agent has not said yet what it has.
+bool lacks_directory(const Command& command, const profile::Profile& profile);
+
+/// Adds what a command asks of the connection. Gives the reason if a name matched nothing; the other names still count.
+std::string perform(const Command& command, const profile::Profile& profile, Actions& actions);
+
+/// Runs a command file for one agent, from its metadata on. It has no socket and no clock: it is told the time, and
+/// answers with actions.
+class Runner {
+ public:
+  static constexpr std::uint32_t default_period_us = 10'000;
+  /// How long the first line waits for the default selection, which needs the directory.
+  static constexpr Duration directory_patience = std::chrono::seconds(1);
+
+  Runner(const Script& script, const profile::Profile& profile, mock::AgentId agent)
+      : script_(script), profile_(profile), agent_(agent) {}
+
+  /// Call it when data has come, and at `wake_time`.
+  Actions advance(Time now);
+  [[nodiscard]] std::optional<Time> wake_time() const { return wake_; }
+
+  /// Of the lines that have been judged so far.
+  [[nodiscard]] const std::vector<mock::Expectation>& results() const { return results_; }
+  /// Of all lines, once the agent has left.
+  std::vector<mock::Expectation> finish(const mock::Agent& agent);
+
+  /// Names that a lenient script passed over since the last call.
+  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+
+ private:
+  bool acknowledge(Time now, Actions& actions);
+  bool select_by_default(Time now, Actions& actions);
+  bool run(const Line& line, Time now, Actions& actions);
+  bool await(const Line& line, const Await& command, Time now);
+  /// Whether the current step has lasted that long. If not, asks to be woken when it has.
+  bool has_lasted(Duration duration, Time now);
+
+  const Script& script_;
+  const profile::Profile& profile_;
+  mock::AgentId agent_;
+  std::size_t next_line_ = 0;
+  bool greeted_ = false;
+  bool started_ = false;
+  std::optional<Time> step_began_;
+  std::optional<Time> wake_;
+  Time next_look_{};
+  std::uint64_t bytes_at_last_look_ = 0;
+  std::shared_ptr<const protocol::Directory> selected_from_;
+  std::vector<mock::Expectation> results_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace gatord::script

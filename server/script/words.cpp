@@ -1,0 +1,107 @@
+#include "server/script/words.hpp"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include "protocol/support/text.hpp"
+
+namespace gatord::script {
+namespace {
+
+constexpr std::string_view blanks = " \t\r\v\f";
+constexpr std::string_view operators = "<>=!";
+
+/// Word processors turn straight quotes into curly ones.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 3> quotes{
+    {{"\"", "\""}, {"'", "'"}, {"\u201c", "\u201d"}}};
+constexpr std::string_view no_break_space = "\u00a0";
+
+}  // namespace
+
+bool Words::at_end() {
+  while (!rest_.empty() && (blanks.find(rest_[0]) != std::string_view::npos || rest_.starts_with(no_break_space))) {
+    rest_.remove_prefix(support::first_character(rest_).size);
+  }
+  return rest_.empty() || rest_.starts_with('#');
+}
+
+Words::Word Words::next(std::string_view wanted) {
+  if (at_end()) throw std::runtime_error(fmt::format("expected {}, but the line ends", wanted));
+  for (const auto& [opener, closer] : quotes) {
+    if (!rest_.starts_with(opener)) continue;
+    rest_.remove_prefix(opener.size());
+    return {read_quoted(closer), true};
+  }
+  const bool is_operator = operators.find(rest_[0]) != std::string_view::npos;
+  std::string_view word =
+      rest_.substr(0, is_operator ? rest_.find_first_not_of(operators) : rest_.find_first_of(" \t\r\v\f<>=!#"));
+  word = word.substr(0, word.find(no_break_space));
+  rest_.remove_prefix(word.size());
+  return {std::string(word)};
+}
+
+std::string Words::read_quoted(std::string_view closer) {
+  std::string text;
+  while (!rest_.starts_with(closer)) {
+    if (rest_.empty()) throw std::runtime_error("a quote is not closed");
+    const char escaped = rest_.size() > 1 && rest_[0] == '\\' ? rest_[1] : '\0';
+    const auto byte = escaped == 'x' && rest_.size() > 3 ? support::parse_integer<std::uint8_t>(rest_.substr(2, 2), 16)
+                                                         : std::nullopt;
+    const std::size_t known = std::string_view("\\\"'nrt").find(escaped);
+    if (byte)
+      text += static_cast<char>(*byte);
+    else
+      text += known != std::string_view::npos ? "\\\"'\n\r\t"[known] : rest_[0];
+    rest_.remove_prefix(byte ? 4 : known != std::string_view::npos ? 2 : 1);
+  }
+  rest_.remove_prefix(closer.size());
+  return text;
+}
+
+bool Words::accept(std::string_view keyword) {
+  if (at_end() || support::lower(peek().text) != keyword) return false;
+  next(keyword);
+  return true;
+}
+
+std::size_t Words::choose(std::string_view wanted, const std::vector<std::string>& keywords) {
+  const std::string choices = fmt::format("{} ({})", wanted, fmt::join(keywords, " "));
+  const std::string word = next(choices).text;
+  const auto found = std::ranges::find(keywords, support::lower(word));
+  if (found == keywords.end()) refuse(choices, word);
+  return static_cast<std::size_t>(found - keywords.begin());
+}
+
+std::uint64_t Words::integer(std::string_view wanted, std::uint64_t most) {
+  const std::string word = next(wanted).text;
+  const bool hex = support::lower(word).starts_with("0x");
+  const auto value = support::parse_integer<std::uint64_t>(std::string_view(word).substr(hex ? 2 : 0), hex ? 16 : 10);
+  if (!value || *value > most) refuse(fmt::format("{} from 0 to {}", wanted, most), word);
+  return *value;
+}
+
+support::Duration Words::duration() {
+  constexpr std::string_view wanted = "a duration such as 10ms, 2s or 500 (microseconds)";
+  std::string text = next(wanted).text;
+  Words ahead = *this;
+  if (support::parse_number(text) && !ahead.at_end()) {
+    const std::string_view unit = ahead.rest_.substr(0, ahead.rest_.find_first_of(blanks));
+    if (support::parse_time_unit(unit)) text += next(wanted).text;
+  }
+  const auto duration = support::parse_duration(text, std::chrono::microseconds(1));
+  if (!duration) refuse(wanted, text);
+  return *duration;
+}
+
+void Words::require_end() {
+  if (!at_end()) refuse("the end of the line", rest_);
+}
+
+void Words::refuse(std::string_view wanted, std::string_view seen) {
+  throw std::runtime_error(fmt::format("expected {}, but found \"{}\"", wanted, seen.substr(0, 80)));
+}
+
+}  // namespace gatord::script

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "protocol/support/units.hpp"
+
+namespace gatord::script {
+
+/// The words of one line, taken from left to right. Whatever is wrong is thrown as std::runtime_error.
+///
+/// Words are split only when they are asked for, so that a caller can ignore the rest of a line unread.
+class Words {
+ public:
+  struct Word {
+    std::string text;
+    bool quoted = false;
+  };
+
+  explicit Words(std::string_view line) : rest_(line) {}
+
+  /// A comment counts as the end.
+  [[nodiscard]] bool at_end();
+  [[nodiscard]] Word peek() const { return Words(*this).next("a word"); }
+  Word next(std::string_view wanted);
+
+  /// Takes the next word if it is this keyword, in any letter case.
+  bool accept(std::string_view keyword);
+  /// The position of the next word among `keywords`, in any letter case.
+  std::size_t choose(std::string_view wanted, const std::vector<std::string>& keywords);
+  std::uint64_t integer(std::string_view wanted, std::uint64_t most);
+  /// A bare number is microseconds.
+  support::Duration duration();
+  void require_end();
+
+  [[noreturn]] static void refuse(std::string_view wanted, std::string_view seen);
+
+ private:
+  std::string read_quoted(std::string_view closer);
+
+  std::string_view rest_;
+};
+
+}  // namespace gatord::script
