@@ -1,0 +1,241 @@
+#include "server/http/api.hpp"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+#include <fmt/core.h>
+
+#include "protocol/support/text.hpp"
+#include "server/report/exporter.hpp"
+#include "server/report/json.hpp"
+#include "server/report/metrics.hpp"
+#include "server/report/text.hpp"
+
+namespace gatord::http {
+namespace {
+
+using mock::AgentId;
+using support::json_object;
+using support::JsonWriter;
+
+struct Refusal : std::runtime_error {
+  Refusal(unsigned code, const std::string& message) : std::runtime_error(message), status(code) {}
+  unsigned status;
+};
+
+std::uint64_t number_in(std::string_view text, std::string_view what) {
+  if (const auto number = support::parse_integer<std::uint64_t>(text)) return *number;
+  throw Refusal(400, fmt::format("{} must be a whole number, not {}", what, protocol::excerpt(text)));
+}
+
+std::optional<std::uint64_t> query_number(const Request& request, const std::string& name) {
+  const std::size_t mark = request.target.find('?');
+  if (mark == std::string::npos) return std::nullopt;
+  for (const std::string_view pair : support::split(std::string_view(request.target).substr(mark + 1), '&')) {
+    if (pair.starts_with(name + '=')) return number_in(pair.substr(name.size() + 1), name);
+  }
+  return std::nullopt;
+}
+
+/// A request's JSON object.
+class Body {
+ public:
+  Body(const Request& request, const std::vector<std::string>& keys) {
+    boost::json::error_code error;
+    boost::json::value parsed = boost::json::parse(request.body, error);
+    if (error || !parsed.is_object())
+      throw Refusal(400, fmt::format("the body must be a JSON object with \"{}\"", keys.front()));
+    fields_ = std::move(parsed.get_object());
+    for (const auto& field : fields_) {
+      const std::string key = field.key();
+      if (std::ranges::find(keys, key) == keys.end())
+        throw Refusal(400, "unknown key " + protocol::excerpt(key) + support::suggestion(key, keys));
+    }
+  }
+
+  [[nodiscard]] std::string text(std::string_view key) const {
+    const boost::json::value* value = fields_.if_contains(key);
+    if (value == nullptr || !value->is_string()) throw Refusal(400, fmt::format("\"{}\" must be a string", key));
+    return std::string(value->get_string());
+  }
+
+  [[nodiscard]] std::optional<AgentId> agent() const {
+    const boost::json::value* value = fields_.if_contains("agent");
+    if (value == nullptr || value->is_null()) return std::nullopt;
+    return number_in(boost::json::serialize(*value), "\"agent\"");
+  }
+
+ private:
+  boost::json::object fields_;
+};
+
+std::string process_metrics() {
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
+  const auto seconds = [](timeval time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+  };
+  double pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  std::error_code ignored;
+  const auto descriptors = std::distance(std::filesystem::directory_iterator("/proc/self/fd", ignored), {});
+  return report::metric_text("process_cpu_seconds_total", "counter", "Processor time of the server.",
+                             seconds(usage.ru_utime) + seconds(usage.ru_stime)) +
+         report::metric_text("process_resident_memory_bytes", "gauge", "Resident memory of the server.",
+                             pages * ::getpagesize()) +
+         report::metric_text("process_open_fds", "gauge", "Open file descriptors of the server.",
+                             static_cast<double>(descriptors));
+}
+
+class Api {
+ public:
+  Api(mock::MockServer& server, StopRequest stop) : server_(&server), stop_(std::move(stop)) {}
+
+  Reply operator()(const Request& request) const {
+    try {
+      return route(request);
+    } catch (const Refusal& refusal) {
+      return at_once(error_response(refusal.status, refusal.what()));
+    } catch (const std::invalid_argument& error) {
+      return at_once(error_response(400, error.what()));
+    }
+  }
+
+ private:
+  using Route = Reply (Api::*)(const Request&) const;
+  static constexpr std::string_view agent_prefix = "/api/v1/agents/";
+
+  static std::string_view path_of(const Request& request) {
+    return std::string_view(request.target).substr(0, request.target.find('?'));
+  }
+
+  [[nodiscard]] Reply route(const Request& request) const {
+    struct Entry {
+      std::string_view method;
+      std::string_view path;
+      Route serve;
+    };
+    static constexpr std::array routes{
+        Entry{"GET", "/", &Api::page},
+        Entry{"GET", "/healthz", &Api::health},
+        Entry{"GET", "/metrics", &Api::metrics},
+        Entry{"GET", "/api/v1/report", &Api::json_report},
+        Entry{"GET", "/api/v1/dump", &Api::dump},
+        Entry{"GET", "/api/v1/agents", &Api::agents},
+        Entry{"GET", agent_prefix, &Api::agent},
+        Entry{"POST", "/api/v1/commands", &Api::command},
+        Entry{"POST", "/api/v1/wait", &Api::wait},
+        Entry{"POST", "/api/v1/stop", &Api::stop},
+    };
+    const std::string_view path = path_of(request).starts_with(agent_prefix) ? agent_prefix : path_of(request);
+    const auto* entry = std::ranges::find(routes, path, &Entry::path);
+    if (entry == routes.end()) throw Refusal(404, "there is no " + protocol::excerpt(path));
+    if (request.method == entry->method) return (this->*entry->serve)(request);
+    Response refusal = error_response(405, fmt::format("{} takes {}", path, entry->method));
+    refusal.allow = entry->method;
+    return at_once(std::move(refusal));
+  }
+
+  /// The snapshot, with only that agent if there is an id.
+  [[nodiscard]] mock::Snapshot snapshot_of(std::optional<AgentId> id) const {
+    mock::Snapshot snapshot = server_->snapshot();
+    if (!id) return snapshot;
+    if (const auto found = snapshot.find(*id)) return {.agents = {found}};
+    throw Refusal(404, fmt::format("there is no agent {}", *id));
+  }
+
+  [[nodiscard]] Reply page(const Request& /*request*/) const {
+    return at_once({200, report::live_page(), "text/html; charset=utf-8"});
+  }
+
+  [[nodiscard]] Reply health(const Request& /*request*/) const {
+    return at_once({200, json_object([](JsonWriter& json) { json.field("status", "ok"); })});
+  }
+
+  [[nodiscard]] Reply metrics(const Request& /*request*/) const {
+    return at_once({200, report::metrics_text(server_->snapshot()) + process_metrics(),
+                    "text/plain; version=0.0.4; charset=utf-8"});
+  }
+
+  [[nodiscard]] Reply json_report(const Request& request) const {
+    Response response;
+    report::write_report(snapshot_of(query_number(request, "agent")),
+                         [&](std::string_view part) { response.body += part; });
+    return at_once(std::move(response));
+  }
+
+  [[nodiscard]] Reply dump(const Request& request) const {
+    const support::Terminal terminal{.width = query_number(request, "width").value_or(0),
+                                     .colour = query_number(request, "colour").value_or(0) != 0};
+    std::string text;
+    for (const mock::Snapshot snapshot = snapshot_of(query_number(request, "agent"));
+         const auto& one : snapshot.agents) {
+      text.append(text.empty() ? "" : "\n").append(report::agent_text(*one, terminal));
+    }
+    return at_once({200, text.empty() ? "No agent has connected.\n" : std::move(text), "text/plain; charset=utf-8"});
+  }
+
+  [[nodiscard]] Reply agents(const Request& /*request*/) const {
+    return at_once({200, json_object([&](JsonWriter& json) {
+                      json.field("pid", ::getpid());
+                      json.values("listen", server_->addresses());
+                      report::write_agent_list(json, server_->snapshot());
+                    })});
+  }
+
+  [[nodiscard]] Reply agent(const Request& request) const {
+    const mock::Snapshot snapshot =
+        snapshot_of(number_in(path_of(request).substr(agent_prefix.size()), "an agent's id"));
+    return at_once(
+        {200, json_object([&](JsonWriter& json) { report::write_agent_details(json, *snapshot.agents.front()); })});
+  }
+
+  [[nodiscard]] Reply command(const Request& request) const {
+    const Body body(request, {"command", "agent"});
+    return carry_out(body.text("command"), body.agent());
+  }
+
+  [[nodiscard]] Reply wait(const Request& request) const {
+    const Body body(request, {"condition", "timeout", "agent"});
+    const auto timeout = support::parse_duration(body.text("timeout"), std::nullopt);
+    if (!timeout) throw Refusal(400, R"("timeout" must be a duration with its unit, such as "5s")");
+    return carry_out(fmt::format("AWAIT {} WITHIN {}ns", body.text("condition"), timeout->count()), body.agent());
+  }
+
+  [[nodiscard]] Reply carry_out(const std::string& line, std::optional<AgentId> id) const {
+    return [pending = server_->begin(line, id)]() -> std::optional<Response> {
+      const std::optional<mock::Outcome> outcome = pending();
+      if (!outcome) return std::nullopt;
+      return Response{outcome->passed ? 200U : 409U, json_object([&result = *outcome](JsonWriter& json) {
+                        json.field("passed", result.passed);
+                        json.field(result.passed ? "message" : "error", result.explanation);
+                      })};
+    };
+  }
+
+  [[nodiscard]] Reply stop(const Request& /*request*/) const {
+    return [stop = stop_]() -> std::optional<Response> {
+      const std::optional<bool> flushed = stop();
+      if (!flushed) return std::nullopt;
+      if (!*flushed)
+        return error_response(500,
+                              "the server has stopped, but a recording or a report could not be written; see its log");
+      return Response{200, json_object([](JsonWriter& json) { json.field("message", "stopped"); })};
+    };
+  }
+
+  mock::MockServer* server_;
+  StopRequest stop_;
+};
+
+}  // namespace
+
+Handler make_api(mock::MockServer& server, StopRequest stop) { return Api(server, std::move(stop)); }
+
+}  // namespace gatord::http

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "server/http/message.hpp"
+
+namespace gatord::http {
+
+/// Protects a handler on a TCP port from web pages and, with a token, from strangers.
+///
+/// A page of another origin shows itself in `Origin`. A page whose own name was pointed at this machine shows itself
+/// in `Host`, which must therefore be a loopback name, unless there is a token, which such a page cannot know.
+Handler guarded(Handler handler, std::string token);
+
+}  // namespace gatord::http
