@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include <CLI/CLI.hpp>
 
 #include "protocol/support/file.hpp"
@@ -58,9 +60,15 @@ int parse_and_run(const Program& program, int argc, char** argv) {
     return exit_unusable;
   }
   const std::string first = argv[1];
-  const bool named = std::ranges::find(names, first) != names.end();
+  const auto chosen = std::ranges::find(program.subcommands, first, &Subcommand::name);
+  const bool named = chosen != program.subcommands.end();
   if (!named && !first.starts_with('-'))
     throw std::runtime_error("unknown command \"" + first + '"' + suggestion(first, names));
+  if (char** dashes = std::find(argv, argv + argc, std::string_view("--"));
+      named && chosen->after_dashes != nullptr && dashes != argv + argc) {
+    chosen->after_dashes->assign(dashes + 1, argv + argc);
+    argc = static_cast<int>(dashes - argv);
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -68,7 +76,7 @@ int parse_and_run(const Program& program, int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw std::runtime_error(error.what() + (" (see " + program.name + (named ? " " + first : "") + " --help)"));
   }
-  if (named) return std::ranges::find(program.subcommands, first, &Subcommand::name)->run();
+  if (named) return chosen->run();
   if (!program.bare.run || !app.get_subcommands().empty())
     throw std::runtime_error("the command comes before its options");
   return program.bare.run();

@@ -27,6 +27,7 @@ struct Subcommand {
   std::string help;
   std::vector<Option> options;
   std::function<int()> run;
+  std::vector<std::string>* after_dashes = nullptr;  ///< If set, receives all that follows `--`, unparsed.
 };
 
 inline auto store(std::string& target) {

@@ -7,9 +7,11 @@
 #include <algorithm>
 #include <array>
 #include <stdexcept>
+#include <utility>
 
 #include <fmt/core.h>
 
+#include "gatord/protocol/framer.hpp"
 #include "protocol/support/text.hpp"
 
 namespace gatord::support {
@@ -114,9 +116,25 @@ std::string describe_content(protocol::Bytes start) {
   const auto is_binary = [](char c) {
     return static_cast<unsigned char>(c) < ' ' && "\t\r\n"sv.find(c) == std::string_view::npos;
   };
-  if (std::ranges::any_of(text, is_binary)) return "binary data of an unknown kind";
+  if (std::ranges::any_of(text, is_binary)) return std::string(unknown_content);
   if (lower(text).find(":pfsa:") != std::string::npos) return "a TIDL timestamp log (use gatord-sim tidl)";
   return trim(text).starts_with('{') ? "JSON text" : "plain text";
+}
+
+void require_recording(InputFile& file) {
+  const protocol::Bytes start = file.peek(protocol::header_size + 4);
+  protocol::Bytes input = start;
+  protocol::Framer framer;
+  protocol::Packet packet;
+  framer.next(input, packet);
+  if (framer.order_known()) return;
+  const auto& failure = framer.failure();
+  const std::string reason = failure
+                                 ? fmt::format("{}: {} at byte {} is {}, and should be {}", info_of(failure->code).name,
+                                               failure->field, failure->offset, failure->seen, failure->allowed)
+                                 : "too short for stream metadata";
+  throw std::runtime_error(
+      fmt::format("{} is not a recording ({}): it seems to be {}", file.name(), reason, describe_content(start)));
 }
 
 }  // namespace gatord::support

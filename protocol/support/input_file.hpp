@@ -45,5 +45,9 @@ std::string read_text(const std::string& path);
 
 /// What a file seems to be, from its first bytes: "a gzip archive", "an NPD file (use gatord-sim npd)".
 std::string describe_content(protocol::Bytes start);
+inline constexpr std::string_view unknown_content = "binary data of an unknown kind";
+
+/// Throws, saying what the file seems to be, unless it begins like a recording.
+void require_recording(InputFile& file);
 
 }  // namespace gatord::support

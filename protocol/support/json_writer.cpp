@@ -38,9 +38,7 @@ void JsonWriter::close() {
   }
 }
 
-void JsonWriter::close_to(std::size_t depth) {
-  while (closers_.size() > depth) close();
-}
+
 
 void JsonWriter::value(std::string_view text) {
   separate();

@@ -29,8 +29,7 @@ class JsonWriter {
   void open_array() { open('[', ']'); }
   /// Closing the outermost container ends the document and flushes it.
   void close();
-  /// Closes containers until only `depth` are open.
-  void close_to(std::size_t depth);
+  
 
   void value(std::string_view text);
   void value(const char* text) { value(std::string_view(text)); }

@@ -7,11 +7,14 @@
 namespace gatord::support {
 
 /// A table that fits its terminal without cutting anything off. Cells may hold any bytes.
+///
+/// Where space is short, the columns move closer. Where that is not enough, they continue in a further block, which
+/// repeats the columns that identify a row.
 class Table {
  public:
   enum Kind : std::uint8_t {
-    text,    ///< Wraps when space is short.
-    number,  ///< Aligned right, and never broken.
+    text,    ///< Wraps if it is very long.
+    number,  ///< Aligned right.
     remark,  ///< Only as the last column: moves under its row when space is short.
   };
   struct Column {
@@ -19,7 +22,8 @@ class Table {
     Kind kind = text;
   };
 
-  explicit Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
+  /// The first `key_columns` identify a row.
+  explicit Table(std::vector<Column> columns, std::size_t key_columns = 1) : columns_(std::move(columns)), key_columns_(key_columns) {}
 
   void add(std::vector<std::string> cells);
   [[nodiscard]] bool empty() const { return rows_.empty(); }
@@ -29,14 +33,20 @@ class Table {
 
  private:
   using Row = std::vector<std::string>;
-  using Widths = std::vector<std::size_t>;
+  struct Layout {
+    std::vector<std::size_t> widths;  ///< 0 for a column that is not shown.
+    std::size_t gap = 2;
 
-  [[nodiscard]] Widths natural_widths() const;
-  bool shrink(Widths& widths, std::size_t available) const;
-  [[nodiscard]] std::string render_row(const Row& row, const Widths& widths) const;
-  [[nodiscard]] std::string render_as_list(const Terminal& terminal) const;
+    [[nodiscard]] std::size_t total() const;
+  };
+
+  [[nodiscard]] Layout natural_layout(std::size_t available) const;
+  [[nodiscard]] std::vector<Layout> split(const Layout& whole, std::size_t available) const;
+  [[nodiscard]] std::string render_block(const Layout& layout, bool remarks_below, const Terminal& terminal) const;
+  [[nodiscard]] std::string render_row(const Row& row, const Layout& layout) const;
 
   std::vector<Column> columns_;
+  std::size_t key_columns_;
   std::vector<Row> rows_;
 };
 

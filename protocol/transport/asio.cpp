@@ -1,5 +1,7 @@
 #include "protocol/transport/asio.hpp"
 
+#include <utility>
+
 namespace gatord::transport {
 
 void spawn(asio::io_context& io, Task task) {

@@ -46,3 +46,10 @@ function(gatord_program name)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PRIVATE ${arg_LINK})
 endfunction()
+
+# gatord_embed(OUTPUT HEADER NAMESPACE file...) makes a source file with a string_view for each file.
+function(gatord_embed output header namespace)
+  set(script ${PROJECT_SOURCE_DIR}/scripts/cmake/embed.cmake)
+  add_custom_command(OUTPUT ${output} DEPENDS ${ARGN} ${script} VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DOUTPUT=${output} -DHEADER=${header} -DNAMESPACE=${namespace} "-DFILES=${ARGN}" -P ${script})
+endfunction()

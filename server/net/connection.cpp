@@ -2,6 +2,8 @@
 
 #include <sys/ioctl.h>
 
+#include <utility>
+
 #include <fmt/core.h>
 
 #include "server/net/hub.hpp"

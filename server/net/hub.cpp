@@ -1,5 +1,7 @@
 #include "server/net/hub.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "server/script/parser.hpp"

@@ -1,5 +1,6 @@
 #include "gatord/mock/mock_server.hpp"
 
+#include <algorithm>
 #include <future>
 #include <sstream>
 

@@ -1,5 +1,7 @@
 #include "server/net/session.hpp"
 
+#include <utility>
+
 #include <fmt/core.h>
 
 #include "protocol/support/text.hpp"

@@ -51,7 +51,7 @@ void Captures::add(const protocol::Packet& packet) {
     if (!capture.job) list->clean = clean;
   }
   if (last_list_ != nullptr) last_list_->next = list;
-  count(*list, capture.timestamp_ns);
+  tally(*list, capture.timestamp_ns);
   if (capture.job) jobs_.add(capture, *capture.job, findings_);
   if (observer_ != nullptr) observer_->on_capture(capture, *directory_);
 }

@@ -29,13 +29,14 @@ class Captures {
     if (last_list_ == nullptr || packet.body.size() < 8) return false;
     List& list = *last_list_->next;
     if (!list.clean || !list.lanes.add(packet.body.subspan(8))) return false;
-    count(list, protocol::load<std::uint64_t>(packet.body.data(), packet.order));
+    tally(list, protocol::load<std::uint64_t>(packet.body.data(), packet.order));
     return true;
   }
 
   /// Takes any capture.
   void add(const protocol::Packet& packet);
 
+  [[nodiscard]] std::uint64_t count() const { return count_; }
   void finish();
   void describe(mock::Agent& agent) const;
 
@@ -53,7 +54,7 @@ class Captures {
   static constexpr std::size_t max_lists = 64;
   static constexpr std::size_t max_lanes = 2 * protocol::uid_space;
 
-  void count(List& list, std::uint64_t timestamp_ns) {
+  void tally(List& list, std::uint64_t timestamp_ns) {
     last_list_ = &list;
     list.batch.last_capture = ++count_;
     list.batch.last_timestamp_ns = timestamp_ns;

@@ -1,5 +1,7 @@
 #include "server/profile/durations.hpp"
 
+#include <algorithm>
+
 namespace gatord::profile {
 
 void Durations::add_row(std::size_t power) {

@@ -1,5 +1,7 @@
 #include "server/profile/profile.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "server/profile/timeline/resolver.hpp"
@@ -157,7 +159,7 @@ void Profile::compare_inference_counts() {
          fmt::format("{}, the total of \"Inferences run\"", counter->raw_sum));
 }
 
-mock::Agent Profile::snapshot() const {
+mock::Agent Profile::snapshot(Detail detail) const {
   mock::Agent agent{.byte_order = order(),
                     .metadata = metadata_,
                     .release = decoder_.release(),
@@ -166,7 +168,7 @@ mock::Agent Profile::snapshot() const {
                     .packets = packets_};
   captures_.describe(agent);
   agent.timeline.packets = timeline_packets_;
-  if (timeline_) timeline_->describe(agent.timeline);
+  if (timeline_ && detail == Detail::all) timeline_->describe(agent.timeline);
   findings_.describe(agent);
   return agent;
 }

@@ -51,11 +51,13 @@ class Profile {
   /// Valid ones, repeats included.
   [[nodiscard]] std::uint64_t directories_received() const { return directories_; }
   [[nodiscard]] const std::vector<mock::Finding>& findings() const { return findings_.list(); }
+  [[nodiscard]] std::uint64_t capture_count() const { return captures_.count(); }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
   /// Where the last whole packet ended, or all bytes once the framing is lost.
   [[nodiscard]] std::uint64_t whole_bytes() const { return framer_.failure() ? bytes_ : framer_.offset(); }
 
-  [[nodiscard]] mock::Agent snapshot() const;
+  enum class Detail : std::uint8_t { all, without_timeline };
+  [[nodiscard]] mock::Agent snapshot(Detail detail = Detail::all) const;
 
  private:
   void take(const protocol::Packet& packet);

@@ -7,9 +7,6 @@
 
 namespace gatord::profile {
 
-/// Throws, saying what the file seems to be, unless it begins like a recording.
-void require_recording(support::InputFile& file);
-
 /// Runs a recording through a profile, in flat memory. `after_read` gets the offset that has been reached.
 mock::Agent read_recording(support::InputFile& file, const ProfileOptions& options, mock::AgentId id = 1,
                            const std::function<void(std::uint64_t)>& after_read = {});

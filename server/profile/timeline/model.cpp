@@ -1,5 +1,7 @@
 #include "server/profile/timeline/model.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 namespace gatord::profile {

@@ -1,5 +1,7 @@
 #include "server/profile/timeline/vocabulary.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 namespace gatord::profile {

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <thread>
+
+namespace gatord::cli {
+
+/// Writes to a descriptor from a thread of its own, so that a stalled terminal or an unread pipe holds up nobody.
+/// What does not fit in its queue is skipped, and it says how much.
+class BackgroundWriter {
+ public:
+  static constexpr std::size_t max_queued_bytes = 8U << 20;
+
+  explicit BackgroundWriter(int descriptor);
+  BackgroundWriter(const BackgroundWriter&) = delete;
+  BackgroundWriter& operator=(const BackgroundWriter&) = delete;
+  ~BackgroundWriter() { finish(); }
+
+  /// Whether it is worth making more text. If not, one more item counts as skipped.
+  bool has_room();
+
+  void write(std::string text);
+  /// `render` runs on the writer's thread. `weight` estimates the memory that it holds until then.
+  void write(std::size_t weight, std::function<std::string()> render);
+
+  /// Writes the rest for as long as the reader makes progress. Returns whether the reader took everything.
+  bool finish();
+
+ private:
+  struct Queue;
+  std::shared_ptr<Queue> queue_;
+  std::thread thread_;
+};
+
+}  // namespace gatord::cli

@@ -1,0 +1,62 @@
+#include <unistd.h>
+
+#include "gatord/mock/mock_server.hpp"
+#include "protocol/support/input_file.hpp"
+#include "protocol/support/output_file.hpp"
+#include "server/cli/commands.hpp"
+#include "server/cli/settings.hpp"
+#include "server/report/junit.hpp"
+#include "server/script/judge.hpp"
+#include "server/script/parser.hpp"
+
+namespace gatord::cli {
+namespace {
+
+struct CheckOptions {
+  std::vector<std::string> recordings;
+  std::string commands;
+  std::string junit;
+  mock::Limits limits;
+};
+
+int check(const CheckOptions& options) {
+  const script::Script script = script::parse_script(support::read_text(options.commands), options.commands);
+  std::optional<support::OutputFile> junit;
+  if (!options.junit.empty()) junit.emplace(options.junit);
+
+  const auto terminal = support::Terminal::of(STDOUT_FILENO);
+  mock::Snapshot all;
+  std::string text;
+  for (const std::string& path : options.recordings) {
+    support::OutputFile::refuse_same_file(path, options.junit);
+    mock::Agent agent = mock::read_recording(path, options.limits);
+    agent.id = all.agents.size() + 1;
+    agent.expectations = script::judge_all(script, agent);
+    text += (text.empty() ? "" : "\n") + report::heading_text(agent, terminal) +
+            report::findings_text(agent, terminal) + report::expectations_text(agent.expectations, terminal);
+    all.agents.push_back(std::make_shared<const mock::Agent>(std::move(agent)));
+  }
+  if (junit) {
+    junit->write(report::junit_xml(all));
+    junit->commit();
+  }
+  support::print(text + report::verdict_text(all, terminal));
+  return all.passed() ? support::exit_passed : support::exit_failed;
+}
+
+}  // namespace
+
+Subcommand check_command() {
+  using support::Option;
+  using support::store;
+  const auto o = std::make_shared<CheckOptions>();
+  std::vector<Option> options{
+      {"recording", "FILE", "The recordings to judge, each by itself", store(o->recordings), Option::one_or_more},
+      {"-f,--file,--commands", "FILE", "The command file with the expectations", store(o->commands), Option::required},
+      {"--junit", "FILE", "Write JUnit XML", store(o->junit)},
+  };
+  add_limit_options(options, o->limits);
+  return {"check", "Judge a recording by a command file", std::move(options), [o] { return check(*o); }};
+}
+
+}  // namespace gatord::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "protocol/support/command_line.hpp"
+
+namespace gatord::cli {
+
+using support::Subcommand;
+
+Subcommand serve_command();
+Subcommand run_command();
+Subcommand dump_command();
+Subcommand check_command();
+Subcommand diff_command();
+Subcommand export_command();
+Subcommand ctl_command();
+
+/// GatordMock's own command line, which has no subcommand.
+Subcommand gatordmock_command();
+
+}  // namespace gatord::cli

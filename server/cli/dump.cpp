@@ -1,0 +1,101 @@
+#include <unistd.h>
+
+#include <utility>
+
+#include "server/cli/commands.hpp"
+#include "server/cli/settings.hpp"
+#include "server/profile/recording.hpp"
+#include "server/report/dissector.hpp"
+#include "server/report/json.hpp"
+
+namespace gatord::cli {
+namespace {
+
+using support::print;
+
+struct DumpOptions {
+  std::vector<std::string> recordings;
+  bool json = false;
+  bool packets = false;
+  bool directory = false;
+  report::DirectoryStyle style = report::DirectoryStyle::tables;
+  mock::Limits limits;
+};
+
+class PacketPrinter : public profile::Observer {
+ public:
+  void on_packet(const profile::SeenPacket& seen) override {
+    constexpr std::size_t flush_size = 32U << 10;
+    text_ += report::dissect(seen);
+    if (text_.size() >= flush_size) flush();
+  }
+  void on_broken_stream(std::uint64_t offset, protocol::Bytes rest, const protocol::Problem& problem) override {
+    text_ += report::dissect_broken(offset, rest, problem);
+  }
+  void flush() { print(std::exchange(text_, {})); }
+
+ private:
+  std::string text_;
+};
+
+mock::Agent read(const DumpOptions& options, const std::string& path, mock::AgentId id) {
+  support::InputFile file(path);
+  PacketPrinter printer;
+  support::ProgressBar progress(file.name(), file.size(), !options.packets && file.size() > (64U << 20));
+  mock::Agent agent =
+      profile::read_recording(file, {.limits = options.limits, .observer = options.packets ? &printer : nullptr}, id,
+                              [&](std::uint64_t offset) {
+                                printer.flush();
+                                progress.update(offset);
+                              });
+  printer.flush();
+  return agent;
+}
+
+void print_directory(const mock::Agent& agent, report::DirectoryStyle style, const support::Terminal& terminal) {
+  if (style == report::DirectoryStyle::tables) print(report::heading_text(agent, terminal));
+  print(report::directory_text(agent, terminal, style));
+  if (agent.errors > 0)
+    support::write_all(STDERR_FILENO, report::findings_text(agent, support::Terminal::of(STDERR_FILENO)));
+}
+
+int dump(const DumpOptions& options) {
+  if (options.json ? options.packets || options.directory : options.packets && options.directory) {
+    throw std::runtime_error("choose one of --json, --packets and --directory");
+  }
+  const auto terminal = support::Terminal::of(STDOUT_FILENO);
+  mock::Snapshot all;
+  for (const std::string& path : options.recordings) {
+    if (!options.json && !all.agents.empty()) print("\n");
+    if (options.packets && options.recordings.size() > 1) print(terminal.paragraph(path + ':'));
+    const mock::Agent& agent =
+        *all.agents.emplace_back(std::make_shared<const mock::Agent>(read(options, path, all.agents.size() + 1)));
+    if (options.directory)
+      print_directory(agent, options.style, terminal);
+    else if (options.packets)
+      print(report::findings_text(agent, terminal));
+    else if (!options.json)
+      print(report::agent_text(agent, terminal, options.style));
+  }
+  if (options.json) report::write_report(all, print);
+  return all.passed() ? support::exit_passed : support::exit_failed;
+}
+
+}  // namespace
+
+Subcommand dump_command() {
+  using support::store;
+  const auto o = std::make_shared<DumpOptions>();
+  std::vector<support::Option> options{
+      {"recording", "FILE", "Recordings, or Arm NN's capture files; - is standard input", store(o->recordings),
+       support::Option::one_or_more},
+      {"--json", "", "Print the JSON report", store(o->json)},
+      {"--packets", "", "Print every field of every packet", store(o->packets)},
+      {"--directory", "", "Print only the counter directory", store(o->directory)},
+      style_option(o->style),
+  };
+  add_limit_options(options, o->limits);
+  return {"dump", "Show what recordings hold", std::move(options), [o] { return dump(*o); }};
+}
+
+}  // namespace gatord::cli

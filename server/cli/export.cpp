@@ -1,0 +1,75 @@
+#include <fmt/core.h>
+
+#include "protocol/support/output_file.hpp"
+#include "protocol/support/text.hpp"
+#include "server/cli/commands.hpp"
+#include "server/cli/settings.hpp"
+#include "server/profile/recording.hpp"
+#include "server/report/exporter.hpp"
+
+namespace gatord::cli {
+namespace {
+
+struct ExportOptions {
+  std::vector<std::string> recordings;
+  std::string format;
+  std::string output;
+  bool spans = false;
+  mock::Limits limits;
+};
+
+std::unique_ptr<report::Exporter> make_exporter(const ExportOptions& options, const support::Sink& sink) {
+  const std::string format = support::lower(options.format);
+  if (format == "csv")
+    return options.spans ? report::make_span_csv_exporter(sink) : report::make_sample_csv_exporter(sink);
+  if (options.spans) throw std::runtime_error("--spans goes with --format csv");
+  if (format == "perfetto") return report::make_perfetto_exporter(sink);
+  if (format == "html") return report::make_html_exporter(sink);
+  throw std::runtime_error(fmt::format("--format: \"{}\" is not one of perfetto, csv, html", options.format));
+}
+
+int export_recordings(const ExportOptions& options) {
+  for (const std::string& path : options.recordings) support::OutputFile::refuse_same_file(path, options.output);
+  support::OutputFile output(options.output);
+  const auto exporter = make_exporter(options, [&output](std::string_view part) { output.write(part); });
+  const std::size_t points = exporter->history_points();
+  const profile::ProfileOptions profile_options{options.limits, points, 256 * points,
+                                                points == 0 ? exporter.get() : nullptr};
+
+  std::vector<std::string> errors;
+  mock::AgentId id = 0;
+  for (const std::string& path : options.recordings) {
+    support::InputFile file(path);
+    support::ProgressBar progress(file.name(), file.size());
+    exporter->begin_agent(++id);
+    const mock::Agent agent =
+        profile::read_recording(file, profile_options, id, [&](std::uint64_t offset) { progress.update(offset); });
+    exporter->end_agent(agent);
+    if (agent.errors > 0)
+      errors.push_back(fmt::format("{}: {}. The good packets are exported", path, agent.findings.front().message()));
+  }
+  const std::vector<std::string> remarks = exporter->finish();
+  output.commit();
+  for (const std::string& remark : remarks) support::complain(remark);
+  for (const std::string& error : errors) support::complain(error);
+  return errors.empty() ? support::exit_passed : support::exit_failed;
+}
+
+}  // namespace
+
+Subcommand export_command() {
+  using support::Option;
+  using support::store;
+  const auto o = std::make_shared<ExportOptions>();
+  std::vector<Option> options{
+      {"recording", "FILE", "The recordings; - is standard input", store(o->recordings), Option::one_or_more},
+      {"--format", "FORMAT", "perfetto, csv or html", store(o->format), Option::required},
+      {"-o,--output", "FILE", "The file to write; - is standard output", store(o->output), Option::required},
+      {"--spans", "", "For csv: a row per span instead of a row per sample", store(o->spans)},
+  };
+  add_limit_options(options, o->limits);
+  return {"export", "Convert recordings for Perfetto, a spreadsheet or a browser", std::move(options),
+          [o] { return export_recordings(*o); }};
+}
+
+}  // namespace gatord::cli

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gatord::cli {
+
+/// A program and all its descendants.
+///
+/// The program stays in our process group, so that it can use the terminal. Its orphans are adopted by this process,
+/// so none can slip away, even into a session of its own.
+class ProcessTree {
+ public:
+  /// Starts the program with one more variable in its environment. Throws if it cannot be started.
+  ProcessTree(std::vector<std::string> command, const std::string& variable, const std::string& value);
+
+  /// Collects the processes that have ended.
+  void reap();
+
+  /// The program's exit status, or 128 plus its signal, once it has ended.
+  [[nodiscard]] std::optional<int> status() const { return status_; }
+  /// Why that is a failure, or empty.
+  [[nodiscard]] const std::string& failure() const { return failure_; }
+  /// Whether every descendant has ended too.
+  [[nodiscard]] bool empty() const { return empty_; }
+
+  void signal_program(int number) const;
+  static void signal_all(int number);
+
+ private:
+  pid_t program_ = 0;
+  std::optional<int> status_;
+  std::string failure_;
+  bool empty_ = false;
+};
+
+}  // namespace gatord::cli

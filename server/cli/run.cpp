@@ -1,0 +1,176 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include <fmt/format.h>
+
+#include "protocol/transport/address.hpp"
+#include "server/cli/commands.hpp"
+#include "server/cli/isolation.hpp"
+#include "server/cli/process_tree.hpp"
+#include "server/cli/service.hpp"
+
+namespace gatord::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using support::Clock;
+using support::Duration;
+
+/// As timeout(1) has it.
+constexpr int exit_timed_out = 124;
+constexpr Duration between_term_and_kill = 2s;
+
+struct RunOptions {
+  SettingsReader settings;
+  bool isolate = false;
+  std::optional<Duration> timeout;
+  Duration linger = 2s;
+  std::vector<std::string> command;
+};
+
+std::string address_for_agents(const mock::MockServer& server) {
+  for (const std::string& address : server.addresses()) {
+    if (transport::Address(address).kind() == transport::Address::Kind::tcp) return address;
+  }
+  return server.address();
+}
+
+/// Watches the program until it has ended and all that it started has been heard.
+class Supervisor {
+ public:
+  Supervisor(const RunOptions& options, const Settings& settings, Service& service, Signals& signals)
+      : options_(options),
+        wanted_agents_(settings.agents),
+        service_(service),
+        signals_(signals),
+        processes_(options.command, "GATORD_ADDRESS", address_for_agents(service.server())) {
+    support::raise_descriptor_limit();
+  }
+
+  void supervise() {
+    const auto deadline = options_.timeout ? Clock::now() + *options_.timeout : Clock::time_point::max();
+    for (processes_.reap(); !is_over(); processes_.reap()) {
+      timed_out_ = Clock::now() >= deadline;
+      if (timed_out_ || service_.stop_requested() || (interrupted_ && processes_.status())) return end_all();
+      const Signals::Signal signal = signals_.wait(processes_.status() ? 5ms : 50ms);
+      if (signal.number == 0 || signal.number == SIGCHLD) continue;
+      if (!signal.from_terminal) processes_.signal_program(signal.number);
+      interrupted_ |= signal.number != SIGUSR1 && signal.number != SIGUSR2;
+    }
+  }
+
+  [[nodiscard]] int status() const {
+    return timed_out_ ? exit_timed_out : processes_.status().value_or(support::exit_failed);
+  }
+
+  [[nodiscard]] std::string failure() const {
+    if (timed_out_)
+      return "timed out after " + support::format_duration(options_.timeout.value_or(0s)) + " (--timeout)";
+    if (processes_.failure().empty() && service_.agents_left() < wanted_agents_) {
+      return fmt::format("{} of {} agents came (--agents)", service_.agents_left(), wanted_agents_);
+    }
+    return processes_.failure();
+  }
+
+ private:
+  /// A child can connect after the program has ended, but one that never will must not hold up the verdict.
+  bool is_over() {
+    if (!processes_.status()) return false;
+    const bool connected = service_.server().snapshot().connected() > 0;
+    const bool expected = service_.agents_left() < wanted_agents_;
+    if (processes_.empty() && !connected && !expected) return true;
+    if (!processes_.empty() && (connected || expected))
+      quiet_since_.reset();
+    else if (!quiet_since_)
+      quiet_since_ = Clock::now();
+    return quiet_since_ && Clock::now() >= *quiet_since_ + options_.linger;
+  }
+
+  void end_all() {
+    ProcessTree::signal_all(SIGTERM);
+    const auto kill_time = Clock::now() + between_term_and_kill;
+    for (processes_.reap(); !processes_.empty() && Clock::now() < kill_time + between_term_and_kill;
+         processes_.reap()) {
+      if (Clock::now() >= kill_time) ProcessTree::signal_all(SIGKILL);
+      signals_.wait(20ms);
+    }
+  }
+
+  const RunOptions& options_;
+  std::uint64_t wanted_agents_;
+  Service& service_;
+  Signals& signals_;
+  ProcessTree processes_;
+  std::optional<Clock::time_point> quiet_since_;
+  bool timed_out_ = false;
+  bool interrupted_ = false;
+};
+
+std::string likely_cause(const mock::Snapshot& snapshot, const std::vector<std::string>& addresses) {
+  if (snapshot.rejected > 0) return "Something connected, but did not complete the handshake; see above.";
+  const bool on_armnn_socket = std::ranges::find(addresses, mock::armnn_address) != addresses.end();
+  return fmt::format(
+      "Nothing connected to {}. {} Other agents take the address from GATORD_ADDRESS.", fmt::join(addresses, " or "),
+      on_armnn_socket
+          ? "Arm NN connects only if m_ProfilingOptions.m_EnableProfiling is set and m_FileOnly is not, and only "
+            "from the same network namespace."
+          : "Arm NN only connects to @gatord_namespace, which --listen left out.");
+}
+
+int run(const RunOptions& options) {
+  if (options.command.empty())
+    throw std::runtime_error("name the program: gatord-mock run [OPTIONS] -- PROGRAM [ARG]...");
+  Settings settings = options.settings.read();
+  if (settings.daemon) throw std::runtime_error("run stays in the foreground; --daemon is for serve");
+  if (settings.listen.empty()) settings.listen = {"127.0.0.1:0", mock::armnn_address};
+  if (options.isolate) isolate_network();
+  Signals signals({SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
+  Service service(settings, Service::Mode::run, signals);
+  service.announce();
+  Supervisor supervisor(options, settings, service, signals);
+  supervisor.supervise();
+  service.server().stop();
+  const std::string failure = supervisor.failure();
+  const auto [snapshot, flushed] = service.finish(failure);
+
+  const bool passed = snapshot.passed() && failure.empty() && flushed;
+  const int stream = settings.quiet ? STDERR_FILENO : STDOUT_FILENO;
+  const auto terminal = support::Terminal::of(stream);
+  if (service.console().finish() && !(settings.quiet && passed)) {
+    for (const auto& agent : snapshot.agents) {
+      if (!settings.quiet)
+        support::write_all(stream,
+                           '\n' + report::heading_text(*agent, terminal) + report::summary_text(*agent, terminal));
+    }
+    support::write_all(stream,
+                       report::verdict_text(snapshot, terminal,
+                                            failure.empty() && !flushed ? "an output could not be written" : failure));
+    if (snapshot.agents.empty())
+      support::write_all(stream, terminal.paragraph(likely_cause(snapshot, service.server().addresses())));
+  }
+  if (supervisor.status() != 0) return supervisor.status();
+  return passed ? support::exit_passed : flushed ? support::exit_failed : support::exit_unusable;
+}
+
+}  // namespace
+
+Subcommand run_command() {
+  using support::Option;
+  const auto run_options = std::make_shared<RunOptions>();
+  RunOptions& o = *run_options;
+  std::vector<Option> options{
+      {"--isolate", "", "Use a private network namespace, so that runs cannot collide", support::store(o.isolate)},
+      {"--timeout", "DURATION", "End the program and its children after this long",
+       [&o](const std::string& text) { o.timeout = support::duration_option(text); }},
+      {"--linger", "DURATION", "Wait this long for children that outlive the program to connect (2s)",
+       [&o](const std::string& text) { o.linger = support::duration_option(text); }},
+
+  };
+  for (Option& option : o.settings.options()) options.push_back(std::move(option));
+  return {"run", "Run the program that follows -- against a server, and give a verdict", std::move(options),
+          [run_options] { return run(*run_options); }, &o.command};
+}
+
+}  // namespace gatord::cli
