@@ -1,0 +1,75 @@
+#pragma once
+
+#include "client-sim/agent/agent.hpp"
+#include "gatord/protocol/directory_index.hpp"
+#include "gatord/protocol/framer.hpp"
+#include "gatord/protocol/metadata.hpp"
+#include "gatord/protocol/selection.hpp"
+#include "gatord/protocol/timeline_builder.hpp"
+
+namespace gatord::sim {
+
+/// What an agent says of itself.
+struct Identity {
+  protocol::Metadata metadata;
+  std::shared_ptr<const protocol::Directory> directory;
+  protocol::ByteOrder order = protocol::ByteOrder::little;
+  protocol::Dialect dialect = protocol::Dialect::current;
+  bool has_timeline = false;
+  bool timeline_starts_on = true;
+};
+
+/// What every well-behaved agent does: the handshake, and answers to directory requests, selections and timeline
+/// switches. A subclass supplies the work.
+class Conversation : public Agent {
+ public:
+  static constexpr Duration acknowledgement_timeout = std::chrono::seconds(5);
+
+  explicit Conversation(Identity identity);
+
+  void receive(protocol::Bytes bytes, Time now) final;
+  std::optional<Time> produce(Time now, protocol::Buffer& out) final;
+
+  [[nodiscard]] const protocol::DirectoryIndex& directory() const { return directory_; }
+
+ protected:
+  /// As `produce`, from the acknowledgement on.
+  virtual std::optional<Time> work(Time now, protocol::Writer& out) = 0;
+  /// Sends networks, layers and workloads. `late` means that the server asked for them.
+  virtual void describe_networks(Time now, bool late) = 0;
+
+  template <class Selection>
+  struct Selected {
+    Selection selection;
+    Time since;
+    std::uint64_t changes = 0;
+  };
+  [[nodiscard]] const Selected<protocol::PeriodicSelection>& periodic() const { return periodic_; }
+  [[nodiscard]] const Selected<protocol::JobSelection>& per_job() const { return per_job_; }
+  [[nodiscard]] const Identity& identity() const { return identity_; }
+  [[nodiscard]] Time started() const { return started_; }
+  [[nodiscard]] bool timeline_on() const { return timeline_on_; }
+  protocol::TimelineBuilder& timeline() { return timeline_; }
+
+ private:
+  void obey(const protocol::Packet& command, Time now);
+  void greet(Time now);
+  void activate_timeline(Time now, bool late);
+  template <class Selection>
+  void select(protocol::Decoded<Selection> wanted, Selected<Selection>& current, Time now);
+
+  Identity identity_;
+  protocol::DirectoryIndex directory_;
+  protocol::Framer commands_;
+  protocol::TimelineBuilder timeline_;
+  protocol::Buffer answers_;
+  std::optional<Time> first_call_;
+  Time next_metadata_{};
+  Time started_{};
+  bool acknowledged_ = false;
+  bool timeline_on_ = false;
+  Selected<protocol::PeriodicSelection> periodic_;
+  Selected<protocol::JobSelection> per_job_;
+};
+
+}  // namespace gatord::sim

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "client-sim/agent/link.hpp"
+#include "client-sim/sources/trace.hpp"
+#include "protocol/support/command_line.hpp"
+
+namespace gatord::sim {
+
+using support::Subcommand;
+
+Subcommand play_command();
+Subcommand replay_command();
+Subcommand bridge_command();
+Subcommand trace_command(const TraceFormat& format);
+
+support::Option connect_option(std::string& address);
+
+/// The address of --connect, or else of GATORD_ADDRESS. Throws if there is neither.
+transport::Address server_address(const std::string& given);
+
+/// Runs the agents, prints their failures, and gives the exit status.
+int connect_agents(const std::string& address, std::size_t count,
+                   const std::function<std::unique_ptr<Agent>(std::size_t)>& make_agent);
+
+}  // namespace gatord::sim

@@ -1,0 +1,29 @@
+#include <map>
+
+#include <fmt/core.h>
+
+#include "client-sim/cli/commands.hpp"
+
+namespace gatord::sim {
+
+support::Option connect_option(std::string& address) {
+  return {"--connect", "ADDR", "The server: HOST:PORT, @NAME or unix:PATH (or set GATORD_ADDRESS)",
+          support::store(address)};
+}
+
+transport::Address server_address(const std::string& given) {
+  const std::string address = given.empty() ? support::environment("GATORD_ADDRESS") : given;
+  if (address.empty()) throw std::runtime_error("name the server with --connect ADDR, or in GATORD_ADDRESS");
+  return transport::Address(address);
+}
+
+int connect_agents(const std::string& address, std::size_t count,
+                   const std::function<std::unique_ptr<Agent>(std::size_t)>& make_agent) {
+  std::map<std::string, std::size_t> failures;
+  for (const std::string& failure : run_agents(server_address(address), count, make_agent)) ++failures[failure];
+  for (const auto& [failure, agents] : failures)
+    support::complain(count == 1 ? failure : fmt::format("{} of {} agents: {}", agents, count, failure));
+  return failures.empty() ? support::exit_passed : support::exit_failed;
+}
+
+}  // namespace gatord::sim

@@ -1,0 +1,46 @@
+#include "client-sim/cli/commands.hpp"
+#include "client-sim/sources/scenario.hpp"
+
+namespace gatord::sim {
+namespace {
+
+struct PlayOptions {
+  std::string scenario;
+  std::string address;
+  std::size_t agents = 1;
+  std::optional<Duration> duration;
+  std::optional<protocol::ByteOrder> order;
+};
+
+int play(const PlayOptions& options) {
+  Scenario scenario = options.scenario.empty() ? default_scenario()
+                                               : parse_scenario(support::read_text(options.scenario), options.scenario);
+  if (options.duration) scenario.duration = options.duration;
+  scenario.identity.order = options.order.value_or(scenario.identity.order);
+  return connect_agents(options.address, options.agents,
+                        [&](std::size_t number) { return make_scenario_agent(scenario, number); });
+}
+
+protocol::ByteOrder byte_order_option(const std::string& text) {
+  if (text != "little" && text != "big") throw std::runtime_error('"' + text + "\" is not one of little, big");
+  return text == "little" ? protocol::ByteOrder::little : protocol::ByteOrder::big;
+}
+
+}  // namespace
+
+Subcommand play_command() {
+  const auto o = std::make_shared<PlayOptions>();
+  return {"play",
+          "Act as a well-behaved agent with synthetic data",
+          {{"scenario", "FILE", "A TOML scenario (by default, a simulated NPU)", support::store(o->scenario)},
+           connect_option(o->address),
+           {"--agents", "N", "How many agents to run at once (1)",
+            [o](const std::string& text) { o->agents = support::count_option(text, 1, 100'000); }},
+           {"--duration", "DURATION", "End after this long, and not only when interrupted",
+            [o](const std::string& text) { o->duration = support::duration_option(text); }},
+           {"--byte-order", "ORDER", "little or big",
+            [o](const std::string& text) { o->order = byte_order_option(text); }}},
+          [o] { return play(*o); }};
+}
+
+}  // namespace gatord::sim
