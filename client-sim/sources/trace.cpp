@@ -82,6 +82,12 @@ std::vector<const TraceFormat*> trace_formats() {
   return formats;
 }
 
+const TraceFormat& trace_format(std::string_view name) {
+  const auto found = std::ranges::find(registry(), name, &TraceFormat::name);
+  if (found == registry().end()) throw std::out_of_range("there is no such trace format");
+  return **found;
+}
+
 std::unique_ptr<Agent> make_trace_agent(Trace& trace, TraceLog& log, Duration patience) {
   return std::make_unique<TraceAgent>(trace, log, patience);
 }

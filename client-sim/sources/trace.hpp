@@ -86,6 +86,8 @@ struct TraceFormat {
 
 /// By name.
 std::vector<const TraceFormat*> trace_formats();
+/// Throws std::out_of_range if there is none of that name.
+const TraceFormat& trace_format(std::string_view name);
 
 /// Sends the trace as fast as the server takes it, once counters are selected or `patience` has run out.
 std::unique_ptr<Agent> make_trace_agent(Trace& trace, TraceLog& log, Duration patience);

@@ -55,6 +55,7 @@ int parse_and_run(const Program& program, int argc, char** argv) {
     add_options(*app.add_subcommand(subcommand.name, subcommand.help), subcommand.options);
     names.push_back(subcommand.name);
   }
+  if (argc < 2 && names.empty()) return program.bare.run();
   if (argc < 2) {
     write_all(STDERR_FILENO, app.help());
     return exit_unusable;

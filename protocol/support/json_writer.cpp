@@ -38,8 +38,6 @@ void JsonWriter::close() {
   }
 }
 
-
-
 void JsonWriter::value(std::string_view text) {
   separate();
   quote(text);

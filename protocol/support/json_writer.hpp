@@ -29,7 +29,6 @@ class JsonWriter {
   void open_array() { open('[', ']'); }
   /// Closing the outermost container ends the document and flushes it.
   void close();
-  
 
   void value(std::string_view text);
   void value(const char* text) { value(std::string_view(text)); }

@@ -45,7 +45,8 @@ Table::Layout Table::natural_layout(std::size_t available) const {
     std::size_t width = 0;
     for (const Row& row : rows_) width = std::max(width, display_width(row[i]));
     if (width > 0) width = std::max(width, columns_[i].title.size());
-    layout.widths[i] = std::min(width, columns_[i].kind == text ? std::clamp<std::size_t>(available / 5 * 2, 4, widest_text) : widest_text);
+    layout.widths[i] = std::min(
+        width, columns_[i].kind == text ? std::clamp<std::size_t>(available / 5 * 2, 4, widest_text) : widest_text);
   }
   return layout;
 }

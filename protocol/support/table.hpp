@@ -23,7 +23,8 @@ class Table {
   };
 
   /// The first `key_columns` identify a row.
-  explicit Table(std::vector<Column> columns, std::size_t key_columns = 1) : columns_(std::move(columns)), key_columns_(key_columns) {}
+  explicit Table(std::vector<Column> columns, std::size_t key_columns = 1)
+      : columns_(std::move(columns)), key_columns_(key_columns) {}
 
   void add(std::vector<std::string> cells);
   [[nodiscard]] bool empty() const { return rows_.empty(); }

@@ -1,6 +1,22 @@
 # Everything comes from the system; scripts/packages.sh names Debian's packages.
 
 find_package(Threads REQUIRED)
+
+if(CMAKE_CROSSCOMPILING AND NOT GATORD_BUILD_SERVER)
+  # All that an agent needs can be used as headers alone, so the host's packages serve any board.
+  function(header_only_package target header)
+    string(MAKE_C_IDENTIFIER ${target}_INCLUDE_DIR folder)
+    find_path(${folder} ${header} REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+    add_library(${target} INTERFACE IMPORTED)
+    target_compile_options(${target} INTERFACE "SHELL:-idirafter ${${folder}}" ${ARGN})
+  endfunction()
+  header_only_package(Boost::headers boost/asio.hpp)
+  header_only_package(fmt::fmt fmt/core.h -DFMT_HEADER_ONLY)
+  header_only_package(CLI11::CLI11 CLI/CLI.hpp)
+  header_only_package(tomlplusplus::tomlplusplus toml++/toml.h)
+  return()
+endif()
+
 find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(fmt REQUIRED)
 if(GATORD_BUILD_PROGRAMS)

@@ -1,0 +1,28 @@
+# Install rules, the CMake package and the Debian package.
+
+include(CMakePackageConfigHelpers)
+set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/GatordMock)
+
+install(TARGETS gatord-mock gatord-sim)
+install(TARGETS gatord_mock gatord_script gatord_profile gatord_transport gatord_support gatord_protocol EXPORT GatordMock)
+install(DIRECTORY protocol/include/ server/include/ TYPE INCLUDE)
+install(EXPORT GatordMock NAMESPACE gatord:: FILE GatordMockTargets.cmake DESTINATION ${config_dir})
+write_basic_package_version_file(GatordMockConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES scripts/cmake/GatordMockConfig.cmake ${PROJECT_BINARY_DIR}/GatordMockConfigVersion.cmake DESTINATION ${config_dir})
+
+install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/gatord-mock PATTERN *.service EXCLUDE)
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/gatord-mock)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/gatord-mock)
+# The unit names the program without a path, so it needs no rewriting for /usr or /usr/local.
+install(FILES configs/gatord-mock.service DESTINATION lib/systemd/system)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME gatord-mock)
+set(CPACK_PACKAGE_CONTACT "The gatord-mock maintainers")
+set(CPACK_PACKAGE_DESCRIPTION "Ingests the counters and timelines of Arm NN and similar SDKs without loss,\nand gives a verdict for tests.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libfmt-dev) # For linking gatord::mock.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgmock-dev")
+include(CPack)

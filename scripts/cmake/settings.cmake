@@ -25,7 +25,8 @@ if(GATORD_SANITIZE)
   endif()
 endif()
 if(GATORD_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  # Clang 14 cannot compile a coroutine with the check of function types.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize=function)
 endif()
 
 # gatord_library(NAME SOURCES file... [PUBLIC target...] [PRIVATE target...]) makes gatord_NAME, alias gatord::NAME.

@@ -91,7 +91,8 @@ class Watcher {
                  {"Last", Table::number},
                  {"Per second", Table::number},
                  {"Units"},
-                 {"Trend"}}, 2);
+                 {"Trend"}},
+                2);
     for (const auto& [key, row] : rows_) {
       table.add({to_string(key.first), row.series.name, compact(row.series.last),
                  row.series.delta && !row.trend.empty() ? compact(row.trend.back()) : "", wide ? row.series.units : "",

@@ -149,7 +149,8 @@ std::string figure_text(const Figure* figure) {
 void compare_figures(std::string_view title, const Figures& base, const Figures& fresh, Tolerances tolerances,
                      const Terminal& terminal, Difference& difference) {
   Table table(
-      {{"Name"}, {"Measure"}, {"Base", Table::number}, {"New", Table::number}, {"Change", Table::number}, {"Verdict"}}, 2);
+      {{"Name"}, {"Measure"}, {"Base", Table::number}, {"New", Table::number}, {"Change", Table::number}, {"Verdict"}},
+      2);
   for_each_pair(base, fresh, [&](const auto& key, const Figure* was, const Figure* is) {
     std::string change = was == nullptr ? "gained" : "lost";
     bool past = true;

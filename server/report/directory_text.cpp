@@ -28,7 +28,8 @@ std::string category_text(const protocol::Category& category, const protocol::Di
                {"Multiplier", Table::number},
                {"Device"},
                {"Set"},
-               {"Description", Table::remark}}, 2);
+               {"Description", Table::remark}},
+              2);
   for (const protocol::Counter& counter : category.counters) {
     table.add({counter.cores() == 1 ? to_string(counter.uid) : fmt::format("{}-{}", counter.uid, counter.max_uid),
                counter.name, counter.units, std::string(name_of(counter.counter_class)),

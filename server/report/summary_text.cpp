@@ -20,15 +20,19 @@ std::string counters_text(const mock::Agent& agent, const Terminal& terminal) {
   Table table({{"Counter"},
                {"Core", Table::number},
                {"Samples", Table::number},
-               {"Total", Table::number}, {"Units"}, {"Min", Table::number},
+               {"Total", Table::number},
+               {"Units"},
+               {"Min", Table::number},
                {"Mean", Table::number},
                {"Max", Table::number},
-               {"Last", Table::number}}, 2);
+               {"Last", Table::number}},
+              2);
   for (const Series& series : agent.series) {
     table.add({series.replaced ? series.name + " (replaced)" : series.name,
                series.per_core ? to_string(series.core) : "", to_string(series.samples),
-               format_number(static_cast<long double>(series.raw_sum) * series.multiplier), series.units, format_number(series.min()),
-               format_number(series.mean()), format_number(series.max()), format_number(series.last())});
+               format_number(static_cast<long double>(series.raw_sum) * series.multiplier), series.units,
+               format_number(series.min()), format_number(series.mean()), format_number(series.max()),
+               format_number(series.last())});
   }
   return table.empty() ? out : out + table.render(terminal);
 }
@@ -41,7 +45,9 @@ std::string jobs_text(const mock::Agent& agent, const Terminal& terminal) {
                {"Counter"},
                {"Core", Table::number},
                {"Before", Table::number},
-               {"After", Table::number}, {"Units"}}, 4);
+               {"After", Table::number},
+               {"Units"}},
+              4);
   constexpr std::size_t shown = 3;
   for (const mock::Job& job : std::span(jobs.recent).last(std::min(jobs.recent.size(), shown))) {
     for (const mock::Job::Value& value : job.values) {

@@ -1,0 +1,63 @@
+if(GATORD_BUILD_SERVER)
+  gatord_library(synthetic SOURCES support/synthetic.cpp PUBLIC gatord::sim)
+  add_subdirectory(fuzz)
+endif()
+if(GATORD_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
+if(NOT GATORD_BUILD_TESTS)
+  return()
+endif()
+
+include(GoogleTest)
+if(CMAKE_CROSSCOMPILING)
+  # Debian ships GoogleTest's source, which builds for any target.
+  set(gtest /usr/src/googletest/googletest)
+  set(gmock /usr/src/googletest/googlemock)
+  add_library(cross_gmock STATIC ${gtest}/src/gtest-all.cc ${gmock}/src/gmock-all.cc ${gmock}/src/gmock_main.cc)
+  target_include_directories(cross_gmock SYSTEM PUBLIC ${gtest}/include ${gmock}/include PRIVATE ${gtest} ${gmock})
+  target_compile_options(cross_gmock PRIVATE -w -O0)
+  add_library(GTest::gmock_main ALIAS cross_gmock)
+else()
+  find_package(GTest REQUIRED)
+endif()
+
+function(gatord_tests name label)
+  gatord_program(${name} ${ARGN} GTest::gmock_main)
+  # The code under test is optimized; the tests themselves only take longer to build that way.
+  target_compile_options(${name} PRIVATE -O0)
+  target_compile_definitions(${name} PRIVATE GATORD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  gtest_discover_tests(${name} DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${label} TIMEOUT 300)
+endfunction()
+
+gatord_tests(protocol_tests unit
+  SOURCES protocol/codec_test.cpp protocol/round_trip_test.cpp
+  LINK gatord::protocol)
+if(NOT GATORD_BUILD_SERVER)
+  add_test(NAME sim_starts COMMAND gatord-sim --version)
+  return()
+endif()
+
+gatord_tests(core_tests unit
+  SOURCES profile/captures_test.cpp profile/timeline_test.cpp script/script_test.cpp support/support_test.cpp
+  LINK gatord::script gatord::report gatord::synthetic)
+gatord_tests(net_tests concurrent SOURCES net/mock_server_test.cpp LINK gatord::mock gatord::sim)
+
+find_library(ARMNN_LIBRARY armnn REQUIRED)
+gatord_program(armnn_app SOURCES sdk/armnn_app.cpp example/classifier.cpp LINK ${ARMNN_LIBRARY})
+target_compile_options(armnn_app PRIVATE -O0 -fno-sanitize=all)
+target_link_options(armnn_app PRIVATE -fno-sanitize=all)
+if(GATORD_LINT)
+  gatord_program(example_test SOURCES example/classifier_test.cpp LINK gatord::mock)
+endif()
+
+# The programs are tested from outside, in Python, with an encoder that shares nothing with ours.
+find_program(GATORD_PYTHON python3 HINTS /usr/bin REQUIRED)
+file(GLOB python_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS e2e/test_*.py sdk/test_*.py)
+foreach(file IN LISTS python_tests)
+  add_test(NAME ${file} COMMAND ${GATORD_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${file} PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
+    ENVIRONMENT "GATORD_BUILD=${PROJECT_BINARY_DIR};GATORD_SANITIZE=${GATORD_SANITIZE}")
+endforeach()
+set_tests_properties(e2e/test_control.py e2e/test_serve.py PROPERTIES LABELS concurrent)
+set_tests_properties(sdk/test_package.py PROPERTIES COST 100)

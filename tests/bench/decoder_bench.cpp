@@ -1,0 +1,60 @@
+// The decoders alone, on synthetic data in memory.
+
+#include <sys/mman.h>
+
+#include <benchmark/benchmark.h>
+
+#include "client-sim/sources/trace.hpp"
+#include "server/profile/profile.hpp"
+#include "tests/bench/loads.hpp"
+
+namespace gatord::bench {
+namespace {
+
+template <class Work>
+void repeat(benchmark::State& state, std::size_t bytes, Work work) {
+  while (state.KeepRunning()) work();
+  state.SetBytesProcessed(state.iterations() * static_cast<std::int64_t>(bytes));
+}
+
+void ingest(benchmark::State& state, const Load& load, profile::Kernel kernel) {
+  repeat(state, load.block.size(), [&] {
+    profile::Profile profile({.kernel = kernel});
+    profile.feed(load.introduction);
+    profile.feed(load.block);
+    benchmark::DoNotOptimize(profile.snapshot());
+  });
+}
+
+void captures_with(benchmark::State& state, profile::Kernel kernel) {
+  ingest(state, captures({static_cast<std::size_t>(state.range())}, 0), kernel);
+}
+BENCHMARK_CAPTURE(captures_with, best_kernel, profile::best_kernel())->Arg(5)->Arg(8)->Arg(100);
+BENCHMARK_CAPTURE(captures_with, portable_kernel, profile::Kernel::portable)->Arg(5)->Arg(8)->Arg(100);
+
+void timeline_messages(benchmark::State& state) { ingest(state, timeline(8U << 20), profile::best_kernel()); }
+BENCHMARK(timeline_messages);
+
+void counter_directory(benchmark::State& state) {
+  ingest(state, {.block = synthetic::introduction(static_cast<std::size_t>(state.range()))}, profile::best_kernel());
+}
+BENCHMARK(counter_directory)->Arg(8)->Arg(1000)->Arg(60000);
+
+void vendor_report(benchmark::State& state, std::string_view name, const Buffer& content) {
+  const support::Descriptor memory(::memfd_create("trace", 0));
+  support::write_all(memory.get(), protocol::as_text(content));
+  std::vector<support::Option> options;
+  const auto open = sim::trace_format(name).prepare(options);
+  repeat(state, content.size(), [&] {
+    support::InputFile file("/proc/self/fd/" + std::to_string(memory.get()));
+    sim::TraceLog log;
+    open({file, log})->print_report([](std::string_view text) { benchmark::DoNotOptimize(text); }, {});
+  });
+}
+BENCHMARK_CAPTURE(vendor_report, npd, "npd", synthetic::npd_file(20'000, 192));
+BENCHMARK_CAPTURE(vendor_report, tidl, "tidl", synthetic::tidl_log(2000));
+BENCHMARK_CAPTURE(vendor_report, ptt_4dw, "ptt", synthetic::ptt_file(1'000'000, false, false));
+BENCHMARK_CAPTURE(vendor_report, ptt_8dw, "ptt", synthetic::ptt_file(1'000'000, true, false));
+
+}  // namespace
+}  // namespace gatord::bench

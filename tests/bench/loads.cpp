@@ -1,0 +1,78 @@
+#include "tests/bench/loads.hpp"
+
+#include <numeric>
+#include <random>
+
+#include <fmt/core.h>
+
+#include "gatord/protocol/capture.hpp"
+
+namespace gatord::bench {
+
+Load captures(const std::vector<std::size_t>& backends, std::uint64_t bytes) {
+  std::vector<std::uint64_t> sums(std::accumulate(backends.begin(), backends.end(), std::size_t{0}));
+  Load load{synthetic::introduction(sums.size())};
+  protocol::Writer out(load.block);
+  std::mt19937 random(1);
+  std::vector<protocol::Sample> samples;
+  while (load.block.size() < 1U << 20) {
+    protocol::Uid uid = 0;
+    for (const std::size_t counters : backends) {
+      samples.resize(counters);
+      for (protocol::Sample& sample : samples) {
+        sample = {uid, static_cast<std::uint32_t>(random())};
+        sums[uid++] += sample.value;
+      }
+      encode_capture(out, ++load.items * 1000, samples);
+    }
+  }
+  load.repeats = std::max<std::size_t>(bytes / load.block.size(), 1);
+  load.items *= load.repeats;
+  load.expectations = fmt::format("EXPECT captures == {}\n", load.items);
+  for (std::size_t uid = 0; uid < sums.size(); ++uid)
+    load.expectations += fmt::format("EXPECT counter c{} total == {}\n", uid, sums[uid] * load.repeats);
+  return load;
+}
+
+Load timeline(std::uint64_t bytes) {
+  constexpr std::size_t layer_count = 30;
+  Load load{synthetic::introduction(0)};
+  load.block.reserve(bytes + (64U << 10));
+  protocol::TimelineBuilder builder;
+  builder.send_declarations();
+  builder.send_well_known_labels();
+  const protocol::Guid network = builder.new_guid();
+  builder.declare_network(network);
+  builder.announce_load(network, 1, 1, 1);
+  std::array<protocol::Guid, layer_count> layers{};
+  std::array<protocol::Guid, layer_count> workloads{};
+  const auto new_workload = [&](std::size_t i) {
+    builder.declare_workload(workloads.at(i) = builder.new_guid(), layers.at(i), "CpuRef");
+  };
+  for (std::size_t i = 0; i < layer_count; ++i) {
+    builder.declare_layer(layers.at(i) = builder.new_guid(), network, fmt::format("layer{}", i));
+    if (i > 0 && i + 1 < layer_count) new_workload(i);
+  }
+  builder.flush(load.introduction);
+
+  std::mt19937 random(1);
+  std::uint64_t time = 0;
+  for (; load.block.size() < bytes; load.items += layer_count) {
+    for (const std::size_t i : {std::size_t{0}, layer_count - 1}) {
+      new_workload(i);
+      builder.flush(load.block);
+    }
+    const protocol::Guid inference = builder.begin_inference(network, time, 1);
+    for (const protocol::Guid workload : workloads) {
+      const protocol::Guid execution = builder.begin_execution(workload, inference, time, 1);
+      builder.end(execution, time += 5000 + random() % 50'000, 1);
+    }
+    builder.end(inference, time, 1);
+    builder.flush(load.block);
+  }
+  load.expectations =
+      fmt::format("EXPECT layer * executions == {}\nEXPECT inferences total == {}ns\n", load.items / layer_count, time);
+  return load;
+}
+
+}  // namespace gatord::bench

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "tests/support/synthetic.hpp"
+
+namespace gatord::bench {
+
+using protocol::Buffer;
+
+/// A synthetic stream: the introduction, and then the block several times.
+struct Load {
+  Buffer introduction;
+  Buffer block;
+  std::size_t repeats = 1;
+  std::uint64_t items = 0;   ///< Captures or executions, in all.
+  std::string expectations;  ///< A command file with the right totals.
+
+  [[nodiscard]] std::uint64_t bytes() const { return block.size() * repeats; }
+};
+
+/// Captures of random values. With several entries in `backends`, lists of those lengths take turns.
+Load captures(const std::vector<std::size_t>& backends, std::uint64_t bytes);
+
+/// Inferences of a network of 30 layers as Arm NN sends them, with fresh GUIDs throughout.
+Load timeline(std::uint64_t bytes);
+
+}  // namespace gatord::bench

@@ -1,0 +1,119 @@
+#include "tests/bench/servers.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+#include "protocol/support/input_file.hpp"
+#include "protocol/support/output_file.hpp"
+
+namespace gatord::bench {
+namespace {
+
+namespace fs = std::filesystem;
+
+pid_t start_tool(std::vector<std::string> command) {
+  command.front() = fs::read_symlink("/proc/self/exe").replace_filename(command.front());
+  std::vector<char*> words(command.size() + 1);
+  std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  pid_t pid = 0;
+  const int error = ::posix_spawn(&pid, words[0], &actions, nullptr, words.data(), environ);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) support::fail_with_errno("cannot run " + command.front(), error);
+  return pid;
+}
+
+void only_read(const transport::Listener& listener, std::size_t agents) {
+  std::vector<char> buffer(256U << 10);
+  std::vector<support::Descriptor> peers;
+  const support::Descriptor listening(listener.duplicate());
+  for (pollfd readable{listening.get(), POLLIN, 0}; peers.size() < agents && ::poll(&readable, 1, 10'000) > 0;) {
+    const int peer = peers.emplace_back(listener.accept().socket).get();
+    ::fcntl(peer, F_SETFL, 0);
+    if (::read(peer, buffer.data(), buffer.size()) > 0)
+      support::write_all(peer, std::string_view("\0\0\1\0\0\0\0\0", 8));
+  }
+  for (support::Descriptor& peer : peers) {
+    while (::read(peer.get(), buffer.data(), buffer.size()) > 0) {
+    }
+    peer = {};
+  }
+}
+
+std::string text_after(const std::string& text, std::string_view key, char end) {
+  const std::size_t start = text.find(key) + key.size();
+  return text.substr(start, text.find(end, start) - start);
+}
+
+}  // namespace
+
+BareLoop::BareLoop(const std::string& address, std::size_t agents)
+    : listener_(transport::Address(address)), thread_([this, agents] { only_read(listener_, agents); }) {}
+
+OurServer::OurServer(const fs::path& scratch, const std::string& address, const std::string& expectations, bool record)
+    : scratch_(scratch) {
+  write_file(scratch / "commands", protocol::as_bytes(expectations + "EXPECT warnings == 0\n"));
+  std::vector<std::string> command{"gatord-mock",
+                                   "serve",
+                                   "--quiet",
+                                   "--log-level",
+                                   "error",
+                                   "--listen",
+                                   address,
+                                   "-f",
+                                   scratch / "commands",
+                                   "--ready-file",
+                                   scratch / "ready",
+                                   "--report",
+                                   scratch / "report",
+                                   "--control",
+                                   scratch / "control"};
+  if (record) command.insert(command.end(), {"--record", scratch / "recordings"});
+  pid_ = start_tool(command);
+  while (!fs::exists(scratch / "ready")) {
+    if (::waitpid(pid_, nullptr, WNOHANG) != 0) throw std::runtime_error("the server did not start");
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  address_ = text_after(support::read_text(scratch / "ready"), R"("listen": [")", '"');
+}
+
+OurServer::~OurServer() {
+  if (pid_ != 0) ::kill(pid_, SIGTERM);
+}
+
+double OurServer::finish() {
+  const double peak =
+      std::stod(text_after(support::read_text("/proc/" + std::to_string(pid_) + "/status"), "VmHWM:", 'k')) / 1024;
+  ::kill(pid_, SIGTERM);
+  ::waitpid(std::exchange(pid_, 0), nullptr, 0);
+  fs::remove_all(scratch_ / "recordings");
+  support::InputFile report(scratch_ / "report");
+  if (text_after(std::string(protocol::as_text(report.peek(64))), R"("passed": )", ',') != "true")
+    throw std::runtime_error("the server's totals are wrong");
+  return peak;
+}
+
+void run_tool(std::vector<std::string> command) {
+  const std::string name = command.at(1);
+  int status = 0;
+  ::waitpid(start_tool(std::move(command)), &status, 0);
+  if (status != 0) throw std::runtime_error(name + " failed, or its totals are wrong");
+}
+
+void write_file(const fs::path& path, protocol::Bytes first, protocol::Bytes block, std::size_t repeats) {
+  support::OutputFile file(path);
+  file.write(protocol::as_text(first));
+  for (std::size_t i = 0; i < repeats; ++i) file.write(protocol::as_text(block));
+  file.commit();
+}
+
+}  // namespace gatord::bench

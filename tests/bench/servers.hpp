@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <thread>
+
+#include "gatord/protocol/bytes.hpp"
+#include "protocol/transport/socket.hpp"
+
+namespace gatord::bench {
+
+/// The baseline: it acknowledges each of `agents` connections, and then reads them to their ends and does nothing else.
+class BareLoop {
+ public:
+  BareLoop(const std::string& address, std::size_t agents);
+  [[nodiscard]] const std::string& address() const { return listener_.address(); }
+
+ private:
+  transport::Listener listener_;
+  std::jthread thread_;
+};
+
+/// `gatord-mock serve --quiet`, from the folder of this program.
+class OurServer {
+ public:
+  OurServer(const std::filesystem::path& scratch, const std::string& address, const std::string& expectations,
+            bool record);
+  OurServer(const OurServer&) = delete;
+  OurServer& operator=(const OurServer&) = delete;
+  ~OurServer();
+
+  [[nodiscard]] const std::string& address() const { return address_; }
+
+  /// Stops it, and gives its peak memory in MiB. Throws if a total is wrong.
+  double finish();
+
+ private:
+  std::filesystem::path scratch_;
+  std::string address_;
+  pid_t pid_ = 0;
+};
+
+/// Runs one of our programs with its output discarded. Throws unless it succeeds.
+void run_tool(std::vector<std::string> command);
+
+void write_file(const std::filesystem::path& path, protocol::Bytes first, protocol::Bytes block = {},
+                std::size_t repeats = 1);
+
+}  // namespace gatord::bench

@@ -1,0 +1,60 @@
+import itertools
+import os
+import subprocess
+import tempfile
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import programs  # noqa: E402
+
+os.environ["PATH"] += ":/usr/sbin:/sbin"
+# Statuses of their own, so that no test takes a sanitizer's report for the failure that it expects.
+for sanitizer in ("ASAN", "UBSAN", "TSAN"):
+    os.environ[f"{sanitizer}_OPTIONS"] = "exitcode=99"
+
+
+@pytest.fixture(autouse=True)
+def private_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("GATORD_ADDRESS", "GATORD_HTTP_TOKEN", "COLUMNS", "NO_COLOR", "NOTIFY_SOCKET"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("TERM", "xterm")
+    # Short, because a socket's path is.
+    with tempfile.TemporaryDirectory() as runtime:
+        monkeypatch.setenv("XDG_RUNTIME_DIR", runtime)
+        yield
+
+
+@pytest.fixture
+def spawn():
+    started = []
+
+    def start(*command, **options):
+        started.append(subprocess.Popen([str(word) for word in command], **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def serve(tmp_path, spawn):
+    numbers = itertools.count(1)
+
+    def start(*options, listen=("127.0.0.1:0",), commands=None, **process):
+        folder = tmp_path / f"server{next(numbers)}"
+        if commands is not None:
+            folder.with_suffix(".commands").write_text(commands)
+            options += ("-f", folder.with_suffix(".commands"))
+        return programs.Server(folder, spawn, options, listen, **process)
+
+    return start
+
+
+@pytest.fixture
+def own_network():
+    programs.leave_the_hosts_network()

@@ -1,0 +1,152 @@
+"""ctl and the HTTP API."""
+
+import fcntl
+import json
+import os
+import pty
+import signal
+import stat
+import struct
+import subprocess
+import termios
+from pathlib import Path
+
+import pytest
+
+from support.programs import DEADLINE, MOCK, SIM, connect, dump, hang_up, read_packet, run
+from support.wire import wire
+
+
+def test_ctl_finds_the_one_server_and_stop_flushes(serve):
+    assert "no server" in run(MOCK, "ctl", "status", status=2).err
+    killed, server = serve(), serve("--record", "r")
+    assert server.ready["control"] in run(MOCK, "ctl", "status", status=2).err
+    killed.process.kill()
+    killed.process.wait()
+    control = Path(server.ready["control"])
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (control, control.parent)] == [0o600, 0o700]
+
+    stream = wire.hello(name="first") + wire.capture(1, {0: 5}) + wire.packet(9, 9)
+    peer = server.agent(stream)
+    run(MOCK, "ctl", "send", "AWAIT", "warnings", "==", "1", "WITHIN", "50s")
+    assert all(word in run(MOCK, "ctl", "status").out for word in ("first", "Captures/s", "unknown-packet"))
+    assert "Category Test" in run(MOCK, "ctl", "dump").out
+    assert json.loads(run(MOCK, "ctl", "dump", "--json").out)["agents"] == [dump(stream)]
+    run(MOCK, "ctl", "stop")
+    assert (
+        next(Path("r").iterdir()).read_bytes() == stream
+        and (server.folder / "report").exists()
+        and not control.exists()
+    )
+    server.wait()
+    peer.close()
+
+
+def test_send_reaches_one_agent_or_all_and_sets_the_status(serve, spawn):
+    server = serve(commands="SET 0")
+    assert "no agent" in server.ctl("send", "LIST", status=1).out
+    waiting = spawn(MOCK, "ctl", "send", "AWAIT counter c0 total == 3 WITHIN 50s", "--agent", 2)
+    peers = []
+    for _ in range(2):
+        peers.append(server.agent(wire.hello()))
+        read_packet(peers[-1])
+    server.ctl("send", "--agent", 2, "SET 20ms c1")
+    server.ctl("send", "ENABLE")
+    peers[1].sendall(wire.capture(1, {0: 3}))
+    assert waiting.wait(DEADLINE) == 0
+    assert "agent 1" in server.ctl("send", "AWAIT captures == 1 WITHIN 10ms", status=1).out
+    assert "did you mean" in server.ctl("send", "LSIT", status=2).err
+    assert "no agent 9" in server.ctl("dump", "--agent", 9, status=2).err
+    assert hang_up(peers[0]) == wire.selection(0) + wire.packet(0, 6)
+    assert hang_up(peers[1]) == wire.selection(0) + wire.selection(20_000, 1) + wire.packet(0, 6)
+    server.ctl("send", "EXPECT captures == 1")
+    server.stop()
+
+
+def test_watch_draws_trends_and_survives_a_resize(serve, spawn):
+    server = serve()
+    spawn(SIM, "play", "--connect", server.address)
+    reader, terminal = pty.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 30, 120, 0, 0))
+    watch = spawn(MOCK, "ctl", "watch", stdout=terminal, stderr=subprocess.DEVNULL)
+
+    def read_until(text):
+        shown = b""
+        while text.encode() not in shown:
+            shown += os.read(reader, 65536)
+        return shown.decode(errors="ignore")
+
+    assert "Busy cycles [0]" in read_until("\u2588")
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 6, 40, 0, 0))
+    watch.send_signal(signal.SIGWINCH)
+    read_until("more below")
+    watch.send_signal(signal.SIGINT)
+    read_until("\x1b[?1049l")
+    assert watch.wait(DEADLINE) == 0
+
+
+def test_the_api(serve):
+    server = serve("--http", "127.0.0.1:0", commands="SET 0")
+    peer = server.agent(wire.hello() + wire.capture(1, {0: 5}))
+    assert server.http("/healthz") == (200, {"status": "ok"})
+    assert server.http("/api/v1/wait", {"condition": "captures == 1", "timeout": "50s"})[1]["passed"]
+    assert server.http("/api/v1/report") == (200, server.live())
+    assert server.http("/api/v1/agents")[1]["agents"][0]["connected"]
+    assert server.http("/api/v1/agents/1")[1]["series"][0]["history"] == [[1, 5, 5, 5]]
+    assert server.http("/api/v1/commands", {"command": "LIST", "agent": 1})[0] == 200
+    assert hang_up(peer).endswith(wire.packet(0, 3))
+    for status, path, body in [
+        (404, "/nothing", None),
+        (404, "/api/v1/agents/7", None),
+        (400, "/api/v1/agents/x", None),
+        (405, "/api/v1/stop", None),
+        (405, "/metrics", {}),
+        (400, "/api/v1/commands", b"LIST"),
+        (400, "/api/v1/commands", {"comand": "LIST"}),
+        (400, "/api/v1/commands", {"command": "LSIT"}),
+        (409, "/api/v1/commands", {"command": "LIST"}),
+        (409, "/api/v1/wait", {"condition": "captures == 2", "timeout": "10ms"}),
+        (400, "/api/v1/wait", {"condition": "captures == 2", "timeout": "soon"}),
+        (413, "/api/v1/commands", b" " * 100_000),
+    ]:
+        answer = server.http(path, body)
+        assert answer[0] == status and answer[1]["error"], (path, body)
+    assert server.http("/healthz", Cookie="x" * 20_000)[0] == 431
+    assert hang_up(server.agent(b"\x01\x02 nonsense\r\n\r\n", server.ready["http"])).startswith(b"HTTP/1.1 400")
+    assert server.http("/api/v1/stop", {})[0] == 200
+    server.wait()
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "evil.example"},
+        {"Host": "127.0.0.1.evil.example"},
+        {"Origin": "http://evil.example"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1"},
+    ],
+)
+def test_no_web_page_can_drive_it(serve, headers):
+    server = serve("--http", "127.0.0.1:0")
+    assert server.http("/api/v1/stop", {}, **headers)[0] == 403
+    assert server.http("/api/v1/report", Origin="http://" + server.ready["http"])[0] == 200
+
+
+def test_a_token(serve, monkeypatch):
+    assert "token" in run(MOCK, "serve", "--listen", "127.0.0.1:0", "--http", "0.0.0.0:0", status=2).err
+    monkeypatch.setenv("GATORD_HTTP_TOKEN", "secret")
+    server = serve("--http", "127.0.0.1:0")
+    tokens = ["", "Bearer secre", "Bearer secretsecret", "Bearer secret"]
+    assert [server.http("/metrics", Authorization=token, Host="farm")[0] for token in tokens] == [401, 401, 401, 200]
+
+
+def test_slow_clients_hold_up_nobody_and_are_dropped(serve):
+    server = serve("--http", "127.0.0.1:0")
+    slow = [connect(server.ready["http"]) for _ in range(20)]
+    for number, client in enumerate(slow):
+        client.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n" + b"\r\n" * (number % 2))
+    server.deliver(wire.hello() + wire.capture(1, {0: 1}))
+    assert server.http("/api/v1/report")[1]["agents"][0]["capture_count"] == 1
+    assert slow[0].recv(99).startswith(b"HTTP/1.1 408")
+    server.stop()

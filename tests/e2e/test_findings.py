@@ -1,0 +1,224 @@
+"""A test that provokes each finding, and the dissector."""
+
+import math
+import re
+import resource
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.programs import MOCK, SOURCE, codes, dump, executions, limit, raw_sums, read_packet, run
+from support.wire import END, START, counter, wire
+
+w = wire
+SEVERITIES = dict(re.findall(r"^\| `([a-z-]+)` \| (\w+) \|", (SOURCE / "docs/findings.md").read_text(), re.M))
+BEFORE = w.hello(largest=4096) + w.network("a") + w.capture(1, {0: 1}) + w.inference(0, 10, 5)
+AFTER = w.capture(2, {0: 2}) + w.inference(1, 20, 5)
+GOOD_EXECUTION = w.execution(500, 2, 1, 2)
+
+
+def patched(packet, offset, word):
+    return packet[:offset] + w.pack("I", word) + packet[offset + 4 :]
+
+
+# Each of these goes between good packets.
+BAD_PACKETS = [
+    ("bad-magic", patched(w.metadata(), 8, 1)),
+    ("wrong-direction", w.packet(0, 1)),
+    ("wrong-direction", w.packet(0, 6)),
+    ("ragged-body", w.packet(3, 0, w.capture(5, {0: 9})[8:] + b"x")),
+    ("ragged-body", w.packet(0, 4, b"12345")),
+    ("ragged-body", w.messages(GOOD_EXECUTION, w.pack("II", 3, 0))),
+    ("offset-out-of-range", patched(w.directory([counter(0)]), 28, 0xFFFFFFFC)),
+    ("offset-out-of-range", patched(w.directory([counter(0)]), 24, 0xFFFF0000)),
+    ("bad-string", patched(w.directory([counter(0)]), 48, 9999)),
+    ("bad-string", w.messages(GOOD_EXECUTION, w.pack("IQI", 0, 1, 4) + b"four")),
+    *[("bad-multiplier", w.directory([counter(0, multiplier=value)])) for value in (0.0, math.inf, math.nan)],
+    ("bad-class", w.directory([counter(0, kind=2)])),
+    ("bad-interpolation", w.directory([counter(0, interpolation=2)])),
+    ("bad-uid-range", w.directory([counter(5, max_uid=4)])),
+    ("overlapping-uids", w.directory([counter(3), counter(0, max_uid=9)])),
+    ("duplicate-device", w.directory([], devices=[(1, 1, "a"), (1, 1, "b")])),
+    ("duplicate-set", w.directory([], sets=[(1, 1, "a"), (1, 1, "b")])),
+    ("missing-device", w.directory([counter(0, device=4)])),
+    ("missing-set", w.directory([counter(0, set=4)])),
+    ("duplicate-counter", w.directory([counter(0, "same"), counter(1, "same")])),
+    ("directory-too-large", w.directory([counter(0, "x" * 900, max_uid=60000)])),
+    ("undeclared-counter", w.capture(5, {0: 9, 7: 9})),
+    ("bad-declarations", w.declarations(pointer_size=3)),
+    ("undeclared-message", w.messages(GOOD_EXECUTION, w.pack("IQ", 5, 0))),
+    ("bad-relationship", w.messages(GOOD_EXECUTION, w.link(4, 0, 0, 0))),
+    ("unknown-packet", w.packet(9, 9, b"\xde\xad")),
+    ("undeclared-selection", w.selection(10, 0, 9)),
+    ("metadata-changed", w.metadata(pid=8)),
+    ("forbidden-character", w.messages(w.label(9, "caf\u00e9"))),
+    ("end-before-start", w.messages(w.execution(500, 2, 9, 8))),
+    ("unpaired-job", w.job(1, 1, 42, {})),
+    ("unpaired-job", w.job(0, 1, 42, {})),
+    ("timeline-loss", w.messages(w.execution(500, 2, None, 8))),
+    ("unfinished-span", w.messages(w.execution(500, 2, 8, None))),
+    ("undeclared-entity", w.messages(w.execution(500, 999, 1, 2))),
+    ("undeclared-entity", w.messages(w.link(3, 1, 12345, "name"))),
+    ("exceeds-declared-length", w.messages(w.label(9, "x" * 5000))),
+    ("sequence-number", w.pack("III", 0x04010000, 1 << 24, 1)),
+]
+
+RUNTIME = w.directory([counter(0, "Inferences run")], category="ArmNN_Runtime")
+IN_ONE_SET = w.metadata() + w.directory([counter(0, set=1), counter(1, set=1)], sets=[(1, 1, "S")])
+BAD_STREAMS = [
+    ("oversized-packet", w.hello() + w.pack("II", 3 << 26, 1 << 31)),
+    ("oversized-packet", w.hello() + w.pack("II", 0x04010000, 0xFFFFFFFF)),
+    ("truncated-stream", w.hello() + w.capture(1, {0: 1})[:-1]),
+    ("truncated-stream", w.metadata()[:20]),
+    ("unsupported-version", w.metadata(version=2 << 22)),
+    ("unsupported-version", w.metadata()[:-4] + w.pack("I", 2 << 22)),
+    ("offset-out-of-range", patched(w.metadata(), 36, 5000)),
+    ("wrong-order", w.metadata() + w.capture(1, {0: 1})),
+    ("wrong-order", w.hello() + w.messages(w.label(1, "a"))),
+    ("unselected-counter", w.hello() + w.selection(10, 0) + w.capture(1, {0: 1, 1: 1})),
+    ("set-exceeded", IN_ONE_SET + w.selection(10, 0, 1)),
+    ("set-exceeded", IN_ONE_SET + w.capture(1, {0: 1, 1: 1})),
+    ("directory-changed", w.hello() + w.directory([counter(0)])),
+    ("forbidden-character", w.metadata() + w.directory([counter(0, units="m/s")])),
+    ("stuck-timestamps", w.hello() + w.capture(5, {0: 1}) * 9),
+    ("straggling-capture", w.hello() + w.selection(10, 0) + w.selection(0) + w.capture(1, {0: 1})),
+    ("period-as-timestamp", w.hello() + w.selection(10_000, 0) + w.capture(10_000, {0: 1}) * 9),
+    ("running-totals", w.metadata(software="Armnn 20.02") + RUNTIME),
+    ("late-activation", w.hello() + w.network("a", "b") + w.messages(w.link(0, 3, 2, "child"))),
+    ("fewer-inferences", w.metadata() + RUNTIME + w.network("a") + w.inference(0, 1, 1) + w.capture(1, {0: 2})),
+]
+WITH_TESTS_BELOW = {
+    "recording-failed",
+    "recording-limit",
+    "commands-unread",
+    "cut-by-server",
+    "series-limit",
+    "timeline-limit",
+}
+
+
+def expect_only(code, stream):
+    agent = dump(stream, status=int(SEVERITIES[code] == "error"))
+    (finding,) = agent["findings"]
+    assert (finding["code"], finding["severity"]) == (code, SEVERITIES[code])
+    assert all(finding[key] in finding["message"] for key in ("field", "seen", "allowed"))
+    return agent, finding
+
+
+@pytest.mark.parametrize(("code", "packet"), BAD_PACKETS, ids=[case[0] for case in BAD_PACKETS])
+def test_a_bad_packet_is_located_and_changes_nothing(code, packet):
+    agent, finding = expect_only(code, BEFORE + packet + AFTER)
+    assert finding["offset"] == len(BEFORE) <= finding["field_offset"] <= len(BEFORE + packet)
+    assert (raw_sums(agent), executions(agent), len(agent["categories"][0]["counters"])) == ({"c0": 3}, {"a": 2}, 2)
+
+
+@pytest.mark.parametrize(("code", "stream"), BAD_STREAMS, ids=[case[0] for case in BAD_STREAMS])
+def test_a_bad_stream(code, stream):
+    expect_only(code, stream)
+
+
+def test_every_code_is_provoked():
+    assert {code for code, _ in BAD_PACKETS + BAD_STREAMS} | WITH_TESTS_BELOW == set(SEVERITIES)
+
+
+def test_recording_failed_when_the_disk_is_full(serve):
+    server = serve("--quiet", "--record", "r", preexec_fn=limit(resource.RLIMIT_FSIZE, 50_000))
+    stream = w.hello() + b"".join(w.capture(time, {0: 1}) for time in range(9000))
+    server.deliver(stream)
+    (agent,) = server.stop(status=2)["agents"]
+    assert (codes(agent), agent["capture_count"]) == (["recording-failed"], 9000)
+    assert next(Path("r").iterdir()).read_bytes() == stream[:50_000] and "cannot write the recording" in server.err
+
+
+def test_recording_limit_ends_the_file_at_a_whole_packet(serve):
+    server = serve("--record", "r", "--max-recording", "2KiB")
+    server.deliver(w.hello() + b"".join(w.capture(time, {0: 1}) for time in range(900)))
+    (agent,) = server.stop()["agents"]
+    assert (codes(agent), agent["capture_count"]) == (["recording-limit"], 900)
+    recorded = dump(next(Path("r").iterdir()).read_bytes())
+    assert codes(recorded) == [] and 2048 - 22 < recorded["bytes"] <= 2048
+
+
+def test_commands_unread_and_cut_by_server(serve):
+    server = serve(listen=["unix:s"], commands=("SEND " + "00" * 500_000 + "\n") * 6)
+    peer = server.agent(w.hello() + w.capture(1, {0: 4}) + w.capture(2, {0: 4})[:9])
+    read_packet(peer)
+    server.await_that("captures == 1")
+    (agent,) = server.stop()["agents"]
+    assert (codes(agent), raw_sums(agent)) == (["commands-unread", "cut-by-server"], {"c0": 4})
+
+
+def test_series_limit_and_figures_of_replaced_counters():
+    changes = [w.directory([counter(0), counter(1, str(n) * 30_000)]) + w.capture(n, {0: 1, 1: 1}) for n in range(200)]
+    agent = dump(w.metadata() + b"".join(changes))
+    assert codes(agent) == ["directory-changed", "series-limit"]
+    assert raw_sums(agent)["c0"] == 200 and raw_sums(agent)["7" * 30_000] == 1
+
+
+def test_timeline_limit_on_labels_keeps_the_vocabulary():
+    agent = dump(BEFORE + b"".join(w.messages(w.label(n, str(n))) for n in range(500)) + AFTER, "--max-labels", 64)
+    assert (codes(agent), executions(agent)) == (["timeline-limit"], {"a": 2})
+
+
+def test_repeats_are_counted_and_a_full_list_keeps_the_error():
+    stream = w.hello() + w.packet(9, 9) * 1000
+    assert [finding["count"] for finding in dump(stream)["findings"]] == [1000]
+    agent = dump(stream + w.packet(0, 1), "--max-findings", 1, status=1)
+    assert (codes(agent), agent["findings_dropped"]) == (["wrong-direction"], 1000)
+
+
+def test_a_backends_own_entities_and_clock_are_no_fault():
+    wall_clock = 1_700_000_000 * 10**9
+    own = w.messages(w.text(900, "name", "DMA"), w.stamp(900, START, wall_clock), w.stamp(900, END, wall_clock + 70))
+    agent = dump(BEFORE + own + AFTER)
+    assert [(span["name"], span["total_ns"]) for span in agent["timeline"]["other_spans"]] == [("DMA", 70)]
+    assert (codes(agent), executions(agent)) == ([], {"a": 2})
+
+
+def test_no_timeline_is_said_and_only_then():
+    assert re.search("m_TimelineEnabled.*ENABLE", run(MOCK, "dump", "-", input=w.hello()).out)
+    assert not re.search("m_TimelineEnabled|missing", run(MOCK, "dump", "-", input=BEFORE).out)
+
+
+@pytest.mark.parametrize(
+    ("content", "seems"), [(b"", "empty"), (b"Dear reader, hello\n", "text"), (b"VNPD" + bytes(300), "NPD")]
+)
+def test_a_foreign_file_is_named(content, seems):
+    assert seems in run(MOCK, "dump", "-", input=content, status=2).err
+
+
+def test_the_dissector_shows_fields_and_the_hex_of_what_is_wrong():
+    text = run(
+        MOCK,
+        "dump",
+        "--packets",
+        "-",
+        input=BEFORE + w.job(1, 5, 42, {1: 6}) + w.packet(9, 77, b"\xde\xad") + b"\xbe\xef",
+        status=1,
+    ).out
+    assert f"offset={len(BEFORE)} family=3 id=9 class=1 type=1 length=22" in text
+    for part in (
+        'process_name="test"',
+        'name="c1"',
+        "object_id=42",
+        "uid=1 value=6",
+        'text="a"',
+        "kind=retention",
+        "de ad",
+        "be ef",
+    ):
+        assert part in text
+
+
+def test_the_dissector_streams_and_stops_with_its_reader(spawn):
+    process = spawn(
+        MOCK, "dump", "--packets", "-", stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0
+    )
+    process.stdin.write(w.hello())
+    assert process.stdout.readline().startswith(b"offset=0 ")
+    process.stdout.close()
+    with pytest.raises(BrokenPipeError):
+        for _ in range(100_000):
+            process.stdin.write(w.capture(1, {0: 1}) * 100)
+    assert process.stderr.read() == b""

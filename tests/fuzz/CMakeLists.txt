@@ -1,0 +1,31 @@
+# With GATORD_FUZZ these are libFuzzer programs. Without, they run the files that they are given, as a test.
+
+gatord_program(fuzz_seeds SOURCES seeds.cpp LINK gatord::synthetic)
+target_compile_definitions(fuzz_seeds PRIVATE GATORD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_custom_target(fuzzers DEPENDS fuzz_seeds)
+add_test(NAME fuzz_seeds COMMAND fuzz_seeds seeds)
+set_tests_properties(fuzz_seeds PROPERTIES FIXTURES_SETUP seeds)
+
+gatord_library(fuzz_trace_target SOURCES trace.cpp PUBLIC gatord::sim gatord::profile)
+if(NOT GATORD_FUZZ)
+  gatord_library(fuzz_replay SOURCES replay.cpp PUBLIC gatord::support)
+endif()
+
+function(gatord_fuzzer name)
+  gatord_program(fuzz_${name} ${ARGN})
+  add_dependencies(fuzzers fuzz_${name})
+  if(GATORD_FUZZ)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_link_libraries(fuzz_${name} PRIVATE gatord::fuzz_replay)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} seeds/${name} ${CMAKE_CURRENT_SOURCE_DIR}/regressions/${name})
+    set_tests_properties(fuzz_${name} PROPERTIES FIXTURES_REQUIRED seeds)
+  endif()
+endfunction()
+
+gatord_fuzzer(stream SOURCES stream.cpp LINK gatord::report)
+gatord_fuzzer(commands SOURCES commands.cpp LINK gatord::script gatord::synthetic)
+foreach(format npd tidl ptt)
+  gatord_fuzzer(${format} SOURCES format.cpp LINK gatord::fuzz_trace_target gatord_trace_formats)
+  target_compile_definitions(fuzz_${format} PRIVATE GATORD_FORMAT="${format}")
+endforeach()

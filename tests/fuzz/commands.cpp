@@ -1,0 +1,37 @@
+// A command file in both syntaxes, run against a simulated agent.
+
+#include "server/script/parser.hpp"
+#include "server/script/runner.hpp"
+#include "tests/fuzz/target.hpp"
+#include "tests/support/synthetic.hpp"
+
+namespace gatord::fuzz {
+namespace {
+
+void test_commands(std::string_view text) {
+  static const protocol::Buffer stream = synthetic::play(sim::default_scenario(), std::chrono::milliseconds(20));
+  const script::Script lenient = script::parse_script(text, "input", script::Syntax::gatordmock);
+  script::Script script = lenient;
+  try {
+    script = script::parse_script(text, "input");
+  } catch (const std::runtime_error& error) {
+    require(std::string_view(error.what()).starts_with("input:"), "an error names its line");
+  }
+  profile::Profile profile;
+  profile.feed(stream);
+  script::Runner runner(script, profile, 1);
+  std::optional<script::Time> now = script::Time();
+  for (int step = 0; now && step < 20; ++step) {
+    runner.advance(*now);
+    now = runner.wake_time();
+  }
+  require(runner.finish(profile.snapshot()).size() >= script::fail_all(script).size(), "every expectation is judged");
+}
+
+}  // namespace
+}  // namespace gatord::fuzz
+
+int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  gatord::fuzz::test_commands(gatord::protocol::as_text({data, size}));
+  return 0;
+}

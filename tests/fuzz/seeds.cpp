@@ -1,0 +1,44 @@
+// fuzz_seeds FOLDER: writes starting inputs for each target, from our own simulator and examples.
+
+#include <filesystem>
+
+#include "protocol/support/input_file.hpp"
+#include "protocol/support/output_file.hpp"
+#include "tests/support/synthetic.hpp"
+
+namespace {
+
+using namespace gatord;
+
+void write_seeds(const std::filesystem::path& folder) {
+  int number = 0;
+  const auto save = [&](const char* target, protocol::Bytes bytes) {
+    std::filesystem::create_directories(folder / target);
+    support::OutputFile file(folder / target / ("seed-" + std::to_string(++number)));
+    file.write(protocol::as_text(bytes));
+    file.commit();
+  };
+  sim::Scenario scenario = sim::default_scenario();
+  scenario.networks.at(0).layers.resize(3);
+  for (int variant = 0; variant < 10; ++variant) {
+    scenario.identity.dialect = static_cast<protocol::Dialect>(variant / 2);
+    scenario.identity.order = static_cast<protocol::ByteOrder>(variant % 2);
+    save("stream", synthetic::play(scenario, std::chrono::milliseconds(30)));
+  }
+  for (const auto& entry : std::filesystem::directory_iterator(GATORD_SOURCE_DIR "/configs")) {
+    if (entry.path().extension() == ".commands") save("commands", protocol::as_bytes(support::read_text(entry.path())));
+  }
+  for (const bool variant : {false, true}) {
+    save("npd", synthetic::npd_file(4, variant ? 128 : 192));
+    save("tidl", synthetic::tidl_log(variant ? 1 : 3));
+    save("ptt", synthetic::ptt_file(12, variant, true));
+    save("ptt", synthetic::ptt_file(12, variant, false));
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 2) return 2;
+  write_seeds(argv[1]);
+}

@@ -1,0 +1,70 @@
+// An agent's stream, through to every kind of report.
+
+#include "protocol/support/text.hpp"
+#include "server/profile/profile.hpp"
+#include "server/report/diff.hpp"
+#include "server/report/dissector.hpp"
+#include "server/report/exporter.hpp"
+#include "server/report/json.hpp"
+#include "server/report/junit.hpp"
+#include "server/report/metrics.hpp"
+#include "tests/fuzz/target.hpp"
+
+namespace gatord::fuzz {
+namespace {
+
+void require_harmless(std::string_view text) {
+  require(support::printable(text, "\n") == text, "text has no control characters");
+}
+
+struct Dissecting : profile::Observer {
+  void on_packet(const profile::SeenPacket& seen) override { require_harmless(report::dissect(seen)); }
+  void on_broken_stream(std::uint64_t offset, protocol::Bytes rest, const protocol::Problem& problem) override {
+    require_harmless(report::dissect_broken(offset, rest, problem));
+  }
+};
+
+mock::Snapshot read_stream(protocol::Bytes stream, std::size_t piece, profile::Observer* observer) {
+  // Small limits, so that short inputs reach them.
+  const mock::Limits limits{
+      .max_counters = 512, .max_entities = stream.size() % 2 == 0 ? 16U : 256U, .max_labels = 64, .max_findings = 8};
+  profile::Profile profile(
+      {limits, 8, 1000, observer, observer == nullptr ? profile::best_kernel() : profile::Kernel::portable});
+  for (; !stream.empty(); stream = stream.subspan(std::min(piece, stream.size())))
+    profile.feed(stream.first(std::min(piece, stream.size())));
+  profile.finish();
+  return {.agents = {std::make_shared<const mock::Agent>(profile.snapshot())}};
+}
+
+std::string json_of(const mock::Snapshot& snapshot) {
+  std::string text;
+  report::write_report(snapshot, [&](std::string_view part) { text += part; });
+  return text;
+}
+
+void test_stream(protocol::Bytes stream) {
+  const mock::Snapshot whole = read_stream(stream, SIZE_MAX, nullptr);
+  const mock::Agent& agent = *whole.agents.front();
+  const support::Sink discard = [](std::string_view /*text*/) {};
+  const auto exporter =
+      stream.size() % 3 == 0 ? report::make_sample_csv_exporter(discard) : report::make_perfetto_exporter(discard);
+  Dissecting dissecting;
+  profile::Observer* observer = stream.size() % 3 == 1 ? static_cast<profile::Observer*>(&dissecting) : exporter.get();
+  require(json_of(read_stream(stream, 1 + stream.size() % 61, observer)) == json_of(whole),
+          "reads, kernel and observer do not change the report");
+  exporter->end_agent(agent);
+
+  require_harmless(report::agent_text(agent, {.width = stream.size() % 200},
+                                      static_cast<report::DirectoryStyle>(stream.size() / 2 % 2)) +
+                   report::junit_xml(whole) + report::metrics_text(whole));
+  const report::Difference difference = report::compare(agent, agent, {}, {});
+  require(difference.directory_changes + difference.past_tolerance == 0, "a recording equals itself");
+}
+
+}  // namespace
+}  // namespace gatord::fuzz
+
+int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  gatord::fuzz::test_stream({data, size});
+  return 0;
+}

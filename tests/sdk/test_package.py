@@ -1,0 +1,72 @@
+"""What users get: the installed package, FetchContent, the .deb and the demo."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from support.programs import ARMNN_APP, BUILD, SOURCE, optimized_only, run
+
+pytestmark = optimized_only
+EXAMPLE = SOURCE / "tests/example"
+
+
+def build_and_run_the_example(*options):
+    run("cmake", "-S", EXAMPLE, "-B", "example", "-G", "Ninja", *options, timeout=300)
+    run("cmake", "--build", "example", "-j", os.cpu_count(), timeout=800)
+    assert "[  PASSED  ] 1 test." in run("example/classifier_test").out
+
+
+def test_the_example_builds_against_the_installed_package(own_network):
+    run("cmake", "--install", BUILD, "--prefix", "prefix")
+    for path in (
+        "bin/gatord-mock",
+        "bin/gatord-sim",
+        "share/gatord-mock/npu.toml",
+        "lib/systemd/system/gatord-mock.service",
+    ):
+        assert Path("prefix", path).exists()
+    headers = list(Path("prefix/include").rglob("*.hpp"))
+    assert headers and not any(
+        re.search("#include .(boost|spdlog|fmt|server|protocol)/", path.read_text()) for path in headers
+    )
+    build_and_run_the_example(
+        f"-DCMAKE_PREFIX_PATH={Path('prefix').resolve()}", "-DCMAKE_DISABLE_FIND_PACKAGE_Boost=ON"
+    )
+
+
+def test_the_example_builds_from_a_git_url(own_network):
+    shutil.copytree(SOURCE, "repository", ignore=shutil.ignore_patterns("build", "build-*", ".git"))
+    run(
+        "sh",
+        "-ec",
+        "git init -q -b main; git add .; git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false commit -qm test",
+        cwd="repository",
+    )
+    build_and_run_the_example(f"-DGATORD_GIT_URL={Path('repository').resolve().as_uri()}")
+    assert not list(Path("example").rglob("*_tests"))
+
+
+def test_the_debs_programs_do_the_main_job(own_network):
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", Path("packages").resolve(), timeout=300)
+    (package,) = Path("packages").glob("*.deb")
+    depends = run("dpkg-deb", "--field", package, "Depends").out
+    assert all(name in depends for name in ("libstdc++6", "libspdlog", "libboost-json")) and "armnn" not in depends
+    run("dpkg-deb", "--extract", package, "root")
+    Path("f").write_text("EXPECT inferences == 5")
+    run("root/usr/bin/gatord-mock", "run", "-f", "f", "--record", "r", "--", ARMNN_APP, 5, "idle=200")
+    run(
+        "root/usr/bin/gatord-mock",
+        "run",
+        "-f",
+        "f",
+        "--",
+        "root/usr/bin/gatord-sim",
+        "replay",
+        next(Path("r").iterdir()),
+    )
+    run("root/usr/bin/gatord-mock", "export", next(Path("r").iterdir()), "--format", "html", "-o", "page")
+
+
+def test_the_manual_quotes_the_example():
+    assert (EXAMPLE / "classifier_test.cpp").read_text() in (SOURCE / "docs/library.md").read_text()

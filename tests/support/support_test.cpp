@@ -1,0 +1,44 @@
+#include <algorithm>
+
+#include <gmock/gmock.h>
+
+#include "protocol/support/json_writer.hpp"
+#include "protocol/support/table.hpp"
+#include "protocol/support/text.hpp"
+
+namespace gatord::support {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(Text, ControlsAndInvalidBytesAreSpelledOut) {
+  EXPECT_EQ(printable("a\n\x1b[2J\xc2\x9b\xe2\x80\xae\xff\xc0\x80\xed\xa0\x80 \xc3\xa9\xe2\x82"),
+            "a\\n\\x1b[2J\\u009b\\u202e\\xff\\xc0\\x80\\xed\\xa0\\x80 \xc3\xa9\\xe2\\x82");
+  EXPECT_EQ(markup_text("<a b=\"&\">\x01"), "&lt;a b=&quot;&amp;&quot;&gt;\\x01");
+  EXPECT_EQ(json_object([](JsonWriter& json) { json.field("k", "\"\\</\n\x7f\xff"); }),
+            R"({"k": "\"\\\u003c/\n\u007f\\xff"})"
+            "\n");
+}
+
+TEST(Units, DurationsHaveUnits) {
+  EXPECT_EQ(parse_duration("1.5 ms", {}), 1500us);
+  EXPECT_EQ(parse_duration("2MIN", {}), 2min);
+  EXPECT_EQ(parse_duration("7", 1us), 7us);
+  for (const char* bad : {"7", "", "ms", "-1s", "1e99s", "1 parsec", "1,5s"})
+    EXPECT_EQ(parse_duration(bad, {}), std::nullopt) << bad;
+}
+
+TEST(Table, FitsEveryWidthAndLosesNothing) {
+  Table table({{"Name"}, {"Total", Table::number}, {"Units"}, {"Mean", Table::number}, {"Remark", Table::remark}});
+  table.add(
+      {std::string(70, '@'), "123456789", "\xe6\xbc\xa2\xe5\xad\x97", "5.5", "some words @@@ that go on for a while"});
+  for (std::size_t width = 24; width < 200; ++width) {
+    const std::string text = table.render({.width = width});
+    for (const std::string_view line : split(text, '\n')) EXPECT_LE(display_width(line), width) << text;
+    EXPECT_GE(std::ranges::count(text, '@'), 73) << text;
+    EXPECT_THAT(text, testing::HasSubstr("123456789"));
+  }
+}
+
+}  // namespace
+}  // namespace gatord::support
