@@ -6,6 +6,7 @@ option(GATORD_BUILD_PROGRAMS "Build the programs as well as the libraries" ${PRO
 option(GATORD_BUILD_TESTS "Build the tests" OFF)
 option(GATORD_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(GATORD_FUZZ "Link the fuzz targets with libFuzzer (needs Clang)" OFF)
+option(GATORD_LINT "Add the example project's files, for clang-tidy" OFF)
 option(GATORD_WERROR "Treat warnings as errors" OFF)
 option(GATORD_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 set(GATORD_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")

@@ -17,9 +17,9 @@ using namespace std::chrono_literals;
 using protocol::Uid;
 using support::TomlValue;
 
-std::string text_or(const TomlValue& table, std::string_view key, std::string fallback = {}) {
+std::string text_or(const TomlValue& table, std::string_view key, const std::string& fallback = {}) {
   const TomlValue* value = table.find(key);
-  return value != nullptr ? value->string() : std::move(fallback);
+  return value != nullptr ? value->string() : fallback;
 }
 
 template <class Integer>

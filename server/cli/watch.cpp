@@ -46,7 +46,7 @@ std::string sparkline(const std::deque<double>& values, std::size_t width) {
   std::string line;
   for (auto value = first; value != values.end(); ++value) {
     line += bars.at(range > 0 && std::isfinite(range)
-                        ? static_cast<std::size_t>((*value - least) / range * 7 + 0.5) % bars.size()
+                        ? static_cast<std::size_t>(std::lround((*value - least) / range * 7)) % bars.size()
                         : 0);
   }
   return line;

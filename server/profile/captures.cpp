@@ -46,14 +46,41 @@ void Captures::add(const protocol::Packet& packet) {
   if (list == nullptr) list = add_to_new_list(capture, samples_offset, *directory_);
   if (list == nullptr) return;
 
-  if (capture.job || !list->clean) {
-    const bool clean = selection_.check(capture, samples_offset, *directory_, findings_);
-    if (!capture.job) list->clean = clean;
+  if (capture.job) {
+    selection_.check(capture, samples_offset, *directory_, findings_);
+  } else if (!list->clean) {
+    list->clean = selection_.check(capture, samples_offset, *directory_, findings_);
+    list->order = packet.order;
+    list->header =
+        std::bit_cast<std::uint64_t>(std::array{reorder(packet.header.word, packet.order),
+                                                reorder(static_cast<std::uint32_t>(packet.body.size()), packet.order)});
   }
   if (last_list_ != nullptr) last_list_->next = list;
   tally(*list, capture.timestamp_ns);
   if (capture.job) jobs_.add(capture, *capture.job, findings_);
   if (observer_ != nullptr) observer_->on_capture(capture, *directory_);
+}
+
+std::size_t Captures::add_expected(protocol::Bytes input) {
+  // The kernels go over a run once for each block, so it should fit in the fastest cache.
+  constexpr std::size_t longest_run = 16U << 10;
+  const std::size_t end = input.size() - std::min(input.size(), Lanes::block_size);
+  std::size_t at = 0;
+  while (last_list_ != nullptr) {
+    List& list = *last_list_->next;
+    const std::size_t size = list.lanes.packet_size();
+    if (!list.clean || size > end - at) break;
+    Lanes::Run run{&input[at], 1, list.header, reorder(list.first_timestamp_ns, list.order)};
+    if (list.next == &list && size < longest_run)
+      run.count =
+          std::min<std::uint64_t>(std::min(end - at, longest_run) / size, list.batch_limit - list.batch.captures);
+    const std::size_t count = list.lanes.add(run);
+    if (count == 0) break;
+    at += count * size;
+    list.batch.timestamp_changes |= run.timestamp_changes;
+    tally(list, protocol::load<std::uint64_t>(&input[at - size + protocol::header_size], list.order), count);
+  }
+  return at;
 }
 
 Captures::List* Captures::add_to_known_list(const CaptureView& capture) {

@@ -23,15 +23,9 @@ class Captures {
     selection_.echoed(std::move(selection), directory(), findings_);
   }
 
-  /// The hot path: takes a periodic capture that has the list which followed the last list before.
-  /// Returns false, having done nothing, for any other.
-  bool add_expected(const protocol::Packet& packet) {
-    if (last_list_ == nullptr || packet.body.size() < 8) return false;
-    List& list = *last_list_->next;
-    if (!list.clean || !list.lanes.add(packet.body.subspan(8))) return false;
-    tally(list, protocol::load<std::uint64_t>(packet.body.data(), packet.order));
-    return true;
-  }
+  /// The hot path. `input` starts at a packet. Takes periodic captures off its front for as long as each has the list
+  /// that followed the one before it last time, and gives how many bytes that was.
+  std::size_t add_expected(protocol::Bytes input);
 
   /// Takes any capture.
   void add(const protocol::Packet& packet);
@@ -46,6 +40,8 @@ class Captures {
     Lanes lanes;
     List* next = this;   ///< The list that came after this one last time. Backends take turns.
     bool clean = false;  ///< As a periodic capture, it gave no finding.
+    protocol::ByteOrder order{};
+    std::uint64_t header = 0;  ///< Of that capture, as it was on the wire.
     Batch batch;
     std::uint64_t batch_limit = 0;
     std::uint64_t first_timestamp_ns = 0;
@@ -54,12 +50,13 @@ class Captures {
   static constexpr std::size_t max_lists = 64;
   static constexpr std::size_t max_lanes = 2 * protocol::uid_space;
 
-  void tally(List& list, std::uint64_t timestamp_ns) {
+  void tally(List& list, std::uint64_t timestamp_ns, std::size_t captures = 1) {
     last_list_ = &list;
-    list.batch.last_capture = ++count_;
+    list.batch.last_capture = count_ += captures;
     list.batch.last_timestamp_ns = timestamp_ns;
     list.batch.timestamp_changes |= timestamp_ns ^ list.first_timestamp_ns;
-    if (++list.batch.captures >= list.batch_limit) fold(list);
+    list.batch.captures += captures;
+    if (list.batch.captures >= list.batch_limit) fold(list);
   }
 
   List* add_to_known_list(const protocol::CaptureView& capture);

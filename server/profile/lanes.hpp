@@ -6,7 +6,8 @@
 //
 //   uid value uid value uid value uid value uid value uid value uid value uid value
 //
-// Where a list does not end on a block, its last block is moved back to end with it, and some lanes are doubles.
+// Where a list does not end on a block, its last block is moved back to end with it, and some lanes are doubles. A
+// list shorter than a block leaves lanes over, which hold whatever follows the capture and are never read.
 
 #include <array>
 
@@ -22,13 +23,15 @@ Kernel best_kernel();
 class Lanes {
  public:
   static constexpr std::size_t block_width = 8;
+  static constexpr std::size_t block_size = block_width * protocol::sample_size;
+  /// A periodic capture's header and timestamp.
+  static constexpr std::size_t prefix_size = protocol::header_size + 8;
 
   struct Totals {
     std::uint64_t sum;
     std::uint32_t min;
     std::uint32_t max;
     std::uint32_t last;
-    bool operator==(const Totals&) const = default;
   };
 
   struct alignas(32) Block {
@@ -38,27 +41,45 @@ class Lanes {
     std::array<std::uint32_t, block_width> last;
   };
 
+  /// What the kernels work on.
+  struct State {
+    std::size_t size = 0;        ///< Of a capture's samples, in bytes.
+    std::size_t last_block = 0;  ///< Where in the samples it starts, in bytes.
+    protocol::Buffer pattern;    ///< The samples of the first capture, padded to a block.
+    std::array<std::uint8_t, block_size> uid_mask{};
+    std::vector<Block> blocks;
+  };
+
+  /// Whole periodic captures that lie back to back. Its words are in the byte order of the wire.
+  struct Run {
+    const std::uint8_t* packets;
+    std::size_t count;
+    std::uint64_t header;
+    std::uint64_t timestamp;
+    std::uint64_t timestamp_changes = 0;  ///< Gets the bits in which any timestamp differs from that one.
+  };
+
   /// Starts over, with the list of that capture.
   void assign(const protocol::CaptureView& capture, Kernel kernel);
 
   /// Accumulates a capture's samples if they have our list, and says whether they had.
-  bool add(protocol::Bytes samples) { return samples.size() == pattern_.size() && add_(*this, samples.data()); }
+  bool add(protocol::Bytes samples) { return samples.size() == state_.size && add_one_(state_, samples.data()); }
 
+  /// Accumulates captures of the run up to the first with another header or list, and says how many.
+  /// A block's worth of bytes must be readable after the run.
+  std::size_t add(Run& run) { return add_run_(state_, run); }
+
+  [[nodiscard]] std::size_t packet_size() const { return prefix_size + state_.size; }
   [[nodiscard]] Totals totals(std::size_t position) const;
   void reset_totals();
 
  private:
-  using AddFunction = bool (*)(Lanes&, const std::uint8_t*);
-
   template <protocol::ByteOrder Order>
-  static bool add_portable(Lanes& lanes, const std::uint8_t* samples);
-  template <protocol::ByteOrder Order>
-  static bool add_avx2(Lanes& lanes, const std::uint8_t* samples);
+  void choose_kernel(Kernel kernel);
 
-  AddFunction add_ = nullptr;
-  protocol::Buffer pattern_;  ///< The samples of the first capture.
-  std::vector<Block> blocks_;
-  std::size_t last_block_start_ = 0;  ///< The position of its first lane.
+  State state_;
+  bool (*add_one_)(State&, const std::uint8_t*) = nullptr;
+  std::size_t (*add_run_)(State&, Run&) = nullptr;
 };
 
 }  // namespace gatord::profile

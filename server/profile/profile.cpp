@@ -36,9 +36,11 @@ void Profile::feed(protocol::Bytes bytes) {
   bytes_ += bytes.size();
   if (framer_.failure()) return;
   for (Packet packet; framer_.next(bytes, packet); ++packets_) {
-    const bool plain = packet.header.kind() == PacketKind::periodic_capture && observer_ == nullptr &&
-                       packet.body.size() <= declared_length_;
-    if (!plain || !captures_.add_expected(packet)) take(packet);
+    take(packet);
+    if (observer_ != nullptr) continue;
+    const std::uint64_t captures_before = captures_.count();
+    framer_.skip(bytes, captures_.add_expected(bytes));
+    packets_ += captures_.count() - captures_before;
   }
   if (const auto& failure = framer_.failure()) report_broken_stream(*failure);
 }
@@ -50,7 +52,7 @@ void Profile::take(const Packet& packet) {
   if (introduced() && packet.body.size() > declared_length_) {
     findings_.add({Code::exceeds_declared_length, packet.offset + 4, "length", std::to_string(packet.body.size()),
                    fmt::format("at most {}, as the metadata says", declared_length_)});
-    // Said once, so that such an agent's captures can take the hot path.
+    // Said once, since the hot path does not look.
     declared_length_ = SIZE_MAX;
   }
   if (packet.sequenced)

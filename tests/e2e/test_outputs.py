@@ -133,7 +133,8 @@ def test_prometheus_sums_two_servers_exactly(serve, spawn):
 
 
 def page_in_chromium(url):
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = "--headless --disable-gpu --disable-quic --no-first-run"
+    flags += " --disable-background-networking --disable-component-update --disable-sync"
     flags += " --no-sandbox" * (os.geteuid() == 0)
     page = run(
         shutil.which("chromium"),
@@ -219,7 +220,8 @@ def test_perfettos_own_engine_agrees_with_dump():
         "select name, count(*), sum(dur) from slice group by name",
         "select ifnull(unit, '') u, count(*) from counter join counter_track t on track_id = t.id group by u",
         "select count(*) from process where name is not null",
-        "select count(*) from slice s left join slice p on s.parent_id = p.id where s.name = 'softmax' and p.name is not 'inference'",
+        "select count(*) from slice s left join slice p on s.parent_id = p.id "
+        "where s.name = 'softmax' and p.name is not 'inference'",
         "select end_ts - start_ts from trace_bounds",
         "select name from stats where severity != 'info' and value > 0",
     )

@@ -34,7 +34,9 @@ TEST(Splits, AnyWayOfReadingGivesTheSameReport) {
     const ProfileOptions options{.history_points = 8, .history_budget = 1000};
     const std::string whole = report_of(profile_of(stream, options));
     for (const std::size_t largest : {1U, 7U, 5000U}) {
-      Profile profile(options);
+      // An observer turns the fast paths off.
+      Observer nobody;
+      Profile profile({{}, options.history_points, options.history_budget, largest == 7 ? &nobody : nullptr});
       for (protocol::Bytes rest = stream; !rest.empty();) {
         const std::size_t size = std::min<std::size_t>(rest.size(), 1 + random() % largest);
         profile.feed(rest.first(size));
@@ -47,7 +49,7 @@ TEST(Splits, AnyWayOfReadingGivesTheSameReport) {
   }
 }
 
-/// Lists of every length and some that differ in one UID only, taking turns, against sums made here.
+/// Lists of every length and some that differ in one UID only, in runs and taking turns, against sums made here.
 TEST(Kernels, EachGivesThePlainSums) {
   constexpr std::size_t counters = 120;
   for (const ByteOrder order : {ByteOrder::little, ByteOrder::big}) {
@@ -56,10 +58,10 @@ TEST(Kernels, EachGivesThePlainSums) {
     protocol::Writer out(stream, order);
     std::map<protocol::Uid, mock::Series> expected;
     for (std::uint64_t capture = 0; capture < 4000; ++capture) {
-      std::vector<Sample> samples(capture / 40 + capture % 2 * 3);
+      std::vector<Sample> samples(capture / 40 + (capture % 40 < 10 ? capture % 2 * 3 : 0));
       for (std::size_t i = 0; i < samples.size(); ++i)
         samples[i] = {static_cast<protocol::Uid>(i), static_cast<std::uint32_t>(random())};
-      if (!samples.empty() && random() % 5 == 0) samples[random() % samples.size()].uid = counters - 1;
+      if (!samples.empty() && random() % 9 == 0) samples[random() % samples.size()].uid = counters - 1;
       encode_capture(out, capture, samples);
       for (const Sample& sample : samples) {
         mock::Series& series = expected[sample.uid];

@@ -134,7 +134,8 @@ def test_totals_are_exact_through_the_bridge_to_another_namespace(spawn):
     run(
         "sh",
         "-ec",
-        f"ip link add board type veth peer host netns {elsewhere.pid}; ip addr add 192.0.2.1/24 dev board; ip link set board up",
+        f"ip link add board type veth peer host netns {elsewhere.pid}; "
+        "ip addr add 192.0.2.1/24 dev board; ip link set board up",
     )
     run(*there, "sh", "-ec", "ip addr add 192.0.2.2/24 dev host; ip link set host up")
     Path("f").write_text('EXPECT counter "Inferences run" total == 40\nEXPECT layer * executions == 40')

@@ -40,7 +40,8 @@ def test_the_example_builds_from_a_git_url(own_network):
     run(
         "sh",
         "-ec",
-        "git init -q -b main; git add .; git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false commit -qm test",
+        "git init -q -b main; git add .; "
+        "git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false commit -qm test",
         cwd="repository",
     )
     build_and_run_the_example(f"-DGATORD_GIT_URL={Path('repository').resolve().as_uri()}")

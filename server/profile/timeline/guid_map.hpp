@@ -16,7 +16,7 @@ using GuidMap = boost::unordered_flat_map<Guid, Value>;
 
 /// Null if the key is absent. The pointer holds until the next insertion.
 template <class Map>
-auto* find_in(Map& map, Guid guid) {
+[[gnu::always_inline]] inline auto* find_in(Map& map, Guid guid) {
   const auto found = map.find(guid);
   return found == map.end() ? nullptr : &found->second;
 }

@@ -15,6 +15,14 @@ std::string noun_of(const OpenSpan& span) {
 
 }  // namespace
 
+OpenSpan& OpenSpans::open(Guid guid) {
+  if (has_newest_) shelve_newest();
+  has_newest_ = true;
+  newest_guid_ = guid;
+  newest_ = {.age = ++clock_, .offset = findings_.packet_offset()};
+  return newest_;
+}
+
 void OpenSpans::shelve_newest() {
   if (table_.size() >= limit_) {
     findings_.add({Code::timeline_limit, findings_.packet_offset(), "open entities", "one more",

@@ -33,13 +33,7 @@ class OpenSpans {
   OpenSpan* find(Guid guid) { return has_newest_ && guid == newest_guid_ ? &newest_ : find_in(table_, guid); }
 
   /// The GUID is not open yet.
-  OpenSpan& open(Guid guid) {
-    if (has_newest_) shelve_newest();
-    has_newest_ = true;
-    newest_guid_ = guid;
-    newest_ = {.age = ++clock_, .offset = findings_.packet_offset()};
-    return newest_;
-  }
+  OpenSpan& open(Guid guid);
 
   void forget(Guid guid) {
     if (has_newest_ && guid == newest_guid_)

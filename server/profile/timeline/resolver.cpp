@@ -9,15 +9,48 @@ using protocol::LinkKind;
 
 Resolver::Resolver(const mock::Limits& limits, Findings& findings, Observer* observer)
     : limit_(limits.max_entities),
+      observed_(observer != nullptr),
       findings_(findings),
       vocabulary_(limits.max_labels, findings),
       model_(limit_, findings, observer),
       workloads_(limit_, model_, findings),
       spans_(limit_, vocabulary_, model_, workloads_, findings) {}
 
+struct Resolver::Visitor {
+  Resolver& resolver;
+
+  template <class Message>
+  void operator()(const Message& message) const {
+    resolver.take(message);
+  }
+  // Not for observers, which are slow anyway. That lets tests compare the two ways.
+  [[nodiscard]] bool take_whole(const protocol::SpanMessages& messages) const {
+    return !resolver.observed_ && resolver.take_whole(messages);
+  }
+};
+
 void Resolver::add(const protocol::Packet& packet, protocol::StreamDecoder& decoder) {
-  if (const auto problem = decoder.messages(packet, [this](const auto& message) { this->take(message); }))
-    findings_.add(*problem);
+  if (const auto problem = decoder.messages(packet, Visitor{*this})) findings_.add(*problem);
+}
+
+inline bool Resolver::take_whole(const protocol::SpanMessages& messages) {
+  const bool usual =
+      waiting_links_ == 0 && newest_event_claimed_ && vocabulary_.means<Term::type>(messages.label_attribute) &&
+      vocabulary_.means<Term::execution>(messages.label) && vocabulary_.means<Term::child>(messages.first_attribute) &&
+      vocabulary_.means<Term::execution_of>(messages.second_attribute) &&
+      vocabulary_.class_term(messages.first_class) == Term::start &&
+      vocabulary_.class_term(messages.second_class) == Term::end;
+  OpenSpan* span = usual ? span_of(messages.entity) : nullptr;
+  if (span == nullptr || span->has_start || span->has_end) return false;
+
+  newest_event_ = messages.second_event;
+  events_ += 2;
+  span->type = Term::execution;
+  span->has_owner = span->has_start = span->has_end = true;
+  span->owner = messages.second_head;
+  span->interval = {messages.first_event.timestamp_ns, messages.second_event.timestamp_ns, messages.first_event.thread};
+  spans_.close_if_whole(messages.entity, *span);
+  return true;
 }
 
 void Resolver::take(const protocol::Label& label) {
@@ -55,10 +88,10 @@ Term Resolver::type_of(Guid entity) {
 }
 
 inline void Resolver::attach_label(const Link& link) {
-  const Term key = vocabulary_.term(link.attribute);
+  const Term key = vocabulary_.term<Term::type>(link.attribute);
   if (key == Term::undeclared && link.attribute != 0) return wait_for(link.attribute, link);
   if (key != Term::type && key != Term::name && key != Term::backend_id) return;
-  const Term value = vocabulary_.term(link.tail);
+  const Term value = vocabulary_.term<Term::execution>(link.tail);
   if (value == Term::undeclared) return wait_for(link.tail, link);
 
   if (key == Term::type)
@@ -129,7 +162,7 @@ inline void Resolver::retain(const Link& link) {
   if (span != nullptr && span->type == Term::execution) return retain_execution(link, *span);
 
   const Term head = type_of(link.head);
-  const Term tail = type_of(link.tail);
+  const Term tail = span != nullptr ? span->type : type_of(link.tail);
   if (head == Term::inference || tail == Term::other) return;
   if (tail == Term::undeclared) return wait_for(link.tail, link);
   if (head == Term::undeclared) return wait_for(link.head, link);
@@ -145,7 +178,7 @@ inline void Resolver::retain(const Link& link) {
 }
 
 inline void Resolver::retain_execution(const Link& link, OpenSpan& execution) {
-  const Term attribute = vocabulary_.term(link.attribute);
+  const Term attribute = vocabulary_.term<Term::child, Term::execution_of>(link.attribute);
   if (attribute == Term::child) return;
   if (attribute != Term::execution_of) {
     const Term head = type_of(link.head);

@@ -27,6 +27,7 @@ class Resolver {
 
  private:
   using Link = protocol::Relationship;
+  struct Visitor;
   struct Structure {
     Term type;
     Model::Index index;
@@ -46,6 +47,9 @@ class Resolver {
   void take(const protocol::Event& event);
   void take(const Link& link);
   void take(const protocol::ForeignMessage& /*message*/) {}
+
+  /// Does in one step what the eight messages would, or nothing if there is anything unusual about them.
+  bool take_whole(const protocol::SpanMessages& messages);
 
   void attach_label(const Link& link);
   void set_type(Guid entity, Term type, Guid label);
@@ -68,6 +72,7 @@ class Resolver {
   void stop_waiting(const std::vector<Guid>& guids);
 
   std::size_t limit_;
+  bool observed_;
   Findings& findings_;
   Vocabulary vocabulary_;
   Model model_;

@@ -44,6 +44,7 @@ void Vocabulary::declare(const protocol::Label& label) {
     findings_.add({protocol::Code::forbidden_character, findings_.packet_offset(), "label text",
                    protocol::excerpt(text), "7-bit ASCII"});
   }
+  forget_recent();
   Entry& entry = labels_[label.guid];
   bytes_ += text.size() - entry.text.size();
   const Term term = term_of(text);
@@ -53,11 +54,32 @@ void Vocabulary::declare(const protocol::Label& label) {
 
 void Vocabulary::declare(const protocol::EventClass& event_class) {
   if (classes_.size() < max_labels_ || classes_.contains(event_class.guid)) {
+    forget_recent();
     classes_[event_class.guid] = event_class.name;
     return;
   }
   findings_.add({protocol::Code::timeline_limit, findings_.packet_offset(), "event classes", "one more",
                  fmt::format("at most {}", max_labels_)});
+}
+
+Term Vocabulary::look_up(Guid label) {
+  const Entry* entry = find_in(labels_, label);
+  if (entry == nullptr) return Term::undeclared;
+  recent_labels_[static_cast<std::size_t>(entry->term)] = label;
+  return entry->term;
+}
+
+Term Vocabulary::look_up_class(Guid event_class) {
+  const Guid* name = find_in(classes_, event_class);
+  const Term found = name != nullptr ? look_up(*name) : Term::undeclared;
+  if (found == Term::start) start_class_ = event_class;
+  if (found == Term::end) end_class_ = event_class;
+  return found;
+}
+
+void Vocabulary::forget_recent() {
+  recent_labels_ = {};
+  start_class_ = end_class_ = std::nullopt;
 }
 
 std::string_view Vocabulary::text(Guid label) const {

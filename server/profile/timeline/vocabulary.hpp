@@ -35,13 +35,22 @@ class Vocabulary {
   void declare(const protocol::Label& label);
   void declare(const protocol::EventClass& event_class);
 
-  [[nodiscard]] Term term(Guid label) const {
-    const Entry* entry = find_in(labels_, label);
-    return entry != nullptr ? entry->term : Term::undeclared;
+  /// A label's term. The `Likely` ones are recognized by one comparison each.
+  template <Term... Likely>
+  Term term(Guid label) {
+    for (const Term likely : std::array<Term, sizeof...(Likely)>{Likely...}) {
+      if (recent_labels_[static_cast<std::size_t>(likely)] == label) return likely;
+    }
+    return look_up(label);
   }
-  [[nodiscard]] Term class_term(Guid event_class) const {
-    const Guid* name = find_in(classes_, event_class);
-    return name != nullptr ? term(*name) : Term::undeclared;
+  template <Term Wanted>
+  bool means(Guid label) {
+    return term<Wanted>(label) == Wanted;
+  }
+  Term class_term(Guid event_class) {
+    return event_class == start_class_ ? Term::start
+           : event_class == end_class_ ? Term::end
+                                       : look_up_class(event_class);
   }
   /// Valid until the next declaration.
   [[nodiscard]] std::string_view text(Guid label) const;
@@ -53,12 +62,18 @@ class Vocabulary {
     std::string text;
   };
 
+  Term look_up(Guid label);
+  Term look_up_class(Guid event_class);
+  void forget_recent();
   void make_room();
 
   std::size_t max_labels_;
   Findings& findings_;
   GuidMap<Entry> labels_;
   GuidMap<Guid> classes_;
+  std::array<std::optional<Guid>, static_cast<std::size_t>(Term::end) + 1> recent_labels_;  ///< By term.
+  std::optional<Guid> start_class_;
+  std::optional<Guid> end_class_;
   std::size_t bytes_ = 0;
   std::uint64_t clock_ = 0;
 };

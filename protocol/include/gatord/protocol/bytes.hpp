@@ -16,6 +16,9 @@ using Buffer = std::vector<std::uint8_t>;
 
 enum class ByteOrder : std::uint8_t { little, big };
 
+inline constexpr ByteOrder native_order =
+    std::endian::native == std::endian::little ? ByteOrder::little : ByteOrder::big;
+
 constexpr std::string_view name_of(ByteOrder order) { return order == ByteOrder::little ? "little" : "big"; }
 
 inline std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
@@ -26,7 +29,7 @@ inline Bytes as_bytes(std::string_view text) {
 /// Converts between the host's order and `order`, in either direction.
 template <std::unsigned_integral T>
 constexpr T reorder(T value, ByteOrder order) {
-  if ((order == ByteOrder::little) == (std::endian::native == std::endian::little)) return value;
+  if (order == native_order) return value;
   if constexpr (sizeof(T) == 2) return __builtin_bswap16(value);
   if constexpr (sizeof(T) == 4) return __builtin_bswap32(value);
   if constexpr (sizeof(T) == 8) return __builtin_bswap64(value);

@@ -37,6 +37,12 @@ class Framer {
     return assemble(input, packet);
   }
 
+  /// Right after `next`: passes over whole packets that the caller has dealt with in place.
+  void skip(Bytes& input, std::size_t size) {
+    input = input.subspan(size);
+    offset_ += size;
+  }
+
   /// Set once framing is lost. All later input is discarded.
   [[nodiscard]] const std::optional<Problem>& failure() const { return failure_; }
 
