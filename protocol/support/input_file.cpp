@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 #include <stdexcept>
-#include <utility>
 
 #include <fmt/core.h>
 
@@ -20,19 +19,23 @@ using namespace std::string_view_literals;
 
 InputFile::InputFile(const std::string& path)
     : name_(path == "-" ? "standard input" : path),
-      descriptor_(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)),
-      window_(window_size) {
+      descriptor_(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                              : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
   struct stat status {};
   if (!descriptor_ || ::fstat(descriptor_.get(), &status) != 0) fail_with_errno("cannot read " + name_);
   if (S_ISREG(status.st_mode)) size_ = static_cast<std::uint64_t>(status.st_size);
 }
 
 protocol::Bytes InputFile::peek(std::size_t size) {
-  if (end_ - begin_ < size) {
-    std::memmove(window_.data(), window_.data() + begin_, end_ - begin_);
-    end_ -= std::exchange(begin_, 0);
-    while (end_ < size) {
-      const ssize_t got = ::read(descriptor_.get(), window_.data() + end_, window_.size() - end_);
+  auto& window = window_->bytes;
+  if (const std::size_t kept = end_ - begin_; kept < size) {
+    // Each byte keeps its place in its page; see ReadBuffer.
+    const std::size_t start = offset_ % page_size;
+    std::memmove(window.data() + start, window.data() + begin_, kept);
+    begin_ = start;
+    end_ = start + kept;
+    while (end_ - begin_ < size) {
+      const ssize_t got = ::read(descriptor_.get(), window.data() + end_, window.size() - end_);
       if (got == 0) break;
       if (got > 0)
         end_ += static_cast<std::size_t>(got);
@@ -40,7 +43,7 @@ protocol::Bytes InputFile::peek(std::size_t size) {
         fail_with_errno("cannot read " + name_);
     }
   }
-  return protocol::Bytes(window_).subspan(begin_, end_ - begin_);
+  return protocol::Bytes(window).subspan(begin_, end_ - begin_);
 }
 
 bool InputFile::skip(std::uint64_t size) {

@@ -1,21 +1,21 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "gatord/protocol/bytes.hpp"
 #include "protocol/support/file.hpp"
+#include "protocol/support/read_buffer.hpp"
 
 namespace gatord::support {
 
 /// A file, a pipe or (for "-") standard input, read through a window that slides forward.
 class InputFile {
  public:
-  static constexpr std::size_t window_size = 256U << 10;
-
   explicit InputFile(const std::string& path);
 
   /// At least `size` bytes from the current offset, and often more; fewer only at the end of the file.
-  /// `size` is at most the window's. The bytes are valid until the next call.
+  /// `size` is at most 128 KiB. The bytes are valid until the next call.
   protocol::Bytes peek(std::size_t size = 1);
 
   /// Moves on by `size` bytes, or to the end of the file. Returns whether all of them were there.
@@ -34,7 +34,7 @@ class InputFile {
   Descriptor descriptor_;
   std::optional<std::uint64_t> size_;
   std::uint64_t offset_ = 0;
-  protocol::Buffer window_;
+  std::unique_ptr<ReadBuffer> window_ = std::make_unique_for_overwrite<ReadBuffer>();
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
 };

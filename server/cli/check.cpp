@@ -21,6 +21,8 @@ struct CheckOptions {
 
 int check(const CheckOptions& options) {
   const script::Script script = script::parse_script(support::read_text(options.commands), options.commands);
+  if (script::fail_all(script).empty())
+    support::complain(options.commands + " has no EXPECT or AWAIT, so only findings are judged");
   std::optional<support::OutputFile> junit;
   if (!options.junit.empty()) junit.emplace(options.junit);
 

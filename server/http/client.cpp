@@ -29,8 +29,7 @@ Response fetch(const transport::Address& address, const std::string& target, con
   while (!parser.is_done()) {
     const ssize_t size = ::recv(socket.get(), block.data(), block.size(), 0);
     if (size < 0 && errno == EINTR) continue;
-    if (size <= 0)
-      throw std::runtime_error(fmt::format("the server at {} closed the connection without an answer", address.text()));
+    if (size <= 0) support::fail_with_errno("no answer from the server at " + address.text(), ECONNRESET);
     input.append(block.data(), static_cast<std::size_t>(size));
     boost::system::error_code error;
     input.erase(0, parser.put(boost::asio::buffer(input), error));

@@ -11,19 +11,13 @@ namespace {
 
 using protocol::Severity;
 
-/// Larger than a Unix socket's buffer, and small enough to stay in the processor's cache.
-constexpr std::size_t read_size = 256U << 10;
-
 /// How long a stop keeps reading from an agent that keeps sending.
 constexpr support::Duration drain_grace = std::chrono::milliseconds(500);
 
 }  // namespace
 
 Hub::Hub(mock::Options options)
-    : work_(io_.get_executor()),
-      context_{.options = std::move(options)},
-      roster_(context_.options.limits.keep_agents),
-      read_buffer_(read_size) {
+    : work_(io_.get_executor()), context_{.options = std::move(options)}, roster_(context_.options.limits.keep_agents) {
   const mock::Options& given = context_.options;
   context_.script = script::parse_script(given.commands, given.commands_name,
                                          given.gatordmock_syntax ? script::Syntax::gatordmock : script::Syntax::strict);

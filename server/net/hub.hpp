@@ -4,6 +4,7 @@
 
 #include <boost/asio/executor_work_guard.hpp>
 
+#include "protocol/support/read_buffer.hpp"
 #include "server/net/connection.hpp"
 #include "server/net/roster.hpp"
 
@@ -30,7 +31,7 @@ class Hub {
   std::vector<std::shared_ptr<Connection>> connections(std::optional<mock::AgentId> id);
 
   // For connections:
-  std::span<std::uint8_t> read_buffer() { return read_buffer_; }
+  std::span<std::uint8_t> read_buffer() { return read_buffer_->bytes; }
   void count_bytes(std::size_t size) { bytes_ += size; }
   void admit(Connection& connection);
   void reject(Connection& connection, const std::string& reason);
@@ -48,7 +49,7 @@ class Hub {
   std::atomic<std::uint64_t> failed_recordings_ = 0;
   SessionContext context_;
   Roster roster_;
-  protocol::Buffer read_buffer_;
+  std::unique_ptr<support::ReadBuffer> read_buffer_ = std::make_unique_for_overwrite<support::ReadBuffer>();
   std::vector<std::unique_ptr<transport::Acceptor>> acceptors_;
   std::vector<std::string> addresses_;
 

@@ -33,7 +33,8 @@ pid_t start_tool(std::vector<std::string> command) {
 }
 
 void only_read(const transport::Listener& listener, std::size_t agents) {
-  std::vector<char> buffer(256U << 10);
+  const auto room = std::make_unique<support::ReadBuffer>();
+  auto& buffer = room->bytes;
   std::vector<support::Descriptor> peers;
   const support::Descriptor listening(listener.duplicate());
   for (pollfd readable{listening.get(), POLLIN, 0}; peers.size() < agents && ::poll(&readable, 1, 10'000) > 0;) {

@@ -176,7 +176,7 @@ function drawPlot(plot, allCores, untimed) {
   const sum = key => allCores.reduce((total, series) => total + series[key], 0);
   const most = allCores.reduce((value, series) => Math.max(value, series.max), -Infinity);
   plot.figures.textContent = `${allCores[0].class === 'delta' ? `total ${number(sum('total'))} \u00b7 ` : ''}` +
-      `mean ${number(sum('total') / sum('samples'))} \u00b7 max ${number(most)}`;
+      `mean ${compact(sum('total') / sum('samples'))} \u00b7 max ${compact(most)}`;
   const cores = allCores.slice(0, MOST_CORES);
   const {rows, unit} = plotData(cores, untimed);
   plot.area.hidden = rows.length === 0;
