@@ -17,6 +17,9 @@ add_compile_options(-Wall -Wextra -Wconversion -Wno-missing-field-initializers -
 if(GATORD_WERROR)
   add_compile_options(-Werror)
 endif()
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-Wno-subobject-linkage) # It takes the included source files for headers.
+endif()
 if(GATORD_SANITIZE)
   add_compile_options(-fsanitize=${GATORD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${GATORD_SANITIZE})

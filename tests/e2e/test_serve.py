@@ -85,8 +85,8 @@ def test_bad_peers_cost_a_good_agent_nothing(serve):
         "cut": whole[:-3],
     }
     assert server.deliver(b"GET / HTTP/1.0\r\n\r\n") == b""
-    for name, tail in broken.items():
-        good.sendall(whole)
+    for time, (name, tail) in enumerate(broken.items()):
+        good.sendall(wire.capture(time, {0: 5}))
         server.deliver(wire.hello(name=name) + whole + tail)
         (recording,) = Path("recordings").glob(f"*-{name}-*")
         assert recording.read_bytes().endswith(whole + tail)
@@ -95,7 +95,7 @@ def test_bad_peers_cost_a_good_agent_nothing(serve):
     report = server.stop()
     silent.close()
     seen = {agent["metadata"]["process_name"]: (raw_sums(agent), codes(agent)) for agent in report["agents"]}
-    assert seen["good"][0] == {"c0": 15} and seen["good"][1] in ([], ["stuck-timestamps"])
+    assert seen["good"] == ({"c0": 15}, [])
     assert seen["oversized"] == ({"c0": 5}, ["oversized-packet"])
     assert seen["offset"] == ({"c0": 5}, ["offset-out-of-range"])
     assert seen["cut"] == ({"c0": 5}, ["truncated-stream"])
