@@ -61,26 +61,37 @@ void Captures::add(const protocol::Packet& packet) {
   if (observer_ != nullptr) observer_->on_capture(capture, *directory_);
 }
 
-std::size_t Captures::add_expected(protocol::Bytes input) {
+inline std::size_t Captures::add_run(List& list, protocol::Bytes input) {
   // The kernels go over a run once for each block, so it should fit in the fastest cache.
   constexpr std::size_t longest_run = 16U << 10;
-  const std::size_t end = input.size() - std::min(input.size(), Lanes::block_size);
-  std::size_t at = 0;
-  while (last_list_ != nullptr) {
-    List& list = *last_list_->next;
-    const std::size_t size = list.lanes.packet_size();
-    if (!list.clean || size > end - at) break;
-    Lanes::Run run{&input[at], 1, list.header, reorder(list.first_timestamp_ns, list.order)};
-    if (list.next == &list && size < longest_run)
-      run.count =
-          std::min<std::uint64_t>(std::min(end - at, longest_run) / size, list.batch_limit - list.batch.captures);
-    const std::size_t count = list.lanes.add(run);
-    if (count == 0) break;
-    at += count * size;
-    list.batch.timestamp_changes |= run.timestamp_changes;
-    tally(list, protocol::load<std::uint64_t>(&input[at - size + protocol::header_size], list.order), count);
+  const std::size_t size = list.lanes.packet_size();
+  if (size > input.size() || protocol::load<std::uint64_t>(input.data(), protocol::native_order) != list.header ||
+      !list.clean)
+    return 0;
+
+  Lanes::Run run{input.data(), 1, list.header, reorder(list.first_timestamp_ns, list.order)};
+  if (list.next == &list && size < longest_run) {
+    run.count =
+        std::min<std::uint64_t>(std::min(input.size(), longest_run) / size, list.batch_limit - list.batch.captures);
   }
-  return at;
+  const std::size_t count = list.lanes.add(run);
+  if (count == 0) return 0;
+  last_list_->next = &list;
+  list.batch.timestamp_changes |= run.timestamp_changes;
+  tally(list, protocol::load<std::uint64_t>(&input[(count - 1) * size + protocol::header_size], list.order), count);
+  return count * size;
+}
+
+std::size_t Captures::add_known(protocol::Bytes input) {
+  if (last_list_ == nullptr) return 0;
+  const protocol::Bytes usable = input.first(input.size() - std::min(input.size(), Lanes::block_size));
+  for (std::size_t at = 0;;) {
+    std::size_t size = add_run(*last_list_->next, usable.subspan(at));
+    for (auto list = lists_.begin(); size == 0 && list != lists_.end(); ++list)
+      size = add_run(**list, usable.subspan(at));
+    if (size == 0) return at;
+    at += size;
+  }
 }
 
 Captures::List* Captures::add_to_known_list(const CaptureView& capture) {

@@ -23,9 +23,9 @@ class Captures {
     selection_.echoed(std::move(selection), directory(), findings_);
   }
 
-  /// The hot path. `input` starts at a packet. Takes periodic captures off its front for as long as each has the list
-  /// that followed the one before it last time, and gives how many bytes that was.
-  std::size_t add_expected(protocol::Bytes input);
+  /// The hot path. `input` starts at a packet. Takes periodic captures off its front for as long as their lists have
+  /// been checked before, and gives how many bytes that was.
+  std::size_t add_known(protocol::Bytes input);
 
   /// Takes any capture.
   void add(const protocol::Packet& packet);
@@ -38,7 +38,7 @@ class Captures {
   /// A list of UIDs that has been checked, and what its captures added since it was last folded into the series.
   struct List {
     Lanes lanes;
-    List* next = this;   ///< The list that came after this one last time. Backends take turns.
+    List* next = this;   ///< The list that came after this one last time, and is tried first.
     bool clean = false;  ///< As a periodic capture, it gave no finding.
     protocol::ByteOrder order{};
     std::uint64_t header = 0;  ///< Of that capture, as it was on the wire.
@@ -59,6 +59,8 @@ class Captures {
     if (list.batch.captures >= list.batch_limit) fold(list);
   }
 
+  /// Gives the size of the captures with that list at the front of the input, after which a block must be readable.
+  std::size_t add_run(List& list, protocol::Bytes input);
   List* add_to_known_list(const protocol::CaptureView& capture);
   List* add_to_new_list(const protocol::CaptureView& capture, std::uint64_t samples_offset,
                         const protocol::DirectoryIndex& directory);

@@ -39,7 +39,7 @@ void Profile::feed(protocol::Bytes bytes) {
     take(packet);
     if (observer_ != nullptr) continue;
     const std::uint64_t captures_before = captures_.count();
-    framer_.skip(bytes, captures_.add_expected(bytes));
+    framer_.skip(bytes, captures_.add_known(bytes));
     packets_ += captures_.count() - captures_before;
   }
   if (const auto& failure = framer_.failure()) report_broken_stream(*failure);

@@ -35,7 +35,9 @@ class PerfettoExporter : public Exporter {
       CounterTrack& track = counters_[sample.uid];
       const int core = sample.uid - counter.uid;
       if (track.id == 0 || track.name != counter.name || track.core != core) {
-        const std::string name = counter.cores() > 1 ? fmt::format("{} [core {}]", counter.name, core) : counter.name;
+        std::string name = counter.cores() > 1 ? fmt::format("{} [core {}]", counter.name, core) : counter.name;
+        // In the name as well, since Perfetto 47 shows nothing for a track's own unit name.
+        if (!counter.units.empty()) name += " (" + counter.units + ')';
         track = {trace_.counter(process_, name, counter.units), counter.name, core, {}};
       }
       trace_.value(track.id, clocks_.place(track.clock, capture.timestamp_ns), sample.value * counter.multiplier);

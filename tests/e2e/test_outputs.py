@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import pty
 import re
 import shutil
 import subprocess
@@ -215,10 +216,11 @@ def test_perfettos_own_engine_agrees_with_dump():
         ]:
             slices[name] = [a + b for a, b in zip(slices.get(name, (0, 0)), figures, strict=True)]
         for series in agent["series"]:
-            counters[series["units"]] = counters.get(series["units"], 0) + series["samples"]
+            name = series["name"] + (f" ({series['units']})" if series["units"] else "")
+            counters[name] = counters.get(name, 0) + series["samples"]
     seen, samples, processes, orphans, length, problems = query_perfetto(
         "select name, count(*), sum(dur) from slice group by name",
-        "select ifnull(unit, '') u, count(*) from counter join counter_track t on track_id = t.id group by u",
+        "select name, count(*) from counter join counter_track t on track_id = t.id group by name",
         "select count(*) from process where name is not null",
         "select count(*) from slice s left join slice p on s.parent_id = p.id "
         "where s.name = 'softmax' and p.name is not 'inference'",
@@ -226,5 +228,19 @@ def test_perfettos_own_engine_agrees_with_dump():
         "select name from stats where severity != 'info' and value > 0",
     )
     assert {name: [count, total] for name, count, total in seen} == slices
-    assert (dict(samples), processes, orphans, problems) == (counters, [(len(paths),)], [(0,)], [])
+    assert "Busy cycles [core 3] (cycles)" in dict(samples)
+    for name, count in samples:
+        counters[re.sub(r" \[core \d+\]", "", name)] -= count
+    assert (set(counters.values()), processes, orphans, problems) == ({0}, [(len(paths),)], [(0,)], [])
     assert length[0][0] < 60 * SECOND
+
+
+@pytest.mark.parametrize("command", [(MOCK, "export", "r", "--format", "csv", "-o", "out"), (SIM, "ptt", "t")])
+def test_progress_is_shown_only_on_a_terminal(command):
+    Path("r").write_bytes(wire.hello())
+    Path("t").write_bytes(wire.pack("4I", 0x94208768, 0x40, 0x51010040, 0))
+    assert run(*command).err == ""
+    reader, terminal = pty.openpty()
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+    os.close(terminal)
+    assert b"100%" in os.read(reader, 999)
