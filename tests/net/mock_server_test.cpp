@@ -96,7 +96,8 @@ TEST(MockServer, ManyThreadsUseItWhileAgentsComeAndItStops) {
   std::vector<std::future<Outcome>> users(4);
   for (auto& user : users) {
     user = std::async(std::launch::async, [&server] {
-      while (server.snapshot().left() < 20) static_cast<void>(server.send("LIST"));
+      EXPECT_THAT(server.wait_for_agents(1, 60s), Succeeded());
+      for (int i = 0; i < 10 && server.snapshot().left() < 20; ++i) static_cast<void>(server.send("LIST"));
       return server.wait_for("inferences == 3", 60s, 20);
     });
   }
