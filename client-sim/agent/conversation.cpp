@@ -34,6 +34,7 @@ void Conversation::obey(const protocol::Packet& command, Time now) {
     if (kind == PacketKind::acknowledgement) greet(now);
     return;
   }
+  if (answers_.size() > max_unsent_answers) return;
   const bool has_switch = identity_.dialect > Dialect::v20_02;
   if (kind == PacketKind::periodic_selection) select(decode_periodic_selection(command), periodic_, now);
   if (kind == PacketKind::job_selection) select(decode_job_selection(command), per_job_, now);

@@ -24,6 +24,8 @@ struct Identity {
 class Conversation : public Agent {
  public:
   static constexpr Duration acknowledgement_timeout = std::chrono::seconds(5);
+  /// Past this, a server that commands without reading is ignored.
+  static constexpr std::size_t max_unsent_answers = 16U << 20;
 
   explicit Conversation(Identity identity);
 
