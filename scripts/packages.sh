@@ -1,37 +1,60 @@
 # shellcheck shell=bash
-# Sourced by the other scripts: Debian 12's packages by purpose, and the steps that all of them share.
+# Sourced by the other scripts: Debian's packages by purpose, and the steps that all of them share.
 # shellcheck disable=SC2034
 
-build_packages=(g++ make cmake ninja-build libboost1.81-dev libboost-json1.81-dev libspdlog-dev libfmt-dev
-  libcli11-dev libtomlplusplus-dev libprotozero-dev libjs-dygraphs)
-test_packages=(libgtest-dev libgmock-dev libarmnn-dev libarmnn-cpuref-backend22 python3-pyarmnn python3-pytest
-  prometheus chromium iproute2 util-linux git dpkg-dev file)
+# An entry lists alternatives, best first, and each is a regular expression. Boost.JSON brings the rest of Boost.
+build_packages=(g++ make cmake ninja-build 'libboost-json-dev libboost-json1\.8[1-9]-dev' libspdlog-dev libfmt-dev
+  libcli11-dev libtomlplusplus-dev libprotozero-dev libjs-dygraphs libarmnn-dev)
+test_packages=(libgtest-dev libgmock-dev 'libarmnn-cpuref-backend[0-9]+' libarmnntfliteparser-dev python3-pyarmnn
+  python3-pytest prometheus chromium nodejs iproute2 util-linux git dpkg-dev file)
 bench_packages=(libbenchmark-dev)
 lint_packages=(clang-format clang-tidy shellcheck pyflakes3)
-fuzz_packages=(clang libclang-rt-14-dev)
+fuzz_packages=(clang libclang-rt-dev)
 aarch64_packages=(g++-aarch64-linux-gnu qemu-user googletest)
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 2
 jobs=${JOBS:-$(nproc)}
 
-# Installs those of the named packages that are missing.
+# choose_package ENTRY NAMES: prints the name that matches the entry's best alternative, or fails.
+choose_package() {
+  local alternatives pattern
+  read -ra alternatives <<<"${1//g++/g[+][+]}"
+  for pattern in "${alternatives[@]}"; do
+    grep -Ex -m 1 -- "$pattern" <<<"$2" && return
+  done
+  return 1
+}
+
+# Installs what is missing, as far as the system offers it. CMake then names any library that it cannot do without.
 need_packages() {
-  local missing=() package as_root=()
+  local names entry name missing=() chosen=() as_root=()
   if ! command -v apt-get >/dev/null; then
-    echo "This is not Debian, so nothing is installed. The equivalents of these are needed: $*" >&2
+    echo "This system has no apt, so nothing is installed. CMake will name any library that is missing." >&2
     return
   fi
-  for package in "$@"; do
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  names=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
+  for entry in "$@"; do
+    choose_package "$entry" "$names" >/dev/null || missing+=("$entry")
   done
   ((${#missing[@]})) || return 0
-  echo "Installing: ${missing[*]}" >&2
+
   ((EUID == 0)) || as_root=(sudo)
   "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+  names=$(apt-cache pkgnames | sort -rV)
+  for entry in "${missing[@]}"; do
+    if name=$(choose_package "$entry" "$names"); then
+      chosen+=("$name")
+    else
+      echo "This system offers no package that matches: $entry" >&2
+    fi
+  done
+  ((${#chosen[@]})) || return 0
+  echo "Installing: ${chosen[*]}" >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${chosen[@]}" >&2
 }
 
 # configure_release [-DOPTION=VALUE]...: prefers Ninja, but keeps the generator of a tree that exists.
 configure_release() {
-  CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} cmake --preset release --log-level=WARNING "$@" >/dev/null
+  if command -v ninja >/dev/null; then local -x CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
+  cmake --preset release --log-level=WARNING "$@" >/dev/null
 }

@@ -20,6 +20,7 @@ def private_folders(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("GATORD_ADDRESS", "GATORD_HTTP_TOKEN", "COLUMNS", "NO_COLOR", "NOTIFY_SOCKET"):
         monkeypatch.delenv(name, raising=False)
+    os.unsetenv("COLUMNS")  # The readline module sets it without telling os.environ.
     monkeypatch.setenv("TERM", "xterm")
     # Short, because a socket's path is.
     with tempfile.TemporaryDirectory() as runtime:

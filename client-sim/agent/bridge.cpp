@@ -6,7 +6,7 @@
 #include <utility>
 
 #include <boost/asio/signal_set.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "client-sim/agent/packet_cutter.hpp"
 #include "protocol/transport/asio.hpp"

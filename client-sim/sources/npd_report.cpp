@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/support/table.hpp"
 #include "protocol/support/text.hpp"

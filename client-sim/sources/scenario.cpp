@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/support/text.hpp"
 #include "protocol/support/toml_value.hpp"

@@ -35,6 +35,7 @@ std::string release_of(std::string_view software_version) {
   std::from_chars(number.data(), number.data() + dot, abi);
   if (abi < first_abi) return {};
   if (abi - first_abi < releases.size()) return std::string(releases.at(abi - first_abi));
+  if (number == "33.0") return "23.08";
   return "after 21.08 (ABI " + std::string(number) + ")";
 }
 

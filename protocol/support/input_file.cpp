@@ -8,7 +8,7 @@
 #include <array>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gatord/protocol/framer.hpp"
 #include "protocol/support/text.hpp"

@@ -4,7 +4,7 @@
 #include <cfloat>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/support/text.hpp"
 

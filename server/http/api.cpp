@@ -9,7 +9,7 @@
 
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/support/text.hpp"
 #include "server/report/exporter.hpp"
@@ -47,7 +47,7 @@ std::optional<std::uint64_t> query_number(const Request& request, const std::str
 class Body {
  public:
   Body(const Request& request, const std::vector<std::string>& keys) {
-    boost::json::error_code error;
+    boost::system::error_code error;
     boost::json::value parsed = boost::json::parse(request.body, error);
     if (error || !parsed.is_object())
       throw Refusal(400, fmt::format("the body must be a JSON object with \"{}\"", keys.front()));

@@ -7,7 +7,7 @@
 #include <boost/asio/buffer.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/transport/socket.hpp"
 

@@ -11,7 +11,7 @@
 #include <boost/beast/http/error.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/transport/asio.hpp"
 

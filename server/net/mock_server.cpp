@@ -4,7 +4,7 @@
 #include <future>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/support/text.hpp"
 #include "server/net/hub.hpp"

@@ -7,7 +7,7 @@
 #include <ctime>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gatord::net {
 namespace {

@@ -1,6 +1,6 @@
 #include "server/profile/captures.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gatord::profile {
 namespace {

@@ -18,7 +18,7 @@ class Durations {
     if (__builtin_add_overflow(total_, ns, &total_)) total_ = UINT64_MAX;
     min_ = std::min(min_, ns);
     max_ = std::max(max_, ns);
-    const std::size_t power = std::bit_width(ns >> bucket_bits);
+    const std::size_t power = static_cast<std::size_t>(std::bit_width(ns >> bucket_bits));
     ++row(power)[ns >> shift_of(power) & (buckets - 1)];
   }
 

@@ -4,7 +4,7 @@
 #include <ostream>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/support/text.hpp"
 #include "protocol/support/units.hpp"

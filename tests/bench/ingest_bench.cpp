@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gatord/protocol/capture.hpp"
 #include "protocol/support/command_line.hpp"

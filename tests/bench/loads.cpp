@@ -3,7 +3,7 @@
 #include <numeric>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gatord/protocol/capture.hpp"
 

@@ -5,26 +5,9 @@
 #include <stdexcept>
 #include <thread>
 
-#include <armnn/ArmNN.hpp>
+#include "network.hpp"
 
 namespace {
-
-constexpr unsigned classes = 16;
-
-armnn::INetworkPtr make_network(int activations) {
-  armnn::INetworkPtr network = armnn::INetwork::Create();
-  armnn::IConnectableLayer* last = network->AddInputLayer(0, "input");
-  const auto append = [&last](armnn::IConnectableLayer* layer) {
-    last->GetOutputSlot(0).SetTensorInfo({armnn::TensorShape({1, classes}), armnn::DataType::Float32});
-    last->GetOutputSlot(0).Connect(layer->GetInputSlot(0));
-    last = layer;
-  };
-  for (int i = 0; i < activations; ++i)
-    append(network->AddActivationLayer({}, ("sigmoid_" + std::to_string(i)).c_str()));
-  append(network->AddSoftmaxLayer({}, "softmax"));
-  append(network->AddOutputLayer(0, "output"));
-  return network;
-}
 
 armnn::IRuntimePtr make_runtime(const Classifier::Options& options) {
   armnn::IRuntime::CreationOptions creation;
@@ -56,7 +39,7 @@ void Classifier::infer(int times) {
   std::array<float, classes> output{};
   for (int i = 0; i < times; ++i) {
     runtime.EnqueueWorkload(state_->network,
-                            {{0, armnn::ConstTensor(runtime.GetInputTensorInfo(state_->network, 0), input.data())}},
+                            {{0, input_tensor(runtime.GetInputTensorInfo(state_->network, 0), input.data())}},
                             {{0, armnn::Tensor(runtime.GetOutputTensorInfo(state_->network, 0), output.data())}});
     // Arm NN throws BufferExhaustion if inferences outrun its own send thread.
     std::this_thread::sleep_for(std::chrono::milliseconds(10));

@@ -3,7 +3,7 @@
 #include <functional>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gatord::profile {
 
@@ -79,7 +79,10 @@ void Workloads::start_probation(Guid guid) {
   oldest_on_probation_ = (oldest_on_probation_ + 1) % probation;
   if (oldest == workloads_.end() || oldest->second.tenure != Tenure::on_probation) return;
   Workload& workload = oldest->second;
-  if (workload.executions == 1) return workloads_.erase(oldest);
+  if (workload.executions == 1) {
+    workloads_.erase(oldest);
+    return;
+  }
   workload.tenure = workload.executions == 0 ? Tenure::until_it_runs : Tenure::permanent;
   if (workload.executions == 0) ++waiting_to_run_;
 }
