@@ -19,3 +19,13 @@ target_link_libraries(gatord_trace_formats PUBLIC gatord::sim)
 gatord_program(gatord-sim
   SOURCES cli/bridge.cpp cli/connect.cpp cli/main.cpp cli/play.cpp cli/replay.cpp cli/trace.cpp
   LINK gatord_trace_formats)
+
+find_path(ARMNN_INCLUDE_DIR armnn/IRuntime.hpp)
+if(ARMNN_INCLUDE_DIR AND NOT GATORD_FUZZ)
+  add_subdirectory(preload)
+  # Where gatord-mock looks for it, relative to itself, here and once installed.
+  set_target_properties(gatord-preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gatord-mock)
+  if(TARGET gatord-mock)
+    add_dependencies(gatord-mock gatord-preload)
+  endif()
+endif()

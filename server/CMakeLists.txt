@@ -38,5 +38,5 @@ gatord_library(http
 gatord_program(gatord-mock SOURCES
   cli/background_writer.cpp cli/check.cpp cli/console.cpp cli/control_socket.cpp cli/ctl.cpp cli/daemon.cpp cli/diff.cpp
   cli/dump.cpp cli/export.cpp cli/isolation.cpp cli/log.cpp cli/main.cpp cli/process_tree.cpp cli/remote.cpp cli/run.cpp
-  cli/serve.cpp cli/service.cpp cli/settings.cpp cli/signals.cpp cli/watch.cpp
+  cli/serve.cpp cli/service.cpp cli/settings.cpp cli/signals.cpp cli/watch.cpp supervisor/advice.cpp supervisor/preload.cpp
   LINK gatord::http gatord::script gatord::options spdlog::spdlog)

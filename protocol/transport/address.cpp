@@ -8,8 +8,6 @@
 #include <cstring>
 #include <stdexcept>
 
-#include <fmt/core.h>
-
 #include "protocol/support/text.hpp"
 
 namespace gatord::transport {
@@ -23,13 +21,13 @@ std::string Endpoint::text() const {
   std::array<char, NI_MAXHOST> host{};
   std::array<char, NI_MAXSERV> port{};
   ::getnameinfo(get(), size, host.data(), NI_MAXHOST, port.data(), NI_MAXSERV, NI_NUMERICHOST | NI_NUMERICSERV);
-  return storage.ss_family == AF_INET6 ? fmt::format("[{}]:{}", host.data(), port.data())
-                                       : fmt::format("{}:{}", host.data(), port.data());
+  const std::string name = host.data();
+  return (storage.ss_family == AF_INET6 ? '[' + name + ']' : name) + ':' + port.data();
 }
 
 Address::Address(std::string_view text) : text_(text) {
-  const auto refuse = [&](std::string_view reason) {
-    throw std::runtime_error(fmt::format("\"{}\" is not an address: {}", text, reason));
+  const auto refuse = [&](const char* reason) {
+    throw std::runtime_error('"' + text_ + "\" is not an address: " + reason);
   };
   if (text.starts_with('@') || text.starts_with("unix:")) {
     kind_ = text.starts_with('@') ? Kind::abstract : Kind::path;
@@ -61,7 +59,7 @@ std::vector<Endpoint> Address::resolve() const {
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error = ::getaddrinfo(name_.c_str(), port_.c_str(), &hints, &found); error != 0) {
-    throw std::runtime_error(fmt::format("cannot resolve {}: {}", text_, ::gai_strerror(error)));
+    throw std::runtime_error("cannot resolve " + text_ + ": " + ::gai_strerror(error));
   }
   std::vector<Endpoint> endpoints;
   for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/support/file.hpp"
 #include "protocol/support/json_writer.hpp"

@@ -11,7 +11,7 @@
 #include <array>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/support/command_line.hpp"
 #include "protocol/support/input_file.hpp"

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gatord/mock/mock_server.hpp"
 #include "protocol/support/file.hpp"

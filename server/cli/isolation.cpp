@@ -9,7 +9,7 @@
 
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/support/file.hpp"
 

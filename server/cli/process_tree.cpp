@@ -11,7 +11,7 @@
 #include <fstream>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/support/file.hpp"
 #include "protocol/support/text.hpp"
@@ -44,13 +44,15 @@ std::multimap<pid_t, pid_t> children_by_parent() {
 
 }  // namespace
 
-ProcessTree::ProcessTree(std::vector<std::string> command, const std::string& variable, const std::string& value) {
+ProcessTree::ProcessTree(std::vector<std::string> command, const Variables& variables) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::signal(SIGCHLD, SIG_DFL);
-  std::vector<std::string> environment{variable + '=' + value};
+  std::vector<std::string> environment;
+  for (const auto& [name, value] : variables) environment.push_back(fmt::format("{}={}", name, value));
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    if (!text.starts_with(variable + '=') && !text.starts_with("NOTIFY_SOCKET=")) environment.emplace_back(text);
+    const std::string name(text.substr(0, text.find('=')));
+    if (!variables.contains(name) && name != "NOTIFY_SOCKET") environment.emplace_back(text);
   }
 
   // The program gets none of the blocking and ignoring that this process does for its own sake.

@@ -2,11 +2,14 @@
 
 #include <sys/types.h>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace gatord::cli {
+
+using Variables = std::map<std::string, std::string>;
 
 /// A program and all its descendants.
 ///
@@ -14,8 +17,8 @@ namespace gatord::cli {
 /// so none can slip away, even into a session of its own.
 class ProcessTree {
  public:
-  /// Starts the program with one more variable in its environment. Throws if it cannot be started.
-  ProcessTree(std::vector<std::string> command, const std::string& variable, const std::string& value);
+  /// Starts the program with these variables added to its environment. Throws if it cannot be started.
+  ProcessTree(std::vector<std::string> command, const Variables& variables);
 
   /// Collects the processes that have ended.
   void reap();

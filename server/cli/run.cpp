@@ -10,6 +10,9 @@
 #include "server/cli/isolation.hpp"
 #include "server/cli/process_tree.hpp"
 #include "server/cli/service.hpp"
+#include "server/script/parser.hpp"
+#include "server/supervisor/advice.hpp"
+#include "server/supervisor/preload.hpp"
 
 namespace gatord::cli {
 namespace {
@@ -24,6 +27,8 @@ constexpr Duration between_term_and_kill = 2s;
 
 struct RunOptions {
   SettingsReader settings;
+  bool preload = false;
+  std::string preload_library;
   bool isolate = false;
   std::optional<Duration> timeout;
   Duration linger = 2s;
@@ -40,12 +45,13 @@ std::string address_for_agents(const mock::MockServer& server) {
 /// Watches the program until it has ended and all that it started has been heard.
 class Supervisor {
  public:
-  Supervisor(const RunOptions& options, const Settings& settings, Service& service, Signals& signals)
+  Supervisor(const RunOptions& options, const Settings& settings, Service& service, Signals& signals,
+             const Variables& variables)
       : options_(options),
         wanted_agents_(settings.agents),
         service_(service),
         signals_(signals),
-        processes_(options.command, "GATORD_ADDRESS", address_for_agents(service.server())) {
+        processes_(options.command, variables) {
     support::raise_descriptor_limit();
   }
 
@@ -108,15 +114,9 @@ class Supervisor {
   bool interrupted_ = false;
 };
 
-std::string likely_cause(const mock::Snapshot& snapshot, const std::vector<std::string>& addresses) {
-  if (snapshot.rejected > 0) return "Something connected, but did not complete the handshake; see above.";
-  const bool on_armnn_socket = std::ranges::find(addresses, mock::armnn_address) != addresses.end();
-  return fmt::format(
-      "Nothing connected to {}. {} Other agents take the address from GATORD_ADDRESS.", fmt::join(addresses, " or "),
-      on_armnn_socket
-          ? "Arm NN connects only if m_ProfilingOptions.m_EnableProfiling is set and m_FileOnly is not, and only "
-            "from the same network namespace."
-          : "Arm NN only connects to @gatord_namespace, which --listen left out.");
+bool selects_at_start(const Service& service, const Settings& settings) {
+  const auto syntax = settings.gatordmock_syntax ? script::Syntax::gatordmock : script::Syntax::strict;
+  return script::parse_script(service.commands(), settings.commands, syntax).selects_at_start();
 }
 
 int run(const RunOptions& options) {
@@ -124,18 +124,35 @@ int run(const RunOptions& options) {
     throw std::runtime_error("name the program: gatord-mock run [OPTIONS] -- PROGRAM [ARG]...");
   Settings settings = options.settings.read();
   if (settings.daemon) throw std::runtime_error("run stays in the foreground; --daemon is for serve");
-  if (settings.listen.empty()) settings.listen = {"127.0.0.1:0", mock::armnn_address};
+  std::optional<supervisor::Preload> preload;
+  if (options.preload || !options.preload_library.empty()) preload.emplace(options.preload_library);
+  if (settings.listen.empty()) {
+    settings.listen = {"127.0.0.1:0"};
+    // The preload library leads Arm NN to the free port, so runs do not compete for its fixed name.
+    if (!preload) settings.listen.emplace_back(mock::armnn_address);
+  }
   if (options.isolate) isolate_network();
   Signals signals({SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
   Service service(settings, Service::Mode::run, signals);
   service.announce();
-  Supervisor supervisor(options, settings, service, signals);
+  const bool selects = selects_at_start(service, settings);
+  Variables variables{{"GATORD_ADDRESS", address_for_agents(service.server())}};
+  if (preload) preload->add_variables(variables, selects);
+  Supervisor supervisor(options, settings, service, signals, variables);
   supervisor.supervise();
-  service.server().stop();
-  const std::string failure = supervisor.failure();
-  const auto [snapshot, flushed] = service.finish(failure);
 
-  const bool passed = snapshot.passed() && failure.empty() && flushed;
+  const mock::Snapshot last = service.server().stop();
+  report::RunFacts facts{supervisor.failure()};
+  if (preload) preload->add_facts(facts, last);
+  if (!last.passed() || !facts.failure.empty()) {
+    std::ranges::move(
+        supervisor::advise({last, service.server().addresses(), supervisor.status(), preload.has_value(), selects}),
+        std::back_inserter(facts.advice));
+  }
+  const auto [snapshot, flushed] = service.finish(facts);
+  if (facts.failure.empty() && !flushed) facts.failure = "an output could not be written";
+
+  const bool passed = snapshot.passed() && facts.failure.empty();
   const int stream = settings.quiet ? STDERR_FILENO : STDOUT_FILENO;
   const auto terminal = support::Terminal::of(stream);
   if (service.console().finish() && !(settings.quiet && passed)) {
@@ -144,11 +161,7 @@ int run(const RunOptions& options) {
         support::write_all(stream,
                            '\n' + report::heading_text(*agent, terminal) + report::summary_text(*agent, terminal));
     }
-    support::write_all(stream,
-                       report::verdict_text(snapshot, terminal,
-                                            failure.empty() && !flushed ? "an output could not be written" : failure));
-    if (snapshot.agents.empty())
-      support::write_all(stream, terminal.paragraph(likely_cause(snapshot, service.server().addresses())));
+    support::write_all(stream, report::verdict_text(snapshot, terminal, facts));
   }
   if (supervisor.status() != 0) return supervisor.status();
   return passed ? support::exit_passed : flushed ? support::exit_failed : support::exit_unusable;
@@ -161,12 +174,14 @@ Subcommand run_command() {
   const auto run_options = std::make_shared<RunOptions>();
   RunOptions& o = *run_options;
   std::vector<Option> options{
+      {"--preload", "", "Profile an Arm NN application as it is, without loss", support::store(o.preload)},
+      {"--preload-library", "FILE", "--preload, with a library built for another Arm NN release",
+       support::store(o.preload_library)},
       {"--isolate", "", "Use a private network namespace, so that runs cannot collide", support::store(o.isolate)},
       {"--timeout", "DURATION", "End the program and its children after this long",
        [&o](const std::string& text) { o.timeout = support::duration_option(text); }},
       {"--linger", "DURATION", "Wait this long for children that outlive the program to connect (2s)",
        [&o](const std::string& text) { o.linger = support::duration_option(text); }},
-
   };
   for (Option& option : o.settings.options()) options.push_back(std::move(option));
   return {"run", "Run the program that follows -- against a server, and give a verdict", std::move(options),

@@ -37,7 +37,7 @@ int serve(Settings settings) {
   const Service::Result result = service.finish();
   if (!settings.quiet && (!told_to_stop || !result.snapshot.agents.empty())) {
     service.console().show(report::verdict_text(result.snapshot, support::Terminal::of(STDOUT_FILENO),
-                                                result.flushed ? "" : "an output could not be written"));
+                                                {result.flushed ? "" : "an output could not be written"}));
   }
   if (!result.flushed) return support::exit_unusable;
   return told_to_stop || result.snapshot.passed() ? support::exit_passed : support::exit_failed;

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "protocol/support/input_file.hpp"
 #include "server/cli/control_socket.hpp"
@@ -59,6 +60,7 @@ Service::Service(const Settings& settings, Mode mode, const Signals& signals)
           settings.http));
     }
   }
+  if (!settings.commands.empty()) commands_ = support::read_text(settings.commands);
   server_ = std::make_unique<mock::MockServer>(server_options());
   listen_for_http();
   listen_for_control();
@@ -66,7 +68,7 @@ Service::Service(const Settings& settings, Mode mode, const Signals& signals)
 
 mock::Options Service::server_options() {
   return {.listen = settings_.listen,
-          .commands = settings_.commands.empty() ? "" : support::read_text(settings_.commands),
+          .commands = commands_,
           .commands_name = settings_.commands,
           .gatordmock_syntax = settings_.gatordmock_syntax,
           .record_directory = settings_.record,
@@ -116,14 +118,14 @@ void Service::announce() {
   notify_systemd("READY=1");
 }
 
-Service::Result Service::finish(std::string_view other_failure) {
+Service::Result Service::finish(const report::RunFacts& facts) {
   notify_systemd("STOPPING=1");
   mock::Snapshot snapshot = server_->stop();
   if (snapshot.agents_dropped > 0) {
     log_.write(Severity::warning, fmt::format("the report leaves out the first {} agents that left (--keep-agents)",
                                               snapshot.agents_dropped));
   }
-  flushed_ = write_outputs(snapshot, other_failure) && snapshot.failed_recordings == 0;
+  flushed_ = write_outputs(snapshot, facts) && snapshot.failed_recordings == 0;
   http_.stop_listening();
   // A script that waits for the next server must not find this one's file.
   if (std::error_code ignored;
@@ -136,7 +138,7 @@ Service::Result Service::finish(std::string_view other_failure) {
   return {std::move(snapshot), flushed_};
 }
 
-bool Service::write_outputs(const mock::Snapshot& snapshot, std::string_view other_failure) {
+bool Service::write_outputs(const mock::Snapshot& snapshot, const report::RunFacts& facts) {
   bool all_written = true;
   const auto write = [&](support::OutputFile* file, const std::function<void()>& fill) {
     if (file == nullptr) return;
@@ -151,9 +153,9 @@ bool Service::write_outputs(const mock::Snapshot& snapshot, std::string_view oth
   };
   write(report_.get(), [&] {
     report::write_report(
-        snapshot, [&](std::string_view part) { report_->write(part); }, other_failure);
+        snapshot, [&](std::string_view part) { report_->write(part); }, facts);
   });
-  write(junit_.get(), [&] { junit_->write(report::junit_xml(snapshot, other_failure)); });
+  write(junit_.get(), [&] { junit_->write(report::junit_xml(snapshot, facts.failure)); });
   return all_written;
 }
 

@@ -25,6 +25,7 @@ class Service {
 
   mock::MockServer& server() { return *server_; }
   Console& console() { return console_; }
+  [[nodiscard]] const std::string& commands() const { return commands_; }
   [[nodiscard]] std::uint64_t agents_left() const { return agents_left_; }
   [[nodiscard]] bool stop_requested() const { return stop_requested_; }
 
@@ -32,15 +33,15 @@ class Service {
     mock::Snapshot snapshot;
     bool flushed;  ///< Whether every recording and report was written.
   };
-  /// Drains, writes the outputs, and frees every address and the pid file. `other_failure` goes into the outputs.
-  Result finish(std::string_view other_failure = {});
+  /// Drains, writes the outputs, and frees every address and the pid file. `facts` go into the outputs.
+  Result finish(const report::RunFacts& facts = {});
 
  private:
   [[nodiscard]] mock::Options server_options();
   void listen_for_http();
   void listen_for_control();
   [[nodiscard]] http::Handler api();
-  bool write_outputs(const mock::Snapshot& snapshot, std::string_view other_failure);
+  bool write_outputs(const mock::Snapshot& snapshot, const report::RunFacts& facts);
 
   const Settings& settings_;
   Mode mode_;
@@ -49,6 +50,7 @@ class Service {
   std::atomic<bool> stop_requested_ = false;
   std::atomic<bool> finished_ = false;
   std::atomic<bool> flushed_ = false;
+  std::string commands_;
   std::string http_address_;
   std::string control_path_;
 

@@ -10,7 +10,7 @@
 #include <map>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/support/table.hpp"
 #include "protocol/support/text.hpp"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gatord/protocol/directory_index.hpp"
 #include "protocol/support/table.hpp"

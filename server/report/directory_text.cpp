@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gatord/protocol/directory_index.hpp"
 #include "protocol/support/table.hpp"

@@ -1,6 +1,7 @@
 #include "server/report/dissector.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "protocol/support/text.hpp"
 

@@ -211,12 +211,21 @@ void write_connection(JsonWriter& json, const Agent& agent) {
 
 }  // namespace
 
-void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, std::string_view other_failure) {
+void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, const RunFacts& facts) {
   JsonWriter json(sink, 6);
   json.open_object();
   json.field("format", format_version);
-  json.field("passed", snapshot.passed() && other_failure.empty());
-  if (!other_failure.empty()) json.field("failure", other_failure);
+  json.field("passed", snapshot.passed() && facts.failure.empty());
+  if (!facts.failure.empty()) json.field("failure", facts.failure);
+  if (!facts.advice.empty()) json.values("advice", facts.advice);
+  if (facts.preload) {
+    json.key("preload").open_object();
+    json.field("runtimes", facts.preload->runtimes);
+    json.field("waits", facts.preload->waits);
+    json.field("waited_ns", facts.preload->waited_ns);
+    json.field("longest_wait_ns", facts.preload->longest_wait_ns);
+    json.close();
+  }
   json.objects("agents", snapshot.agents, [&](const auto& agent) { write_agent(json, *agent, false); });
   std::vector<const mock::Expectation*> expectations;
   for (const mock::Expectation& expectation : snapshot.unjudged) expectations.push_back(&expectation);

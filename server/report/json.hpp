@@ -2,12 +2,12 @@
 
 #include "gatord/mock/snapshot.hpp"
 #include "protocol/support/json_writer.hpp"
+#include "server/report/run_facts.hpp"
 
 namespace gatord::report {
 
 /// The JSON report. An agent's entry depends on its bytes alone, so it is the same live and from its recording.
-/// `other_failure` is a reason that the snapshot does not know of.
-void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, std::string_view other_failure = {});
+void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, const RunFacts& facts = {});
 
 /// The fields of the list of agents: the verdict, and a few figures for each.
 void write_agent_list(support::JsonWriter& json, const mock::Snapshot& snapshot);

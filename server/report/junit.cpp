@@ -1,6 +1,6 @@
 #include "server/report/junit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/support/text.hpp"
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "server/report/clock_aligner.hpp"
 #include "server/report/exporter.hpp"

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/support/table.hpp"
 #include "protocol/support/text.hpp"

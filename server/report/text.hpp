@@ -4,6 +4,7 @@
 
 #include "gatord/mock/snapshot.hpp"
 #include "protocol/support/terminal.hpp"
+#include "server/report/run_facts.hpp"
 
 namespace gatord::report {
 
@@ -33,8 +34,8 @@ std::string expectations_text(const std::vector<mock::Expectation>& expectations
 std::string agent_text(const mock::Agent& agent, const Terminal& terminal,
                        DirectoryStyle style = DirectoryStyle::tables);
 
-/// PASSED or FAILED, and why. `other_failure` is a reason that the snapshot does not know of.
-std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal, std::string_view other_failure = {});
+/// PASSED or FAILED, and why.
+std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal, const RunFacts& run = {});
 
 /// A section's title, after a blank line.
 inline std::string title_text(std::string_view title, const Terminal& terminal) {

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "protocol/support/table.hpp"
 #include "protocol/support/text.hpp"
@@ -11,6 +11,14 @@ using mock::Timing;
 using support::counted;
 using support::format_ns;
 using support::Table;
+
+constexpr std::string_view timeline_off =
+    "The agent sent no timeline. To turn it on in Arm NN, use `gatord-mock run --preload`, or set m_TimelineEnabled in "
+    "the application. ENABLE in a command file also does it, but can miss the first inference.";
+constexpr std::string_view timeline_empty =
+    "The timeline was on, but never described a network. Either none was loaded, or its load failed. Arm NN can fail "
+    "to "
+    "load 150 layers or more with the timeline on, which `gatord-mock run --preload` cures.";
 
 Table timing_table(std::string first_column) {
   return Table({{std::move(first_column)},
@@ -47,12 +55,7 @@ std::string timeline_text(const mock::Timeline& timeline, const Terminal& termin
           timeline.unattributed_executions ==
       0) {
     return title_text("Timeline: none", terminal) +
-           terminal.paragraph(
-               "The agent sent no timeline of any work. To turn it on in Arm NN, set m_TimelineEnabled in the "
-               "application. "
-               "ENABLE in a command file also does it, but can miss the first inference, and can abort an application "
-               "with a large network.",
-               2);
+           terminal.paragraph(timeline.packets == 0 ? timeline_off : timeline_empty, 2);
   }
   std::string out = title_text("Timeline: " + counted(inferences.count, "inference"), terminal);
   if (inferences.count > 0) {

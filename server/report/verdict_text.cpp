@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "protocol/support/text.hpp"
+#include "protocol/support/units.hpp"
 #include "server/report/text.hpp"
 
 namespace gatord::report {
@@ -10,6 +12,21 @@ namespace gatord::report {
 using protocol::Severity;
 using support::counted;
 using support::Ink;
+
+namespace {
+
+std::string preload_text(const PreloadFigures& figures, const Terminal& terminal) {
+  if (figures.waits == 0) return title_text("Preload: the application never waited for a send buffer", terminal);
+  return title_text(
+             fmt::format("Preload: the application waited {} for send buffers", support::format_ns(figures.waited_ns)),
+             terminal) +
+         terminal.paragraph(
+             fmt::format("{}, the longest {}. A wait can fall inside the time of a layer or an inference.",
+                         counted(figures.waits, "wait"), support::format_ns(figures.longest_wait_ns)),
+             2);
+}
+
+}  // namespace
 
 std::string findings_text(const mock::Agent& agent, const Terminal& terminal) {
   std::string out = title_text(agent.findings.empty() ? "Findings: none" : "Findings", terminal);
@@ -40,7 +57,7 @@ std::string expectations_text(const std::vector<mock::Expectation>& expectations
   return out;
 }
 
-std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal, std::string_view other_failure) {
+std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal, const RunFacts& run) {
   std::uint64_t errors = 0;
   std::uint64_t warnings = 0;
   std::uint64_t expectations = 0;
@@ -53,7 +70,7 @@ std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& termina
   }
   const std::uint64_t agents = snapshot.agents.size() + snapshot.agents_dropped;
   std::vector<std::string> facts;
-  if (!other_failure.empty()) facts.emplace_back(other_failure);
+  if (!run.failure.empty()) facts.emplace_back(run.failure);
   facts.push_back(agents == 0 ? "no agent connected" : counted(agents, "agent"));
   if (failures > 0)
     facts.push_back(fmt::format("{} of {} failed", failures, counted(expectations, "expectation")));
@@ -61,6 +78,8 @@ std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& termina
     facts.push_back(counted(expectations, "expectation") + " met");
   if (errors > 0) facts.push_back(counted(errors, "error"));
   if (warnings > 0) facts.push_back(counted(warnings, "warning"));
+  if (run.preload && run.preload->runtimes == 0 && run.failure.empty())
+    facts.emplace_back("--preload never took effect");
   if (snapshot.agents_dropped > 0) {
     facts.push_back(fmt::format("{} dropped from the report (--keep-agents), of which {} failed",
                                 snapshot.agents_dropped, snapshot.failed_agents_dropped));
@@ -70,10 +89,14 @@ std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& termina
   if (snapshot.rejected > 0) out += title_text("Rejected: " + counted(snapshot.rejected, "peer"), terminal);
   for (const mock::Rejection& rejection : snapshot.recent_rejections)
     out += terminal.paragraph(rejection.peer + ": " + rejection.reason, 2);
-  const bool passed = snapshot.passed() && other_failure.empty();
-  return out + '\n' +
-         terminal.paragraph(fmt::format("{}: {}", passed ? "PASSED" : "FAILED", fmt::join(facts, ", ")), 0,
-                            passed ? Ink::green : Ink::red);
+  const bool passed = snapshot.passed() && run.failure.empty();
+  if (run.preload && run.preload->runtimes > 0) out += preload_text(*run.preload, terminal);
+  std::string advice;
+  for (const std::string& paragraph : run.advice) advice += terminal.paragraph(paragraph);
+  const std::string verdict =
+      '\n' + terminal.paragraph(fmt::format("{}: {}", passed ? "PASSED" : "FAILED", fmt::join(facts, ", ")), 0,
+                                passed ? Ink::green : Ink::red);
+  return passed ? out + advice + verdict : out + verdict + advice;
 }
 
 }  // namespace gatord::report

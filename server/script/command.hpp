@@ -81,6 +81,16 @@ struct Script {
   bool selects_by_default = true;
   bool lenient = false;               ///< A name that matches nothing is passed over.
   std::vector<std::string> warnings;  ///< About lines that were passed over.
+
+  /// Whether a periodic selection is sent without waiting for anything that the application does.
+  [[nodiscard]] bool selects_at_start() const {
+    if (selects_by_default) return true;
+    for (const Line& line : lines) {
+      if (std::holds_alternative<SelectPeriodic>(line.command)) return true;
+      if (std::holds_alternative<Await>(line.command)) break;
+    }
+    return false;
+  }
 };
 
 }  // namespace gatord::script

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "server/script/names.hpp"
 
@@ -120,7 +120,9 @@ Readings read_named(std::string_view noun, const std::string& pattern, const std
 Readings read(const Condition& condition, const Agent& agent) {
   const bool about_timeline = condition.subject == Subject::layer || condition.subject == Subject::inferences;
   if (about_timeline && agent.timeline.packets == 0)
-    return {{}, "no timeline (set m_TimelineEnabled in the application, or use ENABLE)"};
+    return {{}, "no timeline (use run --preload, set m_TimelineEnabled in the application, or use ENABLE)"};
+  if (condition.subject == Subject::layer && agent.timeline.networks.empty() && agent.timeline.layers.empty())
+    return {{}, "a timeline that never described a network"};
   if (!about_timeline && !condition.name.empty() && !agent.has_directory) return {{}, "no valid counter directory"};
 
   const protocol::Directory& directory = *agent.directory;

@@ -1,15 +1,19 @@
-"""Ten inferences through python3-pyarmnn. The argument is gatord-mock, with its control socket at ./control."""
+"""Inferences through python3-pyarmnn.
+
+Without an argument it is an ordinary script, which runs 500 with profiling off. Given gatord-mock, whose control socket
+is ./control, it runs ten and profiles itself.
+"""
 
 import subprocess
 import sys
-import time
 
 import numpy
 import pyarmnn as ann
 
+profiles_itself = len(sys.argv) > 1
 options = ann.CreationOptions()
-options.m_ProfilingOptions.m_EnableProfiling = True
-options.m_ProfilingOptions.m_TimelineEnabled = True
+options.m_ProfilingOptions.m_EnableProfiling = profiles_itself
+options.m_ProfilingOptions.m_TimelineEnabled = profiles_itself
 runtime = ann.IRuntime(options)
 
 network = ann.INetwork()
@@ -26,10 +30,9 @@ loaded, _ = runtime.LoadNetwork(optimized)
 
 inputs = ann.make_input_tensors([(0, runtime.GetInputTensorInfo(loaded, 0))], [numpy.zeros(16, numpy.float32)])
 outputs = ann.make_output_tensors([(0, runtime.GetOutputTensorInfo(loaded, 0))])
-for _ in range(10):
+for count in range(1, 11 if profiles_itself else 501):
     runtime.EnqueueWorkload(loaded, inputs, outputs)
-    time.sleep(0.01)  # Arm NN runs out of buffers without a pause.
-
-# Arm NN reports nothing after its last capture, so the script stays until that has come.
-wait = 'AWAIT counter "Inferences run" total >= 10 WITHIN 50s'
-subprocess.run([sys.argv[1], "ctl", "--control", "control", "send", wait], check=True)
+    if profiles_itself:
+        # Arm NN runs out of buffers without a pause, and reports nothing after its last capture.
+        wait = f'AWAIT counter "Inferences run" total >= {count} WITHIN 50s'
+        subprocess.run([sys.argv[1], "ctl", "--control", "control", "send", wait], check=True)

@@ -16,10 +16,12 @@ from support.programs import (
     MOCK,
     SIM,
     SOURCE,
+    armnn_major,
     codes,
     executions,
     needs_namespaces,
     raw_sums,
+    read_until,
     run,
     until,
 )
@@ -37,7 +39,7 @@ class Application:
         self.await_pause()
 
     def await_pause(self):
-        assert b"paused\n" in iter(self.process.stdout.readline, b"")
+        read_until(self.process.stdout, b"paused\n")
 
     def to_next_pause(self):
         self.process.stdin.write(b"\n")
@@ -58,7 +60,8 @@ def test_totals_are_exact_and_the_recording_is_armnns_own(serve, spawn):
     await_inferences(server, 25)
     assert application.finish() == 0
     (agent,) = server.wait()["agents"]
-    assert (raw_sums(agent)["Inferences run"], agent["timeline"]["inferences"], agent["release"]) == (25, 25, "20.08")
+    assert (raw_sums(agent)["Inferences run"], agent["timeline"]["inferences"]) == (25, 25)
+    assert agent["release"] == {22: "20.08", 33: "23.08"}.get(armnn_major(), agent["release"]) != ""
     assert (executions(agent), codes(agent)) == (dict.fromkeys(LAYERS, 25), [])
     assert next(Path("r").iterdir()).read_bytes() == Path("own").read_bytes()
 
@@ -87,12 +90,17 @@ def test_nothing_is_lost_while_the_output_is_stuck_and_the_page_is_open(serve, s
     assert executions(server.wait()["agents"][0]) == dict.fromkeys(LAYERS, 300)
 
 
-def test_armnn_ignores_an_unknown_packet_and_aborts_on_a_disconnection(serve, spawn):
+def test_armnn_ignores_an_unknown_packet_but_not_a_disconnection(serve, spawn):
     server = serve(listen=ARMNN, commands="ACK AFTER 100ms\nSEND 0000ff00 00000000")
     application = Application(spawn, 3, "pause")
     await_inferences(server, 3)
     server.ctl("send", "DISCONNECT")
-    assert application.process.wait(DEADLINE) == -signal.SIGABRT
+    # The signal depends on whether Arm NN reads or writes first. 23.08 survives the read.
+    if armnn_major() == 22:
+        assert application.process.wait(DEADLINE) in (-signal.SIGABRT, -signal.SIGPIPE)
+    else:
+        until(lambda: server.ctl("status").out.count("0 agents connected"))
+        assert application.finish() in (0, -signal.SIGPIPE)
 
 
 @needs_namespaces
@@ -109,7 +117,8 @@ def test_four_isolated_runs_side_by_side(spawn, as_nobody):
             Path(folder, f"{count}").write_text(f"EXPECT layer softmax executions == {count}\n")
             command = (mock, "run", "--isolate", "-f", count, "--", application, count, "pause", "idle=200")
             runs.append(spawn(*command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **user))
-        assert all(b"paused\n" in iter(process.stdout.readline, b"") for process in runs)
+        for process in runs:
+            read_until(process.stdout, b"paused\n")
         for process in runs:
             assert (
                 b"PASSED: 1 agent, 1 expectation met" in process.communicate(timeout=DEADLINE)[0]

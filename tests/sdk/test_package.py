@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from support.programs import ARMNN_APP, BUILD, SOURCE, optimized_only, run
+from support.programs import BUILD, PLAIN_APP, SOURCE, optimized_only, run
 
 pytestmark = optimized_only
 EXAMPLE = SOURCE / "tests/example"
@@ -22,6 +22,7 @@ def test_the_example_builds_against_the_installed_package(own_network):
     for path in (
         "bin/gatord-mock",
         "bin/gatord-sim",
+        "lib/gatord-mock/libgatord-preload.so",
         "share/gatord-mock/npu.toml",
         "lib/systemd/system/gatord-mock.service",
     ):
@@ -55,7 +56,7 @@ def test_the_debs_programs_do_the_main_job(own_network):
     assert all(name in depends for name in ("libstdc++6", "libspdlog", "libboost-json")) and "armnn" not in depends
     run("dpkg-deb", "--extract", package, "root")
     Path("f").write_text("EXPECT inferences == 5")
-    run("root/usr/bin/gatord-mock", "run", "-f", "f", "--record", "r", "--", ARMNN_APP, 5, "idle=200")
+    run("root/usr/bin/gatord-mock", "run", "--preload", "-f", "f", "--record", "r", "--", PLAIN_APP, "inferences=5")
     run(
         "root/usr/bin/gatord-mock",
         "run",

@@ -3,7 +3,9 @@
 import ctypes
 import json
 import os
+import re
 import resource
+import select
 import signal
 import socket
 import struct
@@ -17,7 +19,10 @@ import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GATORD_BUILD", SOURCE / "build"))
-MOCK, SIM, ARMNN_APP = (str(BUILD / "bin" / name) for name in ("gatord-mock", "gatord-sim", "armnn_app"))
+MOCK, SIM, ARMNN_APP, PLAIN_APP = (
+    str(BUILD / "bin" / name) for name in ("gatord-mock", "gatord-sim", "armnn_app", "plain_app")
+)
+PRELOAD = str(BUILD / "lib/gatord-mock/libgatord-preload.so")
 CORPUS = Path(os.environ["GATORD_CORPUS"]) if os.environ.get("GATORD_CORPUS") else None
 DEADLINE = 60
 
@@ -69,6 +74,20 @@ def until(condition, what=None):
         assert time.monotonic() < deadline, f"waited in vain for {what or condition}"
         time.sleep(0.005)
     return result
+
+
+def read_until(pipe, line):
+    """Reads a process's output up to the end of that line, and no further."""
+    deadline, seen = time.monotonic() + DEADLINE, b""
+    while not seen.endswith(line):
+        assert select.select([pipe], [], [], max(0, deadline - time.monotonic()))[0], f"no {line} after {seen}"
+        byte = os.read(pipe.fileno(), 1)
+        assert byte, f"no {line} in {seen}"
+        seen += byte
+
+
+def armnn_major():
+    return int(re.search(r"libarmnn\.so\.(\d+)", run("ldd", ARMNN_APP).out)[1])
 
 
 def limit(which, value):

@@ -121,7 +121,7 @@ function shareBar(share, largest) {
   return element('div', 'share', element('div', 'track', bar), element('span', 'number', `${(100 * share).toFixed(1)}%`));
 }
 
-function layers({layers: all, networks, other_spans: others}) {
+function layers({packets, layers: all, networks, other_spans: others}) {
   const times = ['total', 'mean', 'p50', 'p95', 'p99'].map(name => [name.length > 3 ? name[0].toUpperCase() + name.slice(1) : name, 'number', row => duration(row[name + '_ns'])]);
   const cards = [...groupBy(all, layer => layer.network)].map(([id, rows]) => {
     const network = networks[id - 1];
@@ -130,7 +130,10 @@ function layers({layers: all, networks, other_spans: others}) {
       ['Backend', '', row => row.backend], ['Runs', 'number', row => number(row.executions)], ...times], rows);
   });
   if (others.length) cards.push(table('Other spans', [['Span', 'text', row => row.name], ['Runs', 'number', row => number(row.count)], ...times], others));
-  if (!cards.length) cards.push(element('p', 'soft', 'No timeline. In Arm NN, set m_TimelineEnabled in the application.'));
+  if (!cards.length) {
+    cards.push(element('p', 'soft', packets ? 'The timeline is on, but has described no network.'
+      : 'No timeline. In Arm NN, use the preload library, or set m_TimelineEnabled in the application.'));
+  }
   return [element('h2', '', 'Time per layer'), ...cards];
 }
 

@@ -1,0 +1,133 @@
+#include "client-sim/preload/server_link.hpp"
+
+#include <fcntl.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <system_error>
+#include <thread>
+
+#include "client-sim/preload/log.hpp"
+#include "gatord/protocol/packet.hpp"
+#include "protocol/transport/address.hpp"
+
+namespace gatord::preload {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The events that came, or 0 at the deadline.
+int await_socket(int socket, short events, Clock::time_point deadline) {
+  pollfd entry{socket, events, 0};
+  do {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
+    if (::poll(&entry, 1, static_cast<int>(std::max(left, 0ms).count())) > 0) return entry.revents;
+  } while (Clock::now() < deadline);
+  return 0;
+}
+
+void set_option(int socket, int level, int name, int value) { ::setsockopt(socket, level, name, &value, sizeof value); }
+
+}  // namespace
+
+void ServerLink::connect(const std::string& address, int descriptor) {
+  const auto microseconds = std::chrono::duration_cast<std::chrono::microseconds>(timeout_).count();
+  const timeval limit{static_cast<time_t>(microseconds / 1'000'000),
+                      static_cast<suseconds_t>(microseconds % 1'000'000)};
+  int error = 0;
+  for (const transport::Endpoint& endpoint : transport::Address(address).resolve()) {
+    const int socket = ::socket(endpoint.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    const bool connected = ::setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
+                           ::connect(socket, endpoint.get(), endpoint.size) == 0 &&
+                           ::dup3(socket, descriptor, O_CLOEXEC) >= 0;
+    error = errno == EINPROGRESS ? ETIMEDOUT : errno;
+    ::close(socket);
+    if (!connected) continue;
+    over_tcp_ = endpoint.storage.ss_family != AF_UNIX;
+    if (over_tcp_) set_option(descriptor, IPPROTO_TCP, TCP_NODELAY, 1);
+    descriptor_ = descriptor;
+    return;
+  }
+  throw std::system_error(error, std::generic_category(), "cannot connect to " + address);
+}
+
+void ServerLink::send(protocol::Bytes packet) {
+  while (!lost_ && !packet.empty()) {
+    const ssize_t sent = ::send(descriptor_, packet.data(), packet.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (sent >= 0) {
+      packet = packet.subspan(static_cast<std::size_t>(sent));
+      ends_inside_packet_ = !packet.empty();
+    } else if (errno != EAGAIN) {
+      give_up("the server closed the connection");
+    } else if (await_socket(descriptor_, POLLOUT, Clock::now() + timeout_) == 0) {
+      give_up_on_slow_server();
+    }
+  }
+  // A server that reads on later must not take the stream for whole, so it is made to end inside a packet.
+  if (!packet.empty() && !ends_inside_packet_) {
+    set_option(descriptor_, SOL_SOCKET, SO_SNDBUF, INT_MAX);
+    ends_inside_packet_ = ::send(descriptor_, packet.data(), 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1;
+  }
+}
+
+// Closing a TCP socket that holds unread commands resets it, which discards what the server has not acknowledged.
+void ServerLink::flush() {
+  auto deadline = Clock::now() + timeout_;
+  int least = INT_MAX;
+  for (int unsent = 0; over_tcp_ && !lost_ && ::ioctl(descriptor_, SIOCOUTQ, &unsent) == 0 && unsent > 0;) {
+    if (unsent < least) deadline = Clock::now() + timeout_;
+    least = std::min(least, unsent);
+    if (await_socket(descriptor_, 0, Clock::now() + 1ms) != 0)
+      give_up("the server closed the connection");
+    else if (Clock::now() >= deadline)
+      give_up_on_slow_server();
+  }
+}
+
+void ServerLink::give_up_on_slow_server() {
+  give_up("the server read nothing for " + milliseconds_text(timeout_) + " (GATORD_PRELOAD_TIMEOUT)");
+}
+
+void ServerLink::give_up(const std::string& reason) {
+  if (!lost_.exchange(true)) log_fault(reason + ", so the rest of the profile was dropped");
+}
+
+std::size_t ServerLink::bytes_missing() const {
+  if (packet_.size() < protocol::header_size) return protocol::header_size - packet_.size();
+  return protocol::load<std::uint32_t>(packet_.data() + 4, protocol::native_order) -
+         (packet_.size() - protocol::header_size);
+}
+
+bool ServerLink::await_packet(std::chrono::milliseconds timeout) {
+  const auto deadline = Clock::now() + timeout;
+  // The bytes that have come bound the buffer, whatever length the header claims.
+  std::array<std::uint8_t, 4096> part{};
+  while (bytes_missing() > 0) {
+    if (input_ended_) std::this_thread::sleep_until(deadline);
+    if (input_ended_ || await_socket(descriptor_, POLLIN, deadline) == 0) return false;
+    const ssize_t size = ::recv(descriptor_, part.data(), std::min(part.size(), bytes_missing()), MSG_DONTWAIT);
+    if (size > 0) packet_.insert(packet_.end(), part.begin(), part.begin() + size);
+    input_ended_ = size == 0 || (size < 0 && errno != EAGAIN);
+  }
+  return true;
+}
+
+std::size_t ServerLink::read(std::span<std::uint8_t> into) {
+  const std::size_t size = std::min(into.size(), packet_.size() - handed_out_);
+  std::copy_n(packet_.data() + handed_out_, size, into.data());
+  handed_out_ += size;
+  if (handed_out_ == packet_.size()) {
+    packet_.clear();
+    handed_out_ = 0;
+  }
+  return size;
+}
+
+}  // namespace gatord::preload

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+
+#include "gatord/mock/snapshot.hpp"
+#include "server/cli/process_tree.hpp"
+#include "server/report/run_facts.hpp"
+
+namespace gatord::supervisor {
+
+/// Puts the preload library into a program, and finds out afterwards what it did there.
+class Preload {
+ public:
+  /// With an empty path, the library that came with this program. Throws if there is no such file.
+  explicit Preload(const std::string& library);
+  Preload(const Preload&) = delete;
+  Preload& operator=(const Preload&) = delete;
+  ~Preload();
+
+  /// With `hold`, the application waits for its first selection.
+  void add_variables(cli::Variables& variables, bool hold) const;
+
+  /// Adds the figures, the library's messages, and a failure if data is missing and there is no failure yet.
+  void add_facts(report::RunFacts& facts, const mock::Snapshot& snapshot) const;
+
+ private:
+  std::filesystem::path library_;
+  std::filesystem::path folder_;
+};
+
+}  // namespace gatord::supervisor

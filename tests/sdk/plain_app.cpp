@@ -1,0 +1,103 @@
+// An ordinary Arm NN application for the tests: profiling is off, and it never pauses between inferences.
+//
+//   plain_app [inferences=N] [layers=N | model=FILE] [loads=N] [threads=N] [runtimes=N] [pause=1] [fork=1] [end=HOW]
+//
+// Each thread runs the inferences on a network of its own. `pause` prints "paused" and reads a line before them.
+// HOW is `destroy`, `static` (the runtime goes after main), `leak` or `_exit`. It prints what its stopwatch saw.
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <armnnTfLiteParser/ITfLiteParser.hpp>
+#include <chrono>
+#include <iostream>
+#include <map>
+#include <thread>
+#include <vector>
+
+#include "tests/example/network.hpp"
+
+namespace {
+
+std::map<std::string, std::string> settings{{"inferences", "1"}, {"layers", "2"},  {"model", ""},
+                                            {"loads", "1"},      {"threads", "1"}, {"runtimes", "1"},
+                                            {"pause", "0"},      {"fork", "0"},    {"end", "destroy"}};
+
+int number(const std::string& name) { return std::stoi(settings.at(name)); }
+
+struct Model {
+  armnn::INetworkPtr network;
+  armnn::LayerBindingId input = 0;
+  armnn::LayerBindingId output = 0;
+};
+
+Model make_model() {
+  if (settings.at("model").empty()) return {make_network(number("layers"))};
+  // The network refers to the parser's copy of the weights.
+  static const auto parser = armnnTfLiteParser::ITfLiteParser::Create();
+  return {parser->CreateNetworkFromBinaryFile(settings.at("model").c_str()),
+          parser->GetNetworkInputBindingInfo(0, parser->GetSubgraphInputTensorNames(0).front()).first,
+          parser->GetNetworkOutputBindingInfo(0, parser->GetSubgraphOutputTensorNames(0).front()).first};
+}
+
+void infer(armnn::IRuntime& runtime, armnn::NetworkId network, const Model& model) {
+  const armnn::TensorInfo input_info = runtime.GetInputTensorInfo(network, model.input);
+  const armnn::TensorInfo output_info = runtime.GetOutputTensorInfo(network, model.output);
+  const std::vector<char> input(input_info.GetNumBytes());
+  std::vector<char> output(output_info.GetNumBytes());
+  for (int left = number("inferences"); left > 0; --left) {
+    if (runtime.EnqueueWorkload(network, {{model.input, input_tensor(input_info, input.data())}},
+                                {{model.output, armnn::Tensor(output_info, output.data())}}) != armnn::Status::Success)
+      throw std::runtime_error("an inference failed");
+  }
+}
+
+armnn::NetworkId load(armnn::IRuntime& runtime, const Model& model) {
+  armnn::NetworkId network = 0;
+  auto optimized = armnn::Optimize(*model.network, {armnn::Compute::CpuRef}, runtime.GetDeviceSpec());
+  if (runtime.LoadNetwork(network, std::move(optimized)) != armnn::Status::Success)
+    throw std::runtime_error("cannot load the network");
+  return network;
+}
+
+void load_and_infer(armnn::IRuntime& runtime) {
+  std::map<armnn::NetworkId, Model> networks;
+  for (int i = 0; i < number("threads"); ++i) {
+    Model model = make_model();
+    const armnn::NetworkId network = load(runtime, model);
+    networks.emplace(network, std::move(model));
+  }
+  if (number("pause") != 0) {
+    std::cout << "paused\n" << std::flush;
+    std::cin.ignore();
+  }
+  const auto start = std::chrono::steady_clock::now();
+  std::vector<std::thread> threads;
+  threads.reserve(networks.size());
+  for (const auto& [network, model] : networks)
+    threads.emplace_back(infer, std::ref(runtime), network, std::cref(model));
+  for (std::thread& thread : threads) thread.join();
+  std::cout << "stopwatch " << std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count() << " ns\n"
+            << std::flush;
+  if (number("loads") == 1) return;
+  for (const auto& entry : networks) runtime.UnloadNetwork(entry.first);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  for (const std::string& word : std::vector<std::string>(argv + 1, argv + argc))
+    settings.at(word.substr(0, word.find('='))) = word.substr(word.find('=') + 1);
+
+  for (int runtimes = number("runtimes"); runtimes > 0; --runtimes) {
+    armnn::IRuntimePtr runtime = armnn::IRuntime::Create({});
+    for (int loads = number("loads"); loads > 0; --loads) load_and_infer(*runtime);
+    if (number("fork") != 0 && ::fork() == 0) return 0;
+    if (int status = 0; ::wait(&status) > 0 && status != 0) return 1;
+
+    const std::string& end = settings.at("end");
+    if (end == "_exit") ::_exit(0);
+    if (end == "leak") std::exit(0);
+    if (end == "static") static const armnn::IRuntimePtr kept = std::move(runtime);
+  }
+}

@@ -1,0 +1,275 @@
+"""Ordinary Arm NN applications under the preload library."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.programs import (
+    ARMNN_APP,
+    CORPUS,
+    DEADLINE,
+    MOCK,
+    PLAIN_APP,
+    PRELOAD,
+    SIM,
+    SOURCE,
+    armnn_major,
+    codes,
+    dump,
+    executions,
+    needs_corpus,
+    optimized_only,
+    raw_sums,
+    read_packet,
+    read_until,
+    run,
+)
+
+PIPES = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def preloaded(*command, commands="", options=(), status=0, **variables):
+    Path("f").write_text(commands)
+    words = (MOCK, "run", "--preload", "-f", "f", "--report", "report", *options, "--", *command)
+    result = run(*words, status=status, env={**os.environ, **variables})
+    result.report = json.loads(Path("report").read_text())
+    return result
+
+
+def by_hand(address, **variables):
+    return {**os.environ, "LD_PRELOAD": PRELOAD, "GATORD_ADDRESS": address, **variables}
+
+
+def assert_exact(agent, inferences, activations=2):
+    names = ["input", *(f"sigmoid_{i}" for i in range(activations)), "softmax", "output"]
+    assert executions(agent) == dict.fromkeys(names, inferences)
+    assert (raw_sums(agent)["Inferences run"], agent["timeline"]["inferences"]) == (inferences, inferences)
+    assert codes(agent) == []
+
+
+@pytest.mark.parametrize(
+    ("inferences", "layers", "commands"),
+    [(2000, 40, ""), (1, 2, ""), (20, 400, ""), (2000, 40, "STALL 1s"), (3, 2, "SET 300ms *"), (3, 2, "ACK AFTER 4s")],
+)
+def test_every_figure_is_exact(inferences, layers, commands):
+    result = preloaded(PLAIN_APP, f"inferences={inferences}", f"layers={layers}", commands=commands)
+    (agent,) = result.report["agents"]
+    assert_exact(agent, inferences, layers)
+    assert (raw_sums(agent)["Network loads"], raw_sums(agent)["Network unloads"]) == (1, 1)
+    assert result.out.endswith("\nPASSED: 1 agent\n")
+
+
+@pytest.mark.parametrize("end", ["static", "leak"])
+def test_the_last_capture_comes_though_the_runtime_outlives_main(end):
+    assert_exact(preloaded(PLAIN_APP, "inferences=300", f"end={end}").report["agents"][0], 300)
+
+
+def test_more_threads_than_armnn_has_buffers():
+    assert_exact(preloaded(PLAIN_APP, "inferences=50", "threads=32").report["agents"][0], 1600)
+
+
+def test_unloading_networks_leaks_no_buffer():
+    assert_exact(preloaded(PLAIN_APP, "loads=400").report["agents"][0], 400)
+
+
+def test_each_runtime_of_each_process_is_an_agent():
+    report = preloaded("sh", "-ec", f"{PLAIN_APP} runtimes=2 inferences=7; {PLAIN_APP} inferences=7").report
+    assert (len(report["agents"]), report["preload"]["runtimes"]) == (3, 3)
+    for agent in report["agents"]:
+        assert_exact(agent, 7)
+
+
+def test_a_child_of_fork_can_end():
+    assert_exact(preloaded(PLAIN_APP, "inferences=5", "fork=1").report["agents"][0], 5)
+
+
+def test_an_application_that_profiles_itself_keeps_its_capture_file():
+    preloaded(ARMNN_APP, "no-timeline", "capture=own", 3, options=("--record", "r"))
+    assert next(Path("r").iterdir()).read_bytes() == Path("own").read_bytes()
+    assert_exact(dump(Path("own").read_bytes()), 3)
+
+
+def test_pyarmnn():
+    (agent,) = preloaded(sys.executable, Path(__file__).with_name("pyarmnn_app.py")).report["agents"]
+    assert executions(agent) == dict.fromkeys(("input", "softmax", "output"), 500)
+    assert raw_sums(agent)["Inferences run"] == 500
+
+
+@needs_corpus
+@pytest.mark.parametrize(
+    ("model", "inferences", "kind", "layers"),
+    [("kws_ref_model", 10, "Conv2D:", 5), ("ad01_int8", 300, "FullyConnected:", 10)],
+)
+def test_real_models_flat_out(model, inferences, kind, layers):
+    result = preloaded(PLAIN_APP, f"model={CORPUS}/models/{model}.tflite", f"inferences={inferences}")
+    (agent,) = result.report["agents"]
+    assert [count for name, count in executions(agent).items() if re.fullmatch(kind + r"0:\d+", name)] == [
+        inferences
+    ] * layers
+    assert (set(executions(agent).values()), raw_sums(agent)["Inferences run"]) == ({inferences}, inferences)
+    in_layers = sum(executions(agent, "total_ns").values())
+    stopwatch = int(re.search(r"stopwatch (\d+)", result.out)[1])
+    assert 0 < in_layers < agent["timeline"]["inference_time"]["total_ns"] < stopwatch * 1.001
+
+
+def test_four_runs_at_once_need_no_namespaces(spawn):
+    runs = {}
+    for count in range(500, 504):
+        command = (MOCK, "run", "--preload", "--report", count, "--", PLAIN_APP, f"inferences={count}", "pause=1")
+        runs[count] = spawn(*command, **PIPES)
+    for process in runs.values():
+        read_until(process.stdout, b"paused\n")
+    for process in runs.values():
+        os.write(process.stdin.fileno(), b"\n")
+    for count, process in runs.items():
+        process.communicate(timeout=DEADLINE)
+        (agent,) = json.loads(Path(str(count)).read_text())["agents"]
+        assert process.returncode == 0
+        assert_exact(agent, count)
+
+
+def test_time_spent_waiting_is_reported():
+    # The stall begins with the first inference, and this socket holds little.
+    commands = f"AWAIT inferences >= 1 WITHIN {DEADLINE}s\nSTALL 2s"
+    result = preloaded(PLAIN_APP, "inferences=3000", commands=commands, options=("--listen", "unix:socket"))
+    figures = result.report["preload"]
+    assert figures["waits"] > 0 and figures["waited_ns"] >= figures["longest_wait_ns"] > 0
+    assert re.search(r"Preload: the application waited [\d.]+ \w+ for send buffers", result.out)
+    assert_exact(result.report["agents"][0], 3000)
+
+
+def test_a_selection_that_awaits_the_application_does_not_hold_it():
+    result = preloaded(PLAIN_APP, commands="AWAIT inferences >= 1 WITHIN 50s\nSET 10ms *", GATORD_PRELOAD_TIMEOUT="600")
+    assert "1 expectation met" in result.out
+
+
+def test_a_server_that_never_acknowledges_does_not_hold_it_for_ever():
+    result = preloaded(PLAIN_APP, commands="ACK NEVER\nEXPECT inferences == 1", status=1, GATORD_PRELOAD_TIMEOUT="0.2")
+    assert "no acknowledgement came within 200 ms" in result.out and "stopwatch" in result.out
+
+
+def test_data_dropped_for_a_stalled_server_fails_the_verdict():
+    result = preloaded(
+        PLAIN_APP,
+        "inferences=3000",
+        commands="STALL 3s",
+        options=("--listen", "unix:socket"),
+        status=1,
+        GATORD_PRELOAD_TIMEOUT="0.2",
+    )
+    assert result.report["failure"] == "the preload library could not keep all data"
+    assert "the server read nothing for 200 ms" in result.out
+
+
+def test_a_process_that_skips_its_exit_handlers_fails_the_verdict():
+    assert "ended before its last data was sent" in preloaded(PLAIN_APP, "end=_exit", status=1).report["failure"]
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1:0", "unix:socket", f"@preload-test-{os.getpid()}"])
+def test_by_hand_it_reaches_a_running_server(serve, address):
+    server = serve("--agents", 1, listen=[address])
+    run(PLAIN_APP, "inferences=500", env=by_hand(server.address))
+    assert_exact(server.wait()["agents"][0], 500)
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1:0", "unix:socket"])
+def test_the_application_survives_a_dead_server(serve, spawn, address):
+    server = serve(listen=[address])
+    application = spawn(PLAIN_APP, "inferences=2000", "pause=1", env=by_hand(server.address), **PIPES)
+    read_until(application.stdout, b"paused\n")
+    server.process.kill()
+    server.process.wait(DEADLINE)
+    _, err = application.communicate(b"\n", timeout=DEADLINE)
+    assert application.returncode == 0 and b"the server closed the connection" in err
+
+
+def test_a_server_that_was_frozen_sees_that_the_stream_was_cut(serve, spawn):
+    server = serve("--agents", 1, listen=["unix:socket"])
+    variables = by_hand(server.address, GATORD_PRELOAD_TIMEOUT="1")
+    application = spawn(PLAIN_APP, "inferences=2000", "pause=1", env=variables, **PIPES)
+    read_until(application.stdout, b"paused\n")
+    server.process.send_signal(signal.SIGSTOP)
+    _, err = application.communicate(b"\n", timeout=DEADLINE)
+    server.process.send_signal(signal.SIGCONT)
+    assert application.returncode == 0 and b"the rest of the profile was dropped" in err
+    assert "truncated-stream" in codes(server.wait(status=1)["agents"][0])
+
+
+def test_commands_may_come_a_byte_at_a_time(spawn):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(DEADLINE)
+        application = spawn(PLAIN_APP, "inferences=9", env=by_hand(f"127.0.0.1:{listener.getsockname()[1]}"))
+        peer, _ = listener.accept()
+    with peer:
+        peer.settimeout(DEADLINE)
+        peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        stream = read_packet(peer)
+        for byte in struct.pack("<II", 0x10000, 0) + struct.pack("<III5H", 0x40000, 14, 10_000, *range(5)):
+            peer.send(bytes([byte]))
+        stream += b"".join(iter(lambda: peer.recv(65536), b""))
+    assert application.wait(DEADLINE) == 0
+    assert_exact(dump(stream), 9)
+
+
+@pytest.mark.parametrize(
+    ("address", "cause"), [("unix:nobody", "cannot connect to unix:nobody"), ("4242", "is not an address")]
+)
+def test_without_a_server_the_application_runs_and_is_told(address, cause):
+    result = run(PLAIN_APP, "inferences=100", env=by_hand(address))
+    assert cause in result.err and "stopwatch" in result.out
+
+
+def test_it_is_harmless_without_armnn_and_keeps_other_preloads():
+    result = preloaded(
+        "sh", "-c", f'echo "$LD_PRELOAD"; exec {sys.executable} -c "print(6 * 7)"', status=1, LD_PRELOAD=""
+    )
+    assert result.out.splitlines()[:2] == [os.path.realpath(PRELOAD), "42"] and result.err == ""
+    assert "FAILED: --preload never took effect, no agent connected" in result.out and "static program" in result.out
+    assert "armnn" not in (libraries := run("ldd", PRELOAD).out) and "libstdc++" not in libraries
+
+    variables = dict(LD_PRELOAD="libm.so.6", ASAN_OPTIONS="verify_asan_link_order=0")
+    result = preloaded("sh", "-c", f'echo "$LD_PRELOAD"; {PLAIN_APP}', **variables)
+    assert result.out.startswith(f"libm.so.6:{os.path.realpath(PRELOAD)}\n")
+
+
+def test_another_kind_of_agent_passes_and_the_verdict_says_that_nothing_was_preloaded():
+    assert "PASSED: 1 agent, --preload never took effect" in preloaded(SIM, "play", "--duration", "50ms").out
+
+
+def test_an_armnn_agent_that_escaped_the_library_fails(own_network):
+    options = ("--listen", "127.0.0.1:0", "--listen", "@gatord_namespace")
+    result = preloaded("env", "-u", "LD_PRELOAD", ARMNN_APP, 1, options=options, status=1)
+    assert result.report["failure"] == "--preload never took effect in agent 1"
+
+
+def test_a_library_is_named_by_any_path():
+    Path("a b:c").mkdir()
+    shutil.copy(PRELOAD, "a b:c/mine.so")
+    assert_exact(preloaded(PLAIN_APP, options=("--preload-library", "a b:c/mine.so")).report["agents"][0], 1)
+    assert "no file nothing.so" in run(MOCK, "run", "--preload-library", "nothing.so", "--", "true", status=2).err
+
+
+@optimized_only
+def test_a_library_for_another_release_does_nothing_and_says_how_to_build_one():
+    # The same headers under another number stand for the other release.
+    major = armnn_major()
+    shutil.copytree("/usr/include/armnn", "headers/armnn")
+    version = Path("headers/armnn/Version.hpp")
+    version.write_text(re.sub(r"(define ARMNN_MAJOR_VERSION) \d+", rf"\1 {major + 1}", version.read_text()))
+    run("cmake", "-S", SOURCE / "client-sim/preload", "-B", "mine", f"-DARMNN_INCLUDE_DIR={Path('headers').resolve()}")
+    run("cmake", "--build", "mine", timeout=600)
+    result = preloaded(
+        PLAIN_APP, "inferences=100", options=("--preload-library", "mine/libgatord-preload.so"), status=1
+    )
+    assert (result.report["agents"], result.report["failure"]) == ([], "--preload never took effect")
+    (advice,) = result.report["advice"]
+    assert re.search(rf"is for libarmnn.so.{major + 1}, .*libarmnn.so.{major}\..*--preload-library", advice)
