@@ -1,17 +1,17 @@
-gatord_embed(default_scenario.cpp client-sim/sources/scenario.hpp gatord::sim::assets ${PROJECT_SOURCE_DIR}/configs/npu.toml)
+gatord_embed(default_scenario.cpp client-sim/scenario/scenario.hpp gatord::sim::assets ${PROJECT_SOURCE_DIR}/configs/npu.toml)
 
 gatord_library(sim SOURCES
-  agent/bridge.cpp agent/conversation.cpp agent/link.cpp
-  sources/npd_file.cpp sources/npd_report.cpp sources/ptt_entry.cpp sources/ptt_file.cpp sources/ptt_report.cpp
-  sources/replay.cpp sources/scenario.cpp sources/scenario_agent.cpp sources/tidl_log.cpp sources/tidl_report.cpp
-  sources/trace.cpp sources/waveform.cpp default_scenario.cpp
+  bridge/bridge.cpp agent/conversation.cpp agent/connection.cpp
+  formats/npd/file.cpp formats/npd/report.cpp formats/ptt/entry.cpp formats/ptt/file.cpp formats/ptt/report.cpp
+  replay/replay.cpp scenario/scenario.cpp scenario/scenario_agent.cpp formats/tidl/log.cpp formats/tidl/report.cpp
+  formats/trace.cpp scenario/waveform.cpp default_scenario.cpp
   PUBLIC gatord::transport gatord::options)
 
 # Each of these registers its format, so they are linked as objects: nothing refers to them by name.
 add_library(gatord_trace_formats OBJECT
-  sources/npd.cpp
-  sources/ptt.cpp
-  sources/tidl.cpp
+  formats/npd/format.cpp
+  formats/ptt/format.cpp
+  formats/tidl/format.cpp
 )
 target_include_directories(gatord_trace_formats PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gatord_trace_formats PUBLIC gatord::sim)

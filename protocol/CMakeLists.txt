@@ -7,19 +7,19 @@ target_include_directories(gatord_protocol PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
 gatord_library(support
-  SOURCES support/file.cpp support/input_file.cpp support/json_writer.cpp support/output_file.cpp support/table.cpp
-          support/terminal.cpp support/text.cpp support/units.cpp
+  SOURCES ../support/files/file.cpp ../support/files/input_file.cpp ../support/text/json_writer.cpp ../support/files/output_file.cpp ../support/terminal/table.cpp
+          ../support/terminal/terminal.cpp ../support/text/text.cpp ../support/text/units.cpp
   PUBLIC gatord::protocol fmt::fmt)
 
 gatord_library(transport
-  SOURCES transport/address.cpp transport/asio.cpp transport/socket.cpp
+  SOURCES ../support/sockets/address.cpp ../support/sockets/asio.cpp ../support/sockets/socket.cpp
   PUBLIC gatord::support $<BUILD_INTERFACE:Boost::headers> Threads::Threads)
 
 if(GATORD_BUILD_PROGRAMS)
   gatord_library(options
-    SOURCES support/command_line.cpp support/toml_value.cpp
+    SOURCES ../support/options/command_line.cpp ../support/options/toml_value.cpp
     PUBLIC gatord::support PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus)
   target_compile_definitions(gatord_options PRIVATE GATORD_VERSION="${PROJECT_VERSION}")
   # Runs once per process, and optimizing CLI11 takes longer than any other file.
-  set_source_files_properties(support/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  set_source_files_properties(../support/options/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 endif()

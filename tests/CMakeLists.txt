@@ -1,5 +1,5 @@
 if(GATORD_BUILD_SERVER)
-  gatord_library(synthetic SOURCES support/synthetic.cpp PUBLIC gatord::sim)
+  gatord_library(synthetic SOURCES helpers/synthetic.cpp PUBLIC gatord::sim)
   add_subdirectory(fuzz)
 endif()
 if(GATORD_BUILD_BENCHMARKS)
@@ -37,9 +37,9 @@ if(NOT GATORD_BUILD_SERVER)
 endif()
 
 gatord_tests(core_tests unit
-  SOURCES profile/captures_test.cpp profile/timeline_test.cpp script/script_test.cpp support/support_test.cpp
+  SOURCES server/ingest/captures_test.cpp server/ingest/timeline_test.cpp server/script/script_test.cpp support/support_test.cpp
   LINK gatord::script gatord::report gatord::synthetic)
-gatord_tests(net_tests concurrent SOURCES net/mock_server_test.cpp LINK gatord::mock gatord::sim)
+gatord_tests(net_tests concurrent SOURCES server/net/mock_server_test.cpp LINK gatord::mock gatord::sim)
 
 find_library(ARMNN_LIBRARY armnn REQUIRED)
 find_library(ARMNN_PARSER_LIBRARY armnnTfLiteParser REQUIRED)

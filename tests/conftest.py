@@ -5,9 +5,9 @@ import tempfile
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("helpers")
 
-from support import programs  # noqa: E402
+from helpers import programs  # noqa: E402
 
 os.environ["PATH"] += ":/usr/sbin:/sbin"
 # Statuses of their own, so that no test takes a sanitizer's report for the failure that it expects.

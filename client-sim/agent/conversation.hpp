@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client-sim/agent/agent.hpp"
+#include "client-sim/agent/agent_core.hpp"
 #include "gatord/protocol/directory_index.hpp"
 #include "gatord/protocol/framer.hpp"
 #include "gatord/protocol/metadata.hpp"

@@ -1,9 +1,9 @@
-#include "client-sim/agent/bridge.hpp"
+#include "client-sim/bridge/bridge.hpp"
 
 #include <unistd.h>
 
 #include "client-sim/cli/commands.hpp"
-#include "protocol/support/output_file.hpp"
+#include "support/files/output_file.hpp"
 
 namespace gatord::sim {
 namespace {

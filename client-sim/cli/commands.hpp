@@ -1,8 +1,8 @@
 #pragma once
 
-#include "client-sim/agent/link.hpp"
-#include "client-sim/sources/trace.hpp"
-#include "protocol/support/command_line.hpp"
+#include "client-sim/agent/connection.hpp"
+#include "client-sim/formats/trace.hpp"
+#include "support/options/command_line.hpp"
 
 namespace gatord::sim {
 

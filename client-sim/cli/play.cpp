@@ -1,5 +1,5 @@
 #include "client-sim/cli/commands.hpp"
-#include "client-sim/sources/scenario.hpp"
+#include "client-sim/scenario/scenario.hpp"
 
 namespace gatord::sim {
 namespace {

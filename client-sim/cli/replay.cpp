@@ -1,4 +1,4 @@
-#include "client-sim/sources/replay.hpp"
+#include "client-sim/replay/replay.hpp"
 
 #include "client-sim/cli/commands.hpp"
 

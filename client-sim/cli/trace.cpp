@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "client-sim/cli/commands.hpp"
-#include "protocol/support/output_file.hpp"
+#include "support/files/output_file.hpp"
 
 namespace gatord::sim {
 namespace {

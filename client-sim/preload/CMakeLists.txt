@@ -9,7 +9,7 @@ endif()
 set(root ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 add_library(gatord-preload MODULE
   buffer_hooks.cpp log.cpp original.cpp runtime_hooks.cpp server_link.cpp session.cpp socket_hooks.cpp
-  ${root}/protocol/transport/address.cpp)
+  ${root}/support/sockets/address.cpp)
 target_compile_features(gatord-preload PRIVATE cxx_std_20)
 target_include_directories(gatord-preload PRIVATE ${root} ${root}/protocol/include)
 target_include_directories(gatord-preload SYSTEM PRIVATE ${ARMNN_INCLUDE_DIR} ${ARMNN_INCLUDE_DIR}/armnn/profiling)

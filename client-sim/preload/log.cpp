@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "protocol/support/preload_contract.hpp"
+#include "protocol/preload/contract.hpp"
 
 namespace gatord::preload {
 namespace {

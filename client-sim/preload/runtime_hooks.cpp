@@ -7,7 +7,7 @@
 
 #include "client-sim/preload/buffer_hooks.hpp"
 #include "client-sim/preload/original.hpp"
-#include "protocol/support/preload_contract.hpp"
+#include "protocol/preload/contract.hpp"
 
 namespace gatord::preload {
 

@@ -16,7 +16,7 @@
 
 #include "client-sim/preload/log.hpp"
 #include "gatord/protocol/packet.hpp"
-#include "protocol/transport/address.hpp"
+#include "support/sockets/address.hpp"
 
 namespace gatord::preload {
 namespace {

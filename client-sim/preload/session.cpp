@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cstdlib>
 
-#include "protocol/support/preload_contract.hpp"
+#include "protocol/preload/contract.hpp"
 
 namespace gatord::preload {
 namespace {

@@ -11,8 +11,8 @@
 #include "client-sim/preload/original.hpp"
 #include "client-sim/preload/session.hpp"
 #include "gatord/protocol/packet.hpp"
-#include "protocol/support/preload_contract.hpp"
-#include "protocol/transport/address.hpp"
+#include "protocol/preload/contract.hpp"
+#include "support/sockets/address.hpp"
 
 namespace gatord::preload {
 namespace {

@@ -1,13 +1,13 @@
 #include <unistd.h>
 
 #include "gatord/mock/mock_server.hpp"
-#include "protocol/support/input_file.hpp"
-#include "protocol/support/output_file.hpp"
 #include "server/cli/commands.hpp"
 #include "server/cli/settings.hpp"
-#include "server/report/junit.hpp"
+#include "server/report/machine/junit.hpp"
 #include "server/script/judge.hpp"
 #include "server/script/parser.hpp"
+#include "support/files/input_file.hpp"
+#include "support/files/output_file.hpp"
 
 namespace gatord::cli {
 namespace {

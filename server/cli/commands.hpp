@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/support/command_line.hpp"
+#include "support/options/command_line.hpp"
 
 namespace gatord::cli {
 

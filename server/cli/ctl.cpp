@@ -5,12 +5,12 @@
 
 #include <fmt/format.h>
 
-#include "protocol/support/file.hpp"
-#include "protocol/support/json_writer.hpp"
-#include "protocol/support/text.hpp"
 #include "server/cli/commands.hpp"
-#include "server/cli/control_socket.hpp"
-#include "server/cli/watch.hpp"
+#include "server/control/control_socket.hpp"
+#include "server/control/watch.hpp"
+#include "support/files/file.hpp"
+#include "support/text/json_writer.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::cli {
 namespace {

@@ -1,14 +1,14 @@
-#include "server/report/diff.hpp"
+#include "server/compare/diff.hpp"
 
 #include <unistd.h>
 
 #include <fmt/format.h>
 
 #include "gatord/mock/mock_server.hpp"
-#include "protocol/support/file.hpp"
-#include "protocol/support/text.hpp"
 #include "server/cli/commands.hpp"
 #include "server/cli/settings.hpp"
+#include "support/files/file.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::cli {
 namespace {

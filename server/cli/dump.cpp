@@ -4,9 +4,9 @@
 
 #include "server/cli/commands.hpp"
 #include "server/cli/settings.hpp"
-#include "server/profile/recording.hpp"
-#include "server/report/dissector.hpp"
-#include "server/report/json.hpp"
+#include "server/ingest/pipe/dissector.hpp"
+#include "server/recording/reading.hpp"
+#include "server/report/machine/json.hpp"
 
 namespace gatord::cli {
 namespace {

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
-#include "protocol/support/output_file.hpp"
-#include "protocol/support/text.hpp"
 #include "server/cli/commands.hpp"
 #include "server/cli/settings.hpp"
-#include "server/profile/recording.hpp"
-#include "server/report/exporter.hpp"
+#include "server/recording/reading.hpp"
+#include "server/report/export/exporter.hpp"
+#include "support/files/output_file.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::cli {
 namespace {

@@ -5,14 +5,14 @@
 
 #include <fmt/format.h>
 
-#include "protocol/transport/address.hpp"
 #include "server/cli/commands.hpp"
-#include "server/cli/isolation.hpp"
-#include "server/cli/process_tree.hpp"
-#include "server/cli/service.hpp"
+#include "server/daemon/service.hpp"
 #include "server/script/parser.hpp"
 #include "server/supervisor/advice.hpp"
+#include "server/supervisor/isolation.hpp"
 #include "server/supervisor/preload.hpp"
+#include "server/supervisor/process_tree.hpp"
+#include "support/sockets/address.hpp"
 
 namespace gatord::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "server/cli/commands.hpp"
-#include "server/cli/service.hpp"
+#include "server/daemon/service.hpp"
 
 namespace gatord::cli {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "protocol/support/input_file.hpp"
-#include "protocol/support/text.hpp"
-#include "protocol/support/toml_value.hpp"
-#include "protocol/transport/address.hpp"
+#include "support/files/input_file.hpp"
+#include "support/options/toml_value.hpp"
+#include "support/sockets/address.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::cli {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "gatord/mock/limits.hpp"
-#include "protocol/support/command_line.hpp"
-#include "server/report/text.hpp"
+#include "server/report/text/text.hpp"
+#include "support/options/command_line.hpp"
 
 namespace gatord::cli {
 

@@ -11,11 +11,11 @@
 #include <boost/json/serialize.hpp>
 #include <fmt/format.h>
 
-#include "protocol/support/text.hpp"
-#include "server/report/exporter.hpp"
-#include "server/report/json.hpp"
-#include "server/report/metrics.hpp"
-#include "server/report/text.hpp"
+#include "server/report/export/exporter.hpp"
+#include "server/report/machine/json.hpp"
+#include "server/report/machine/metrics.hpp"
+#include "server/report/text/text.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::http {
 namespace {

@@ -9,7 +9,7 @@
 #include <boost/beast/http/string_body.hpp>
 #include <fmt/format.h>
 
-#include "protocol/transport/socket.hpp"
+#include "support/sockets/socket.hpp"
 
 namespace gatord::http {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "protocol/transport/address.hpp"
 #include "server/http/message.hpp"
+#include "support/sockets/address.hpp"
 
 namespace gatord::http {
 

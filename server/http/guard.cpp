@@ -1,7 +1,7 @@
 #include "server/http/guard.hpp"
 
-#include "protocol/support/json_writer.hpp"
-#include "protocol/support/text.hpp"
+#include "support/text/json_writer.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::http {
 namespace {

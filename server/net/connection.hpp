@@ -1,7 +1,7 @@
 #pragma once
 
-#include "protocol/transport/asio.hpp"
 #include "server/net/session.hpp"
+#include "support/sockets/asio.hpp"
 
 namespace gatord::net {
 

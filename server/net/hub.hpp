@@ -4,9 +4,9 @@
 
 #include <boost/asio/executor_work_guard.hpp>
 
-#include "protocol/support/read_buffer.hpp"
 #include "server/net/connection.hpp"
-#include "server/net/roster.hpp"
+#include "server/net/departed_peers.hpp"
+#include "support/files/read_buffer.hpp"
 
 namespace gatord::net {
 

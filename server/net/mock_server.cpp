@@ -6,10 +6,10 @@
 
 #include <fmt/format.h>
 
-#include "protocol/support/text.hpp"
 #include "server/net/hub.hpp"
-#include "server/profile/recording.hpp"
+#include "server/recording/reading.hpp"
 #include "server/script/parser.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::mock {
 namespace {

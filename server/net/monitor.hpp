@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/profile/profile.hpp"
+#include "server/ingest/pipe/reader.hpp"
 
 namespace gatord::net {
 

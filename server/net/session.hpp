@@ -2,7 +2,7 @@
 
 #include "gatord/mock/mock_server.hpp"
 #include "server/net/monitor.hpp"
-#include "server/net/recorder.hpp"
+#include "server/recording/recorder.hpp"
 #include "server/script/runner.hpp"
 
 namespace gatord::net {

@@ -3,7 +3,7 @@
 #include <variant>
 
 #include "gatord/protocol/selection.hpp"
-#include "protocol/support/units.hpp"
+#include "support/text/units.hpp"
 
 namespace gatord::script {
 

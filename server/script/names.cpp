@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "protocol/support/text.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::script {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "protocol/support/text.hpp"
 #include "server/script/words.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::script {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "server/profile/profile.hpp"
+#include "server/ingest/pipe/reader.hpp"
 #include "server/script/judge.hpp"
 
 namespace gatord::script {

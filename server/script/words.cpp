@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "protocol/support/text.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::script {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "protocol/support/units.hpp"
+#include "support/text/units.hpp"
 
 namespace gatord::script {
 

@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
-#include "protocol/support/file.hpp"
-#include "protocol/support/preload_contract.hpp"
+#include "protocol/preload/contract.hpp"
+#include "support/files/file.hpp"
 
 namespace gatord::supervisor {
 namespace {

@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "gatord/mock/snapshot.hpp"
-#include "server/cli/process_tree.hpp"
 #include "server/report/run_facts.hpp"
+#include "server/supervisor/process_tree.hpp"
 
 namespace gatord::supervisor {
 

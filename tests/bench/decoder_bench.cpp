@@ -4,8 +4,8 @@
 
 #include <benchmark/benchmark.h>
 
-#include "client-sim/sources/trace.hpp"
-#include "server/profile/profile.hpp"
+#include "client-sim/formats/trace.hpp"
+#include "server/ingest/pipe/reader.hpp"
 #include "tests/bench/loads.hpp"
 
 namespace gatord::bench {

@@ -10,9 +10,9 @@
 #include <fmt/format.h>
 
 #include "gatord/protocol/capture.hpp"
-#include "protocol/support/command_line.hpp"
-#include "protocol/support/input_file.hpp"
-#include "protocol/support/table.hpp"
+#include "support/files/input_file.hpp"
+#include "support/options/command_line.hpp"
+#include "support/terminal/table.hpp"
 #include "tests/bench/loads.hpp"
 #include "tests/bench/servers.hpp"
 

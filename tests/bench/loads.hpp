@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tests/support/synthetic.hpp"
+#include "tests/helpers/synthetic.hpp"
 
 namespace gatord::bench {
 

@@ -10,8 +10,8 @@
 #include <csignal>
 #include <utility>
 
-#include "protocol/support/input_file.hpp"
-#include "protocol/support/output_file.hpp"
+#include "support/files/input_file.hpp"
+#include "support/files/output_file.hpp"
 
 namespace gatord::bench {
 namespace {

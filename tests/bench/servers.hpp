@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "gatord/protocol/bytes.hpp"
-#include "protocol/transport/socket.hpp"
+#include "support/sockets/socket.hpp"
 
 namespace gatord::bench {
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import CORPUS, MOCK, SIM, needs_corpus, run
-from support.wire import wire
+from helpers.programs import CORPUS, MOCK, SIM, needs_corpus, run
+from helpers.wire import wire
 
 ARMNN = wire.hello(software="Armnn 22.0")
 CAPTURE = wire.capture(1, {0: 1})

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import DEADLINE, MOCK, SIM, connect, dump, hang_up, read_packet, run
-from support.wire import wire
+from helpers.programs import DEADLINE, MOCK, SIM, connect, dump, hang_up, read_packet, run
+from helpers.wire import wire
 
 
 def test_ctl_finds_the_one_server_and_stop_flushes(serve):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import CORPUS, MOCK, SIM, dump, executions, needs_corpus, raw_sums, run
+from helpers.programs import CORPUS, MOCK, SIM, dump, executions, needs_corpus, raw_sums, run
 
 pytestmark = needs_corpus
 

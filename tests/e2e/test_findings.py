@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import MOCK, SOURCE, codes, dump, executions, limit, raw_sums, read_packet, run
-from support.wire import END, START, counter, wire
+from helpers.programs import MOCK, SOURCE, codes, dump, executions, limit, raw_sums, read_packet, run
+from helpers.wire import END, START, counter, wire
 
 w = wire
 SEVERITIES = dict(re.findall(r"^\| `([a-z-]+)` \| (\w+) \|", (SOURCE / "docs/findings.md").read_text(), re.M))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import (
+from helpers.programs import (
     SIM,
     codes,
     connect,
@@ -24,7 +24,7 @@ from support.programs import (
     run,
     until,
 )
-from support.wire import ACK, START, counter, wire
+from helpers.wire import ACK, START, counter, wire
 
 w = wire
 MEMORY_CAP = limit(resource.RLIMIT_AS, 128 << 20)

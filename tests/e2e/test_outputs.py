@@ -15,8 +15,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support.programs import CORPUS, MOCK, SIM, SOURCE, dump, executions, needs_corpus, optimized_only, run, until
-from support.wire import END, START, counter, wire
+from helpers.programs import CORPUS, MOCK, SIM, SOURCE, dump, executions, needs_corpus, optimized_only, run, until
+from helpers.wire import END, START, counter, wire
 
 NASTY = b'=1+"q",</script><img src=x onerror="document.title=6*7">\n\x1b[2J\\ \xff&'
 SPELLED = '=1+"q",</script><img src=x onerror="document.title=6*7">\\n\\x1b[2J\\ \\xff&'

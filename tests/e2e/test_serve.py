@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import (
+from helpers.programs import (
     MOCK,
     SIM,
     SOURCE,
@@ -27,7 +27,7 @@ from support.programs import (
     run,
     until,
 )
-from support.wire import ACK, Wire, counter, wire
+from helpers.wire import ACK, Wire, counter, wire
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1:0", "[::1]:0", f"@gatord-test-{os.getpid()}", "unix:socket"])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import (
+from helpers.programs import (
     DEADLINE,
     SIM,
     SOURCE,
@@ -23,7 +23,7 @@ from support.programs import (
     run,
     until,
 )
-from support.wire import ACK, Wire, wire
+from helpers.wire import ACK, Wire, wire
 
 
 @pytest.fixture

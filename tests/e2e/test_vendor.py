@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import SIM, codes, dump, executions, limit, optimized_only, raw_sums, run
+from helpers.programs import SIM, codes, dump, executions, limit, optimized_only, raw_sums, run
 
 
 def npd_record(size, node, core, busy, overflow=False):

@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support.programs import MOCK, SIM, SOURCE, hang_up, needs_namespaces, read_packet, run, until
-from support.wire import ACK, counter, wire
+from helpers.programs import MOCK, SIM, SOURCE, hang_up, needs_namespaces, read_packet, run, until
+from helpers.wire import ACK, counter, wire
 
 RUN = (MOCK, "run", "--listen", "127.0.0.1:0")
 PLAY = f"{SIM} play --duration 100ms"

@@ -3,7 +3,7 @@
 #include "server/script/parser.hpp"
 #include "server/script/runner.hpp"
 #include "tests/fuzz/target.hpp"
-#include "tests/support/synthetic.hpp"
+#include "tests/helpers/synthetic.hpp"
 
 namespace gatord::fuzz {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "protocol/support/input_file.hpp"
+#include "support/files/input_file.hpp"
 #include "tests/fuzz/target.hpp"
 
 int main(int argc, char** argv) {

@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include "protocol/support/input_file.hpp"
-#include "protocol/support/output_file.hpp"
-#include "tests/support/synthetic.hpp"
+#include "support/files/input_file.hpp"
+#include "support/files/output_file.hpp"
+#include "tests/helpers/synthetic.hpp"
 
 namespace {
 

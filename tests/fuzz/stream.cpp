@@ -1,13 +1,13 @@
 // An agent's stream, through to every kind of report.
 
-#include "protocol/support/text.hpp"
-#include "server/profile/profile.hpp"
-#include "server/report/diff.hpp"
-#include "server/report/dissector.hpp"
-#include "server/report/exporter.hpp"
-#include "server/report/json.hpp"
-#include "server/report/junit.hpp"
-#include "server/report/metrics.hpp"
+#include "server/compare/diff.hpp"
+#include "server/ingest/pipe/dissector.hpp"
+#include "server/ingest/pipe/reader.hpp"
+#include "server/report/export/exporter.hpp"
+#include "server/report/machine/json.hpp"
+#include "server/report/machine/junit.hpp"
+#include "server/report/machine/metrics.hpp"
+#include "support/text/text.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace gatord::fuzz {

@@ -1,10 +1,10 @@
-#include "client-sim/sources/trace.hpp"
+#include "client-sim/formats/trace.hpp"
 
 #include <sys/mman.h>
 
 #include <algorithm>
 
-#include "server/profile/profile.hpp"
+#include "server/ingest/pipe/reader.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace gatord::fuzz {

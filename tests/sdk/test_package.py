@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from support.programs import BUILD, PLAIN_APP, SOURCE, optimized_only, run
+from helpers.programs import BUILD, PLAIN_APP, SOURCE, optimized_only, run
 
 pytestmark = optimized_only
 EXAMPLE = SOURCE / "tests/example"

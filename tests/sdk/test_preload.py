@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import (
+from helpers.programs import (
     ARMNN_APP,
     CORPUS,
     DEADLINE,

@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "protocol/support/json_writer.hpp"
-#include "protocol/support/table.hpp"
-#include "protocol/support/text.hpp"
+#include "support/terminal/table.hpp"
+#include "support/text/json_writer.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::support {
 namespace {

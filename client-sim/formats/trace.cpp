@@ -1,0 +1,119 @@
+#include "client-sim/formats/trace.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+namespace gatord::sim {
+namespace {
+
+std::vector<const TraceFormat*>& registry() {
+  static std::vector<const TraceFormat*> formats;
+  return formats;
+}
+
+class TraceAgent : public Conversation {
+ public:
+  TraceAgent(Trace& trace, TraceLog& log, Duration patience)
+      : Conversation(trace.identity()), trace_(trace), log_(log), patience_(patience) {}
+
+ private:
+  void describe_networks(Time /*now*/, bool /*late*/) override { trace_.describe_networks(timeline()); }
+
+  std::optional<Time> work(Time now, protocol::Writer& out) override {
+    const protocol::PeriodicSelection& selection = periodic().selection;
+    if (!std::exchange(sending_, sending_ || !selection.stops() || now >= started() + patience_)) {
+      if (!sending_) return started() + patience_;
+      if (selection.stops()) log_.remark("the server selected no counters, so none were sent");
+    }
+    constexpr int most_records = 256;
+    for (int i = 0; i < most_records && out.size() < batch_size; ++i) {
+      capture_.samples.clear();
+      if (!trace_.next(capture_, timeline_on() ? &timeline() : nullptr)) return std::nullopt;
+      std::erase_if(capture_.samples, [&](const protocol::Sample& sample) {
+        return !std::ranges::binary_search(selection.uids, sample.uid);
+      });
+      if (!selection.stops() && !capture_.samples.empty()) encode_capture(out, capture_.timestamp, capture_.samples);
+    }
+    return now;
+  }
+
+  Trace& trace_;
+  TraceLog& log_;
+  Duration patience_;
+  bool sending_ = false;
+  Trace::Capture capture_;
+};
+
+}  // namespace
+
+void TraceLog::damage(std::uint64_t offset, const std::string& message) {
+  ++damages_;
+  remark(fmt::format("at offset {}: {}", offset, message));
+}
+
+void TraceLog::remark(std::string message) {
+  if (messages_.size() < most_messages)
+    messages_.push_back(std::move(message));
+  else
+    ++unlisted_;
+}
+
+std::vector<std::string> TraceLog::messages() const {
+  std::vector<std::string> all = messages_;
+  if (unlisted_ > 0) all.push_back(fmt::format("and {} more problems", unlisted_));
+  return all;
+}
+
+void TraceInput::refuse(std::string_view what, protocol::Bytes start) const {
+  throw std::runtime_error(
+      fmt::format("{} is not {}: it seems to be {}", file.name(), what, support::describe_content(start)));
+}
+
+TraceFormat::TraceFormat(const char* format_name, const char* summary, Prepare prepare_format) noexcept
+    : name(format_name), help(summary), prepare(prepare_format) {
+  registry().push_back(this);
+}
+
+std::vector<const TraceFormat*> trace_formats() {
+  std::vector<const TraceFormat*> formats = registry();
+  std::ranges::sort(formats, {}, &TraceFormat::name);
+  return formats;
+}
+
+const TraceFormat& trace_format(std::string_view name) {
+  const auto found = std::ranges::find(registry(), name, &TraceFormat::name);
+  if (found == registry().end()) throw std::out_of_range("there is no such trace format");
+  return **found;
+}
+
+std::unique_ptr<Agent> make_trace_agent(Trace& trace, TraceLog& log, Duration patience) {
+  return std::make_unique<TraceAgent>(trace, log, patience);
+}
+
+void record_trace(Trace& trace, TraceLog& log, const support::Sink& out) {
+  // The same agent, talking to a server that acknowledges and selects everything.
+  TraceAgent agent(trace, log, {});
+  protocol::Buffer commands;
+  protocol::Writer server(commands);
+  write_empty_packet(server, protocol::PacketKind::acknowledgement);
+  encode(server, protocol::PeriodicSelection{10'000, agent.directory().all_uids()});
+
+  protocol::Buffer stream;
+  agent.produce({}, stream);
+  agent.receive(commands, {});
+  for (bool more = true; more; stream.clear()) {
+    more = agent.produce({}, stream).has_value();
+    out(protocol::as_text(stream));
+  }
+}
+
+std::string ascii(std::string_view text) {
+  std::string out;
+  for (const std::uint8_t byte : protocol::as_bytes(text))
+    out += byte < 128 ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02x}", byte);
+  return out;
+}
+
+}  // namespace gatord::sim

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "server/report/text/text.hpp"
+
+namespace gatord::report {
+
+/// In percent of the base, in either direction.
+struct Tolerances {
+  double counters = 0;
+  double times = 0;
+};
+
+struct Difference {
+  std::string text;
+  std::size_t directory_changes = 0;
+  std::size_t past_tolerance = 0;
+};
+
+/// Compares two agents by the names of things, so that UIDs, GUIDs and the order of records do not matter.
+Difference compare(const mock::Agent& base, const mock::Agent& fresh, Tolerances tolerances, const Terminal& terminal);
+
+}  // namespace gatord::report

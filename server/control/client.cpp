@@ -1,0 +1,70 @@
+#include "server/control/client.hpp"
+
+#include <boost/json/parse.hpp>
+
+#include "server/http/client.hpp"
+
+namespace gatord::cli {
+namespace {
+
+using Json = boost::json::value;
+
+std::string text_of(const Json& json) { return std::string(json.as_string()); }
+std::uint64_t count_of(const Json& json) { return json.to_number<std::uint64_t>(); }
+
+std::string joined(const Json& list) {
+  std::string text;
+  for (const Json& item : list.as_array()) text.append(text.empty() ? "" : ", ").append(text_of(item));
+  return text;
+}
+
+std::string message_of(const http::Response& response) {
+  return text_of(boost::json::parse(response.body).at(response.status == 200 ? "message" : "error"));
+}
+
+}  // namespace
+
+std::string Remote::get(const std::string& target) const {
+  http::Response response = http::fetch(address_, target);
+  if (response.status != 200) throw std::runtime_error(message_of(response));
+  return std::move(response.body);
+}
+
+Remote::Answer Remote::post(const std::string& target, const std::string& body) const {
+  const http::Response response = http::fetch(address_, target, body);
+  return {response.status, message_of(response)};
+}
+
+Remote::Status Remote::status() const {
+  const Json json = boost::json::parse(get("/api/v1/agents"));
+  Status status{support::Clock::now(),
+                count_of(json.at("pid")),
+                joined(json.at("listen")),
+                count_of(json.at("connected")),
+                count_of(json.at("left")),
+                count_of(json.at("rejected")),
+                {}};
+  for (const Json& agent : json.at("agents").as_array()) {
+    status.agents.push_back({count_of(agent.at("id")), text_of(agent.at("process_name")), count_of(agent.at("pid")),
+                             agent.at("connected").as_bool(), agent.at("passed").as_bool(), count_of(agent.at("bytes")),
+                             count_of(agent.at("capture_count")), count_of(agent.at("inferences")),
+                             joined(agent.at("finding_codes"))});
+  }
+  return status;
+}
+
+std::vector<Remote::Series> Remote::series(mock::AgentId agent) const {
+  const Json json = boost::json::parse(get("/api/v1/agents/" + std::to_string(agent)));
+  std::vector<Series> all;
+  for (const Json& series : json.at("series").as_array()) {
+    if (series.as_object().contains("replaced")) continue;
+    const std::string core =
+        series.at("per_core").as_bool() ? " [" + std::to_string(count_of(series.at("core"))) + ']' : "";
+    all.push_back({count_of(series.at("uid")), text_of(series.at("name")) + core, text_of(series.at("units")),
+                   series.at("class") == "delta", series.at("total").to_number<double>(),
+                   series.at("last").to_number<double>()});
+  }
+  return all;
+}
+
+}  // namespace gatord::cli

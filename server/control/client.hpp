@@ -1,0 +1,60 @@
+#pragma once
+
+#include "gatord/mock/snapshot.hpp"
+#include "server/http/message.hpp"
+#include "support/sockets/address.hpp"
+#include "support/text/units.hpp"
+
+namespace gatord::cli {
+
+/// A running server, seen through its control socket.
+class Remote {
+ public:
+  struct Agent {
+    mock::AgentId id;
+    std::string process;
+    std::uint64_t pid;
+    bool connected;
+    bool passed;
+    std::uint64_t bytes;
+    std::uint64_t captures;
+    std::uint64_t inferences;
+    std::string findings;
+  };
+  struct Status {
+    support::Clock::time_point time;
+    std::uint64_t pid;
+    std::string listen;
+    std::uint64_t connected;
+    std::uint64_t left;
+    std::uint64_t rejected;
+    std::vector<Agent> agents;
+  };
+  struct Series {
+    std::uint64_t uid;
+    std::string name;  ///< With its core, if it has several.
+    std::string units;
+    bool delta;
+    double total;
+    double last;
+  };
+
+  explicit Remote(const std::string& socket_path) : address_("unix:" + socket_path) {}
+
+  /// Throws with the server's message unless the request succeeds.
+  [[nodiscard]] std::string get(const std::string& target) const;
+
+  struct Answer {
+    unsigned status;
+    std::string message;
+  };
+  [[nodiscard]] Answer post(const std::string& target, const std::string& body) const;
+
+  [[nodiscard]] Status status() const;
+  [[nodiscard]] std::vector<Series> series(mock::AgentId agent) const;
+
+ private:
+  transport::Address address_;
+};
+
+}  // namespace gatord::cli

@@ -1,0 +1,107 @@
+#include "server/daemon/console.hpp"
+
+#include <unistd.h>
+
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "server/ingest/pipe/dissector.hpp"
+
+namespace gatord::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using mock::Agent;
+
+constexpr auto between_values_of_one_agent = 500ms;
+constexpr auto between_values_of_any = 200ms;
+
+/// Asked each time, because a window can be resized.
+support::Terminal terminal() { return support::Terminal::of(STDOUT_FILENO); }
+
+std::size_t weight_of(const Agent& agent) {
+  constexpr std::size_t per_row = 256;
+  std::size_t weight =
+      sizeof agent + per_row * (agent.series.size() + agent.timeline.layers.size() + agent.findings.size());
+  for (const protocol::Category& category : agent.directory->categories) {
+    for (const protocol::Counter& counter : category.counters)
+      weight += per_row + counter.name.size() + counter.description.size();
+  }
+  return weight;
+}
+
+class PacketEcho : public profile::Observer {
+ public:
+  PacketEcho(BackgroundWriter& writer, const mock::AgentId& id, bool with_hex)
+      : writer_(writer), id_(id), with_hex_(with_hex) {}
+
+  void on_packet(const profile::SeenPacket& seen) override {
+    if (writer_.has_room()) writer_.write(sender() + report::dissect(seen, with_hex_));
+  }
+  void on_broken_stream(std::uint64_t offset, protocol::Bytes rest, const protocol::Problem& problem) override {
+    writer_.write(sender() + report::dissect_broken(offset, rest, problem));
+  }
+
+ private:
+  [[nodiscard]] std::string sender() const { return id_ == 0 ? "new peer: " : fmt::format("agent {}: ", id_); }
+
+  BackgroundWriter& writer_;
+  const mock::AgentId& id_;
+  bool with_hex_;
+};
+
+}  // namespace
+
+Console::Console(Options options) : options_(std::move(options)), writer_(STDOUT_FILENO) {}
+
+std::unique_ptr<profile::Observer> Console::observe(const mock::AgentId& id) {
+  if (!options_.packets) return nullptr;
+  return std::make_unique<PacketEcho>(writer_, id, options_.style == report::DirectoryStyle::gatordmock);
+}
+
+void Console::on_data(mock::AgentId id, const std::string& peer, const profile::Profile& profile) {
+  if (!options_.live) return;
+  Shown& shown = shown_[id];
+  const auto now = support::Clock::now();
+  const bool new_directory =
+      std::exchange(shown.directories, profile.directories_received()) != profile.directories_received();
+  const bool new_values = profile.capture_count() != shown.captures && now >= shown.next_values && now >= next_values_;
+  if (new_values) {
+    shown = {shown.directories, profile.capture_count(), now + between_values_of_one_agent};
+    next_values_ = now + between_values_of_any;
+  }
+  if (!(new_directory || new_values) || !writer_.has_room()) return;
+
+  Agent agent = profile.snapshot(profile::Profile::Detail::without_timeline);
+  agent.id = id;
+  agent.source = peer;
+  if (new_directory) show_directory(agent);
+  if (!new_values || agent.series.empty()) return;
+  const std::size_t weight = weight_of(agent);
+  writer_.write(weight, [agent = std::move(agent)] { return report::latest_values_text(agent, terminal()); });
+}
+
+void Console::show_directory(Agent agent) {
+  const std::size_t weight = weight_of(agent);
+  writer_.write(weight, [agent = std::move(agent), style = options_.style] {
+    return '\n' + report::heading_text(agent, terminal()) + report::directory_text(agent, terminal(), style);
+  });
+}
+
+void Console::on_left(std::shared_ptr<const Agent> agent) {
+  shown_.erase(agent->id);
+  if (options_.live) {
+    const std::size_t weight = weight_of(*agent);
+    writer_.write(weight, [agent = std::move(agent)] {
+      const std::string recording = agent->recording.empty() ? "" : "; recorded in " + agent->recording;
+      return report::title_text(fmt::format("Summary of agent {} ({}), which has left{}", agent->id,
+                                            agent->metadata.process_name, recording),
+                                terminal()) +
+             report::summary_text(*agent, terminal());
+    });
+  }
+  options_.after_departure();
+}
+
+}  // namespace gatord::cli

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+
+#include "server/net/monitor.hpp"
+#include "server/report/text/text.hpp"
+#include "support/files/background_writer.hpp"
+
+namespace gatord::cli {
+
+/// Shows a running server on standard output, at a rate that a person can read.
+class Console : public net::Monitor {
+ public:
+  struct Options {
+    bool live = true;  ///< Directories, captures and summaries.
+    bool packets = false;
+    report::DirectoryStyle style = report::DirectoryStyle::tables;
+    std::function<void()> after_departure;
+  };
+
+  explicit Console(Options options);
+
+  std::unique_ptr<profile::Observer> observe(const mock::AgentId& id) override;
+  void on_data(mock::AgentId id, const std::string& peer, const profile::Profile& profile) override;
+  void on_left(std::shared_ptr<const mock::Agent> agent) override;
+
+  // Any thread may call these.
+  void show_directory(mock::Agent agent);
+  void show(std::string text) { writer_.write(std::move(text)); }
+  /// Whether everything was taken by the reader.
+  bool finish() { return writer_.finish(); }
+
+ private:
+  struct Shown {
+    std::uint64_t directories = 0;
+    std::uint64_t captures = 0;
+    support::Clock::time_point next_values{};
+  };
+
+  Options options_;
+  BackgroundWriter writer_;
+  std::map<mock::AgentId, Shown> shown_;
+  support::Clock::time_point next_values_{};
+};
+
+}  // namespace gatord::cli

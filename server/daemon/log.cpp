@@ -1,0 +1,57 @@
+#include "server/daemon/log.hpp"
+
+#include <unistd.h>
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/base_sink.h>
+#include <spdlog/sinks/rotating_file_sink.h>
+
+#include "support/files/background_writer.hpp"
+#include "support/text/text.hpp"
+
+namespace gatord::cli {
+namespace {
+
+class StandardErrorSink : public spdlog::sinks::base_sink<std::mutex> {
+ protected:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    writer_.write(std::string(line.data(), line.size()));
+  }
+  void flush_() override {}
+
+ private:
+  BackgroundWriter writer_{STDERR_FILENO};
+};
+
+spdlog::sink_ptr make_sink(const Settings& settings) {
+  if (settings.log_file.empty()) return std::make_shared<StandardErrorSink>();
+  try {
+    return std::make_shared<spdlog::sinks::rotating_file_sink_mt>(settings.log_file, settings.log_size,
+                                                                  settings.log_files);
+  } catch (const spdlog::spdlog_ex& error) {
+    throw std::runtime_error("cannot write the log " + settings.log_file + ": " + error.what());
+  }
+}
+
+}  // namespace
+
+Log::Log(const Settings& settings, std::string_view default_level)
+    : logger_(std::make_shared<spdlog::logger>("gatord-mock", make_sink(settings))) {
+  const bool to_file = !settings.log_file.empty();
+  logger_->set_pattern(to_file ? "%Y-%m-%d %H:%M:%S.%e %l: %v" : "%H:%M:%S.%e %l: %v");
+  logger_->set_level(spdlog::level::from_str(
+      !settings.log_level.empty() ? settings.log_level : std::string(to_file ? "info" : default_level)));
+  logger_->flush_on(spdlog::level::info);
+}
+
+void Log::write(protocol::Severity severity, std::string_view message) const {
+  using protocol::Severity;
+  const auto level = severity == Severity::error     ? spdlog::level::err
+                     : severity == Severity::warning ? spdlog::level::warn
+                                                     : spdlog::level::info;
+  if (logger_->should_log(level)) logger_->log(level, spdlog::string_view_t(support::printable(message)));
+}
+
+}  // namespace gatord::cli

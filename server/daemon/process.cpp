@@ -1,0 +1,84 @@
+#include "server/daemon/process.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include "support/files/input_file.hpp"
+#include "support/options/command_line.hpp"
+#include "support/text/text.hpp"
+
+namespace gatord::cli {
+
+using support::Descriptor;
+using support::fail_with_errno;
+
+Detachment::Detachment() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_with_errno("cannot go to the background");
+  const Descriptor from_child(ends[0]);
+  to_parent_ = Descriptor(ends[1]);
+  const pid_t child = ::fork();
+  if (child < 0) fail_with_errno("cannot go to the background");
+  if (child == 0) {
+    ::setsid();
+    return;
+  }
+  to_parent_ = {};
+  char ready = 0;
+  if (::read(from_child.get(), &ready, 1) == 1) ::_exit(support::exit_passed);
+  ::waitpid(child, nullptr, 0);
+  ::_exit(support::exit_unusable);
+}
+
+void Detachment::ready() {
+  const Descriptor nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    struct stat status {};
+    if (::fstat(stream, &status) != 0 || !S_ISREG(status.st_mode)) ::dup2(nothing.get(), stream);
+  }
+  support::write_all(to_parent_.get(), "1");
+  to_parent_ = {};
+}
+
+PidFile::PidFile(std::string path) : path_(std::move(path)) {
+  const std::string failure = "cannot write the pid file " + path_;
+  struct stat locked {};
+  // A server that is just leaving can remove the file between our opening and our locking it.
+  while (locked.st_nlink == 0) {
+    descriptor_ = Descriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644));
+    if (!descriptor_) fail_with_errno(failure);
+    if (::flock(descriptor_.get(), LOCK_EX | LOCK_NB) != 0) {
+      throw std::runtime_error(
+          fmt::format("a server is already running: pid {} holds {}", support::trim(support::read_text(path_)), path_));
+    }
+    if (::fstat(descriptor_.get(), &locked) != 0) fail_with_errno(failure);
+  }
+  if (::ftruncate(descriptor_.get(), 0) != 0) fail_with_errno(failure);
+  if (const int error = support::write_all(descriptor_.get(), fmt::format("{}\n", ::getpid())))
+    fail_with_errno(failure, error);
+}
+
+PidFile::~PidFile() { ::unlink(path_.c_str()); }
+
+void notify_systemd(std::string_view state) {
+  const std::string name = support::environment("NOTIFY_SOCKET");
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (name.empty() || name.size() >= sizeof address.sun_path) return;
+  name.copy(&address.sun_path[0], name.size());
+  if (name[0] == '@') address.sun_path[0] = '\0';
+  const Descriptor socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ::sendto(socket.get(), state.data(), state.size(), MSG_DONTWAIT, reinterpret_cast<const sockaddr*>(&address),
+           static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name.size()));
+}
+
+}  // namespace gatord::cli

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "support/files/file.hpp"
+
+namespace gatord::cli {
+
+/// Forks, before any thread exists, and returns in the child only. The parent exits with 0 once the child is ready, or
+/// with 2 if it fails first; until then the child's errors still reach the user.
+class Detachment {
+ public:
+  Detachment();
+
+  /// Lets the parent go. Standard streams that are not files are closed, so that no caller waits for their end.
+  void ready();
+
+ private:
+  support::Descriptor to_parent_;
+};
+
+/// A pid file that is locked for as long as the process lives, so that a stale one is no obstacle.
+class PidFile {
+ public:
+  /// Throws if another process holds it.
+  explicit PidFile(std::string path);
+  PidFile(const PidFile&) = delete;
+  PidFile& operator=(const PidFile&) = delete;
+  ~PidFile();
+
+ private:
+  std::string path_;
+  support::Descriptor descriptor_;
+};
+
+/// Sends a state such as "READY=1" to systemd, if that started us.
+void notify_systemd(std::string_view state);
+
+}  // namespace gatord::cli

@@ -1,0 +1,162 @@
+#include "server/daemon/service.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "server/control/control_socket.hpp"
+#include "server/http/api.hpp"
+#include "server/http/guard.hpp"
+#include "server/report/machine/json.hpp"
+#include "server/report/machine/junit.hpp"
+#include "support/files/input_file.hpp"
+
+namespace gatord::cli {
+namespace {
+
+using protocol::Severity;
+
+constexpr std::size_t live_history_points = 240;
+
+template <class File>
+std::unique_ptr<File> open_if_named(const std::string& path) {
+  return path.empty() ? nullptr : std::make_unique<File>(path);
+}
+
+std::string_view default_log_level(const Settings& settings, Service::Mode mode) {
+  if (settings.quiet) return "warning";
+  // `run` prints everything at the end, and shares standard error with the program.
+  return mode == Service::Mode::run && settings.http.empty() ? "off" : "info";
+}
+
+}  // namespace
+
+Service::Service(const Settings& settings, Mode mode, const Signals& signals)
+    : settings_(settings),
+      mode_(mode),
+      signals_(signals),
+      pid_file_(open_if_named<PidFile>(settings.pid_file)),
+      log_(settings, default_log_level(settings, mode)),
+      report_(open_if_named<support::OutputFile>(settings.report)),
+      junit_(open_if_named<support::OutputFile>(settings.junit)),
+      ready_file_(open_if_named<support::OutputFile>(settings.ready_file)),
+      console_({.live = mode == Mode::serve && !settings.quiet,
+                .packets = settings.echo,
+                .style = settings.style,
+                .after_departure = [this] {
+                  if (++agents_left_ == settings_.agents) signals_.wake();
+                }}) {
+  if (!settings.http.empty()) {
+    const transport::Address address(settings.http);
+    if (address.kind() != transport::Address::Kind::tcp)
+      throw std::runtime_error("--http takes HOST:PORT; for a Unix socket use --control");
+    if (settings.http_token.empty() && !address.resolve().front().is_loopback()) {
+      throw std::runtime_error(fmt::format(
+          "--http {} is not a loopback address, so it needs a token: set GATORD_HTTP_TOKEN, or http_token in "
+          "the configuration",
+          settings.http));
+    }
+  }
+  if (!settings.commands.empty()) commands_ = support::read_text(settings.commands);
+  server_ = std::make_unique<mock::MockServer>(server_options());
+  listen_for_http();
+  listen_for_control();
+}
+
+mock::Options Service::server_options() {
+  return {.listen = settings_.listen,
+          .commands = commands_,
+          .commands_name = settings_.commands,
+          .gatordmock_syntax = settings_.gatordmock_syntax,
+          .record_directory = settings_.record,
+          .limits = settings_.limits,
+          .history_points = settings_.http.empty() ? 0 : live_history_points,
+          .log = [this](Severity severity, const std::string& message) { log_.write(severity, message); },
+          .monitor = &console_};
+}
+
+http::Handler Service::api() {
+  return http::make_api(*server_, [this]() -> std::optional<bool> {
+    if (!stop_requested_.exchange(true)) signals_.wake();
+    return finished_ ? std::optional<bool>(flushed_) : std::nullopt;
+  });
+}
+
+void Service::listen_for_http() {
+  if (!settings_.http.empty())
+    http_address_ = http_.listen(transport::Address(settings_.http), http::guarded(api(), settings_.http_token));
+}
+
+void Service::listen_for_control() {
+  // Runs come and go, and would make `ctl` lose track of the user's one server.
+  if (settings_.control.empty() && mode_ == Mode::run) return;
+  try {
+    const std::string path = settings_.control.empty() ? new_control_socket() : settings_.control;
+    http_.listen(transport::Address("unix:" + path), api());
+    control_path_ = path;
+  } catch (const std::runtime_error& error) {
+    if (!settings_.control.empty()) throw;
+    log_.write(Severity::warning, fmt::format("there is no control socket: {}", error.what()));
+  }
+}
+
+void Service::announce() {
+  log_.write(Severity::note, fmt::format("listening on {}", fmt::join(server_->addresses(), ", ")));
+  if (!http_address_.empty()) log_.write(Severity::note, fmt::format("live page at http://{}/", http_address_));
+  if (ready_file_) {
+    ready_file_->write(support::json_object([this](support::JsonWriter& json) {
+      json.field("pid", ::getpid());
+      json.values("listen", server_->addresses());
+      if (!http_address_.empty()) json.field("http", http_address_);
+      if (!control_path_.empty()) json.field("control", control_path_);
+    }));
+    ready_file_->commit();
+  }
+  notify_systemd("READY=1");
+}
+
+Service::Result Service::finish(const report::RunFacts& facts) {
+  notify_systemd("STOPPING=1");
+  mock::Snapshot snapshot = server_->stop();
+  if (snapshot.agents_dropped > 0) {
+    log_.write(Severity::warning, fmt::format("the report leaves out the first {} agents that left (--keep-agents)",
+                                              snapshot.agents_dropped));
+  }
+  flushed_ = write_outputs(snapshot, facts) && snapshot.failed_recordings == 0;
+  http_.stop_listening();
+  // A script that waits for the next server must not find this one's file.
+  if (std::error_code ignored;
+      mode_ == Mode::serve && is_regular_file(std::filesystem::symlink_status(settings_.ready_file, ignored))) {
+    std::filesystem::remove(settings_.ready_file, ignored);
+  }
+  pid_file_.reset();
+  log_.write(Severity::note, "stopped");
+  finished_ = true;
+  return {std::move(snapshot), flushed_};
+}
+
+bool Service::write_outputs(const mock::Snapshot& snapshot, const report::RunFacts& facts) {
+  bool all_written = true;
+  const auto write = [&](support::OutputFile* file, const std::function<void()>& fill) {
+    if (file == nullptr) return;
+    try {
+      fill();
+      file->commit();
+    } catch (const std::runtime_error& error) {
+      log_.write(Severity::error, error.what());
+      if (default_log_level(settings_, mode_) == "off") support::complain(error.what());
+      all_written = false;
+    }
+  };
+  write(report_.get(), [&] {
+    report::write_report(
+        snapshot, [&](std::string_view part) { report_->write(part); }, facts);
+  });
+  write(junit_.get(), [&] { junit_->write(report::junit_xml(snapshot, facts.failure)); });
+  return all_written;
+}
+
+}  // namespace gatord::cli

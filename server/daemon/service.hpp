@@ -1,0 +1,67 @@
+#pragma once
+
+#include <atomic>
+
+#include "gatord/mock/mock_server.hpp"
+#include "server/daemon/console.hpp"
+#include "server/daemon/log.hpp"
+#include "server/daemon/process.hpp"
+#include "server/daemon/signals.hpp"
+#include "server/http/server.hpp"
+#include "support/files/output_file.hpp"
+
+namespace gatord::cli {
+
+/// A MockServer with all that `serve` and `run` put around it: log, console, control socket, HTTP and output files.
+class Service {
+ public:
+  enum class Mode : std::uint8_t { serve, run };
+
+  /// Checks every input and output, and only then listens. Other threads wake `signals` when there is news.
+  Service(const Settings& settings, Mode mode, const Signals& signals);
+
+  /// Writes the ready file, and tells systemd.
+  void announce();
+
+  mock::MockServer& server() { return *server_; }
+  Console& console() { return console_; }
+  [[nodiscard]] const std::string& commands() const { return commands_; }
+  [[nodiscard]] std::uint64_t agents_left() const { return agents_left_; }
+  [[nodiscard]] bool stop_requested() const { return stop_requested_; }
+
+  struct Result {
+    mock::Snapshot snapshot;
+    bool flushed;  ///< Whether every recording and report was written.
+  };
+  /// Drains, writes the outputs, and frees every address and the pid file. `facts` go into the outputs.
+  Result finish(const report::RunFacts& facts = {});
+
+ private:
+  [[nodiscard]] mock::Options server_options();
+  void listen_for_http();
+  void listen_for_control();
+  [[nodiscard]] http::Handler api();
+  bool write_outputs(const mock::Snapshot& snapshot, const report::RunFacts& facts);
+
+  const Settings& settings_;
+  Mode mode_;
+  const Signals& signals_;
+  std::atomic<std::uint64_t> agents_left_ = 0;
+  std::atomic<bool> stop_requested_ = false;
+  std::atomic<bool> finished_ = false;
+  std::atomic<bool> flushed_ = false;
+  std::string commands_;
+  std::string http_address_;
+  std::string control_path_;
+
+  std::unique_ptr<PidFile> pid_file_;
+  Log log_;
+  std::unique_ptr<support::OutputFile> report_;
+  std::unique_ptr<support::OutputFile> junit_;
+  std::unique_ptr<support::OutputFile> ready_file_;
+  Console console_;
+  std::unique_ptr<mock::MockServer> server_;
+  http::HttpServer http_;
+};
+
+}  // namespace gatord::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "server/http/message.hpp"
+#include "support/sockets/address.hpp"
+
+namespace gatord::http {
+
+/// Serves HTTP on a thread of its own, so that no client can hold up ingestion.
+class HttpServer {
+ public:
+  HttpServer();
+  HttpServer(const HttpServer&) = delete;
+  HttpServer& operator=(const HttpServer&) = delete;
+  /// Gives the responses that are under way a moment to finish.
+  ~HttpServer();
+
+  /// Gives the address with the port that the system picked. A socket's file is for this user only.
+  std::string listen(const transport::Address& address, Handler handler);
+  void stop_listening();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace gatord::http

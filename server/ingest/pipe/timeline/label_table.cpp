@@ -1,0 +1,100 @@
+#include "server/ingest/pipe/timeline/label_table.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+namespace gatord::profile {
+namespace {
+
+namespace labels = protocol::labels;
+
+Term term_of(std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, Term>, 13> terms{{
+      {labels::name, Term::name},
+      {labels::type, Term::type},
+      {labels::backend_id, Term::backend_id},
+      {labels::child, Term::child},
+      {labels::execution_of, Term::execution_of},
+      {labels::connection, Term::connection},
+      {labels::network, Term::network},
+      {labels::layer, Term::layer},
+      {labels::workload, Term::workload},
+      {labels::inference, Term::inference},
+      {labels::workload_execution, Term::execution},
+      {labels::start_of_life, Term::start},
+      {labels::end_of_life, Term::end},
+  }};
+  for (const auto& [known, term] : terms) {
+    if (known == text) return term;
+  }
+  return Term::other;
+}
+
+}  // namespace
+
+void Vocabulary::declare(const protocol::Label& label) {
+  const std::string_view text = label.text.substr(0, max_text);
+  if (Entry* known = find_in(labels_, label.guid); known != nullptr && known->text == text) {
+    if (known->term == Term::other) known->age = ++clock_;
+    return;
+  }
+  if (labels_.size() >= max_labels_ || bytes_ > std::max(max_labels_ * bytes_per_label, 64 * max_text)) make_room();
+  if (std::ranges::any_of(protocol::as_bytes(text), [](std::uint8_t byte) { return byte > 127; })) {
+    findings_.add({protocol::Code::forbidden_character, findings_.packet_offset(), "label text",
+                   protocol::excerpt(text), "7-bit ASCII"});
+  }
+  forget_recent();
+  Entry& entry = labels_[label.guid];
+  bytes_ += text.size() - entry.text.size();
+  const Term term = term_of(text);
+  // The labels that give the others their meaning are declared once, and must be the last to go.
+  entry = {term, term == Term::other ? ++clock_ : UINT64_MAX, std::string(text)};
+}
+
+void Vocabulary::declare(const protocol::EventClass& event_class) {
+  if (classes_.size() < max_labels_ || classes_.contains(event_class.guid)) {
+    forget_recent();
+    classes_[event_class.guid] = event_class.name;
+    return;
+  }
+  findings_.add({protocol::Code::timeline_limit, findings_.packet_offset(), "event classes", "one more",
+                 fmt::format("at most {}", max_labels_)});
+}
+
+Term Vocabulary::look_up(Guid label) {
+  const Entry* entry = find_in(labels_, label);
+  if (entry == nullptr) return Term::undeclared;
+  recent_labels_[static_cast<std::size_t>(entry->term)] = label;
+  return entry->term;
+}
+
+Term Vocabulary::look_up_class(Guid event_class) {
+  const Guid* name = find_in(classes_, event_class);
+  const Term found = name != nullptr ? look_up(*name) : Term::undeclared;
+  if (found == Term::start) start_class_ = event_class;
+  if (found == Term::end) end_class_ = event_class;
+  return found;
+}
+
+void Vocabulary::forget_recent() {
+  recent_labels_ = {};
+  start_class_ = end_class_ = std::nullopt;
+}
+
+std::string_view Vocabulary::text(Guid label) const {
+  const Entry* entry = find_in(labels_, label);
+  return entry != nullptr ? std::string_view(entry->text) : "(forgotten label)";
+}
+
+void Vocabulary::make_room() {
+  findings_.add({protocol::Code::timeline_limit, findings_.packet_offset(), "labels",
+                 fmt::format("more than {} labels with {} bytes", labels_.size(), bytes_),
+                 fmt::format("at most {}, of {} bytes on average", max_labels_, bytes_per_label)});
+  for (const Guid guid : older_half(labels_)) {
+    bytes_ -= labels_.at(guid).text.size();
+    labels_.erase(guid);
+  }
+}
+
+}  // namespace gatord::profile

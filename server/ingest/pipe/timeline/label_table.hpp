@@ -1,0 +1,81 @@
+#pragma once
+
+#include "server/ingest/pipe/timeline/guid_map.hpp"
+#include "server/model/findings.hpp"
+
+namespace gatord::profile {
+
+/// What a label's text means to us.
+enum class Term : std::uint8_t {
+  undeclared,
+  other,
+  name,
+  type,
+  backend_id,
+  child,
+  execution_of,
+  connection,
+  network,
+  layer,
+  workload,
+  inference,
+  execution,
+  start,
+  end,
+};
+
+/// An agent's labels and event classes. Past the limit, the labels that were declared longest ago are forgotten.
+class Vocabulary {
+ public:
+  static constexpr std::size_t max_text = 4096;        ///< Longer labels are cut.
+  static constexpr std::size_t bytes_per_label = 128;  ///< On average, at the limit.
+
+  Vocabulary(std::size_t max_labels, Findings& findings) : max_labels_(max_labels), findings_(findings) {}
+
+  void declare(const protocol::Label& label);
+  void declare(const protocol::EventClass& event_class);
+
+  /// A label's term. The `Likely` ones are recognized by one comparison each.
+  template <Term... Likely>
+  Term term(Guid label) {
+    for (const Term likely : std::array<Term, sizeof...(Likely)>{Likely...}) {
+      if (recent_labels_[static_cast<std::size_t>(likely)] == label) return likely;
+    }
+    return look_up(label);
+  }
+  template <Term Wanted>
+  bool means(Guid label) {
+    return term<Wanted>(label) == Wanted;
+  }
+  Term class_term(Guid event_class) {
+    return event_class == start_class_ ? Term::start
+           : event_class == end_class_ ? Term::end
+                                       : look_up_class(event_class);
+  }
+  /// Valid until the next declaration.
+  [[nodiscard]] std::string_view text(Guid label) const;
+
+ private:
+  struct Entry {
+    Term term = Term::undeclared;
+    std::uint64_t age = 0;
+    std::string text;
+  };
+
+  Term look_up(Guid label);
+  Term look_up_class(Guid event_class);
+  void forget_recent();
+  void make_room();
+
+  std::size_t max_labels_;
+  Findings& findings_;
+  GuidMap<Entry> labels_;
+  GuidMap<Guid> classes_;
+  std::array<std::optional<Guid>, static_cast<std::size_t>(Term::end) + 1> recent_labels_;  ///< By term.
+  std::optional<Guid> start_class_;
+  std::optional<Guid> end_class_;
+  std::size_t bytes_ = 0;
+  std::uint64_t clock_ = 0;
+};
+
+}  // namespace gatord::profile

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "server/ingest/pipe/timeline/label_table.hpp"
+#include "server/ingest/pipe/timeline/workloads.hpp"
+
+namespace gatord::profile {
+
+/// An entity that may become a span, or whose type is not known yet.
+struct OpenSpan {
+  Term type = Term::undeclared;
+  bool has_start = false;
+  bool has_end = false;
+  bool has_owner = false;
+  bool has_name = false;
+  bool ends_guessed = false;  ///< An event's class was unknown, so the earlier event is the start.
+  Interval interval;
+  Guid owner = 0;  ///< An execution's workload, or the number of an inference's network.
+  Guid name = 0;
+  std::uint64_t age = 0;
+  std::uint64_t offset = 0;
+};
+
+/// Holds spans until they are whole, then hands them to the model and forgets them.
+///
+/// An execution is usually described from start to end with nothing in between. So the newest span stays outside the
+/// table, and most never enter it.
+class OpenSpans {
+ public:
+  OpenSpans(std::size_t limit, const Vocabulary& vocabulary, Model& model, Workloads& workloads, Findings& findings)
+      : limit_(limit), vocabulary_(vocabulary), model_(model), workloads_(workloads), findings_(findings) {}
+
+  /// Null if it is not open. The pointer holds until the next `open`.
+  OpenSpan* find(Guid guid) { return has_newest_ && guid == newest_guid_ ? &newest_ : find_in(table_, guid); }
+
+  /// The GUID is not open yet.
+  OpenSpan& open(Guid guid);
+
+  void forget(Guid guid) {
+    if (has_newest_ && guid == newest_guid_)
+      has_newest_ = false;
+    else
+      table_.erase(guid);
+  }
+
+  void close_if_whole(Guid guid, OpenSpan& span) {
+    if (!span.has_start || !span.has_end) return;
+    if (span.type == Term::execution && span.has_owner && span.interval.start_ns <= span.interval.end_ns) {
+      workloads_.add_execution(span.owner, span.interval);
+    } else if (span.type == Term::execution ? span.has_owner : span.type == Term::inference || span.has_name) {
+      close(guid, span);
+    } else {
+      return;
+    }
+    forget(guid);
+  }
+
+  /// Counts what is whole enough, and reports the rest.
+  void close_all();
+
+  [[nodiscard]] std::uint64_t unfinished() const { return unfinished_; }
+
+ private:
+  void shelve_newest();
+  void close(Guid guid, OpenSpan& span);
+  void give_up(const std::vector<Guid>& guids);
+
+  std::size_t limit_;
+  const Vocabulary& vocabulary_;
+  Model& model_;
+  Workloads& workloads_;
+  Findings& findings_;
+  bool has_newest_ = false;
+  Guid newest_guid_ = 0;
+  OpenSpan newest_;
+  GuidMap<OpenSpan> table_;
+  std::uint64_t clock_ = 0;
+  std::uint64_t unfinished_ = 0;
+};
+
+}  // namespace gatord::profile

@@ -1,0 +1,290 @@
+#include "server/ingest/pipe/timeline/timeline_reader.hpp"
+
+#include <fmt/format.h>
+
+namespace gatord::profile {
+
+using protocol::Code;
+using protocol::LinkKind;
+
+Resolver::Resolver(const mock::Limits& limits, Findings& findings, Observer* observer)
+    : limit_(limits.max_entities),
+      observed_(observer != nullptr),
+      findings_(findings),
+      vocabulary_(limits.max_labels, findings),
+      model_(limit_, findings, observer),
+      workloads_(limit_, model_, findings),
+      spans_(limit_, vocabulary_, model_, workloads_, findings) {}
+
+struct Resolver::Visitor {
+  Resolver& resolver;
+
+  template <class Message>
+  void operator()(const Message& message) const {
+    resolver.take(message);
+  }
+  // Not for observers, which are slow anyway. That lets tests compare the two ways.
+  [[nodiscard]] bool take_whole(const protocol::SpanMessages& messages) const {
+    return !resolver.observed_ && resolver.take_whole(messages);
+  }
+};
+
+void Resolver::add(const protocol::Packet& packet, protocol::StreamDecoder& decoder) {
+  if (const auto problem = decoder.messages(packet, Visitor{*this})) findings_.add(*problem);
+}
+
+inline bool Resolver::take_whole(const protocol::SpanMessages& messages) {
+  const bool usual =
+      waiting_links_ == 0 && newest_event_claimed_ && vocabulary_.means<Term::type>(messages.label_attribute) &&
+      vocabulary_.means<Term::execution>(messages.label) && vocabulary_.means<Term::child>(messages.first_attribute) &&
+      vocabulary_.means<Term::execution_of>(messages.second_attribute) &&
+      vocabulary_.class_term(messages.first_class) == Term::start &&
+      vocabulary_.class_term(messages.second_class) == Term::end;
+  OpenSpan* span = usual ? span_of(messages.entity) : nullptr;
+  if (span == nullptr || span->has_start || span->has_end) return false;
+
+  newest_event_ = messages.second_event;
+  events_ += 2;
+  span->type = Term::execution;
+  span->has_owner = span->has_start = span->has_end = true;
+  span->owner = messages.second_head;
+  span->interval = {messages.first_event.timestamp_ns, messages.second_event.timestamp_ns, messages.first_event.thread};
+  spans_.close_if_whole(messages.entity, *span);
+  return true;
+}
+
+void Resolver::take(const protocol::Label& label) {
+  vocabulary_.declare(label);
+  wake(label.guid);
+}
+
+inline void Resolver::take(const protocol::Event& event) {
+  if (!newest_event_claimed_) shelve_event();
+  newest_event_ = event;
+  newest_event_claimed_ = false;
+  ++events_;
+  wake(event.guid);
+}
+
+inline void Resolver::take(const Link& link) {
+  if (link.kind == LinkKind::execution)
+    stamp(link);
+  else if (link.kind == LinkKind::retention)
+    retain(link);
+  else if (link.kind == LinkKind::label)
+    attach_label(link);
+}
+
+inline OpenSpan* Resolver::span_of(Guid entity) {
+  if (OpenSpan* span = spans_.find(entity)) return span;
+  return structures_.contains(entity) || workloads_.contains(entity) ? nullptr : &spans_.open(entity);
+}
+
+Term Resolver::type_of(Guid entity) {
+  if (workloads_.contains(entity)) return Term::workload;
+  if (const Structure* structure = find_in(structures_, entity)) return structure->type;
+  const OpenSpan* span = spans_.find(entity);
+  return span != nullptr ? span->type : Term::undeclared;
+}
+
+inline void Resolver::attach_label(const Link& link) {
+  const Term key = vocabulary_.term<Term::type>(link.attribute);
+  if (key == Term::undeclared && link.attribute != 0) return wait_for(link.attribute, link);
+  if (key != Term::type && key != Term::name && key != Term::backend_id) return;
+  const Term value = vocabulary_.term<Term::execution>(link.tail);
+  if (value == Term::undeclared) return wait_for(link.tail, link);
+
+  if (key == Term::type)
+    set_type(link.head, value, link.tail);
+  else if (key == Term::name)
+    set_name(link.head, link.tail);
+  else if (workloads_.contains(link.head))
+    workloads_.set_backend(link.head, model_.backend(vocabulary_.text(link.tail)));
+  else if (type_of(link.head) == Term::undeclared)
+    wait_for(link.head, link);
+}
+
+inline void Resolver::set_type(Guid entity, Term type, Guid label) {
+  if (type == Term::connection) return;
+  if (type == Term::network || type == Term::layer || type == Term::workload) return add_structure(entity, type);
+  OpenSpan* span = span_of(entity);
+  if (span == nullptr) return;
+  span->type = type == Term::execution || type == Term::inference ? type : Term::other;
+  if (span->type == Term::other && !span->has_name) {
+    span->has_name = true;
+    span->name = label;
+  }
+  // Links first: one of them may be what says whose span this is.
+  if (waiting_links_ != 0) {
+    retry(entity);
+    span = spans_.find(entity);
+  }
+  if (span != nullptr) spans_.close_if_whole(entity, *span);
+}
+
+void Resolver::add_structure(Guid entity, Term type) {
+  // Each activation describes the same entities again.
+  if (structures_.contains(entity) || workloads_.contains(entity)) return;
+  OpenSpan known;
+  if (const OpenSpan* span = spans_.find(entity)) {
+    known = *span;
+    spans_.forget(entity);
+  }
+  if (type == Term::workload) {
+    workloads_.declare(entity);
+  } else if (const auto index = type == Term::network ? model_.add_network() : model_.add_layer()) {
+    structures_.emplace(entity, Structure{type, *index});
+    if (type == Term::layer)
+      workloads_.layer_added();
+    else if (known.has_start)
+      workloads_.network_started(*index);
+    if (known.has_name) set_name(entity, known.name);
+  }
+  wake(entity);
+}
+
+void Resolver::set_name(Guid entity, Guid label) {
+  if (const Structure* structure = find_in(structures_, entity)) {
+    if (structure->type == Term::layer)
+      model_.name_layer(structure->index, vocabulary_.text(label));
+    else
+      model_.name_network(structure->index, vocabulary_.text(label));
+  } else if (OpenSpan* span = span_of(entity)) {
+    span->has_name = true;
+    span->name = label;
+    spans_.close_if_whole(entity, *span);
+  }
+}
+
+/// Older releases give no attribute, so the types at the two ends decide what a link means.
+inline void Resolver::retain(const Link& link) {
+  OpenSpan* span = spans_.find(link.tail);
+  if (span != nullptr && span->type == Term::execution) return retain_execution(link, *span);
+
+  const Term head = type_of(link.head);
+  const Term tail = span != nullptr ? span->type : type_of(link.tail);
+  if (head == Term::inference || tail == Term::other) return;
+  if (tail == Term::undeclared) return wait_for(link.tail, link);
+  if (head == Term::undeclared) return wait_for(link.head, link);
+  if (head != Term::network && head != Term::layer) return;
+
+  const Model::Index owner = structures_.at(link.head).index;
+  if (head == Term::layer && tail == Term::workload)
+    workloads_.link(owner, link.tail, events_);
+  else if (head == Term::network && tail == Term::layer)
+    model_.place_layer(structures_.at(link.tail).index, owner);
+  else if (head == Term::network && tail == Term::inference && span != nullptr)
+    span->owner = owner;
+}
+
+inline void Resolver::retain_execution(const Link& link, OpenSpan& execution) {
+  const Term attribute = vocabulary_.term<Term::child, Term::execution_of>(link.attribute);
+  if (attribute == Term::child) return;
+  if (attribute != Term::execution_of) {
+    const Term head = type_of(link.head);
+    if (head == Term::undeclared) wait_for(link.head, link);
+    if (head != Term::workload) return;
+  }
+  execution.has_owner = true;
+  execution.owner = link.head;
+  spans_.close_if_whole(link.tail, execution);
+}
+
+inline void Resolver::stamp(const Link& link) {
+  protocol::Event event;
+  if (!claim_event(link.tail, event)) return wait_for(link.tail, link);
+  Term phase = vocabulary_.class_term(link.attribute);
+  if (phase != Term::start && phase != Term::end && phase != Term::undeclared) return;
+
+  OpenSpan* span = span_of(link.head);
+  if (span == nullptr) {
+    const Structure* structure = find_in(structures_, link.head);
+    if (structure != nullptr && structure->type == Term::network && phase == Term::start)
+      workloads_.network_started(structure->index);
+    return;
+  }
+  // An event of unknown class takes the end that is free, and so does one that finds its own end taken by a guess.
+  if (phase == Term::undeclared || span->ends_guessed) {
+    span->ends_guessed = true;
+    phase = span->has_start ? Term::end : Term::start;
+  }
+  if (phase == Term::start) {
+    span->has_start = true;
+    span->interval.start_ns = event.timestamp_ns;
+    span->interval.thread = event.thread;
+  } else {
+    span->has_end = true;
+    span->interval.end_ns = event.timestamp_ns;
+  }
+  spans_.close_if_whole(link.head, *span);
+}
+
+inline bool Resolver::claim_event(Guid guid, protocol::Event& event) {
+  if (guid == newest_event_.guid && events_ != 0) {
+    newest_event_claimed_ = true;
+    event = newest_event_;
+    return true;
+  }
+  const auto loose = loose_events_.find(guid);
+  if (loose == loose_events_.end()) return false;
+  event = loose->second.event;
+  loose_events_.erase(loose);
+  return true;
+}
+
+void Resolver::shelve_event() {
+  if (loose_events_.size() >= limit_) {
+    findings_.add({Code::timeline_limit, findings_.packet_offset(), "events of no entity", "one more",
+                   fmt::format("at most {}", limit_)});
+    for (const Guid guid : older_half(loose_events_)) loose_events_.erase(guid);
+  }
+  loose_events_[newest_event_.guid] = {newest_event_, events_};
+}
+
+void Resolver::wait_for(Guid missing, const Link& link) {
+  if (waiting_links_ >= limit_) {
+    findings_.add({Code::timeline_limit, findings_.packet_offset(), "links to undeclared GUIDs", "one more",
+                   fmt::format("at most {}", limit_)});
+    stop_waiting(older_half(waiting_));
+  }
+  waiting_.try_emplace(missing, Waiting{findings_.packet_offset(), {}}).first->second.links.push_back(link);
+  ++waiting_links_;
+}
+
+void Resolver::retry(Guid arrived) {
+  const auto found = waiting_.find(arrived);
+  if (found == waiting_.end()) return;
+  const std::vector<Link> links = std::move(found->second.links);
+  waiting_.erase(found);
+  waiting_links_ -= links.size();
+  for (const Link& link : links) take(link);
+}
+
+void Resolver::stop_waiting(const std::vector<Guid>& guids) {
+  for (const Guid guid : guids) {
+    const Waiting& waiting = waiting_.at(guid);
+    // A retention link may just have come after its span was closed. If it mattered, an execution is unattributed.
+    const LinkKind kind = waiting.links.front().kind;
+    if (kind != LinkKind::retention) {
+      findings_.add_earlier({Code::undeclared_entity, waiting.age, fmt::format("{} relationship", name_of(kind)),
+                             fmt::format("GUID {}, which is missing", guid), "a declared GUID"},
+                            waiting.links.size());
+    }
+    waiting_links_ -= waiting.links.size();
+    waiting_.erase(guid);
+  }
+}
+
+void Resolver::finish() {
+  spans_.close_all();
+  workloads_.release_parked();
+  stop_waiting(oldest_first(waiting_, waiting_.size()));
+}
+
+void Resolver::describe(mock::Timeline& timeline) const {
+  model_.describe(timeline);
+  timeline.unfinished_spans = spans_.unfinished();
+  timeline.unattributed_executions = workloads_.unattributed();
+}
+
+}  // namespace gatord::profile

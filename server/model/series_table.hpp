@@ -1,0 +1,64 @@
+#pragma once
+
+#include "gatord/protocol/directory_index.hpp"
+#include "server/ingest/pipe/capture_accumulator.hpp"
+#include "server/model/findings.hpp"
+
+namespace gatord::profile {
+
+/// The figures of one UID.
+struct SeriesState {
+  mock::Series series;
+  std::uint64_t samples_per_point = 1;
+  std::uint64_t first_offset = 0;
+  std::uint64_t first_timestamp_ns = 0;
+  bool time_advanced = false;
+};
+
+/// Consecutive captures of one list of UIDs.
+struct Batch {
+  std::uint64_t captures = 0;
+  std::uint64_t last_capture = 0;
+  std::uint64_t last_timestamp_ns = 0;
+  std::uint64_t timestamp_changes = 0;  ///< The bits in which any timestamp differed from the list's first.
+};
+
+/// Every series of an agent, across changes of its directory.
+class SeriesTable {
+ public:
+  /// A series keeps up to `history_points` for plotting; fewer if the agent's series would pass `history_budget`.
+  SeriesTable(std::size_t history_points, std::size_t history_budget)
+      : wanted_points_(history_points), history_budget_(history_budget) {}
+
+  /// A series goes on if its UID still means the same counter. The others are kept apart, as replaced.
+  void use_directory(const protocol::DirectoryIndex& directory, Findings& findings);
+
+  /// The position of a UID's series, which is started if need be. It holds until the directory changes.
+  std::uint32_t locate(protocol::Uid uid, const protocol::DirectoryIndex::Entry& entry, std::uint64_t timestamp_ns,
+                       std::uint64_t offset);
+
+  void add(std::uint32_t position, const Lanes::Totals& totals, const Batch& batch);
+
+  /// How many captures may be added at once without coarsening that series' history.
+  [[nodiscard]] std::uint64_t batch_limit(std::uint32_t position) const {
+    return points_ == 0 ? UINT64_MAX : states_[position].samples_per_point;
+  }
+
+  [[nodiscard]] const std::vector<SeriesState>& states() const { return states_; }
+
+  /// All series, by UID. This uses the table up.
+  std::vector<mock::Series> release() &&;
+
+ private:
+  void add_to_history(SeriesState& state, const mock::HistoryPoint& point) const;
+
+  std::size_t wanted_points_;
+  std::size_t history_budget_;
+  std::size_t points_ = 0;
+  std::vector<SeriesState> states_;
+  std::vector<std::pair<protocol::Uid, std::uint32_t>> positions_;  ///< Sorted.
+  std::vector<mock::Series> replaced_;
+  std::size_t replaced_bytes_ = 0;
+};
+
+}  // namespace gatord::profile

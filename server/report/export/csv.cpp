@@ -1,0 +1,97 @@
+#include <map>
+
+#include <fmt/format.h>
+
+#include "server/report/export/exporter.hpp"
+#include "support/text/text.hpp"
+
+namespace gatord::report {
+namespace {
+
+std::string cell(std::string_view raw) {
+  std::string text = support::printable(raw, "\n");
+  // A spreadsheet would run these as formulas, some of them even after blanks.
+  const std::string_view start = support::trim(raw).substr(0, 1);
+  if (start.find_first_of("=+-@") == 0) text.insert(0, 1, '\'');
+  if (text.find_first_of(",;\"\n") == std::string::npos) return text;
+  std::string quoted(1, '"');
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+class CsvExporter : public Exporter {
+ public:
+  CsvExporter(support::Sink sink, std::string_view header) : sink_(std::move(sink)) { row("{}", header); }
+  void begin_agent(mock::AgentId id) override { agent_ = id; }
+
+ protected:
+  template <class... Cells>
+  void row(fmt::format_string<Cells...> format, Cells&&... cells) {
+    line_.clear();
+    fmt::format_to(fmt::appender(line_), format, std::forward<Cells>(cells)...);
+    line_.append(std::string_view("\r\n"));
+    sink_({line_.data(), line_.size()});
+  }
+  [[nodiscard]] mock::AgentId agent() const { return agent_; }
+
+ private:
+  support::Sink sink_;
+  fmt::memory_buffer line_;
+  mock::AgentId agent_ = 0;
+};
+
+class SampleExporter : public CsvExporter {
+ public:
+  explicit SampleExporter(support::Sink sink)
+      : CsvExporter(std::move(sink), "agent,timestamp_ns,uid,category,name,core,raw,value,units,job,phase") {}
+
+  void on_capture(const protocol::CaptureView& capture, const protocol::DirectoryIndex& directory) override {
+    if (directory_ != directory.directory()) cells_.clear();
+    directory_ = directory.directory();
+    const std::string job = !capture.job
+                                ? ","
+                                : fmt::format("{},{}", capture.job->object_id,
+                                              capture.job->phase == protocol::JobPhase::before ? "before" : "after");
+    for (std::size_t i = 0; i < capture.size(); ++i) {
+      const protocol::Sample sample = capture[i];
+      const auto& [category, counter] = *directory.counter(sample.uid);
+      auto& [names, units] = cells_[counter->uid];
+      if (names.empty()) {
+        names = cell(category->name) + ',' + cell(counter->name);
+        units = cell(counter->units);
+      }
+      row("{},{},{},{},{},{},{:.15g},{},{}", agent(), capture.timestamp_ns, sample.uid, names,
+          sample.uid - counter->uid, sample.value, sample.value * counter->multiplier + 0.0, units, job);
+    }
+  }
+
+ private:
+  std::shared_ptr<const protocol::Directory> directory_;
+  std::map<protocol::Uid, std::pair<std::string, std::string>> cells_;
+};
+
+class SpanExporter : public CsvExporter {
+ public:
+  explicit SpanExporter(support::Sink sink)
+      : CsvExporter(std::move(sink), "agent,kind,network,name,backend,thread,start_ns,end_ns,duration_ns") {}
+
+  void on_span(const profile::Span& span) override {
+    using Kind = profile::Span::Kind;
+    const std::string_view kind = span.kind == Kind::inference ? "inference"
+                                  : span.kind == Kind::layer   ? "layer"
+                                                               : "other";
+    row("{},{},{},{},{},{},{},{},{}", agent(), kind, span.network, cell(span.name), cell(span.backend), span.thread,
+        span.start_ns, span.end_ns, span.end_ns - span.start_ns);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Exporter> make_sample_csv_exporter(support::Sink sink) {
+  return std::make_unique<SampleExporter>(std::move(sink));
+}
+std::unique_ptr<Exporter> make_span_csv_exporter(support::Sink sink) {
+  return std::make_unique<SpanExporter>(std::move(sink));
+}
+
+}  // namespace gatord::report

@@ -1,0 +1,180 @@
+// Slices on a Perfetto track must nest, and events of equal time count in the order written. But spans come to us as
+// they end, layers before their inference, and may overlap in any way. So they are collected in bounded batches,
+// sorted, and laid into their thread's track; one that does not nest there goes to a spare track beside it.
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "server/report/export/clock_aligner.hpp"
+#include "server/report/export/exporter.hpp"
+#include "server/report/export/trace_writer.hpp"
+
+namespace gatord::report {
+namespace {
+
+using profile::Span;
+using Track = TraceWriter::Track;
+
+class PerfettoExporter : public Exporter {
+ public:
+  explicit PerfettoExporter(support::Sink sink) : trace_(std::move(sink)) {}
+
+  void on_metadata(const protocol::Metadata& metadata) override {
+    clocks_.begin_agent();
+    pid_ = claim(metadata.pid);
+    process_ = trace_.process(pid_, metadata.process_name);
+  }
+
+  void on_capture(const protocol::CaptureView& capture, const protocol::DirectoryIndex& directory) override {
+    for (std::size_t i = 0; i < capture.size(); ++i) {
+      const protocol::Sample sample = capture[i];
+      const protocol::Counter& counter = *directory.counter(sample.uid)->counter;
+      CounterTrack& track = counters_[sample.uid];
+      const int core = sample.uid - counter.uid;
+      if (track.id == 0 || track.name != counter.name || track.core != core) {
+        std::string name = counter.cores() > 1 ? fmt::format("{} [core {}]", counter.name, core) : counter.name;
+        // In the name as well, since Perfetto 47 shows nothing for a track's own unit name.
+        if (!counter.units.empty()) name += " (" + counter.units + ')';
+        track = {trace_.counter(process_, name, counter.units), counter.name, core, {}};
+      }
+      trace_.value(track.id, clocks_.place(track.clock, capture.timestamp_ns), sample.value * counter.multiplier);
+    }
+  }
+
+  void on_span(const Span& span) override {
+    constexpr std::size_t batch_size = 1U << 15;
+    constexpr std::uint64_t longest = std::uint64_t{1} << 61;
+    const std::string* backend = intern(span.backend);
+    const std::uint64_t start = clocks_.place(span_clocks_[{span.kind, backend}], span.start_ns);
+    batch_.push_back({span.thread, start, start + std::min(span.end_ns - span.start_ns, longest), span.kind,
+                      intern(span.name), backend});
+    // After an inference, its layers are all here.
+    if (batch_.size() >= (span.kind == Span::Kind::inference ? batch_size : 4 * batch_size)) write_batch();
+  }
+
+  void end_agent(const mock::Agent& /*agent*/) override {
+    write_batch();
+    counters_.clear();
+    threads_.clear();
+    span_clocks_.clear();
+    texts_.clear();
+  }
+
+  std::vector<std::string> finish() override {
+    if (clocks_.moved_clocks() == 0) return {};
+    return {fmt::format(
+        "{} of the clocks were far from the first, and were moved next to it. Durations are exact, but the order of "
+        "events on different clocks is not known.",
+        clocks_.moved_clocks())};
+  }
+
+ private:
+  struct CounterTrack {
+    Track id = 0;
+    std::string name;
+    int core = 0;
+    ClockAligner::Source clock;
+  };
+  struct Slice {
+    std::uint64_t thread;
+    std::uint64_t start;
+    std::uint64_t end;
+    Span::Kind kind;
+    const std::string* name;
+    const std::string* backend;
+  };
+  struct Lane {
+    Track track = 0;
+    std::uint64_t written_until = 0;
+    std::vector<std::uint64_t> open_ends;
+  };
+  static constexpr std::size_t most_lanes = 64;
+  static constexpr std::size_t most_threads = 4096;
+
+  /// The wanted id if Perfetto can take it and it is free, and otherwise one above those that Linux gives out.
+  std::int32_t claim(std::uint64_t wanted) {
+    constexpr std::uint64_t first_spare = 1U << 22;
+    const bool usable = wanted > 0 && wanted < first_spare && task_ids_.insert(wanted).second;
+    return static_cast<std::int32_t>(usable ? wanted : first_spare + spare_ids_++ % (1U << 30));
+  }
+
+  const std::string* intern(std::string_view text) {
+    const auto found = texts_.find(text);
+    return &*(found != texts_.end() ? found : texts_.emplace(text).first);
+  }
+
+  void write_batch() {
+    std::ranges::stable_sort(
+        batch_, {}, [](const Slice& slice) { return std::tuple(slice.thread, slice.start, ~slice.end, slice.kind); });
+    for (auto slice = batch_.begin(); slice != batch_.end();) {
+      if (threads_.size() >= most_threads) threads_.clear();
+      const std::uint64_t thread = slice->thread;
+      std::vector<Lane>& lanes = threads_[thread];
+      for (; slice != batch_.end() && slice->thread == thread; ++slice) {
+        Lane& lane = lane_for(*slice, lanes);
+        const char* category = slice->kind == Span::Kind::inference ? "inference"
+                               : slice->kind == Span::Kind::layer   ? "layer"
+                                                                    : "other";
+        trace_.begin(lane.track, slice->start, *slice->name, category, *slice->backend);
+        lane.open_ends.push_back(slice->end);
+      }
+      for (Lane& lane : lanes) close_until(lane, UINT64_MAX);
+    }
+    batch_.clear();
+  }
+
+  Lane& lane_for(const Slice& slice, std::vector<Lane>& lanes) {
+    constexpr std::size_t deepest = 64;
+    for (Lane& lane : lanes) {
+      close_until(lane, slice.start, slice.start == slice.end);
+      const bool nests =
+          lane.open_ends.empty() || (slice.end <= lane.open_ends.back() && slice.kind != Span::Kind::inference &&
+                                     lane.open_ends.size() < deepest);
+      if (nests && slice.start >= lane.written_until) return lane;
+    }
+    if (lanes.size() == most_lanes) {
+      close_until(lanes.back(), UINT64_MAX);
+      lanes.pop_back();
+    }
+    const std::string name = fmt::format("thread {}", slice.thread);
+    return lanes.emplace_back(Lane{lanes.empty() ? trace_.thread(pid_, claim_thread(slice.thread), name)
+                                                 : trace_.child(process_, name + " (overlapping)")});
+  }
+
+  /// Perfetto takes a thread whose id is some process's id for that process's main thread.
+  std::int32_t claim_thread(std::uint64_t thread) {
+    if (thread == static_cast<std::uint64_t>(pid_)) return pid_;
+    return claim(thread);
+  }
+
+  /// With `keep_outermost`, an instant at the very end of an inference stays inside it.
+  void close_until(Lane& lane, std::uint64_t time, bool keep_outermost = false) {
+    for (; !lane.open_ends.empty() && lane.open_ends.back() <= time; lane.open_ends.pop_back()) {
+      if (keep_outermost && lane.open_ends.size() == 1 && lane.open_ends.back() == time) return;
+      trace_.end(lane.track, lane.written_until = lane.open_ends.back());
+    }
+  }
+
+  TraceWriter trace_;
+  ClockAligner clocks_;
+  std::set<std::uint64_t> task_ids_;
+  std::uint64_t spare_ids_ = 0;
+  std::int32_t pid_ = 0;
+  Track process_ = 0;
+  std::map<protocol::Uid, CounterTrack> counters_;
+  std::map<std::uint64_t, std::vector<Lane>> threads_;
+  std::map<std::pair<Span::Kind, const std::string*>, ClockAligner::Source> span_clocks_;
+  std::set<std::string, std::less<>> texts_;
+  std::vector<Slice> batch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Exporter> make_perfetto_exporter(support::Sink sink) {
+  return std::make_unique<PerfettoExporter>(std::move(sink));
+}
+
+}  // namespace gatord::report

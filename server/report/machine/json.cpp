@@ -1,0 +1,268 @@
+#include "server/report/machine/json.hpp"
+
+namespace gatord::report {
+namespace {
+
+using mock::Agent;
+using support::JsonWriter;
+
+constexpr int format_version = 1;
+
+void write_metadata(JsonWriter& json, const protocol::Metadata& metadata) {
+  json.key("metadata").open_object();
+  json.field("pid", metadata.pid);
+  json.field("process_name", metadata.process_name);
+  json.field("info", metadata.info);
+  json.field("hardware_version", metadata.hardware_version);
+  json.field("software_version", metadata.software_version);
+  json.close();
+}
+
+void write_counter(JsonWriter& json, const protocol::Counter& counter) {
+  json.field("uid", counter.uid);
+  json.field("max_uid", counter.max_uid);
+  json.field("name", counter.name);
+  json.field("description", counter.description);
+  json.field("units", counter.units);
+  json.field("class", name_of(counter.counter_class));
+  json.field("interpolation", name_of(counter.interpolation));
+  json.field("multiplier", counter.multiplier);
+  json.field("device_uid", counter.device_uid);
+  json.field("counter_set_uid", counter.counter_set_uid);
+}
+
+void write_directory(JsonWriter& json, const protocol::Directory& directory) {
+  json.objects("devices", directory.devices, [&](const protocol::Device& device) {
+    json.field("uid", device.uid);
+    json.field("name", device.name);
+    json.field("cores", device.cores);
+  });
+  json.objects("counter_sets", directory.counter_sets, [&](const protocol::CounterSet& set) {
+    json.field("uid", set.uid);
+    json.field("name", set.name);
+    json.field("count", set.count);
+  });
+  json.objects("categories", directory.categories, [&](const protocol::Category& category) {
+    json.field("name", category.name);
+    json.objects("counters", category.counters,
+                 [&](const protocol::Counter& counter) { write_counter(json, counter); });
+  });
+}
+
+void write_series(JsonWriter& json, const mock::Series& series) {
+  json.field("uid", series.uid);
+  json.field("name", series.name);
+  json.field("core", series.core);
+  json.field("category", series.category);
+  json.field("class", name_of(series.counter_class));
+  json.field("units", series.units);
+  json.field("samples", series.samples);
+  json.field("raw_sum", series.raw_sum);
+  json.field("total", series.total());
+  json.field("min", series.min());
+  json.field("mean", series.mean());
+  json.field("max", series.max());
+  json.field("last", series.last());
+  if (series.replaced) json.field("replaced", true);
+}
+
+/// Each point is [timestamp_ns, min, mean, max].
+void write_history(JsonWriter& json, const mock::Series& series) {
+  json.field("per_core", series.per_core);
+  json.key("history").open_array();
+  for (const mock::HistoryPoint& point : series.history) {
+    const mock::Series run{.multiplier = series.multiplier,
+                           .samples = point.samples,
+                           .raw_sum = point.raw_sum,
+                           .raw_min = point.raw_min,
+                           .raw_max = point.raw_max};
+    json.open_array();
+    json.value(point.timestamp_ns);
+    for (const double value : {run.min(), run.mean(), run.max()}) json.value(value);
+    json.close();
+  }
+  json.close();
+}
+
+void write_timing(JsonWriter& json, std::string_view count_key, const mock::Timing& timing) {
+  json.field(count_key, timing.count);
+  json.field("total_ns", timing.total_ns);
+  json.field("min_ns", timing.min_ns);
+  json.field("mean_ns", timing.mean_ns());
+  json.field("p50_ns", timing.p50_ns);
+  json.field("p95_ns", timing.p95_ns);
+  json.field("p99_ns", timing.p99_ns);
+  json.field("max_ns", timing.max_ns);
+}
+
+void write_jobs(JsonWriter& json, const mock::Jobs& jobs) {
+  json.key("jobs").open_object();
+  json.field("paired", jobs.paired);
+  json.field("unpaired", jobs.unpaired);
+  if (jobs.paired > 0) write_timing(json, "timed", jobs.durations);
+  json.objects("recent", jobs.recent, [&](const mock::Job& job) {
+    json.field("object_id", job.object_id);
+    json.field("start_ns", job.start_ns);
+    json.field("end_ns", job.end_ns);
+    json.objects("values", job.values, [&](const mock::Job::Value& value) {
+      json.field("uid", value.uid);
+      json.field("raw_before", value.before);
+      json.field("raw_after", value.after);
+    });
+  });
+  json.close();
+}
+
+void write_timeline(JsonWriter& json, const mock::Timeline& timeline) {
+  json.key("timeline").open_object();
+  json.field("packets", timeline.packets);
+  json.field("inferences", timeline.inferences.count);
+  json.key("inference_time").open_object();
+  write_timing(json, "count", timeline.inferences);
+  json.close();
+  json.objects("networks", timeline.networks, [&](const mock::Network& network) {
+    json.field("network", network.number);
+    json.field("name", network.name);
+    write_timing(json, "inferences", network.inferences);
+  });
+  json.objects("layers", timeline.layers, [&](const mock::Layer& layer) {
+    json.field("name", layer.name);
+    json.field("backend", layer.backend);
+    json.field("network", layer.network);
+    write_timing(json, "executions", layer.executions);
+    json.field("share", layer.share);
+  });
+  json.objects("other_spans", timeline.other_spans, [&](const mock::NamedTiming& span) {
+    json.field("name", span.name);
+    write_timing(json, "count", span.timing);
+  });
+  json.field("unfinished_spans", timeline.unfinished_spans);
+  json.field("unattributed_executions", timeline.unattributed_executions);
+  json.close();
+}
+
+void write_finding(JsonWriter& json, const mock::Finding& finding) {
+  json.field("severity", name_of(finding.info().severity));
+  json.field("code", finding.info().name);
+  json.field("offset", finding.packet_offset);
+  json.field("count", finding.count);
+  json.field("message", finding.message());
+  json.field("field", finding.problem.field);
+  json.field("field_offset", finding.problem.offset);
+  json.field("seen", finding.problem.seen);
+  json.field("allowed", finding.problem.allowed);
+  json.field("advice", finding.info().advice);
+}
+
+void write_expectation(JsonWriter& json, const mock::Expectation& expectation) {
+  json.field("agent", expectation.agent);
+  json.field("line", expectation.line);
+  json.field("text", expectation.text);
+  json.field("passed", expectation.passed);
+  json.field("expected", expectation.expected);
+  json.field("seen", expectation.seen);
+}
+
+void write_agent(JsonWriter& json, const Agent& agent, bool with_history) {
+  json.field("id", agent.id);
+  json.field("byte_order", name_of(agent.byte_order));
+  write_metadata(json, agent.metadata);
+  json.field("release", agent.release);
+  json.field("dialect", agent.dialect);
+  write_directory(json, *agent.directory);
+  if (agent.selection) {
+    json.key("selection").open_object();
+    json.field("period_us", agent.selection->period_us);
+    json.values("uids", agent.selection->uids);
+    json.close();
+  } else {
+    json.field("selection", nullptr);
+  }
+  json.field("bytes", agent.bytes);
+  json.field("packets", agent.packets);
+  json.field("capture_count", agent.capture_count);
+  json.objects("series", agent.series, [&](const mock::Series& series) {
+    write_series(json, series);
+    if (with_history) write_history(json, series);
+  });
+  write_jobs(json, agent.jobs);
+  write_timeline(json, agent.timeline);
+  json.objects("findings", agent.findings, [&](const mock::Finding& finding) { write_finding(json, finding); });
+  json.field("findings_dropped", agent.findings_dropped);
+}
+
+void write_server_totals(JsonWriter& json, const mock::Snapshot& snapshot) {
+  json.field("agents_dropped", snapshot.agents_dropped);
+  json.field("rejected", snapshot.rejected);
+  json.objects("recent_rejections", snapshot.recent_rejections, [&](const mock::Rejection& rejection) {
+    json.field("peer", rejection.peer);
+    json.field("reason", rejection.reason);
+  });
+}
+
+void write_connection(JsonWriter& json, const Agent& agent) {
+  json.field("source", agent.source);
+  json.field("recording", agent.recording);
+  json.field("connected", agent.connected);
+  json.field("passed", agent.passed());
+  json.field("errors", agent.errors);
+  json.field("warnings", agent.warnings);
+}
+
+}  // namespace
+
+void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, const RunFacts& facts) {
+  JsonWriter json(sink, 6);
+  json.open_object();
+  json.field("format", format_version);
+  json.field("passed", snapshot.passed() && facts.failure.empty());
+  if (!facts.failure.empty()) json.field("failure", facts.failure);
+  if (!facts.advice.empty()) json.values("advice", facts.advice);
+  if (facts.preload) {
+    json.key("preload").open_object();
+    json.field("runtimes", facts.preload->runtimes);
+    json.field("waits", facts.preload->waits);
+    json.field("waited_ns", facts.preload->waited_ns);
+    json.field("longest_wait_ns", facts.preload->longest_wait_ns);
+    json.close();
+  }
+  json.objects("agents", snapshot.agents, [&](const auto& agent) { write_agent(json, *agent, false); });
+  std::vector<const mock::Expectation*> expectations;
+  for (const mock::Expectation& expectation : snapshot.unjudged) expectations.push_back(&expectation);
+  for (const auto& agent : snapshot.agents) {
+    for (const mock::Expectation& expectation : agent->expectations) expectations.push_back(&expectation);
+  }
+  json.objects("expectations", expectations,
+               [&](const mock::Expectation* expectation) { write_expectation(json, *expectation); });
+  write_server_totals(json, snapshot);
+  json.close();
+}
+
+void write_agent_list(JsonWriter& json, const mock::Snapshot& snapshot) {
+  json.field("passed", snapshot.passed());
+  json.field("connected", snapshot.connected());
+  json.field("left", snapshot.left());
+  json.field("bytes", snapshot.bytes);
+  write_server_totals(json, snapshot);
+  json.objects("agents", snapshot.agents, [&](const auto& agent) {
+    json.field("id", agent->id);
+    json.field("process_name", agent->metadata.process_name);
+    json.field("pid", agent->metadata.pid);
+    write_connection(json, *agent);
+    json.field("bytes", agent->bytes);
+    json.field("capture_count", agent->capture_count);
+    json.field("inferences", agent->timeline.inferences.count);
+    json.key("finding_codes").open_array();
+    for (const mock::Finding& finding : agent->findings) json.value(finding.info().name);
+    json.close();
+  });
+}
+
+void write_agent_details(JsonWriter& json, const Agent& agent) {
+  write_agent(json, agent, true);
+  write_connection(json, agent);
+  json.objects("expectations", agent.expectations,
+               [&](const mock::Expectation& expectation) { write_expectation(json, expectation); });
+}
+
+}  // namespace gatord::report

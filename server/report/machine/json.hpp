@@ -1,0 +1,18 @@
+#pragma once
+
+#include "gatord/mock/snapshot.hpp"
+#include "server/report/run_facts.hpp"
+#include "support/text/json_writer.hpp"
+
+namespace gatord::report {
+
+/// The JSON report. An agent's entry depends on its bytes alone, so it is the same live and from its recording.
+void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, const RunFacts& facts = {});
+
+/// The fields of the list of agents: the verdict, and a few figures for each.
+void write_agent_list(support::JsonWriter& json, const mock::Snapshot& snapshot);
+
+/// The fields of an agent's entry in the report, with its connection, its expectations and the history of its series.
+void write_agent_details(support::JsonWriter& json, const mock::Agent& agent);
+
+}  // namespace gatord::report

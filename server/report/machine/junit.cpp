@@ -1,0 +1,65 @@
+#include "server/report/machine/junit.hpp"
+
+#include <fmt/format.h>
+
+#include "support/text/text.hpp"
+
+namespace gatord::report {
+namespace {
+
+using support::markup_text;
+
+struct Suite {
+  std::string cases;
+  std::size_t tests = 0;
+  std::size_t failures = 0;
+
+  void add(std::string_view group, std::string_view name, std::string_view failure) {
+    ++tests;
+    cases += fmt::format(R"(    <testcase classname="{}" name="{}" time="0")", markup_text(group), markup_text(name));
+    if (failure.empty()) {
+      cases += "/>\n";
+      return;
+    }
+    ++failures;
+    cases += fmt::format(">\n      <failure message=\"{0}\">{0}</failure>\n    </testcase>\n", markup_text(failure));
+  }
+
+  void add(std::string_view group, const mock::Expectation& result) {
+    add(group, fmt::format("line {}: {}", result.line, result.text),
+        result.passed ? "" : fmt::format("expected {}, saw {}", result.expected, result.seen));
+  }
+};
+
+}  // namespace
+
+std::string junit_xml(const mock::Snapshot& snapshot, std::string_view other_failure) {
+  Suite suite;
+  for (const auto& agent : snapshot.agents) {
+    const std::string group = fmt::format("gatord-mock.agent {} ({})", agent->id, agent->metadata.process_name);
+    for (const mock::Expectation& result : agent->expectations) suite.add(group, result);
+    std::string errors;
+    for (const mock::Finding& finding : agent->findings) {
+      if (finding.info().severity == protocol::Severity::error)
+        errors += fmt::format("{}: {}. ", finding.info().name, finding.message());
+    }
+    if (!errors.empty() || agent->expectations.empty()) suite.add(group, "the stream has no errors", errors);
+  }
+  for (const mock::Expectation& result : snapshot.unjudged) suite.add("gatord-mock", result);
+  if (snapshot.agents.empty() && snapshot.agents_dropped == 0 && snapshot.unjudged.empty())
+    suite.add("gatord-mock", "an agent connects", "no agent connected");
+  if (snapshot.failed_agents_dropped > 0) {
+    suite.add("gatord-mock", "agents that were dropped from the report",
+              fmt::format("{} failed", snapshot.failed_agents_dropped));
+  }
+  if (!other_failure.empty()) suite.add("gatord-mock", "the program succeeds", other_failure);
+  return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+<testsuites tests="{0}" failures="{1}" errors="0">
+  <testsuite name="gatord-mock" tests="{0}" failures="{1}" errors="0" time="0">
+{2}  </testsuite>
+</testsuites>
+)",
+                     suite.tests, suite.failures, suite.cases);
+}
+
+}  // namespace gatord::report

@@ -1,0 +1,131 @@
+#include "server/report/machine/metrics.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "support/text/text.hpp"
+
+namespace gatord::report {
+namespace {
+
+struct Family {
+  std::string_view name;
+  std::string_view type;
+  std::string_view help;
+  std::string lines;
+
+  [[nodiscard]] std::string text() const {
+    return lines.empty() ? "" : fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n{3}", name, help, type, lines);
+  }
+};
+
+std::string label(std::string_view name, std::string_view value) {
+  constexpr std::size_t longest = 256;
+  std::string text = fmt::format(",{}=\"", name);
+  for (const char c : support::printable(value.substr(0, longest)))
+    text.append(c == '"' || c == '\\' ? "\\" : "").push_back(c);
+  return text + '"';
+}
+
+double seconds(std::uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
+
+class Page {
+ public:
+  explicit Page(std::size_t max_series) : room_(max_series) {}
+
+  void add(const mock::Agent& agent) {
+    constexpr std::size_t per_timing = 5;
+    if (room_ == 0) {
+      omitted_ += 3 + agent.series.size() + per_timing * (1 + agent.timeline.layers_by_name.size());
+      return;
+    }
+    const std::string who = fmt::format("agent=\"{}\"{}", agent.id, label("process", agent.metadata.process_name));
+    add(captures_, "", who, agent.capture_count);
+    add(findings_, "", who + label("severity", "error"), agent.errors);
+    add(findings_, "", who + label("severity", "warning"), agent.warnings);
+    add(inferences_, who, agent.timeline.inferences);
+    for (const mock::Series& series : agent.series) {
+      if (series.replaced) continue;
+      const std::string labels =
+          fmt::format(R"({}{}{},core="{}",uid="{}"{})", who, label("category", series.category),
+                      label("counter", series.name), series.core, series.uid, label("units", series.units));
+      if (series.counter_class == protocol::CounterClass::delta)
+        add(deltas_, "", labels, series.total());
+      else
+        add(absolutes_, "", labels, series.last());
+    }
+    // Two names can become one when they are shortened and made printable, and Prometheus refuses a repeated series.
+    std::set<std::string> used;
+    for (const mock::NamedTiming& layer : agent.timeline.layers_by_name) {
+      std::string labels = who + label("layer", layer.name);
+      if (!used.insert(labels).second) labels += label("duplicate", std::to_string(++duplicates_));
+      add(layers_, labels, layer.timing);
+    }
+  }
+
+  [[nodiscard]] std::string text() const {
+    return deltas_.text() + absolutes_.text() + captures_.text() + inferences_.text() + layers_.text() +
+           findings_.text() +
+           metric_text("gatord_series_omitted", "gauge", "Series of agents that did not fit on this page.",
+                       static_cast<double>(omitted_));
+  }
+
+ private:
+  template <class Number>
+  void add(Family& family, std::string_view suffix, const std::string& labels, Number value) {
+    if (room_ == 0) {
+      ++omitted_;
+      return;
+    }
+    --room_;
+    family.lines += fmt::format("{}{}{{{}}} {}\n", family.name, suffix, labels, value);
+  }
+
+  void add(Family& family, const std::string& labels, const mock::Timing& timing) {
+    add(family, "_count", labels, timing.count);
+    add(family, "_sum", labels, seconds(timing.total_ns));
+    if (timing.count == 0) return;
+    add(family, "", labels + label("quantile", "0.5"), seconds(timing.p50_ns));
+    add(family, "", labels + label("quantile", "0.95"), seconds(timing.p95_ns));
+    add(family, "", labels + label("quantile", "0.99"), seconds(timing.p99_ns));
+  }
+
+  std::size_t room_;
+  std::size_t omitted_ = 0;
+  std::size_t duplicates_ = 0;
+  Family deltas_{"gatord_delta_total", "counter", "Total of an agent's delta counter, with its multiplier applied."};
+  Family absolutes_{"gatord_absolute_value", "gauge",
+                    "Last value of an agent's absolute counter, with its multiplier applied."};
+  Family captures_{"gatord_captures_total", "counter", "Captures received from an agent."};
+  Family inferences_{"gatord_inference_duration_seconds", "summary", "Inferences of an agent, since it connected."};
+  Family layers_{"gatord_layer_duration_seconds", "summary",
+                 "Executions of an agent's layers of one name, since it connected."};
+  Family findings_{"gatord_findings_total", "counter", "Errors and warnings in an agent's stream."};
+};
+
+}  // namespace
+
+std::string metric_text(std::string_view name, std::string_view type, std::string_view help, double value) {
+  return Family{name, type, help, fmt::format("{} {}\n", name, value)}.text();
+}
+
+std::string metrics_text(const mock::Snapshot& snapshot, std::size_t max_series) {
+  auto agents = snapshot.agents;
+  // Among the connected, the oldest keep their place, so that series do not come and go.
+  std::ranges::sort(agents, {}, [](const auto& agent) { return agent->connected ? agent->id : ~agent->id; });
+  Page page(max_series);
+  for (const auto& agent : agents) page.add(*agent);
+  const auto real = [](std::uint64_t number) { return static_cast<double>(number); };
+  return page.text() +
+         metric_text("gatord_agents_connected", "gauge", "Agents that are connected.", real(snapshot.connected())) +
+         metric_text("gatord_agents_left_total", "counter", "Agents that have left.", real(snapshot.left())) +
+         metric_text("gatord_peers_rejected_total", "counter", "Peers that never became agents.",
+                     real(snapshot.rejected)) +
+         metric_text("gatord_received_bytes_total", "counter", "Bytes read from all peers.", real(snapshot.bytes)) +
+         metric_text("gatord_recordings_failed_total", "counter", "Recordings that could not be written.",
+                     real(snapshot.failed_recordings));
+}
+
+}  // namespace gatord::report

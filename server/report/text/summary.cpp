@@ -1,0 +1,103 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "server/report/text/text.hpp"
+#include "support/terminal/table.hpp"
+#include "support/text/text.hpp"
+
+namespace gatord::report {
+namespace {
+
+using mock::Series;
+using std::to_string;
+using support::counted;
+using support::format_number;
+using support::Table;
+
+std::string counters_text(const mock::Agent& agent, const Terminal& terminal) {
+  std::string out = title_text("Counters: " + counted(agent.capture_count, "capture"), terminal);
+  Table table({{"Counter"},
+               {"Core", Table::number},
+               {"Samples", Table::number},
+               {"Total", Table::number},
+               {"Units"},
+               {"Min", Table::number},
+               {"Mean", Table::number},
+               {"Max", Table::number},
+               {"Last", Table::number}},
+              2);
+  for (const Series& series : agent.series) {
+    table.add({series.replaced ? series.name + " (replaced)" : series.name,
+               series.per_core ? to_string(series.core) : "", to_string(series.samples),
+               format_number(static_cast<long double>(series.raw_sum) * series.multiplier), series.units,
+               format_number(series.min()), format_number(series.mean()), format_number(series.max()),
+               format_number(series.last())});
+  }
+  return table.empty() ? out : out + table.render(terminal);
+}
+
+std::string jobs_text(const mock::Agent& agent, const Terminal& terminal) {
+  const mock::Jobs& jobs = agent.jobs;
+  if (jobs.paired + jobs.unpaired == 0) return {};
+  Table table({{"Object", Table::number},
+               {"Time", Table::number},
+               {"Counter"},
+               {"Core", Table::number},
+               {"Before", Table::number},
+               {"After", Table::number},
+               {"Units"}},
+              4);
+  constexpr std::size_t shown = 3;
+  for (const mock::Job& job : std::span(jobs.recent).last(std::min(jobs.recent.size(), shown))) {
+    for (const mock::Job::Value& value : job.values) {
+      const auto series = std::ranges::lower_bound(agent.series, value.uid, {}, &Series::uid);
+      if (series == agent.series.end() || series->uid != value.uid) continue;
+      table.add({to_string(job.object_id),
+                 job.end_ns < job.start_ns ? "-" : support::format_ns(job.end_ns - job.start_ns), series->name,
+                 series->per_core ? to_string(series->core) : "", format_number(value.before * series->multiplier),
+                 format_number(value.after * series->multiplier), series->units});
+    }
+  }
+  return title_text(fmt::format("Jobs: {} paired, {} unpaired, mean {}{}", jobs.paired, jobs.unpaired,
+                                support::format_ns(jobs.durations.mean_ns()), table.empty() ? "" : "; the latest:"),
+                    terminal) +
+         (table.empty() ? "" : table.render(terminal));
+}
+
+}  // namespace
+
+std::string latest_values_text(const mock::Agent& agent, const Terminal& terminal) {
+  constexpr std::size_t most_counters = 16;
+  constexpr std::size_t most_cores = 8;
+  Table table({{"Counter"}, {"Latest"}, {"Total", Table::number}, {"Units"}});
+  std::size_t counters = 0;
+  for (auto series = agent.series.begin(); series != agent.series.end(); ++counters) {
+    const Series& first = *series;
+    std::string values;
+    double total = 0;
+    for (std::size_t cores = 0; series != agent.series.end() && series->uid - series->core == first.uid - first.core;
+         ++series, ++cores) {
+      if (cores <= most_cores)
+        values.append(cores == 0 ? "" : " | ").append(cores < most_cores ? format_number(series->last()) : "...");
+      total += series->total();
+    }
+    const bool adds_up = first.counter_class == protocol::CounterClass::delta;
+    if (counters < most_counters) table.add({first.name, values, adds_up ? format_number(total) : "", first.units});
+  }
+  std::string out =
+      title_text(fmt::format("Agent {}, capture {}", agent.id, agent.capture_count), terminal) + table.render(terminal);
+  if (counters > most_counters) out += terminal.paragraph(fmt::format("and {} more", counters - most_counters), 2);
+  return out;
+}
+
+std::string summary_text(const mock::Agent& agent, const Terminal& terminal) {
+  return counters_text(agent, terminal) + jobs_text(agent, terminal) + timeline_text(agent.timeline, terminal) +
+         findings_text(agent, terminal) + expectations_text(agent.expectations, terminal);
+}
+
+std::string agent_text(const mock::Agent& agent, const Terminal& terminal, DirectoryStyle style) {
+  return heading_text(agent, terminal) + directory_text(agent, terminal, style) + summary_text(agent, terminal);
+}
+
+}  // namespace gatord::report

@@ -1,0 +1,45 @@
+#pragma once
+
+// Snapshots as text for a person.
+
+#include "gatord/mock/snapshot.hpp"
+#include "server/report/run_facts.hpp"
+#include "support/terminal/terminal.hpp"
+
+namespace gatord::report {
+
+using support::Terminal;
+
+enum class DirectoryStyle : std::uint8_t { tables, gatordmock };
+
+/// Who the agent is.
+std::string heading_text(const mock::Agent& agent, const Terminal& terminal);
+
+std::string directory_text(const mock::Agent& agent, const Terminal& terminal,
+                           DirectoryStyle style = DirectoryStyle::tables);
+
+/// GatordMock's layout, byte for byte.
+std::string gatordmock_directory_text(const protocol::Directory& directory);
+
+/// The newest value of each counter, in a few lines.
+std::string latest_values_text(const mock::Agent& agent, const Terminal& terminal);
+
+/// Counters, jobs, layers, findings and expectations.
+std::string summary_text(const mock::Agent& agent, const Terminal& terminal);
+std::string timeline_text(const mock::Timeline& timeline, const Terminal& terminal);
+std::string findings_text(const mock::Agent& agent, const Terminal& terminal);
+std::string expectations_text(const std::vector<mock::Expectation>& expectations, const Terminal& terminal);
+
+/// The heading, the directory and the summary.
+std::string agent_text(const mock::Agent& agent, const Terminal& terminal,
+                       DirectoryStyle style = DirectoryStyle::tables);
+
+/// PASSED or FAILED, and why.
+std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal, const RunFacts& run = {});
+
+/// A section's title, after a blank line.
+inline std::string title_text(std::string_view title, const Terminal& terminal) {
+  return '\n' + terminal.paragraph(title, 0, support::Ink::bold);
+}
+
+}  // namespace gatord::report

@@ -1,0 +1,102 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "server/report/text/text.hpp"
+#include "support/text/text.hpp"
+#include "support/text/units.hpp"
+
+namespace gatord::report {
+
+using protocol::Severity;
+using support::counted;
+using support::Ink;
+
+namespace {
+
+std::string preload_text(const PreloadFigures& figures, const Terminal& terminal) {
+  if (figures.waits == 0) return title_text("Preload: the application never waited for a send buffer", terminal);
+  return title_text(
+             fmt::format("Preload: the application waited {} for send buffers", support::format_ns(figures.waited_ns)),
+             terminal) +
+         terminal.paragraph(
+             fmt::format("{}, the longest {}. A wait can fall inside the time of a layer or an inference.",
+                         counted(figures.waits, "wait"), support::format_ns(figures.longest_wait_ns)),
+             2);
+}
+
+}  // namespace
+
+std::string findings_text(const mock::Agent& agent, const Terminal& terminal) {
+  std::string out = title_text(agent.findings.empty() ? "Findings: none" : "Findings", terminal);
+  for (const mock::Finding& finding : agent.findings) {
+    const protocol::CodeInfo& info = finding.info();
+    const Ink ink = info.severity == Severity::error     ? Ink::red
+                    : info.severity == Severity::warning ? Ink::yellow
+                                                         : Ink::dim;
+    out += terminal.paragraph(
+        fmt::format("{} {}, in the packet at byte {}{}", name_of(info.severity), info.name, finding.packet_offset,
+                    finding.count > 1 ? fmt::format(" ({} times in all)", finding.count) : ""),
+        2, ink);
+    out += terminal.paragraph(finding.message(), 4) + terminal.paragraph(info.advice, 4, Ink::dim);
+  }
+  if (agent.findings_dropped > 0)
+    out += terminal.paragraph(fmt::format("and {} more, past the limit (--max-findings)", agent.findings_dropped), 2);
+  return out;
+}
+
+std::string expectations_text(const std::vector<mock::Expectation>& expectations, const Terminal& terminal) {
+  std::string out = expectations.empty() ? "" : title_text("Expectations", terminal);
+  for (const mock::Expectation& result : expectations) {
+    out += terminal.paragraph(fmt::format("{} line {}: {}", result.passed ? "ok  " : "FAIL", result.line, result.text),
+                              2, result.passed ? Ink::green : Ink::red);
+    if (!result.passed)
+      out += terminal.paragraph("expected: " + result.expected, 7) + terminal.paragraph("seen:     " + result.seen, 7);
+  }
+  return out;
+}
+
+std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal, const RunFacts& run) {
+  std::uint64_t errors = 0;
+  std::uint64_t warnings = 0;
+  std::uint64_t expectations = 0;
+  std::uint64_t failures = 0;
+  for (const auto& agent : snapshot.agents) {
+    errors += agent->errors;
+    warnings += agent->warnings;
+    expectations += agent->expectations.size();
+    failures += static_cast<std::uint64_t>(std::ranges::count(agent->expectations, false, &mock::Expectation::passed));
+  }
+  const std::uint64_t agents = snapshot.agents.size() + snapshot.agents_dropped;
+  std::vector<std::string> facts;
+  if (!run.failure.empty()) facts.emplace_back(run.failure);
+  facts.push_back(agents == 0 ? "no agent connected" : counted(agents, "agent"));
+  if (failures > 0)
+    facts.push_back(fmt::format("{} of {} failed", failures, counted(expectations, "expectation")));
+  else if (expectations > 0)
+    facts.push_back(counted(expectations, "expectation") + " met");
+  if (errors > 0) facts.push_back(counted(errors, "error"));
+  if (warnings > 0) facts.push_back(counted(warnings, "warning"));
+  if (run.preload && run.preload->runtimes == 0 && run.failure.empty())
+    facts.emplace_back("--preload never took effect");
+  if (snapshot.agents_dropped > 0) {
+    facts.push_back(fmt::format("{} dropped from the report (--keep-agents), of which {} failed",
+                                snapshot.agents_dropped, snapshot.failed_agents_dropped));
+  }
+
+  std::string out = expectations_text(snapshot.unjudged, terminal);
+  if (snapshot.rejected > 0) out += title_text("Rejected: " + counted(snapshot.rejected, "peer"), terminal);
+  for (const mock::Rejection& rejection : snapshot.recent_rejections)
+    out += terminal.paragraph(rejection.peer + ": " + rejection.reason, 2);
+  const bool passed = snapshot.passed() && run.failure.empty();
+  if (run.preload && run.preload->runtimes > 0) out += preload_text(*run.preload, terminal);
+  std::string advice;
+  for (const std::string& paragraph : run.advice) advice += terminal.paragraph(paragraph);
+  const std::string verdict =
+      '\n' + terminal.paragraph(fmt::format("{}: {}", passed ? "PASSED" : "FAILED", fmt::join(facts, ", ")), 0,
+                                passed ? Ink::green : Ink::red);
+  return passed ? out + advice + verdict : out + verdict + advice;
+}
+
+}  // namespace gatord::report

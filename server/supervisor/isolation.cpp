@@ -1,0 +1,55 @@
+#include "server/supervisor/isolation.hpp"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include "support/files/file.hpp"
+
+namespace gatord::cli {
+namespace {
+
+[[noreturn]] void refuse(std::string_view step, int error = errno) {
+  throw std::runtime_error(fmt::format(
+      "--isolate cannot {}: {}. It needs root or user namespaces: see the sysctls user.max_user_namespaces, "
+      "kernel.unprivileged_userns_clone and kernel.apparmor_restrict_unprivileged_userns, and in a container its "
+      "seccomp "
+      "profile. Without it, run one Arm NN test at a time.",
+      step, support::error_text(error)));
+}
+
+void write_setting(const char* path, const std::string& text) {
+  const support::Descriptor file(::open(path, O_WRONLY | O_CLOEXEC));
+  if (const int error = file ? support::write_all(file.get(), text) : errno)
+    refuse(fmt::format("write {}", path), error);
+}
+
+/// The user keeps their own ids inside it, so that the program sees no difference.
+void enter_user_namespace() {
+  const uid_t user = ::geteuid();
+  const gid_t group = ::getegid();
+  if (::unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0) refuse("make a network namespace");
+  write_setting("/proc/self/setgroups", "deny");
+  write_setting("/proc/self/uid_map", fmt::format("{0} {0} 1", user));
+  write_setting("/proc/self/gid_map", fmt::format("{0} {0} 1", group));
+}
+
+}  // namespace
+
+void isolate_network() {
+  if (::unshare(CLONE_NEWNET) != 0) enter_user_namespace();
+  const support::Descriptor socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ifreq request{};
+  std::string_view("lo").copy(&request.ifr_name[0], IFNAMSIZ);
+  request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
+  if (::ioctl(socket.get(), SIOCSIFFLAGS, &request) != 0) refuse("bring up loopback");
+}
+
+}  // namespace gatord::cli

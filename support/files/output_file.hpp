@@ -1,0 +1,33 @@
+#pragma once
+
+#include "support/files/file.hpp"
+
+namespace gatord::support {
+
+/// A file that appears whole or not at all. Devices, pipes, links and "-" are written in place.
+class OutputFile {
+ public:
+  /// Throws now if the file could not be written later. Nothing is changed until the first write.
+  explicit OutputFile(std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view text);
+  void commit();
+
+  /// Throws if writing to `output` would destroy `input`.
+  static void refuse_same_file(const std::string& input, const std::string& output);
+
+ private:
+  void flush();
+  [[nodiscard]] Descriptor create_temporary() const;
+
+  std::string path_;
+  std::string temporary_;
+  Descriptor descriptor_;
+  std::string buffer_;
+  bool started_ = false;
+};
+
+}  // namespace gatord::support

@@ -1,0 +1,118 @@
+#include <algorithm>
+#include <map>
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "server/report/machine/json.hpp"
+#include "tests/helpers/streams.hpp"
+
+namespace gatord::profile {
+namespace {
+
+using namespace std::chrono_literals;
+using protocol::Buffer;
+using protocol::ByteOrder;
+using protocol::Sample;
+using testing_support::profile_of;
+
+std::string report_of(const mock::Agent& agent) {
+  return support::json_object([&](support::JsonWriter& json) { report::write_agent_details(json, agent); });
+}
+
+TEST(Splits, AnyWayOfReadingGivesTheSameReport) {
+  for (unsigned seed = 0; seed < 30; ++seed) {
+    sim::Scenario scenario = sim::default_scenario();
+    scenario.seed = seed;
+    scenario.identity.order = static_cast<ByteOrder>(seed % 2);
+    scenario.identity.dialect = static_cast<protocol::Dialect>(seed % 5);
+    Buffer stream = synthetic::play(scenario, 200ms);
+    std::mt19937 random(seed);
+    // The findings of a damaged stream must not depend on the reads either.
+    for (unsigned damage = 0; damage < seed / 10 * 3; ++damage) stream[200 + random() % (stream.size() - 200)] ^= 0x55;
+
+    const ProfileOptions options{.history_points = 8, .history_budget = 1000};
+    const std::string whole = report_of(profile_of(stream, options));
+    for (const std::size_t largest : {1U, 7U, 5000U}) {
+      // An observer turns the fast paths off.
+      Observer nobody;
+      Profile profile({{}, options.history_points, options.history_budget, largest == 7 ? &nobody : nullptr});
+      for (protocol::Bytes rest = stream; !rest.empty();) {
+        const std::size_t size = std::min<std::size_t>(rest.size(), 1 + random() % largest);
+        profile.feed(rest.first(size));
+        rest = rest.subspan(size);
+        if (random() % 500 == 0) static_cast<void>(profile.snapshot());
+      }
+      profile.finish();
+      ASSERT_EQ(report_of(profile.snapshot()), whole) << "seed " << seed << ", reads of up to " << largest;
+    }
+  }
+}
+
+/// Lists of every length and some that differ in one UID only, in runs and taking turns, against sums made here.
+TEST(Kernels, EachGivesThePlainSums) {
+  constexpr std::size_t counters = 120;
+  for (const ByteOrder order : {ByteOrder::little, ByteOrder::big}) {
+    std::mt19937 random(7);
+    Buffer stream = synthetic::introduction(counters, order);
+    protocol::Writer out(stream, order);
+    std::map<protocol::Uid, mock::Series> expected;
+    for (std::uint64_t capture = 0; capture < 4000; ++capture) {
+      std::vector<Sample> samples(capture / 40 + (capture % 40 < 10 ? capture % 2 * 3 : 0));
+      for (std::size_t i = 0; i < samples.size(); ++i)
+        samples[i] = {static_cast<protocol::Uid>(i), static_cast<std::uint32_t>(random())};
+      if (!samples.empty() && random() % 9 == 0) samples[random() % samples.size()].uid = counters - 1;
+      encode_capture(out, capture, samples);
+      for (const Sample& sample : samples) {
+        mock::Series& series = expected[sample.uid];
+        series = {.samples = series.samples + 1,
+                  .raw_sum = series.raw_sum + sample.value,
+                  .raw_min = std::min(series.raw_min, sample.value),
+                  .raw_max = std::max(series.raw_max, sample.value),
+                  .raw_last = sample.value};
+      }
+    }
+    const auto figures = [](const mock::Series& s) {
+      return std::tuple(s.samples, s.raw_sum, s.raw_min, s.raw_max, s.raw_last);
+    };
+    for (const Kernel kernel : {Kernel::portable, best_kernel()}) {
+      const mock::Agent agent = profile_of(stream, {.kernel = kernel});
+      ASSERT_EQ(agent.series.size(), expected.size());
+      for (const mock::Series& series : agent.series)
+        EXPECT_EQ(figures(series), figures(expected[series.uid])) << series.name;
+    }
+  }
+}
+
+TEST(History, IsBoundedAndKeepsThePeaks) {
+  Buffer stream = synthetic::introduction(1);
+  protocol::Writer out(stream);
+  for (std::uint32_t i = 0; i < 50'000; ++i)
+    encode_capture(out, i, std::vector<Sample>{{0, i == 31'337 ? 9000U : i == 40'000 ? 1U : 100U}});
+  const auto history = profile_of(stream, {.history_points = 64, .history_budget = 1000}).series.at(0).history;
+  EXPECT_THAT(history.size(), testing::AllOf(testing::Ge(32U), testing::Le(64U)));
+  EXPECT_THAT(history, testing::Contains(testing::Field(&mock::HistoryPoint::raw_max, 9000U)).Times(1));
+  EXPECT_THAT(history, testing::Contains(testing::Field(&mock::HistoryPoint::raw_min, 1U)).Times(1));
+}
+
+TEST(Durations, PercentilesAreWithinOnePercentAtEveryScale) {
+  std::mt19937_64 random(3);
+  for (unsigned bits = 1; bits < 54; ++bits) {
+    std::vector<std::uint64_t> values(1 + random() % 700);
+    std::array<Durations, 2> halves;
+    for (std::uint64_t& value : values) halves.at(random() % 2).add(value = random() >> (64 - bits) >> random() % 4);
+    halves[0].merge(halves[1]);
+    std::ranges::sort(values);
+    const mock::Timing timing = halves[0].timing();
+    EXPECT_EQ(std::tuple(timing.count, timing.min_ns, timing.max_ns),
+              std::tuple(values.size(), values.front(), values.back()));
+    for (const auto& [percent, seen] :
+         {std::pair(50U, timing.p50_ns), std::pair(95U, timing.p95_ns), std::pair(99U, timing.p99_ns)}) {
+      const auto exact = static_cast<double>(values[(values.size() * percent + 99) / 100 - 1]);
+      EXPECT_NEAR(static_cast<double>(seen), exact, exact / 100) << bits << " bits, p" << percent;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace gatord::profile

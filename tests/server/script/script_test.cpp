@@ -1,0 +1,169 @@
+#include <gmock/gmock.h>
+
+#include "server/script/parser.hpp"
+#include "server/script/runner.hpp"
+#include "tests/helpers/streams.hpp"
+
+namespace gatord::script {
+namespace {
+
+using namespace std::chrono_literals;
+using protocol::Buffer;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::ThrowsMessage;
+
+TEST(Parser, NamesTheLineAndTheCause) {
+  for (const auto& [line, cause] :
+       std::vector<std::pair<std::string, std::string>>{{"LSIT", "did you mean \"LIST\""},
+                                                        {"LIST now", "the end of the line"},
+                                                        {"SET soon 1", "a duration"},
+                                                        {"SET 10ms 65536", "a UID from 0 to 65535"},
+                                                        {"SET 2h 1", "at most 71 minutes"},
+                                                        {"WAIT -1", "a duration"},
+                                                        {"WAIT", "the line ends"},
+                                                        {"SEND 0g", "hexadecimal"},
+                                                        {"SEND 123", "hexadecimal"},
+                                                        {"EXPECT counter \"x total == 1", "quote is not closed"},
+                                                        {"EXPECT counter x p99 == 1", "a measure"},
+                                                        {"EXPECT inferences = 1", "a comparison"},
+                                                        {"EXPECT captures == 5ms", "a number"},
+                                                        {"EXPECT captures == nan", "a number"},
+                                                        {"AWAIT captures > 1", "within"},
+                                                        {"ACK", "after never"}}) {
+    const std::string text = "# first\n\n" + line;
+    EXPECT_THAT([&] { parse_script(text, "f"); },
+                ThrowsMessage<std::runtime_error>(testing::AllOf(HasSubstr("f:3:"), HasSubstr(cause))))
+        << line;
+  }
+}
+
+TEST(Parser, ReadsOrdinaryFilesLikeCleanOnes) {
+  const Script script =
+      parse_script("\xef\xbb\xbfset\t10 MS \"a \\\"b\\x1b\" 7 # why\r\n\r\nExpect Layer conv* P99<5ms", "f");
+  ASSERT_EQ(script.lines.size(), 2U);
+  const auto& select = std::get<SelectPeriodic>(script.lines[0].command);
+  EXPECT_EQ(select.period_us, 10000U);
+  EXPECT_EQ(select.targets, (std::vector<Target>{"a \"b\x1b", protocol::Uid{7}}));
+  EXPECT_EQ(script.lines[1].number, 3U);
+  EXPECT_EQ(script.lines[1].condition()->value, 5e6L);
+}
+
+TEST(Parser, GatordMocksSyntaxPassesOverWhatItDoesNotKnow) {
+  const Script script =
+      parse_script("// it's a remark\nlist\nLIST it's ignored\nSET 100 1 2 and so on\nWAIT x\nWAIT 5 \"open", "f",
+                   Syntax::gatordmock);
+  ASSERT_EQ(script.lines.size(), 3U);
+  EXPECT_EQ(std::get<SelectPeriodic>(script.lines[1].command).targets.size(), 2U);
+  EXPECT_THAT(script.warnings, ElementsAre(HasSubstr("f:1:"), HasSubstr("f:2:"), HasSubstr("f:5:")));
+  EXPECT_FALSE(script.selects_by_default);
+}
+
+TEST(Judge, EachKindPassesAndFails) {
+  const sim::Scenario scenario = sim::parse_scenario(R"(
+    device = [{name = "Npu", cores = 2}]
+    counter_set = [{name = "Pmu", count = 3}]
+    category = [{name = "Cat", counter = [{name = "Busy", device = "Npu", per_core = true, value = 7, multiplier = 0.1},
+                                          {name = "Ramp", waveform = "ramp", max = 99, multiplier = -1}]}]
+    network = [{interval = "10ms", inferences = 3, layer = [{name = "conv1", time = "1ms"}, {name = "conv2", time = "2ms"}]}])",
+                                                     "test");
+  const mock::Agent agent = testing_support::profile_of(synthetic::play(scenario, 100ms));
+  const std::vector<std::pair<std::string, std::string>> truths{{"counter Busy total", "42"},
+                                                                {"counter Busy core 1 total", "21"},
+                                                                {"counter Cat/Busy samples core 0", "30"},
+                                                                {"counter busy mean", "0.7"},
+                                                                {"counter Ramp min", "-19"},
+                                                                {"counter Ramp max", "0"},
+                                                                {"counter Ramp last", "-19"},
+                                                                {"layer conv* executions", "3"},
+                                                                {"layer conv2 total", "6000"},
+                                                                {"layer conv1 mean", "1000"},
+                                                                {"layer conv1 p50", "1000"},
+                                                                {"layer conv1 p95", "1000"},
+                                                                {"layer conv1 p99", "1000"},
+                                                                {"layer conv1 max", "1000"},
+                                                                {"inferences", "3"},
+                                                                {"inferences p99", "3000"},
+                                                                {"captures", "30"},
+                                                                {"jobs", "10"},
+                                                                {"warnings", "0"},
+                                                                {"device Npu cores", "2"},
+                                                                {"set Pmu count", "3"},
+                                                                {"category Cat counters", "2"}};
+  for (const auto& [subject, value] : truths) {
+    std::string verdicts;
+    for (const std::string& number : {value, std::to_string(std::stod(value) + 1)}) {
+      for (const char* comparison : {" == ", " != ", " < ", " <= ", " > ", " >= "}) {
+        verdicts +=
+            judge(parse_condition(std::string(subject).append(comparison).append(number)), agent).passed ? 'y' : 'n';
+      }
+    }
+    EXPECT_EQ(verdicts,
+              "ynnyny"
+              "nyyynn")
+        << subject;
+  }
+  const Judgement glob = judge(parse_condition("layer conv* p99 < 1.5ms"), agent);
+  EXPECT_FALSE(glob.passed);
+  EXPECT_EQ(glob.seen, "2.00 ms (2000000 ns) for \"conv2\"");
+  EXPECT_THAT(judge(parse_condition("counter Bussy total >= 0"), agent).seen, HasSubstr("did you mean \"Busy\""));
+  EXPECT_THAT(judge(parse_condition("counter Busy core 2 total >= 0"), agent).seen, HasSubstr("no core 2"));
+}
+
+TEST(Judge, NothingPassesForWantOfData) {
+  const mock::Agent silent = testing_support::profile_of(synthetic::introduction(1));
+  for (const char* text :
+       {"counter c0 total == 0", "counter c0 max < 5", "counter c0 samples < 5", "layer * p99 < 1s", "inferences == 0",
+        "inferences < 5", "captures <= 5", "jobs mean < 1s", "device * cores >= 0"}) {
+    EXPECT_FALSE(judge(parse_condition(text), silent).passed) << text;
+  }
+  EXPECT_TRUE(judge(parse_condition("counter c0 samples == 0"), silent).passed);
+}
+
+class RunnerTest : public testing::Test {
+ protected:
+  /// What the runner sends at that time: "ack", and the id of each packet.
+  std::vector<std::string> at(Duration time) {
+    const Actions actions = runner.advance(Time(1h) + time);
+    std::vector<std::string> sent;
+    if (actions.acknowledge) sent.emplace_back("ack");
+    for (const Buffer& write : actions.writes) sent.push_back(std::to_string(write.at(2)));
+    if (actions.stall > 0s) sent.emplace_back("stall");
+    if (actions.disconnect) sent.emplace_back("disconnect");
+    return sent;
+  }
+
+  Script script;
+  profile::Profile profile;
+  Runner runner{script, profile, 1};
+};
+
+TEST_F(RunnerTest, SelectsByDefaultBeforeTheFirstLine) {
+  script = parse_script("ENABLE\nACK AFTER 2s\nWAIT 5ms\nSTALL 1s\nDISCONNECT\nLIST", "f");
+  EXPECT_THAT(at(0s), IsEmpty());
+  EXPECT_EQ(runner.wake_time(), Time(1h) + 2s);
+  EXPECT_THAT(at(2s), ElementsAre("ack"));
+  profile.feed(synthetic::introduction(2));
+  EXPECT_THAT(at(2s), ElementsAre("4", "6"));
+  EXPECT_THAT(at(2s + 4ms), IsEmpty());
+  EXPECT_THAT(at(2s + 5ms), ElementsAre("stall"));
+  EXPECT_THAT(at(4s), ElementsAre("disconnect"));
+}
+
+TEST_F(RunnerTest, AnAwaitEndsWithItsConditionOrItsDeadline) {
+  script = parse_script(
+      "SET 10ms c*\nAWAIT category Synthetic counters == 2 WITHIN 1s\nLIST\nAWAIT captures > 0 WITHIN 1s\nDISABLE",
+      "f");
+  EXPECT_THAT(at(0s), ElementsAre("ack"));
+  profile.feed(synthetic::introduction(2));
+  EXPECT_THAT(at(1min), ElementsAre("4", "3"));
+  EXPECT_THAT(at(1min + 999ms), IsEmpty());
+  EXPECT_THAT(at(1min + 1s), ElementsAre("7"));
+  EXPECT_THAT(runner.finish(profile.snapshot()),
+              ElementsAre(testing::Field(&mock::Expectation::passed, true),
+                          testing::Field(&mock::Expectation::seen, "0 captures, after 1.00 s")));
+}
+
+}  // namespace
+}  // namespace gatord::script
