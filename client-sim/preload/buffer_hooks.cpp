@@ -23,6 +23,7 @@ struct PacketBuffer {
 };
 
 GATORD_ORIGINAL(GATORD_WAKE_SEND_THREAD, void, wake_send_thread, void*)
+GATORD_ORIGINAL(GATORD_DISCARD_BUFFERS, void, discard_buffers, void*)
 GATORD_ORIGINAL(GATORD_COMMIT_TIMELINE, void, commit_timeline, void*)
 
 // An inference holds one buffer while it waits for another, so Arm NN's 15 would deadlock as many threads.
@@ -36,19 +37,25 @@ GATORD_HOOK(GATORD_CONSTRUCT_MANAGER, void*, construct_manager, void* manager, u
 
 GATORD_HOOK(GATORD_RESERVE_BUFFER, PacketBuffer, reserve_buffer, void* manager, unsigned size, unsigned& reserved) {
   PacketBuffer buffer = original_reserve_buffer(manager, size, reserved);
-  if (buffer.object != nullptr) return buffer;
+  if (buffer.object != nullptr && !is_child_of_fork) return buffer;
   const SessionPointer session = session_of_manager(manager);
-  if (!session || size > session->buffer_size || session->starved) return buffer;
+  if (!session || size > session->buffer_size) return buffer;
+  if (session->inherited()) {
+    if (!session->starved.exchange(true))
+      log_fault(
+          "a child of fork used its parent's runtime, which reports nothing there. Create the runtime after the fork");
+    // No thread would ever free the buffers.
+    if (buffer.object == nullptr) original_discard_buffers(manager);
+    return buffer.object != nullptr ? buffer : original_reserve_buffer(manager, size, reserved);
+  }
+  if (buffer.object != nullptr || session->starved) return buffer;
 
   const auto start = Clock::now();
   const auto try_again = [&] {
     buffer.object = original_reserve_buffer(manager, size, reserved).object;
     return buffer.object != nullptr;
   };
-  if (session->inherited()) {
-    session->starved = true;
-    log_fault("a child of fork used its parent's runtime, whose profiling threads it does not have");
-  } else if (!session->wait_until(try_again, buffer_timeout())) {
+  if (!session->wait_until(try_again, buffer_timeout())) {
     session->starved = true;
     log_fault("no send buffer of Arm NN became free for " + milliseconds_text(buffer_timeout()));
   } else if (size == session->buffer_size) {

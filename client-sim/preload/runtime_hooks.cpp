@@ -70,8 +70,12 @@ void hold_application(Session& session) {
   const bool for_selection = hold == nullptr || std::string_view(hold) != "0";
   const std::atomic<bool>& awaited = for_selection ? session.selected : session.described;
   if (session.wait_until([&] { return awaited || session.link.lost(); }, timeout())) return;
-  log_note(std::string(session.described ? "no selection" : "no acknowledgement") + " came within " +
-           milliseconds_text(timeout()) + ", so the application went on without one");
+  const std::string late = " came within " + milliseconds_text(timeout()) + ", so the application went on without one";
+  // Counters catch up when a selection comes. The timeline does not.
+  if (session.described)
+    log_note("no selection" + late);
+  else
+    log_fault("no acknowledgement" + late);
 }
 
 void explain_other_release() {

@@ -96,7 +96,7 @@ void ServerLink::give_up_on_slow_server() {
 }
 
 void ServerLink::give_up(const std::string& reason) {
-  if (!lost_.exchange(true)) log_fault(reason + ", so the rest of the profile was dropped");
+  if (!lost_.exchange(true)) log_fault(reason + ", so the rest of the profile may be lost");
 }
 
 std::size_t ServerLink::bytes_missing() const {

@@ -21,8 +21,11 @@ struct Registry {
 Registry& registry() {
   // Never destroyed, since Arm NN's threads can outlive the static objects.
   static Registry* const instance = [] {
-    const auto unlock = [] { registry().mutex.unlock(); };
-    ::pthread_atfork([] { registry().mutex.lock(); }, unlock, unlock);
+    ::pthread_atfork([] { registry().mutex.lock(); }, [] { registry().mutex.unlock(); },
+                     [] {
+                       registry().mutex.unlock();
+                       is_child_of_fork = true;
+                     });
     return new Registry;
   }();
   return *instance;
@@ -46,6 +49,7 @@ Clock::duration read_timeout() {
 
 thread_local Session* creating_session = nullptr;
 thread_local Session* commanded_session = nullptr;
+std::atomic<bool> is_child_of_fork = false;
 std::atomic<int> stopping_runtimes = 0;
 
 Clock::duration timeout() {

@@ -30,7 +30,7 @@ struct Session {
   std::atomic<bool> introduced = false;  ///< The metadata came through the hooks, so they are in effect.
   std::atomic<bool> described = false;   ///< The labels were sent, which ends the handshake.
   std::atomic<bool> selected = false;    ///< A selection was echoed, so it is in force.
-  std::atomic<bool> starved = false;     ///< A wait for a buffer ran out.
+  std::atomic<bool> starved = false;     ///< No buffer will be freed any more.
   std::atomic<bool> finished = false;
 
   /// How often the send thread has asked for a packet, and which of those asks last found none.
@@ -63,6 +63,9 @@ using SessionPointer = std::shared_ptr<Session>;
 /// Set while this thread is inside IRuntime::CreateRaw, and on Arm NN's command thread.
 extern thread_local Session* creating_session;
 extern thread_local Session* commanded_session;
+
+/// Whether any session can be inherited.
+extern std::atomic<bool> is_child_of_fork;
 
 /// How many runtimes are stopping their threads.
 extern std::atomic<int> stopping_runtimes;

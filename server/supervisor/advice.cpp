@@ -44,15 +44,18 @@ std::vector<std::string> advise(const FailedRun& run) {
   };
   const bool aborted = run.status == 128 + SIGABRT;
   advise_if([&](const mock::Agent&) { return aborted; },
-            "The application aborted. Arm NN throws BufferExhaustion when inferences, or the loading of a large "
-            "network, outrun its own send thread. It also aborts when the server hangs up. --preload cures both.");
+            "The application aborted. If it printed BufferExhaustion, its inferences or the load of a large network "
+            "outran Arm NN's send thread. If it printed SocketConnectionException, the server hung up. --preload cures "
+            "these two.");
   advise_if([&](const mock::Agent&) { return run.status == 128 + SIGPIPE; },
             "The application died of SIGPIPE, as Arm NN does when the server hangs up. With --preload it goes on.");
   advise_if([&](const mock::Agent& agent) { return !aborted && run.selection_sent && agent.capture_count == 0; },
             "The application ended before its counter selection was in force, so no counter was captured. --preload "
             "holds it until then.");
   advise_if(
-      [](const mock::Agent& agent) { return agent.timeline.packets > 0 && agent.timeline.networks.empty(); },
+      [&](const mock::Agent& agent) {
+        return !aborted && agent.timeline.packets > 0 && agent.timeline.networks.empty();
+      },
       "The timeline was on, but never described a network. Either no network was loaded, or its load failed. "
       "With the timeline on, a load of 150 layers or more can fail with BufferExhaustion, which --preload cures.");
   advise_if(shows_loss, "Arm NN drops packets that do not fit in its socket. With --preload it waits for room.");

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "protocol/preload/contract.hpp"
 #include "support/files/file.hpp"
@@ -104,7 +105,8 @@ void Preload::add_facts(report::RunFacts& facts, const mock::Snapshot& snapshot)
   };
   const std::string where_it_works =
       "The preload library takes effect when a program creates a runtime of a shared libarmnn.so. It cannot reach a "
-      "static program, a setuid one, one that drops LD_PRELOAD, or an Arm NN that was linked with -Bsymbolic. Such a "
+      "static program, a setuid one, one that drops LD_PRELOAD, or an Arm NN that was linked with -Bsymbolic or is "
+      "loaded with RTLD_DEEPBIND. Such a "
       "program has to set m_EnableProfiling and m_TimelineEnabled itself, and run without --preload.";
 
   if (!log.faults.empty())
@@ -114,12 +116,14 @@ void Preload::add_facts(report::RunFacts& facts, const mock::Snapshot& snapshot)
     if (!agent->release.empty() && !log.open_runtimes.contains(agent->metadata.pid))
       fail(fmt::format("--preload never took effect in agent {}", agent->id), where_it_works);
   }
+  std::vector<std::uint32_t> unfinished;
   for (const auto& [process, open] : log.open_runtimes) {
-    if (open == 0) continue;
-    fail(fmt::format("process {} ended before its last data was sent", process),
-         "A process that crashes, is killed, or calls _exit or exec loses what Arm NN has not sent yet. Destroy the "
-         "runtime first, or end with exit.");
+    if (open != 0 && unfinished.size() < most_messages) unfinished.push_back(process);
   }
+  if (unfinished.empty()) return;
+  fail(fmt::format("process {} ended before its last data was sent", fmt::join(unfinished, " and ")),
+       "A process that crashes, is killed, or calls _exit or exec loses what Arm NN has not sent yet. Destroy the "
+       "runtime before that. Python's multiprocessing ends its workers in these ways.");
 }
 
 }  // namespace gatord::supervisor

@@ -81,7 +81,8 @@ def test_a_timeout_ends_even_stubborn_children_in_other_sessions():
 
 
 def test_signals_are_forwarded(spawn):
-    program = "import signal,sys; signal.signal(15, lambda *_: sys.exit(42)); open('up','w'); sys.stdin.read()"
+    # Python would miss a signal that came just before a read began.
+    program = "import signal as s; s.pthread_sigmask(s.SIG_BLOCK, [15]); open('up','w'); s.sigwait([15]); exit(42)"
     process = spawn(*RUN, "--", sys.executable, "-c", program, stdin=subprocess.PIPE)
     until(Path("up").exists)
     process.send_signal(signal.SIGTERM)

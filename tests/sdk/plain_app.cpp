@@ -1,8 +1,9 @@
 // An ordinary Arm NN application for the tests: profiling is off, and it never pauses between inferences.
 //
-//   plain_app [inferences=N] [layers=N | model=FILE] [loads=N] [threads=N] [runtimes=N] [pause=1] [fork=1] [end=HOW]
+//   plain_app [inferences=N] [layers=N | model=FILE] [loads=N] [threads=N] [runtimes=N] [pause=1] [fork=N] [end=HOW]
 //
 // Each thread runs the inferences on a network of its own. `pause` prints "paused" and reads a line before them.
+// `fork` makes a child that ends at once (1), or first does the same work with its parent's runtime (2).
 // HOW is `destroy`, `static` (the runtime goes after main), `leak` or `_exit`. It prints what its stopwatch saw.
 
 #include <sys/wait.h>
@@ -92,7 +93,10 @@ int main(int argc, char** argv) {
   for (int runtimes = number("runtimes"); runtimes > 0; --runtimes) {
     armnn::IRuntimePtr runtime = armnn::IRuntime::Create({});
     for (int loads = number("loads"); loads > 0; --loads) load_and_infer(*runtime);
-    if (number("fork") != 0 && ::fork() == 0) return 0;
+    if (number("fork") != 0 && ::fork() == 0) {
+      if (number("fork") == 2) load_and_infer(*runtime);
+      return 0;
+    }
     if (int status = 0; ::wait(&status) > 0 && status != 0) return 1;
 
     const std::string& end = settings.at("end");

@@ -92,6 +92,17 @@ def test_a_child_of_fork_can_end():
     assert_exact(preloaded(PLAIN_APP, "inferences=5", "fork=1").report["agents"][0], 5)
 
 
+@pytest.mark.parametrize("inferences", [1, 500])
+def test_a_child_of_fork_that_uses_its_parents_runtime_runs_but_fails_the_verdict(inferences):
+    result = preloaded(PLAIN_APP, f"inferences={inferences}", "fork=2", status=1)
+    assert result.report["failure"] == "the preload library could not keep all data"
+    assert "a child of fork" in result.out and result.out.count("stopwatch") == 2
+
+
+def test_a_timeout_that_is_no_number_is_reported():
+    assert "GATORD_PRELOAD_TIMEOUT is not a number" in preloaded(PLAIN_APP, GATORD_PRELOAD_TIMEOUT="abc").out
+
+
 def test_an_application_that_profiles_itself_keeps_its_capture_file():
     preloaded(ARMNN_APP, "no-timeline", "capture=own", 3, options=("--record", "r"))
     assert next(Path("r").iterdir()).read_bytes() == Path("own").read_bytes()
@@ -153,7 +164,7 @@ def test_a_selection_that_awaits_the_application_does_not_hold_it():
 
 
 def test_a_server_that_never_acknowledges_does_not_hold_it_for_ever():
-    result = preloaded(PLAIN_APP, commands="ACK NEVER\nEXPECT inferences == 1", status=1, GATORD_PRELOAD_TIMEOUT="0.2")
+    result = preloaded(PLAIN_APP, commands="ACK NEVER", status=1, GATORD_PRELOAD_TIMEOUT="0.2")
     assert "no acknowledgement came within 200 ms" in result.out and "stopwatch" in result.out
 
 
@@ -200,7 +211,7 @@ def test_a_server_that_was_frozen_sees_that_the_stream_was_cut(serve, spawn):
     server.process.send_signal(signal.SIGSTOP)
     _, err = application.communicate(b"\n", timeout=DEADLINE)
     server.process.send_signal(signal.SIGCONT)
-    assert application.returncode == 0 and b"the rest of the profile was dropped" in err
+    assert application.returncode == 0 and b"the rest of the profile may be lost" in err
     assert "truncated-stream" in codes(server.wait(status=1)["agents"][0])
 
 

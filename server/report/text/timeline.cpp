@@ -13,12 +13,12 @@ using support::format_ns;
 using support::Table;
 
 constexpr std::string_view timeline_off =
-    "The agent sent no timeline. To turn it on in Arm NN, use `gatord-mock run --preload`, or set m_TimelineEnabled in "
-    "the application. ENABLE in a command file also does it, but can miss the first inference.";
+    "The agent sent no timeline. Arm NN sends one under `gatord-mock run --preload`, or if the application sets "
+    "m_TimelineEnabled. ENABLE in a command file also turns it on, but can miss the first inference.";
 constexpr std::string_view timeline_empty =
-    "The timeline was on, but never described a network. Either none was loaded, or its load failed. Arm NN can fail "
-    "to "
-    "load 150 layers or more with the timeline on, which `gatord-mock run --preload` cures.";
+    "The timeline was on, but never described a network. Either none was loaded, or its load failed. Without "
+    "--preload, "
+    "Arm NN can fail to load 150 layers or more.";
 
 Table timing_table(std::string first_column) {
   return Table({{std::move(first_column)},
