@@ -15,6 +15,7 @@ include(GNUInstallDirs)
 include(scripts/cmake/settings.cmake)
 include(scripts/cmake/dependencies.cmake)
 
+add_subdirectory(support)
 add_subdirectory(protocol)
 if(GATORD_BUILD_SERVER)
   add_subdirectory(server)

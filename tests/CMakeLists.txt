@@ -1,5 +1,5 @@
 if(GATORD_BUILD_SERVER)
-  gatord_library(synthetic SOURCES helpers/synthetic.cpp PUBLIC gatord::sim)
+  gatord_library(synthetic FOLDERS tests/helpers PUBLIC gatord::formats gatord::ingest gatord::scenario)
   add_subdirectory(fuzz)
 endif()
 if(GATORD_BUILD_BENCHMARKS)
@@ -39,12 +39,12 @@ endif()
 gatord_tests(core_tests unit
   SOURCES server/ingest/captures_test.cpp server/ingest/timeline_test.cpp server/script/script_test.cpp support/support_test.cpp
   LINK gatord::script gatord::report gatord::synthetic)
-gatord_tests(net_tests concurrent SOURCES server/net/mock_server_test.cpp LINK gatord::mock gatord::sim)
+gatord_tests(net_tests concurrent SOURCES server/net/mock_server_test.cpp LINK gatord::mock gatord::scenario)
 
 find_library(ARMNN_LIBRARY armnn REQUIRED)
 find_library(ARMNN_PARSER_LIBRARY armnnTfLiteParser REQUIRED)
-gatord_program(armnn_app SOURCES sdk/armnn_app.cpp example/classifier.cpp LINK ${ARMNN_LIBRARY})
-gatord_program(plain_app SOURCES sdk/plain_app.cpp LINK ${ARMNN_LIBRARY} ${ARMNN_PARSER_LIBRARY} Threads::Threads)
+gatord_program(armnn_app SOURCES sdk/armnn_app.cpp example/classifier.cpp HEADERS tests/example LINK ${ARMNN_LIBRARY})
+gatord_program(plain_app SOURCES sdk/plain_app.cpp HEADERS tests/example LINK ${ARMNN_LIBRARY} ${ARMNN_PARSER_LIBRARY} Threads::Threads)
 foreach(application armnn_app plain_app)
   target_include_directories(${application} SYSTEM PRIVATE ${ARMNN_INCLUDE_DIR} ${ARMNN_PARSER_INCLUDE_DIR})
   target_compile_options(${application} PRIVATE -O0 -fno-sanitize=all)

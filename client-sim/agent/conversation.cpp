@@ -1,7 +1,9 @@
 #include "client-sim/agent/conversation.hpp"
 
 #include <algorithm>
-#include <stdexcept>
+#include <utility>
+
+#include "support/error.hpp"
 
 namespace gatord::sim {
 
@@ -93,8 +95,7 @@ std::optional<Time> Conversation::produce(Time now, protocol::Buffer& out) {
   const Time first_call = first_call_.value_or(now);
   first_call_ = first_call;
   if (now >= first_call + acknowledgement_timeout) {
-    throw std::runtime_error("the server did not acknowledge within " +
-                             support::format_duration(acknowledgement_timeout));
+    throw support::Error("the server did not acknowledge within " + support::format_duration(acknowledgement_timeout));
   }
   if (now >= next_metadata_) {
     encode(writer, identity_.metadata, identity_.dialect);

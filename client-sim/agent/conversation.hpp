@@ -1,9 +1,20 @@
 #pragma once
 
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
 #include "client-sim/agent/agent_core.hpp"
+#include "gatord/protocol/bytes.hpp"
+#include "gatord/protocol/dialect.hpp"
+#include "gatord/protocol/directory.hpp"
 #include "gatord/protocol/directory_index.hpp"
 #include "gatord/protocol/framer.hpp"
 #include "gatord/protocol/metadata.hpp"
+#include "gatord/protocol/packet.hpp"
+#include "gatord/protocol/problem.hpp"
 #include "gatord/protocol/selection.hpp"
 #include "gatord/protocol/timeline_builder.hpp"
 
@@ -21,7 +32,7 @@ struct Identity {
 
 /// What every well-behaved agent does: the handshake, and answers to directory requests, selections and timeline
 /// switches. A subclass supplies the work.
-class Conversation : public Agent {
+class Conversation : public AgentCore {
  public:
   static constexpr Duration acknowledgement_timeout = std::chrono::seconds(5);
   /// Past this, a server that commands without reading is ignored.

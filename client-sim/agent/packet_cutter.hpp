@@ -1,6 +1,10 @@
 #pragma once
 
+#include <utility>
+
+#include "gatord/protocol/bytes.hpp"
 #include "gatord/protocol/framer.hpp"
+#include "gatord/protocol/packet.hpp"
 
 namespace gatord::sim {
 

@@ -1,14 +1,16 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
+#include <string>
 
 #include "support/sockets/address.hpp"
 
 namespace gatord::sim {
 
 struct BridgeOptions {
-  transport::Address listen;
-  transport::Address server;
+  sockets::Address listen;
+  sockets::Address server;
   std::size_t buffer_size;                           ///< For each application.
   std::function<void(const std::string&)> on_ready;  ///< Gets the address that is listened on.
   std::function<void(const std::string&)> log;

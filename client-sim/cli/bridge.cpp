@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "client-sim/cli/commands.hpp"
+#include "support/error.hpp"
 #include "support/files/output_file.hpp"
 
 namespace gatord::sim {
@@ -10,15 +11,14 @@ namespace {
 
 struct Options {
   std::string address;
-  std::string listen{transport::armnn_address};
+  std::string listen{protocol::armnn_address};
   std::size_t buffer_size = 64U << 20;
   std::string ready_file;
 };
 
 int bridge(const Options& options) {
-  const transport::Address server = server_address(options.address);
-  if (server.text() == options.listen)
-    throw std::runtime_error("the bridge would connect to itself at " + options.listen);
+  const sockets::Address server = server_address(options.address);
+  if (server.text() == options.listen) throw support::Error("the bridge would connect to itself at " + options.listen);
   const auto announce = [&](const std::string& address) {
     support::complain("listening on " + address + ", for the server at " + server.text());
     if (options.ready_file.empty()) return;
@@ -29,7 +29,7 @@ int bridge(const Options& options) {
     }));
     file.commit();
   };
-  run_bridge({transport::Address(options.listen), server, options.buffer_size, announce, support::complain});
+  run_bridge({sockets::Address(options.listen), server, options.buffer_size, announce, support::complain});
   return support::exit_passed;
 }
 
@@ -37,15 +37,16 @@ int bridge(const Options& options) {
 
 Subcommand bridge_command() {
   const auto o = std::make_shared<Options>();
-  return {"bridge",
-          "Carry Arm NN's local socket to a server on another machine",
-          {connect_option(o->address),
-           {"--listen", "ADDR", "Where applications connect (@gatord_namespace)", support::store(o->listen)},
-           {"--buffer", "SIZE", "How much of each application's data may wait for the server (64MiB)",
-            [o](const std::string& text) { o->buffer_size = support::count_option(text, 4096, UINT32_MAX); }},
-           {"--ready-file", "FILE", "Write the pid and the address as JSON once it accepts",
-            support::store(o->ready_file)}},
-          [o] { return bridge(*o); }};
+  return {
+      "bridge",
+      "Carry Arm NN's local socket to a server on another machine",
+      {connect_option(o->address),
+       {"--listen", takes::text("ADDR"), "Where applications connect (@gatord_namespace)", support::store(o->listen)},
+       {"--buffer", takes::size, "How much of each application's data may wait for the server (64MiB)",
+        [o](const std::string& text) { o->buffer_size = support::count_option(text, 4096, UINT32_MAX); }},
+       {"--ready-file", takes::file, "Write the pid and the address as JSON once it accepts",
+        support::store(o->ready_file)}},
+      [o] { return bridge(*o); }};
 }
 
 }  // namespace gatord::sim

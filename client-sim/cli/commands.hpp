@@ -1,11 +1,19 @@
 #pragma once
 
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "client-sim/agent/agent_core.hpp"
 #include "client-sim/agent/connection.hpp"
-#include "client-sim/formats/trace.hpp"
+#include "client-sim/formats/formats.hpp"
 #include "support/options/command_line.hpp"
+#include "support/sockets/address.hpp"
 
 namespace gatord::sim {
 
+namespace takes = support::takes;
 using support::Subcommand;
 
 Subcommand play_command();
@@ -16,10 +24,10 @@ Subcommand trace_command(const TraceFormat& format);
 support::Option connect_option(std::string& address);
 
 /// The address of --connect, or else of GATORD_ADDRESS. Throws if there is neither.
-transport::Address server_address(const std::string& given);
+sockets::Address server_address(const std::string& given);
 
 /// Runs the agents, prints their failures, and gives the exit status.
 int connect_agents(const std::string& address, std::size_t count,
-                   const std::function<std::unique_ptr<Agent>(std::size_t)>& make_agent);
+                   const std::function<std::unique_ptr<AgentCore>(std::size_t)>& make_agent);
 
 }  // namespace gatord::sim

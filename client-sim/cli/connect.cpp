@@ -3,22 +3,23 @@
 #include <fmt/format.h>
 
 #include "client-sim/cli/commands.hpp"
+#include "support/error.hpp"
 
 namespace gatord::sim {
 
 support::Option connect_option(std::string& address) {
-  return {"--connect", "ADDR", "The server: HOST:PORT, @NAME or unix:PATH (or set GATORD_ADDRESS)",
+  return {"--connect", takes::text("ADDR"), "The server: HOST:PORT, @NAME or unix:PATH (or set GATORD_ADDRESS)",
           support::store(address)};
 }
 
-transport::Address server_address(const std::string& given) {
+sockets::Address server_address(const std::string& given) {
   const std::string address = given.empty() ? support::environment("GATORD_ADDRESS") : given;
-  if (address.empty()) throw std::runtime_error("name the server with --connect ADDR, or in GATORD_ADDRESS");
-  return transport::Address(address);
+  if (address.empty()) throw support::Error("name the server with --connect ADDR, or in GATORD_ADDRESS");
+  return sockets::Address(address);
 }
 
 int connect_agents(const std::string& address, std::size_t count,
-                   const std::function<std::unique_ptr<Agent>(std::size_t)>& make_agent) {
+                   const std::function<std::unique_ptr<AgentCore>(std::size_t)>& make_agent) {
   std::map<std::string, std::size_t> failures;
   for (const std::string& failure : run_agents(server_address(address), count, make_agent)) ++failures[failure];
   for (const auto& [failure, agents] : failures)

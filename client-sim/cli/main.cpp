@@ -5,6 +5,6 @@ int main(int argc, char** argv) {
   gatord::support::Program program{"gatord-sim",
                                    "Agents for gatord-mock: scripted, replayed, or fed from a vendor's trace file.",
                                    {play_command(), replay_command(), bridge_command()}};
-  for (const TraceFormat* format : trace_formats()) program.subcommands.push_back(trace_command(*format));
+  for (const TraceFormat& format : trace_formats) program.subcommands.push_back(trace_command(format));
   return gatord::support::run_program(program, argc, argv);
 }

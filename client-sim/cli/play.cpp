@@ -1,5 +1,6 @@
 #include "client-sim/cli/commands.hpp"
 #include "client-sim/scenario/scenario.hpp"
+#include "support/error.hpp"
 
 namespace gatord::sim {
 namespace {
@@ -22,7 +23,7 @@ int play(const PlayOptions& options) {
 }
 
 protocol::ByteOrder byte_order_option(const std::string& text) {
-  if (text != "little" && text != "big") throw std::runtime_error('"' + text + "\" is not one of little, big");
+  if (text != "little" && text != "big") throw support::Error('"' + text + "\" is not one of little, big");
   return text == "little" ? protocol::ByteOrder::little : protocol::ByteOrder::big;
 }
 
@@ -32,13 +33,13 @@ Subcommand play_command() {
   const auto o = std::make_shared<PlayOptions>();
   return {"play",
           "Act as a well-behaved agent with synthetic data",
-          {{"scenario", "FILE", "A TOML scenario (by default, a simulated NPU)", support::store(o->scenario)},
+          {{"scenario", takes::file, "A TOML scenario (by default, a simulated NPU)", support::store(o->scenario)},
            connect_option(o->address),
-           {"--agents", "N", "How many agents to run at once (1)",
+           {"--agents", takes::count, "How many agents to run at once (1)",
             [o](const std::string& text) { o->agents = support::count_option(text, 1, 100'000); }},
-           {"--duration", "DURATION", "End after this long, and not only when interrupted",
+           {"--duration", takes::duration, "End after this long, and not only when interrupted",
             [o](const std::string& text) { o->duration = support::duration_option(text); }},
-           {"--byte-order", "ORDER", "little or big",
+           {"--byte-order", takes::text("ORDER"), "little or big",
             [o](const std::string& text) { o->order = byte_order_option(text); }}},
           [o] { return play(*o); }};
 }

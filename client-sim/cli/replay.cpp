@@ -1,6 +1,8 @@
 #include "client-sim/replay/replay.hpp"
 
 #include "client-sim/cli/commands.hpp"
+#include "gatord/protocol/framer.hpp"
+#include "support/error.hpp"
 
 namespace gatord::sim {
 namespace {
@@ -14,13 +16,14 @@ struct ReplayOptions {
 std::optional<double> speed_option(const std::string& text) {
   if (text == "max") return std::nullopt;
   const auto speed = support::parse_number(text);
-  if (!speed || *speed <= 0) throw std::runtime_error('"' + text + "\" is neither a number above 0 nor max");
+  if (!speed || *speed <= 0) throw support::Error('"' + text + "\" is neither a number above 0 nor max");
   return static_cast<double>(*speed);
 }
 
 int replay(const ReplayOptions& options) {
   support::InputFile file(options.recording);
-  support::require_recording(file);
+  if (const auto lack = protocol::lack_of_recording(file.peek(protocol::header_size + 4)))
+    file.refuse("a recording (" + *lack + ')');
   return connect_agents(options.address, 1,
                         [&](std::size_t /*number*/) { return make_replay_agent(file, options.speed); });
 }
@@ -31,10 +34,10 @@ Subcommand replay_command() {
   const auto o = std::make_shared<ReplayOptions>();
   return {"replay",
           "Send a recording, byte for byte",
-          {{"recording", "FILE", "The recording; - is standard input", support::store(o->recording),
+          {{"recording", takes::file, "The recording; - is standard input", support::store(o->recording),
             support::Option::required},
            connect_option(o->address),
-           {"--speed", "FACTOR|max", "How many times faster than it was recorded (1)",
+           {"--speed", takes::text("FACTOR|max"), "How many times faster than it was recorded (1)",
             [o](const std::string& text) { o->speed = speed_option(text); }}},
           [o] { return replay(*o); }};
 }

@@ -1,7 +1,9 @@
 #include <unistd.h>
 
 #include "client-sim/cli/commands.hpp"
+#include "support/error.hpp"
 #include "support/files/output_file.hpp"
+#include "support/terminal/progress_bar.hpp"
 
 namespace gatord::sim {
 namespace {
@@ -12,7 +14,7 @@ struct TraceOptions {
   std::string output;
   bool json = false;
   bool fields = false;
-  Duration patience = std::chrono::seconds(3);
+  Duration selection_timeout = std::chrono::seconds(3);
 };
 
 void write_output(Trace& trace, TraceLog& log, const TraceOptions& options, support::ProgressBar& progress) {
@@ -36,10 +38,10 @@ void write_output(Trace& trace, TraceLog& log, const TraceOptions& options, supp
   output.commit();
 }
 
-int run(const TraceOptions& options, const TraceFormat::Open& open) {
+int run(const TraceOptions& options, const OpenTrace& open) {
   const int modes =
       (options.json || options.fields ? 1 : 0) + (options.address.empty() ? 0 : 1) + (options.output.empty() ? 0 : 1);
-  if (modes > 1) throw std::runtime_error("choose one of --json, --fields, --connect and --output");
+  if (modes > 1) throw support::Error("choose one of --json, --fields, --connect and --output");
   const bool as_agent = !options.address.empty() || (modes == 0 && !support::environment("GATORD_ADDRESS").empty());
   support::OutputFile::refuse_same_file(options.file, options.output);
 
@@ -50,8 +52,9 @@ int run(const TraceOptions& options, const TraceFormat::Open& open) {
   const std::unique_ptr<Trace> trace = open({file, log, [&] { progress.update(file.offset()); }});
   int status = support::exit_passed;
   if (as_agent)
-    status = connect_agents(options.address, 1,
-                            [&](std::size_t /*number*/) { return make_trace_agent(*trace, log, options.patience); });
+    status = connect_agents(options.address, 1, [&](std::size_t /*number*/) {
+      return make_trace_agent(*trace, log, options.selection_timeout);
+    });
   else
     write_output(*trace, log, options, progress);
 
@@ -66,15 +69,15 @@ Subcommand trace_command(const TraceFormat& format) {
   using support::store;
   const auto o = std::make_shared<TraceOptions>();
   std::vector<support::Option> options{
-      {"file", "FILE", "The trace; - is standard input", store(o->file), support::Option::required},
-      {"--fields", "", "Print every field of every record", store(o->fields)},
-      {"--json", "", "Print everything as JSON", store(o->json)},
+      {"file", takes::file, "The trace; - is standard input", store(o->file), support::Option::required},
+      {"--fields", takes::nothing, "Print every field of every record", store(o->fields)},
+      {"--json", takes::nothing, "Print everything as JSON", store(o->json)},
       connect_option(o->address),
-      {"--wait", "DURATION", "As an agent, wait this long for a selection of counters (3s)",
-       [o](const std::string& text) { o->patience = support::duration_option(text); }},
-      {"-o,--output", "RECORDING", "Write all of it as a recording", store(o->output)},
+      {"--wait", takes::duration, "As an agent, wait this long for a selection of counters (3s)",
+       [o](const std::string& text) { o->selection_timeout = support::duration_option(text); }},
+      {"-o,--output", takes::text("RECORDING"), "Write all of it as a recording", store(o->output)},
   };
-  TraceFormat::Open open = format.prepare(options);
+  OpenTrace open = format.prepare(options);
   return {std::string(format.name), std::string(format.help), std::move(options),
           [o, open = std::move(open)] { return run(*o, open); }};
 }

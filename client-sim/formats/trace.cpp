@@ -5,26 +5,23 @@
 
 #include <fmt/format.h>
 
+#include "support/error.hpp"
+
 namespace gatord::sim {
 namespace {
 
-std::vector<const TraceFormat*>& registry() {
-  static std::vector<const TraceFormat*> formats;
-  return formats;
-}
-
 class TraceAgent : public Conversation {
  public:
-  TraceAgent(Trace& trace, TraceLog& log, Duration patience)
-      : Conversation(trace.identity()), trace_(trace), log_(log), patience_(patience) {}
+  TraceAgent(Trace& trace, TraceLog& log, Duration selection_timeout)
+      : Conversation(trace.identity()), trace_(trace), log_(log), selection_timeout_(selection_timeout) {}
 
  private:
   void describe_networks(Time /*now*/, bool /*late*/) override { trace_.describe_networks(timeline()); }
 
   std::optional<Time> work(Time now, protocol::Writer& out) override {
     const protocol::PeriodicSelection& selection = periodic().selection;
-    if (!std::exchange(sending_, sending_ || !selection.stops() || now >= started() + patience_)) {
-      if (!sending_) return started() + patience_;
+    if (!std::exchange(sending_, sending_ || !selection.stops() || now >= started() + selection_timeout_)) {
+      if (!sending_) return started() + selection_timeout_;
       if (selection.stops()) log_.remark("the server selected no counters, so none were sent");
     }
     constexpr int most_records = 256;
@@ -41,7 +38,7 @@ class TraceAgent : public Conversation {
 
   Trace& trace_;
   TraceLog& log_;
-  Duration patience_;
+  Duration selection_timeout_;
   bool sending_ = false;
   Trace::Capture capture_;
 };
@@ -66,30 +63,8 @@ std::vector<std::string> TraceLog::messages() const {
   return all;
 }
 
-void TraceInput::refuse(std::string_view what, protocol::Bytes start) const {
-  throw std::runtime_error(
-      fmt::format("{} is not {}: it seems to be {}", file.name(), what, support::describe_content(start)));
-}
-
-TraceFormat::TraceFormat(const char* format_name, const char* summary, Prepare prepare_format) noexcept
-    : name(format_name), help(summary), prepare(prepare_format) {
-  registry().push_back(this);
-}
-
-std::vector<const TraceFormat*> trace_formats() {
-  std::vector<const TraceFormat*> formats = registry();
-  std::ranges::sort(formats, {}, &TraceFormat::name);
-  return formats;
-}
-
-const TraceFormat& trace_format(std::string_view name) {
-  const auto found = std::ranges::find(registry(), name, &TraceFormat::name);
-  if (found == registry().end()) throw std::out_of_range("there is no such trace format");
-  return **found;
-}
-
-std::unique_ptr<Agent> make_trace_agent(Trace& trace, TraceLog& log, Duration patience) {
-  return std::make_unique<TraceAgent>(trace, log, patience);
+std::unique_ptr<AgentCore> make_trace_agent(Trace& trace, TraceLog& log, Duration selection_timeout) {
+  return std::make_unique<TraceAgent>(trace, log, selection_timeout);
 }
 
 void record_trace(Trace& trace, TraceLog& log, const support::Sink& out) {

@@ -1,12 +1,21 @@
 #pragma once
 
-// A vendor's trace file. To add a format, write one file that implements Trace and defines a TraceFormat, and list that
-// file in CMakeLists.txt: it then has a subcommand with every mode.
+// A vendor's trace file. To add a format, implement Trace in a folder of its own, and add a row to the table in
+// formats.hpp: it then has a subcommand with every mode.
 
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client-sim/agent/agent_core.hpp"
 #include "client-sim/agent/conversation.hpp"
 #include "gatord/protocol/capture.hpp"
+#include "gatord/protocol/timeline_builder.hpp"
 #include "support/files/input_file.hpp"
-#include "support/options/command_line.hpp"
 #include "support/terminal/terminal.hpp"
 #include "support/text/json_writer.hpp"
 
@@ -45,9 +54,6 @@ struct TraceInput {
   support::InputFile& file;
   TraceLog& log;
   std::function<void()> on_progress = [] {};
-
-  /// Throws that the file is not `what`, and what it seems to be instead.
-  [[noreturn]] void refuse(std::string_view what, protocol::Bytes start) const;
 };
 
 /// One pass over a file, by exactly one of the three printing functions, or as an agent.
@@ -70,27 +76,11 @@ class Trace {
   virtual bool next(Capture& capture, protocol::TimelineBuilder* timeline) = 0;
 };
 
-/// Defining one at namespace scope registers it.
-struct TraceFormat {
-  /// Throws std::runtime_error for a foreign file.
-  using Open = std::function<std::unique_ptr<Trace>(const TraceInput&)>;
-  /// Adds the format's own options, and gives the function that opens a file with their values.
-  using Prepare = Open (*)(std::vector<support::Option>& options);
+/// Throws for a foreign file.
+using OpenTrace = std::function<std::unique_ptr<Trace>(const TraceInput&)>;
 
-  TraceFormat(const char* format_name, const char* summary, Prepare prepare_format) noexcept;
-
-  std::string_view name;
-  std::string_view help;
-  Prepare prepare;
-};
-
-/// By name.
-std::vector<const TraceFormat*> trace_formats();
-/// Throws std::out_of_range if there is none of that name.
-const TraceFormat& trace_format(std::string_view name);
-
-/// Sends the trace as fast as the server takes it, once counters are selected or `patience` has run out.
-std::unique_ptr<Agent> make_trace_agent(Trace& trace, TraceLog& log, Duration patience);
+/// Sends the trace as fast as the server takes it, once counters are selected or `selection_timeout` has run out.
+std::unique_ptr<AgentCore> make_trace_agent(Trace& trace, TraceLog& log, Duration selection_timeout);
 
 /// Writes all of the trace as a recording.
 void record_trace(Trace& trace, TraceLog& log, const support::Sink& out);

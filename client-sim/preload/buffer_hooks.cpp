@@ -2,6 +2,8 @@
 
 #include "client-sim/preload/buffer_hooks.hpp"
 
+#include <algorithm>
+
 #include "client-sim/preload/original.hpp"
 
 namespace gatord::preload {

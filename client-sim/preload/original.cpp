@@ -4,7 +4,9 @@
 #include <link.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdlib>
+#include <string_view>
 #include <vector>
 
 #include "client-sim/preload/log.hpp"

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/sockios.h>
+#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -16,6 +17,7 @@
 
 #include "client-sim/preload/log.hpp"
 #include "gatord/protocol/packet.hpp"
+#include "support/error.hpp"
 #include "support/sockets/address.hpp"
 
 namespace gatord::preload {
@@ -37,25 +39,35 @@ void set_option(int socket, int level, int name, int value) { ::setsockopt(socke
 
 }  // namespace
 
-void ServerLink::connect(const std::string& address, int descriptor) {
+void ServerLink::connect(const std::string& text, int descriptor) {
   const auto microseconds = std::chrono::duration_cast<std::chrono::microseconds>(timeout_).count();
   const timeval limit{static_cast<time_t>(microseconds / 1'000'000),
                       static_cast<suseconds_t>(microseconds % 1'000'000)};
-  int error = 0;
-  for (const transport::Endpoint& endpoint : transport::Address(address).resolve()) {
-    const int socket = ::socket(endpoint.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    const bool connected = ::setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
-                           ::connect(socket, endpoint.get(), endpoint.size) == 0 &&
-                           ::dup3(socket, descriptor, O_CLOEXEC) >= 0;
-    error = errno == EINPROGRESS ? ETIMEDOUT : errno;
+  std::error_code error;
+  const auto reach = [&](const sockaddr* target, socklen_t size) {
+    const int socket = ::socket(target->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (::setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
+        ::connect(socket, target, size) == 0)
+      descriptor_ = ::dup3(socket, descriptor, O_CLOEXEC);
+    error = errno == EINPROGRESS ? std::make_error_code(std::errc::timed_out) : support::last_error();
     ::close(socket);
-    if (!connected) continue;
-    over_tcp_ = endpoint.storage.ss_family != AF_UNIX;
-    if (over_tcp_) set_option(descriptor, IPPROTO_TCP, TCP_NODELAY, 1);
-    descriptor_ = descriptor;
-    return;
+  };
+  const sockets::Address address(text);
+  over_tcp_ = address.kind() == sockets::Address::Kind::tcp;
+  if (over_tcp_) {
+    const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+    addrinfo* found = nullptr;
+    if (const int failure = ::getaddrinfo(address.name().c_str(), address.port().c_str(), &hints, &found))
+      throw support::Error("cannot resolve " + text + ": " + ::gai_strerror(failure));
+    for (const addrinfo* entry = found; entry != nullptr && descriptor_ < 0; entry = entry->ai_next)
+      reach(entry->ai_addr, entry->ai_addrlen);
+    ::freeaddrinfo(found);
+    set_option(descriptor_, IPPROTO_TCP, TCP_NODELAY, 1);
+  } else {
+    const sockaddr_un local = address.local();
+    reach(reinterpret_cast<const sockaddr*>(&local), sizeof local);
   }
-  throw std::system_error(error, std::generic_category(), "cannot connect to " + address);
+  if (descriptor_ < 0) support::fail_in_system("cannot connect to " + text, error);
 }
 
 void ServerLink::send(protocol::Bytes packet) {

@@ -2,6 +2,9 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <span>
 #include <string>
 
 #include "gatord/protocol/bytes.hpp"
@@ -17,8 +20,8 @@ class ServerLink {
  public:
   explicit ServerLink(Clock::duration timeout) : timeout_(timeout) {}
 
-  /// Puts a connection to `address` in the place of the socket `descriptor`. Throws with the reason.
-  void connect(const std::string& address, int descriptor);
+  /// Puts a connection to the address `text` in the place of the socket `descriptor`. Throws with the reason.
+  void connect(const std::string& text, int descriptor);
   [[nodiscard]] int descriptor() const { return descriptor_; }
 
   /// Waits for room. Once the server has gone or has taken nothing for the timeout, all further packets are dropped.

@@ -12,7 +12,6 @@
 #include "client-sim/preload/session.hpp"
 #include "gatord/protocol/packet.hpp"
 #include "protocol/preload/contract.hpp"
-#include "support/sockets/address.hpp"
 
 namespace gatord::preload {
 namespace {
@@ -24,13 +23,13 @@ SessionPointer session_of_socket(int socket) {
 bool is_armnn_address(const sockaddr* address, socklen_t size) {
   if (size != sizeof(sockaddr_un) || address->sa_family != AF_UNIX) return false;
   const char* name = reinterpret_cast<const sockaddr_un*>(address)->sun_path;
-  return name[0] == '\0' && name + 1 == transport::armnn_address.substr(1);
+  return name[0] == '\0' && name + 1 == std::string_view(protocol::armnn_address + 1);
 }
 
 int connect_to_server(Session& session, int socket) {
   const char* address = std::getenv(address_variable);
   try {
-    session.link.connect(address != nullptr && *address != '\0' ? address : transport::armnn_address.data(), socket);
+    session.link.connect(address != nullptr && *address != '\0' ? address : protocol::armnn_address, socket);
     return 0;
   } catch (const std::runtime_error& error) {
     log_fault(error.what());

@@ -1,5 +1,6 @@
 #include "client-sim/replay/replay.hpp"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -57,7 +58,7 @@ class RecordingClock {
   Duration elapsed_{};
 };
 
-class ReplayAgent : public Agent {
+class ReplayAgent : public AgentCore {
  public:
   ReplayAgent(support::InputFile& recording, std::optional<double> speed) : file_(recording), speed_(speed) {}
 
@@ -113,7 +114,7 @@ class ReplayAgent : public Agent {
 
 }  // namespace
 
-std::unique_ptr<Agent> make_replay_agent(support::InputFile& recording, std::optional<double> speed) {
+std::unique_ptr<AgentCore> make_replay_agent(support::InputFile& recording, std::optional<double> speed) {
   return std::make_unique<ReplayAgent>(recording, speed);
 }
 

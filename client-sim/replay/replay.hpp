@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "client-sim/agent/agent_core.hpp"
 #include "support/files/input_file.hpp"
@@ -9,6 +10,6 @@ namespace gatord::sim {
 
 /// Sends a recording byte for byte, whatever the server selects. With a `speed`, packets keep the pace of their
 /// timestamps, that many times faster. The file must outlive the agent.
-std::unique_ptr<Agent> make_replay_agent(support::InputFile& recording, std::optional<double> speed);
+std::unique_ptr<AgentCore> make_replay_agent(support::InputFile& recording, std::optional<double> speed);
 
 }  // namespace gatord::sim

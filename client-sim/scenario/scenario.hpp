@@ -1,8 +1,18 @@
 #pragma once
 
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
 #include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
+#include "client-sim/agent/agent_core.hpp"
 #include "client-sim/agent/conversation.hpp"
+#include "gatord/protocol/directory.hpp"
 
 namespace gatord::sim {
 
@@ -45,14 +55,14 @@ struct Scenario {
   std::vector<ScenarioNetwork> networks;
 };
 
-/// Throws std::runtime_error as "origin:line: ...".
+/// Throws as "origin:line: ...".
 Scenario parse_scenario(std::string_view toml, const std::string& origin);
 
 /// configs/npu.toml, as it was at build time.
 Scenario default_scenario();
 
 /// The scenario must outlive the agent. `number` counts from 0, and varies the seed.
-std::unique_ptr<Agent> make_scenario_agent(const Scenario& scenario, std::size_t number = 0);
+std::unique_ptr<AgentCore> make_scenario_agent(const Scenario& scenario, std::size_t number = 0);
 
 namespace assets {
 extern const std::string_view npu_toml;

@@ -158,7 +158,7 @@ class ScenarioAgent : public Conversation {
 
 }  // namespace
 
-std::unique_ptr<Agent> make_scenario_agent(const Scenario& scenario, std::size_t number) {
+std::unique_ptr<AgentCore> make_scenario_agent(const Scenario& scenario, std::size_t number) {
   return std::make_unique<ScenarioAgent>(scenario, number);
 }
 

@@ -1,8 +1,14 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <exception>
+#include <optional>
+#include <string_view>
 #include <utility>
+#include <vector>
 
+#include "gatord/protocol/bytes.hpp"
 #include "gatord/protocol/packet.hpp"
 #include "gatord/protocol/problem.hpp"
 

@@ -9,6 +9,8 @@
 //
 // A pooled category has one more word in front, and repeats a per-core counter once per core.
 
+#include <cstddef>
+
 #include "gatord/protocol/packet.hpp"
 
 namespace gatord::protocol {

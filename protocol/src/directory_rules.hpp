@@ -1,10 +1,16 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <map>
 #include <set>
+#include <string>
+#include <string_view>
 #include <tuple>
+#include <vector>
 
 #include "gatord/protocol/directory.hpp"
+#include "gatord/protocol/problem.hpp"
 
 namespace gatord::protocol {
 

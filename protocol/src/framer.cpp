@@ -86,4 +86,15 @@ std::optional<Problem> Framer::unfinished() const {
                  sized ? to_string(extent().total()) + " bytes, as its header says" : "a whole header"};
 }
 
+std::optional<std::string> lack_of_recording(Bytes start) {
+  Framer framer;
+  Packet packet;
+  framer.next(start, packet);
+  if (framer.order_known()) return std::nullopt;
+  const std::optional<Problem>& failure = framer.failure();
+  if (!failure) return "too short for stream metadata";
+  return std::string(info_of(failure->code).name) + ": " + failure->field + " at byte " + to_string(failure->offset) +
+         " is " + failure->seen + ", and should be " + failure->allowed;
+}
+
 }  // namespace gatord::protocol

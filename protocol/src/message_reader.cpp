@@ -58,33 +58,6 @@ MessageReader::MessageReader(Declarations declarations, bool force_attributes)
   usual_ = in_usual_place == foreign && format_.pointer_size == 8 && format_.has_attributes;
 }
 
-bool MessageReader::is_usual(Bytes body, std::size_t thread_id_size) {
-  const std::uint8_t* data = body.data();
-  const std::uint64_t size = body.size();
-  std::uint64_t at = 0;
-  // No message is shorter than 12 bytes, so its id and first word are safe to read.
-  while (at + 12 <= size) {
-    const auto id = load<std::uint32_t>(data + at);
-    if (id == relationship) {
-      if (load<std::uint32_t>(data + at + 4) > static_cast<std::uint32_t>(LinkKind::label)) return false;
-      at += 40;
-    } else if (id == event) {
-      at += 20 + thread_id_size;
-    } else if (id == entity) {
-      at += 12;
-    } else if (id == label && at + 16 <= size) {
-      const auto length = load<std::uint32_t>(data + at + 12);
-      if (length == 0 || at + 16 + length > size || data[at + 15 + length] != 0) return false;
-      at += 16 + padded(length);
-    } else if (id == event_class) {
-      at += 20;
-    } else {
-      return false;
-    }
-  }
-  return at == size;
-}
-
 std::optional<Problem> MessageReader::read_any(const Packet& packet, std::vector<AnyMessage>& messages) const {
   Cursor body(packet);
   const auto guid = [&](std::string_view field) { return body.sized(format_.pointer_size, field); };

@@ -1,6 +1,7 @@
 #include "gatord/protocol/problem.hpp"
 
 #include <array>
+#include <cstddef>
 
 namespace gatord::protocol {
 namespace {

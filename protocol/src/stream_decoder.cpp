@@ -1,6 +1,7 @@
 #include "gatord/protocol/stream_decoder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "directory_layout.hpp"
 

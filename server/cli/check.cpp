@@ -1,8 +1,10 @@
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "gatord/mock/mock_server.hpp"
 #include "server/cli/commands.hpp"
-#include "server/cli/settings.hpp"
+#include "server/daemon/settings_reader.hpp"
 #include "server/report/machine/junit.hpp"
 #include "server/script/judge.hpp"
 #include "server/script/parser.hpp"
@@ -21,7 +23,7 @@ struct CheckOptions {
 
 int check(const CheckOptions& options) {
   const script::Script script = script::parse_script(support::read_text(options.commands), options.commands);
-  if (script::fail_all(script).empty())
+  if (std::ranges::none_of(script.lines, &script::Line::condition))
     support::complain(options.commands + " has no EXPECT or AWAIT, so only findings are judged");
   std::optional<support::OutputFile> junit;
   if (!options.junit.empty()) junit.emplace(options.junit);
@@ -53,11 +55,12 @@ Subcommand check_command() {
   using support::store;
   const auto o = std::make_shared<CheckOptions>();
   std::vector<Option> options{
-      {"recording", "FILE", "The recordings to judge, each by itself", store(o->recordings), Option::one_or_more},
-      {"-f,--file,--commands", "FILE", "The command file with the expectations", store(o->commands), Option::required},
-      {"--junit", "FILE", "Write JUnit XML", store(o->junit)},
+      {"recording", takes::file, "The recordings to judge, each by itself", store(o->recordings), Option::one_or_more},
+      {"-f,--file,--commands", takes::file, "The command file with the expectations", store(o->commands),
+       Option::required},
+      {"--junit", takes::file, "Write JUnit XML", store(o->junit)},
   };
-  add_limit_options(options, o->limits);
+  daemon::add_limit_options(options, o->limits);
   return {"check", "Judge a recording by a command file", std::move(options), [o] { return check(*o); }};
 }
 

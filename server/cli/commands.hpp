@@ -4,6 +4,7 @@
 
 namespace gatord::cli {
 
+namespace takes = support::takes;
 using support::Subcommand;
 
 Subcommand serve_command();

@@ -6,9 +6,10 @@
 
 #include "gatord/mock/mock_server.hpp"
 #include "server/cli/commands.hpp"
-#include "server/cli/settings.hpp"
+#include "server/daemon/settings_reader.hpp"
 #include "support/files/file.hpp"
 #include "support/text/text.hpp"
+#include "support/text/units.hpp"
 
 namespace gatord::cli {
 namespace {
@@ -29,12 +30,11 @@ int diff(const DiffOptions& options) {
   const mock::Agent base = mock::read_recording(options.base, options.limits);
   const mock::Agent fresh = mock::read_recording(options.fresh, options.limits);
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
-  const report::Tolerances tolerances{options.tolerance, options.time_tolerance.value_or(options.tolerance)};
-  report::Difference difference = report::compare(base, fresh, tolerances, terminal);
+  const compare::Tolerances tolerances{options.tolerance, options.time_tolerance.value_or(options.tolerance)};
+  compare::Difference difference = compare::diff(base, fresh, tolerances, terminal);
   for (const mock::Agent* agent : {&base, &fresh}) {
     if (agent->errors > 0)
-      difference.text +=
-          report::title_text(agent->source + " has errors", terminal) + report::findings_text(*agent, terminal);
+      difference.text += terminal.title(agent->source + " has errors") + report::findings_text(*agent, terminal);
   }
   const bool passed = difference.directory_changes + difference.past_tolerance + base.errors + fresh.errors == 0;
   const std::string verdict = fmt::format(
@@ -52,14 +52,14 @@ Subcommand diff_command() {
   using support::Option;
   const auto o = std::make_shared<DiffOptions>();
   std::vector<Option> options{
-      {"base", "FILE", "The recording to compare with", support::store(o->base), Option::required},
-      {"new", "FILE", "The recording to judge", support::store(o->fresh), Option::required},
-      {"--tolerance", "PERCENT", "How far a figure may move, either way (0)",
+      {"base", takes::file, "The recording to compare with", support::store(o->base), Option::required},
+      {"new", takes::file, "The recording to judge", support::store(o->fresh), Option::required},
+      {"--tolerance", takes::text("PERCENT"), "How far a figure may move, either way (0)",
        [o](const std::string& text) { o->tolerance = percent_option(text); }},
-      {"--time-tolerance", "PERCENT", "Another tolerance for times",
+      {"--time-tolerance", takes::text("PERCENT"), "Another tolerance for times",
        [o](const std::string& text) { o->time_tolerance = percent_option(text); }},
   };
-  add_limit_options(options, o->limits);
+  daemon::add_limit_options(options, o->limits);
   return {"diff", "Compare two recordings by name", std::move(options), [o] { return diff(*o); }};
 }
 

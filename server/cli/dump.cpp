@@ -3,10 +3,12 @@
 #include <utility>
 
 #include "server/cli/commands.hpp"
-#include "server/cli/settings.hpp"
+#include "server/daemon/settings_reader.hpp"
 #include "server/ingest/pipe/dissector.hpp"
 #include "server/recording/reading.hpp"
 #include "server/report/machine/json.hpp"
+#include "support/error.hpp"
+#include "support/terminal/progress_bar.hpp"
 
 namespace gatord::cli {
 namespace {
@@ -22,15 +24,15 @@ struct DumpOptions {
   mock::Limits limits;
 };
 
-class PacketPrinter : public profile::Observer {
+class PacketPrinter : public ingest::PacketObserver {
  public:
-  void on_packet(const profile::SeenPacket& seen) override {
+  void on_packet(const ingest::SeenPacket& seen) override {
     constexpr std::size_t flush_size = 32U << 10;
-    text_ += report::dissect(seen);
+    text_ += ingest::dissect(seen);
     if (text_.size() >= flush_size) flush();
   }
   void on_broken_stream(std::uint64_t offset, protocol::Bytes rest, const protocol::Problem& problem) override {
-    text_ += report::dissect_broken(offset, rest, problem);
+    text_ += ingest::dissect_broken(offset, rest, problem);
   }
   void flush() { print(std::exchange(text_, {})); }
 
@@ -42,12 +44,11 @@ mock::Agent read(const DumpOptions& options, const std::string& path, mock::Agen
   support::InputFile file(path);
   PacketPrinter printer;
   support::ProgressBar progress(file.name(), file.size(), !options.packets && file.size() > (64U << 20));
-  mock::Agent agent =
-      profile::read_recording(file, {.limits = options.limits, .observer = options.packets ? &printer : nullptr}, id,
-                              [&](std::uint64_t offset) {
-                                printer.flush();
-                                progress.update(offset);
-                              });
+  const auto after_read = [&](std::uint64_t offset) {
+    printer.flush();
+    progress.update(offset);
+  };
+  mock::Agent agent = recording::read(file, {{options.limits}, options.packets ? &printer : nullptr, after_read}, id);
   printer.flush();
   return agent;
 }
@@ -61,7 +62,7 @@ void print_directory(const mock::Agent& agent, report::DirectoryStyle style, con
 
 int dump(const DumpOptions& options) {
   if (options.json ? options.packets || options.directory : options.packets && options.directory) {
-    throw std::runtime_error("choose one of --json, --packets and --directory");
+    throw support::Error("choose one of --json, --packets and --directory");
   }
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
   mock::Snapshot all;
@@ -87,14 +88,14 @@ Subcommand dump_command() {
   using support::store;
   const auto o = std::make_shared<DumpOptions>();
   std::vector<support::Option> options{
-      {"recording", "FILE", "Recordings, or Arm NN's capture files; - is standard input", store(o->recordings),
+      {"recording", takes::file, "Recordings, or Arm NN's capture files; - is standard input", store(o->recordings),
        support::Option::one_or_more},
-      {"--json", "", "Print the JSON report", store(o->json)},
-      {"--packets", "", "Print every field of every packet", store(o->packets)},
-      {"--directory", "", "Print only the counter directory", store(o->directory)},
-      style_option(o->style),
+      {"--json", takes::nothing, "Print the JSON report", store(o->json)},
+      {"--packets", takes::nothing, "Print every field of every packet", store(o->packets)},
+      {"--directory", takes::nothing, "Print only the counter directory", store(o->directory)},
+      daemon::style_option(o->style),
   };
-  add_limit_options(options, o->limits);
+  daemon::add_limit_options(options, o->limits);
   return {"dump", "Show what recordings hold", std::move(options), [o] { return dump(*o); }};
 }
 

@@ -1,10 +1,13 @@
 #include <fmt/format.h>
 
 #include "server/cli/commands.hpp"
-#include "server/cli/settings.hpp"
+#include "server/daemon/settings_reader.hpp"
 #include "server/recording/reading.hpp"
 #include "server/report/export/exporter.hpp"
+#include "server/report/page/html.hpp"
+#include "support/error.hpp"
 #include "support/files/output_file.hpp"
+#include "support/terminal/progress_bar.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::cli {
@@ -22,10 +25,10 @@ std::unique_ptr<report::Exporter> make_exporter(const ExportOptions& options, co
   const std::string format = support::lower(options.format);
   if (format == "csv")
     return options.spans ? report::make_span_csv_exporter(sink) : report::make_sample_csv_exporter(sink);
-  if (options.spans) throw std::runtime_error("--spans goes with --format csv");
+  if (options.spans) throw support::Error("--spans goes with --format csv");
   if (format == "perfetto") return report::make_perfetto_exporter(sink);
   if (format == "html") return report::make_html_exporter(sink);
-  throw std::runtime_error(fmt::format("--format: \"{}\" is not one of perfetto, csv, html", options.format));
+  throw support::Error(fmt::format("--format: \"{}\" is not one of perfetto, csv, html", options.format));
 }
 
 int export_recordings(const ExportOptions& options) {
@@ -33,8 +36,7 @@ int export_recordings(const ExportOptions& options) {
   support::OutputFile output(options.output);
   const auto exporter = make_exporter(options, [&output](std::string_view part) { output.write(part); });
   const std::size_t points = exporter->history_points();
-  const profile::ProfileOptions profile_options{options.limits, points, 256 * points,
-                                                points == 0 ? exporter.get() : nullptr};
+  const model::Options model_options{options.limits, points, 256 * points, points == 0 ? exporter.get() : nullptr};
 
   std::vector<std::string> errors;
   mock::AgentId id = 0;
@@ -43,7 +45,7 @@ int export_recordings(const ExportOptions& options) {
     support::ProgressBar progress(file.name(), file.size());
     exporter->begin_agent(++id);
     const mock::Agent agent =
-        profile::read_recording(file, profile_options, id, [&](std::uint64_t offset) { progress.update(offset); });
+        recording::read(file, {model_options, nullptr, [&](std::uint64_t offset) { progress.update(offset); }}, id);
     exporter->end_agent(agent);
     if (agent.errors > 0)
       errors.push_back(fmt::format("{}: {}. The good packets are exported", path, agent.findings.front().message()));
@@ -62,12 +64,12 @@ Subcommand export_command() {
   using support::store;
   const auto o = std::make_shared<ExportOptions>();
   std::vector<Option> options{
-      {"recording", "FILE", "The recordings; - is standard input", store(o->recordings), Option::one_or_more},
-      {"--format", "FORMAT", "perfetto, csv or html", store(o->format), Option::required},
-      {"-o,--output", "FILE", "The file to write; - is standard output", store(o->output), Option::required},
-      {"--spans", "", "For csv: a row per span instead of a row per sample", store(o->spans)},
+      {"recording", takes::file, "The recordings; - is standard input", store(o->recordings), Option::one_or_more},
+      {"--format", takes::text("FORMAT"), "perfetto, csv or html", store(o->format), Option::required},
+      {"-o,--output", takes::file, "The file to write; - is standard output", store(o->output), Option::required},
+      {"--spans", takes::nothing, "For csv: a row per span instead of a row per sample", store(o->spans)},
   };
-  add_limit_options(options, o->limits);
+  daemon::add_limit_options(options, o->limits);
   return {"export", "Convert recordings for Perfetto, a spreadsheet or a browser", std::move(options),
           [o] { return export_recordings(*o); }};
 }

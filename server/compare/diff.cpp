@@ -8,8 +8,9 @@
 
 #include "gatord/protocol/directory_index.hpp"
 #include "support/terminal/table.hpp"
+#include "support/text/units.hpp"
 
-namespace gatord::report {
+namespace gatord::compare {
 namespace {
 
 using mock::Agent;
@@ -166,12 +167,12 @@ void compare_figures(std::string_view title, const Figures& base, const Figures&
     difference.past_tolerance += past ? 1 : 0;
     table.add({key.first, key.second, figure_text(was), figure_text(is), change, past ? "PAST TOLERANCE" : ""});
   });
-  if (!table.empty()) difference.text += title_text(title, terminal) + table.render(terminal);
+  if (!table.empty()) difference.text += terminal.title(title) + table.render(terminal);
 }
 
 }  // namespace
 
-Difference compare(const Agent& base, const Agent& fresh, Tolerances tolerances, const Terminal& terminal) {
+Difference diff(const Agent& base, const Agent& fresh, Tolerances tolerances, const Terminal& terminal) {
   const DirectoryIndex before(base.directory);
   const DirectoryIndex after(fresh.directory);
   const CounterNames names(before, after);
@@ -187,4 +188,4 @@ Difference compare(const Agent& base, const Agent& fresh, Tolerances tolerances,
   return difference;
 }
 
-}  // namespace gatord::report
+}  // namespace gatord::compare

@@ -1,8 +1,14 @@
 #pragma once
 
-#include "server/report/text/text.hpp"
+#include <cstddef>
+#include <string>
 
-namespace gatord::report {
+#include "gatord/mock/snapshot.hpp"
+#include "support/terminal/terminal.hpp"
+
+namespace gatord::compare {
+
+using support::Terminal;
 
 /// In percent of the base, in either direction.
 struct Tolerances {
@@ -17,6 +23,6 @@ struct Difference {
 };
 
 /// Compares two agents by the names of things, so that UIDs, GUIDs and the order of records do not matter.
-Difference compare(const mock::Agent& base, const mock::Agent& fresh, Tolerances tolerances, const Terminal& terminal);
+Difference diff(const mock::Agent& base, const mock::Agent& fresh, Tolerances tolerances, const Terminal& terminal);
 
-}  // namespace gatord::report
+}  // namespace gatord::compare

@@ -1,10 +1,13 @@
 #include "server/control/client.hpp"
 
+#include <utility>
+
 #include <boost/json/parse.hpp>
 
 #include "server/http/client.hpp"
+#include "support/error.hpp"
 
-namespace gatord::cli {
+namespace gatord::control {
 namespace {
 
 using Json = boost::json::value;
@@ -24,18 +27,18 @@ std::string message_of(const http::Response& response) {
 
 }  // namespace
 
-std::string Remote::get(const std::string& target) const {
+std::string Client::get(const std::string& target) const {
   http::Response response = http::fetch(address_, target);
-  if (response.status != 200) throw std::runtime_error(message_of(response));
+  if (response.status != 200) throw support::Error(message_of(response));
   return std::move(response.body);
 }
 
-Remote::Answer Remote::post(const std::string& target, const std::string& body) const {
+Client::Answer Client::post(const std::string& target, const std::string& body) const {
   const http::Response response = http::fetch(address_, target, body);
   return {response.status, message_of(response)};
 }
 
-Remote::Status Remote::status() const {
+Client::Status Client::status() const {
   const Json json = boost::json::parse(get("/api/v1/agents"));
   Status status{support::Clock::now(),
                 count_of(json.at("pid")),
@@ -53,7 +56,7 @@ Remote::Status Remote::status() const {
   return status;
 }
 
-std::vector<Remote::Series> Remote::series(mock::AgentId agent) const {
+std::vector<Client::Series> Client::series(mock::AgentId agent) const {
   const Json json = boost::json::parse(get("/api/v1/agents/" + std::to_string(agent)));
   std::vector<Series> all;
   for (const Json& series : json.at("series").as_array()) {
@@ -67,4 +70,4 @@ std::vector<Remote::Series> Remote::series(mock::AgentId agent) const {
   return all;
 }
 
-}  // namespace gatord::cli
+}  // namespace gatord::control

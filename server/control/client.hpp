@@ -1,16 +1,20 @@
 #pragma once
 
+#include <cstdint>
+#include <string>
+#include <vector>
+
 #include "gatord/mock/snapshot.hpp"
 #include "server/http/message.hpp"
 #include "support/sockets/address.hpp"
 #include "support/text/units.hpp"
 
-namespace gatord::cli {
+namespace gatord::control {
 
 /// A running server, seen through its control socket.
-class Remote {
+class Client {
  public:
-  struct Agent {
+  struct AgentSummary {
     mock::AgentId id;
     std::string process;
     std::uint64_t pid;
@@ -28,7 +32,7 @@ class Remote {
     std::uint64_t connected;
     std::uint64_t left;
     std::uint64_t rejected;
-    std::vector<Agent> agents;
+    std::vector<AgentSummary> agents;
   };
   struct Series {
     std::uint64_t uid;
@@ -39,7 +43,7 @@ class Remote {
     double last;
   };
 
-  explicit Remote(const std::string& socket_path) : address_("unix:" + socket_path) {}
+  explicit Client(const std::string& socket_path) : address_("unix:" + socket_path) {}
 
   /// Throws with the server's message unless the request succeeds.
   [[nodiscard]] std::string get(const std::string& target) const;
@@ -54,7 +58,7 @@ class Remote {
   [[nodiscard]] std::vector<Series> series(mock::AgentId agent) const;
 
  private:
-  transport::Address address_;
+  sockets::Address address_;
 };
 
-}  // namespace gatord::cli
+}  // namespace gatord::control

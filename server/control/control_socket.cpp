@@ -5,13 +5,16 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <vector>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "support/sockets/socket.hpp"
+#include "support/error.hpp"
+#include "support/files/file.hpp"
+#include "support/sockets/address.hpp"
 
-namespace gatord::cli {
+namespace gatord::control {
 namespace {
 
 namespace fs = std::filesystem;
@@ -25,9 +28,9 @@ std::string folder_name() {
 
 void require_private(const std::string& folder) {
   struct stat status {};
-  if (::lstat(folder.c_str(), &status) != 0) support::fail_with_errno("cannot use " + folder);
+  if (::lstat(folder.c_str(), &status) != 0) support::fail_in_system("cannot use " + folder);
   if (!S_ISDIR(status.st_mode) || status.st_uid != ::geteuid() || (status.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
-    throw std::runtime_error(folder + " is not a private folder of this user; remove it, or use --control");
+    throw support::Error(folder + " is not a private folder of this user; remove it, or use --control");
   }
 }
 
@@ -38,7 +41,7 @@ std::vector<std::string> live_sockets(const std::string& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     std::error_code gone;
     if (!entry.is_socket(gone)) continue;
-    if (transport::is_abandoned(transport::Address("unix:" + entry.path().string())))
+    if (sockets::is_abandoned(sockets::Address("unix:" + entry.path().string())))
       fs::remove(entry.path(), gone);
     else
       sockets.push_back(entry.path());
@@ -64,13 +67,13 @@ std::string find_control_socket() {
   const std::string folder = folder_name();
   const std::vector<std::string> sockets = fs::exists(folder) ? live_sockets(folder) : std::vector<std::string>();
   if (sockets.empty())
-    throw std::runtime_error("no server is running: " + folder +
-                             " has no socket. If it was started with --control, give that here too");
+    throw support::Error("no server is running: " + folder +
+                         " has no socket. If it was started with --control, give that here too");
   if (sockets.size() > 1) {
-    throw std::runtime_error(
+    throw support::Error(
         fmt::format("{} servers are running; choose one with --control: {}", sockets.size(), fmt::join(sockets, " ")));
   }
   return sockets.front();
 }
 
-}  // namespace gatord::cli
+}  // namespace gatord::control

@@ -4,7 +4,7 @@
 
 #include <string>
 
-namespace gatord::cli {
+namespace gatord::control {
 
 /// A free name for this process's socket. Makes the folder, and throws if it is not private.
 std::string new_control_socket();
@@ -12,4 +12,4 @@ std::string new_control_socket();
 /// The socket of the user's one running server. Throws if there is none, or more than one.
 std::string find_control_socket();
 
-}  // namespace gatord::cli
+}  // namespace gatord::control

@@ -12,11 +12,11 @@
 
 #include <fmt/format.h>
 
-#include "server/daemon/signals.hpp"
+#include "support/terminal/signals.hpp"
 #include "support/terminal/table.hpp"
 #include "support/text/text.hpp"
 
-namespace gatord::cli {
+namespace gatord::control {
 namespace {
 
 using std::to_string;
@@ -26,7 +26,7 @@ using support::Terminal;
 constexpr auto refresh_period = std::chrono::milliseconds(500);
 constexpr std::size_t longest_trend = 60;
 
-double seconds_between(const Remote::Status& before, const Remote::Status& now) {
+double seconds_between(const Client::Status& before, const Client::Status& now) {
   return std::chrono::duration<double>(now.time - before.time).count();
 }
 
@@ -55,19 +55,19 @@ std::string sparkline(const std::deque<double>& values, std::size_t width) {
 /// The latest figures, and the recent trend of each counter.
 class Watcher {
  public:
-  Watcher(const Remote& remote, std::optional<mock::AgentId> agent)
-      : remote_(remote), only_(agent), before_(remote.status()), now_(before_) {
-    if (agent) static_cast<void>(remote.series(*agent));
+  Watcher(const Client& client, std::optional<mock::AgentId> agent)
+      : client_(client), only_(agent), before_(client.status()), now_(before_) {
+    if (agent) static_cast<void>(client.series(*agent));
   }
 
   void look(std::size_t most_rows) {
-    before_ = std::exchange(now_, remote_.status());
+    before_ = std::exchange(now_, client_.status());
     std::map<std::pair<mock::AgentId, std::uint64_t>, Row> rows;
-    for (const Remote::Agent& agent : now_.agents) {
+    for (const Client::AgentSummary& agent : now_.agents) {
       if (rows.size() >= most_rows ||
           !(only_ ? agent.id == only_ : agent.connected || (now_.connected == 0 && &agent == &now_.agents.back())))
         continue;
-      for (Remote::Series& series : remote_.series(agent.id)) {
+      for (Client::Series& series : client_.series(agent.id)) {
         Row& row = rows[{agent.id, series.uid}];
         if (const auto earlier = rows_.find({agent.id, series.uid}); earlier != rows_.end()) {
           row.trend = std::move(earlier->second.trend);
@@ -104,14 +104,14 @@ class Watcher {
 
  private:
   struct Row {
-    Remote::Series series;
+    Client::Series series;
     std::deque<double> trend;
   };
 
-  const Remote& remote_;
+  const Client& client_;
   std::optional<mock::AgentId> only_;
-  Remote::Status before_;
-  Remote::Status now_;
+  Client::Status before_;
+  Client::Status now_;
   std::map<std::pair<mock::AgentId, std::uint64_t>, Row> rows_;
 };
 
@@ -145,10 +145,11 @@ class Screen {
 
 }  // namespace
 
-std::string status_text(const Remote::Status& before, const Remote::Status& now, const Terminal& terminal,
+std::string status_text(const Client::Status& before, const Client::Status& now, const Terminal& terminal,
                         std::size_t most_agents) {
-  std::vector<Remote::Agent> agents = now.agents;
-  std::ranges::sort(agents, {}, [](const Remote::Agent& agent) { return agent.connected ? agent.id : ~agent.id; });
+  std::vector<Client::AgentSummary> agents = now.agents;
+  std::ranges::sort(agents, {},
+                    [](const Client::AgentSummary& agent) { return agent.connected ? agent.id : ~agent.id; });
   agents.resize(std::min(agents.size(), most_agents));
 
   const bool wide = terminal.width == 0 || terminal.width >= 100;
@@ -161,9 +162,9 @@ std::string status_text(const Remote::Status& before, const Remote::Status& now,
                {"Bytes/s", Table::number},
                {"Inferences", Table::number},
                {"Findings", Table::remark}});
-  for (const Remote::Agent& agent : agents) {
-    const auto earlier = std::ranges::lower_bound(before.agents, agent.id, {}, &Remote::Agent::id);
-    const auto rate = [&](std::uint64_t Remote::Agent::*figure) {
+  for (const Client::AgentSummary& agent : agents) {
+    const auto earlier = std::ranges::lower_bound(before.agents, agent.id, {}, &Client::AgentSummary::id);
+    const auto rate = [&](std::uint64_t Client::AgentSummary::*figure) {
       const std::uint64_t start = earlier != before.agents.end() && earlier->id == agent.id ? (*earlier).*figure : 0;
       return agent.connected ? compact(static_cast<double>(agent.*figure - start) / seconds_between(before, now)) : "";
     };
@@ -171,8 +172,9 @@ std::string status_text(const Remote::Status& before, const Remote::Status& now,
                !agent.passed     ? "FAILED"
                : agent.connected ? "connected"
                                  : "left",
-               to_string(agent.captures), rate(&Remote::Agent::captures), wide ? rate(&Remote::Agent::bytes) : "",
-               to_string(agent.inferences), agent.findings.empty() && wide ? "none" : agent.findings});
+               to_string(agent.captures), rate(&Client::AgentSummary::captures),
+               wide ? rate(&Client::AgentSummary::bytes) : "", to_string(agent.inferences),
+               agent.findings.empty() && wide ? "none" : agent.findings});
   }
   std::string out =
       terminal.paragraph(fmt::format("gatord-mock, pid {}, on {}", now.pid, now.listen), 0, support::Ink::bold) +
@@ -184,9 +186,9 @@ std::string status_text(const Remote::Status& before, const Remote::Status& now,
   return out;
 }
 
-void watch(const Remote& remote, std::optional<mock::AgentId> agent) {
-  Watcher watcher(remote, agent);
-  Signals signals({SIGINT, SIGTERM, SIGHUP, SIGWINCH});
+void watch(const Client& client, std::optional<mock::AgentId> agent) {
+  Watcher watcher(client, agent);
+  support::Signals signals({SIGINT, SIGTERM, SIGHUP, SIGWINCH});
   try {
     const Screen screen;
     for (int signal = 0; signal == 0 || signal == SIGWINCH; signal = signals.wait(refresh_period).number) {
@@ -200,4 +202,4 @@ void watch(const Remote& remote, std::optional<mock::AgentId> agent) {
   }
 }
 
-}  // namespace gatord::cli
+}  // namespace gatord::control

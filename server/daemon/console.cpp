@@ -7,8 +7,9 @@
 #include <fmt/format.h>
 
 #include "server/ingest/pipe/dissector.hpp"
+#include "support/text/units.hpp"
 
-namespace gatord::cli {
+namespace gatord::daemon {
 namespace {
 
 using namespace std::chrono_literals;
@@ -31,22 +32,22 @@ std::size_t weight_of(const Agent& agent) {
   return weight;
 }
 
-class PacketEcho : public profile::Observer {
+class PacketEcho : public ingest::PacketObserver {
  public:
-  PacketEcho(BackgroundWriter& writer, const mock::AgentId& id, bool with_hex)
+  PacketEcho(support::BackgroundWriter& writer, const mock::AgentId& id, bool with_hex)
       : writer_(writer), id_(id), with_hex_(with_hex) {}
 
-  void on_packet(const profile::SeenPacket& seen) override {
-    if (writer_.has_room()) writer_.write(sender() + report::dissect(seen, with_hex_));
+  void on_packet(const ingest::SeenPacket& seen) override {
+    if (writer_.has_room()) writer_.write(sender() + ingest::dissect(seen, with_hex_));
   }
   void on_broken_stream(std::uint64_t offset, protocol::Bytes rest, const protocol::Problem& problem) override {
-    writer_.write(sender() + report::dissect_broken(offset, rest, problem));
+    writer_.write(sender() + ingest::dissect_broken(offset, rest, problem));
   }
 
  private:
   [[nodiscard]] std::string sender() const { return id_ == 0 ? "new peer: " : fmt::format("agent {}: ", id_); }
 
-  BackgroundWriter& writer_;
+  support::BackgroundWriter& writer_;
   const mock::AgentId& id_;
   bool with_hex_;
 };
@@ -55,25 +56,24 @@ class PacketEcho : public profile::Observer {
 
 Console::Console(Options options) : options_(std::move(options)), writer_(STDOUT_FILENO) {}
 
-std::unique_ptr<profile::Observer> Console::observe(const mock::AgentId& id) {
+std::unique_ptr<ingest::PacketObserver> Console::observe(const mock::AgentId& id) {
   if (!options_.packets) return nullptr;
   return std::make_unique<PacketEcho>(writer_, id, options_.style == report::DirectoryStyle::gatordmock);
 }
 
-void Console::on_data(mock::AgentId id, const std::string& peer, const profile::Profile& profile) {
+void Console::on_data(mock::AgentId id, const std::string& peer, const model::AgentModel& model) {
   if (!options_.live) return;
   Shown& shown = shown_[id];
   const auto now = support::Clock::now();
-  const bool new_directory =
-      std::exchange(shown.directories, profile.directories_received()) != profile.directories_received();
-  const bool new_values = profile.capture_count() != shown.captures && now >= shown.next_values && now >= next_values_;
+  const bool new_directory = std::exchange(shown.directories, model.stream.directories) != model.stream.directories;
+  const bool new_values = model.stream.captures != shown.captures && now >= shown.next_values && now >= next_values_;
   if (new_values) {
-    shown = {shown.directories, profile.capture_count(), now + between_values_of_one_agent};
+    shown = {shown.directories, model.stream.captures, now + between_values_of_one_agent};
     next_values_ = now + between_values_of_any;
   }
   if (!(new_directory || new_values) || !writer_.has_room()) return;
 
-  Agent agent = profile.snapshot(profile::Profile::Detail::without_timeline);
+  Agent agent = model.snapshot(model::AgentModel::Detail::without_timeline);
   agent.id = id;
   agent.source = peer;
   if (new_directory) show_directory(agent);
@@ -95,13 +95,12 @@ void Console::on_left(std::shared_ptr<const Agent> agent) {
     const std::size_t weight = weight_of(*agent);
     writer_.write(weight, [agent = std::move(agent)] {
       const std::string recording = agent->recording.empty() ? "" : "; recorded in " + agent->recording;
-      return report::title_text(fmt::format("Summary of agent {} ({}), which has left{}", agent->id,
-                                            agent->metadata.process_name, recording),
-                                terminal()) +
+      return terminal().title(fmt::format("Summary of agent {} ({}), which has left{}", agent->id,
+                                          agent->metadata.process_name, recording)) +
              report::summary_text(*agent, terminal());
     });
   }
   options_.after_departure();
 }
 
-}  // namespace gatord::cli
+}  // namespace gatord::daemon

@@ -1,12 +1,21 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <map>
+#include <memory>
+#include <string>
+#include <utility>
 
+#include "gatord/mock/snapshot.hpp"
+#include "server/ingest/pipe/packet_observer.hpp"
+#include "server/model/agent_model.hpp"
 #include "server/net/monitor.hpp"
 #include "server/report/text/text.hpp"
 #include "support/files/background_writer.hpp"
+#include "support/text/units.hpp"
 
-namespace gatord::cli {
+namespace gatord::daemon {
 
 /// Shows a running server on standard output, at a rate that a person can read.
 class Console : public net::Monitor {
@@ -20,8 +29,8 @@ class Console : public net::Monitor {
 
   explicit Console(Options options);
 
-  std::unique_ptr<profile::Observer> observe(const mock::AgentId& id) override;
-  void on_data(mock::AgentId id, const std::string& peer, const profile::Profile& profile) override;
+  std::unique_ptr<ingest::PacketObserver> observe(const mock::AgentId& id) override;
+  void on_data(mock::AgentId id, const std::string& peer, const model::AgentModel& model) override;
   void on_left(std::shared_ptr<const mock::Agent> agent) override;
 
   // Any thread may call these.
@@ -38,9 +47,9 @@ class Console : public net::Monitor {
   };
 
   Options options_;
-  BackgroundWriter writer_;
+  support::BackgroundWriter writer_;
   std::map<mock::AgentId, Shown> shown_;
   support::Clock::time_point next_values_{};
 };
 
-}  // namespace gatord::cli
+}  // namespace gatord::daemon

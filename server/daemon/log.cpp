@@ -2,14 +2,17 @@
 
 #include <unistd.h>
 
+#include <mutex>
+
 #include <spdlog/logger.h>
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/sinks/rotating_file_sink.h>
 
+#include "support/error.hpp"
 #include "support/files/background_writer.hpp"
 #include "support/text/text.hpp"
 
-namespace gatord::cli {
+namespace gatord::daemon {
 namespace {
 
 class StandardErrorSink : public spdlog::sinks::base_sink<std::mutex> {
@@ -22,8 +25,15 @@ class StandardErrorSink : public spdlog::sinks::base_sink<std::mutex> {
   void flush_() override {}
 
  private:
-  BackgroundWriter writer_{STDERR_FILENO};
+  support::BackgroundWriter writer_{STDERR_FILENO};
 };
+
+spdlog::level::level_enum level_of(protocol::Severity severity) {
+  using protocol::Severity;
+  return severity == Severity::error     ? spdlog::level::err
+         : severity == Severity::warning ? spdlog::level::warn
+                                         : spdlog::level::info;
+}
 
 spdlog::sink_ptr make_sink(const Settings& settings) {
   if (settings.log_file.empty()) return std::make_shared<StandardErrorSink>();
@@ -31,7 +41,7 @@ spdlog::sink_ptr make_sink(const Settings& settings) {
     return std::make_shared<spdlog::sinks::rotating_file_sink_mt>(settings.log_file, settings.log_size,
                                                                   settings.log_files);
   } catch (const spdlog::spdlog_ex& error) {
-    throw std::runtime_error("cannot write the log " + settings.log_file + ": " + error.what());
+    throw support::Error("cannot write the log " + settings.log_file + ": " + error.what());
   }
 }
 
@@ -46,12 +56,10 @@ Log::Log(const Settings& settings, std::string_view default_level)
   logger_->flush_on(spdlog::level::info);
 }
 
+bool Log::shows(protocol::Severity severity) const { return logger_->should_log(level_of(severity)); }
+
 void Log::write(protocol::Severity severity, std::string_view message) const {
-  using protocol::Severity;
-  const auto level = severity == Severity::error     ? spdlog::level::err
-                     : severity == Severity::warning ? spdlog::level::warn
-                                                     : spdlog::level::info;
-  if (logger_->should_log(level)) logger_->log(level, spdlog::string_view_t(support::printable(message)));
+  if (shows(severity)) logger_->log(level_of(severity), spdlog::string_view_t(support::printable(message)));
 }
 
-}  // namespace gatord::cli
+}  // namespace gatord::daemon

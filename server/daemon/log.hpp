@@ -1,13 +1,16 @@
 #pragma once
 
+#include <memory>
+#include <string_view>
+
 #include "gatord/protocol/problem.hpp"
-#include "server/cli/settings.hpp"
+#include "server/daemon/settings.hpp"
 
 namespace spdlog {
 class logger;
 }
 
-namespace gatord::cli {
+namespace gatord::daemon {
 
 /// The server's log: a rotating file, or standard error. Writing to it never waits for a reader.
 class Log {
@@ -17,9 +20,10 @@ class Log {
 
   /// A note is logged as information. The message is made printable.
   void write(protocol::Severity severity, std::string_view message) const;
+  [[nodiscard]] bool shows(protocol::Severity severity) const;
 
  private:
   std::shared_ptr<spdlog::logger> logger_;
 };
 
-}  // namespace gatord::cli
+}  // namespace gatord::daemon

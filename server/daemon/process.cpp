@@ -9,26 +9,26 @@
 #include <unistd.h>
 
 #include <array>
-#include <stdexcept>
 
 #include <fmt/format.h>
 
+#include "support/error.hpp"
 #include "support/files/input_file.hpp"
 #include "support/options/command_line.hpp"
 #include "support/text/text.hpp"
 
-namespace gatord::cli {
+namespace gatord::daemon {
 
 using support::Descriptor;
-using support::fail_with_errno;
+using support::fail_in_system;
 
-Detachment::Detachment() {
+Background::Background() {
   std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_with_errno("cannot go to the background");
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_in_system("cannot go to the background");
   const Descriptor from_child(ends[0]);
   to_parent_ = Descriptor(ends[1]);
   const pid_t child = ::fork();
-  if (child < 0) fail_with_errno("cannot go to the background");
+  if (child < 0) fail_in_system("cannot go to the background");
   if (child == 0) {
     ::setsid();
     return;
@@ -40,7 +40,7 @@ Detachment::Detachment() {
   ::_exit(support::exit_unusable);
 }
 
-void Detachment::ready() {
+void Background::ready() {
   const Descriptor nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     struct stat status {};
@@ -56,16 +56,16 @@ PidFile::PidFile(std::string path) : path_(std::move(path)) {
   // A server that is just leaving can remove the file between our opening and our locking it.
   while (locked.st_nlink == 0) {
     descriptor_ = Descriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644));
-    if (!descriptor_) fail_with_errno(failure);
+    if (!descriptor_) fail_in_system(failure);
     if (::flock(descriptor_.get(), LOCK_EX | LOCK_NB) != 0) {
-      throw std::runtime_error(
+      throw support::Error(
           fmt::format("a server is already running: pid {} holds {}", support::trim(support::read_text(path_)), path_));
     }
-    if (::fstat(descriptor_.get(), &locked) != 0) fail_with_errno(failure);
+    if (::fstat(descriptor_.get(), &locked) != 0) fail_in_system(failure);
   }
-  if (::ftruncate(descriptor_.get(), 0) != 0) fail_with_errno(failure);
-  if (const int error = support::write_all(descriptor_.get(), fmt::format("{}\n", ::getpid())))
-    fail_with_errno(failure, error);
+  if (::ftruncate(descriptor_.get(), 0) != 0) fail_in_system(failure);
+  if (const std::error_code error = support::write_all(descriptor_.get(), fmt::format("{}\n", ::getpid())))
+    fail_in_system(failure, error);
 }
 
 PidFile::~PidFile() { ::unlink(path_.c_str()); }
@@ -81,4 +81,4 @@ void notify_systemd(std::string_view state) {
            static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name.size()));
 }
 
-}  // namespace gatord::cli
+}  // namespace gatord::daemon

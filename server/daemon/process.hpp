@@ -1,14 +1,17 @@
 #pragma once
 
+#include <string>
+#include <string_view>
+
 #include "support/files/file.hpp"
 
-namespace gatord::cli {
+namespace gatord::daemon {
 
 /// Forks, before any thread exists, and returns in the child only. The parent exits with 0 once the child is ready, or
 /// with 2 if it fails first; until then the child's errors still reach the user.
-class Detachment {
+class Background {
  public:
-  Detachment();
+  Background();
 
   /// Lets the parent go. Standard streams that are not files are closed, so that no caller waits for their end.
   void ready();
@@ -34,4 +37,4 @@ class PidFile {
 /// Sends a state such as "READY=1" to systemd, if that started us.
 void notify_systemd(std::string_view state);
 
-}  // namespace gatord::cli
+}  // namespace gatord::daemon

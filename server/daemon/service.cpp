@@ -12,9 +12,11 @@
 #include "server/http/guard.hpp"
 #include "server/report/machine/json.hpp"
 #include "server/report/machine/junit.hpp"
+#include "support/error.hpp"
 #include "support/files/input_file.hpp"
+#include "support/options/command_line.hpp"
 
-namespace gatord::cli {
+namespace gatord::daemon {
 namespace {
 
 using protocol::Severity;
@@ -34,7 +36,7 @@ std::string_view default_log_level(const Settings& settings, Service::Mode mode)
 
 }  // namespace
 
-Service::Service(const Settings& settings, Mode mode, const Signals& signals)
+Service::Service(const Settings& settings, Mode mode, const support::Signals& signals)
     : settings_(settings),
       mode_(mode),
       signals_(signals),
@@ -50,18 +52,18 @@ Service::Service(const Settings& settings, Mode mode, const Signals& signals)
                   if (++agents_left_ == settings_.agents) signals_.wake();
                 }}) {
   if (!settings.http.empty()) {
-    const transport::Address address(settings.http);
-    if (address.kind() != transport::Address::Kind::tcp)
-      throw std::runtime_error("--http takes HOST:PORT; for a Unix socket use --control");
-    if (settings.http_token.empty() && !address.resolve().front().is_loopback()) {
-      throw std::runtime_error(fmt::format(
+    const sockets::Address address(settings.http);
+    if (address.kind() != sockets::Address::Kind::tcp)
+      throw support::Error("--http takes HOST:PORT; for a Unix socket use --control");
+    if (settings.http_token.empty() && !resolves_to_loopback(address)) {
+      throw support::Error(fmt::format(
           "--http {} is not a loopback address, so it needs a token: set GATORD_HTTP_TOKEN, or http_token in "
           "the configuration",
           settings.http));
     }
   }
   if (!settings.commands.empty()) commands_ = support::read_text(settings.commands);
-  server_ = std::make_unique<mock::MockServer>(server_options());
+  server_ = console_.start_server(server_options());
   listen_for_http();
   listen_for_control();
 }
@@ -74,8 +76,7 @@ mock::Options Service::server_options() {
           .record_directory = settings_.record,
           .limits = settings_.limits,
           .history_points = settings_.http.empty() ? 0 : live_history_points,
-          .log = [this](Severity severity, const std::string& message) { log_.write(severity, message); },
-          .monitor = &console_};
+          .log = [this](Severity severity, const std::string& message) { log_.write(severity, message); }};
 }
 
 http::Handler Service::api() {
@@ -87,15 +88,15 @@ http::Handler Service::api() {
 
 void Service::listen_for_http() {
   if (!settings_.http.empty())
-    http_address_ = http_.listen(transport::Address(settings_.http), http::guarded(api(), settings_.http_token));
+    http_address_ = http_.listen(sockets::Address(settings_.http), http::guarded(api(), settings_.http_token));
 }
 
 void Service::listen_for_control() {
   // Runs come and go, and would make `ctl` lose track of the user's one server.
   if (settings_.control.empty() && mode_ == Mode::run) return;
   try {
-    const std::string path = settings_.control.empty() ? new_control_socket() : settings_.control;
-    http_.listen(transport::Address("unix:" + path), api());
+    const std::string path = settings_.control.empty() ? control::new_control_socket() : settings_.control;
+    http_.listen(sockets::Address("unix:" + path), api());
     control_path_ = path;
   } catch (const std::runtime_error& error) {
     if (!settings_.control.empty()) throw;
@@ -147,7 +148,7 @@ bool Service::write_outputs(const mock::Snapshot& snapshot, const report::RunFac
       file->commit();
     } catch (const std::runtime_error& error) {
       log_.write(Severity::error, error.what());
-      if (default_log_level(settings_, mode_) == "off") support::complain(error.what());
+      if (!log_.shows(Severity::error)) support::complain(error.what());
       all_written = false;
     }
   };
@@ -155,8 +156,8 @@ bool Service::write_outputs(const mock::Snapshot& snapshot, const report::RunFac
     report::write_report(
         snapshot, [&](std::string_view part) { report_->write(part); }, facts);
   });
-  write(junit_.get(), [&] { junit_->write(report::junit_xml(snapshot, facts.failure)); });
+  write(junit_.get(), [&] { junit_->write(report::junit_xml(snapshot, facts)); });
   return all_written;
 }
 
-}  // namespace gatord::cli
+}  // namespace gatord::daemon

@@ -1,16 +1,23 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
 
 #include "gatord/mock/mock_server.hpp"
+#include "gatord/mock/snapshot.hpp"
 #include "server/daemon/console.hpp"
 #include "server/daemon/log.hpp"
 #include "server/daemon/process.hpp"
-#include "server/daemon/signals.hpp"
+#include "server/daemon/settings.hpp"
+#include "server/http/message.hpp"
 #include "server/http/server.hpp"
+#include "server/report/run_facts.hpp"
 #include "support/files/output_file.hpp"
+#include "support/terminal/signals.hpp"
 
-namespace gatord::cli {
+namespace gatord::daemon {
 
 /// A MockServer with all that `serve` and `run` put around it: log, console, control socket, HTTP and output files.
 class Service {
@@ -18,7 +25,7 @@ class Service {
   enum class Mode : std::uint8_t { serve, run };
 
   /// Checks every input and output, and only then listens. Other threads wake `signals` when there is news.
-  Service(const Settings& settings, Mode mode, const Signals& signals);
+  Service(const Settings& settings, Mode mode, const support::Signals& signals);
 
   /// Writes the ready file, and tells systemd.
   void announce();
@@ -45,7 +52,7 @@ class Service {
 
   const Settings& settings_;
   Mode mode_;
-  const Signals& signals_;
+  const support::Signals& signals_;
   std::atomic<std::uint64_t> agents_left_ = 0;
   std::atomic<bool> stop_requested_ = false;
   std::atomic<bool> finished_ = false;
@@ -61,7 +68,7 @@ class Service {
   std::unique_ptr<support::OutputFile> ready_file_;
   Console console_;
   std::unique_ptr<mock::MockServer> server_;
-  http::HttpServer http_;
+  http::Server http_;
 };
 
-}  // namespace gatord::cli
+}  // namespace gatord::daemon

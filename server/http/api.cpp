@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <fstream>
 
@@ -11,11 +12,13 @@
 #include <boost/json/serialize.hpp>
 #include <fmt/format.h>
 
-#include "server/report/export/exporter.hpp"
 #include "server/report/machine/json.hpp"
 #include "server/report/machine/metrics.hpp"
+#include "server/report/page/html.hpp"
 #include "server/report/text/text.hpp"
+#include "support/error.hpp"
 #include "support/text/text.hpp"
+#include "support/text/units.hpp"
 
 namespace gatord::http {
 namespace {
@@ -24,8 +27,8 @@ using mock::AgentId;
 using support::json_object;
 using support::JsonWriter;
 
-struct Refusal : std::runtime_error {
-  Refusal(unsigned code, const std::string& message) : std::runtime_error(message), status(code) {}
+struct Refusal : support::Error {
+  Refusal(unsigned code, const std::string& message) : Error(message), status(code) {}
   unsigned status;
 };
 
@@ -35,9 +38,7 @@ std::uint64_t number_in(std::string_view text, std::string_view what) {
 }
 
 std::optional<std::uint64_t> query_number(const Request& request, const std::string& name) {
-  const std::size_t mark = request.target.find('?');
-  if (mark == std::string::npos) return std::nullopt;
-  for (const std::string_view pair : support::split(std::string_view(request.target).substr(mark + 1), '&')) {
+  for (const std::string_view pair : support::split(request.query, '&')) {
     if (pair.starts_with(name + '=')) return number_in(pair.substr(name.size() + 1), name);
   }
   return std::nullopt;
@@ -111,10 +112,6 @@ class Api {
   using Route = Reply (Api::*)(const Request&) const;
   static constexpr std::string_view agent_prefix = "/api/v1/agents/";
 
-  static std::string_view path_of(const Request& request) {
-    return std::string_view(request.target).substr(0, request.target.find('?'));
-  }
-
   [[nodiscard]] Reply route(const Request& request) const {
     struct Entry {
       std::string_view method;
@@ -133,7 +130,8 @@ class Api {
         Entry{"POST", "/api/v1/wait", &Api::wait},
         Entry{"POST", "/api/v1/stop", &Api::stop},
     };
-    const std::string_view path = path_of(request).starts_with(agent_prefix) ? agent_prefix : path_of(request);
+    const std::string_view path =
+        request.path.starts_with(agent_prefix) ? agent_prefix : std::string_view(request.path);
     const auto* entry = std::ranges::find(routes, path, &Entry::path);
     if (entry == routes.end()) throw Refusal(404, "there is no " + protocol::excerpt(path));
     if (request.method == entry->method) return (this->*entry->serve)(request);
@@ -190,8 +188,7 @@ class Api {
   }
 
   [[nodiscard]] Reply agent(const Request& request) const {
-    const mock::Snapshot snapshot =
-        snapshot_of(number_in(path_of(request).substr(agent_prefix.size()), "an agent's id"));
+    const mock::Snapshot snapshot = snapshot_of(number_in(request.path.substr(agent_prefix.size()), "an agent's id"));
     return at_once(
         {200, json_object([&](JsonWriter& json) { report::write_agent_details(json, *snapshot.agents.front()); })});
   }

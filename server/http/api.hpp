@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+
 #include "gatord/mock/mock_server.hpp"
 #include "server/http/message.hpp"
 

@@ -1,42 +1,79 @@
 #include "server/http/client.hpp"
 
-#include <fcntl.h>
-
 #include <utility>
 
-#include <boost/asio/buffer.hpp>
-#include <boost/beast/http/parser.hpp>
+#include <boost/beast/core/basic_stream.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
 #include <fmt/format.h>
 
+#include "support/error.hpp"
 #include "support/sockets/socket.hpp"
 
 namespace gatord::http {
+namespace {
 
-Response fetch(const transport::Address& address, const std::string& target, const std::string& body) {
-  namespace beast = boost::beast::http;
-  const support::Descriptor socket = transport::connect(address);
-  ::fcntl(socket.get(), F_SETFL, 0);
-  const std::string request = fmt::format("{} {} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n{}",
-                                          body.empty() ? "GET" : "POST", target, body.size(), body);
-  ::send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL);
+namespace beast = boost::beast::http;
+
+/// One request on a connection of its own. Its context has to run for it to go on.
+class Call {
+ public:
+  Call(boost::asio::io_context& io, const sockets::Address& address, const std::string& target, const std::string& body,
+       std::optional<support::Duration> timeout)
+      : stream_(io), request_(body.empty() ? beast::verb::get : beast::verb::post, target, 11, body) {
+    request_.set(beast::field::host, "localhost");
+    request_.keep_alive(false);
+    request_.prepare_payload();
+    parser.body_limit(std::uint64_t{1} << 32);
+    sockets::spawn(io, run(address, timeout));
+  }
 
   beast::response_parser<beast::string_body> parser;
-  parser.body_limit(std::uint64_t{1} << 32);
-  parser.eager(true);
-  std::string input;
-  std::vector<char> block(64U << 10);
-  while (!parser.is_done()) {
-    const ssize_t size = ::recv(socket.get(), block.data(), block.size(), 0);
-    if (size < 0 && errno == EINTR) continue;
-    if (size <= 0) support::fail_with_errno("no answer from the server at " + address.text(), ECONNRESET);
-    input.append(block.data(), static_cast<std::size_t>(size));
-    boost::system::error_code error;
-    input.erase(0, parser.put(boost::asio::buffer(input), error));
-    if (error && error != beast::error::need_more)
-      throw std::runtime_error(fmt::format("{} is not a control socket: {}", address.text(), error.message()));
+  std::optional<sockets::ErrorCode> outcome;
+
+ private:
+  sockets::Task run(sockets::Address address, std::optional<support::Duration> timeout) {
+    co_await sockets::connect(stream_.socket(), address, std::chrono::seconds(10));
+    if (timeout) stream_.expires_after(*timeout);
+    // A server can refuse a request before it has read all of it, so a failed write ends nothing.
+    co_await beast::async_write(stream_, std::as_const(request_), sockets::with_error);
+    sockets::ErrorCode error;
+    for (boost::beast::flat_buffer input; !error && !parser.is_done();)
+      error = std::get<0>(co_await beast::async_read_some(stream_, input, parser, sockets::with_error));
+    outcome = error;
   }
-  return {parser.get().result_int(), std::move(parser.get().body())};
+
+  boost::beast::basic_stream<boost::asio::generic::stream_protocol> stream_;
+  beast::request<beast::string_body> request_;
+};
+
+bool is_frozen(const sockets::Address& address, support::Duration timeout) {
+  boost::asio::io_context io(1);
+  const Call probe(io, address, "/healthz", "", timeout);
+  try {
+    io.run();
+  } catch (const support::Error&) {
+    return false;  // A server that is stopping no longer listens.
+  }
+  return probe.outcome == boost::beast::error::timeout;
+}
+
+}  // namespace
+
+Response fetch(const sockets::Address& address, const std::string& target, const std::string& body,
+               support::Duration timeout) {
+  boost::asio::io_context io(1);
+  Call call(io, address, target, body, std::nullopt);
+  for (bool frozen = false; io.run_for(timeout / 5), !call.outcome; frozen = is_frozen(address, timeout)) {
+    if (frozen)
+      throw support::Error(fmt::format("no answer from the server at {} for {}; is its process stopped?",
+                                       address.text(), support::format_duration(timeout)));
+  }
+  if (*call.outcome)
+    throw support::Error(fmt::format("no answer from the server at {}: {}", address.text(), call.outcome->message()));
+  return {call.parser.get().result_int(), std::move(call.parser.get().body())};
 }
 
 }  // namespace gatord::http

@@ -1,11 +1,17 @@
 #pragma once
 
+#include <chrono>
+#include <string>
+
 #include "server/http/message.hpp"
 #include "support/sockets/address.hpp"
+#include "support/text/units.hpp"
 
 namespace gatord::http {
 
 /// Sends one request and waits for its response. A request with a body is a POST. Throws if there is no response.
-Response fetch(const transport::Address& address, const std::string& target, const std::string& body = {});
+/// A response may take any time, for as long as the server answers /healthz within `timeout`.
+Response fetch(const sockets::Address& address, const std::string& target, const std::string& body = {},
+               support::Duration timeout = std::chrono::seconds(10));
 
 }  // namespace gatord::http

@@ -1,5 +1,6 @@
 #include "server/http/guard.hpp"
 
+#include "support/sockets/address.hpp"
 #include "support/text/json_writer.hpp"
 #include "support/text/text.hpp"
 
@@ -11,8 +12,8 @@ bool is_loopback_host(std::string_view host_and_port) {
   if (colon != std::string_view::npos && !support::parse_integer<std::uint16_t>(host_and_port.substr(colon + 1)))
     return false;
   const std::string host = support::lower(host_and_port.substr(0, colon));
-  return host == "localhost" || host == "[::1]" ||
-         (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  return host == "localhost" || sockets::is_loopback_ip(bracketed ? host.substr(1, host.size() - 2) : host);
 }
 
 /// Takes as long wherever the difference is.
@@ -23,6 +24,12 @@ bool is_same_secret(std::string_view given, std::string_view wanted) {
   return difference == 0;
 }
 
+bool has_token(std::string_view authorization, std::string_view token) {
+  constexpr std::string_view scheme = "bearer ";
+  return support::lower(authorization).starts_with(scheme) &&
+         is_same_secret(support::trim(authorization.substr(scheme.size())), token);
+}
+
 }  // namespace
 
 Response error_response(unsigned status, std::string_view message) {
@@ -31,15 +38,18 @@ Response error_response(unsigned status, std::string_view message) {
 
 Handler guarded(Handler handler, std::string token) {
   return [handler = std::move(handler), token = std::move(token)](const Request& request) {
-    if (token.empty() && !is_loopback_host(request.host)) {
+    const std::string host = request.host.value_or("");
+    // A browser always names the host, and a load balancer's probe may not.
+    const bool is_probe = request.path == "/healthz" && !request.host;
+    if (token.empty() && !is_probe && !is_loopback_host(host)) {
       return at_once(
           error_response(403, "Host must be localhost or a loopback address, unless the server has a token"));
     }
-    if (request.origin && *request.origin != "http://" + request.host && *request.origin != "https://" + request.host) {
+    if (request.origin && *request.origin != "http://" + host && *request.origin != "https://" + host) {
       return at_once(error_response(403, "requests from pages of another origin are refused"));
     }
-    const bool holds_no_data = request.target == "/" || request.target == "/healthz";
-    if (!token.empty() && !holds_no_data && !is_same_secret(request.authorization, "Bearer " + token)) {
+    const bool holds_no_data = request.path == "/" || request.path == "/healthz";
+    if (!token.empty() && !holds_no_data && !has_token(request.authorization, token)) {
       return at_once(error_response(401, "send the token as \"Authorization: Bearer TOKEN\""));
     }
     return handler(request);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "server/http/message.hpp"
 
 namespace gatord::http {

@@ -3,14 +3,17 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 
 namespace gatord::http {
 
 struct Request {
   std::string method;
-  std::string target;
+  std::string path;
+  std::string query;  ///< What follows the `?`.
   std::string body;
-  std::string host;
+  std::optional<std::string> host;
   std::optional<std::string> origin;
   std::string authorization;
 };

@@ -2,28 +2,32 @@
 
 #include <poll.h>
 
+#include <algorithm>
+#include <atomic>
 #include <future>
+#include <list>
 #include <thread>
 #include <utility>
 
-#include <boost/asio/buffer.hpp>
 #include <boost/asio/executor_work_guard.hpp>
-#include <boost/beast/http/error.hpp>
-#include <boost/beast/http/parser.hpp>
+#include <boost/beast/core/basic_stream.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
 #include <fmt/format.h>
 
-#include "support/sockets/asio.hpp"
+#include "support/sockets/listener.hpp"
 
 namespace gatord::http {
 namespace {
 
-namespace asio = transport::asio;
+namespace asio = boost::asio;
 namespace beast = boost::beast::http;
 using namespace std::chrono_literals;
+using sockets::ErrorCode;
+using sockets::with_error;
 using support::Clock;
-using transport::Stream;
-using transport::Task;
 
 constexpr std::uint32_t max_header = 16U << 10;
 constexpr std::uint64_t max_body = 64U << 10;
@@ -33,179 +37,152 @@ constexpr auto request_timeout = 10s;
 constexpr auto response_timeout = 30s;
 constexpr auto longest_wait = 1h;
 
-/// What the clients of one listener hold between them.
-struct Load {
+/// What the clients of one listener share.
+struct Site {
+  Handler handler;
+  std::atomic<int>& answering;
   std::size_t clients = 0;
   std::size_t unsent_bytes = 0;
 };
 
-/// One request and its response. Beast parses; the connection closes after each response.
-class Exchange : public std::enable_shared_from_this<Exchange> {
- public:
-  Exchange(asio::io_context& io, support::Descriptor socket, Handler handler, std::shared_ptr<Load> load,
-           std::atomic<int>& answering)
-      : stream_(io, socket.release()),
-        deadline_(io),
-        pause_(io),
-        handler_(std::move(handler)),
-        load_(std::move(load)),
-        answering_(answering) {
-    ++load_->clients;
-    parser_.header_limit(max_header);
-    parser_.body_limit(max_body);
-    parser_.eager(true);
+Request request_of(const beast::request<beast::string_body>& message) {
+  Request request{.method = message.method() == beast::verb::head ? "GET" : std::string(message.method_string()),
+                  .body = message.body(),
+                  .authorization = std::string(message[beast::field::authorization])};
+  if (message.count(beast::field::host) > 0) request.host = std::string(message[beast::field::host]);
+  if (message.count(beast::field::origin) > 0) request.origin = std::string(message[beast::field::origin]);
+  std::string_view target = message.target();
+  // In the absolute form, which proxies send, the target names the host.
+  if (const std::size_t scheme = target.find("://"); scheme != std::string_view::npos && !target.starts_with('/')) {
+    target.remove_prefix(scheme + 3);
+    request.host = target.substr(0, target.find_first_of("/?"));
+    target.remove_prefix(request.host->size());
   }
-  Exchange(const Exchange&) = delete;
-  Exchange& operator=(const Exchange&) = delete;
-  ~Exchange() { --load_->clients; }
+  const std::size_t mark = std::min(target.find('?'), target.size());
+  request.path = mark == 0 ? "/" : target.substr(0, mark);
+  request.query = target.substr(std::min(mark + 1, target.size()));
+  return request;
+}
 
-  static Task serve(std::shared_ptr<Exchange> self) {
-    if (self->load_->clients > max_clients) self->response_ = error_response(503, "too many clients");
-    self->expire_after(request_timeout);
-    while (!self->response_ && !self->parser_.is_done() && !self->gone_) {
-      if (!self->read_some()) co_await transport::wait_for(self->stream_, Stream::wait_read);
-      if (self->expired_) self->response_ = error_response(408, "the request took too long");
-    }
-    if (self->gone_) {
-      self->deadline_.cancel();
-      co_return;
-    }
+Response refusal_of(ErrorCode error) {
+  if (error == beast::error::body_limit)
+    return error_response(413, fmt::format("a body has at most {} bytes", max_body));
+  if (error == beast::error::header_limit)
+    return error_response(431, fmt::format("a header has at most {} bytes", max_header));
+  if (error == asio::error::operation_aborted) return error_response(408, "the request took too long");
+  return error_response(400, "not an HTTP request: " + error.message());
+}
 
-    ++self->answering_;
-    self->expire_after(longest_wait);
-    for (auto began = Clock::now(); !self->try_answer(); began = Clock::now()) {
-      co_await transport::sleep_until(self->pause_,
-                                      Clock::now() + std::max<support::Duration>(5ms, 4 * (Clock::now() - began)));
-    }
-    self->expire_after(response_timeout);
-    self->load_->unsent_bytes += self->output_.size();
-    while (!self->write_some() && !self->expired_) co_await transport::wait_for(self->stream_, Stream::wait_write);
-    self->load_->unsent_bytes -= self->output_.size();
-    self->output_ = std::string();
-    --self->answering_;
+/// One client's requests, one after another.
+class Client : public std::enable_shared_from_this<Client> {
+ public:
+  Client(sockets::Socket socket, std::shared_ptr<Site> site)
+      : stream_(std::move(socket)), timer_(stream_.get_executor()), site_(std::move(site)) {
+    ++site_->clients;
+  }
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client() { --site_->clients; }
 
+  static sockets::Task serve(std::shared_ptr<Client> self) {
+    Client& c = *self;
+    for (bool first = true; c.keep_alive_; first = false) {
+      Parser parser;
+      const bool refused = c.site_->clients > max_clients && first;
+      if (!refused) co_await c.read(parser);
+      // A client that just leaves, or keeps its connection idle, has asked nothing.
+      if (c.error_ && !parser.got_some() && (!first || c.error_ == beast::error::end_of_stream)) co_return;
+
+      c.keep_alive_ = !refused && !c.error_ && parser.get().keep_alive();
+      ++c.site_->answering;
+      Response response = refused ? error_response(503, "too many clients") : refusal_of(c.error_);
+      if (!refused && !c.error_) co_await c.answer(request_of(parser.get()), response);
+      co_await c.write(std::move(response), parser.get());
+      --c.site_->answering;
+    }
     // Closing with unread input would reset the connection, and the client could lose the response.
-    ::shutdown(self->stream_.native_handle(), SHUT_WR);
-    self->expire_after(1s);
-    while (!self->gone_ && !self->expired_) {
-      co_await transport::wait_for(self->stream_, Stream::wait_read);
-      self->input_.clear();
-      self->receive();
-    }
-    self->deadline_.cancel();
+    c.stream_.socket().shutdown(sockets::Socket::shutdown_send, c.error_);
+    c.stream_.expires_after(1s);
+    for (c.input_.clear(); !c.error_;)
+      c.error_ = std::get<0>(co_await c.stream_.async_read_some(c.input_.prepare(max_header), with_error));
   }
 
  private:
-  void expire_after(support::Duration duration) {
-    expired_ = false;
-    deadline_.expires_after(duration);
-    deadline_.async_wait([self = shared_from_this()](boost::system::error_code cancelled) {
-      if (cancelled || Clock::now() < self->deadline_.expiry()) return;
-      self->expired_ = true;
-      self->stream_.cancel();
+  using Parser = beast::request_parser<beast::string_body>;
+
+  sockets::Task read(Parser& parser) {
+    parser.header_limit(max_header);
+    parser.body_limit(max_body);
+    // The stream's own timeout would close it, and leave no way to answer 408.
+    stream_.expires_never();
+    timer_.expires_after(request_timeout);
+    timer_.async_wait([self = shared_from_this()](ErrorCode cancelled) {
+      if (!cancelled && Clock::now() >= self->timer_.expiry()) self->stream_.cancel();
     });
+    for (bool invited = false; !error_ && !parser.is_done();) {
+      if (parser.is_header_done() && !std::exchange(invited, true) &&
+          boost::beast::iequals(parser.get()[beast::field::expect], "100-continue")) {
+        const beast::response<beast::string_body> go_on(beast::status::continue_, parser.get().version());
+        co_await beast::async_write(stream_, go_on, with_error);
+      }
+      error_ = std::get<0>(co_await beast::async_read_some(stream_, input_, parser, with_error));
+      if (!error_ && !parser.is_done() && Clock::now() >= timer_.expiry()) error_ = asio::error::operation_aborted;
+    }
+    timer_.expires_at(Clock::time_point::max());
   }
 
-  bool receive() {
-    const std::size_t before = input_.size();
-    input_.resize(before + max_header);
-    const ssize_t size = ::recv(stream_.native_handle(), &input_[before], max_header, 0);
-    gone_ = size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR);
-    input_.resize(before + static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
-    return size > 0 || gone_;
-  }
-
-  /// Whether anything happened.
-  bool read_some() {
-    if (!receive()) return false;
-    boost::system::error_code error;
-    while (!error && !input_.empty() && !parser_.is_done()) input_.erase(0, parser_.put(asio::buffer(input_), error));
-    const bool too_long =
-        parser_.is_header_done() && (input_.size() > max_body || parser_.content_length().value_or(0) > max_body);
-    if (error == beast::error::body_limit || too_long)
-      response_ = error_response(413, fmt::format("a body has at most {} bytes", max_body));
-    else if (error == beast::error::header_limit)
-      response_ = error_response(431, fmt::format("a header has at most {} bytes", max_header));
-    else if (error && error != beast::error::need_more)
-      response_ = error_response(400, "not an HTTP request: " + error.message());
-    return true;
-  }
-
-  [[nodiscard]] Request request() const {
-    const auto& message = parser_.get();
-    Request request{is_head() ? "GET" : std::string(message.method_string()),
-                    std::string(message.target()),
-                    message.body(),
-                    std::string(message[beast::field::host]),
-                    {},
-                    std::string(message[beast::field::authorization])};
-    if (message.count(beast::field::origin) > 0) request.origin = std::string(message[beast::field::origin]);
-    return request;
-  }
-
-  [[nodiscard]] bool is_head() const { return parser_.is_header_done() && parser_.get().method() == beast::verb::head; }
-
-  bool try_answer() {
-    if (!response_ && !reply_ && load_->unsent_bytes > max_unsent_bytes)
-      response_ = error_response(503, "too many responses are unread");
+  sockets::Task answer(Request request, Response& response) {
+    response = error_response(503, "too many responses are unread");
+    if (site_->unsent_bytes > max_unsent_bytes) co_return;
     try {
-      if (!response_ && !reply_) reply_ = handler_(request());
-      if (!response_) response_ = reply_();
+      const Reply reply = site_->handler(request);
+      for (auto began = Clock::now(), deadline = began + longest_wait;; began = Clock::now()) {
+        std::optional<Response> ready = reply();
+        pollfd peer{stream_.socket().native_handle(), POLLRDHUP, 0};
+        if (!ready && (began >= deadline || ::poll(&peer, 1, 0) > 0))
+          ready = error_response(408, "a wait ends after an hour, or when its client stops sending");
+        if (ready) co_return static_cast<void>(response = std::move(*ready));
+        co_await sockets::sleep_until(timer_,
+                                      Clock::now() + std::max<support::Duration>(5ms, 4 * (Clock::now() - began)));
+      }
     } catch (const std::exception& error) {
-      response_ = error_response(500, error.what());
+      response = error_response(500, error.what());
     }
-    pollfd peer{stream_.native_handle(), POLLRDHUP, 0};
-    if (!response_ && (expired_ || ::poll(&peer, 1, 0) > 0))
-      response_ = error_response(408, "a wait ends after an hour, or when its client stops sending");
-    if (!response_) return false;
-
-    const Response& response = *response_;
-    output_ = fmt::format(
-        "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: close\r\nCache-Control: no-store\r\n"
-        "X-Content-Type-Options: nosniff\r\nX-Frame-Options: DENY\r\n{}{}\r\n",
-        response.status, std::string(beast::obsolete_reason(beast::int_to_status(response.status))),
-        response.content_type, response.body.size(), response.allow.empty() ? "" : "Allow: " + response.allow + "\r\n",
-        response.status == 401 ? "WWW-Authenticate: Bearer\r\n" : "");
-    if (!is_head()) output_ += response.body;
-    response_.reset();
-    return true;
   }
 
-  /// Whether there is no more to write.
-  bool write_some() {
-    while (written_ < output_.size()) {
-      const ssize_t size = ::send(stream_.native_handle(), &output_[written_], output_.size() - written_, MSG_NOSIGNAL);
-      if (size < 0) return errno != EAGAIN && errno != EINTR;
-      written_ += static_cast<std::size_t>(size);
-    }
-    return true;
+  sockets::Task write(Response response, const Parser::value_type& request) {
+    beast::response<beast::string_body> message(beast::int_to_status(response.status), request.version(),
+                                                std::move(response.body));
+    message.set(beast::field::content_type, response.content_type);
+    message.set(beast::field::cache_control, "no-store");
+    message.set("X-Content-Type-Options", "nosniff");
+    message.set(beast::field::x_frame_options, "DENY");
+    if (!response.allow.empty()) message.set(beast::field::allow, response.allow);
+    if (response.status == 401) message.set(beast::field::www_authenticate, "Bearer");
+    message.keep_alive(keep_alive_);
+    message.prepare_payload();
+    if (request.method() == beast::verb::head) message.body().clear();
+
+    site_->unsent_bytes += message.body().size();
+    stream_.expires_after(response_timeout);
+    error_ = std::get<0>(co_await beast::async_write(stream_, std::as_const(message), with_error));
+    site_->unsent_bytes -= message.body().size();
+    keep_alive_ &= !error_;
   }
 
-  Stream stream_;
-  transport::Timer deadline_;
-  transport::Timer pause_;
-  Handler handler_;
-  std::shared_ptr<Load> load_;
-  std::atomic<int>& answering_;
-  beast::request_parser<beast::string_body> parser_;
-  std::string input_;
-  Reply reply_;
-  std::optional<Response> response_;
-  std::string output_;
-  std::size_t written_ = 0;
-  bool expired_ = false;
-  bool gone_ = false;
+  boost::beast::basic_stream<asio::generic::stream_protocol> stream_;
+  boost::beast::flat_buffer input_{max_header + max_body};
+  sockets::Timer timer_;
+  std::shared_ptr<Site> site_;
+  ErrorCode error_;
+  bool keep_alive_ = true;
 };
 
 }  // namespace
 
-class HttpServer::Impl {
+class Server::Impl {
  public:
-  Impl()
-      : thread_([this] {
-          const auto work = asio::make_work_guard(io_);
-          io_.run();
-        }) {}
+  Impl() = default;
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
   ~Impl() {
@@ -215,23 +192,21 @@ class HttpServer::Impl {
     thread_.join();
   }
 
-  std::string listen(const transport::Address& address, Handler handler) {
-    auto serve = [this, handler = std::move(handler),
-                  load = std::make_shared<Load>()](transport::Listener::Accepted accepted) {
+  std::string listen(const sockets::Address& address, Handler handler) {
+    const auto site = std::make_shared<Site>(Site{std::move(handler), answering_});
+    const auto serve = [this, site](sockets::Socket socket, const std::string& /*peer*/) {
       // Past twice the limit, not even a refusal is worth a descriptor.
-      if (!accepted.socket || load->clients > 2 * max_clients) return;
-      transport::spawn(
-          io_, Exchange::serve(std::make_shared<Exchange>(io_, std::move(accepted.socket), handler, load, answering_)));
+      if (site->clients <= 2 * max_clients)
+        sockets::spawn(io_, Client::serve(std::make_shared<Client>(std::move(socket), site)));
     };
     std::string bound;
-    on_thread([&] {
-      bound = acceptors_.emplace_back(std::make_unique<transport::Acceptor>(io_, address, serve, true))->address();
-    });
+    on_thread(
+        [&] { bound = listeners_.emplace_back(io_, address, sockets::Listener::Handlers{serve}, true).address(); });
     return bound;
   }
 
   void stop_listening() {
-    on_thread([this] { acceptors_.clear(); });
+    on_thread([this] { listeners_.clear(); });
   }
 
  private:
@@ -244,16 +219,17 @@ class HttpServer::Impl {
 
   std::atomic<int> answering_ = 0;
   asio::io_context io_{1};
-  std::vector<std::unique_ptr<transport::Acceptor>> acceptors_;
-  std::thread thread_;
+  asio::executor_work_guard<asio::io_context::executor_type> work_{io_.get_executor()};
+  std::list<sockets::Listener> listeners_;
+  std::thread thread_{[this] { io_.run(); }};
 };
 
-HttpServer::HttpServer() : impl_(std::make_unique<Impl>()) {}
-HttpServer::~HttpServer() = default;
+Server::Server() : impl_(std::make_unique<Impl>()) {}
+Server::~Server() = default;
 
-std::string HttpServer::listen(const transport::Address& address, Handler handler) {
+std::string Server::listen(const sockets::Address& address, Handler handler) {
   return impl_->listen(address, std::move(handler));
 }
-void HttpServer::stop_listening() { impl_->stop_listening(); }
+void Server::stop_listening() { impl_->stop_listening(); }
 
 }  // namespace gatord::http

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "server/http/message.hpp"
 #include "support/sockets/address.hpp"
@@ -8,16 +9,16 @@
 namespace gatord::http {
 
 /// Serves HTTP on a thread of its own, so that no client can hold up ingestion.
-class HttpServer {
+class Server {
  public:
-  HttpServer();
-  HttpServer(const HttpServer&) = delete;
-  HttpServer& operator=(const HttpServer&) = delete;
+  Server();
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
   /// Gives the responses that are under way a moment to finish.
-  ~HttpServer();
+  ~Server();
 
   /// Gives the address with the port that the system picked. A socket's file is for this user only.
-  std::string listen(const transport::Address& address, Handler handler);
+  std::string listen(const sockets::Address& address, Handler handler);
   void stop_listening();
 
  private:

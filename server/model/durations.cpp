@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace gatord::profile {
+namespace gatord::model {
 
 void Durations::add_row(std::size_t power) {
   rows_.reserve(rows_.size() + 1);
@@ -45,4 +45,4 @@ mock::Timing Durations::timing() const {
   return {count_, total_, min_, percentile(50), percentile(95), percentile(99), max_};
 }
 
-}  // namespace gatord::profile
+}  // namespace gatord::model

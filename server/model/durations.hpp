@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
 
 #include "gatord/mock/snapshot.hpp"
 
-namespace gatord::profile {
+namespace gatord::model {
 
 /// Running statistics of durations, with a histogram for percentiles.
 ///
@@ -51,4 +55,4 @@ class Durations {
   std::array<std::uint8_t, powers> row_numbers_{};  ///< From 1; 0 for none.
 };
 
-}  // namespace gatord::profile
+}  // namespace gatord::model

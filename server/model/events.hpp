@@ -1,18 +1,20 @@
 #pragma once
 
-#include "gatord/mock/snapshot.hpp"
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
 #include "gatord/protocol/capture.hpp"
 #include "gatord/protocol/directory_index.hpp"
-#include "gatord/protocol/message_reader.hpp"
+#include "gatord/protocol/metadata.hpp"
 
-namespace gatord::profile {
+namespace gatord::model {
 
-/// A packet, after the profile has taken it in.
-struct SeenPacket {
-  const protocol::Packet& packet;
-  const protocol::MessageReader* reader;  ///< Null before the timeline declarations.
-  std::span<const protocol::Problem> problems;
-  bool refused;  ///< It had an error.
+struct Capture {
+  std::uint64_t timestamp_ns;
+  std::optional<protocol::JobMark> job;
+  std::span<const protocol::Sample> samples;
 };
 
 /// A span that counts in the figures.
@@ -27,19 +29,15 @@ struct Span {
   std::uint64_t end_ns;
 };
 
-/// Sees the details that a profile folds into statistics and forgets. Having one slows the profile down.
+/// Hears the details that the model folds into statistics and forgets. Having one turns the fast paths off.
 /// The arguments are valid during the call.
-class Observer {
+class EventListener {
  public:
-  virtual ~Observer() = default;
-  virtual void on_packet(const SeenPacket& /*seen*/) {}
-  /// The framing was lost, or the stream was cut. `rest` is what there is of the packet at `offset`.
-  virtual void on_broken_stream(std::uint64_t /*offset*/, protocol::Bytes /*rest*/,
-                                const protocol::Problem& /*problem*/) {}
+  virtual ~EventListener() = default;
   virtual void on_metadata(const protocol::Metadata& /*metadata*/) {}
   /// Every UID of the capture is in the directory.
-  virtual void on_capture(const protocol::CaptureView& /*capture*/, const protocol::DirectoryIndex& /*directory*/) {}
+  virtual void on_capture(const Capture& /*capture*/, const protocol::DirectoryIndex& /*directory*/) {}
   virtual void on_span(const Span& /*span*/) {}
 };
 
-}  // namespace gatord::profile
+}  // namespace gatord::model

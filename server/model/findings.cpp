@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace gatord::profile {
+namespace gatord::model {
 
 using mock::Finding;
 using protocol::Problem;
@@ -52,4 +52,4 @@ void Findings::describe(mock::Agent& agent) const {
   agent.warnings = by_severity_[static_cast<std::size_t>(Severity::warning)];
 }
 
-}  // namespace gatord::profile
+}  // namespace gatord::model

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
 
 #include "gatord/mock/snapshot.hpp"
+#include "gatord/protocol/problem.hpp"
 
-namespace gatord::profile {
+namespace gatord::model {
 
 /// What is wrong with one agent's stream. Repeats of a code and a field are counted, not listed.
 class Findings {
@@ -35,4 +39,4 @@ class Findings {
   std::vector<protocol::Problem>* echo_ = nullptr;
 };
 
-}  // namespace gatord::profile
+}  // namespace gatord::model

@@ -1,14 +1,15 @@
 #include "server/model/jobs.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
-namespace gatord::profile {
+namespace gatord::model {
 
 using protocol::Sample;
 
-void JobTracker::add(const protocol::CaptureView& capture, protocol::JobMark mark, Findings& findings) {
+void JobTracker::add(const Capture& capture, protocol::JobMark mark, Findings& findings) {
   const auto earlier = open_.extract(mark.object_id);
   if (earlier) open_items_ -= 1 + earlier.mapped().samples.size();
   if (mark.phase == protocol::JobPhase::after) {
@@ -21,15 +22,13 @@ void JobTracker::add(const protocol::CaptureView& capture, protocol::JobMark mar
   if (earlier) report_unpaired(mark.object_id, earlier.mapped().offset, "after", findings);
   if (open_items_ >= max_open_items) abandon_open(findings);
 
-  Open open{findings.packet_offset(), capture.timestamp_ns, std::vector<Sample>(capture.size())};
-  for (std::size_t i = 0; i < capture.size(); ++i) open.samples[i] = capture[i];
+  Open open{findings.packet_offset(), capture.timestamp_ns, {capture.samples.begin(), capture.samples.end()}};
   std::ranges::sort(open.samples, {}, &Sample::uid);
   open_items_ += 1 + open.samples.size();
   open_.emplace(mark.object_id, std::move(open));
 }
 
-void JobTracker::close(std::uint64_t object_id, const Open& open, const protocol::CaptureView& after,
-                       Findings& findings) {
+void JobTracker::close(std::uint64_t object_id, const Open& open, const Capture& after, Findings& findings) {
   ++paired_;
   if (after.timestamp_ns >= open.start_ns) {
     durations_.add(after.timestamp_ns - open.start_ns);
@@ -38,8 +37,7 @@ void JobTracker::close(std::uint64_t object_id, const Open& open, const protocol
                   std::to_string(after.timestamp_ns), fmt::format("at least its start, {}", open.start_ns)});
   }
   mock::Job job{object_id, open.start_ns, after.timestamp_ns, {}};
-  for (std::size_t i = 0; i < std::min(after.size(), protocol::uid_space); ++i) {
-    const Sample sample = after[i];
+  for (const Sample sample : after.samples) {
     const auto before = std::ranges::lower_bound(open.samples, sample.uid, {}, &Sample::uid);
     if (before != open.samples.end() && before->uid == sample.uid)
       job.values.push_back({sample.uid, before->value, sample.value});
@@ -65,4 +63,4 @@ mock::Jobs JobTracker::snapshot() const {
   return {paired_, unpaired_, durations_.timing(), {recent_.begin(), recent_.end()}};
 }
 
-}  // namespace gatord::profile
+}  // namespace gatord::model

@@ -1,13 +1,19 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <list>
 #include <map>
+#include <string_view>
+#include <vector>
 
+#include "gatord/mock/snapshot.hpp"
 #include "gatord/protocol/capture.hpp"
 #include "server/model/durations.hpp"
+#include "server/model/events.hpp"
 #include "server/model/findings.hpp"
 
-namespace gatord::profile {
+namespace gatord::model {
 
 /// Pairs per-job captures by object id.
 class JobTracker {
@@ -16,7 +22,7 @@ class JobTracker {
   static constexpr std::size_t max_open_items = 1U << 18;
   static constexpr std::size_t recent_jobs = 16;
 
-  void add(const protocol::CaptureView& capture, protocol::JobMark mark, Findings& findings);
+  void add(const Capture& capture, protocol::JobMark mark, Findings& findings);
 
   /// Reports the jobs that are still open.
   void abandon_open(Findings& findings);
@@ -30,7 +36,7 @@ class JobTracker {
     std::vector<protocol::Sample> samples;  ///< By UID.
   };
 
-  void close(std::uint64_t object_id, const Open& open, const protocol::CaptureView& after, Findings& findings);
+  void close(std::uint64_t object_id, const Open& open, const Capture& after, Findings& findings);
   void report_unpaired(std::uint64_t object_id, std::uint64_t offset, std::string_view missing, Findings& findings);
 
   std::map<std::uint64_t, Open> open_;
@@ -41,4 +47,4 @@ class JobTracker {
   std::list<mock::Job> recent_;
 };
 
-}  // namespace gatord::profile
+}  // namespace gatord::model

@@ -1,8 +1,9 @@
 #include "server/model/series_table.hpp"
 
 #include <algorithm>
+#include <utility>
 
-namespace gatord::profile {
+namespace gatord::model {
 namespace {
 
 using mock::HistoryPoint;
@@ -75,7 +76,7 @@ std::uint32_t SeriesTable::locate(protocol::Uid uid, const DirectoryIndex::Entry
   return found->second;
 }
 
-void SeriesTable::add(std::uint32_t position, const Lanes::Totals& totals, const Batch& batch) {
+void SeriesTable::add(std::uint32_t position, const Totals& totals, const Batch& batch) {
   SeriesState& state = states_[position];
   Series& series = state.series;
   series.samples += batch.captures;
@@ -107,6 +108,13 @@ void SeriesTable::add_to_history(SeriesState& state, const HistoryPoint& point) 
   history.push_back(point);
 }
 
+std::uint64_t SeriesTable::raw_sum(std::string_view category, std::string_view name) const {
+  std::uint64_t sum = 0;
+  for (const SeriesState& state : states_)
+    sum += state.series.name == name && state.series.category == category ? state.series.raw_sum : 0;
+  return sum;
+}
+
 std::vector<Series> SeriesTable::release() && {
   std::vector<Series> all;
   all.reserve(states_.size() + replaced_.size());
@@ -116,4 +124,4 @@ std::vector<Series> SeriesTable::release() && {
   return all;
 }
 
-}  // namespace gatord::profile
+}  // namespace gatord::model

@@ -1,10 +1,17 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "gatord/mock/snapshot.hpp"
+#include "gatord/protocol/directory.hpp"
 #include "gatord/protocol/directory_index.hpp"
-#include "server/ingest/pipe/capture_accumulator.hpp"
 #include "server/model/findings.hpp"
 
-namespace gatord::profile {
+namespace gatord::model {
 
 /// The figures of one UID.
 struct SeriesState {
@@ -13,6 +20,14 @@ struct SeriesState {
   std::uint64_t first_offset = 0;
   std::uint64_t first_timestamp_ns = 0;
   bool time_advanced = false;
+};
+
+/// Of the samples of one UID in a batch.
+struct Totals {
+  std::uint64_t sum;
+  std::uint32_t min;
+  std::uint32_t max;
+  std::uint32_t last;
 };
 
 /// Consecutive captures of one list of UIDs.
@@ -37,7 +52,7 @@ class SeriesTable {
   std::uint32_t locate(protocol::Uid uid, const protocol::DirectoryIndex::Entry& entry, std::uint64_t timestamp_ns,
                        std::uint64_t offset);
 
-  void add(std::uint32_t position, const Lanes::Totals& totals, const Batch& batch);
+  void add(std::uint32_t position, const Totals& totals, const Batch& batch);
 
   /// How many captures may be added at once without coarsening that series' history.
   [[nodiscard]] std::uint64_t batch_limit(std::uint32_t position) const {
@@ -45,6 +60,9 @@ class SeriesTable {
   }
 
   [[nodiscard]] const std::vector<SeriesState>& states() const { return states_; }
+
+  /// The raw total of the counters of that name, or 0.
+  [[nodiscard]] std::uint64_t raw_sum(std::string_view category, std::string_view name) const;
 
   /// All series, by UID. This uses the table up.
   std::vector<mock::Series> release() &&;
@@ -61,4 +79,4 @@ class SeriesTable {
   std::size_t replaced_bytes_ = 0;
 };
 
-}  // namespace gatord::profile
+}  // namespace gatord::model

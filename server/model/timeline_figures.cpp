@@ -1,12 +1,13 @@
 #include "server/model/timeline_figures.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
-namespace gatord::profile {
+namespace gatord::model {
 
-bool Model::make_room(std::size_t items, std::size_t bytes) {
+bool TimelineFigures::make_room(std::size_t items, std::size_t bytes) {
   if (items_ + items <= limit_ && bytes_ + bytes <= limit_ * bytes_per_name) {
     items_ += items;
     bytes_ += bytes;
@@ -18,19 +19,19 @@ bool Model::make_room(std::size_t items, std::size_t bytes) {
   return false;
 }
 
-std::optional<Model::Index> Model::add_network() {
+std::optional<TimelineFigures::Index> TimelineFigures::add_network() {
   if (!make_room(1, 0)) return std::nullopt;
   networks_.emplace_back();
   return static_cast<Index>(networks_.size());
 }
 
-std::optional<Model::Index> Model::add_layer() {
+std::optional<TimelineFigures::Index> TimelineFigures::add_layer() {
   if (!make_room(1, 0)) return std::nullopt;
   layers_.emplace_back();
   return static_cast<Index>(layers_.size() - 1);
 }
 
-Model::Index Model::backend(std::string_view name) {
+TimelineFigures::Index TimelineFigures::backend(std::string_view name) {
   if (const auto known = backends_.find(name); known != backends_.end()) return known->second;
   if (!make_room(1, name.size())) return 0;
   const auto added = backends_.emplace(name, static_cast<Index>(backends_.size() + 1)).first;
@@ -38,15 +39,15 @@ Model::Index Model::backend(std::string_view name) {
   return added->second;
 }
 
-void Model::rename(std::string& name, std::string_view text) {
+void TimelineFigures::rename(std::string& name, std::string_view text) {
   if (name != text && make_room(0, text.size() - std::min(text.size(), name.size()))) name = text;
 }
 
-void Model::expect_backend(Index layer, Index backend) {
+void TimelineFigures::expect_backend(Index layer, Index backend) {
   if (layers_[layer].executions.count() == 0) layers_[layer].backend = backend;
 }
 
-void Model::note_backend(Layer& layer, Index backend) {
+void TimelineFigures::note_backend(Layer& layer, Index backend) {
   constexpr std::size_t most_backends = 8;
   std::vector<Index>& more = layer.more_backends;
   if (backend == 0) return;
@@ -56,40 +57,45 @@ void Model::note_backend(Layer& layer, Index backend) {
     more.push_back(backend);
 }
 
-void Model::add_inference(Index network, const Interval& interval) {
+void TimelineFigures::add_inference(Index network, const Interval& interval) {
   inferences_.add(interval.end_ns - interval.start_ns);
   if (network != 0) networks_[network - 1].inferences.add(interval.end_ns - interval.start_ns);
-  if (observer_ != nullptr) tell(Span::Kind::inference, "inference", 0, network, interval);
+  if (listener_ != nullptr) tell(Span::Kind::inference, "inference", 0, network, interval);
 }
 
-void Model::add_other_span(std::string_view name, const Interval& interval) {
+void TimelineFigures::add_other_span(std::string_view name, const Interval& interval) {
   auto entry = other_spans_.find(name);
   if (entry == other_spans_.end()) {
     if (!make_room(1, name.size())) return;
     entry = other_spans_.emplace(name, Durations()).first;
   }
   entry->second.add(interval.end_ns - interval.start_ns);
-  if (observer_ != nullptr) tell(Span::Kind::other, name, 0, 0, interval);
+  if (listener_ != nullptr) tell(Span::Kind::other, name, 0, 0, interval);
 }
 
-void Model::tell(Span::Kind kind, std::string_view name, Index backend, Index network, const Interval& interval) const {
-  observer_->on_span({kind, name, backend_name(backend), network, interval.thread, interval.start_ns, interval.end_ns});
+void TimelineFigures::tell(Span::Kind kind, std::string_view name, Index backend, Index network,
+                           const Interval& interval) const {
+  listener_->on_span({kind, name, backend_name(backend), network, interval.thread, interval.start_ns, interval.end_ns});
 }
 
-std::string_view Model::backend_name(Index backend) const { return backend == 0 ? "" : backend_names_[backend - 1]; }
+std::string_view TimelineFigures::backend_name(Index backend) const {
+  return backend == 0 ? "" : backend_names_[backend - 1];
+}
 
-void Model::describe(mock::Timeline& timeline) const {
+void TimelineFigures::describe(mock::Timeline& timeline) const {
   timeline.inferences = inferences_.timing();
   for (const Network& network : networks_) {
     timeline.networks.push_back(
         {static_cast<Index>(timeline.networks.size() + 1), network.name, network.inferences.timing()});
   }
+  timeline.unfinished_spans = unfinished_;
+  timeline.unattributed_executions = unattributed_;
   timeline.layers = describe_layers();
   timeline.layers_by_name = layers_by_name();
   for (const auto& [name, durations] : other_spans_) timeline.other_spans.push_back({name, durations.timing()});
 }
 
-std::vector<mock::Layer> Model::describe_layers() const {
+std::vector<mock::Layer> TimelineFigures::describe_layers() const {
   // Every row repeats its backend's name, which would make one long name cost a lot.
   constexpr std::size_t longest_backend = 128;
   std::vector<mock::Layer> layers;
@@ -111,7 +117,7 @@ std::vector<mock::Layer> Model::describe_layers() const {
   return layers;
 }
 
-std::vector<mock::NamedTiming> Model::layers_by_name() const {
+std::vector<mock::NamedTiming> TimelineFigures::layers_by_name() const {
   std::multimap<std::string_view, const Durations*> by_name;
   for (const Layer& layer : layers_) by_name.emplace(layer.name, &layer.executions);
   std::vector<mock::NamedTiming> timings;
@@ -124,4 +130,4 @@ std::vector<mock::NamedTiming> Model::layers_by_name() const {
   return timings;
 }
 
-}  // namespace gatord::profile
+}  // namespace gatord::model

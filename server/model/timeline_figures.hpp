@@ -1,12 +1,20 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
+#include "gatord/mock/snapshot.hpp"
 #include "server/model/durations.hpp"
 #include "server/model/events.hpp"
 #include "server/model/findings.hpp"
 
-namespace gatord::profile {
+namespace gatord::model {
 
 struct Interval {
   std::uint64_t start_ns = 0;
@@ -15,14 +23,14 @@ struct Interval {
 };
 
 /// The networks and layers of one agent, and the time that was spent in them. It knows nothing of GUIDs.
-class Model {
+class TimelineFigures {
  public:
   using Index = std::uint32_t;
   static constexpr std::size_t bytes_per_name = 128;  ///< On average, at the limit.
 
   /// `limit` bounds networks, layers, backends and names of other spans together.
-  Model(std::size_t limit, Findings& findings, Observer* observer)
-      : limit_(limit), findings_(findings), observer_(observer) {}
+  TimelineFigures(std::size_t limit, Findings& findings, EventListener* listener)
+      : limit_(limit), findings_(findings), listener_(listener) {}
 
   /// Networks and backends count from 1, and 0 is none. Past the limit these report it, and give nothing.
   std::optional<Index> add_network();
@@ -41,9 +49,13 @@ class Model {
     Layer& layer = layers_[index];
     if (backend != layer.backend) note_backend(layer, backend);
     layer.executions.add(interval.end_ns - interval.start_ns);
-    if (observer_ != nullptr) tell(Span::Kind::layer, layer.name, backend, layer.network, interval);
+    if (listener_ != nullptr) tell(Span::Kind::layer, layer.name, backend, layer.network, interval);
   }
   void add_other_span(std::string_view name, const Interval& interval);
+
+  [[nodiscard]] std::uint64_t inference_count() const { return inferences_.count(); }
+  void count_unfinished() { ++unfinished_; }
+  void count_unattributed(std::uint64_t executions) { unattributed_ += executions; }
 
   void describe(mock::Timeline& timeline) const;
 
@@ -70,9 +82,11 @@ class Model {
 
   std::size_t limit_;
   Findings& findings_;
-  Observer* observer_;
+  EventListener* listener_;
   std::size_t items_ = 0;
   std::size_t bytes_ = 0;
+  std::uint64_t unfinished_ = 0;
+  std::uint64_t unattributed_ = 0;
   Durations inferences_;
   std::vector<Network> networks_;
   std::vector<Layer> layers_;
@@ -81,4 +95,4 @@ class Model {
   std::map<std::string, Durations, std::less<>> other_spans_;
 };
 
-}  // namespace gatord::profile
+}  // namespace gatord::model

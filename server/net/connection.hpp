@@ -1,7 +1,17 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "gatord/protocol/bytes.hpp"
+#include "server/ingest/pipe/reader.hpp"
 #include "server/net/session.hpp"
-#include "support/sockets/asio.hpp"
+#include "server/script/runner.hpp"
+#include "support/sockets/socket.hpp"
+#include "support/text/units.hpp"
 
 namespace gatord::net {
 
@@ -14,7 +24,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
  public:
   static constexpr std::size_t max_unsent_bytes = 1U << 20;
 
-  Connection(Hub& hub, transport::Listener::Accepted accepted, bool keep_history);
+  Connection(Hub& hub, sockets::Socket socket, std::string peer, bool keep_history);
 
   void start();
   void apply(script::Actions actions);
@@ -25,35 +35,33 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void reject(const std::string& reason);
 
   Session& session() { return session_; }
-  [[nodiscard]] bool open() const { return stream_.is_open(); }
+  [[nodiscard]] bool open() const { return socket_.is_open(); }
 
  private:
   enum class Read : std::uint8_t { some, nothing, end };
 
-  static transport::Task read_loop(std::shared_ptr<Connection> self);
-  static transport::Task write_loop(std::shared_ptr<Connection> self);
-  static transport::Task timer_loop(std::shared_ptr<Connection> self);
+  static sockets::Task read_loop(std::shared_ptr<Connection> self);
+  static sockets::Task timer_loop(std::shared_ptr<Connection> self);
 
   Read read_once();
   void advance();
-  void queue(protocol::Buffer packet);
+  void queue(const protocol::Buffer& packet);
   void write_queued();
-  void end(profile::Profile::Ending ending);
+  void end(ingest::PipeReader::Ending ending);
   void close();
 
   Hub& hub_;
   Session session_;
-  transport::Stream stream_;
-  transport::Timer timer_;
-  transport::Timer pause_;
+  sockets::Socket socket_;
+  sockets::Timer timer_;
+  sockets::Timer pause_;
   script::Time wake_;
   script::Time stalled_until_{};
   std::optional<script::Time> close_by_;
   std::uint64_t bytes_to_drain_ = 0;  ///< The stream's length when closing began.
 
-  std::list<protocol::Buffer> unsent_;
-  std::size_t unsent_bytes_ = 0;
-  bool writing_ = false;
+  protocol::Buffer writing_;
+  protocol::Buffer queued_;  ///< Waits for that write to end.
   bool acknowledged_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include "server/net/departed_peers.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace gatord::net {
 namespace {
@@ -14,7 +15,7 @@ void drop_history(std::shared_ptr<const mock::Agent>& agent) {
 
 }  // namespace
 
-void Roster::add(std::shared_ptr<const mock::Agent> agent) {
+void DepartedPeers::add(std::shared_ptr<const mock::Agent> agent) {
   // An application that runs again and again sends the same directory each time.
   if (last_ && *last_->directory == *agent->directory) {
     mock::Agent sharing = *agent;
@@ -30,19 +31,19 @@ void Roster::add(std::shared_ptr<const mock::Agent> agent) {
   agents_.pop_front();
 }
 
-void Roster::add(mock::Rejection rejection) {
+void DepartedPeers::add(mock::Rejection rejection) {
   ++totals_.rejected;
   std::vector<mock::Rejection>& recent = totals_.recent_rejections;
   if (recent.size() == kept_rejections) recent.erase(recent.begin());
   recent.push_back(std::move(rejection));
 }
 
-std::shared_ptr<const mock::Agent> Roster::find(mock::AgentId id) const {
+std::shared_ptr<const mock::Agent> DepartedPeers::find(mock::AgentId id) const {
   const auto found = std::ranges::find(agents_, id, &mock::Agent::id);
   return found == agents_.end() ? nullptr : *found;
 }
 
-mock::Snapshot Roster::snapshot() const {
+mock::Snapshot DepartedPeers::snapshot() const {
   mock::Snapshot snapshot = totals_;
   snapshot.agents.assign(agents_.begin(), agents_.end());
   return snapshot;

@@ -1,20 +1,22 @@
 #pragma once
 
+#include <cstddef>
 #include <deque>
+#include <memory>
 
 #include "gatord/mock/snapshot.hpp"
 
 namespace gatord::net {
 
 /// The bounded memory of peers that have gone.
-class Roster {
+class DepartedPeers {
  public:
   static constexpr std::size_t kept_rejections = 16;
   /// Plots take far more memory than figures, so only this many agents have them: of those that left, and of those
   /// that are connected.
   static constexpr std::size_t agents_with_history = 128;
 
-  explicit Roster(std::size_t kept_agents) : kept_agents_(kept_agents) {}
+  explicit DepartedPeers(std::size_t kept_agents) : kept_agents_(kept_agents) {}
 
   void add(std::shared_ptr<const mock::Agent> agent);
   void add(mock::Rejection rejection);

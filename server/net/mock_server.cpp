@@ -9,6 +9,7 @@
 #include "server/net/hub.hpp"
 #include "server/recording/reading.hpp"
 #include "server/script/parser.hpp"
+#include "support/error.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::mock {
@@ -52,7 +53,8 @@ Outcome complete(const MockServer::Pending& pending) {
 
 class MockServer::Impl {
  public:
-  explicit Impl(Options options) : hub_(std::move(options)), thread_([this] { hub_.io().run(); }) {}
+  Impl(Options options, net::Monitor* monitor)
+      : hub_(std::move(options), monitor), thread_([this] { hub_.io().run(); }) {}
 
   [[nodiscard]] const std::vector<std::string>& addresses() const { return hub_.addresses(); }
 
@@ -63,14 +65,14 @@ class MockServer::Impl {
     if (!thread_.joinable()) return function(hub_);
     std::packaged_task task([&] { return function(hub_); });
     auto result = task.get_future();
-    transport::asio::post(hub_.io(), [task = std::move(task)]() mutable { task(); });
+    sockets::asio::post(hub_.io(), [task = std::move(task)]() mutable { task(); });
     return result.get();
   }
 
   void stop() {
     const std::lock_guard lock(mutex_);
     if (!thread_.joinable()) return;
-    transport::asio::post(hub_.io(), [this] { hub_.stop(); });
+    sockets::asio::post(hub_.io(), [this] { hub_.stop(); });
     thread_.join();
     stopped_ = true;
   }
@@ -112,17 +114,17 @@ class MockServer::Impl {
                                         const script::Command& command, std::optional<AgentId> id, bool last_try) {
     if (connections.empty()) return nobody(id);
     const auto unready = [&](const auto& connection) {
-      return script::lacks_directory(command, connection->session().profile());
+      return script::lacks_directory(command, connection->session().model());
     };
     if (!last_try && std::ranges::any_of(connections, unready)) return std::nullopt;
     Outcome outcome{true, "sent to " + support::counted(connections.size(), "agent")};
     for (const auto& connection : connections) {
       script::Actions actions;
-      const std::string failure = unready(connection)
-                                      ? "no valid counter directory"
-                                      : script::perform(command, connection->session().profile(), actions);
-      if (!failure.empty())
-        outcome = {false, support::printable(fmt::format("agent {}: {}", connection->session().id(), failure))};
+      const support::Failure failure = unready(connection)
+                                           ? "no valid counter directory"
+                                           : script::perform(command, connection->session().model(), actions);
+      if (failure)
+        outcome = {false, support::printable(fmt::format("agent {}: {}", connection->session().id(), *failure))};
       connection->apply(std::move(actions));
     }
     return outcome;
@@ -134,7 +136,10 @@ class MockServer::Impl {
   std::thread thread_;
 };
 
-MockServer::MockServer(Options options) : impl_(std::make_unique<Impl>(std::move(options))) {}
+MockServer::MockServer(Options options) : MockServer(std::move(options), nullptr) {}
+
+MockServer::MockServer(Options options, net::Monitor* monitor)
+    : impl_(std::make_unique<Impl>(std::move(options), monitor)) {}
 
 MockServer::~MockServer() { impl_->stop(); }
 
@@ -142,7 +147,7 @@ const std::vector<std::string>& MockServer::addresses() const { return impl_->ad
 
 std::uint16_t MockServer::port() const {
   for (const std::string& text : addresses()) {
-    if (const auto port = support::parse_integer<std::uint16_t>(transport::Address(text).port())) return *port;
+    if (const auto port = support::parse_integer<std::uint16_t>(sockets::Address(text).port())) return *port;
   }
   return 0;
 }
@@ -208,7 +213,7 @@ std::ostream& operator<<(std::ostream& out, const Outcome& outcome) {
 
 Agent read_recording(const std::string& path, const Limits& limits) {
   support::InputFile file(path);
-  return profile::read_recording(file, {.limits = limits});
+  return recording::read(file, {{limits}});
 }
 
 Outcome check(const Agent& agent, std::string_view condition) {
@@ -216,3 +221,7 @@ Outcome check(const Agent& agent, std::string_view condition) {
 }
 
 }  // namespace gatord::mock
+
+std::unique_ptr<gatord::mock::MockServer> gatord::net::Monitor::start_server(mock::Options options) {
+  return std::unique_ptr<mock::MockServer>(new mock::MockServer(std::move(options), this));
+}

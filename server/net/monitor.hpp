@@ -1,6 +1,12 @@
 #pragma once
 
-#include "server/ingest/pipe/reader.hpp"
+#include <memory>
+#include <string>
+
+#include "gatord/mock/mock_server.hpp"
+#include "gatord/mock/snapshot.hpp"
+#include "server/ingest/pipe/packet_observer.hpp"
+#include "server/model/agent_model.hpp"
 
 namespace gatord::net {
 
@@ -10,12 +16,15 @@ class Monitor {
   virtual ~Monitor() = default;
 
   /// Asked for each new connection. `id` is 0 until the handshake, and outlives the observer.
-  virtual std::unique_ptr<profile::Observer> observe(const mock::AgentId& id) = 0;
+  virtual std::unique_ptr<ingest::PacketObserver> observe(const mock::AgentId& id) = 0;
 
   /// After each read from an agent.
-  virtual void on_data(mock::AgentId id, const std::string& peer, const profile::Profile& profile) = 0;
+  virtual void on_data(mock::AgentId id, const std::string& peer, const model::AgentModel& model) = 0;
 
   virtual void on_left(std::shared_ptr<const mock::Agent> agent) = 0;
+
+  /// A server that this follows, and must outlive.
+  std::unique_ptr<mock::MockServer> start_server(mock::Options options);
 };
 
 }  // namespace gatord::net

@@ -20,35 +20,35 @@ constexpr std::size_t series_with_full_history = 48;
 Session::Session(const SessionContext& context, std::string peer, bool keep_history)
     : context_(context),
       peer_(std::move(peer)),
-      observer_(context.options.monitor != nullptr ? context.options.monitor->observe(id_) : nullptr),
-      profile_({.limits = context.options.limits,
-                .history_points = keep_history ? context.options.history_points : 0,
-                .history_budget = context.options.history_points * series_with_full_history,
-                .observer = observer_.get()}) {}
+      observer_(context.monitor != nullptr ? context.monitor->observe(id_) : nullptr),
+      model_({.limits = context.options.limits,
+              .history_points = keep_history ? context.options.history_points : 0,
+              .history_budget = context.options.history_points * series_with_full_history}),
+      reader_(model_, observer_.get()) {}
 
 void Session::receive(protocol::Bytes bytes) {
   cached_.reset();
-  if (!context_.recorder || recording_cut_) return profile_.feed(bytes);
+  if (!context_.recorder || recording_cut_) return reader_.feed(bytes);
 
   const std::uint64_t limit = context_.options.limits.max_recording;
-  const protocol::Bytes recorded = bytes.first(std::min<std::uint64_t>(bytes.size(), limit - profile_.bytes()));
+  const protocol::Bytes recorded = bytes.first(std::min<std::uint64_t>(bytes.size(), limit - model_.stream.bytes));
   if (recording_)
     context_.recorder->append(recording_, recorded);
   else
     protocol::Writer(before_admission_).bytes(recorded);
-  profile_.feed(recorded);
+  reader_.feed(recorded);
   if (recorded.size() == bytes.size()) return;
 
-  recording_cut_ = profile_.whole_bytes();
+  recording_cut_ = reader_.whole_bytes();
   report(Code::recording_limit, "recording size", fmt::format("more than {} bytes", limit),
          fmt::format("at most {}", limit));
-  profile_.feed(bytes.subspan(recorded.size()));
+  reader_.feed(bytes.subspan(recorded.size()));
 }
 
 void Session::admit(mock::AgentId id) {
   id_ = id;
-  runner_.emplace(context_.script, profile_, id);
-  const protocol::Metadata& metadata = profile_.metadata();
+  runner_.emplace(context_.script, model_, id);
+  const protocol::Metadata& metadata = *model_.metadata();
   context_.log(Severity::note, fmt::format("agent {} connected from {}: {}, pid {}", id, peer_,
                                            protocol::excerpt(metadata.process_name), metadata.pid));
   if (!context_.recorder) return;
@@ -63,30 +63,30 @@ script::Actions Session::advance(script::Time now) {
   for (const std::string& warning : runner_->take_warnings())
     context_.log(Severity::warning, fmt::format("agent {}: {}", id_, warning));
   log_new_findings();
-  if (Monitor* monitor = context_.options.monitor) monitor->on_data(id_, peer_, profile_);
+  if (Monitor* monitor = context_.monitor) monitor->on_data(id_, peer_, model_);
   return actions;
 }
 
 bool Session::must_pause() {
-  if (!recording_ || recording_cut_ || recording_->error != 0 || !context_.recorder->full()) return false;
+  if (!recording_ || recording_cut_ || recording_->failed || !context_.recorder->full()) return false;
   if (!std::exchange(paused_before_, true)) {
     context_.log(
         Severity::warning,
         fmt::format("agent {}: reading pauses, because the disk is slower than the agent and {} MiB wait to be "
                     "recorded. Arm NN drops what it cannot send meanwhile.",
-                    id_, Recorder::max_queued_bytes >> 20));
+                    id_, recording::Recorder::max_queued_bytes >> 20));
   }
   return true;
 }
 
 void Session::report(Code code, std::string field, std::string seen, std::string allowed) {
   cached_.reset();
-  profile_.report(code, std::move(field), std::move(seen), std::move(allowed));
+  reader_.report(code, std::move(field), std::move(seen), std::move(allowed));
 }
 
-void Session::end(profile::Profile::Ending ending, std::function<void()> flushed) {
+void Session::end(ingest::PipeReader::Ending ending, std::function<void()> flushed) {
   cached_.reset();
-  profile_.finish(ending);
+  reader_.finish(ending);
   if (recording_)
     context_.recorder->close(recording_, recording_cut_, std::move(flushed));
   else
@@ -94,7 +94,7 @@ void Session::end(profile::Profile::Ending ending, std::function<void()> flushed
 }
 
 mock::Agent Session::describe() const {
-  mock::Agent agent = profile_.snapshot();
+  mock::Agent agent = model_.snapshot();
   agent.id = id_;
   agent.source = peer_;
   if (recording_) agent.recording = recording_->path;
@@ -112,8 +112,8 @@ std::shared_ptr<const mock::Agent> Session::snapshot() {
 }
 
 std::shared_ptr<const mock::Agent> Session::final_snapshot() {
-  if (recording_ && recording_->error != 0) {
-    report(Code::recording_failed, "recording", support::error_text(recording_->error), "a file that can be written");
+  if (recording_ && recording_->failed) {
+    report(Code::recording_failed, "recording", recording_->error.message(), "a file that can be written");
   }
   log_new_findings();
   mock::Agent agent = describe();
@@ -130,7 +130,7 @@ std::shared_ptr<const mock::Agent> Session::final_snapshot() {
 }
 
 void Session::log_new_findings() {
-  for (const auto& findings = profile_.findings(); findings_logged_ < findings.size(); ++findings_logged_) {
+  for (const auto& findings = model_.findings.list(); findings_logged_ < findings.size(); ++findings_logged_) {
     const mock::Finding& finding = findings[findings_logged_];
     context_.log(finding.info().severity, fmt::format("agent {}: {}: {}", id_, finding.info().name, finding.message()));
   }

@@ -1,8 +1,22 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
 #include "gatord/mock/mock_server.hpp"
+#include "gatord/mock/snapshot.hpp"
+#include "gatord/protocol/bytes.hpp"
+#include "gatord/protocol/problem.hpp"
+#include "server/ingest/pipe/packet_observer.hpp"
+#include "server/ingest/pipe/reader.hpp"
+#include "server/model/agent_model.hpp"
 #include "server/net/monitor.hpp"
 #include "server/recording/recorder.hpp"
+#include "server/script/command.hpp"
 #include "server/script/runner.hpp"
 
 namespace gatord::net {
@@ -10,15 +24,16 @@ namespace gatord::net {
 /// What all sessions of a server share.
 struct SessionContext {
   mock::Options options;
+  Monitor* monitor = nullptr;
   script::Script script;
-  std::unique_ptr<Recorder> recorder;  ///< Null if the server does not record.
+  std::unique_ptr<recording::Recorder> recorder;  ///< Null if the server does not record.
 
   void log(protocol::Severity severity, const std::string& message) const {
     if (options.log) options.log(severity, message);
   }
 };
 
-/// One peer's stream, without its socket: the profile, the recording and the command file.
+/// One peer's stream, without its socket: the model, the recording and the command file.
 class Session {
  public:
   Session(const SessionContext& context, std::string peer, bool keep_history);
@@ -36,7 +51,7 @@ class Session {
   bool must_pause();
 
   /// Ends the stream. `flushed` runs, on any thread, once the recording is complete.
-  void end(profile::Profile::Ending ending, std::function<void()> flushed);
+  void end(ingest::PipeReader::Ending ending, std::function<void()> flushed);
 
   std::shared_ptr<const mock::Agent> snapshot();
   /// For after `flushed`.
@@ -47,7 +62,8 @@ class Session {
 
   [[nodiscard]] mock::AgentId id() const { return id_; }
   [[nodiscard]] const std::string& peer() const { return peer_; }
-  [[nodiscard]] const profile::Profile& profile() const { return profile_; }
+  [[nodiscard]] const model::AgentModel& model() const { return model_; }
+  [[nodiscard]] const ingest::PipeReader& reader() const { return reader_; }
 
  private:
   [[nodiscard]] mock::Agent describe() const;
@@ -56,14 +72,15 @@ class Session {
   const SessionContext& context_;
   std::string peer_;
   mock::AgentId id_ = 0;
-  std::unique_ptr<profile::Observer> observer_;
-  profile::Profile profile_;
+  std::unique_ptr<ingest::PacketObserver> observer_;
+  model::AgentModel model_;
+  ingest::PipeReader reader_;
   std::optional<script::Runner> runner_;
   std::shared_ptr<const mock::Agent> cached_;
   std::size_t findings_logged_ = 0;
 
   protocol::Buffer before_admission_;
-  std::shared_ptr<Recorder::File> recording_;
+  std::shared_ptr<recording::Recorder::File> recording_;
   std::optional<std::uint64_t> recording_cut_;
   bool paused_before_ = false;
 };

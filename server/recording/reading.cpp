@@ -1,21 +1,24 @@
 #include "server/recording/reading.hpp"
 
-namespace gatord::profile {
+#include "server/ingest/pipe/reader.hpp"
 
-mock::Agent read_recording(support::InputFile& file, const ProfileOptions& options, mock::AgentId id,
-                           const std::function<void(std::uint64_t)>& after_read) {
-  support::require_recording(file);
-  Profile profile(options);
+namespace gatord::recording {
+
+mock::Agent read(support::InputFile& file, const ReadOptions& options, mock::AgentId id) {
+  if (const auto lack = protocol::lack_of_recording(file.peek(protocol::header_size + 4)))
+    file.refuse("a recording (" + *lack + ')');
+  model::AgentModel model(options.model);
+  ingest::PipeReader reader(model, options.observer);
   for (protocol::Bytes part = file.peek(); !part.empty(); part = file.peek()) {
-    profile.feed(part);
+    reader.feed(part);
     file.skip(part.size());
-    if (after_read) after_read(file.offset());
+    if (options.after_read) options.after_read(file.offset());
   }
-  profile.finish();
-  mock::Agent agent = profile.snapshot();
+  reader.finish();
+  mock::Agent agent = model.snapshot();
   agent.id = id;
   agent.source = file.name();
   return agent;
 }
 
-}  // namespace gatord::profile
+}  // namespace gatord::recording

@@ -1,14 +1,22 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 
-#include "server/ingest/pipe/reader.hpp"
+#include "gatord/mock/snapshot.hpp"
+#include "server/ingest/pipe/packet_observer.hpp"
+#include "server/model/agent_model.hpp"
 #include "support/files/input_file.hpp"
 
-namespace gatord::profile {
+namespace gatord::recording {
 
-/// Runs a recording through a profile, in flat memory. `after_read` gets the offset that has been reached.
-mock::Agent read_recording(support::InputFile& file, const ProfileOptions& options, mock::AgentId id = 1,
-                           const std::function<void(std::uint64_t)>& after_read = {});
+struct ReadOptions {
+  model::Options model;
+  ingest::PacketObserver* observer = nullptr;
+  std::function<void(std::uint64_t)> after_read;  ///< Gets the offset that has been reached.
+};
 
-}  // namespace gatord::profile
+/// Runs a recording through a reader, in flat memory. Throws if the file is no recording.
+mock::Agent read(support::InputFile& file, const ReadOptions& options, mock::AgentId id = 1);
+
+}  // namespace gatord::recording

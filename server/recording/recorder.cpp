@@ -6,10 +6,11 @@
 #include <array>
 #include <ctime>
 #include <filesystem>
+#include <memory>
 
 #include <fmt/format.h>
 
-namespace gatord::net {
+namespace gatord::recording {
 namespace {
 
 constexpr std::size_t large_buffer = 64U << 10;
@@ -36,10 +37,10 @@ Recorder::Recorder(std::string directory, OnFailure on_failure)
     : directory_(std::move(directory)), on_failure_(std::move(on_failure)) {
   std::error_code error;
   std::filesystem::create_directories(directory_, error);
-  if (error) support::fail_with_errno("cannot record to " + directory_, error.value());
+  if (error) support::fail_in_system("cannot record to " + directory_, error);
   // Permissions do not tell everything, least of all to root.
   std::string probe = directory_ + "/.probe-XXXXXX";
-  if (!support::Descriptor(::mkstemp(probe.data()))) support::fail_with_errno("cannot record to " + directory_);
+  if (!support::Descriptor(::mkstemp(probe.data()))) support::fail_in_system("cannot record to " + directory_);
   ::unlink(probe.c_str());
   thread_ = std::thread([this] { run(); });
 }
@@ -57,17 +58,16 @@ std::shared_ptr<Recorder::File> Recorder::open(std::uint64_t agent, const protoc
   auto file = std::make_shared<File>();
   const std::string stem = fmt::format("{}/{}-agent{:04}-{}-{}", directory_, utc_now(), agent,
                                        file_name_part(metadata.process_name), metadata.pid);
-  for (int attempt = 1; !file->descriptor && file->error == 0; ++attempt) {
+  for (int attempt = 1; !file->descriptor && !file->failed; ++attempt) {
     file->path = attempt == 1 ? stem + ".pipe" : fmt::format("{}_{}.pipe", stem, attempt);
     file->descriptor = support::Descriptor(::open(file->path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-    if (!file->descriptor && errno != EEXIST) file->error = errno;
+    if (!file->descriptor && errno != EEXIST) fail(*file, support::last_error());
   }
-  if (file->error != 0) on_failure_(*file);
   return file;
 }
 
 void Recorder::append(const std::shared_ptr<File>& file, protocol::Bytes bytes) {
-  if (file->error != 0 || bytes.empty()) return;
+  if (file->failed || bytes.empty()) return;
   Job job{.file = file};
   if (bytes.size() >= large_buffer) {
     const std::lock_guard lock(mutex_);
@@ -82,6 +82,12 @@ void Recorder::append(const std::shared_ptr<File>& file, protocol::Bytes bytes) 
 
 void Recorder::close(std::shared_ptr<File> file, std::optional<std::uint64_t> size, std::function<void()> done) {
   enqueue({std::move(file), {}, size, std::move(done)});
+}
+
+void Recorder::fail(File& file, std::error_code error) const {
+  file.error = error;
+  file.failed = true;
+  on_failure_(file);
 }
 
 void Recorder::enqueue(Job job) {
@@ -110,14 +116,14 @@ void Recorder::run() {
 
 void Recorder::carry_out(const Job& job) const {
   File& file = *job.file;
-  if (file.error == 0) {
-    int error = support::write_all(file.descriptor.get(), protocol::as_text(job.bytes));
-    if (job.final_size && ::ftruncate(file.descriptor.get(), static_cast<off_t>(*job.final_size)) != 0) error = errno;
-    if (job.done && ::close(file.descriptor.release()) != 0) error = errno;
-    file.error = error;
-    if (error != 0) on_failure_(file);
+  if (!file.failed) {
+    std::error_code error = support::write_all(file.descriptor.get(), protocol::as_text(job.bytes));
+    if (job.final_size && ::ftruncate(file.descriptor.get(), static_cast<off_t>(*job.final_size)) != 0)
+      error = support::last_error();
+    if (job.done && ::close(file.descriptor.release()) != 0) error = support::last_error();
+    if (error) fail(file, error);
   }
   if (job.done) job.done();
 }
 
-}  // namespace gatord::net
+}  // namespace gatord::recording

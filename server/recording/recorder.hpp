@@ -2,15 +2,23 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <mutex>
+#include <optional>
+#include <string>
+#include <system_error>
 #include <thread>
+#include <vector>
 
+#include "gatord/protocol/bytes.hpp"
 #include "gatord/protocol/metadata.hpp"
 #include "support/files/file.hpp"
 
-namespace gatord::net {
+namespace gatord::recording {
 
 /// Writes recordings on a thread of its own, so that a slow disk does not hold up reading until the queue is full.
 class Recorder {
@@ -20,7 +28,8 @@ class Recorder {
   struct File {
     std::string path;
     support::Descriptor descriptor;
-    std::atomic<int> error = 0;  ///< The first. Nothing is written after it, so the file stays a prefix of the stream.
+    std::atomic<bool> failed = false;  ///< Nothing is written after that, so the file stays a prefix of the stream.
+    std::error_code error;             ///< Valid once `failed` is set.
   };
   using OnFailure = std::function<void(const File&)>;
 
@@ -48,6 +57,7 @@ class Recorder {
   };
   static std::size_t weight_of(const Job& job) { return sizeof job + job.bytes.capacity(); }
 
+  void fail(File& file, std::error_code error) const;
   void enqueue(Job job);
   void run();
   void carry_out(const Job& job) const;
@@ -63,4 +73,4 @@ class Recorder {
   std::thread thread_;
 };
 
-}  // namespace gatord::net
+}  // namespace gatord::recording

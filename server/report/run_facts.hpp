@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "support/error.hpp"
+
 namespace gatord::report {
 
 /// What the preload library did, over all processes of a run.
@@ -17,7 +19,7 @@ struct PreloadFigures {
 
 /// What a verdict needs that no agent's stream can tell.
 struct RunFacts {
-  std::string failure;
+  support::Failure failure;
   std::vector<std::string> advice;  ///< Likely causes, and their cures.
   std::optional<PreloadFigures> preload;
 };

@@ -1,7 +1,15 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
 #include <variant>
+#include <vector>
 
+#include "gatord/protocol/bytes.hpp"
+#include "gatord/protocol/directory.hpp"
+#include "gatord/protocol/packet.hpp"
 #include "gatord/protocol/selection.hpp"
 #include "support/text/units.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -23,7 +24,7 @@ struct Reading {
 
 struct Readings {
   std::vector<Reading> all;
-  std::string failure;  ///< Why there is nothing to compare.
+  support::Failure failure;  ///< Why there is nothing to compare.
 };
 
 long double real(std::uint64_t number) { return static_cast<long double>(number); }
@@ -170,7 +171,7 @@ std::string describe(const Reading& reading, const Condition& condition) {
 
 Judgement judge(const Condition& condition, const Agent& agent) {
   Readings readings = read(condition, agent);
-  if (!readings.failure.empty()) return {false, std::move(readings.failure)};
+  if (readings.failure) return {false, std::move(*readings.failure)};
 
   const bool expects_nothing = condition.measure == Measure::count && condition.comparison == Comparison::equal;
   const auto passes = [&](const Reading& reading) {

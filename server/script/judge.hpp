@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "gatord/mock/snapshot.hpp"
 #include "server/script/command.hpp"
 

@@ -102,8 +102,7 @@ Resolution resolve_targets(const std::vector<Target>& targets, const DirectoryIn
     for (const std::size_t position : match_names(pattern, names))
       entries.push_back(directory->counters()[position % directory->counters().size()]);
     if (entries.empty()) entries = match_counters(pattern, *directory);
-    if (entries.empty() && resolution.failure.empty())
-      resolution.failure = no_match("counter or category", pattern, names);
+    if (entries.empty() && !resolution.failure) resolution.failure = no_match("counter or category", pattern, names);
     for (const CounterEntry& entry : entries) {
       for (std::uint32_t uid = entry.counter->uid; uid <= entry.counter->max_uid; ++uid) {
         if (chosen.insert(uid).second) resolution.uids.push_back(static_cast<protocol::Uid>(uid));

@@ -1,7 +1,14 @@
 #pragma once
 
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gatord/protocol/directory.hpp"
 #include "gatord/protocol/directory_index.hpp"
 #include "server/script/command.hpp"
+#include "support/error.hpp"
 
 namespace gatord::script {
 
@@ -20,7 +27,7 @@ std::string no_counter_matches(std::string_view pattern, const protocol::Directo
 
 struct Resolution {
   std::vector<protocol::Uid> uids;  ///< In the order given.
-  std::string failure;              ///< About the first name that matched nothing.
+  support::Failure failure;         ///< About the first name that matched nothing.
 };
 
 /// UIDs pass as they are, declared or not. `directory` may be null if there are no names.

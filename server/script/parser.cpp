@@ -1,12 +1,12 @@
 #include "server/script/parser.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "server/script/words.hpp"
+#include "support/error.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::script {
@@ -137,8 +137,9 @@ Command read_command(Words& words, Syntax syntax) {
   const std::string name = support::lower(word);
   const std::vector<std::string> commands{"LIST",  "SET",    "WAIT", "ENABLE", "DISABLE", "JOB",
                                           "AWAIT", "EXPECT", "ACK",  "STALL",  "SEND",    "DISCONNECT"};
+  if (support::printable(word) != word) Words::refuse("a command, in UTF-8 text", word);
   if (syntax == Syntax::gatordmock && std::ranges::find(commands, word) == commands.end()) {
-    throw std::runtime_error(fmt::format("{} is not a command in upper case", protocol::excerpt(word)));
+    throw support::Error(fmt::format("{} is not a command in upper case", protocol::excerpt(word)));
   }
   if (name == "list") return SendEmpty{PacketKind::directory_request};
   if (name == "enable") return SendEmpty{PacketKind::activate_timeline};
@@ -153,7 +154,7 @@ Command read_command(Words& words, Syntax syntax) {
   if (name == "stall") return Stall{words.duration()};
   if (name == "send") return SendBytes{read_bytes(words)};
   if (name == "disconnect") return Disconnect{};
-  throw std::runtime_error(
+  throw support::Error(
       fmt::format("unknown command {}{}", protocol::excerpt(word), support::suggestion(word, commands)));
 }
 
@@ -173,14 +174,14 @@ Script parse_script(std::string_view text, std::string_view origin, Syntax synta
       if (strict) words.require_end();
       if (std::holds_alternative<SelectPeriodic>(command)) script.selects_by_default = false;
       if (const auto* acknowledge = std::get_if<Acknowledge>(&command)) {
-        if (std::exchange(has_acknowledgement, true)) throw std::runtime_error("a file has one ACK at most");
+        if (std::exchange(has_acknowledgement, true)) throw support::Error("a file has one ACK at most");
         script.acknowledgement = *acknowledge;
       } else {
         script.lines.push_back({number, std::string(line), std::move(command)});
       }
     } catch (const std::runtime_error& error) {
       if (strict)
-        throw std::runtime_error(fmt::format("{}:{}: cannot use line {}: {}", origin, number, number, error.what()));
+        throw support::Error(fmt::format("{}:{}: cannot use line {}: {}", origin, number, number, error.what()));
       script.warnings.push_back(fmt::format("{}:{}: line {} is passed over: {}", origin, number, number, error.what()));
     }
   }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <string_view>
+
 #include "server/script/command.hpp"
 
 namespace gatord::script {
@@ -9,10 +12,10 @@ enum class Syntax : std::uint8_t {
   gatordmock,  ///< Upper case only. Words after a command are ignored, and a bad line is passed over.
 };
 
-/// Throws std::runtime_error as "origin:line: ...".
+/// Throws as "origin:line: ...".
 Script parse_script(std::string_view text, std::string_view origin, Syntax syntax = Syntax::strict);
 
-/// These throw std::runtime_error with the reason.
+/// These throw with the reason.
 Command parse_command(std::string_view line);
 Condition parse_condition(std::string_view text);
 

@@ -15,25 +15,25 @@ const std::vector<Target>* targets_of(const Command& command) {
   return job != nullptr ? &job->targets : nullptr;
 }
 
-protocol::Writer new_write(Actions& actions, const profile::Profile& profile) {
-  return protocol::Writer(actions.writes.emplace_back(), profile.order());
+protocol::Writer new_write(Actions& actions, const model::AgentModel& model) {
+  return protocol::Writer(actions.writes.emplace_back(), model.stream.order);
 }
 
 }  // namespace
 
-bool lacks_directory(const Command& command, const profile::Profile& profile) {
+bool lacks_directory(const Command& command, const model::AgentModel& model) {
   const std::vector<Target>* targets = targets_of(command);
-  return targets != nullptr && profile.directory() == nullptr &&
-         std::ranges::any_of(*targets,
-                             [](const Target& target) { return std::holds_alternative<std::string>(target); });
+  return targets != nullptr && model.directory() == nullptr && std::ranges::any_of(*targets, [](const Target& target) {
+           return std::holds_alternative<std::string>(target);
+         });
 }
 
-std::string perform(const Command& command, const profile::Profile& profile, Actions& actions) {
+support::Failure perform(const Command& command, const model::AgentModel& model, Actions& actions) {
   if (const std::vector<Target>* targets = targets_of(command)) {
-    Resolution resolution = resolve_targets(*targets, profile.directory());
+    Resolution resolution = resolve_targets(*targets, model.directory());
     // An empty selection would stop the captures, which a misspelt name did not ask for.
-    if (resolution.uids.empty() && !resolution.failure.empty()) return std::move(resolution.failure);
-    protocol::Writer out = new_write(actions, profile);
+    if (resolution.uids.empty() && resolution.failure) return std::move(resolution.failure);
+    protocol::Writer out = new_write(actions, model);
     if (const auto* job = std::get_if<SelectJob>(&command))
       encode(out, protocol::JobSelection{job->object_id, resolution.uids});
     else
@@ -41,7 +41,7 @@ std::string perform(const Command& command, const profile::Profile& profile, Act
     return std::move(resolution.failure);
   }
   if (const auto* empty = std::get_if<SendEmpty>(&command)) {
-    protocol::Writer out = new_write(actions, profile);
+    protocol::Writer out = new_write(actions, model);
     write_empty_packet(out, empty->kind);
   }
   if (const auto* raw = std::get_if<SendBytes>(&command)) actions.writes.push_back(raw->bytes);
@@ -83,16 +83,16 @@ bool Runner::acknowledge(Time now, Actions& actions) {
 
 bool Runner::select_by_default(Time now, Actions& actions) {
   if (!script_.selects_by_default || !greeted_) return true;
-  const protocol::DirectoryIndex* directory = profile_.directory();
+  const protocol::DirectoryIndex* directory = model_.directory();
   if (directory != nullptr && directory->directory() != selected_from_) {
     selected_from_ = directory->directory();
     const protocol::PeriodicSelection selection{default_period_us, directory->admit(directory->all_uids()).uids};
     if (!selection.stops()) {
-      protocol::Writer out = new_write(actions, profile_);
+      protocol::Writer out = new_write(actions, model_);
       encode(out, selection);
     }
   }
-  if (!started_ && (directory != nullptr || script_.lines.empty() || has_lasted(directory_patience, now))) {
+  if (!started_ && (directory != nullptr || script_.lines.empty() || has_lasted(directory_timeout, now))) {
     started_ = true;
     step_began_.reset();
   }
@@ -104,30 +104,30 @@ bool Runner::run(const Line& line, Time now, Actions& actions) {
   if (const auto* wait = std::get_if<Wait>(&command)) return has_lasted(wait->duration, now);
   if (const auto* awaited = std::get_if<Await>(&command)) return await(line, *awaited, now);
   if (const auto* stall = std::get_if<Stall>(&command)) {
-    if (!step_began_) perform(command, profile_, actions);
+    if (!step_began_) perform(command, model_, actions);
     return has_lasted(stall->duration, now);
   }
-  if (lacks_directory(command, profile_)) return false;
-  if (std::string failure = perform(command, profile_, actions); !failure.empty()) {
+  if (lacks_directory(command, model_)) return false;
+  if (support::Failure failure = perform(command, model_, actions)) {
     if (script_.lenient)
-      warnings_.push_back(fmt::format("line {}: {}", line.number, failure));
+      warnings_.push_back(fmt::format("line {}: {}", line.number, *failure));
     else
-      results_.push_back(expectation_of(line, agent_, {false, std::move(failure)}));
+      results_.push_back(expectation_of(line, agent_, {false, std::move(*failure)}));
   }
   return true;
 }
 
 bool Runner::await(const Line& line, const Await& command, Time now) {
   const bool expired = has_lasted(command.within, now);
-  if (!expired && profile_.bytes() == bytes_at_last_look_) return false;
+  if (!expired && model_.stream.bytes == bytes_at_last_look_) return false;
   if (!expired && now < next_look_) {
     wake_ = std::min(wake_.value_or(next_look_), next_look_);
     return false;
   }
-  const mock::Agent agent = profile_.snapshot();
+  const mock::Agent agent = model_.snapshot();
   // A look costs in proportion to what the agent has, and must not crowd out reading.
   next_look_ = now + std::chrono::microseconds(1000 + 20 * (agent.series.size() + agent.timeline.layers.size()));
-  bytes_at_last_look_ = profile_.bytes();
+  bytes_at_last_look_ = model_.stream.bytes;
   Judgement judgement = judge(command.condition, agent);
   if (!judgement.passed && !expired) return false;
   if (!judgement.passed) judgement.seen += ", after " + support::format_duration(command.within);
@@ -142,7 +142,7 @@ std::vector<mock::Expectation> Runner::finish(const mock::Agent& agent) {
     const Condition* condition = line.condition();
     if (condition != nullptr && (i >= next_line_ || std::holds_alternative<Expect>(line.command))) {
       results_.push_back(expectation_of(line, agent_, judge(*condition, agent)));
-    } else if (i == next_line_ && !script_.lenient && lacks_directory(line.command, profile_)) {
+    } else if (i == next_line_ && !script_.lenient && lacks_directory(line.command, model_)) {
       results_.push_back(expectation_of(line, agent_, {false, "no valid counter directory"}));
     }
   }

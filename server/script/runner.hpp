@@ -1,9 +1,22 @@
 #pragma once
 
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
-#include "server/ingest/pipe/reader.hpp"
+#include "gatord/mock/snapshot.hpp"
+#include "gatord/protocol/bytes.hpp"
+#include "gatord/protocol/directory.hpp"
+#include "server/model/agent_model.hpp"
+#include "server/script/command.hpp"
 #include "server/script/judge.hpp"
+#include "support/error.hpp"
+#include "support/text/units.hpp"
 
 namespace gatord::script {
 
@@ -18,10 +31,10 @@ struct Actions {
 };
 
 /// Whether the command names counters, and the agent has not said yet what it has.
-bool lacks_directory(const Command& command, const profile::Profile& profile);
+bool lacks_directory(const Command& command, const model::AgentModel& model);
 
-/// Adds what a command asks of the connection. Gives the reason if a name matched nothing; the other names still count.
-std::string perform(const Command& command, const profile::Profile& profile, Actions& actions);
+/// Adds what a command asks of the connection. Fails if a name matched nothing; the other names still count.
+support::Failure perform(const Command& command, const model::AgentModel& model, Actions& actions);
 
 /// Runs a command file for one agent, from its metadata on. It has no socket and no clock: it is told the time, and
 /// answers with actions.
@@ -29,10 +42,10 @@ class Runner {
  public:
   static constexpr std::uint32_t default_period_us = 10'000;
   /// How long the first line waits for the default selection, which needs the directory.
-  static constexpr Duration directory_patience = std::chrono::seconds(1);
+  static constexpr Duration directory_timeout = std::chrono::seconds(1);
 
-  Runner(const Script& script, const profile::Profile& profile, mock::AgentId agent)
-      : script_(script), profile_(profile), agent_(agent) {}
+  Runner(const Script& script, const model::AgentModel& model, mock::AgentId agent)
+      : script_(script), model_(model), agent_(agent) {}
 
   /// Call it when data has come, and at `wake_time`.
   Actions advance(Time now);
@@ -55,7 +68,7 @@ class Runner {
   bool has_lasted(Duration duration, Time now);
 
   const Script& script_;
-  const profile::Profile& profile_;
+  const model::AgentModel& model_;
   mock::AgentId agent_;
   std::size_t next_line_ = 0;
   bool greeted_ = false;

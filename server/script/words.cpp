@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <stdexcept>
+#include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "support/error.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::script {
@@ -30,7 +31,7 @@ bool Words::at_end() {
 }
 
 Words::Word Words::next(std::string_view wanted) {
-  if (at_end()) throw std::runtime_error(fmt::format("expected {}, but the line ends", wanted));
+  if (at_end()) throw support::Error(fmt::format("expected {}, but the line ends", wanted));
   for (const auto& [opener, closer] : quotes) {
     if (!rest_.starts_with(opener)) continue;
     rest_.remove_prefix(opener.size());
@@ -47,7 +48,7 @@ Words::Word Words::next(std::string_view wanted) {
 std::string Words::read_quoted(std::string_view closer) {
   std::string text;
   while (!rest_.starts_with(closer)) {
-    if (rest_.empty()) throw std::runtime_error("a quote is not closed");
+    if (rest_.empty()) throw support::Error("a quote is not closed");
     const char escaped = rest_.size() > 1 && rest_[0] == '\\' ? rest_[1] : '\0';
     const auto byte = escaped == 'x' && rest_.size() > 3 ? support::parse_integer<std::uint8_t>(rest_.substr(2, 2), 16)
                                                          : std::nullopt;
@@ -102,7 +103,7 @@ void Words::require_end() {
 }
 
 void Words::refuse(std::string_view wanted, std::string_view seen) {
-  throw std::runtime_error(fmt::format("expected {}, but found \"{}\"", wanted, seen.substr(0, 80)));
+  throw support::Error(fmt::format("expected {}, but found \"{}\"", wanted, seen.substr(0, 80)));
 }
 
 }  // namespace gatord::script

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "support/text/units.hpp"
 
 namespace gatord::script {
 
-/// The words of one line, taken from left to right. Whatever is wrong is thrown as std::runtime_error.
+/// The words of one line, taken from left to right. Whatever is wrong is thrown.
 ///
 /// Words are split only when they are asked for, so that a caller can ignore the rest of a line unread.
 class Words {

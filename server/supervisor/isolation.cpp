@@ -7,27 +7,25 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <stdexcept>
-
 #include <fmt/format.h>
 
+#include "support/error.hpp"
 #include "support/files/file.hpp"
 
-namespace gatord::cli {
+namespace gatord::supervisor {
 namespace {
 
-[[noreturn]] void refuse(std::string_view step, int error = errno) {
-  throw std::runtime_error(fmt::format(
+[[noreturn]] void refuse(std::string_view step, std::error_code error = support::last_error()) {
+  throw support::Error(fmt::format(
       "--isolate cannot {}: {}. It needs root or user namespaces: see the sysctls user.max_user_namespaces, "
       "kernel.unprivileged_userns_clone and kernel.apparmor_restrict_unprivileged_userns, and in a container its "
-      "seccomp "
-      "profile. Without it, run one Arm NN test at a time.",
-      step, support::error_text(error)));
+      "seccomp profile. With --preload, runs need no namespace.",
+      step, error.message()));
 }
 
 void write_setting(const char* path, const std::string& text) {
   const support::Descriptor file(::open(path, O_WRONLY | O_CLOEXEC));
-  if (const int error = file ? support::write_all(file.get(), text) : errno)
+  if (const std::error_code error = file ? support::write_all(file.get(), text) : support::last_error())
     refuse(fmt::format("write {}", path), error);
 }
 
@@ -52,4 +50,4 @@ void isolate_network() {
   if (::ioctl(socket.get(), SIOCSIFFLAGS, &request) != 0) refuse("bring up loopback");
 }
 
-}  // namespace gatord::cli
+}  // namespace gatord::supervisor

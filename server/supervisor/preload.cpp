@@ -9,6 +9,7 @@
 #include <fmt/ranges.h>
 
 #include "protocol/preload/contract.hpp"
+#include "support/error.hpp"
 #include "support/files/file.hpp"
 
 namespace gatord::supervisor {
@@ -50,13 +51,13 @@ PreloadLog read_log(const fs::path& path) {
 
 fs::path find_library(const std::string& given) {
   if (!given.empty()) {
-    if (!fs::is_regular_file(given)) throw std::runtime_error("--preload-library: there is no file " + given);
+    if (!fs::is_regular_file(given)) throw support::Error("--preload-library: there is no file " + given);
     return fs::absolute(given);
   }
   fs::path own =
       fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/gatord-mock/libgatord-preload.so";
   if (fs::exists(own)) return own;
-  throw std::runtime_error(
+  throw support::Error(
       fmt::format("--preload needs {}, which is built only if Arm NN's headers are found. Install them (libarmnn-dev) "
                   "and build again, or name another library with --preload-library",
                   own.string()));
@@ -70,7 +71,7 @@ std::string joined(const std::string& first, const std::string& second) {
 
 Preload::Preload(const std::string& library) : library_(find_library(library)) {
   std::string folder = fs::absolute(fs::temp_directory_path() / "gatord-preload-XXXXXX");
-  if (::mkdtemp(folder.data()) == nullptr) support::fail_with_errno("cannot make " + folder);
+  if (::mkdtemp(folder.data()) == nullptr) support::fail_in_system("cannot make " + folder);
   folder_ = folder;
   std::ofstream(folder_ / "log").close();
   // LD_PRELOAD is split at these characters, and has no way to quote them.
@@ -85,7 +86,7 @@ Preload::~Preload() {
   fs::remove_all(folder_, ignored);
 }
 
-void Preload::add_variables(cli::Variables& variables, bool hold) const {
+void Preload::add_variables(Variables& variables, bool hold) const {
   variables["LD_PRELOAD"] = joined(support::environment("LD_PRELOAD"), library_);
   // AddressSanitizer refuses to start behind any preloaded library, though this one replaces no allocator.
   variables["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", support::environment("ASAN_OPTIONS"));
@@ -99,7 +100,7 @@ void Preload::add_facts(report::RunFacts& facts, const mock::Snapshot& snapshot)
   facts.advice.insert(facts.advice.end(), log.faults.begin(), log.faults.end());
   facts.advice.insert(facts.advice.end(), log.notes.begin(), log.notes.end());
   const auto fail = [&facts](std::string failure, std::string advice) {
-    if (!facts.failure.empty()) return;
+    if (facts.failure) return;
     facts.failure = std::move(failure);
     if (!advice.empty()) facts.advice.push_back(std::move(advice));
   };

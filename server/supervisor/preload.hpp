@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
 #include "gatord/mock/snapshot.hpp"
 #include "server/report/run_facts.hpp"
@@ -18,7 +19,7 @@ class Preload {
   ~Preload();
 
   /// With `hold`, the application waits for its first selection.
-  void add_variables(cli::Variables& variables, bool hold) const;
+  void add_variables(Variables& variables, bool hold) const;
 
   /// Adds the figures, the library's messages, and a failure if data is missing and there is no failure yet.
   void add_facts(report::RunFacts& facts, const mock::Snapshot& snapshot) const;

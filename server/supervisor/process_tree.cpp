@@ -16,7 +16,7 @@
 #include "support/files/file.hpp"
 #include "support/text/text.hpp"
 
-namespace gatord::cli {
+namespace gatord::supervisor {
 namespace {
 
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {
@@ -69,7 +69,7 @@ ProcessTree::ProcessTree(std::vector<std::string> command, const Variables& vari
   const int error = ::posix_spawnp(&program_, command.front().c_str(), nullptr, &attributes,
                                    pointers_to(command).data(), pointers_to(environment).data());
   ::posix_spawnattr_destroy(&attributes);
-  if (error != 0) support::fail_with_errno("cannot run " + command.front(), error);
+  if (error != 0) support::fail_in_system("cannot run " + command.front(), {error, std::generic_category()});
 }
 
 void ProcessTree::reap() {
@@ -104,4 +104,4 @@ void ProcessTree::signal_all(int number) {
   }
 }
 
-}  // namespace gatord::cli
+}  // namespace gatord::supervisor

@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
-namespace gatord::cli {
+#include "support/error.hpp"
+
+namespace gatord::supervisor {
 
 using Variables = std::map<std::string, std::string>;
 
@@ -25,8 +27,8 @@ class ProcessTree {
 
   /// The program's exit status, or 128 plus its signal, once it has ended.
   [[nodiscard]] std::optional<int> status() const { return status_; }
-  /// Why that is a failure, or empty.
-  [[nodiscard]] const std::string& failure() const { return failure_; }
+  /// Why that is a failure.
+  [[nodiscard]] const support::Failure& failure() const { return failure_; }
   /// Whether every descendant has ended too.
   [[nodiscard]] bool empty() const { return empty_; }
 
@@ -36,8 +38,8 @@ class ProcessTree {
  private:
   pid_t program_ = 0;
   std::optional<int> status_;
-  std::string failure_;
+  support::Failure failure_;
   bool empty_ = false;
 };
 
-}  // namespace gatord::cli
+}  // namespace gatord::supervisor

@@ -1,6 +1,8 @@
 #include "support/files/background_writer.hpp"
 
+#include <chrono>
 #include <condition_variable>
+#include <cstddef>
 #include <deque>
 #include <mutex>
 #include <utility>
@@ -8,7 +10,7 @@
 #include "support/files/file.hpp"
 #include "support/text/text.hpp"
 
-namespace gatord::cli {
+namespace gatord::support {
 
 /// Shared with the thread, which is left behind if it is stuck in a write when the program ends.
 struct BackgroundWriter::Queue {
@@ -36,7 +38,7 @@ struct BackgroundWriter::Queue {
   void note_skipped() {
     if (skipped == 0) return;
     items.push_back({0, [count = std::exchange(skipped, 0)] {
-                       return "[skipped " + support::counted(count, "message") +
+                       return "[skipped " + counted(count, "message") +
                               ": the output is slower than the agents; all data still counts]\n";
                      }});
   }
@@ -57,9 +59,9 @@ struct BackgroundWriter::Queue {
       rendering = false;
       for (std::size_t at = 0; at < text.size() && !done; at += piece, ++progress) {
         lock.unlock();
-        const int error = support::write_all(descriptor, std::string_view(text).substr(at, piece));
+        const std::error_code error = write_all(descriptor, std::string_view(text).substr(at, piece));
         lock.lock();
-        done = error != 0;
+        done = static_cast<bool>(error);
       }
       weight -= item.weight;
     }
@@ -92,13 +94,13 @@ void BackgroundWriter::write(std::size_t weight, std::function<std::string()> re
 }
 
 bool BackgroundWriter::finish() {
-  constexpr auto patience = std::chrono::seconds(2);
+  constexpr auto timeout = std::chrono::seconds(2);
   std::unique_lock lock(queue_->mutex);
   queue_->closing = true;
   queue_->changed.notify_all();
   for (bool moving = thread_.joinable(); moving && !queue_->done;) {
     const std::uint64_t before = queue_->progress;
-    queue_->changed.wait_for(lock, patience, [this] { return queue_->done; });
+    queue_->changed.wait_for(lock, timeout, [this] { return queue_->done; });
     moving = queue_->rendering || queue_->progress != before;
   }
   const bool done = queue_->done;
@@ -107,4 +109,4 @@ bool BackgroundWriter::finish() {
   return done;
 }
 
-}  // namespace gatord::cli
+}  // namespace gatord::support

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <memory>
 #include <string>
 #include <thread>
 
-namespace gatord::cli {
+namespace gatord::support {
 
 /// Writes to a descriptor from a thread of its own, so that a stalled terminal or an unread pipe holds up nobody.
 /// What does not fit in its queue is skipped, and it says how much.
@@ -34,4 +35,4 @@ class BackgroundWriter {
   std::thread thread_;
 };
 
-}  // namespace gatord::cli
+}  // namespace gatord::support

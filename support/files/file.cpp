@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <cstddef>
 #include <cstdlib>
 #include <system_error>
 
@@ -14,13 +15,7 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
 }
 
-std::string error_text(int error) { return std::generic_category().message(error); }
-
-void fail_with_errno(std::string_view what, int error) {
-  throw std::system_error(error, std::generic_category(), std::string(what));
-}
-
-int write_all(int descriptor, std::string_view text) {
+std::error_code write_all(int descriptor, std::string_view text) {
   while (!text.empty()) {
     const ssize_t written = ::write(descriptor, text.data(), text.size());
     if (written >= 0) {
@@ -30,14 +25,15 @@ int write_all(int descriptor, std::string_view text) {
       pollfd wanted{descriptor, POLLOUT, 0};
       ::poll(&wanted, 1, -1);
     } else if (errno != EINTR) {
-      return errno;
+      return last_error();
     }
   }
-  return 0;
+  return {};
 }
 
 void print(std::string_view text) {
-  if (const int error = write_all(STDOUT_FILENO, text)) fail_with_errno("cannot write to standard output", error);
+  if (const std::error_code error = write_all(STDOUT_FILENO, text))
+    fail_in_system("cannot write to standard output", error);
 }
 
 std::string environment(const char* name) {

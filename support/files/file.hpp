@@ -1,8 +1,11 @@
 #pragma once
 
-#include <cerrno>
 #include <string>
+#include <string_view>
+#include <system_error>
 #include <utility>
+
+#include "support/error.hpp"
 
 namespace gatord::support {
 
@@ -26,13 +29,7 @@ class Descriptor {
   int number_ = -1;
 };
 
-std::string error_text(int error);
-
-/// Throws "`what`: reason".
-[[noreturn]] void fail_with_errno(std::string_view what, int error = errno);
-
-/// Returns 0, or the error that stopped it.
-int write_all(int descriptor, std::string_view text);
+std::error_code write_all(int descriptor, std::string_view text);
 
 /// Writes to standard output, and throws if it cannot.
 void print(std::string_view text);

@@ -4,9 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstddef>
 #include <cstdio>
-#include <stdexcept>
 #include <utility>
+
+#include "support/error.hpp"
 
 namespace gatord::support {
 
@@ -17,18 +19,18 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
     descriptor_ = Descriptor(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
     started_ = true;
   } else if (!exists || S_ISREG(status.st_mode)) {
-    if (exists && ::access(path_.c_str(), W_OK) != 0) fail_with_errno("cannot write " + path_);
+    if (exists && ::access(path_.c_str(), W_OK) != 0) fail_in_system("cannot write " + path_);
     temporary_ = path_ + ".tmp" + std::to_string(::getpid());
     if (create_temporary()) {
       ::unlink(temporary_.c_str());
       return;
     }
     // A file that exists can be writable where its folder is not.
-    if (!exists) fail_with_errno("cannot write " + path_);
+    if (!exists) fail_in_system("cannot write " + path_);
     temporary_.clear();
   }
   if (!descriptor_) descriptor_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
-  if (!descriptor_) fail_with_errno("cannot write " + path_);
+  if (!descriptor_) fail_in_system("cannot write " + path_);
 }
 
 OutputFile::~OutputFile() {
@@ -51,16 +53,17 @@ void OutputFile::flush() {
     if (!temporary_.empty()) descriptor_ = create_temporary();
     // Devices and pipes cannot be truncated, and need not be.
     if (!descriptor_ || (::ftruncate(descriptor_.get(), 0) != 0 && errno != EINVAL))
-      fail_with_errno("cannot write " + path_);
+      fail_in_system("cannot write " + path_);
   }
-  if (const int error = write_all(descriptor_.get(), buffer_)) fail_with_errno("cannot write " + path_, error);
+  if (const std::error_code error = write_all(descriptor_.get(), buffer_))
+    fail_in_system("cannot write " + path_, error);
   buffer_.clear();
 }
 
 void OutputFile::commit() {
   flush();
   if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0)
-    fail_with_errno("cannot write " + path_);
+    fail_in_system("cannot write " + path_);
   descriptor_ = {};
 }
 
@@ -69,7 +72,7 @@ void OutputFile::refuse_same_file(const std::string& input, const std::string& o
   struct stat out {};
   if (::stat(input.c_str(), &in) == 0 && ::stat(output.c_str(), &out) == 0 && S_ISREG(in.st_mode) &&
       in.st_dev == out.st_dev && in.st_ino == out.st_ino) {
-    throw std::runtime_error(output + " is also an input; choose another name for the output");
+    throw Error(output + " is also an input; choose another name for the output");
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "support/error.hpp"
 #include "support/files/file.hpp"
 #include "support/text/text.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 
 void add_options(CLI::App& app, const std::vector<Option>& options) {
   for (const Option& option : options) {
-    if (option.value.empty()) {
+    if (option.argument.kind == Argument::none) {
       app.add_flag_function(
           option.names, [&option](std::int64_t count) { option.set(count > 0 ? "true" : "false"); }, option.help);
       continue;
@@ -28,7 +29,7 @@ void add_options(CLI::App& app, const std::vector<Option>& options) {
       }
       return true;
     };
-    CLI::Option* added = app.add_option(option.names, set_all, option.help)->type_name(option.value);
+    CLI::Option* added = app.add_option(option.names, set_all, option.help)->type_name(option.argument.placeholder);
     added->required((option.use & Option::required) != 0);
     if ((option.use & Option::repeated) == 0) continue;
     if (added->get_positional())
@@ -63,8 +64,7 @@ int parse_and_run(const Program& program, int argc, char** argv) {
   const std::string first = argv[1];
   const auto chosen = std::ranges::find(program.subcommands, first, &Subcommand::name);
   const bool named = chosen != program.subcommands.end();
-  if (!named && !first.starts_with('-'))
-    throw std::runtime_error("unknown command \"" + first + '"' + suggestion(first, names));
+  if (!named && !first.starts_with('-')) throw Error("unknown command \"" + first + '"' + suggestion(first, names));
   if (char** dashes = std::find(argv, argv + argc, std::string_view("--"));
       named && chosen->after_dashes != nullptr && dashes != argv + argc) {
     chosen->after_dashes->assign(dashes + 1, argv + argc);
@@ -75,11 +75,10 @@ int parse_and_run(const Program& program, int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    throw std::runtime_error(error.what() + (" (see " + program.name + (named ? " " + first : "") + " --help)"));
+    throw Error(error.what() + (" (see " + program.name + (named ? " " + first : "") + " --help)"));
   }
   if (named) return chosen->run();
-  if (!program.bare.run || !app.get_subcommands().empty())
-    throw std::runtime_error("the command comes before its options");
+  if (!program.bare.run || !app.get_subcommands().empty()) throw Error("the command comes before its options");
   return program.bare.run();
 }
 

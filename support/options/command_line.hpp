@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace gatord::support {
@@ -12,11 +13,29 @@ inline constexpr int exit_passed = 0;
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_unusable = 2;
 
+/// What follows an option.
+struct Argument {
+  enum Kind : unsigned char { none, text, number, path };
+  Kind kind;
+  const char* placeholder;  ///< What help calls it.
+};
+
+namespace takes {
+inline constexpr Argument nothing{Argument::none, ""};  ///< The option is set to "true".
+inline constexpr Argument file{Argument::path, "FILE"};
+inline constexpr Argument folder{Argument::path, "DIR"};
+inline constexpr Argument path{Argument::path, "PATH"};
+inline constexpr Argument count{Argument::number, "N"};
+inline constexpr Argument size{Argument::number, "SIZE"};
+inline constexpr Argument duration{Argument::number, "DURATION"};
+constexpr Argument text(const char* placeholder) { return {Argument::text, placeholder}; }
+}  // namespace takes
+
 struct Option {
   enum Use : unsigned char { optional = 0, required = 1, repeated = 2, one_or_more = required | repeated };
 
   std::string names;  ///< "-f,--file", or a bare name for a positional argument.
-  std::string value;  ///< What to call the value in help. Empty for a flag, which is set to "true".
+  Argument argument;
   std::string help;
   std::function<void(const std::string&)> set;  ///< May throw, to refuse the value.
   Use use = optional;

@@ -1,12 +1,14 @@
 #include "support/options/toml_value.hpp"
 
 #include <algorithm>
-#include <stdexcept>
+#include <cstddef>
+#include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <toml++/toml.h>
 
+#include "support/error.hpp"
 #include "support/text/text.hpp"
 #include "support/text/units.hpp"
 
@@ -50,7 +52,7 @@ TomlValue TomlValue::parse(std::string_view text, const std::string& origin) {
   try {
     return TomlConverter{origin}.convert(toml::parse(text), "");
   } catch (const toml::parse_error& error) {
-    throw std::runtime_error(fmt::format("{}:{}: {}", origin, error.source().begin.line, error.description()));
+    throw Error(fmt::format("{}:{}: {}", origin, error.source().begin.line, error.description()));
   }
 }
 
@@ -120,7 +122,7 @@ std::size_t TomlValue::choice(const std::vector<std::string>& words) const {
 }
 
 void TomlValue::fail(std::string_view message) const {
-  throw std::runtime_error(fmt::format("{}: {}{}{}", place_, key_, key_.empty() ? "" : ": ", message));
+  throw Error(fmt::format("{}: {}{}{}", place_, key_, key_.empty() ? "" : ": ", message));
 }
 
 void TomlValue::require(Type type, std::string_view what) const {

@@ -1,25 +1,11 @@
 #pragma once
 
-#include <sys/socket.h>
+#include <sys/un.h>
 
 #include <string>
-#include <vector>
+#include <string_view>
 
-namespace gatord::transport {
-
-/// Where Arm NN looks for a server.
-inline constexpr std::string_view armnn_address = "@gatord_namespace";
-
-struct Endpoint {
-  sockaddr_storage storage{};
-  socklen_t size = 0;
-
-  [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
-  [[nodiscard]] sockaddr* get() { return reinterpret_cast<sockaddr*>(&storage); }
-  [[nodiscard]] bool is_loopback() const;
-  /// `HOST:PORT`, for an internet endpoint.
-  [[nodiscard]] std::string text() const;
-};
+namespace gatord::sockets {
 
 /// `HOST:PORT`, `[IPV6]:PORT`, `@NAME` or `unix:PATH`.
 class Address {
@@ -35,8 +21,8 @@ class Address {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::string& port() const { return port_; }
 
-  /// Never empty, and IPv4 first. Throws if a host name is unknown.
-  [[nodiscard]] std::vector<Endpoint> resolve() const;
+  /// For a Unix socket. Pass all of it: the NULs that pad an abstract name are part of the name.
+  [[nodiscard]] sockaddr_un local() const;
 
  private:
   Kind kind_ = Kind::tcp;
@@ -45,4 +31,14 @@ class Address {
   std::string port_;
 };
 
-}  // namespace gatord::transport
+// These three are in listener.cpp, with the rest that needs Asio.
+
+/// Whether a host's address in digits, without brackets, is one of loopback.
+bool is_loopback_ip(const std::string& digits);
+/// Throws if the host name is unknown.
+bool resolves_to_loopback(const Address& address);
+
+/// Whether a socket's file is left over from a process that has gone.
+bool is_abandoned(const Address& address);
+
+}  // namespace gatord::sockets

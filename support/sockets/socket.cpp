@@ -1,120 +1,110 @@
 #include "support/sockets/socket.hpp"
 
 #include <fcntl.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <stdexcept>
+#include <cstdint>
+#include <memory>
+#include <tuple>
+#include <vector>
 
-#include <fmt/format.h>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/ip/tcp.hpp>
 
-namespace gatord::transport {
+#include "support/error.hpp"
+
+namespace gatord::sockets {
 namespace {
 
-using support::Descriptor;
+using asio::ip::tcp;
+using support::Clock;
 
-void set_option(int socket, int level, int name, int value) { ::setsockopt(socket, level, name, &value, sizeof value); }
-
-Descriptor open_socket(const Endpoint& endpoint, int flags) {
-  return Descriptor(::socket(endpoint.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
-}
-
-std::string advice_for_taken(const Address& address) {
-  switch (address.kind()) {
-    case Address::Kind::tcp:
-      return "Stop the program that listens there (`ss -ltp` names it), choose another port (0 picks a free one), or "
-             "use `gatord-mock run --isolate`";
-    case Address::Kind::abstract:
-      return "Stop the server that holds it (`ss -lxp` names it), or give each test a network namespace of its own "
-             "with `gatord-mock run --isolate`";
-    case Address::Kind::path:
-      break;
+std::vector<Endpoint> endpoints_of(const Address& address, const tcp::resolver::results_type& found, ErrorCode error) {
+  if (address.kind() != Address::Kind::tcp) {
+    const sockaddr_un local = address.local();
+    return {Endpoint(&local, sizeof local)};
   }
-  return "Another server listens there, or the path is not a socket; choose another path";
+  if (error) throw support::Error("cannot resolve " + address.text() + ": " + error.message());
+  std::vector<Endpoint> endpoints;
+  for (const auto& entry : found) endpoints.emplace_back(entry.endpoint());
+  std::ranges::stable_sort(endpoints, {}, [](const Endpoint& endpoint) { return endpoint.protocol().family(); });
+  return endpoints;
 }
 
 }  // namespace
 
-Listener::Listener(const Address& address, bool owner_only) : address_(address.text()) {
-  Endpoint endpoint = address.resolve().front();
-  const std::string failure = "cannot listen on " + address_;
-  socket_ = open_socket(endpoint, SOCK_NONBLOCK);
-  if (!socket_) support::fail_with_errno(failure);
-  if (address.kind() == Address::Kind::tcp) set_option(socket_.get(), SOL_SOCKET, SO_REUSEADDR, 1);
-  if (endpoint.storage.ss_family == AF_INET6) set_option(socket_.get(), IPPROTO_IPV6, IPV6_V6ONLY, 1);
-  if (is_abandoned(address)) ::unlink(address.name().c_str());
-  // The file takes the socket's mode when it is made, so there is no moment at which others could open it.
-  if (owner_only && ::fchmod(socket_.get(), S_IRUSR | S_IWUSR) != 0) support::fail_with_errno(failure);
-  if (::bind(socket_.get(), endpoint.get(), endpoint.size) != 0 || ::listen(socket_.get(), INT16_MAX) != 0) {
-    if (errno != EADDRINUSE) support::fail_with_errno(failure);
-    throw std::runtime_error(fmt::format("{}: address already in use. {}.", failure, advice_for_taken(address)));
-  }
-  if (address.kind() == Address::Kind::path) path_ = address.name();
-  if (address.kind() == Address::Kind::tcp && ::getsockname(socket_.get(), endpoint.get(), &endpoint.size) == 0) {
-    address_ = endpoint.text();
-  }
+void spawn(asio::io_context& io, Task task) {
+  asio::co_spawn(io, std::move(task), [](const std::exception_ptr& error) {
+    if (error) std::rethrow_exception(error);
+  });
 }
 
-Listener::~Listener() {
-  if (!path_.empty()) ::unlink(path_.c_str());
+Task sleep_until(Timer& timer, Clock::time_point time) {
+  timer.expires_at(time);
+  co_await timer.async_wait(with_error);
 }
 
-int Listener::duplicate() const {
-  const int copy = ::fcntl(socket_.get(), F_DUPFD_CLOEXEC, 0);
-  if (copy < 0) support::fail_with_errno("cannot listen on " + address_);
-  return copy;
+std::vector<Endpoint> resolve(const Address& address) {
+  if (address.kind() != Address::Kind::tcp) return endpoints_of(address, {}, {});
+  asio::io_context io;
+  ErrorCode error;
+  const auto found = tcp::resolver(io).resolve(address.name(), address.port(), tcp::resolver::numeric_service, error);
+  return endpoints_of(address, found, error);
 }
 
-Listener::Accepted Listener::accept() const {
-  Endpoint peer{.size = sizeof(sockaddr_storage)};
-  Descriptor socket(::accept4(socket_.get(), peer.get(), &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
-  if (!socket) return {.error = errno == EAGAIN || errno == ECONNABORTED || errno == EINTR ? 0 : errno};
-  if (peer.storage.ss_family == AF_UNIX) return {std::move(socket), address_};
-  set_option(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
-  return {std::move(socket), peer.text()};
-}
+Task connect(Socket& socket, Address address, support::Duration timeout) {
+  const auto deadline = Clock::now() + timeout;
+  ErrorCode error;
+  tcp::resolver resolver(socket.get_executor());
+  tcp::resolver::results_type found;
+  if (address.kind() == Address::Kind::tcp)
+    std::tie(error, found) =
+        co_await resolver.async_resolve(address.name(), address.port(), tcp::resolver::numeric_service, with_error);
 
-Descriptor connect(const Address& address, support::Duration timeout) {
-  const auto microseconds = std::chrono::duration_cast<std::chrono::microseconds>(timeout).count();
-  const timeval limit{microseconds / 1'000'000, microseconds % 1'000'000};
-  int error = 0;
-  for (const Endpoint& endpoint : address.resolve()) {
-    // Blocking, because a Unix socket with a full backlog refuses a connection that cannot wait.
-    Descriptor socket = open_socket(endpoint, 0);
-    if (socket && ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
-        ::connect(socket.get(), endpoint.get(), endpoint.size) == 0) {
-      ::fcntl(socket.get(), F_SETFL, O_NONBLOCK);
-      if (address.kind() == Address::Kind::tcp) set_option(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
-      return socket;
+  Timer timer(socket.get_executor());
+  for (const Endpoint& endpoint : endpoints_of(address, found, error)) {
+    // A Unix socket whose backlog is full refuses at once, where TCP waits.
+    for (error = asio::error::no_buffer_space; error == asio::error::no_buffer_space && Clock::now() < deadline;) {
+      // The handler can be queued already when this task ends.
+      const auto connecting = std::make_shared<Socket*>(&socket);
+      timer.expires_at(deadline);
+      timer.async_wait([weak = std::weak_ptr(connecting)](ErrorCode cancelled) {
+        if (const auto target = weak.lock(); target && !cancelled) (*target)->cancel(cancelled);
+      });
+      std::tie(error) = co_await socket.async_connect(endpoint, with_error);
+      if (!error) co_return prepare(socket, endpoint);
+      socket.close();
+      if (error == asio::error::no_buffer_space)
+        co_await sleep_until(timer, Clock::now() + std::chrono::milliseconds(1));
     }
-    error = errno == EINPROGRESS || errno == EAGAIN ? ETIMEDOUT : errno;
   }
-  support::fail_with_errno("cannot connect to " + address.text(), error);
+  if (Clock::now() >= deadline) error = asio::error::timed_out;
+  throw support::Error("cannot connect to " + address.text() + ": " + error.message());
 }
 
-bool is_abandoned(const Address& address) {
-  struct stat status {};
-  if (address.kind() != Address::Kind::path || ::lstat(address.name().c_str(), &status) != 0 ||
-      !S_ISSOCK(status.st_mode)) {
-    return false;
-  }
-  // A datagram socket learns whether anyone holds the file, without leaving that server a connection to deal with.
-  const Endpoint endpoint = address.resolve().front();
-  const Descriptor probe(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  return ::connect(probe.get(), endpoint.get(), endpoint.size) != 0 && errno == ECONNREFUSED;
+Socket connect(asio::io_context& io, const Address& address, support::Duration timeout) {
+  Socket socket(io);
+  spawn(io, connect(socket, address, timeout));
+  io.run();
+  io.restart();
+  return socket;
 }
 
-void detect_vanished_peer(int socket, support::Duration silence) {
+void prepare(Socket& socket, const Endpoint& peer) {
+  ::fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
+  socket.non_blocking(true);
+  if (peer.protocol().family() != AF_UNIX) socket.set_option(tcp::no_delay(true));
+}
+
+void detect_vanished_peer(Socket& socket, support::Duration silence) {
   constexpr int probes = 3;
   const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(silence).count();
   const auto interval = static_cast<int>(std::clamp<std::int64_t>(seconds / (probes + 1), 1, INT16_MAX));
-  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, interval);
-  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, interval);
-  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, probes);
+  socket.set_option(Socket::keep_alive(true));
+  // Asio has no names for these, and a Unix socket refuses them.
+  for (const auto& [name, value] :
+       {std::pair(TCP_KEEPIDLE, interval), {TCP_KEEPINTVL, interval}, {TCP_KEEPCNT, probes}})
+    ::setsockopt(socket.native_handle(), IPPROTO_TCP, name, &value, sizeof value);
 }
 
-}  // namespace gatord::transport
+}  // namespace gatord::sockets

@@ -1,49 +1,53 @@
 #pragma once
 
-// Sockets are made with plain system calls and then handed to Asio, whose endpoints refuse Arm NN's padded name.
+// Stream sockets of any kind, on Asio. Include this only from files that do socket I/O: it is slow to compile.
 
-#include "support/files/file.hpp"
+// Asio 1.81 uses std::exchange without including its header.
+#include <chrono>
+#include <utility>
+#include <vector>
+
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/awaitable.hpp>
+#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
 #include "support/sockets/address.hpp"
 #include "support/text/units.hpp"
 
-namespace gatord::transport {
+namespace gatord::sockets {
 
-/// A non-blocking listening socket. It removes its file, if it has one.
-class Listener {
- public:
-  /// Throws with the address and what to do about it. A socket file that nobody listens on is replaced.
-  /// With `owner_only`, only this user can open the socket's file.
-  explicit Listener(const Address& address, bool owner_only = false);
-  Listener(const Listener&) = delete;
-  Listener& operator=(const Listener&) = delete;
-  ~Listener();
+namespace asio = boost::asio;
 
-  /// With the port that the system picked.
-  [[nodiscard]] const std::string& address() const { return address_; }
+using Socket = asio::generic::stream_protocol::socket;
+using Endpoint = Socket::endpoint_type;
+using Timer = asio::steady_timer;
+using Task = asio::awaitable<void>;
+using ErrorCode = boost::system::error_code;
 
-  /// A second descriptor for the socket, which the caller owns, to wait on.
-  [[nodiscard]] int duplicate() const;
+/// Makes an operation give its error as the first of its results.
+inline constexpr auto with_error = asio::as_tuple(asio::use_awaitable);
 
-  struct Accepted {
-    support::Descriptor socket;  ///< Non-blocking. Empty if nobody waits, or on an error.
-    std::string peer;
-    int error = 0;  ///< Set when trying again at once would fail again, as when no descriptors are left.
-  };
-  [[nodiscard]] Accepted accept() const;
+/// Starts a task. An exception that escapes it comes out of `io_context::run`.
+void spawn(asio::io_context& io, Task task);
 
- private:
-  support::Descriptor socket_;
-  std::string address_;
-  std::string path_;
-};
+/// Ends early if the timer is cancelled.
+Task sleep_until(Timer& timer, support::Clock::time_point time);
 
-/// A connected, non-blocking socket. Throws with the address and the reason.
-support::Descriptor connect(const Address& address, support::Duration timeout = std::chrono::seconds(10));
+/// Never empty, and IPv4 first. Throws if a host name is unknown.
+std::vector<Endpoint> resolve(const Address& address);
 
-/// Whether a socket's file is left over from a process that has gone.
-bool is_abandoned(const Address& address);
+/// Connects a closed socket. Throws with the address and the reason.
+Task connect(Socket& socket, Address address, support::Duration timeout);
+/// The same, by running a context that has no other work.
+Socket connect(asio::io_context& io, const Address& address, support::Duration timeout = std::chrono::seconds(10));
+
+/// Keeps a new socket from child processes, makes it non-blocking, and has TCP send at once.
+void prepare(Socket& socket, const Endpoint& peer);
 
 /// Has the system give up on a TCP peer that has not answered for about `silence`.
-void detect_vanished_peer(int socket, support::Duration silence);
+void detect_vanished_peer(Socket& socket, support::Duration silence);
 
-}  // namespace gatord::transport
+}  // namespace gatord::sockets

@@ -1,6 +1,8 @@
 #include "support/terminal/table.hpp"
 
 #include <algorithm>
+#include <cstddef>
+#include <utility>
 
 #include "support/text/text.hpp"
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <utility>
+#include <cstddef>
 
 #include <fmt/format.h>
 
@@ -35,27 +35,6 @@ std::string Terminal::paragraph(std::string_view text, std::size_t indent, std::
     out.append(indent, ' ').append(ink ? paint(*ink, line) : line).push_back('\n');
   }
   return out;
-}
-
-ProgressBar::ProgressBar(std::string label, std::optional<std::uint64_t> total_bytes, bool wanted)
-    : label_(std::move(label)), total_(total_bytes.value_or(0)), enabled_(wanted && ::isatty(STDERR_FILENO) == 1) {}
-
-void ProgressBar::update(std::uint64_t done_bytes) {
-  if (!enabled_ || Clock::now() < next_draw_) return;
-  next_draw_ = Clock::now() + std::chrono::milliseconds(100);
-  std::string line = fmt::format("{} MiB  {}", done_bytes >> 20, printable(label_));
-  if (total_ > 0) {
-    constexpr std::uint64_t cells = 25;
-    const std::uint64_t percent = std::min(done_bytes, total_) * 100 / total_;
-    line = fmt::format("[{:<{}}] {:3}%  {}", std::string(percent * cells / 100, '#'), cells, percent, line);
-  }
-  const std::size_t width = Terminal::of(STDERR_FILENO).width;
-  write_all(STDERR_FILENO, fmt::format("\r{}\x1b[K", wrap(line, width > 1 ? width - 1 : 79).front()));
-  drawn_ = true;
-}
-
-void ProgressBar::erase() {
-  if (std::exchange(drawn_, false)) write_all(STDERR_FILENO, "\r\x1b[K");
 }
 
 }  // namespace gatord::support

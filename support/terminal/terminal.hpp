@@ -1,11 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-
-#include "support/text/units.hpp"
 
 namespace gatord::support {
 
@@ -24,25 +23,9 @@ struct Terminal {
 
   /// The text made printable, wrapped to the width, indented, and ended with a newline.
   [[nodiscard]] std::string paragraph(std::string_view text, std::size_t indent = 0, std::optional<Ink> ink = {}) const;
-};
 
-/// Shows on standard error how far a long job has got, if that is a terminal. It erases itself.
-class ProgressBar {
- public:
-  ProgressBar(std::string label, std::optional<std::uint64_t> total_bytes, bool wanted = true);
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar() { erase(); }
-
-  void update(std::uint64_t done_bytes);
-  void erase();
-
- private:
-  std::string label_;
-  std::uint64_t total_;
-  bool enabled_;
-  bool drawn_ = false;
-  Clock::time_point next_draw_{};
+  /// A section's title, after a blank line.
+  [[nodiscard]] std::string title(std::string_view text) const { return '\n' + paragraph(text, 0, Ink::bold); }
 };
 
 }  // namespace gatord::support

@@ -1,18 +1,24 @@
 #include "support/text/text.hpp"
 
 #include <algorithm>
+#include <clocale>
+#include <cstddef>
+#include <cwchar>
 #include <numeric>
 
+#include <boost/nowide/utf/utf.hpp>
 #include <fmt/format.h>
 
 namespace gatord::support {
 namespace {
 
 std::size_t cell_width(char32_t code) {
-  if (code >= 0x300 && code <= 0x36f) return 0;
-  const bool wide = (code >= 0x1100 && code <= 0x115f) || (code >= 0x2e80 && code <= 0xd7a3) ||
-                    (code >= 0xf900 && code <= 0xfaff) || (code >= 0xff00 && code <= 0xff60) || code >= 0x1f300;
-  return wide ? 2 : 1;
+  // Our own locale, since the user's may not be UTF-8.
+  static const locale_t utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t before = ::uselocale(utf8);
+  const int width = ::wcwidth(static_cast<wchar_t>(code));
+  ::uselocale(before);
+  return width < 0 ? 1 : static_cast<std::size_t>(width);
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -32,19 +38,11 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, 1, true};
-  const Character invalid{lead, 1, false};
-  const std::size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < size) return invalid;
-  char32_t code = lead & (0x7fU >> size);
-  for (const char next : text.substr(1, size - 1)) {
-    if ((next & 0xc0) != 0x80) return invalid;
-    code = code << 6 | (static_cast<unsigned char>(next) & 0x3fU);
-  }
-  const bool overlong = (size == 3 && code < 0x800) || (size == 4 && code < 0x10000);
-  if (overlong || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return invalid;
-  return {code, size, true};
+  namespace utf = boost::nowide::utf;
+  const char* end = text.data();
+  const utf::code_point code = utf::utf_traits<char>::decode(end, text.data() + text.size());
+  if (code == utf::illegal || code == utf::incomplete) return {static_cast<unsigned char>(text[0]), 1, false};
+  return {code, static_cast<std::size_t>(end - text.data()), true};
 }
 
 bool is_control(char32_t code) {

@@ -1,10 +1,11 @@
 #include "support/text/units.hpp"
 
 #include <cmath>
-#include <stdexcept>
+#include <utility>
 
 #include <fmt/format.h>
 
+#include "support/error.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::support {
@@ -56,7 +57,7 @@ std::optional<Duration> parse_duration(std::string_view text, std::optional<Dura
 
 Duration duration_option(std::string_view text) {
   if (const auto duration = parse_duration(text, 1s)) return *duration;
-  throw std::runtime_error(fmt::format("\"{}\" is not a duration such as 500ms, 30s or 5min", text));
+  throw Error(fmt::format("\"{}\" is not a duration such as 500ms, 30s or 5min", text));
 }
 
 std::uint64_t count_option(std::string_view text, std::uint64_t least, std::uint64_t most) {
@@ -65,14 +66,14 @@ std::uint64_t count_option(std::string_view text, std::uint64_t least, std::uint
   const auto number = parse_integer<std::uint64_t>(digits);
   const int shift = unit == "kib" ? 10 : unit == "mib" ? 20 : unit == "gib" ? 30 : 0;
   if (!number || (shift == 0 && !unit.empty()) || *number > most >> shift || *number << shift < least) {
-    throw std::runtime_error(fmt::format("\"{}\" is not a whole number from {} to {}", text, least, most));
+    throw Error(fmt::format("\"{}\" is not a whole number from {} to {}", text, least, most));
   }
   return *number << shift;
 }
 
 double number_option(std::string_view text) {
   const auto number = parse_number(text);
-  if (!number || *number < 0) throw std::runtime_error(fmt::format("\"{}\" is not a number of 0 or more", text));
+  if (!number || *number < 0) throw Error(fmt::format("\"{}\" is not a number of 0 or more", text));
   return static_cast<double>(*number);
 }
 

@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 
-gatord_program(ingest_bench SOURCES ingest_bench.cpp loads.cpp servers.cpp LINK gatord::synthetic)
+gatord_program(ingest_bench SOURCES ingest_bench.cpp loads.cpp servers.cpp HEADERS tests/bench LINK gatord::synthetic)
 gatord_program(decoder_bench
-  SOURCES decoder_bench.cpp loads.cpp
-  LINK gatord::synthetic gatord::profile gatord_trace_formats benchmark::benchmark_main)
+  SOURCES decoder_bench.cpp loads.cpp HEADERS tests/bench
+  LINK gatord::synthetic benchmark::benchmark_main)

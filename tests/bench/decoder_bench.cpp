@@ -4,9 +4,10 @@
 
 #include <benchmark/benchmark.h>
 
-#include "client-sim/formats/trace.hpp"
+#include "client-sim/formats/formats.hpp"
 #include "server/ingest/pipe/reader.hpp"
 #include "tests/bench/loads.hpp"
+#include "tests/helpers/streams.hpp"
 
 namespace gatord::bench {
 namespace {
@@ -17,26 +18,26 @@ void repeat(benchmark::State& state, std::size_t bytes, Work work) {
   state.SetBytesProcessed(state.iterations() * static_cast<std::int64_t>(bytes));
 }
 
-void ingest(benchmark::State& state, const Load& load, profile::Kernel kernel) {
+void read_load(benchmark::State& state, const Load& load, ingest::Kernel kernel) {
   repeat(state, load.block.size(), [&] {
-    profile::Profile profile({.kernel = kernel});
+    testing_support::Profile profile({}, nullptr, kernel);
     profile.feed(load.introduction);
     profile.feed(load.block);
     benchmark::DoNotOptimize(profile.snapshot());
   });
 }
 
-void captures_with(benchmark::State& state, profile::Kernel kernel) {
-  ingest(state, captures({static_cast<std::size_t>(state.range())}, 0), kernel);
+void captures_with(benchmark::State& state, ingest::Kernel kernel) {
+  read_load(state, captures({static_cast<std::size_t>(state.range())}, 0), kernel);
 }
-BENCHMARK_CAPTURE(captures_with, best_kernel, profile::best_kernel())->Arg(5)->Arg(8)->Arg(100);
-BENCHMARK_CAPTURE(captures_with, portable_kernel, profile::Kernel::portable)->Arg(5)->Arg(8)->Arg(100);
+BENCHMARK_CAPTURE(captures_with, best_kernel, ingest::best_kernel())->Arg(5)->Arg(8)->Arg(100);
+BENCHMARK_CAPTURE(captures_with, portable_kernel, ingest::Kernel::portable)->Arg(5)->Arg(8)->Arg(100);
 
-void timeline_messages(benchmark::State& state) { ingest(state, timeline(8U << 20), profile::best_kernel()); }
+void timeline_messages(benchmark::State& state) { read_load(state, timeline(8U << 20), ingest::best_kernel()); }
 BENCHMARK(timeline_messages);
 
 void counter_directory(benchmark::State& state) {
-  ingest(state, {.block = synthetic::introduction(static_cast<std::size_t>(state.range()))}, profile::best_kernel());
+  read_load(state, {.block = synthetic::introduction(static_cast<std::size_t>(state.range()))}, ingest::best_kernel());
 }
 BENCHMARK(counter_directory)->Arg(8)->Arg(1000)->Arg(60000);
 
@@ -44,7 +45,7 @@ void vendor_report(benchmark::State& state, std::string_view name, const Buffer&
   const support::Descriptor memory(::memfd_create("trace", 0));
   support::write_all(memory.get(), protocol::as_text(content));
   std::vector<support::Option> options;
-  const auto open = sim::trace_format(name).prepare(options);
+  const auto open = std::ranges::find(sim::trace_formats, name, &sim::TraceFormat::name)->prepare(options);
   repeat(state, content.size(), [&] {
     support::InputFile file("/proc/self/fd/" + std::to_string(memory.get()));
     sim::TraceLog log;

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "gatord/protocol/capture.hpp"
+#include "support/error.hpp"
 #include "support/files/input_file.hpp"
 #include "support/options/command_line.hpp"
 #include "support/terminal/table.hpp"
@@ -44,8 +45,8 @@ double median(std::vector<double> values) {
 }
 
 void send_all(const Descriptor& socket, protocol::Bytes bytes) {
-  if (const int error = support::write_all(socket.get(), protocol::as_text(bytes)))
-    support::fail_with_errno("cannot send", error);
+  if (const std::error_code error = support::write_all(socket.get(), protocol::as_text(bytes)))
+    support::fail_in_system("cannot send", error);
 }
 
 /// Whether anything but the end of the stream came.
@@ -60,15 +61,17 @@ bool receive(const Descriptor& socket, int milliseconds) {
 std::pair<double, double> drive(const std::string& address, const Load& load, std::size_t agents) {
   const protocol::Bytes introduction = load.introduction;
   const std::size_t metadata_size = protocol::header_size + protocol::load<std::uint32_t>(&introduction[4]);
+  boost::asio::io_context io(1);
   std::vector<Descriptor> sockets;
   const double greeting = seconds_of([&] {
     for (std::size_t i = 0; i < agents; ++i) {
-      ::fcntl(sockets.emplace_back(transport::connect(transport::Address(address), std::chrono::minutes(10))).get(),
+      ::fcntl(sockets.emplace_back(sockets::connect(io, sockets::Address(address), std::chrono::minutes(10)).release())
+                  .get(),
               F_SETFL, 0);
       send_all(sockets.back(), introduction.first(metadata_size));
     }
     if (!std::ranges::all_of(sockets, [](const Descriptor& socket) { return receive(socket, 60'000); }))
-      throw std::runtime_error("no acknowledgement");
+      throw support::Error("no acknowledgement");
   });
   return {greeting, seconds_of([&] {
             for (const Descriptor& socket : sockets) {
@@ -158,7 +161,7 @@ class Bench {
 
   [[nodiscard]] bool other_uses_tcp() const {
     return !options_.other_server.empty() &&
-           transport::Address(options_.other_server).kind() == transport::Address::Kind::tcp;
+           sockets::Address(options_.other_server).kind() == sockets::Address::Kind::tcp;
   }
 
   void stream(const std::string& title, const std::function<Load()>& make_load) {
@@ -250,12 +253,13 @@ int main(int argc, char** argv) {
     return support::exit_passed;
   };
   const support::Subcommand bare{
-      .options = {{"--connect", "ADDR", "Measure the server at this address instead of ours",
+      .options = {{"--connect", support::takes::text("ADDR"), "Measure the server at this address instead of ours",
                    support::store(o.other_server)},
-                  {"--only", "TEXT", "Only the cases with this in their name", support::store(o.only)},
-                  {"--size", "SIZE", "Bytes in each stream (512MiB)",
+                  {"--only", support::takes::text("TEXT"), "Only the cases with this in their name",
+                   support::store(o.only)},
+                  {"--size", support::takes::size, "Bytes in each stream (512MiB)",
                    [&o](const std::string& text) { o.bytes = support::count_option(text, 1U << 20, 1ULL << 36); }},
-                  {"--rounds", "N", "Rounds of each case (5)",
+                  {"--rounds", support::takes::count, "Rounds of each case (5)",
                    [&o](const std::string& text) { o.rounds = support::count_option(text, 1, 1000); }}},
       .run = run};
   return support::run_program(

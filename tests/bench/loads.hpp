@@ -1,5 +1,11 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "gatord/protocol/bytes.hpp"
 #include "tests/helpers/synthetic.hpp"
 
 namespace gatord::bench {

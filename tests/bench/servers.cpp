@@ -10,6 +10,7 @@
 #include <csignal>
 #include <utility>
 
+#include "support/error.hpp"
 #include "support/files/input_file.hpp"
 #include "support/files/output_file.hpp"
 
@@ -28,26 +29,8 @@ pid_t start_tool(std::vector<std::string> command) {
   pid_t pid = 0;
   const int error = ::posix_spawn(&pid, words[0], &actions, nullptr, words.data(), environ);
   ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) support::fail_with_errno("cannot run " + command.front(), error);
+  if (error != 0) support::fail_in_system("cannot run " + command.front(), {error, std::generic_category()});
   return pid;
-}
-
-void only_read(const transport::Listener& listener, std::size_t agents) {
-  const auto room = std::make_unique<support::ReadBuffer>();
-  auto& buffer = room->bytes;
-  std::vector<support::Descriptor> peers;
-  const support::Descriptor listening(listener.duplicate());
-  for (pollfd readable{listening.get(), POLLIN, 0}; peers.size() < agents && ::poll(&readable, 1, 10'000) > 0;) {
-    const int peer = peers.emplace_back(listener.accept().socket).get();
-    ::fcntl(peer, F_SETFL, 0);
-    if (::read(peer, buffer.data(), buffer.size()) > 0)
-      support::write_all(peer, std::string_view("\0\0\1\0\0\0\0\0", 8));
-  }
-  for (support::Descriptor& peer : peers) {
-    while (::read(peer.get(), buffer.data(), buffer.size()) > 0) {
-    }
-    peer = {};
-  }
 }
 
 std::string text_after(const std::string& text, std::string_view key, char end) {
@@ -58,7 +41,29 @@ std::string text_after(const std::string& text, std::string_view key, char end) 
 }  // namespace
 
 BareLoop::BareLoop(const std::string& address, std::size_t agents)
-    : listener_(transport::Address(address)), thread_([this, agents] { only_read(listener_, agents); }) {}
+    : listener_(io_, sockets::Address(address), {[this](sockets::Socket socket, const std::string& /*peer*/) {
+                  peers_.emplace_back(socket.release());
+                }}),
+      thread_([this, agents] { only_read(agents); }) {}
+
+void BareLoop::only_read(std::size_t agents) {
+  const auto room = std::make_unique<support::ReadBuffer>();
+  auto& buffer = room->bytes;
+  for (std::size_t greeted = 0; greeted < agents;) {
+    if (greeted == peers_.size() && io_.run_one_for(std::chrono::seconds(10)) == 0) break;
+    for (; greeted < peers_.size(); ++greeted) {
+      const int peer = peers_[greeted].get();
+      ::fcntl(peer, F_SETFL, 0);
+      if (::read(peer, buffer.data(), buffer.size()) > 0)
+        support::write_all(peer, std::string_view("\0\0\1\0\0\0\0\0", 8));
+    }
+  }
+  for (support::Descriptor& peer : peers_) {
+    while (::read(peer.get(), buffer.data(), buffer.size()) > 0) {
+    }
+    peer = {};
+  }
+}
 
 OurServer::OurServer(const fs::path& scratch, const std::string& address, const std::string& expectations, bool record)
     : scratch_(scratch) {
@@ -81,7 +86,7 @@ OurServer::OurServer(const fs::path& scratch, const std::string& address, const 
   if (record) command.insert(command.end(), {"--record", scratch / "recordings"});
   pid_ = start_tool(command);
   while (!fs::exists(scratch / "ready")) {
-    if (::waitpid(pid_, nullptr, WNOHANG) != 0) throw std::runtime_error("the server did not start");
+    if (::waitpid(pid_, nullptr, WNOHANG) != 0) throw support::Error("the server did not start");
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   address_ = text_after(support::read_text(scratch / "ready"), R"("listen": [")", '"');
@@ -99,7 +104,7 @@ double OurServer::finish() {
   fs::remove_all(scratch_ / "recordings");
   support::InputFile report(scratch_ / "report");
   if (text_after(std::string(protocol::as_text(report.peek(64))), R"("passed": )", ',') != "true")
-    throw std::runtime_error("the server's totals are wrong");
+    throw support::Error("the server's totals are wrong");
   return peak;
 }
 
@@ -107,7 +112,7 @@ void run_tool(std::vector<std::string> command) {
   const std::string name = command.at(1);
   int status = 0;
   ::waitpid(start_tool(std::move(command)), &status, 0);
-  if (status != 0) throw std::runtime_error(name + " failed, or its totals are wrong");
+  if (status != 0) throw support::Error(name + " failed, or its totals are wrong");
 }
 
 void write_file(const fs::path& path, protocol::Bytes first, protocol::Bytes block, std::size_t repeats) {

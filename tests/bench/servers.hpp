@@ -1,10 +1,14 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
+#include <string>
 #include <thread>
+#include <vector>
 
 #include "gatord/protocol/bytes.hpp"
-#include "support/sockets/socket.hpp"
+#include "support/files/file.hpp"
+#include "support/sockets/listener.hpp"
 
 namespace gatord::bench {
 
@@ -15,7 +19,11 @@ class BareLoop {
   [[nodiscard]] const std::string& address() const { return listener_.address(); }
 
  private:
-  transport::Listener listener_;
+  void only_read(std::size_t agents);
+
+  boost::asio::io_context io_{1};
+  std::vector<support::Descriptor> peers_;
+  sockets::Listener listener_;
   std::jthread thread_;
 };
 

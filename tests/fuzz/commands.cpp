@@ -3,6 +3,7 @@
 #include "server/script/parser.hpp"
 #include "server/script/runner.hpp"
 #include "tests/fuzz/target.hpp"
+#include "tests/helpers/streams.hpp"
 #include "tests/helpers/synthetic.hpp"
 
 namespace gatord::fuzz {
@@ -17,9 +18,9 @@ void test_commands(std::string_view text) {
   } catch (const std::runtime_error& error) {
     require(std::string_view(error.what()).starts_with("input:"), "an error names its line");
   }
-  profile::Profile profile;
+  testing_support::Profile profile;
   profile.feed(stream);
-  script::Runner runner(script, profile, 1);
+  script::Runner runner(script, profile.model, 1);
   std::optional<script::Time> now = script::Time();
   for (int step = 0; now && step < 20; ++step) {
     runner.advance(*now);

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "gatord/protocol/bytes.hpp"
 #include "support/files/input_file.hpp"
 #include "tests/fuzz/target.hpp"
 

@@ -7,8 +7,10 @@
 #include "server/report/machine/json.hpp"
 #include "server/report/machine/junit.hpp"
 #include "server/report/machine/metrics.hpp"
+#include "server/report/text/text.hpp"
 #include "support/text/text.hpp"
 #include "tests/fuzz/target.hpp"
+#include "tests/helpers/streams.hpp"
 
 namespace gatord::fuzz {
 namespace {
@@ -17,19 +19,20 @@ void require_harmless(std::string_view text) {
   require(support::printable(text, "\n") == text, "text has no control characters");
 }
 
-struct Dissecting : profile::Observer {
-  void on_packet(const profile::SeenPacket& seen) override { require_harmless(report::dissect(seen)); }
+struct Dissecting : ingest::PacketObserver {
+  void on_packet(const ingest::SeenPacket& seen) override { require_harmless(ingest::dissect(seen)); }
   void on_broken_stream(std::uint64_t offset, protocol::Bytes rest, const protocol::Problem& problem) override {
-    require_harmless(report::dissect_broken(offset, rest, problem));
+    require_harmless(ingest::dissect_broken(offset, rest, problem));
   }
 };
 
-mock::Snapshot read_stream(protocol::Bytes stream, std::size_t piece, profile::Observer* observer) {
+mock::Snapshot read_stream(protocol::Bytes stream, std::size_t piece, model::EventListener* listener,
+                           ingest::PacketObserver* observer) {
   // Small limits, so that short inputs reach them.
   const mock::Limits limits{
       .max_counters = 512, .max_entities = stream.size() % 2 == 0 ? 16U : 256U, .max_labels = 64, .max_findings = 8};
-  profile::Profile profile(
-      {limits, 8, 1000, observer, observer == nullptr ? profile::best_kernel() : profile::Kernel::portable});
+  testing_support::Profile profile({limits, 8, 1000, listener}, observer,
+                                   piece == SIZE_MAX ? ingest::best_kernel() : ingest::Kernel::portable);
   for (; !stream.empty(); stream = stream.subspan(std::min(piece, stream.size())))
     profile.feed(stream.first(std::min(piece, stream.size())));
   profile.finish();
@@ -43,21 +46,22 @@ std::string json_of(const mock::Snapshot& snapshot) {
 }
 
 void test_stream(protocol::Bytes stream) {
-  const mock::Snapshot whole = read_stream(stream, SIZE_MAX, nullptr);
+  const mock::Snapshot whole = read_stream(stream, SIZE_MAX, nullptr, nullptr);
   const mock::Agent& agent = *whole.agents.front();
   const support::Sink discard = [](std::string_view /*text*/) {};
   const auto exporter =
       stream.size() % 3 == 0 ? report::make_sample_csv_exporter(discard) : report::make_perfetto_exporter(discard);
   Dissecting dissecting;
-  profile::Observer* observer = stream.size() % 3 == 1 ? static_cast<profile::Observer*>(&dissecting) : exporter.get();
-  require(json_of(read_stream(stream, 1 + stream.size() % 61, observer)) == json_of(whole),
+  const bool dissects = stream.size() % 3 == 1;
+  require(json_of(read_stream(stream, 1 + stream.size() % 61, dissects ? nullptr : exporter.get(),
+                              dissects ? &dissecting : nullptr)) == json_of(whole),
           "reads, kernel and observer do not change the report");
   exporter->end_agent(agent);
 
   require_harmless(report::agent_text(agent, {.width = stream.size() % 200},
                                       static_cast<report::DirectoryStyle>(stream.size() / 2 % 2)) +
                    report::junit_xml(whole) + report::metrics_text(whole));
-  const report::Difference difference = report::compare(agent, agent, {}, {});
+  const compare::Difference difference = compare::diff(agent, agent, {}, {});
   require(difference.directory_changes + difference.past_tolerance == 0, "a recording equals itself");
 }
 

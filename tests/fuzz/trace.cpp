@@ -1,17 +1,17 @@
-#include "client-sim/formats/trace.hpp"
-
 #include <sys/mman.h>
 
 #include <algorithm>
 
+#include "client-sim/formats/formats.hpp"
 #include "server/ingest/pipe/reader.hpp"
 #include "tests/fuzz/target.hpp"
+#include "tests/helpers/streams.hpp"
 
 namespace gatord::fuzz {
 namespace {
 
 void check_recording(sim::Trace& trace, sim::TraceLog& log) {
-  profile::Profile profile;
+  testing_support::Profile profile;
   sim::record_trace(trace, log, [&](std::string_view part) { profile.feed(protocol::as_bytes(part)); });
   profile.finish();
   require(profile.snapshot().errors == 0, "a trace's agent causes no error finding");
@@ -24,7 +24,7 @@ void test_trace_format(const char* name, const std::uint8_t* data, std::size_t s
   support::write_all(memory.get(), protocol::as_text({data, size}));
 
   std::vector<support::Option> options;
-  const auto open = sim::trace_format(name).prepare(options);
+  const auto open = std::ranges::find(sim::trace_formats, name, &sim::TraceFormat::name)->prepare(options);
   for (const support::Option& option : options) {
     if (option.names == "--clock-mhz" && size % 2 == 0) option.set("800");
   }

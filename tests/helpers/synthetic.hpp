@@ -2,7 +2,11 @@
 
 // Synthetic input for tests, benchmarks and fuzzing seeds, made by our own encoders and simulator.
 
+#include <cstddef>
+#include <cstdint>
+
 #include "client-sim/scenario/scenario.hpp"
+#include "gatord/protocol/bytes.hpp"
 
 namespace gatord::synthetic {
 

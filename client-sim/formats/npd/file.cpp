@@ -157,8 +157,7 @@ std::uint64_t Record::operator[](const Field& field) const {
 }
 
 File read(const TraceInput& input) {
-  if (const Bytes start = input.file.peek(512); !protocol::as_text(start).starts_with("VNPD"))
-    input.refuse("an NPD file", start);
+  if (!protocol::as_text(input.file.peek(4)).starts_with("VNPD")) input.file.refuse("an NPD file");
   File file{std::make_unique<const std::string>(input.file.read_rest(max_file_size))};
   const Bytes content = protocol::as_bytes(*file.content);
   file.version = word(content, 4);

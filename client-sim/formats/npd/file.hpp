@@ -3,8 +3,15 @@
 // VeriSilicon's NN profile data: a 256-byte header, a 128-byte header per network, and records of hardware counters.
 
 #include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "client-sim/formats/trace.hpp"
+#include "gatord/protocol/bytes.hpp"
 
 namespace gatord::sim::npd {
 

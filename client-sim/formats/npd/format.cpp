@@ -6,9 +6,12 @@
 
 #include <fmt/format.h>
 
+#include "client-sim/formats/formats.hpp"
 #include "client-sim/formats/npd/report.hpp"
+#include "support/error.hpp"
 
-namespace gatord::sim::npd {
+namespace gatord::sim {
+namespace npd {
 namespace {
 
 using protocol::Guid;
@@ -30,10 +33,10 @@ class NpdTrace : public Trace {
   Identity identity() override {
     const std::string info =
         clock_mhz_ ? fmt::format("VeriSilicon NPD file; times are busy time at {} MHz, not elapsed time", *clock_mhz_)
-                   : "VeriSilicon NPD file; it has no real time, so timestamps are record numbers";
+                   : fmt::format("VeriSilicon NPD file{}record numbers", protocol::untimed_remark);
     return {.metadata = {.info = info,
                          .hardware_version = protocol::hex(file_.target),
-                         .software_version = "gatord-sim",
+                         .software_version = protocol::simulator_software,
                          .process_name = "npd"},
             .directory = std::make_shared<const protocol::Directory>(make_directory()),
             .has_timeline = clock_mhz_.has_value()};
@@ -126,18 +129,19 @@ class NpdTrace : public Trace {
   std::uint64_t records_sent_ = 0;
 };
 
-TraceFormat::Open prepare(std::vector<support::Option>& options) {
+}  // namespace
+}  // namespace npd
+
+OpenTrace prepare_npd(std::vector<support::Option>& options) {
   const auto clock_mhz = std::make_shared<std::optional<double>>();
-  options.push_back({"--clock-mhz", "MHZ", "The NPU's clock, to turn busy cycles into time and nodes into layers",
+  options.push_back({"--clock-mhz", support::takes::text("MHZ"),
+                     "The NPU's clock, to turn busy cycles into time and nodes into layers",
                      [clock_mhz](const std::string& text) {
                        const double mhz = support::number_option(text);
-                       if (mhz == 0) throw std::runtime_error("the frequency must be more than 0");
+                       if (mhz == 0) throw support::Error("the frequency must be more than 0");
                        *clock_mhz = mhz;
                      }});
-  return [clock_mhz](const TraceInput& input) { return std::make_unique<NpdTrace>(input, *clock_mhz); };
+  return [clock_mhz](const TraceInput& input) { return std::make_unique<npd::NpdTrace>(input, *clock_mhz); };
 }
 
-const TraceFormat format("npd", "Read VeriSilicon NPU counters (.npd), or send them as an agent", prepare);
-
-}  // namespace
-}  // namespace gatord::sim::npd
+}  // namespace gatord::sim

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <optional>
+
 #include "client-sim/formats/npd/file.hpp"
+#include "support/terminal/terminal.hpp"
+#include "support/text/json_writer.hpp"
 
 namespace gatord::sim::npd {
 

@@ -6,8 +6,16 @@
 //   4DW   a shortened H0 with the time in it | H1 | H2 | H3
 
 #include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "client-sim/formats/trace.hpp"
+#include "gatord/protocol/bytes.hpp"
 
 namespace gatord::sim::ptt {
 

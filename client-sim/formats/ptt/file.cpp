@@ -5,6 +5,9 @@
 
 #include <fmt/format.h>
 
+#include "support/error.hpp"
+#include "support/files/file_kind.hpp"
+
 namespace gatord::sim::ptt {
 namespace {
 
@@ -51,15 +54,15 @@ Reader::Reader(const TraceInput& input, Options options) : input_(input), patter
   open_perf_data();
   buffer_is_new_ = find_payload();
   if (!container_.pmu_type && (buffer_is_new_ || !input_.log.damaged())) {
-    throw std::runtime_error(
-        input_.file.name() +
-        " is a perf.data file, but holds no PTT trace (record one with perf record -e hisi_ptt...)");
+    throw support::Error(input_.file.name() +
+                         " is a perf.data file, but holds no PTT trace (record one with perf record -e hisi_ptt...)");
   }
 }
 
 void Reader::open_raw(Bytes start, bool forced) {
-  if (!forced && (support::describe_content(start) != support::unknown_content || !looks_like_entries(start))) {
-    input_.refuse("perf.data, nor by the look of it a raw PTT buffer (--raw overrides that)", start);
+  if (!forced &&
+      (support::kind_of_file(protocol::as_text(start)) != support::FileKind::unknown || !looks_like_entries(start))) {
+    input_.file.refuse("perf.data, nor by the look of it a raw PTT buffer (--raw overrides that)");
   }
   container_.raw = buffer_is_new_ = until_end_of_file_ = ended_ = true;
   buffer_ = {.size = input_.file.size().value_or(0), .wide = is_8dw_marker(u32(start, 0))};
@@ -110,8 +113,8 @@ void Reader::note_trace_info(Bytes record) {
                                                   "a CoreSight", "an Arm SPE",  "an s390"};
   if (container_.pmu_type) return;
   if (const std::uint32_t kind = u32(record, 8); kind != ptt_trace_kind) {
-    throw std::runtime_error(fmt::format("{} is a perf.data file with {} trace, not a PTT trace", input_.file.name(),
-                                         kinds.at(kind < kinds.size() ? kind : 0)));
+    throw support::Error(fmt::format("{} is a perf.data file with {} trace, not a PTT trace", input_.file.name(),
+                                     kinds.at(kind < kinds.size() ? kind : 0)));
   }
   container_.pmu_type = u64(record, 16);
   container_.pattern = pattern_option_.value_or(u64(record, 24));

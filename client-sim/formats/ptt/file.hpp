@@ -1,8 +1,13 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <map>
+#include <optional>
+#include <string_view>
 
 #include "client-sim/formats/ptt/entry.hpp"
+#include "gatord/protocol/bytes.hpp"
 
 namespace gatord::sim::ptt {
 

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "client-sim/formats/formats.hpp"
 #include "client-sim/formats/ptt/report.hpp"
 
-namespace gatord::sim::ptt {
+namespace gatord::sim {
+namespace ptt {
 namespace {
 
 using protocol::Uid;
@@ -69,8 +71,8 @@ class PttTrace : public Trace {
                                                       .units = source.units,
                                                       .device_uid = device});
     }
-    return {.metadata = {.info = "HiSilicon PTT trace; it has no real time, so timestamps are entry numbers",
-                         .software_version = "gatord-sim",
+    return {.metadata = {.info = std::string("HiSilicon PTT trace") + protocol::untimed_remark + "entry numbers",
+                         .software_version = protocol::simulator_software,
                          .process_name = "ptt"},
             .directory = std::make_shared<const protocol::Directory>(std::move(directory))};
   }
@@ -100,16 +102,17 @@ class PttTrace : public Trace {
   std::vector<std::uint64_t> sent_ = std::vector<std::uint64_t>(sources_.size());
 };
 
-TraceFormat::Open prepare(std::vector<support::Option>& options) {
-  const auto chosen = std::make_shared<Reader::Options>();
-  options.push_back(
-      {"--raw", "", "Read the file as a raw buffer, whatever it looks like", support::store(chosen->raw)});
-  options.push_back({"--pattern", "0|1", "The header pattern, which a raw buffer does not tell (0)",
+}  // namespace
+}  // namespace ptt
+
+OpenTrace prepare_ptt(std::vector<support::Option>& options) {
+  const auto chosen = std::make_shared<ptt::Reader::Options>();
+  options.push_back({"--raw", support::takes::nothing, "Read the file as a raw buffer, whatever it looks like",
+                     support::store(chosen->raw)});
+  options.push_back({"--pattern", support::takes::text("0|1"),
+                     "The header pattern, which a raw buffer does not tell (0)",
                      [chosen](const std::string& text) { chosen->pattern = support::count_option(text, 0, 1); }});
-  return [chosen](const TraceInput& input) { return std::make_unique<PttTrace>(input, *chosen); };
+  return [chosen](const TraceInput& input) { return std::make_unique<ptt::PttTrace>(input, *chosen); };
 }
 
-const TraceFormat format("ptt", "Read a HiSilicon PCIe trace (perf.data or raw), or send it as an agent", prepare);
-
-}  // namespace
-}  // namespace gatord::sim::ptt
+}  // namespace gatord::sim

@@ -1,6 +1,15 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
+#include <map>
+#include <utility>
+#include <vector>
+
 #include "client-sim/formats/ptt/file.hpp"
+#include "gatord/protocol/bytes.hpp"
+#include "support/terminal/terminal.hpp"
+#include "support/text/json_writer.hpp"
 
 namespace gatord::sim::ptt {
 

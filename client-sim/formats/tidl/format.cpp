@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <map>
 
+#include "client-sim/formats/formats.hpp"
 #include "client-sim/formats/tidl/report.hpp"
 
-namespace gatord::sim::tidl {
+namespace gatord::sim {
+namespace tidl {
 namespace {
 
 using protocol::Guid;
@@ -58,7 +60,9 @@ class TidlTrace : public Trace {
             {latency_uid, latency_uid, "Frame latency", "From a frame's first stamp to its last", "us",
              protocol::CounterClass::absolute, protocol::Interpolation::step},
         }};
-    return {.metadata = {.info = "TI TIDL timestamp log", .software_version = "gatord-sim", .process_name = "tidl"},
+    return {.metadata = {.info = "TI TIDL timestamp log",
+                         .software_version = protocol::simulator_software,
+                         .process_name = "tidl"},
             .directory = std::make_shared<const protocol::Directory>(protocol::Directory{.categories = {category}}),
             .has_timeline = true};
   }
@@ -125,11 +129,11 @@ class TidlTrace : public Trace {
   std::size_t sent_ = 0;
 };
 
-TraceFormat::Open prepare(std::vector<support::Option>& /*options*/) {
-  return [](const TraceInput& input) { return std::make_unique<TidlTrace>(input); };
+}  // namespace
+}  // namespace tidl
+
+OpenTrace prepare_tidl(std::vector<support::Option>& /*options*/) {
+  return [](const TraceInput& input) { return std::make_unique<tidl::TidlTrace>(input); };
 }
 
-const TraceFormat format("tidl", "Read a TI TIDL timestamp log, or send it as an agent", prepare);
-
-}  // namespace
-}  // namespace gatord::sim::tidl
+}  // namespace gatord::sim

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "support/files/file_kind.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::sim::tidl {
@@ -129,10 +130,6 @@ std::string Frame::device_names() const {
 }
 
 std::vector<Frame> read(const TraceInput& input) {
-  constexpr std::string_view what = "a TIDL timestamp log";
-  if (const protocol::Bytes start = input.file.peek(512);
-      protocol::as_text(start).substr(0, 64).find('\0') != std::string_view::npos)
-    input.refuse(what, start);
   const std::string text = input.file.read_rest(max_file_size);
 
   std::map<std::uint64_t, Frame> by_number;
@@ -159,7 +156,8 @@ std::vector<Frame> read(const TraceInput& input) {
     }
   }
   const bool names_an_event = support::lower(std::string_view(text).substr(0, 64)).find(",eo") != std::string::npos;
-  if (by_number.empty() && input.log.damaged() && !names_an_event) input.refuse(what, protocol::as_bytes(text));
+  if (by_number.empty() && input.log.damaged() && !names_an_event)
+    support::refuse_file(input.file.name(), "a TIDL timestamp log in UTF-8", text);
 
   std::vector<Frame> frames;
   frames.reserve(by_number.size());

@@ -3,6 +3,12 @@
 // TI's TIDL timestamp log: lines of "frame,COMPONENT:CALL:Start|End,microseconds[,device type,device id]".
 
 #include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "client-sim/formats/trace.hpp"
 

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <vector>
+
 #include "client-sim/formats/tidl/log.hpp"
+#include "support/terminal/terminal.hpp"
+#include "support/text/json_writer.hpp"
 
 namespace gatord::sim::tidl {
 

@@ -4,21 +4,23 @@
 
 #ifdef __x86_64__
 #include <immintrin.h>
+
+#include <utility>
 #endif
 
-namespace gatord::profile {
+namespace gatord::ingest {
 namespace {
 
 using protocol::ByteOrder;
 using protocol::load;
 using protocol::sample_size;
-using State = Lanes::State;
+using State = CaptureAccumulator::State;
 
 /// A position's block, and its lane there.
 std::pair<std::size_t, std::size_t> lane_of(const State& state, std::size_t position) {
   const std::size_t last_start = state.last_block / sample_size;
   if (position >= last_start) return {state.blocks.size() - 1, position - last_start};
-  return {position / Lanes::block_width, position % Lanes::block_width};
+  return {position / CaptureAccumulator::block_width, position % CaptureAccumulator::block_width};
 }
 
 // A kernel has two steps. `accumulate` goes down a column of many captures, so that its totals stay in registers.
@@ -36,10 +38,11 @@ struct Portable {
   static void accumulate(State& state, const std::uint8_t* samples, std::size_t count, std::size_t stride) {
     for (std::size_t position = 0; position < state.size / sample_size; ++position) {
       const auto [number, lane] = lane_of(state, position);
-      Lanes::Block& block = state.blocks[number];
-      Lanes::Totals totals{block.sum[lane], block.min[lane], block.max[lane], 0};
+      CaptureAccumulator::Block& block = state.blocks[number];
+      model::Totals totals{block.sum[lane], block.min[lane], block.max[lane], 0};
       for (std::size_t i = 0; i < count; ++i) {
-        const auto value = load<std::uint32_t>(samples + i * stride + position * sample_size + 2, Order);
+        const auto value =
+            load<std::uint32_t>(samples + i * stride + position * sample_size + CaptureLayout::value_in_sample, Order);
         totals = {totals.sum + value, std::min(totals.min, value), std::max(totals.max, value), value};
       }
       block.sum[lane] = totals.sum;
@@ -58,17 +61,17 @@ bool add_one(State& state, const std::uint8_t* samples) {
 }
 
 template <class Steps>
-std::size_t add_run(State& state, Lanes::Run& run) {
-  const std::size_t stride = Lanes::prefix_size + state.size;
+std::size_t add_run(State& state, CaptureAccumulator::Run& run) {
+  const std::size_t stride = CaptureLayout::samples + state.size;
   const auto raw = [](const std::uint8_t* at) { return load<std::uint64_t>(at, protocol::native_order); };
   std::uint64_t changes = 0;
   std::size_t count = 0;
   for (const std::uint8_t* packet = run.packets; count < run.count; ++count, packet += stride) {
-    if (raw(packet) != run.header || !Steps::matches(state, packet + Lanes::prefix_size)) break;
-    changes |= raw(packet + protocol::header_size) ^ run.timestamp;
+    if (raw(packet) != run.header || !Steps::matches(state, packet + CaptureLayout::samples)) break;
+    changes |= raw(packet + CaptureLayout::timestamp) ^ run.timestamp;
   }
   run.timestamp_changes = changes;
-  if (count > 0) Steps::accumulate(state, run.packets + Lanes::prefix_size, count, stride);
+  if (count > 0) Steps::accumulate(state, run.packets + CaptureLayout::samples, count, stride);
   return count;
 }
 
@@ -105,14 +108,14 @@ struct Avx2 {
 
   GATORD_AVX2 static bool matches(const State& state, const std::uint8_t* samples) {
     __m256i difference = uid_difference(state, samples, state.last_block);
-    for (std::size_t at = 0; at < state.last_block; at += Lanes::block_size)
+    for (std::size_t at = 0; at < state.last_block; at += CaptureAccumulator::block_size)
       difference |= uid_difference(state, samples, at);
     return _mm256_testz_si256(difference, difference) != 0;
   }
 
   GATORD_AVX2 static void accumulate(State& state, const std::uint8_t* samples, std::size_t count, std::size_t stride) {
     std::size_t at = 0;
-    for (Lanes::Block& block : state.blocks) {
+    for (CaptureAccumulator::Block& block : state.blocks) {
       const std::uint8_t* column = samples + std::min(at, state.last_block);
       __m256i low_sums = load_vector(block.sum.data());
       __m256i high_sums = load_vector(block.sum.data() + 4);
@@ -131,7 +134,7 @@ struct Avx2 {
       store_vector(block.min.data(), min);
       store_vector(block.max.data(), max);
       store_vector(block.last.data(), values);
-      at += Lanes::block_size;
+      at += CaptureAccumulator::block_size;
     }
   }
 
@@ -139,7 +142,7 @@ struct Avx2 {
   GATORD_AVX2 __attribute__((flatten)) static bool one(State& state, const std::uint8_t* samples) {
     return add_one<Avx2>(state, samples);
   }
-  GATORD_AVX2 __attribute__((flatten)) static std::size_t run(State& state, Lanes::Run& run) {
+  GATORD_AVX2 __attribute__((flatten)) static std::size_t run(State& state, CaptureAccumulator::Run& run) {
     return add_run<Avx2>(state, run);
   }
 };
@@ -155,7 +158,7 @@ Kernel best_kernel() {
 }
 
 template <ByteOrder Order>
-void Lanes::choose_kernel([[maybe_unused]] Kernel kernel) {
+void CaptureAccumulator::choose_kernel([[maybe_unused]] Kernel kernel) {
   add_one_ = add_one<Portable<Order>>;
   add_run_ = add_run<Portable<Order>>;
 #ifdef __x86_64__
@@ -166,7 +169,7 @@ void Lanes::choose_kernel([[maybe_unused]] Kernel kernel) {
 #endif
 }
 
-void Lanes::assign(const protocol::CaptureView& capture, Kernel kernel) {
+void CaptureAccumulator::assign(const protocol::CaptureView& capture, Kernel kernel) {
   state_.size = capture.samples.size();
   state_.last_block = state_.size - std::min(state_.size, block_size);
   state_.pattern.assign(capture.samples.begin(), capture.samples.end());
@@ -181,16 +184,16 @@ void Lanes::assign(const protocol::CaptureView& capture, Kernel kernel) {
   reset_totals();
 }
 
-Lanes::Totals Lanes::totals(std::size_t position) const {
+model::Totals CaptureAccumulator::totals(std::size_t position) const {
   const auto [number, lane] = lane_of(state_, position);
   const Block& block = state_.blocks[number];
   return {block.sum[lane], block.min[lane], block.max[lane], block.last[lane]};
 }
 
-void Lanes::reset_totals() {
+void CaptureAccumulator::reset_totals() {
   Block empty{};
   empty.min.fill(UINT32_MAX);
   std::ranges::fill(state_.blocks, empty);
 }
 
-}  // namespace gatord::profile
+}  // namespace gatord::ingest

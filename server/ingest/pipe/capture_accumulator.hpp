@@ -10,29 +10,28 @@
 // list shorter than a block leaves lanes over, which hold whatever follows the capture and are never read.
 
 #include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
 
+#include "gatord/protocol/bytes.hpp"
 #include "gatord/protocol/capture.hpp"
+#include "gatord/protocol/detail/layout.hpp"
+#include "server/model/series_table.hpp"
 
-namespace gatord::profile {
+namespace gatord::ingest {
+
+using protocol::detail::CaptureLayout;
 
 enum class Kernel : std::uint8_t { portable, avx2 };
 
 /// The fastest that this processor has.
 Kernel best_kernel();
 
-class Lanes {
+class CaptureAccumulator {
  public:
   static constexpr std::size_t block_width = 8;
   static constexpr std::size_t block_size = block_width * protocol::sample_size;
-  /// A periodic capture's header and timestamp.
-  static constexpr std::size_t prefix_size = protocol::header_size + 8;
-
-  struct Totals {
-    std::uint64_t sum;
-    std::uint32_t min;
-    std::uint32_t max;
-    std::uint32_t last;
-  };
 
   struct alignas(32) Block {
     std::array<std::uint64_t, block_width> sum;
@@ -69,8 +68,8 @@ class Lanes {
   /// A block's worth of bytes must be readable after the run.
   std::size_t add(Run& run) { return add_run_(state_, run); }
 
-  [[nodiscard]] std::size_t packet_size() const { return prefix_size + state_.size; }
-  [[nodiscard]] Totals totals(std::size_t position) const;
+  [[nodiscard]] std::size_t packet_size() const { return CaptureLayout::samples + state_.size; }
+  [[nodiscard]] model::Totals totals(std::size_t position) const;
   void reset_totals();
 
  private:
@@ -82,4 +81,4 @@ class Lanes {
   std::size_t (*add_run_)(State&, Run&) = nullptr;
 };
 
-}  // namespace gatord::profile
+}  // namespace gatord::ingest

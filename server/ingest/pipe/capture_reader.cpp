@@ -1,38 +1,37 @@
 #include "server/ingest/pipe/capture_reader.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 
-namespace gatord::profile {
-namespace {
+namespace gatord::ingest {
 
 using protocol::CaptureView;
 using protocol::Code;
-using protocol::DirectoryIndex;
 
-std::string outline(const DirectoryIndex& index) {
-  return fmt::format("{} devices, {} sets and {} counters", index.directory()->devices.size(),
-                     index.directory()->counter_sets.size(), index.counters().size());
+void CaptureReader::use_directory(protocol::Directory directory) {
+  if (model_.directory() != nullptr && sorted(*model_.directory()->directory()) == sorted(directory)) return;
+  cache_.clear();
+  model_.set_directory(std::move(directory));
 }
 
-}  // namespace
-
-void Captures::use_directory(protocol::Directory directory) {
-  if (directory_ && sorted(*directory_->directory()) == sorted(directory)) return;
-  DirectoryIndex index(std::make_shared<const protocol::Directory>(std::move(directory)));
-  if (directory_) {
-    findings_.add({Code::directory_changed, findings_.packet_offset(), "directory", "other records: " + outline(index),
-                   "the same as before: " + outline(*directory_)});
-  }
-  forget_lists();
-  series_.use_directory(index, findings_);
-  directory_ = std::move(index);
+void CaptureReader::echoed(protocol::PeriodicSelection selection) {
+  cache_.clear();
+  selection_.echoed(selection, model_.directory(), findings_);
+  model_.stream.selection = std::move(selection);
 }
 
-void Captures::add(const protocol::Packet& packet) {
+void CaptureReader::echoed(protocol::JobSelection selection) {
+  cache_.clear();
+  selection_.echoed(std::move(selection), model_.directory(), findings_);
+}
+
+void CaptureReader::add(const protocol::Packet& packet) {
   const auto decoded = decode_capture(packet);
   findings_.add(decoded.problems);
   if (!decoded.value) return;
-  if (!directory_)
+  const protocol::DirectoryIndex* directory = model_.directory();
+  if (directory == nullptr)
     return findings_.add(
         {Code::wrong_order, packet.offset, "capture", "no valid directory before it", "a directory first"});
 
@@ -42,115 +41,40 @@ void Captures::add(const protocol::Packet& packet) {
                           "at most one for each UID"});
   }
   const std::uint64_t samples_offset = packet.body_offset() + packet.body.size() - capture.samples.size();
-  List* list = add_to_known_list(capture);
-  if (list == nullptr) list = add_to_new_list(capture, samples_offset, *directory_);
-  if (list == nullptr) return;
-
-  if (capture.job) {
-    selection_.check(capture, samples_offset, *directory_, findings_);
-  } else if (!list->clean) {
-    list->clean = selection_.check(capture, samples_offset, *directory_, findings_);
-    list->order = packet.order;
-    list->header =
-        std::bit_cast<std::uint64_t>(std::array{reorder(packet.header.word, packet.order),
-                                                reorder(static_cast<std::uint32_t>(packet.body.size()), packet.order)});
+  CaptureCache::List* list = cache_.add_if_known(capture);
+  if (list == nullptr) {
+    if (!is_declared(capture, samples_offset)) return;
+    list = &cache_.add_new(capture, *directory);
   }
-  if (last_list_ != nullptr) last_list_->next = list;
-  tally(*list, capture.timestamp_ns);
-  if (capture.job) jobs_.add(capture, *capture.job, findings_);
-  if (observer_ != nullptr) observer_->on_capture(capture, *directory_);
+  if (capture.job)
+    selection_.check(capture, samples_offset, *directory, findings_);
+  else if (!list->clean && selection_.check(capture, samples_offset, *directory, findings_))
+    list->mark_clean(packet);
+
+  if (!capture.job && model_.listener() == nullptr) return;
+  std::vector<protocol::Sample> samples(capture.size());
+  for (std::size_t i = 0; i < samples.size(); ++i) samples[i] = capture[i];
+  const model::Capture values{capture.timestamp_ns, capture.job, samples};
+  if (capture.job) model_.jobs.add(values, *capture.job, findings_);
+  if (model_.listener() != nullptr) model_.listener()->on_capture(values, *directory);
 }
 
-inline std::size_t Captures::add_run(List& list, protocol::Bytes input) {
-  // The kernels go over a run once for each block, so it should fit in the fastest cache.
-  constexpr std::size_t longest_run = 16U << 10;
-  const std::size_t size = list.lanes.packet_size();
-  if (size > input.size() || protocol::load<std::uint64_t>(input.data(), protocol::native_order) != list.header ||
-      !list.clean)
-    return 0;
-
-  Lanes::Run run{input.data(), 1, list.header, reorder(list.first_timestamp_ns, list.order)};
-  if (list.next == &list && size < longest_run) {
-    run.count =
-        std::min<std::uint64_t>(std::min(input.size(), longest_run) / size, list.batch_limit - list.batch.captures);
-  }
-  const std::size_t count = list.lanes.add(run);
-  if (count == 0) return 0;
-  last_list_->next = &list;
-  list.batch.timestamp_changes |= run.timestamp_changes;
-  tally(list, protocol::load<std::uint64_t>(&input[(count - 1) * size + protocol::header_size], list.order), count);
-  return count * size;
-}
-
-std::size_t Captures::add_known(protocol::Bytes input) {
-  if (last_list_ == nullptr) return 0;
-  const protocol::Bytes usable = input.first(input.size() - std::min(input.size(), Lanes::block_size));
-  for (std::size_t at = 0;;) {
-    std::size_t size = add_run(*last_list_->next, usable.subspan(at));
-    for (auto list = lists_.begin(); size == 0 && list != lists_.end(); ++list)
-      size = add_run(**list, usable.subspan(at));
-    if (size == 0) return at;
-    at += size;
-  }
-}
-
-Captures::List* Captures::add_to_known_list(const CaptureView& capture) {
-  for (const auto& list : lists_) {
-    if (list->lanes.add(capture.samples)) return list.get();
-  }
-  return nullptr;
-}
-
-Captures::List* Captures::add_to_new_list(const CaptureView& capture, std::uint64_t samples_offset,
-                                          const DirectoryIndex& directory) {
+bool CaptureReader::is_declared(const CaptureView& capture, std::uint64_t samples_offset) {
   for (std::size_t i = 0; i < capture.size(); ++i) {
-    if (directory.counter(capture[i].uid) != nullptr) continue;
+    if (model_.directory()->counter(capture[i].uid) != nullptr) continue;
     findings_.add({Code::undeclared_counter, samples_offset + i * protocol::sample_size, "captured UID",
                    std::to_string(capture[i].uid), "a UID in the directory"});
-    return nullptr;
+    return false;
   }
-  if (lists_.size() == max_lists || lanes_ + capture.size() > max_lanes) forget_lists();
-  List& list = *lists_.emplace_back(std::make_unique<List>());
-  lanes_ += capture.size();
-  list.first_timestamp_ns = capture.timestamp_ns;
-  list.series.reserve(capture.size());
-  for (std::size_t i = 0; i < capture.size(); ++i) {
-    const protocol::Uid uid = capture[i].uid;
-    list.series.push_back(
-        series_.locate(uid, *directory.counter(uid), capture.timestamp_ns, findings_.packet_offset()));
-  }
-  list.lanes.assign(capture, kernel_);
-  list.lanes.add(capture.samples);
-  return &list;
+  return true;
 }
 
-void Captures::add_batch(const List& list, SeriesTable& series) {
-  if (list.batch.captures == 0) return;
-  for (std::size_t i = 0; i < list.series.size(); ++i) series.add(list.series[i], list.lanes.totals(i), list.batch);
-}
-
-void Captures::fold(List& list) {
-  add_batch(list, series_);
-  list.lanes.reset_totals();
-  list.batch = {};
-  list.batch_limit = UINT64_MAX;
-  for (const std::uint32_t position : list.series)
-    list.batch_limit = std::min(list.batch_limit, series_.batch_limit(position));
-}
-
-void Captures::forget_lists() {
-  for (const auto& list : lists_) add_batch(*list, series_);
-  lists_.clear();
-  lanes_ = 0;
-  last_list_ = nullptr;
-}
-
-void Captures::finish() {
+void CaptureReader::finish() {
   // Two captures may well share a timestamp.
   constexpr std::uint64_t fewest_samples = 3;
-  forget_lists();
-  jobs_.abandon_open(findings_);
-  for (const SeriesState& state : series_.states()) {
+  cache_.clear();
+  model_.jobs.abandon_open(findings_);
+  for (const model::SeriesState& state : model_.series.states()) {
     if (state.time_advanced || state.series.samples < fewest_samples) continue;
     findings_.add_earlier(
         {selection_.is_period(state.first_timestamp_ns) ? Code::period_as_timestamp : Code::stuck_timestamps,
@@ -161,16 +85,4 @@ void Captures::finish() {
   }
 }
 
-void Captures::describe(mock::Agent& agent) const {
-  agent.has_directory = directory_.has_value();
-  if (directory_) agent.directory = directory_->directory();
-  agent.selection = selection_.periodic();
-  agent.capture_count = count_;
-  agent.jobs = jobs_.snapshot();
-  // Folding into a copy keeps the final figures independent of when anyone looked.
-  SeriesTable series = series_;
-  for (const auto& list : lists_) add_batch(*list, series);
-  agent.series = std::move(series).release();
-}
-
-}  // namespace gatord::profile
+}  // namespace gatord::ingest

@@ -1,11 +1,15 @@
 #include "server/ingest/pipe/dissector.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "gatord/mock/snapshot.hpp"
 #include "support/text/text.hpp"
 
-namespace gatord::report {
+namespace gatord::ingest {
 namespace {
 
 using namespace protocol;
@@ -125,7 +129,7 @@ class Dissection {
 
 }  // namespace
 
-std::string dissect(const profile::SeenPacket& seen, bool with_hex) {
+std::string dissect(const SeenPacket& seen, bool with_hex) {
   const Packet& packet = seen.packet;
   const Header header = packet.header;
   Dissection out;
@@ -173,4 +177,4 @@ std::string dissect_broken(std::uint64_t offset, Bytes rest, const Problem& prob
   return std::move(out.text);
 }
 
-}  // namespace gatord::report
+}  // namespace gatord::ingest

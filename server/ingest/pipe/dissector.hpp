@@ -1,13 +1,18 @@
 #pragma once
 
-#include "server/model/events.hpp"
+#include <cstdint>
+#include <string>
 
-namespace gatord::report {
+#include "gatord/protocol/bytes.hpp"
+#include "gatord/protocol/problem.hpp"
+#include "server/ingest/pipe/packet_observer.hpp"
+
+namespace gatord::ingest {
 
 /// A packet's header and every field by name. The hex follows for anything unknown or wrong, and always `with_hex`.
-std::string dissect(const profile::SeenPacket& seen, bool with_hex = false);
+std::string dissect(const SeenPacket& seen, bool with_hex = false);
 
 /// The bytes at which a stream broke off or lost its framing.
 std::string dissect_broken(std::uint64_t offset, protocol::Bytes rest, const protocol::Problem& problem);
 
-}  // namespace gatord::report
+}  // namespace gatord::ingest

@@ -1,12 +1,13 @@
 #include "server/ingest/pipe/reader.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "server/ingest/pipe/timeline/timeline_reader.hpp"
 
-namespace gatord::profile {
+namespace gatord::ingest {
 namespace {
 
 using protocol::Code;
@@ -21,35 +22,39 @@ std::string outline(const protocol::Metadata& metadata) {
 
 }  // namespace
 
-Profile::Profile(const ProfileOptions& options)
-    : limits_(options.limits),
-      observer_(options.observer),
-      framer_(limits_.max_packet),
-      findings_(limits_.max_findings),
-      captures_({options.history_points, options.history_budget}, options.kernel, findings_, observer_) {
+PipeReader::PipeReader(model::AgentModel& model, PacketObserver* observer, Kernel kernel)
+    : model_(model),
+      findings_(model.findings),
+      observer_(observer),
+      fast_paths_(observer == nullptr && model.listener() == nullptr),
+      framer_(model.limits().max_packet),
+      captures_(model, kernel) {
   if (observer_ != nullptr) findings_.echo_to(&packet_problems_);
 }
 
-Profile::~Profile() = default;
+PipeReader::~PipeReader() { findings_.echo_to(nullptr); }
 
-void Profile::feed(protocol::Bytes bytes) {
-  bytes_ += bytes.size();
+void PipeReader::feed(protocol::Bytes bytes) {
+  model::StreamFacts& stream = model_.stream;
+  stream.bytes += bytes.size();
   if (framer_.failure()) return;
-  for (Packet packet; framer_.next(bytes, packet); ++packets_) {
+  for (Packet packet; framer_.next(bytes, packet); ++stream.packets) {
     take(packet);
-    if (observer_ != nullptr) continue;
-    const std::uint64_t captures_before = captures_.count();
-    framer_.skip(bytes, captures_.add_known(bytes));
-    packets_ += captures_.count() - captures_before;
+    if (!fast_paths_) continue;
+    const std::uint64_t captures_before = stream.captures;
+    framer_.lend(bytes, [this](protocol::Bytes rest) { return captures_.add_known(rest); });
+    stream.packets += stream.captures - captures_before;
   }
+  stream.order = framer_.order();
+  stream.dialect = decoder_.dialect();
   if (const auto& failure = framer_.failure()) report_broken_stream(*failure);
 }
 
-void Profile::take(const Packet& packet) {
+void PipeReader::take(const Packet& packet) {
   if (handshake_failed()) return;
   findings_.enter_packet(packet.offset);
   packet_problems_.clear();
-  if (introduced() && packet.body.size() > declared_length_) {
+  if (packet.body.size() > declared_length_) {
     findings_.add({Code::exceeds_declared_length, packet.offset + 4, "length", std::to_string(packet.body.size()),
                    fmt::format("at most {}, as the metadata says", declared_length_)});
     // Said once, since the hot path does not look.
@@ -67,7 +72,7 @@ void Profile::take(const Packet& packet) {
   }
 }
 
-void Profile::dispatch(const Packet& packet) {
+void PipeReader::dispatch(const Packet& packet) {
   switch (packet.kind()) {
     case PacketKind::metadata:
       return take_metadata(packet);
@@ -82,11 +87,11 @@ void Profile::dispatch(const Packet& packet) {
     case PacketKind::capture_after_job:
       return captures_.add(packet);
     case PacketKind::timeline_declarations:
-      ++timeline_packets_;
+      ++model_.stream.timeline_packets;
       return findings_.add(decoder_.declarations(packet));
     case PacketKind::timeline_messages:
-      ++timeline_packets_;
-      if (!timeline_) timeline_ = std::make_unique<Resolver>(limits_, findings_, observer_);
+      ++model_.stream.timeline_packets;
+      if (!timeline_) timeline_ = std::make_unique<TimelineReader>(model_, fast_paths_);
       return timeline_->add(packet, decoder_);
     case PacketKind::acknowledgement:
     case PacketKind::directory_request:
@@ -100,46 +105,46 @@ void Profile::dispatch(const Packet& packet) {
                  "a packet of the protocol"});
 }
 
-void Profile::take_metadata(const Packet& packet) {
+void PipeReader::take_metadata(const Packet& packet) {
   auto decoded = decoder_.metadata(packet);
   findings_.add(decoded.problems);
   if (!decoded.value) return;
-  if (!introduced_) {
-    introduced_ = true;
-    metadata_ = std::move(*decoded.value);
-    declared_length_ = metadata_.max_data_length == 0 ? SIZE_MAX : metadata_.max_data_length;
-    if (observer_ != nullptr) observer_->on_metadata(metadata_);
-  } else if (*decoded.value != metadata_) {
+  const protocol::Metadata* first = model_.metadata();
+  if (first == nullptr) {
+    if (decoded.value->max_data_length != 0) declared_length_ = decoded.value->max_data_length;
+    model_.stream.release = decoder_.release();
+    model_.set_metadata(std::move(*decoded.value));
+  } else if (*decoded.value != *first) {
     findings_.add({Code::metadata_changed, packet.offset, "stream metadata",
-                   "other fields, with " + outline(*decoded.value), "the same as before, with " + outline(metadata_)});
+                   "other fields, with " + outline(*decoded.value), "the same as before, with " + outline(*first)});
   }
 }
 
-void Profile::take_directory(const Packet& packet) {
-  auto decoded = decoder_.directory(packet, limits_.max_counters);
+void PipeReader::take_directory(const Packet& packet) {
+  auto decoded = decoder_.directory(packet, model_.limits().max_counters);
   findings_.add(decoded.problems);
   if (!decoded.value) return;
-  ++directories_;
+  ++model_.stream.directories;
   captures_.use_directory(std::move(*decoded.value));
 }
 
 template <class Selection>
-void Profile::take_echo(protocol::Decoded<Selection> decoded) {
+void PipeReader::take_echo(protocol::Decoded<Selection> decoded) {
   findings_.add(decoded.problems);
   if (decoded.value) captures_.echoed(std::move(*decoded.value));
 }
 
-void Profile::report_broken_stream(const Problem& problem) {
+void PipeReader::report_broken_stream(const Problem& problem) {
   findings_.enter_packet(framer_.offset());
   findings_.add(problem);
   if (observer_ != nullptr) observer_->on_broken_stream(framer_.offset(), framer_.pending(), problem);
 }
 
-void Profile::report(Code code, std::string field, std::string seen, std::string allowed) {
+void PipeReader::report(Code code, std::string field, std::string seen, std::string allowed) {
   findings_.add_earlier({code, whole_bytes(), std::move(field), std::move(seen), std::move(allowed)});
 }
 
-void Profile::finish(Ending ending) {
+void PipeReader::finish(Ending ending) {
   if (auto cut = framer_.unfinished()) {
     if (ending == Ending::by_server) cut->code = Code::cut_by_server;
     report_broken_stream(*cut);
@@ -152,27 +157,12 @@ void Profile::finish(Ending ending) {
 }
 
 /// When Arm NN drops the packets of whole inferences, only its own counter shows it.
-void Profile::compare_inference_counts() {
-  const mock::Agent agent = snapshot();
-  const mock::Series* counter = agent.find_series("Inferences run");
-  if (counter == nullptr || counter->category != "ArmNN_Runtime" || counter->raw_sum <= agent.timeline.inferences.count)
-    return;
-  report(Code::fewer_inferences, "inferences", std::to_string(agent.timeline.inferences.count),
-         fmt::format("{}, the total of \"Inferences run\"", counter->raw_sum));
+void PipeReader::compare_inference_counts() {
+  const std::uint64_t counted = model_.series.raw_sum("ArmNN_Runtime", "Inferences run");
+  const std::uint64_t seen = model_.timeline.inference_count();
+  if (counted > seen)
+    report(Code::fewer_inferences, "inferences", std::to_string(seen),
+           fmt::format("{}, the total of \"Inferences run\"", counted));
 }
 
-mock::Agent Profile::snapshot(Detail detail) const {
-  mock::Agent agent{.byte_order = order(),
-                    .metadata = metadata_,
-                    .release = decoder_.release(),
-                    .dialect = std::string(name_of(decoder_.dialect())),
-                    .bytes = bytes_,
-                    .packets = packets_};
-  captures_.describe(agent);
-  agent.timeline.packets = timeline_packets_;
-  if (timeline_ && detail == Detail::all) timeline_->describe(agent.timeline);
-  findings_.describe(agent);
-  return agent;
-}
-
-}  // namespace gatord::profile
+}  // namespace gatord::ingest

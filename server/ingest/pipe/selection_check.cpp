@@ -1,8 +1,9 @@
 #include "server/ingest/pipe/selection_check.hpp"
 
 #include <algorithm>
+#include <utility>
 
-namespace gatord::profile {
+namespace gatord::ingest {
 namespace {
 
 using protocol::Code;
@@ -36,12 +37,12 @@ std::vector<Uid> checked(std::vector<Uid> uids, std::uint64_t uids_offset, const
 
 }  // namespace
 
-void SelectionCheck::echoed(protocol::PeriodicSelection selection, const DirectoryIndex* directory,
+void SelectionCheck::echoed(const protocol::PeriodicSelection& selection, const DirectoryIndex* directory,
                             Findings& findings) {
   stragglers_ = std::move(active_);
   active_ = checked(selection.stops() ? Uids{} : selection.uids, findings.packet_offset() + 12, directory, findings);
   if (!selection.stops()) last_period_us_ = selection.period_us;
-  periodic_ = std::move(selection);
+  has_periodic_ = true;
 }
 
 void SelectionCheck::echoed(protocol::JobSelection selection, const DirectoryIndex* directory, Findings& findings) {
@@ -52,7 +53,7 @@ void SelectionCheck::echoed(protocol::JobSelection selection, const DirectoryInd
 bool SelectionCheck::check(const protocol::CaptureView& capture, std::uint64_t samples_offset,
                            const DirectoryIndex& directory, Findings& findings) {
   // Several jobs can be selected at once, and we remember only the last.
-  const bool has_echo = capture.job ? capture.job->object_id == job_ : periodic_.has_value();
+  const bool has_echo = capture.job ? capture.job->object_id == job_ : has_periodic_;
   Uids uids(capture.size());
   for (std::size_t i = 0; i < uids.size(); ++i) uids[i] = capture[i].uid;
   if (!has_echo) return fits_sets(uids, directory, findings);
@@ -80,4 +81,4 @@ bool SelectionCheck::is_period(std::uint64_t timestamp) const {
   return last_period_us_ != 0 && (timestamp == last_period_us_ || timestamp == last_period_us_ * std::uint64_t{1000});
 }
 
-}  // namespace gatord::profile
+}  // namespace gatord::ingest

@@ -1,6 +1,7 @@
 #include "server/report/export/clock_aligner.hpp"
 
 #include <algorithm>
+#include <cstddef>
 
 namespace gatord::report {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "gatord/mock/snapshot.hpp"
 #include "server/report/export/exporter.hpp"
 #include "support/text/text.hpp"
 
@@ -45,15 +46,14 @@ class SampleExporter : public CsvExporter {
   explicit SampleExporter(support::Sink sink)
       : CsvExporter(std::move(sink), "agent,timestamp_ns,uid,category,name,core,raw,value,units,job,phase") {}
 
-  void on_capture(const protocol::CaptureView& capture, const protocol::DirectoryIndex& directory) override {
+  void on_capture(const model::Capture& capture, const protocol::DirectoryIndex& directory) override {
     if (directory_ != directory.directory()) cells_.clear();
     directory_ = directory.directory();
     const std::string job = !capture.job
                                 ? ","
                                 : fmt::format("{},{}", capture.job->object_id,
                                               capture.job->phase == protocol::JobPhase::before ? "before" : "after");
-    for (std::size_t i = 0; i < capture.size(); ++i) {
-      const protocol::Sample sample = capture[i];
+    for (const protocol::Sample sample : capture.samples) {
       const auto& [category, counter] = *directory.counter(sample.uid);
       auto& [names, units] = cells_[counter->uid];
       if (names.empty()) {
@@ -75,8 +75,8 @@ class SpanExporter : public CsvExporter {
   explicit SpanExporter(support::Sink sink)
       : CsvExporter(std::move(sink), "agent,kind,network,name,backend,thread,start_ns,end_ns,duration_ns") {}
 
-  void on_span(const profile::Span& span) override {
-    using Kind = profile::Span::Kind;
+  void on_span(const model::Span& span) override {
+    using Kind = model::Span::Kind;
     const std::string_view kind = span.kind == Kind::inference ? "inference"
                                   : span.kind == Kind::layer   ? "layer"
                                                                : "other";

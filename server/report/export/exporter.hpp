@@ -1,12 +1,18 @@
 #pragma once
 
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "gatord/mock/snapshot.hpp"
 #include "server/model/events.hpp"
 #include "support/text/json_writer.hpp"
 
 namespace gatord::report {
 
 /// Turns recordings into another format while they are read, one after another.
-class Exporter : public profile::Observer {
+class Exporter : public model::EventListener {
  public:
   /// How many points of history each series should keep for `end_agent`. An exporter with history observes nothing.
   [[nodiscard]] virtual std::size_t history_points() const { return 0; }
@@ -21,9 +27,5 @@ class Exporter : public profile::Observer {
 std::unique_ptr<Exporter> make_sample_csv_exporter(support::Sink sink);
 std::unique_ptr<Exporter> make_span_csv_exporter(support::Sink sink);
 std::unique_ptr<Exporter> make_perfetto_exporter(support::Sink sink);
-std::unique_ptr<Exporter> make_html_exporter(const support::Sink& sink);
-
-/// The page of the HTML export without data, which then asks the server that it came from.
-std::string live_page();
 
 }  // namespace gatord::report

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -15,7 +16,7 @@
 namespace gatord::report {
 namespace {
 
-using profile::Span;
+using model::Span;
 using Track = TraceWriter::Track;
 
 class PerfettoExporter : public Exporter {
@@ -28,9 +29,8 @@ class PerfettoExporter : public Exporter {
     process_ = trace_.process(pid_, metadata.process_name);
   }
 
-  void on_capture(const protocol::CaptureView& capture, const protocol::DirectoryIndex& directory) override {
-    for (std::size_t i = 0; i < capture.size(); ++i) {
-      const protocol::Sample sample = capture[i];
+  void on_capture(const model::Capture& capture, const protocol::DirectoryIndex& directory) override {
+    for (const protocol::Sample sample : capture.samples) {
       const protocol::Counter& counter = *directory.counter(sample.uid)->counter;
       CounterTrack& track = counters_[sample.uid];
       const int core = sample.uid - counter.uid;

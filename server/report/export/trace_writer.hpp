@@ -1,5 +1,10 @@
 #pragma once
 
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
 #include "support/text/json_writer.hpp"
 
 namespace gatord::report {

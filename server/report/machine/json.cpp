@@ -169,6 +169,7 @@ void write_agent(JsonWriter& json, const Agent& agent, bool with_history) {
   write_metadata(json, agent.metadata);
   json.field("release", agent.release);
   json.field("dialect", agent.dialect);
+  if (is_untimed(agent.metadata)) json.field("untimed", true);
   write_directory(json, *agent.directory);
   if (agent.selection) {
     json.key("selection").open_object();
@@ -215,8 +216,8 @@ void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, con
   JsonWriter json(sink, 6);
   json.open_object();
   json.field("format", format_version);
-  json.field("passed", snapshot.passed() && facts.failure.empty());
-  if (!facts.failure.empty()) json.field("failure", facts.failure);
+  json.field("passed", snapshot.passed() && !facts.failure);
+  if (facts.failure) json.field("failure", *facts.failure);
   if (!facts.advice.empty()) json.values("advice", facts.advice);
   if (facts.preload) {
     json.key("preload").open_object();

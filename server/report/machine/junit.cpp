@@ -33,7 +33,7 @@ struct Suite {
 
 }  // namespace
 
-std::string junit_xml(const mock::Snapshot& snapshot, std::string_view other_failure) {
+std::string junit_xml(const mock::Snapshot& snapshot, const RunFacts& facts) {
   Suite suite;
   for (const auto& agent : snapshot.agents) {
     const std::string group = fmt::format("gatord-mock.agent {} ({})", agent->id, agent->metadata.process_name);
@@ -52,7 +52,7 @@ std::string junit_xml(const mock::Snapshot& snapshot, std::string_view other_fai
     suite.add("gatord-mock", "agents that were dropped from the report",
               fmt::format("{} failed", snapshot.failed_agents_dropped));
   }
-  if (!other_failure.empty()) suite.add("gatord-mock", "the program succeeds", other_failure);
+  if (facts.failure) suite.add("gatord-mock", "the program succeeds", *facts.failure);
   return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites tests="{0}" failures="{1}" errors="0">
   <testsuite name="gatord-mock" tests="{0}" failures="{1}" errors="0" time="0">

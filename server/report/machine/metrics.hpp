@@ -1,5 +1,9 @@
 #pragma once
 
+#include <cstddef>
+#include <string>
+#include <string_view>
+
 #include "gatord/mock/snapshot.hpp"
 
 namespace gatord::report {

@@ -1,4 +1,5 @@
-#include "server/report/export/exporter.hpp"
+#include "server/report/page/html.hpp"
+
 #include "server/report/machine/json.hpp"
 #include "server/report/page/assets.hpp"
 

@@ -214,8 +214,7 @@ function showCounters(agent) {
         all.length ? element('div', 'plots', ...plots.all.map(plot => plot.card)) : element('p', 'soft', 'No captures.'),
         ...(others.length ? [element('p', 'soft', `${all.length - MOST_PLOTS} more counters are not plotted.`)] : []));
   }
-  const untimed = agent.metadata.info.includes('no real time');
-  counters.forEach((cores, i) => drawPlot(plots.all[i], cores, untimed));
+  counters.forEach((cores, i) => drawPlot(plots.all[i], cores, agent.untimed));
 }
 
 function showAgent(agent) {

@@ -37,8 +37,7 @@ std::string category_text(const protocol::Category& category, const protocol::Di
                short_name(index.device(counter.device_uid)), short_name(index.counter_set(counter.counter_set_uid)),
                counter.description});
   }
-  return title_text("Category " + category.name, terminal) +
-         (table.empty() ? "  no counters\n" : table.render(terminal));
+  return terminal.title("Category " + category.name) + (table.empty() ? "  no counters\n" : table.render(terminal));
 }
 
 }  // namespace
@@ -70,8 +69,8 @@ std::string directory_text(const mock::Agent& agent, const Terminal& terminal, D
     sets.add({to_string(set.uid), set.name, to_string(set.count)});
 
   std::string out;
-  if (!devices.empty()) out += title_text("Devices", terminal) + devices.render(terminal);
-  if (!sets.empty()) out += title_text("Counter sets", terminal) + sets.render(terminal);
+  if (!devices.empty()) out += terminal.title("Devices") + devices.render(terminal);
+  if (!sets.empty()) out += terminal.title("Counter sets") + sets.render(terminal);
   for (const protocol::Category& category : directory.categories) out += category_text(category, index, terminal);
   return out.empty() ? '\n' + terminal.paragraph("The counter directory is empty.") : out;
 }

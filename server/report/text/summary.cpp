@@ -5,6 +5,7 @@
 #include "server/report/text/text.hpp"
 #include "support/terminal/table.hpp"
 #include "support/text/text.hpp"
+#include "support/text/units.hpp"
 
 namespace gatord::report {
 namespace {
@@ -16,7 +17,7 @@ using support::format_number;
 using support::Table;
 
 std::string counters_text(const mock::Agent& agent, const Terminal& terminal) {
-  std::string out = title_text("Counters: " + counted(agent.capture_count, "capture"), terminal);
+  std::string out = terminal.title("Counters: " + counted(agent.capture_count, "capture"));
   Table table({{"Counter"},
                {"Core", Table::number},
                {"Samples", Table::number},
@@ -59,9 +60,9 @@ std::string jobs_text(const mock::Agent& agent, const Terminal& terminal) {
                  format_number(value.after * series->multiplier), series->units});
     }
   }
-  return title_text(fmt::format("Jobs: {} paired, {} unpaired, mean {}{}", jobs.paired, jobs.unpaired,
-                                support::format_ns(jobs.durations.mean_ns()), table.empty() ? "" : "; the latest:"),
-                    terminal) +
+  return terminal.title(fmt::format("Jobs: {} paired, {} unpaired, mean {}{}", jobs.paired, jobs.unpaired,
+                                    support::format_ns(jobs.durations.mean_ns()),
+                                    table.empty() ? "" : "; the latest:")) +
          (table.empty() ? "" : table.render(terminal));
 }
 
@@ -86,7 +87,7 @@ std::string latest_values_text(const mock::Agent& agent, const Terminal& termina
     if (counters < most_counters) table.add({first.name, values, adds_up ? format_number(total) : "", first.units});
   }
   std::string out =
-      title_text(fmt::format("Agent {}, capture {}", agent.id, agent.capture_count), terminal) + table.render(terminal);
+      terminal.title(fmt::format("Agent {}, capture {}", agent.id, agent.capture_count)) + table.render(terminal);
   if (counters > most_counters) out += terminal.paragraph(fmt::format("and {} more", counters - most_counters), 2);
   return out;
 }

@@ -2,7 +2,12 @@
 
 // Snapshots as text for a person.
 
+#include <cstdint>
+#include <string>
+#include <vector>
+
 #include "gatord/mock/snapshot.hpp"
+#include "gatord/protocol/directory.hpp"
 #include "server/report/run_facts.hpp"
 #include "support/terminal/terminal.hpp"
 
@@ -36,10 +41,5 @@ std::string agent_text(const mock::Agent& agent, const Terminal& terminal,
 
 /// PASSED or FAILED, and why.
 std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal, const RunFacts& run = {});
-
-/// A section's title, after a blank line.
-inline std::string title_text(std::string_view title, const Terminal& terminal) {
-  return '\n' + terminal.paragraph(title, 0, support::Ink::bold);
-}
 
 }  // namespace gatord::report

@@ -3,6 +3,7 @@
 #include "server/report/text/text.hpp"
 #include "support/terminal/table.hpp"
 #include "support/text/text.hpp"
+#include "support/text/units.hpp"
 
 namespace gatord::report {
 namespace {
@@ -54,10 +55,10 @@ std::string timeline_text(const mock::Timeline& timeline, const Terminal& termin
   if (inferences.count + timeline.layers.size() + timeline.other_spans.size() + timeline.unfinished_spans +
           timeline.unattributed_executions ==
       0) {
-    return title_text("Timeline: none", terminal) +
+    return terminal.title("Timeline: none") +
            terminal.paragraph(timeline.packets == 0 ? timeline_off : timeline_empty, 2);
   }
-  std::string out = title_text("Timeline: " + counted(inferences.count, "inference"), terminal);
+  std::string out = terminal.title("Timeline: " + counted(inferences.count, "inference"));
   if (inferences.count > 0) {
     out += terminal.paragraph(fmt::format("mean {}, p50 {}, p95 {}, p99 {}, max {}", format_ns(inferences.mean_ns()),
                                           format_ns(inferences.p50_ns), format_ns(inferences.p95_ns),
@@ -70,11 +71,11 @@ std::string timeline_text(const mock::Timeline& timeline, const Terminal& termin
     for (; layer != timeline.layers.end() && layer->network == network; ++layer) {
       add_row(table, layer->name, layer->backend, layer->executions, support::format_percent(layer->share, 1));
     }
-    out += title_text(network_title(timeline, network), terminal) + table.render(terminal);
+    out += terminal.title(network_title(timeline, network)) + table.render(terminal);
   }
   Table others = timing_table("Span");
   for (const mock::NamedTiming& span : timeline.other_spans) add_row(others, span.name, "", span.timing, "");
-  return others.empty() ? out : out + title_text("Other spans", terminal) + others.render(terminal);
+  return others.empty() ? out : out + terminal.title("Other spans") + others.render(terminal);
 }
 
 }  // namespace gatord::report

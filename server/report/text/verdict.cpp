@@ -16,10 +16,9 @@ using support::Ink;
 namespace {
 
 std::string preload_text(const PreloadFigures& figures, const Terminal& terminal) {
-  if (figures.waits == 0) return title_text("Preload: the application never waited for a send buffer", terminal);
-  return title_text(
-             fmt::format("Preload: the application waited {} for send buffers", support::format_ns(figures.waited_ns)),
-             terminal) +
+  if (figures.waits == 0) return terminal.title("Preload: the application never waited for a send buffer");
+  return terminal.title(fmt::format("Preload: the application waited {} for send buffers",
+                                    support::format_ns(figures.waited_ns))) +
          terminal.paragraph(
              fmt::format("{}, the longest {}. A wait can fall inside the time of a layer or an inference.",
                          counted(figures.waits, "wait"), support::format_ns(figures.longest_wait_ns)),
@@ -29,7 +28,7 @@ std::string preload_text(const PreloadFigures& figures, const Terminal& terminal
 }  // namespace
 
 std::string findings_text(const mock::Agent& agent, const Terminal& terminal) {
-  std::string out = title_text(agent.findings.empty() ? "Findings: none" : "Findings", terminal);
+  std::string out = terminal.title(agent.findings.empty() ? "Findings: none" : "Findings");
   for (const mock::Finding& finding : agent.findings) {
     const protocol::CodeInfo& info = finding.info();
     const Ink ink = info.severity == Severity::error     ? Ink::red
@@ -47,7 +46,7 @@ std::string findings_text(const mock::Agent& agent, const Terminal& terminal) {
 }
 
 std::string expectations_text(const std::vector<mock::Expectation>& expectations, const Terminal& terminal) {
-  std::string out = expectations.empty() ? "" : title_text("Expectations", terminal);
+  std::string out = expectations.empty() ? "" : terminal.title("Expectations");
   for (const mock::Expectation& result : expectations) {
     out += terminal.paragraph(fmt::format("{} line {}: {}", result.passed ? "ok  " : "FAIL", result.line, result.text),
                               2, result.passed ? Ink::green : Ink::red);
@@ -70,7 +69,7 @@ std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& termina
   }
   const std::uint64_t agents = snapshot.agents.size() + snapshot.agents_dropped;
   std::vector<std::string> facts;
-  if (!run.failure.empty()) facts.emplace_back(run.failure);
+  if (run.failure) facts.push_back(*run.failure);
   facts.push_back(agents == 0 ? "no agent connected" : counted(agents, "agent"));
   if (failures > 0)
     facts.push_back(fmt::format("{} of {} failed", failures, counted(expectations, "expectation")));
@@ -78,18 +77,17 @@ std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& termina
     facts.push_back(counted(expectations, "expectation") + " met");
   if (errors > 0) facts.push_back(counted(errors, "error"));
   if (warnings > 0) facts.push_back(counted(warnings, "warning"));
-  if (run.preload && run.preload->runtimes == 0 && run.failure.empty())
-    facts.emplace_back("--preload never took effect");
+  if (run.preload && run.preload->runtimes == 0 && !run.failure) facts.emplace_back("--preload never took effect");
   if (snapshot.agents_dropped > 0) {
     facts.push_back(fmt::format("{} dropped from the report (--keep-agents), of which {} failed",
                                 snapshot.agents_dropped, snapshot.failed_agents_dropped));
   }
 
   std::string out = expectations_text(snapshot.unjudged, terminal);
-  if (snapshot.rejected > 0) out += title_text("Rejected: " + counted(snapshot.rejected, "peer"), terminal);
+  if (snapshot.rejected > 0) out += terminal.title("Rejected: " + counted(snapshot.rejected, "peer"));
   for (const mock::Rejection& rejection : snapshot.recent_rejections)
     out += terminal.paragraph(rejection.peer + ": " + rejection.reason, 2);
-  const bool passed = snapshot.passed() && run.failure.empty();
+  const bool passed = snapshot.passed() && !run.failure;
   if (run.preload && run.preload->runtimes > 0) out += preload_text(*run.preload, terminal);
   std::string advice;
   for (const std::string& paragraph : run.advice) advice += terminal.paragraph(paragraph);

@@ -7,7 +7,7 @@
 #include "server/report/machine/json.hpp"
 #include "tests/helpers/streams.hpp"
 
-namespace gatord::profile {
+namespace gatord::ingest {
 namespace {
 
 using namespace std::chrono_literals;
@@ -31,12 +31,13 @@ TEST(Splits, AnyWayOfReadingGivesTheSameReport) {
     // The findings of a damaged stream must not depend on the reads either.
     for (unsigned damage = 0; damage < seed / 10 * 3; ++damage) stream[200 + random() % (stream.size() - 200)] ^= 0x55;
 
-    const ProfileOptions options{.history_points = 8, .history_budget = 1000};
+    const model::Options options{.history_points = 8, .history_budget = 1000};
     const std::string whole = report_of(profile_of(stream, options));
     for (const std::size_t largest : {1U, 7U, 5000U}) {
-      // An observer turns the fast paths off.
-      Observer nobody;
-      Profile profile({{}, options.history_points, options.history_budget, largest == 7 ? &nobody : nullptr});
+      // A listener turns the fast paths off.
+      model::EventListener nobody;
+      testing_support::Profile profile(
+          {{}, options.history_points, options.history_budget, largest == 7 ? &nobody : nullptr});
       for (protocol::Bytes rest = stream; !rest.empty();) {
         const std::size_t size = std::min<std::size_t>(rest.size(), 1 + random() % largest);
         profile.feed(rest.first(size));
@@ -76,7 +77,7 @@ TEST(Kernels, EachGivesThePlainSums) {
       return std::tuple(s.samples, s.raw_sum, s.raw_min, s.raw_max, s.raw_last);
     };
     for (const Kernel kernel : {Kernel::portable, best_kernel()}) {
-      const mock::Agent agent = profile_of(stream, {.kernel = kernel});
+      const mock::Agent agent = profile_of(stream, {}, kernel);
       ASSERT_EQ(agent.series.size(), expected.size());
       for (const mock::Series& series : agent.series)
         EXPECT_EQ(figures(series), figures(expected[series.uid])) << series.name;
@@ -99,7 +100,7 @@ TEST(Durations, PercentilesAreWithinOnePercentAtEveryScale) {
   std::mt19937_64 random(3);
   for (unsigned bits = 1; bits < 54; ++bits) {
     std::vector<std::uint64_t> values(1 + random() % 700);
-    std::array<Durations, 2> halves;
+    std::array<model::Durations, 2> halves;
     for (std::uint64_t& value : values) halves.at(random() % 2).add(value = random() >> (64 - bits) >> random() % 4);
     halves[0].merge(halves[1]);
     std::ranges::sort(values);
@@ -115,4 +116,4 @@ TEST(Durations, PercentilesAreWithinOnePercentAtEveryScale) {
 }
 
 }  // namespace
-}  // namespace gatord::profile
+}  // namespace gatord::ingest

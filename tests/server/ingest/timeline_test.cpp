@@ -5,7 +5,7 @@
 
 #include "tests/helpers/streams.hpp"
 
-namespace gatord::profile {
+namespace gatord::ingest {
 namespace {
 
 using protocol::Guid;
@@ -187,4 +187,4 @@ TEST(Dialects, TheSimulatorsOwnAreRecognizedAndGiveTheSameFigures) {
 }
 
 }  // namespace
-}  // namespace gatord::profile
+}  // namespace gatord::ingest

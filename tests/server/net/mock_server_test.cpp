@@ -22,7 +22,7 @@ std::future<std::vector<std::string>> play(const MockServer& server, std::size_t
     sim::Scenario scenario = sim::default_scenario();
     scenario.duration = duration;
     scenario.networks.at(0).inferences = 3;
-    return sim::run_agents(transport::Address(address), agents,
+    return sim::run_agents(sockets::Address(address), agents,
                            [&](std::size_t number) { return sim::make_scenario_agent(scenario, number); });
   });
 }

@@ -135,8 +135,8 @@ class RunnerTest : public testing::Test {
   }
 
   Script script;
-  profile::Profile profile;
-  Runner runner{script, profile, 1};
+  testing_support::Profile profile;
+  Runner runner{script, profile.model, 1};
 };
 
 TEST_F(RunnerTest, SelectsByDefaultBeforeTheFirstLine) {

@@ -1,6 +1,15 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "gatord/protocol/bytes.hpp"
+#include "gatord/protocol/dialect.hpp"
 #include "gatord/protocol/directory.hpp"
+#include "gatord/protocol/packet.hpp"
+#include "gatord/protocol/problem.hpp"
 
 namespace gatord::protocol {
 

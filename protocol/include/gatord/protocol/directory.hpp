@@ -1,5 +1,12 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gatord/protocol/bytes.hpp"
 #include "gatord/protocol/dialect.hpp"
 #include "gatord/protocol/packet.hpp"
 #include "gatord/protocol/problem.hpp"

@@ -1,5 +1,12 @@
 #pragma once
 
+#include <cassert>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "gatord/protocol/bytes.hpp"
 #include "gatord/protocol/packet.hpp"
 #include "gatord/protocol/problem.hpp"
 
@@ -43,6 +50,16 @@ class Framer {
     offset_ += size;
   }
 
+  /// Right after `next`: lets a fast path take packets off the front of `input` in place. `take` gets the input and
+  /// gives a size. It must take only whole packets, whose header and length equal those of one that `next` has given.
+  template <class Take>
+  void lend(Bytes& input, Take&& take) {
+    assert(pending().empty() && !failure_);
+    const std::size_t size = take(input);
+    assert(size <= input.size());
+    skip(input, size);
+  }
+
   /// Set once framing is lost. All later input is discarded.
   [[nodiscard]] const std::optional<Problem>& failure() const { return failure_; }
 
@@ -82,5 +99,8 @@ class Framer {
   Buffer partial_;
   std::optional<Problem> failure_;
 };
+
+/// What a file that begins with these bytes lacks to be a recording, or nothing. Twelve bytes are enough.
+std::optional<std::string> lack_of_recording(Bytes start);
 
 }  // namespace gatord::protocol

@@ -5,9 +5,18 @@
 //   word 0   family 31:26 | class 25:19 | type 18:16 | stream id 7:0     (class and type together are the id)
 //   word 1   length of the body. In family 1: length 23:0, and bit 24 for a sequence number before the body
 
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
 #include "gatord/protocol/bytes.hpp"
 
 namespace gatord::protocol {
+
+/// Where Arm NN looks for a server.
+inline constexpr const char* armnn_address = "@gatord_namespace";
 
 inline constexpr std::size_t header_size = 8;
 inline constexpr std::uint32_t stream_magic = 0x45495434;

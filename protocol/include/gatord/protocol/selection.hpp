@@ -1,6 +1,12 @@
 #pragma once
 
+#include <cstdint>
+#include <vector>
+
+#include "gatord/protocol/bytes.hpp"
 #include "gatord/protocol/directory.hpp"
+#include "gatord/protocol/packet.hpp"
+#include "gatord/protocol/problem.hpp"
 
 namespace gatord::protocol {
 

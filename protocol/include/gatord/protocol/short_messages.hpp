@@ -1,6 +1,10 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
+#include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "gatord/protocol/timeline.hpp"
 

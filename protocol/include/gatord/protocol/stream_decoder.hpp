@@ -1,9 +1,19 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "gatord/protocol/dialect.hpp"
 #include "gatord/protocol/directory.hpp"
 #include "gatord/protocol/message_reader.hpp"
 #include "gatord/protocol/metadata.hpp"
+#include "gatord/protocol/packet.hpp"
+#include "gatord/protocol/problem.hpp"
 #include "gatord/protocol/short_messages.hpp"
+#include "gatord/protocol/timeline.hpp"
 
 namespace gatord::protocol {
 

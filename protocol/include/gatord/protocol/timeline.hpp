@@ -1,7 +1,12 @@
 #pragma once
 
+#include <cstdint>
+#include <string>
+#include <string_view>
 #include <variant>
+#include <vector>
 
+#include "gatord/protocol/bytes.hpp"
 #include "gatord/protocol/dialect.hpp"
 #include "gatord/protocol/packet.hpp"
 #include "gatord/protocol/problem.hpp"
@@ -68,6 +73,22 @@ struct Event {
 
 /// The index of each alternative is its usual declaration id.
 using Message = std::variant<Label, Entity, EventClass, Relationship, Event>;
+
+/// The eight messages in which Arm NN describes an execution, which are nearly all of a timeline: the entity, a label
+/// link from it, two retention links to it, and twice an event with an execution link. Only their shape has been
+/// checked, not what the GUIDs mean.
+struct SpanMessages {
+  Guid entity;
+  Guid label;
+  Guid label_attribute;
+  Guid first_attribute;
+  Guid second_head;
+  Guid second_attribute;
+  Event first_event;
+  Guid first_class;
+  Event second_event;
+  Guid second_class;
+};
 
 struct Declaration {
   std::uint32_t id = 0;

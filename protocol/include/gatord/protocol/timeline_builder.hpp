@@ -1,5 +1,11 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "gatord/protocol/bytes.hpp"
+#include "gatord/protocol/dialect.hpp"
 #include "gatord/protocol/timeline.hpp"
 
 namespace gatord::protocol {

@@ -2,10 +2,17 @@
 
 // A fixture and matchers for GoogleTest. Link GTest::gmock as well as gatord::mock.
 
+#include <chrono>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "gatord/mock/mock_server.hpp"
+#include "gatord/mock/snapshot.hpp"
 
 namespace gatord::mock {
 

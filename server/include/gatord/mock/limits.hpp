@@ -1,6 +1,8 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
+#include <cstdint>
 
 #include "gatord/protocol/directory.hpp"
 #include "gatord/protocol/framer.hpp"

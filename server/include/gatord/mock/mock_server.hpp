@@ -1,9 +1,19 @@
 #pragma once
 
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
 #include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "gatord/mock/limits.hpp"
 #include "gatord/mock/snapshot.hpp"
+#include "gatord/protocol/packet.hpp"
+#include "gatord/protocol/problem.hpp"
 
 namespace gatord::net {
 class Monitor;
@@ -14,7 +24,7 @@ namespace gatord::mock {
 using Duration = std::chrono::nanoseconds;
 
 /// Where Arm NN looks for a server.
-inline constexpr const char* armnn_address = "@gatord_namespace";
+inline constexpr const char* armnn_address = protocol::armnn_address;
 
 struct Options {
   /// `HOST:PORT` (port 0 picks a free one), `@NAME` or `unix:PATH`.
@@ -37,7 +47,7 @@ struct Options {
   /// Called on the server's threads, so it must not block or call the server.
   std::function<void(protocol::Severity, const std::string&)> log;
 
-  /// For the console of gatord-mock itself.
+  /// Has no effect.
   net::Monitor* monitor = nullptr;
 };
 
@@ -92,6 +102,9 @@ class MockServer {
   Snapshot stop();
 
  private:
+  friend class net::Monitor;
+  MockServer(Options options, net::Monitor* monitor);
+
   class Impl;
   std::unique_ptr<Impl> impl_;
 };

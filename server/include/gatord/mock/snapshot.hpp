@@ -2,10 +2,19 @@
 
 // What the server knows at one moment, as plain values. A snapshot never changes, and any thread may read it.
 
+#include <cstddef>
+#include <cstdint>
 #include <iosfwd>
 #include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
+#include "gatord/protocol/bytes.hpp"
+#include "gatord/protocol/directory.hpp"
 #include "gatord/protocol/metadata.hpp"
+#include "gatord/protocol/problem.hpp"
 #include "gatord/protocol/selection.hpp"
 
 namespace gatord::mock {

@@ -1,13 +1,16 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
 #include <vector>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "gatord/protocol/timeline.hpp"
 
-namespace gatord::profile {
+namespace gatord::ingest {
 
 using protocol::Guid;
 
@@ -39,4 +42,4 @@ std::vector<Guid> older_half(const GuidMap<Value>& map) {
   return oldest_first(map, (map.size() + 1) / 2);
 }
 
-}  // namespace gatord::profile
+}  // namespace gatord::ingest

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-namespace gatord::profile {
+namespace gatord::ingest {
 namespace {
 
 namespace labels = protocol::labels;
@@ -33,7 +33,7 @@ Term term_of(std::string_view text) {
 
 }  // namespace
 
-void Vocabulary::declare(const protocol::Label& label) {
+void LabelTable::declare(const protocol::Label& label) {
   const std::string_view text = label.text.substr(0, max_text);
   if (Entry* known = find_in(labels_, label.guid); known != nullptr && known->text == text) {
     if (known->term == Term::other) known->age = ++clock_;
@@ -52,7 +52,7 @@ void Vocabulary::declare(const protocol::Label& label) {
   entry = {term, term == Term::other ? ++clock_ : UINT64_MAX, std::string(text)};
 }
 
-void Vocabulary::declare(const protocol::EventClass& event_class) {
+void LabelTable::declare(const protocol::EventClass& event_class) {
   if (classes_.size() < max_labels_ || classes_.contains(event_class.guid)) {
     forget_recent();
     classes_[event_class.guid] = event_class.name;
@@ -62,14 +62,14 @@ void Vocabulary::declare(const protocol::EventClass& event_class) {
                  fmt::format("at most {}", max_labels_)});
 }
 
-Term Vocabulary::look_up(Guid label) {
+Term LabelTable::look_up(Guid label) {
   const Entry* entry = find_in(labels_, label);
   if (entry == nullptr) return Term::undeclared;
   recent_labels_[static_cast<std::size_t>(entry->term)] = label;
   return entry->term;
 }
 
-Term Vocabulary::look_up_class(Guid event_class) {
+Term LabelTable::look_up_class(Guid event_class) {
   const Guid* name = find_in(classes_, event_class);
   const Term found = name != nullptr ? look_up(*name) : Term::undeclared;
   if (found == Term::start) start_class_ = event_class;
@@ -77,17 +77,17 @@ Term Vocabulary::look_up_class(Guid event_class) {
   return found;
 }
 
-void Vocabulary::forget_recent() {
+void LabelTable::forget_recent() {
   recent_labels_ = {};
   start_class_ = end_class_ = std::nullopt;
 }
 
-std::string_view Vocabulary::text(Guid label) const {
+std::string_view LabelTable::text(Guid label) const {
   const Entry* entry = find_in(labels_, label);
   return entry != nullptr ? std::string_view(entry->text) : "(forgotten label)";
 }
 
-void Vocabulary::make_room() {
+void LabelTable::make_room() {
   findings_.add({protocol::Code::timeline_limit, findings_.packet_offset(), "labels",
                  fmt::format("more than {} labels with {} bytes", labels_.size(), bytes_),
                  fmt::format("at most {}, of {} bytes on average", max_labels_, bytes_per_label)});
@@ -97,4 +97,4 @@ void Vocabulary::make_room() {
   }
 }
 
-}  // namespace gatord::profile
+}  // namespace gatord::ingest

@@ -1,9 +1,19 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "gatord/protocol/timeline.hpp"
 #include "server/ingest/pipe/timeline/guid_map.hpp"
 #include "server/model/findings.hpp"
 
-namespace gatord::profile {
+namespace gatord::ingest {
+
+using model::Findings;
 
 /// What a label's text means to us.
 enum class Term : std::uint8_t {
@@ -25,12 +35,12 @@ enum class Term : std::uint8_t {
 };
 
 /// An agent's labels and event classes. Past the limit, the labels that were declared longest ago are forgotten.
-class Vocabulary {
+class LabelTable {
  public:
   static constexpr std::size_t max_text = 4096;        ///< Longer labels are cut.
   static constexpr std::size_t bytes_per_label = 128;  ///< On average, at the limit.
 
-  Vocabulary(std::size_t max_labels, Findings& findings) : max_labels_(max_labels), findings_(findings) {}
+  LabelTable(std::size_t max_labels, Findings& findings) : max_labels_(max_labels), findings_(findings) {}
 
   void declare(const protocol::Label& label);
   void declare(const protocol::EventClass& event_class);
@@ -78,4 +88,4 @@ class Vocabulary {
   std::uint64_t clock_ = 0;
 };
 
-}  // namespace gatord::profile
+}  // namespace gatord::ingest

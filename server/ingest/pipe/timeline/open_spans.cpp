@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-namespace gatord::profile {
+namespace gatord::ingest {
 namespace {
 
 using protocol::Code;
@@ -41,9 +41,9 @@ void OpenSpans::close(Guid guid, OpenSpan& span) {
                    fmt::format("{} for GUID {}", interval.end_ns, guid),
                    fmt::format("at least its start, {}", interval.start_ns)});
   } else if (span.type == Term::inference) {
-    model_.add_inference(static_cast<Model::Index>(span.owner), interval);
+    figures_.add_inference(static_cast<TimelineFigures::Index>(span.owner), interval);
   } else if (span.type != Term::execution) {
-    model_.add_other_span(span.has_name ? vocabulary_.text(span.name) : "(unnamed)", interval);
+    figures_.add_other_span(span.has_name ? label_table_.text(span.name) : "(unnamed)", interval);
   } else if (span.has_owner) {
     workloads_.add_execution(span.owner, interval);
   } else {
@@ -63,7 +63,7 @@ void OpenSpans::give_up(const std::vector<Guid>& guids) {
     } else if (span.has_end) {
       report(Code::timeline_loss, "start");
     } else if (span.has_start || span.type == Term::inference || span.type == Term::execution) {
-      ++unfinished_;
+      figures_.count_unfinished();
       report(Code::unfinished_span, "end");
     }
     table_.erase(guid);
@@ -75,4 +75,4 @@ void OpenSpans::close_all() {
   give_up(oldest_first(table_, table_.size()));
 }
 
-}  // namespace gatord::profile
+}  // namespace gatord::ingest

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "server/ingest/pipe/timeline/guid_map.hpp"
 #include "server/ingest/pipe/timeline/label_table.hpp"
 #include "server/ingest/pipe/timeline/workloads.hpp"
 
-namespace gatord::profile {
+namespace gatord::ingest {
 
 /// An entity that may become a span, or whose type is not known yet.
 struct OpenSpan {
@@ -26,8 +31,9 @@ struct OpenSpan {
 /// table, and most never enter it.
 class OpenSpans {
  public:
-  OpenSpans(std::size_t limit, const Vocabulary& vocabulary, Model& model, Workloads& workloads, Findings& findings)
-      : limit_(limit), vocabulary_(vocabulary), model_(model), workloads_(workloads), findings_(findings) {}
+  OpenSpans(std::size_t limit, const LabelTable& label_table, TimelineFigures& figures, Workloads& workloads,
+            Findings& findings)
+      : limit_(limit), label_table_(label_table), figures_(figures), workloads_(workloads), findings_(findings) {}
 
   /// Null if it is not open. The pointer holds until the next `open`.
   OpenSpan* find(Guid guid) { return has_newest_ && guid == newest_guid_ ? &newest_ : find_in(table_, guid); }
@@ -57,16 +63,14 @@ class OpenSpans {
   /// Counts what is whole enough, and reports the rest.
   void close_all();
 
-  [[nodiscard]] std::uint64_t unfinished() const { return unfinished_; }
-
  private:
   void shelve_newest();
   void close(Guid guid, OpenSpan& span);
   void give_up(const std::vector<Guid>& guids);
 
   std::size_t limit_;
-  const Vocabulary& vocabulary_;
-  Model& model_;
+  const LabelTable& label_table_;
+  TimelineFigures& figures_;
   Workloads& workloads_;
   Findings& findings_;
   bool has_newest_ = false;
@@ -74,7 +78,6 @@ class OpenSpans {
   OpenSpan newest_;
   GuidMap<OpenSpan> table_;
   std::uint64_t clock_ = 0;
-  std::uint64_t unfinished_ = 0;
 };
 
-}  // namespace gatord::profile
+}  // namespace gatord::ingest

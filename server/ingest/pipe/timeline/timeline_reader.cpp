@@ -2,44 +2,44 @@
 
 #include <fmt/format.h>
 
-namespace gatord::profile {
+namespace gatord::ingest {
 
 using protocol::Code;
 using protocol::LinkKind;
 
-Resolver::Resolver(const mock::Limits& limits, Findings& findings, Observer* observer)
-    : limit_(limits.max_entities),
-      observed_(observer != nullptr),
-      findings_(findings),
-      vocabulary_(limits.max_labels, findings),
-      model_(limit_, findings, observer),
-      workloads_(limit_, model_, findings),
-      spans_(limit_, vocabulary_, model_, workloads_, findings) {}
+TimelineReader::TimelineReader(model::AgentModel& model, bool fast_path)
+    : limit_(model.limits().max_entities),
+      fast_path_(fast_path),
+      findings_(model.findings),
+      label_table_(model.limits().max_labels, findings_),
+      figures_(model.timeline),
+      workloads_(limit_, figures_, findings_),
+      spans_(limit_, label_table_, figures_, workloads_, findings_) {}
 
-struct Resolver::Visitor {
-  Resolver& resolver;
+struct TimelineReader::Visitor {
+  TimelineReader& reader;
 
   template <class Message>
   void operator()(const Message& message) const {
-    resolver.take(message);
+    reader.take(message);
   }
-  // Not for observers, which are slow anyway. That lets tests compare the two ways.
   [[nodiscard]] bool take_whole(const protocol::SpanMessages& messages) const {
-    return !resolver.observed_ && resolver.take_whole(messages);
+    return reader.fast_path_ && reader.take_whole(messages);
   }
 };
 
-void Resolver::add(const protocol::Packet& packet, protocol::StreamDecoder& decoder) {
+void TimelineReader::add(const protocol::Packet& packet, protocol::StreamDecoder& decoder) {
   if (const auto problem = decoder.messages(packet, Visitor{*this})) findings_.add(*problem);
 }
 
-inline bool Resolver::take_whole(const protocol::SpanMessages& messages) {
-  const bool usual =
-      waiting_links_ == 0 && newest_event_claimed_ && vocabulary_.means<Term::type>(messages.label_attribute) &&
-      vocabulary_.means<Term::execution>(messages.label) && vocabulary_.means<Term::child>(messages.first_attribute) &&
-      vocabulary_.means<Term::execution_of>(messages.second_attribute) &&
-      vocabulary_.class_term(messages.first_class) == Term::start &&
-      vocabulary_.class_term(messages.second_class) == Term::end;
+inline bool TimelineReader::take_whole(const protocol::SpanMessages& messages) {
+  const bool usual = waiting_links_ == 0 && newest_event_claimed_ &&
+                     label_table_.means<Term::type>(messages.label_attribute) &&
+                     label_table_.means<Term::execution>(messages.label) &&
+                     label_table_.means<Term::child>(messages.first_attribute) &&
+                     label_table_.means<Term::execution_of>(messages.second_attribute) &&
+                     label_table_.class_term(messages.first_class) == Term::start &&
+                     label_table_.class_term(messages.second_class) == Term::end;
   OpenSpan* span = usual ? span_of(messages.entity) : nullptr;
   if (span == nullptr || span->has_start || span->has_end) return false;
 
@@ -53,12 +53,12 @@ inline bool Resolver::take_whole(const protocol::SpanMessages& messages) {
   return true;
 }
 
-void Resolver::take(const protocol::Label& label) {
-  vocabulary_.declare(label);
+void TimelineReader::take(const protocol::Label& label) {
+  label_table_.declare(label);
   wake(label.guid);
 }
 
-inline void Resolver::take(const protocol::Event& event) {
+inline void TimelineReader::take(const protocol::Event& event) {
   if (!newest_event_claimed_) shelve_event();
   newest_event_ = event;
   newest_event_claimed_ = false;
@@ -66,7 +66,7 @@ inline void Resolver::take(const protocol::Event& event) {
   wake(event.guid);
 }
 
-inline void Resolver::take(const Link& link) {
+inline void TimelineReader::take(const Link& link) {
   if (link.kind == LinkKind::execution)
     stamp(link);
   else if (link.kind == LinkKind::retention)
@@ -75,23 +75,23 @@ inline void Resolver::take(const Link& link) {
     attach_label(link);
 }
 
-inline OpenSpan* Resolver::span_of(Guid entity) {
+inline OpenSpan* TimelineReader::span_of(Guid entity) {
   if (OpenSpan* span = spans_.find(entity)) return span;
   return structures_.contains(entity) || workloads_.contains(entity) ? nullptr : &spans_.open(entity);
 }
 
-Term Resolver::type_of(Guid entity) {
+Term TimelineReader::type_of(Guid entity) {
   if (workloads_.contains(entity)) return Term::workload;
   if (const Structure* structure = find_in(structures_, entity)) return structure->type;
   const OpenSpan* span = spans_.find(entity);
   return span != nullptr ? span->type : Term::undeclared;
 }
 
-inline void Resolver::attach_label(const Link& link) {
-  const Term key = vocabulary_.term<Term::type>(link.attribute);
+inline void TimelineReader::attach_label(const Link& link) {
+  const Term key = label_table_.term<Term::type>(link.attribute);
   if (key == Term::undeclared && link.attribute != 0) return wait_for(link.attribute, link);
   if (key != Term::type && key != Term::name && key != Term::backend_id) return;
-  const Term value = vocabulary_.term<Term::execution>(link.tail);
+  const Term value = label_table_.term<Term::execution>(link.tail);
   if (value == Term::undeclared) return wait_for(link.tail, link);
 
   if (key == Term::type)
@@ -99,12 +99,12 @@ inline void Resolver::attach_label(const Link& link) {
   else if (key == Term::name)
     set_name(link.head, link.tail);
   else if (workloads_.contains(link.head))
-    workloads_.set_backend(link.head, model_.backend(vocabulary_.text(link.tail)));
+    workloads_.set_backend(link.head, figures_.backend(label_table_.text(link.tail)));
   else if (type_of(link.head) == Term::undeclared)
     wait_for(link.head, link);
 }
 
-inline void Resolver::set_type(Guid entity, Term type, Guid label) {
+inline void TimelineReader::set_type(Guid entity, Term type, Guid label) {
   if (type == Term::connection) return;
   if (type == Term::network || type == Term::layer || type == Term::workload) return add_structure(entity, type);
   OpenSpan* span = span_of(entity);
@@ -122,7 +122,7 @@ inline void Resolver::set_type(Guid entity, Term type, Guid label) {
   if (span != nullptr) spans_.close_if_whole(entity, *span);
 }
 
-void Resolver::add_structure(Guid entity, Term type) {
+void TimelineReader::add_structure(Guid entity, Term type) {
   // Each activation describes the same entities again.
   if (structures_.contains(entity) || workloads_.contains(entity)) return;
   OpenSpan known;
@@ -132,7 +132,7 @@ void Resolver::add_structure(Guid entity, Term type) {
   }
   if (type == Term::workload) {
     workloads_.declare(entity);
-  } else if (const auto index = type == Term::network ? model_.add_network() : model_.add_layer()) {
+  } else if (const auto index = type == Term::network ? figures_.add_network() : figures_.add_layer()) {
     structures_.emplace(entity, Structure{type, *index});
     if (type == Term::layer)
       workloads_.layer_added();
@@ -143,12 +143,12 @@ void Resolver::add_structure(Guid entity, Term type) {
   wake(entity);
 }
 
-void Resolver::set_name(Guid entity, Guid label) {
+void TimelineReader::set_name(Guid entity, Guid label) {
   if (const Structure* structure = find_in(structures_, entity)) {
     if (structure->type == Term::layer)
-      model_.name_layer(structure->index, vocabulary_.text(label));
+      figures_.name_layer(structure->index, label_table_.text(label));
     else
-      model_.name_network(structure->index, vocabulary_.text(label));
+      figures_.name_network(structure->index, label_table_.text(label));
   } else if (OpenSpan* span = span_of(entity)) {
     span->has_name = true;
     span->name = label;
@@ -157,7 +157,7 @@ void Resolver::set_name(Guid entity, Guid label) {
 }
 
 /// Older releases give no attribute, so the types at the two ends decide what a link means.
-inline void Resolver::retain(const Link& link) {
+inline void TimelineReader::retain(const Link& link) {
   OpenSpan* span = spans_.find(link.tail);
   if (span != nullptr && span->type == Term::execution) return retain_execution(link, *span);
 
@@ -168,17 +168,17 @@ inline void Resolver::retain(const Link& link) {
   if (head == Term::undeclared) return wait_for(link.head, link);
   if (head != Term::network && head != Term::layer) return;
 
-  const Model::Index owner = structures_.at(link.head).index;
+  const TimelineFigures::Index owner = structures_.at(link.head).index;
   if (head == Term::layer && tail == Term::workload)
     workloads_.link(owner, link.tail, events_);
   else if (head == Term::network && tail == Term::layer)
-    model_.place_layer(structures_.at(link.tail).index, owner);
+    figures_.place_layer(structures_.at(link.tail).index, owner);
   else if (head == Term::network && tail == Term::inference && span != nullptr)
     span->owner = owner;
 }
 
-inline void Resolver::retain_execution(const Link& link, OpenSpan& execution) {
-  const Term attribute = vocabulary_.term<Term::child, Term::execution_of>(link.attribute);
+inline void TimelineReader::retain_execution(const Link& link, OpenSpan& execution) {
+  const Term attribute = label_table_.term<Term::child, Term::execution_of>(link.attribute);
   if (attribute == Term::child) return;
   if (attribute != Term::execution_of) {
     const Term head = type_of(link.head);
@@ -190,10 +190,10 @@ inline void Resolver::retain_execution(const Link& link, OpenSpan& execution) {
   spans_.close_if_whole(link.tail, execution);
 }
 
-inline void Resolver::stamp(const Link& link) {
+inline void TimelineReader::stamp(const Link& link) {
   protocol::Event event;
   if (!claim_event(link.tail, event)) return wait_for(link.tail, link);
-  Term phase = vocabulary_.class_term(link.attribute);
+  Term phase = label_table_.class_term(link.attribute);
   if (phase != Term::start && phase != Term::end && phase != Term::undeclared) return;
 
   OpenSpan* span = span_of(link.head);
@@ -219,7 +219,7 @@ inline void Resolver::stamp(const Link& link) {
   spans_.close_if_whole(link.head, *span);
 }
 
-inline bool Resolver::claim_event(Guid guid, protocol::Event& event) {
+inline bool TimelineReader::claim_event(Guid guid, protocol::Event& event) {
   if (guid == newest_event_.guid && events_ != 0) {
     newest_event_claimed_ = true;
     event = newest_event_;
@@ -232,7 +232,7 @@ inline bool Resolver::claim_event(Guid guid, protocol::Event& event) {
   return true;
 }
 
-void Resolver::shelve_event() {
+void TimelineReader::shelve_event() {
   if (loose_events_.size() >= limit_) {
     findings_.add({Code::timeline_limit, findings_.packet_offset(), "events of no entity", "one more",
                    fmt::format("at most {}", limit_)});
@@ -241,7 +241,7 @@ void Resolver::shelve_event() {
   loose_events_[newest_event_.guid] = {newest_event_, events_};
 }
 
-void Resolver::wait_for(Guid missing, const Link& link) {
+void TimelineReader::wait_for(Guid missing, const Link& link) {
   if (waiting_links_ >= limit_) {
     findings_.add({Code::timeline_limit, findings_.packet_offset(), "links to undeclared GUIDs", "one more",
                    fmt::format("at most {}", limit_)});
@@ -251,7 +251,7 @@ void Resolver::wait_for(Guid missing, const Link& link) {
   ++waiting_links_;
 }
 
-void Resolver::retry(Guid arrived) {
+void TimelineReader::retry(Guid arrived) {
   const auto found = waiting_.find(arrived);
   if (found == waiting_.end()) return;
   const std::vector<Link> links = std::move(found->second.links);
@@ -260,7 +260,7 @@ void Resolver::retry(Guid arrived) {
   for (const Link& link : links) take(link);
 }
 
-void Resolver::stop_waiting(const std::vector<Guid>& guids) {
+void TimelineReader::stop_waiting(const std::vector<Guid>& guids) {
   for (const Guid guid : guids) {
     const Waiting& waiting = waiting_.at(guid);
     // A retention link may just have come after its span was closed. If it mattered, an execution is unattributed.
@@ -275,16 +275,10 @@ void Resolver::stop_waiting(const std::vector<Guid>& guids) {
   }
 }
 
-void Resolver::finish() {
+void TimelineReader::finish() {
   spans_.close_all();
   workloads_.release_parked();
   stop_waiting(oldest_first(waiting_, waiting_.size()));
 }
 
-void Resolver::describe(mock::Timeline& timeline) const {
-  model_.describe(timeline);
-  timeline.unfinished_spans = spans_.unfinished();
-  timeline.unattributed_executions = workloads_.unattributed();
-}
-
-}  // namespace gatord::profile
+}  // namespace gatord::ingest

@@ -5,22 +5,32 @@
 // All meaning is in the relationships, and one may name a label, an event or an entity that has not come yet. Such a
 // link waits under the GUID that it lacks, and is tried again when that GUID is declared or gets its type.
 
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
 #include "gatord/mock/limits.hpp"
+#include "gatord/protocol/message_reader.hpp"
+#include "gatord/protocol/packet.hpp"
 #include "gatord/protocol/stream_decoder.hpp"
+#include "gatord/protocol/timeline.hpp"
+#include "server/ingest/pipe/timeline/guid_map.hpp"
+#include "server/ingest/pipe/timeline/label_table.hpp"
 #include "server/ingest/pipe/timeline/open_spans.hpp"
+#include "server/ingest/pipe/timeline/workloads.hpp"
+#include "server/model/agent_model.hpp"
 
-namespace gatord::profile {
+namespace gatord::ingest {
 
-class Resolver {
+class TimelineReader {
  public:
-  Resolver(const mock::Limits& limits, Findings& findings, Observer* observer);
-  Resolver(const Resolver&) = delete;
-  Resolver& operator=(const Resolver&) = delete;
-  ~Resolver() = default;
+  TimelineReader(model::AgentModel& model, bool fast_path);
+  TimelineReader(const TimelineReader&) = delete;
+  TimelineReader& operator=(const TimelineReader&) = delete;
+  ~TimelineReader() = default;
 
   void add(const protocol::Packet& packet, protocol::StreamDecoder& decoder);
   void finish();
-  void describe(mock::Timeline& timeline) const;
 
   /// Whether the timeline was on when each network was loaded.
   [[nodiscard]] bool saw_every_load() const { return workloads_.saw_every_load(); }
@@ -30,7 +40,7 @@ class Resolver {
   struct Visitor;
   struct Structure {
     Term type;
-    Model::Index index;
+    TimelineFigures::Index index;
   };
   struct LooseEvent {
     protocol::Event event;
@@ -43,7 +53,7 @@ class Resolver {
 
   void take(const protocol::Label& label);
   void take(const protocol::Entity& /*entity*/) {}
-  void take(const protocol::EventClass& event_class) { vocabulary_.declare(event_class); }
+  void take(const protocol::EventClass& event_class) { label_table_.declare(event_class); }
   void take(const protocol::Event& event);
   void take(const Link& link);
   void take(const protocol::ForeignMessage& /*message*/) {}
@@ -72,10 +82,10 @@ class Resolver {
   void stop_waiting(const std::vector<Guid>& guids);
 
   std::size_t limit_;
-  bool observed_;
+  bool fast_path_;
   Findings& findings_;
-  Vocabulary vocabulary_;
-  Model model_;
+  LabelTable label_table_;
+  TimelineFigures& figures_;
   Workloads workloads_;
   OpenSpans spans_;
   GuidMap<Structure> structures_;
@@ -90,4 +100,4 @@ class Resolver {
   std::size_t waiting_links_ = 0;
 };
 
-}  // namespace gatord::profile
+}  // namespace gatord::ingest

@@ -6,28 +6,39 @@
 //   k-th of those layers. So a workload remembers its rank under the first layer, and moves to the layer that lists it
 //   for the rank-th time after that.
 // - It declares new workloads for inputs and outputs at every inference, and never retires them. So a workload that
-//   joins a layer after work has begun is forgotten if it has run just once by the time `probation` more have joined.
+//   joins a layer after work has begun is forgotten if it has run just once by the time `most_recent` more have joined.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
 
 #include "server/ingest/pipe/timeline/guid_map.hpp"
+#include "server/model/findings.hpp"
 #include "server/model/timeline_figures.hpp"
 
-namespace gatord::profile {
+namespace gatord::ingest {
+
+using model::Findings;
+using model::Interval;
+using model::TimelineFigures;
 
 class Workloads {
  public:
-  Workloads(std::size_t limit, Model& model, Findings& findings) : limit_(limit), model_(model), findings_(findings) {}
+  Workloads(std::size_t limit, TimelineFigures& figures, Findings& findings)
+      : limit_(limit), figures_(figures), findings_(findings) {}
 
   [[nodiscard]] bool contains(Guid workload) const { return workloads_.contains(workload); }
   void declare(Guid workload);
-  void set_backend(Guid workload, Model::Index backend);
+  void set_backend(Guid workload, TimelineFigures::Index backend);
 
   void layer_added() { layers_.emplace_back(); }
   /// The network's start was seen, so its structure is not from a late activation.
-  void network_started(Model::Index network) { state_of(network).started = true; }
+  void network_started(TimelineFigures::Index network) { state_of(network).started = true; }
   [[nodiscard]] bool saw_every_load() const;
 
   /// `events` is how many the stream has had so far.
-  void link(Model::Index layer, Guid guid, std::uint64_t events);
+  void link(TimelineFigures::Index layer, Guid guid, std::uint64_t events);
 
   /// Charges an execution to the workload's layer: now, or as soon as that is known.
   void add_execution(Guid guid, const Interval& interval) {
@@ -42,22 +53,21 @@ class Workloads {
   void release_parked();
 
   void add_unattributed(std::uint64_t offset, const std::string& workload, std::uint64_t count);
-  [[nodiscard]] std::uint64_t unattributed() const { return unattributed_; }
 
  private:
-  static constexpr std::size_t probation = 64;
+  static constexpr std::size_t most_recent = 64;
   /// A listing takes moments, so a workload that has run this often without moving is where it belongs.
-  static constexpr std::size_t patience = 16;
+  static constexpr std::size_t runs_to_settle = 16;
 
-  enum class Tenure : std::uint8_t { permanent, on_probation, until_it_runs };
+  enum class Lifetime : std::uint8_t { permanent, recent, until_it_runs };
   struct Workload {
     bool linked = false;
     bool settled = false;
-    Tenure tenure = Tenure::permanent;
-    Model::Index layer = 0;
-    Model::Index backend = 0;
-    Model::Index first_lister = 0;
-    Model::Index last_lister = 0;
+    Lifetime lifetime = Lifetime::permanent;
+    TimelineFigures::Index layer = 0;
+    TimelineFigures::Index backend = 0;
+    TimelineFigures::Index first_lister = 0;
+    TimelineFigures::Index last_lister = 0;
     std::uint32_t rank = 0;
     std::uint32_t listings = 0;
     std::uint64_t executions = 0;
@@ -76,29 +86,28 @@ class Workloads {
   };
 
   void charge(Guid guid, Workload& workload, const Interval& interval) {
-    model_.add_execution(workload.layer, workload.backend, interval);
+    figures_.add_execution(workload.layer, workload.backend, interval);
     ++workload.executions;
-    if (workload.tenure == Tenure::until_it_runs) workloads_.erase(guid);
+    if (workload.lifetime == Lifetime::until_it_runs) workloads_.erase(guid);
   }
-  void link_first(Model::Index layer, Guid guid, Workload& workload, std::uint64_t events);
-  void link_again(Model::Index layer, Guid guid, Workload& workload);
-  void start_probation(Guid guid);
+  void link_first(TimelineFigures::Index layer, Guid guid, Workload& workload, std::uint64_t events);
+  void link_again(TimelineFigures::Index layer, Guid guid, Workload& workload);
+  void add_to_recent(Guid guid);
   void settle(Guid guid, Workload& workload);
   void park(Guid guid, Workload* workload, const Interval& interval);
-  NetworkState& state_of(Model::Index network);
+  NetworkState& state_of(TimelineFigures::Index network);
 
   std::size_t limit_;
-  Model& model_;
+  TimelineFigures& figures_;
   Findings& findings_;
   GuidMap<Workload> workloads_;
   std::vector<LayerState> layers_;
   std::vector<NetworkState> networks_;
-  std::vector<Guid> on_probation_;  ///< A ring.
-  std::size_t oldest_on_probation_ = 0;
-  std::size_t waiting_to_run_ = 0;  ///< At most this many have that tenure.
+  std::vector<Guid> recent_;  ///< A ring.
+  std::size_t oldest_recent_ = 0;
+  std::size_t waiting_to_run_ = 0;  ///< At most this many have that lifetime.
   GuidMap<Parked> parked_;
   std::size_t parked_count_ = 0;
-  std::uint64_t unattributed_ = 0;
 };
 
-}  // namespace gatord::profile
+}  // namespace gatord::ingest

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "support/files/file.hpp"
 #include "support/text/units.hpp"
 
-namespace gatord::cli {
+namespace gatord::support {
 
 /// Turns signals into events for the main thread. Make it before any other thread, which then inherits the blocking.
 /// A closed pipe and a file size limit become errors of the write, and no longer end the process.
@@ -17,14 +18,14 @@ class Signals {
     int number = 0;              ///< 0 after `wake`, or when the time is up.
     bool from_terminal = false;  ///< Then the whole foreground process group has it.
   };
-  Signal wait(std::optional<support::Duration> timeout = {});
+  Signal wait(std::optional<Duration> timeout = {});
 
   /// Makes `wait` return. Any thread may call it.
   void wake() const;
 
  private:
-  support::Descriptor signals_;
-  support::Descriptor wakeups_;
+  Descriptor signals_;
+  Descriptor wakeups_;
 };
 
-}  // namespace gatord::cli
+}  // namespace gatord::support

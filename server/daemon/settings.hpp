@@ -1,10 +1,13 @@
 #pragma once
 
+#include <cstdint>
+#include <string>
+#include <vector>
+
 #include "gatord/mock/limits.hpp"
 #include "server/report/text/text.hpp"
-#include "support/options/command_line.hpp"
 
-namespace gatord::cli {
+namespace gatord::daemon {
 
 /// What `serve` and `run` are told, by flags and by a configuration file.
 struct Settings {
@@ -34,23 +37,4 @@ struct Settings {
   mock::Limits limits;
 };
 
-/// Collects the flags of `serve`, to lay them over the configuration file's values.
-class SettingsReader {
- public:
-  /// They refer to this reader.
-  std::vector<support::Option> options();
-
-  /// Throws, with the file and line for a wrong configuration.
-  [[nodiscard]] Settings read() const;
-
- private:
-  std::string config_;
-  std::vector<std::pair<std::string, std::string>> flags_;
-};
-
-/// Adds the limits that also apply to a recording.
-void add_limit_options(std::vector<support::Option>& options, mock::Limits& limits);
-
-support::Option style_option(report::DirectoryStyle& style);
-
-}  // namespace gatord::cli
+}  // namespace gatord::daemon

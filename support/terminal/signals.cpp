@@ -1,4 +1,4 @@
-#include "server/daemon/signals.hpp"
+#include "support/terminal/signals.hpp"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -8,7 +8,7 @@
 #include <array>
 #include <csignal>
 
-namespace gatord::cli {
+namespace gatord::support {
 
 Signals::Signals(const std::vector<int>& numbers) : wakeups_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   sigset_t set;
@@ -22,11 +22,11 @@ Signals::Signals(const std::vector<int>& numbers) : wakeups_(::eventfd(0, EFD_CL
   ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  signals_ = support::Descriptor(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
-  if (!signals_ || !wakeups_) support::fail_with_errno("cannot watch for signals");
+  signals_ = Descriptor(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!signals_ || !wakeups_) fail_in_system("cannot watch for signals");
 }
 
-Signals::Signal Signals::wait(std::optional<support::Duration> timeout) {
+Signals::Signal Signals::wait(std::optional<Duration> timeout) {
   std::array<pollfd, 2> watched{{{signals_.get(), POLLIN, 0}, {wakeups_.get(), POLLIN, 0}}};
   ::poll(watched.data(), watched.size(),
          timeout ? static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(*timeout).count()) : -1);
@@ -39,4 +39,4 @@ Signals::Signal Signals::wait(std::optional<support::Duration> timeout) {
 
 void Signals::wake() const { ::eventfd_write(wakeups_.get(), 1); }
 
-}  // namespace gatord::cli
+}  // namespace gatord::support

@@ -1,16 +1,19 @@
-#include "server/cli/settings.hpp"
+#include "server/daemon/settings_reader.hpp"
 
 #include <algorithm>
 #include <filesystem>
 
+#include "support/error.hpp"
 #include "support/files/input_file.hpp"
 #include "support/options/toml_value.hpp"
 #include "support/sockets/address.hpp"
 #include "support/text/text.hpp"
+#include "support/text/units.hpp"
 
-namespace gatord::cli {
+namespace gatord::daemon {
 namespace {
 
+namespace takes = support::takes;
 using support::Option;
 using support::store;
 using support::TomlValue;
@@ -25,7 +28,7 @@ auto store_count(Integer& target, std::uint64_t least, std::uint64_t most) {
 auto store_duration(support::Duration& target) {
   return [&target](const std::string& text) {
     target = support::duration_option(text);
-    if (target == support::Duration::zero()) throw std::runtime_error("the duration must be more than 0");
+    if (target == support::Duration::zero()) throw support::Error("the duration must be more than 0");
   };
 }
 
@@ -33,7 +36,7 @@ auto store_log_level(std::string& target) {
   return [&target](const std::string& text) {
     target = support::lower(text);
     if (target != "info" && target != "warning" && target != "error" && target != "off") {
-      throw std::runtime_error('"' + text + "\" is not one of info, warning, error, off");
+      throw support::Error('"' + text + "\" is not one of info, warning, error, off");
     }
   };
 }
@@ -41,36 +44,38 @@ auto store_log_level(std::string& target) {
 /// The one list of settings. A flag's long name is also its key in the configuration file.
 std::vector<Option> options_of(Settings& s) {
   std::vector<Option> options{
-      {"--listen", "ADDR", "Listen on HOST:PORT, @NAME or unix:PATH; may be repeated",
-       [&s](const std::string& text) { s.listen.push_back(transport::Address(text).text()); }, Option::repeated},
-      {"-f,--file,--commands", "FILE", "Run this command file for each agent", store(s.commands)},
-      {"--record", "DIR", "Write one recording per agent into this folder", store(s.record)},
-      {"--report", "FILE", "Write the JSON report at the end", store(s.report)},
-      {"--junit", "FILE", "Write JUnit XML at the end", store(s.junit)},
-      {"--ready-file", "FILE", "Write the pid and the addresses as JSON once they accept", store(s.ready_file)},
-      {"--agents", "N", "End once N agents have left (run: wait for them)", store_count(s.agents, 1, UINT32_MAX)},
-      {"-q,--quiet", "", "Print nothing on standard output", store(s.quiet)},
-      {"-e,--echo", "", "Show each packet", store(s.echo)},
+      {"--listen", takes::text("ADDR"), "Listen on HOST:PORT, @NAME or unix:PATH; may be repeated",
+       [&s](const std::string& text) { s.listen.push_back(sockets::Address(text).text()); }, Option::repeated},
+      {"-f,--file,--commands", takes::file, "Run this command file for each agent", store(s.commands)},
+      {"--record", takes::folder, "Write one recording per agent into this folder", store(s.record)},
+      {"--report", takes::file, "Write the JSON report at the end", store(s.report)},
+      {"--junit", takes::file, "Write JUnit XML at the end", store(s.junit)},
+      {"--ready-file", takes::file, "Write the pid and the addresses as JSON once they accept", store(s.ready_file)},
+      {"--agents", takes::count, "End once N agents have left (run: wait for them)",
+       store_count(s.agents, 1, UINT32_MAX)},
+      {"-q,--quiet", takes::nothing, "Print nothing on standard output", store(s.quiet)},
+      {"-e,--echo", takes::nothing, "Show each packet", store(s.echo)},
       style_option(s.style),
-      {"--config", "FILE", "Read settings from TOML; flags win", {}},
-      {"--daemon", "", "Go to the background once ready", store(s.daemon)},
-      {"--pid-file", "FILE", "Write and lock a pid file", store(s.pid_file)},
-      {"--log-file", "FILE", "Log here instead of to standard error", store(s.log_file)},
-      {"--log-level", "LEVEL", "info, warning, error or off", store_log_level(s.log_level)},
-      {"--log-size", "SIZE", "Rotate the log at this size (10MiB)", store_count(s.log_size, 1024, UINT32_MAX)},
-      {"--log-files", "N", "Keep this many old logs (5)", store_count(s.log_files, 0, 1000)},
-      {"--control", "PATH", "The socket for ctl", store(s.control)},
-      {"--http", "HOST:PORT", "Serve the API, metrics and the live page",
-       [&s](const std::string& text) { s.http = transport::Address(text).text(); }},
-      {"--http-token", "TOKEN", "Require this bearer token (or set GATORD_HTTP_TOKEN)", store(s.http_token)},
-      {"--max-agents", "N", "Agents at once (10000)", store_count(s.limits.max_agents, 1, UINT32_MAX)},
-      {"--keep-agents", "N", "Agents that stay in the report after they left (10000)",
+      {"--config", takes::file, "Read settings from TOML; flags win", {}},
+      {"--daemon", takes::nothing, "Go to the background once ready", store(s.daemon)},
+      {"--pid-file", takes::file, "Write and lock a pid file", store(s.pid_file)},
+      {"--log-file", takes::file, "Log here instead of to standard error", store(s.log_file)},
+      {"--log-level", takes::text("LEVEL"), "info, warning, error or off", store_log_level(s.log_level)},
+      {"--log-size", takes::size, "Rotate the log at this size (10MiB)", store_count(s.log_size, 1024, UINT32_MAX)},
+      {"--log-files", takes::count, "Keep this many old logs (5)", store_count(s.log_files, 0, 1000)},
+      {"--control", takes::path, "The socket for ctl", store(s.control)},
+      {"--http", takes::text("HOST:PORT"), "Serve the API, metrics and the live page",
+       [&s](const std::string& text) { s.http = sockets::Address(text).text(); }},
+      {"--http-token", takes::text("TOKEN"), "Require this bearer token (or set GATORD_HTTP_TOKEN)",
+       store(s.http_token)},
+      {"--max-agents", takes::count, "Agents at once (10000)", store_count(s.limits.max_agents, 1, UINT32_MAX)},
+      {"--keep-agents", takes::count, "Agents that stay in the report after they left (10000)",
        store_count(s.limits.keep_agents, 1, UINT32_MAX)},
-      {"--max-recording", "SIZE", "Size of one recording (64GiB)",
+      {"--max-recording", takes::size, "Size of one recording (64GiB)",
        store_count(s.limits.max_recording, 1024, INT64_MAX)},
-      {"--handshake-timeout", "DURATION", "Drop a peer that sends no metadata for this long (10s)",
+      {"--handshake-timeout", takes::duration, "Drop a peer that sends no metadata for this long (10s)",
        store_duration(s.limits.handshake_timeout)},
-      {"--peer-timeout", "DURATION", "Drop a TCP peer whose machine is gone for this long (60s)",
+      {"--peer-timeout", takes::duration, "Drop a TCP peer whose machine is gone for this long (60s)",
        store_duration(s.limits.peer_timeout)},
   };
   add_limit_options(options, s.limits);
@@ -84,11 +89,12 @@ std::string key_of(const Option& option) {
 }
 
 void apply(const Option& option, const TomlValue& value, const std::filesystem::path& folder) {
-  std::string text = option.value.empty() ? (value.boolean() ? "true" : "false")
-                     : option.value == "N" || option.value == "SIZE" || option.value == "DURATION" ? value.as_typed()
-                                                                                                   : value.string();
-  const bool is_path = option.value == "FILE" || option.value == "DIR" || option.value == "PATH";
-  if (is_path && !text.empty() && text != "-") text = folder / text;
+  using support::Argument;
+  const Argument::Kind kind = option.argument.kind;
+  std::string text = kind == Argument::none     ? (value.boolean() ? "true" : "false")
+                     : kind == Argument::number ? value.as_typed()
+                                                : value.string();
+  if (kind == Argument::path && !text.empty() && text != "-") text = folder / text;
   try {
     option.set(text);
   } catch (const std::runtime_error& error) {
@@ -149,23 +155,26 @@ void add_limit_options(std::vector<Option>& options, mock::Limits& limits) {
   options.insert(
       options.end(),
       {
-          {"--max-packet", "SIZE", "Length of a packet (16MiB)", store_count(limits.max_packet, 64, most)},
-          {"--max-counters", "N", "Counters in a directory, each core counted (65536)",
+          {"--max-packet", takes::size, "Length of a packet (16MiB)", store_count(limits.max_packet, 64, most)},
+          {"--max-counters", takes::count, "Counters in a directory, each core counted (65536)",
            store_count(limits.max_counters, 1, protocol::uid_space)},
-          {"--max-entities", "N", "Open spans, and layers, of one agent (65536)",
+          {"--max-entities", takes::count, "Open spans, and layers, of one agent (65536)",
            store_count(limits.max_entities, 16, most)},
-          {"--max-labels", "N", "Timeline labels of one agent (65536)", store_count(limits.max_labels, 64, most)},
-          {"--max-findings", "N", "Different findings of one agent (100)", store_count(limits.max_findings, 1, most)},
+          {"--max-labels", takes::count, "Timeline labels of one agent (65536)",
+           store_count(limits.max_labels, 64, most)},
+          {"--max-findings", takes::count, "Different findings of one agent (100)",
+           store_count(limits.max_findings, 1, most)},
       });
 }
 
 Option style_option(report::DirectoryStyle& style) {
-  return {"--style", "STYLE", "Layout of the directory: tables or gatordmock", [&style](const std::string& text) {
+  return {"--style", takes::text("STYLE"), "Layout of the directory: tables or gatordmock",
+          [&style](const std::string& text) {
             const std::string name = support::lower(text);
             if (name != "tables" && name != "gatordmock")
-              throw std::runtime_error('"' + text + "\" is not one of tables, gatordmock");
+              throw support::Error('"' + text + "\" is not one of tables, gatordmock");
             style = name == "tables" ? report::DirectoryStyle::tables : report::DirectoryStyle::gatordmock;
           }};
 }
 
-}  // namespace gatord::cli
+}  // namespace gatord::daemon

@@ -1,0 +1,51 @@
+#include "server/daemon/serve.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "server/daemon/service.hpp"
+#include "support/options/command_line.hpp"
+
+namespace gatord::daemon {
+namespace {
+
+void show_directories(Service& service) {
+  const mock::Snapshot snapshot = service.server().snapshot();
+  if (snapshot.agents.empty()) service.console().show("No agent has connected.\n");
+  for (const auto& agent : snapshot.agents) {
+    if (agent->connected || snapshot.connected() == 0) service.console().show_directory(*agent);
+  }
+}
+
+}  // namespace
+
+int serve(Settings settings) {
+  if (settings.listen.empty()) settings.listen = {"127.0.0.1:4242", mock::armnn_address};
+  support::raise_descriptor_limit();
+  std::optional<Background> background;
+  if (settings.daemon) background.emplace();
+  support::Signals signals({SIGINT, SIGTERM, SIGHUP, SIGUSR1});
+  Service service(settings, Service::Mode::serve, signals);
+  service.announce();
+  if (background) background->ready();
+
+  bool told_to_stop = false;
+  while (!told_to_stop && (settings.agents == 0 || service.agents_left() < settings.agents)) {
+    const int signal = signals.wait().number;
+    if (signal == SIGUSR1) show_directories(service);
+    // Log rotation tools send a daemon SIGHUP; in the foreground it means that the terminal has gone.
+    told_to_stop =
+        service.stop_requested() || signal == SIGINT || signal == SIGTERM || (signal == SIGHUP && !settings.daemon);
+  }
+  const Service::Result result = service.finish();
+  if (!settings.quiet && (!told_to_stop || !result.snapshot.agents.empty())) {
+    service.console().show(
+        report::verdict_text(result.snapshot, support::Terminal::of(STDOUT_FILENO),
+                             {result.flushed ? support::Failure() : "an output could not be written"}));
+  }
+  if (!result.flushed) return support::exit_unusable;
+  return told_to_stop || result.snapshot.passed() ? support::exit_passed : support::exit_failed;
+}
+
+}  // namespace gatord::daemon

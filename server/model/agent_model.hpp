@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "gatord/mock/limits.hpp"
+#include "gatord/mock/snapshot.hpp"
+#include "gatord/protocol/bytes.hpp"
+#include "gatord/protocol/dialect.hpp"
+#include "gatord/protocol/directory.hpp"
+#include "gatord/protocol/directory_index.hpp"
+#include "gatord/protocol/metadata.hpp"
+#include "gatord/protocol/selection.hpp"
+#include "server/model/events.hpp"
+#include "server/model/findings.hpp"
+#include "server/model/jobs.hpp"
+#include "server/model/series_table.hpp"
+#include "server/model/timeline_figures.hpp"
+
+namespace gatord::model {
+
+struct Options {
+  mock::Limits limits;
+  std::size_t history_points = 0;  ///< For each series, to plot.
+  std::size_t history_budget = 0;  ///< For all series together.
+  EventListener* listener = nullptr;
+};
+
+/// What a reader has learnt of the stream itself.
+struct StreamFacts {
+  protocol::ByteOrder order = protocol::ByteOrder::little;
+  protocol::Dialect dialect = protocol::Dialect::current;
+  std::string release;
+  std::optional<protocol::PeriodicSelection> selection;  ///< The last echo.
+  std::uint64_t bytes = 0;
+  std::uint64_t packets = 0;
+  std::uint64_t directories = 0;  ///< Valid ones, repeats included.
+  std::uint64_t captures = 0;
+  std::uint64_t timeline_packets = 0;
+};
+
+/// Everything that is known of one agent. A reader fills it in; it has no socket, no clock and no wire layout.
+class AgentModel {
+ public:
+  explicit AgentModel(const Options& options = {});
+  AgentModel(const AgentModel&) = delete;
+  AgentModel& operator=(const AgentModel&) = delete;
+
+  [[nodiscard]] const mock::Limits& limits() const { return limits_; }
+  [[nodiscard]] EventListener* listener() const { return listener_; }
+
+  /// Null until a valid one has come.
+  [[nodiscard]] const protocol::Metadata* metadata() const { return metadata_ ? &*metadata_ : nullptr; }
+  [[nodiscard]] const protocol::DirectoryIndex* directory() const { return directory_ ? &*directory_ : nullptr; }
+  void set_metadata(protocol::Metadata metadata);
+  /// For one that differs from the last.
+  void set_directory(protocol::Directory directory);
+
+  enum class Detail : std::uint8_t { all, without_timeline };
+  [[nodiscard]] mock::Agent snapshot(Detail detail = Detail::all) const;
+
+  StreamFacts stream;
+  Findings findings;
+  SeriesTable series;
+  JobTracker jobs;
+  TimelineFigures timeline;
+  /// Set by a reader that holds samples back, to add them to a snapshot's copy of the series.
+  std::function<void(SeriesTable&)> add_held_samples;
+
+ private:
+  mock::Limits limits_;
+  EventListener* listener_;
+  std::optional<protocol::Metadata> metadata_;
+  std::optional<protocol::DirectoryIndex> directory_;
+};
+
+}  // namespace gatord::model

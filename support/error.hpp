@@ -1,0 +1,35 @@
+#pragma once
+
+// One style for what goes wrong:
+//
+// - Work that cannot go on throws Error, whose message is for the user and names the cause and the place.
+// - A step whose caller goes on regardless gives a Failure, or a std::error_code for a system call.
+// - A fault in an agent's stream is a finding, which is a value.
+// - A mistake of our own is an assert.
+
+#include <cerrno>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+namespace gatord::support {
+
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Why a step failed, or nothing if it worked.
+using Failure = std::optional<std::string>;
+
+/// errno, as a value.
+inline std::error_code last_error() { return {errno, std::generic_category()}; }
+
+/// Throws "`what`: reason".
+[[noreturn]] inline void fail_in_system(std::string_view what, std::error_code error = last_error()) {
+  throw Error(std::string(what) + ": " + error.message());
+}
+
+}  // namespace gatord::support

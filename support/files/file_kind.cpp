@@ -1,0 +1,42 @@
+#include "support/files/file_kind.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include <fmt/format.h>
+
+#include "support/error.hpp"
+#include "support/text/text.hpp"
+
+namespace gatord::support {
+
+FileKind kind_of_file(std::string_view start) {
+  start = start.substr(0, file_kind_bytes);
+  if (start.empty()) return FileKind::empty;
+  if (start.size() >= 12 && (start.substr(8, 4) == "4TIE" || start.substr(8, 4) == "EIT4")) return FileKind::recording;
+  if (start.starts_with("VNPD")) return FileKind::npd;
+  if (start.starts_with("PERFILE2")) return FileKind::perf_data;
+  if (start.starts_with("2ELIFREP")) return FileKind::big_endian_perf_data;
+  if (start.starts_with("\177ELF")) return FileKind::program;
+  const auto is_binary = [](unsigned char c) { return c < ' ' && c != '\t' && c != '\r' && c != '\n'; };
+  if (std::ranges::any_of(start, is_binary)) return FileKind::unknown;
+  return lower(start).find(":pfsa:") != std::string::npos ? FileKind::tidl : FileKind::text;
+}
+
+void refuse_file(std::string_view name, std::string_view expected, std::string_view start) {
+  constexpr std::array descriptions{"an empty file",
+                                    "a recording of the pipe protocol (use gatord-mock dump)",
+                                    "a VeriSilicon NPD file (use gatord-sim npd)",
+                                    "a perf.data file (use gatord-sim ptt)",
+                                    "a perf.data file from a big-endian machine",
+                                    "a TIDL timestamp log (use gatord-sim tidl)",
+                                    "an ELF program or library",
+                                    "plain text",
+                                    "data of an unknown kind"};
+  static_assert(descriptions.size() == static_cast<std::size_t>(FileKind::unknown) + 1);
+  throw Error(fmt::format("{} is not {}: it seems to be {}", name, expected,
+                          descriptions.at(static_cast<std::size_t>(kind_of_file(start)))));
+}
+
+}  // namespace gatord::support

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace gatord::support {
+
+/// The formats that our two programs read, so that each can point to the other, and what else is easily told.
+enum class FileKind : std::uint8_t {
+  empty,
+  recording,
+  npd,
+  perf_data,
+  big_endian_perf_data,
+  tidl,
+  program,
+  text,
+  unknown
+};
+
+/// How many bytes from the start of a file tell its kind.
+inline constexpr std::size_t file_kind_bytes = 512;
+
+FileKind kind_of_file(std::string_view start);
+
+/// Throws that the file is not what was `expected`, and what it seems to be.
+[[noreturn]] void refuse_file(std::string_view name, std::string_view expected, std::string_view start);
+
+}  // namespace gatord::support

@@ -1,0 +1,122 @@
+#include "support/sockets/listener.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstddef>
+#include <cstring>
+#include <filesystem>
+#include <sstream>
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
+
+#include "support/error.hpp"
+#include "support/files/file.hpp"
+
+namespace gatord::sockets {
+namespace {
+
+asio::ip::tcp::endpoint as_tcp(const Endpoint& endpoint) {
+  asio::ip::tcp::endpoint tcp;
+  std::memcpy(tcp.data(), endpoint.data(), endpoint.size());
+  return tcp;
+}
+
+std::string text_of(const Endpoint& endpoint) { return (std::ostringstream() << as_tcp(endpoint)).str(); }
+
+const char* advice_for_taken(const Address& address) {
+  switch (address.kind()) {
+    case Address::Kind::tcp:
+      return "Stop the program that listens there (`ss -ltp` names it), choose another port (0 picks a free one), or "
+             "use `gatord-mock run --isolate`";
+    case Address::Kind::abstract:
+      return "Stop the server that holds it (`ss -lxp` names it), or use `gatord-mock run` with --preload or --isolate";
+    case Address::Kind::path:
+      break;
+  }
+  return "Another server listens there, or the path is not a socket; choose another path";
+}
+
+}  // namespace
+
+Listener::Listener(asio::io_context& io, const Address& address, Handlers handlers, bool owner_only)
+    : acceptor_(io), pause_(io), handlers_(std::move(handlers)), address_(address.text()) {
+  const Endpoint endpoint = resolve(address).front();
+  const std::string failure = "cannot listen on " + address_;
+  if (is_abandoned(address)) ::unlink(address.name().c_str());
+  try {
+    acceptor_.open(endpoint.protocol());
+    ::fcntl(acceptor_.native_handle(), F_SETFD, FD_CLOEXEC);
+    acceptor_.non_blocking(true);
+    acceptor_.set_option(Socket::reuse_address(true));
+    if (endpoint.protocol().family() == AF_INET6) acceptor_.set_option(asio::ip::v6_only(true));
+    // The file takes the socket's mode when it is made, so there is no moment at which others could open it.
+    if (owner_only && ::fchmod(acceptor_.native_handle(), S_IRUSR | S_IWUSR) != 0) support::fail_in_system(failure);
+    acceptor_.bind(endpoint);
+    acceptor_.listen(INT16_MAX);
+  } catch (const boost::system::system_error& error) {
+    if (error.code() != asio::error::address_in_use) throw support::Error(failure + ": " + error.code().message());
+    throw support::Error(failure + ": address already in use. " + advice_for_taken(address) + '.');
+  }
+  if (address.kind() == Address::Kind::path) path_ = address.name();
+  if (address.kind() == Address::Kind::tcp) address_ = text_of(acceptor_.local_endpoint());
+  await_connections();
+}
+
+Listener::~Listener() {
+  if (!path_.empty()) ::unlink(path_.c_str());
+}
+
+void Listener::accept_waiting(std::size_t most) {
+  for (; most > 0; --most) {
+    Endpoint peer;
+    ErrorCode error;
+    Socket socket = acceptor_.accept(peer, error);
+    const bool was_failing =
+        std::exchange(failing_, error && error != asio::error::would_block && error != asio::error::connection_aborted);
+    if (failing_ && !was_failing && handlers_.on_error) handlers_.on_error(error);
+    if (error) return;
+    prepare(socket, peer);
+    handlers_.on_connection(std::move(socket), peer.protocol().family() == AF_UNIX ? address_ : text_of(peer));
+  }
+}
+
+void Listener::await_connections() {
+  auto resume = [alive = std::weak_ptr(alive_)](ErrorCode /*cancelled*/) {
+    constexpr std::size_t batch = 256;
+    if (const auto self = alive.lock()) {
+      (*self)->accept_waiting(batch);
+      (*self)->await_connections();
+    }
+  };
+  if (!failing_) return acceptor_.async_wait(Socket::wait_read, std::move(resume));
+  // With no descriptors left the listener stays readable, and waiting on it would spin.
+  pause_.expires_after(std::chrono::milliseconds(50));
+  pause_.async_wait(std::move(resume));
+}
+
+bool is_loopback_ip(const std::string& digits) {
+  ErrorCode error;
+  const asio::ip::address ip = asio::ip::make_address(digits, error);
+  if (!error && ip.is_v6() && ip.to_v6().is_v4_mapped())
+    return make_address_v4(asio::ip::v4_mapped, ip.to_v6()).is_loopback();
+  return !error && ip.is_loopback();
+}
+
+bool resolves_to_loopback(const Address& address) {
+  return is_loopback_ip(as_tcp(resolve(address).front()).address().to_string());
+}
+
+bool is_abandoned(const Address& address) {
+  std::error_code ignored;
+  if (address.kind() != Address::Kind::path || !is_socket(std::filesystem::symlink_status(address.name(), ignored)))
+    return false;
+  // A datagram socket learns whether anyone holds the file, without leaving that server a connection to deal with.
+  const Endpoint endpoint = resolve(address).front();
+  const support::Descriptor probe(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  return ::connect(probe.get(), endpoint.data(), static_cast<socklen_t>(endpoint.size())) != 0 && errno == ECONNREFUSED;
+}
+
+}  // namespace gatord::sockets

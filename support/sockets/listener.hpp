@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include <boost/asio/basic_socket_acceptor.hpp>
+
+#include "support/sockets/address.hpp"
+#include "support/sockets/socket.hpp"
+
+namespace gatord::sockets {
+
+/// Listens until it is destroyed, and then removes its file, if it has one.
+class Listener {
+ public:
+  struct Handlers {
+    std::function<void(Socket, std::string peer)> on_connection;
+    std::function<void(ErrorCode)> on_error;  ///< For the first of each run of errors, as when no descriptors are left.
+  };
+
+  /// Throws with the address and what to do about it. A socket file that nobody listens on is replaced.
+  /// With `owner_only`, only this user can open the socket's file.
+  Listener(asio::io_context& io, const Address& address, Handlers handlers, bool owner_only = false);
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener();
+
+  /// With the port that the system picked.
+  [[nodiscard]] const std::string& address() const { return address_; }
+
+  /// Takes the connections that already wait, at most `most` of them.
+  void accept_waiting(std::size_t most);
+
+ private:
+  void await_connections();
+
+  asio::basic_socket_acceptor<asio::generic::stream_protocol> acceptor_;
+  Timer pause_;
+  Handlers handlers_;
+  std::string address_;
+  std::string path_;
+  bool failing_ = false;
+  std::shared_ptr<Listener*> alive_ = std::make_shared<Listener*>(this);  ///< A handler can outlive this.
+};
+
+}  // namespace gatord::sockets
