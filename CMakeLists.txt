@@ -4,6 +4,7 @@ project(GatordMock VERSION 0.1.0 DESCRIPTION "Test server for the profiling prot
 option(GATORD_BUILD_SERVER "Build gatord-mock and gatord::mock" ON)
 option(GATORD_BUILD_PROGRAMS "Build the programs as well as the libraries" ${PROJECT_IS_TOP_LEVEL})
 option(GATORD_BUILD_TESTS "Build the tests" OFF)
+option(GATORD_TEST_PACKAGE "Add the tests that install, package and build the project again" OFF)
 option(GATORD_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(GATORD_FUZZ "Link the fuzz targets with libFuzzer (needs Clang)" OFF)
 option(GATORD_LINT "Add the example project's files, for clang-tidy" OFF)

@@ -25,21 +25,21 @@ function(gatord_tests name label)
   # The code under test is optimized; the tests themselves only take longer to build that way.
   target_compile_options(${name} PRIVATE -O0)
   target_compile_definitions(${name} PRIVATE GATORD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-  gtest_discover_tests(${name} DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${label} TIMEOUT 300)
+  gtest_discover_tests(${name} DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES LABELS ${label} TIMEOUT 300)
 endfunction()
 
-gatord_tests(protocol_tests unit
-  SOURCES protocol/codec_test.cpp protocol/round_trip_test.cpp
-  LINK gatord::protocol)
+gatord_tests(protocol_tests unit FOLDERS tests/protocol LINK gatord::protocol)
 if(NOT GATORD_BUILD_SERVER)
   add_test(NAME sim_starts COMMAND gatord-sim --version)
   return()
 endif()
 
 gatord_tests(core_tests unit
-  SOURCES server/ingest/captures_test.cpp server/ingest/timeline_test.cpp server/script/script_test.cpp support/support_test.cpp
-  LINK gatord::script gatord::report gatord::synthetic)
-gatord_tests(net_tests concurrent SOURCES server/net/mock_server_test.cpp LINK gatord::mock gatord::scenario)
+  FOLDERS tests/client-sim tests/server/compare tests/server/daemon tests/server/ingest tests/server/report
+          tests/server/script tests/support
+  LINK gatord::compare gatord::daemon gatord::script gatord::synthetic)
+gatord_tests(net_tests concurrent FOLDERS tests/server/http tests/server/net tests/server/recording
+  LINK gatord::http gatord::recording gatord::synthetic)
 
 find_library(ARMNN_LIBRARY armnn REQUIRED)
 find_library(ARMNN_PARSER_LIBRARY armnnTfLiteParser REQUIRED)
@@ -57,10 +57,12 @@ endif()
 # The programs are tested from outside, in Python, with an encoder that shares nothing with ours.
 find_program(GATORD_PYTHON python3 HINTS /usr/bin REQUIRED)
 file(GLOB python_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS e2e/test_*.py sdk/test_*.py)
+if(NOT GATORD_TEST_PACKAGE)
+  list(REMOVE_ITEM python_tests sdk/test_package.py)
+endif()
 foreach(file IN LISTS python_tests)
   add_test(NAME ${file} COMMAND ${GATORD_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${file} PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
     ENVIRONMENT "GATORD_BUILD=${PROJECT_BINARY_DIR};GATORD_SANITIZE=${GATORD_SANITIZE}")
 endforeach()
 set_tests_properties(e2e/test_control.py e2e/test_serve.py PROPERTIES LABELS concurrent)
-set_tests_properties(sdk/test_package.py PROPERTIES COST 100)

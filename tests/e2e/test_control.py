@@ -2,7 +2,6 @@
 
 import fcntl
 import json
-import os
 import pty
 import signal
 import stat
@@ -13,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers.programs import DEADLINE, MOCK, SIM, connect, dump, hang_up, read_packet, run
+from helpers.programs import DEADLINE, MOCK, SIM, connect, dump, hang_up, read_packet, read_until, run
 from helpers.wire import wire
 
 
@@ -69,19 +68,12 @@ def test_watch_draws_trends_and_survives_a_resize(serve, spawn):
     reader, terminal = pty.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 30, 120, 0, 0))
     watch = spawn(MOCK, "ctl", "watch", stdout=terminal, stderr=subprocess.DEVNULL)
-
-    def read_until(text):
-        shown = b""
-        while text.encode() not in shown:
-            shown += os.read(reader, 65536)
-        return shown.decode(errors="ignore")
-
-    assert "Busy cycles [0]" in read_until("\u2588")
+    assert b"Busy cycles [0]" in read_until(reader, "\u2588".encode())
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 6, 40, 0, 0))
     watch.send_signal(signal.SIGWINCH)
-    read_until("more below")
+    read_until(reader, b"more below")
     watch.send_signal(signal.SIGINT)
-    read_until("\x1b[?1049l")
+    read_until(reader, b"\x1b[?1049l")
     assert watch.wait(DEADLINE) == 0
 
 
@@ -139,6 +131,26 @@ def test_a_token(serve, monkeypatch):
     server = serve("--http", "127.0.0.1:0")
     tokens = ["", "Bearer secre", "Bearer secretsecret", "Bearer secret"]
     assert [server.http("/metrics", Authorization=token, Host="farm")[0] for token in tokens] == [401, 401, 401, 200]
+
+
+def test_http_as_real_clients_speak_it(serve):
+    server = serve("--http", "127.0.0.1:0", "--http-token", "key")
+    client = connect(server.ready["http"])
+
+    def ask(request, end=b"}\n"):
+        client.sendall(request)
+        return read_until(client, end)
+
+    token = b"Host: farm\r\nAuthorization: bearer key\r\n"
+    assert ask(b"GET /healthz?probe=1 HTTP/1.1\r\n\r\n").startswith(b"HTTP/1.1 200")
+    assert b'"listen"' in ask(b"GET http://farm/api/v1/agents?x HTTP/1.1\r\n" + token + b"\r\n")
+    assert b"text/html" in ask(b"HEAD /?x=1 HTTP/1.1\r\nHost: farm\r\n\r\n", b"\r\n\r\n")
+    body = b'{"command": "LIST"}'
+    post = b"POST /api/v1/commands HTTP/1.1\r\n" + token + b"Expect: 100-continue\r\nContent-Length: %d\r\n\r\n"
+    assert ask(post % len(body), b"\r\n\r\n").startswith(b"HTTP/1.1 100")
+    assert ask(body).startswith(b"HTTP/1.1 409")
+    client.sendall(b"GET /healthz HTTP/1.1\r\n\r\nGET /healthz HTTP/1.0\r\n\r\n")
+    assert b"".join(iter(lambda: client.recv(999), b"")).count(b" 200 OK") == 2
 
 
 def test_slow_clients_hold_up_nobody_and_are_dropped(serve):

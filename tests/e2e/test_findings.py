@@ -1,5 +1,6 @@
 """A test that provokes each finding, and the dissector."""
 
+import functools
 import math
 import re
 import resource
@@ -8,7 +9,19 @@ from pathlib import Path
 
 import pytest
 
-from helpers.programs import MOCK, SOURCE, codes, dump, executions, limit, raw_sums, read_packet, run
+from helpers.programs import (
+    DEADLINE,
+    MOCK,
+    SOURCE,
+    codes,
+    dump,
+    executions,
+    limit,
+    raw_sums,
+    read_packet,
+    read_until,
+    run,
+)
 from helpers.wire import END, START, counter, wire
 
 w = wire
@@ -88,14 +101,21 @@ BAD_STREAMS = [
     ("late-activation", w.hello() + w.network("a", "b") + w.messages(w.link(0, 3, 2, "child"))),
     ("fewer-inferences", w.metadata() + RUNTIME + w.network("a") + w.inference(0, 1, 1) + w.capture(1, {0: 2})),
 ]
-WITH_TESTS_BELOW = {
-    "recording-failed",
-    "recording-limit",
-    "commands-unread",
-    "cut-by-server",
-    "series-limit",
-    "timeline-limit",
-}
+PROVOKED = {code for code, _ in BAD_PACKETS + BAD_STREAMS}
+
+
+def provokes(*expected):
+    """For a test that returns an agent, which must have exactly these findings."""
+    PROVOKED.update(expected)
+
+    def decorate(test):
+        @functools.wraps(test)
+        def checked(**fixtures):
+            assert codes(test(**fixtures)) == list(expected)
+
+        return checked
+
+    return decorate
 
 
 def expect_only(code, stream):
@@ -119,46 +139,55 @@ def test_a_bad_stream(code, stream):
 
 
 def test_every_code_is_provoked():
-    assert {code for code, _ in BAD_PACKETS + BAD_STREAMS} | WITH_TESTS_BELOW == set(SEVERITIES)
+    assert PROVOKED == set(SEVERITIES)
 
 
+@provokes("recording-failed")
 def test_recording_failed_when_the_disk_is_full(serve):
     server = serve("--quiet", "--record", "r", preexec_fn=limit(resource.RLIMIT_FSIZE, 50_000))
     stream = w.hello() + b"".join(w.capture(time, {0: 1}) for time in range(9000))
     server.deliver(stream)
     (agent,) = server.stop(status=2)["agents"]
-    assert (codes(agent), agent["capture_count"]) == (["recording-failed"], 9000)
+    assert agent["capture_count"] == 9000
     assert next(Path("r").iterdir()).read_bytes() == stream[:50_000] and "cannot write the recording" in server.err
+    return agent
 
 
+@provokes("recording-limit")
 def test_recording_limit_ends_the_file_at_a_whole_packet(serve):
     server = serve("--record", "r", "--max-recording", "2KiB")
     server.deliver(w.hello() + b"".join(w.capture(time, {0: 1}) for time in range(900)))
     (agent,) = server.stop()["agents"]
-    assert (codes(agent), agent["capture_count"]) == (["recording-limit"], 900)
+    assert agent["capture_count"] == 900
     recorded = dump(next(Path("r").iterdir()).read_bytes())
     assert codes(recorded) == [] and 2048 - 22 < recorded["bytes"] <= 2048
+    return agent
 
 
+@provokes("commands-unread", "cut-by-server")
 def test_commands_unread_and_cut_by_server(serve):
     server = serve(listen=["unix:s"], commands=("SEND " + "00" * 500_000 + "\n") * 6)
     peer = server.agent(w.hello() + w.capture(1, {0: 4}) + w.capture(2, {0: 4})[:9])
     read_packet(peer)
     server.await_that("captures == 1")
     (agent,) = server.stop()["agents"]
-    assert (codes(agent), raw_sums(agent)) == (["commands-unread", "cut-by-server"], {"c0": 4})
+    assert raw_sums(agent) == {"c0": 4}
+    return agent
 
 
+@provokes("directory-changed", "series-limit")
 def test_series_limit_and_figures_of_replaced_counters():
     changes = [w.directory([counter(0), counter(1, str(n) * 30_000)]) + w.capture(n, {0: 1, 1: 1}) for n in range(200)]
     agent = dump(w.metadata() + b"".join(changes))
-    assert codes(agent) == ["directory-changed", "series-limit"]
     assert raw_sums(agent)["c0"] == 200 and raw_sums(agent)["7" * 30_000] == 1
+    return agent
 
 
+@provokes("timeline-limit")
 def test_timeline_limit_on_labels_keeps_the_vocabulary():
     agent = dump(BEFORE + b"".join(w.messages(w.label(n, str(n))) for n in range(500)) + AFTER, "--max-labels", 64)
-    assert (codes(agent), executions(agent)) == (["timeline-limit"], {"a": 2})
+    assert executions(agent) == {"a": 2}
+    return agent
 
 
 def test_repeats_are_counted_and_a_full_list_keeps_the_error():
@@ -216,9 +245,10 @@ def test_the_dissector_streams_and_stops_with_its_reader(spawn):
         MOCK, "dump", "--packets", "-", stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0
     )
     process.stdin.write(w.hello())
-    assert process.stdout.readline().startswith(b"offset=0 ")
+    assert read_until(process.stdout, b"\n").startswith(b"offset=0 ")
     process.stdout.close()
     with pytest.raises(BrokenPipeError):
         for _ in range(100_000):
             process.stdin.write(w.capture(1, {0: 1}) * 100)
+    process.wait(DEADLINE)
     assert process.stderr.read() == b""

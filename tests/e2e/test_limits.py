@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from helpers.programs import (
+    DEADLINE,
     SIM,
     codes,
     connect,
@@ -193,7 +194,7 @@ def test_the_console_says_how_much_it_skipped(serve):
     server = serve("-e", stdout=subprocess.PIPE)
     server.deliver(w.hello() + captures(100_000))
     server.process.send_signal(signal.SIGTERM)
-    assert b"[skipped " in server.process.stdout.read()
+    assert b"[skipped " in server.process.communicate(timeout=DEADLINE)[0]
 
 
 def test_a_reset_inside_a_packet(serve):

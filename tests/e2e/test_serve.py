@@ -24,6 +24,7 @@ from helpers.programs import (
     needs_namespaces,
     raw_sums,
     read_packet,
+    read_until,
     run,
     until,
 )
@@ -144,9 +145,7 @@ def test_a_terminal_gets_colour_and_lines_that_fit(serve):
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 60, 0, 0))
     server = serve("--agents", 1, stdout=terminal)
     run(SIM, "play", "--connect", server.address, "--duration", "50ms")
-    shown = b""
-    while b"PASSED" not in shown:
-        shown += os.read(reader, 65536)
+    shown = read_until(reader, b"PASSED")
     assert b"\x1b[1m" in shown
     for code in (0, 1, 2, 32):
         shown = shown.replace(b"\x1b[%dm" % code, b"")
@@ -229,7 +228,7 @@ def test_gatordmocks_command_line(spawn):
     with open("out", "wb") as out:
         server = spawn(MOCK, "--file", "f", "--namespace", name, "--echo", stdout=out, stderr=subprocess.PIPE)
     until(lambda: name in Path("/proc/net/unix").read_text())
-    warnings = [server.stderr.readline() for _ in range(4)]
+    warnings = [read_until(server.stderr, b"\n") for _ in range(4)]
     assert [b"f:%d:" % line in warning for line, warning in zip((1, 3, 4), warnings, strict=False)] == [True] * 3
     for _ in range(2):
         peer = connect("@" + name)

@@ -76,14 +76,16 @@ def until(condition, what=None):
     return result
 
 
-def read_until(pipe, line):
-    """Reads a process's output up to the end of that line, and no further."""
-    deadline, seen = time.monotonic() + DEADLINE, b""
-    while not seen.endswith(line):
-        assert select.select([pipe], [], [], max(0, deadline - time.monotonic()))[0], f"no {line} after {seen}"
-        byte = os.read(pipe.fileno(), 1)
-        assert byte, f"no {line} in {seen}"
+def read_until(source, text):
+    """Reads a pipe or a terminal up to the end of that text, and no further, and gives what it read."""
+    descriptor = source if isinstance(source, int) else source.fileno()
+    deadline, seen = time.monotonic() + DEADLINE, bytearray()
+    while not seen.endswith(text):
+        assert select.select([descriptor], [], [], max(0, deadline - time.monotonic()))[0], f"no {text} after {seen}"
+        byte = os.read(descriptor, 1)
+        assert byte, f"no {text} in {seen}"
         seen += byte
+    return bytes(seen)
 
 
 def armnn_major():

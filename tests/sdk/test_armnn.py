@@ -176,6 +176,6 @@ def test_the_application_survives_the_server_behind_a_bridge(serve, spawn):
     application = Application(spawn, 2, "pause", 20)
     await_inferences(server, 2)
     server.process.kill()
-    assert any(b"has gone" in line for line in bridge.stderr)
+    read_until(bridge.stderr, b"has gone")
     assert application.finish() == 0
-    assert b"bytes dropped" in bridge.stderr.readline()
+    read_until(bridge.stderr, b"bytes dropped")

@@ -1,5 +1,6 @@
 """What users get: the installed package, FetchContent, the .deb and the demo."""
 
+import json
 import os
 import re
 import shutil
@@ -29,7 +30,7 @@ def test_the_example_builds_against_the_installed_package(own_network):
         assert Path("prefix", path).exists()
     headers = list(Path("prefix/include").rglob("*.hpp"))
     assert headers and not any(
-        re.search("#include .(boost|spdlog|fmt|server|protocol)/", path.read_text()) for path in headers
+        re.search("#include .(boost|spdlog|fmt|server|support|protocol)/", path.read_text()) for path in headers
     )
     build_and_run_the_example(
         f"-DCMAKE_PREFIX_PATH={Path('prefix').resolve()}", "-DCMAKE_DISABLE_FIND_PACKAGE_Boost=ON"
@@ -45,7 +46,8 @@ def test_the_example_builds_from_a_git_url(own_network):
         "git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false commit -qm test",
         cwd="repository",
     )
-    build_and_run_the_example(f"-DGATORD_GIT_URL={Path('repository').resolve().as_uri()}")
+    # File by file, which no other build does, so that a missing include shows.
+    build_and_run_the_example(f"-DGATORD_GIT_URL={Path('repository').resolve().as_uri()}", "-DCMAKE_UNITY_BUILD=OFF")
     assert not list(Path("example").rglob("*_tests"))
 
 
@@ -68,6 +70,14 @@ def test_the_debs_programs_do_the_main_job(own_network):
         next(Path("r").iterdir()),
     )
     run("root/usr/bin/gatord-mock", "export", next(Path("r").iterdir()), "--format", "html", "-o", "page")
+
+
+def test_an_include_against_the_design_does_not_compile():
+    commands = json.loads((BUILD / "compile_commands.json").read_text())
+    (model,) = (entry["command"] for entry in commands if "gatord_model.dir" in entry["command"])
+    compiler = ["c++", "-E", "-xc++", "-", *(word for word in model.split() if word.startswith("-I"))]
+    run(*compiler, input=b'#include "support/text/text.hpp"')
+    assert "No such file" in run(*compiler, input=b'#include "server/ingest/pipe/reader.hpp"', status=1).err
 
 
 def test_the_manual_quotes_the_example():

@@ -20,6 +20,13 @@ TEST(Text, ControlsAndInvalidBytesAreSpelledOut) {
             "\n");
 }
 
+TEST(Text, WidthsAreThoseOfATerminal) {
+  EXPECT_EQ(display_width("e\u0301"), 1U);
+  EXPECT_EQ(display_width("\u6f22\u5b57"), 4U);
+  EXPECT_EQ(display_width("\u231a\u0e01\u0e34"), 3U);  // A wide symbol, and a Thai letter with its vowel sign.
+  EXPECT_EQ(display_width("\U0001f700"), 1U);
+}
+
 TEST(Units, DurationsHaveUnits) {
   EXPECT_EQ(parse_duration("1.5 ms", {}), 1500us);
   EXPECT_EQ(parse_duration("2MIN", {}), 2min);

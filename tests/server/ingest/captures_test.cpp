@@ -50,8 +50,13 @@ TEST(Splits, AnyWayOfReadingGivesTheSameReport) {
   }
 }
 
+class Kernels : public testing::TestWithParam<Kernel> {};
+INSTANTIATE_TEST_SUITE_P(Portable, Kernels, testing::Values(Kernel::portable));
+INSTANTIATE_TEST_SUITE_P(Avx2, Kernels, testing::Values(Kernel::avx2));
+
 /// Lists of every length and some that differ in one UID only, in runs and taking turns, against sums made here.
-TEST(Kernels, EachGivesThePlainSums) {
+TEST_P(Kernels, EachGivesThePlainSums) {
+  if (GetParam() != Kernel::portable && GetParam() != best_kernel()) GTEST_SKIP() << "this processor lacks the kernel";
   constexpr std::size_t counters = 120;
   for (const ByteOrder order : {ByteOrder::little, ByteOrder::big}) {
     std::mt19937 random(7);
@@ -76,12 +81,10 @@ TEST(Kernels, EachGivesThePlainSums) {
     const auto figures = [](const mock::Series& s) {
       return std::tuple(s.samples, s.raw_sum, s.raw_min, s.raw_max, s.raw_last);
     };
-    for (const Kernel kernel : {Kernel::portable, best_kernel()}) {
-      const mock::Agent agent = profile_of(stream, {}, kernel);
-      ASSERT_EQ(agent.series.size(), expected.size());
-      for (const mock::Series& series : agent.series)
-        EXPECT_EQ(figures(series), figures(expected[series.uid])) << series.name;
-    }
+    const mock::Agent agent = profile_of(stream, {}, GetParam());
+    ASSERT_EQ(agent.series.size(), expected.size());
+    for (const mock::Series& series : agent.series)
+      EXPECT_EQ(figures(series), figures(expected[series.uid])) << series.name;
   }
 }
 

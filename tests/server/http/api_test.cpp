@@ -1,0 +1,98 @@
+#include "server/http/api.hpp"
+
+#include <gmock/gmock.h>
+
+#include "server/http/client.hpp"
+#include "server/http/guard.hpp"
+#include "server/http/server.hpp"
+#include "support/sockets/listener.hpp"
+
+namespace gatord::http {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+Response answer_of(const Handler& handler, const Request& request) {
+  const Reply reply = handler(request);
+  for (const auto deadline = support::Clock::now() + 60s; support::Clock::now() < deadline;) {
+    if (std::optional<Response> response = reply()) return *response;
+  }
+  return {0};
+}
+
+TEST(Routes, EachRequestGetsItsStatus) {
+  mock::MockServer server;
+  const Handler api = make_api(server, [] { return std::optional(false); });
+  struct Case {
+    Request request;
+    unsigned status;
+    std::string part;
+  };
+  for (const auto& [request, status, part] : std::vector<Case>{
+           {{"GET", "/", "x=1"}, 200, "<html"},
+           {{"GET", "/healthz"}, 200, "ok"},
+           {{"GET", "/metrics"}, 200, "gatord_agents_connected 0"},
+           {{"GET", "/api/v1/report"}, 200, R"("passed": false)"},
+           {{"GET", "/api/v1/report", "width=1&agent=4"}, 404, "no agent 4"},
+           {{"GET", "/api/v1/dump", "width=wide"}, 400, "whole number"},
+           {{"GET", "/api/v1/agents"}, 200, server.address()},
+           {{"GET", "/api/v1/agents/"}, 400, "an agent's id"},
+           {{"GET", "/api/v2"}, 404, "/api/v2"},
+           {{"GET", "/api/v1/wait"}, 405, "takes POST"},
+           {{"POST", "/api/v1/commands", "", "[]"}, 400, "JSON object"},
+           {{"POST", "/api/v1/commands", "", R"({"command": "LIST", "agent": -1})"}, 400, "whole number"},
+           {{"POST", "/api/v1/commands", "", R"({"command": "LIST"})"}, 409, "no agent"},
+           {{"POST", "/api/v1/wait", "", R"({"condition": "captures > 0", "timeout": "1ms"})"}, 409, "after 1.00 ms"},
+           {{"POST", "/api/v1/stop"}, 500, "could not be written"}}) {
+    const Response response = answer_of(api, request);
+    EXPECT_EQ(response.status, status) << request.path;
+    EXPECT_THAT(response.body, HasSubstr(part)) << request.path;
+  }
+}
+
+unsigned status_behind_guard(const std::string& token, const Request& request) {
+  return answer_of(guarded([](const Request& /*request*/) { return at_once({}); }, token), request).status;
+}
+
+TEST(Guard, WithoutATokenOnlyLoopbackNamesPass) {
+  for (const char* host : {"localhost", "LOCALHOST:80", "127.0.0.1:4243", "127.8.9.1", "[::1]", "[::1]:80"})
+    EXPECT_EQ(status_behind_guard("", {.path = "/metrics", .host = host}), 200U) << host;
+  for (const char* host : {"", "farm", "127.0.0.1.farm", "localhost:x", "[::2]", "128.0.0.1"})
+    EXPECT_EQ(status_behind_guard("", {.path = "/metrics", .host = host}), 403U) << host;
+  EXPECT_EQ(status_behind_guard("", {.path = "/metrics"}), 403U);
+  EXPECT_EQ(status_behind_guard("", {.path = "/healthz"}), 200U);
+  EXPECT_EQ(status_behind_guard("", {.path = "/", .host = "localhost", .origin = "http://localhost"}), 200U);
+  EXPECT_EQ(status_behind_guard("", {.path = "/", .host = "localhost", .origin = "http://localhost:1"}), 403U);
+}
+
+TEST(Guard, ATokenIsNeededForAllThatHoldsData) {
+  for (const char* given : {"Bearer Key", "bearer Key", "BEARER  Key"})
+    EXPECT_EQ(status_behind_guard("Key", {.path = "/metrics", .authorization = given}), 200U) << given;
+  for (const char* given : {"", "Key", "Bearer", "Bearer ", "Bearer key", "Bearer KeyKey", "Basic Key"})
+    EXPECT_EQ(status_behind_guard("Key", {.path = "/metrics", .authorization = given}), 401U) << given;
+  for (const char* path : {"/", "/healthz"})
+    EXPECT_EQ(status_behind_guard("Key", {.path = path, .query = "x=1"}), 200U);
+}
+
+TEST(Client, WaitsAsLongAsTheServerIsAlive) {
+  Server server;
+  std::atomic<int> probes = 0;
+  const sockets::Address address(server.listen(sockets::Address("127.0.0.1:0"), [&](const Request& request) -> Reply {
+    if (request.path == "/healthz") ++probes;
+    return [&, request] {
+      return request.path == "/healthz" || probes > 0 ? std::optional(Response{200, request.body}) : std::nullopt;
+    };
+  }));
+  EXPECT_EQ(fetch(address, "/slow", "sent", 5s).body, "sent");
+}
+
+TEST(Client, GivesUpOnAServerThatNeverAnswers) {
+  boost::asio::io_context never_run;
+  const sockets::Listener frozen(never_run, sockets::Address("127.0.0.1:0"), {});
+  EXPECT_THAT([&] { fetch(sockets::Address(frozen.address()), "/", "", 50ms); },
+              testing::ThrowsMessage<std::runtime_error>(HasSubstr("is its process stopped?")));
+}
+
+}  // namespace
+}  // namespace gatord::http
