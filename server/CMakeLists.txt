@@ -4,9 +4,9 @@ set(api server/include/gatord/mock)
 gatord_library(model FOLDERS server/model HEADERS ${api}/limits.hpp ${api}/snapshot.hpp
   PUBLIC gatord::protocol gatord::support)
 gatord_library(ingest FOLDERS server/ingest PUBLIC gatord::model PRIVATE $<BUILD_INTERFACE:Boost::headers>)
-gatord_library(script FOLDERS server/script OPTIMIZE 1 PUBLIC gatord::model)
-gatord_library(recording FOLDERS server/recording OPTIMIZE 1 PUBLIC gatord::ingest)
-gatord_library(mock FOLDERS server/net HEADERS ${api}/gtest.hpp ${api}/mock_server.hpp
+gatord_library(script FOLDERS server/script OPTIMIZE g PUBLIC gatord::model)
+gatord_library(recording FOLDERS server/recording OPTIMIZE g PUBLIC gatord::ingest)
+gatord_library(mock FOLDERS server/net HEADERS ${api}/gtest.hpp ${api}/mock_server.hpp OPTIMIZE 1
   PUBLIC gatord::model PRIVATE gatord::recording gatord::script gatord::transport)
 
 # An earlier name, for the projects that link it.
@@ -33,4 +33,5 @@ gatord_library(control FOLDERS server/control OPTIMIZE 0 PUBLIC gatord::http)
 gatord_library(daemon FOLDERS server/daemon OPTIMIZE 0
   PUBLIC gatord::control gatord::ingest gatord::options PRIVATE spdlog::spdlog)
 gatord_library(supervisor FOLDERS server/supervisor OPTIMIZE 0 PUBLIC gatord::daemon gatord::script)
-gatord_program(gatord-mock FOLDERS server/cli OPTIMIZE 0 LINK gatord::compare gatord::recording gatord::supervisor)
+gatord_library(cli FOLDERS server/cli OPTIMIZE 0 PUBLIC gatord::compare gatord::recording gatord::supervisor)
+gatord_tool(gatord-mock MAIN cli FIRST ingest model protocol support mock report transport script recording)

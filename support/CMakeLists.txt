@@ -1,7 +1,7 @@
 gatord_library(support FOLDERS support/files support/terminal support/text HEADERS support/error.hpp
   PUBLIC fmt::fmt Threads::Threads PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 
-gatord_library(transport FOLDERS support/sockets OPTIMIZE 1 PUBLIC gatord::support $<BUILD_INTERFACE:Boost::headers>)
+gatord_library(transport FOLDERS support/sockets OPTIMIZE g PUBLIC gatord::support $<BUILD_INTERFACE:Boost::headers>)
 
 if(GATORD_BUILD_PROGRAMS)
   gatord_library(options FOLDERS support/options OPTIMIZE 0

@@ -1,5 +1,5 @@
 if(GATORD_BUILD_SERVER)
-  gatord_library(synthetic FOLDERS tests/helpers PUBLIC gatord::formats gatord::ingest gatord::scenario)
+  gatord_library(synthetic FOLDERS tests/helpers OPTIMIZE 1 PUBLIC gatord::formats gatord::ingest gatord::scenario)
   add_subdirectory(fuzz)
 endif()
 if(GATORD_BUILD_BENCHMARKS)
@@ -21,9 +21,7 @@ if(CMAKE_CROSSCOMPILING)
 endif()
 
 function(gatord_tests name label)
-  gatord_program(${name} ${ARGN} GTest::gmock_main)
-  # The code under test is optimized; the tests themselves only take longer to build that way.
-  target_compile_options(${name} PRIVATE -O0)
+  gatord_program(${name} OPTIMIZE 0 ${ARGN} GTest::gmock_main)
   target_compile_definitions(${name} PRIVATE GATORD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   gtest_discover_tests(${name} DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES LABELS ${label} TIMEOUT 300)
 endfunction()

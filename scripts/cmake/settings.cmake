@@ -86,6 +86,15 @@ function(gatord_program name)
   target_link_libraries(${name} PRIVATE ${arg_LINK})
 endfunction()
 
+# gatord_tool(NAME MAIN library FIRST library...)
+# Of a template that several files instantiate, the linker keeps the first copy. So the optimized libraries go first.
+function(gatord_tool name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MAIN" "FIRST")
+  list(TRANSFORM arg_FIRST REPLACE ".+" "$<TARGET_OBJECTS:gatord_\\0>")
+  add_executable(${name} ${arg_FIRST})
+  target_link_libraries(${name} PRIVATE gatord::${arg_MAIN})
+endfunction()
+
 # gatord_embed(OUTPUT HEADER NAMESPACE file...) makes a source file with a string_view for each file.
 function(gatord_embed output header namespace)
   set(script ${PROJECT_SOURCE_DIR}/scripts/cmake/embed.cmake)

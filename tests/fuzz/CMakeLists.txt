@@ -1,18 +1,18 @@
 # With GATORD_FUZZ these are libFuzzer programs. Without, they run the files that they are given, as a test.
 
-gatord_program(fuzz_seeds SOURCES seeds.cpp LINK gatord::synthetic)
+gatord_program(fuzz_seeds OPTIMIZE 0 SOURCES seeds.cpp LINK gatord::synthetic)
 target_compile_definitions(fuzz_seeds PRIVATE GATORD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_custom_target(fuzzers DEPENDS fuzz_seeds)
 add_test(NAME fuzz_seeds COMMAND fuzz_seeds seeds)
 set_tests_properties(fuzz_seeds PROPERTIES FIXTURES_SETUP seeds)
 
-gatord_library(fuzz_trace_target SOURCES trace.cpp HEADERS tests/fuzz PUBLIC gatord::synthetic)
+gatord_library(fuzz_trace_target OPTIMIZE 0 SOURCES trace.cpp HEADERS tests/fuzz PUBLIC gatord::synthetic)
 if(NOT GATORD_FUZZ)
-  gatord_library(fuzz_replay SOURCES replay.cpp HEADERS tests/fuzz PUBLIC gatord::protocol gatord::support)
+  gatord_library(fuzz_replay OPTIMIZE 0 SOURCES replay.cpp HEADERS tests/fuzz PUBLIC gatord::protocol gatord::support)
 endif()
 
 function(gatord_fuzzer name)
-  gatord_program(fuzz_${name} HEADERS tests/fuzz ${ARGN})
+  gatord_program(fuzz_${name} OPTIMIZE 0 HEADERS tests/fuzz ${ARGN})
   add_dependencies(fuzzers fuzz_${name})
   if(GATORD_FUZZ)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

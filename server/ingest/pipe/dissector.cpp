@@ -14,7 +14,7 @@ namespace {
 
 using namespace protocol;
 
-std::string quoted(std::string_view text) { return '"' + support::printable(text) + '"'; }
+std::string in_quotes(std::string_view text) { return '"' + support::printable(text) + '"'; }
 
 std::string guid_text(Guid guid) { return guid >> 32 == 0 ? std::to_string(guid) : hex(guid); }
 
@@ -49,8 +49,8 @@ class Dissection {
   void show(const Metadata& metadata) {
     line("magic={} version={} max_data_length={} pid={}", hex(stream_magic), metadata.version.text(),
          metadata.max_data_length, metadata.pid);
-    line("info={} hardware_version={} software_version={} process_name={}", quoted(metadata.info),
-         quoted(metadata.hardware_version), quoted(metadata.software_version), quoted(metadata.process_name));
+    line("info={} hardware_version={} software_version={} process_name={}", in_quotes(metadata.info),
+         in_quotes(metadata.hardware_version), in_quotes(metadata.software_version), in_quotes(metadata.process_name));
     for (const auto& [header, version] : metadata.packet_versions) {
       line("packet_version header={} version={} ({})", hex(header.word), version.text(), name_of(header.kind()));
     }
@@ -58,17 +58,17 @@ class Dissection {
 
   void show(const Directory& directory) {
     for (const Device& device : directory.devices)
-      line("device uid={} cores={} name={}", device.uid, device.cores, quoted(device.name));
+      line("device uid={} cores={} name={}", device.uid, device.cores, in_quotes(device.name));
     for (const CounterSet& set : directory.counter_sets)
-      line("counter_set uid={} count={} name={}", set.uid, set.count, quoted(set.name));
+      line("counter_set uid={} count={} name={}", set.uid, set.count, in_quotes(set.name));
     for (const Category& category : directory.categories) {
-      line("category name={} counters={}", quoted(category.name), category.counters.size());
+      line("category name={} counters={}", in_quotes(category.name), category.counters.size());
       for (const Counter& c : category.counters) {
         line(
             "  counter uid={} max_uid={} name={} class={} interpolation={} multiplier={} units={} device_uid={} "
             "counter_set_uid={} description={}",
-            c.uid, c.max_uid, quoted(c.name), name_of(c.counter_class), name_of(c.interpolation), c.multiplier,
-            quoted(c.units), c.device_uid, c.counter_set_uid, quoted(c.description));
+            c.uid, c.max_uid, in_quotes(c.name), name_of(c.counter_class), name_of(c.interpolation), c.multiplier,
+            in_quotes(c.units), c.device_uid, c.counter_set_uid, in_quotes(c.description));
       }
     }
   }
@@ -90,8 +90,8 @@ class Dissection {
     line("stream_version={} pointer_size={} thread_id_size={}", declarations.stream_version, declarations.pointer_size,
          declarations.thread_id_size);
     for (const Declaration& d : declarations.messages) {
-      line("declaration id={} name={} display_name={} argument_types={} argument_names={}", d.id, quoted(d.name),
-           quoted(d.display_name), quoted(d.argument_types), quoted(d.argument_names));
+      line("declaration id={} name={} display_name={} argument_types={} argument_names={}", d.id, in_quotes(d.name),
+           in_quotes(d.display_name), in_quotes(d.argument_types), in_quotes(d.argument_names));
     }
   }
 
@@ -107,7 +107,7 @@ class Dissection {
     return has_attributes_ ? fmt::format(" {}={}", name, guid_text(guid)) : "";
   }
 
-  void show(const Label& label) { line("label guid={} text={}", guid_text(label.guid), quoted(label.text)); }
+  void show(const Label& label) { line("label guid={} text={}", guid_text(label.guid), in_quotes(label.text)); }
   void show(const Entity& entity) { line("entity guid={}", guid_text(entity.guid)); }
   void show(const EventClass& event_class) {
     line("event_class guid={}{}", guid_text(event_class.guid), attribute("name", event_class.name));
