@@ -8,17 +8,26 @@
 // - A mistake of our own is an assert.
 
 #include <cerrno>
+#include <cstddef>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 namespace gatord::support {
 
 class Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  /// `what()` would end at a zero byte of quoted input, so it is spelt out.
+  explicit Error(std::string message) : runtime_error(without_zeros(std::move(message))) {}
+
+ private:
+  static std::string without_zeros(std::string text) {
+    for (std::size_t at = 0; (at = text.find('\0', at)) != std::string::npos;) text.replace(at, 1, "\\x00");
+    return text;
+  }
 };
 
 /// Why a step failed, or nothing if it worked.

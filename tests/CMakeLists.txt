@@ -52,6 +52,9 @@ if(GATORD_LINT)
   gatord_program(example_test SOURCES example/classifier_test.cpp LINK gatord::mock)
 endif()
 
+add_library(slow_disk MODULE e2e/slow_disk.cpp)
+set_target_properties(slow_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
 # The programs are tested from outside, in Python, with an encoder that shares nothing with ours.
 find_program(GATORD_PYTHON python3 HINTS /usr/bin REQUIRED)
 file(GLOB python_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS e2e/test_*.py sdk/test_*.py)

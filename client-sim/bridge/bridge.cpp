@@ -32,8 +32,15 @@ constexpr auto orphan_timeout = 30s;
 /// One application and its connection to the server.
 class Channel : public std::enable_shared_from_this<Channel> {
  public:
-  Channel(asio::io_context& io, const BridgeOptions& options, std::uint64_t number, sockets::Socket application)
-      : io_(io), options_(options), number_(number), application_(std::move(application)), server_(io), news_(io) {}
+  Channel(asio::io_context& io, const BridgeOptions& options, std::uint64_t number, sockets::Socket application,
+          bool& lost_data)
+      : lost_data_(lost_data),
+        io_(io),
+        options_(options),
+        number_(number),
+        application_(std::move(application)),
+        server_(io),
+        news_(io) {}
 
   static Task drain_application(std::shared_ptr<Channel> self) {
     Channel& c = *self;
@@ -154,10 +161,12 @@ class Channel : public std::enable_shared_from_this<Channel> {
   }
 
   void report_totals() const {
+    lost_data_ |= dropped_ > 0;
     log(dropped_ == 0 ? fmt::format("ended; all {} bytes were passed on", sent_)
                       : fmt::format("ended; {} bytes were passed on and {} bytes dropped", sent_, dropped_));
   }
 
+  bool& lost_data_;
   asio::io_context& io_;
   const BridgeOptions& options_;
   std::uint64_t number_;
@@ -179,7 +188,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
 
 }  // namespace
 
-void run_bridge(const BridgeOptions& options) {
+bool run_bridge(const BridgeOptions& options) {
+  bool lost_data = false;
   asio::io_context io(1);
   std::vector<std::weak_ptr<Channel>> channels;
   const auto for_each_channel = [&channels](const auto& visit) {
@@ -190,9 +200,10 @@ void run_bridge(const BridgeOptions& options) {
   std::uint64_t count = 0;
   const auto carry = [&](sockets::Socket application, const std::string& /*peer*/) {
     std::erase_if(channels, std::mem_fn(&std::weak_ptr<Channel>::expired));
+    lost_data |= channels.size() >= max_applications;
     if (channels.size() >= max_applications)
       return options.log(fmt::format("refused a connection: {} are open", max_applications));
-    const auto channel = std::make_shared<Channel>(io, options, ++count, std::move(application));
+    const auto channel = std::make_shared<Channel>(io, options, ++count, std::move(application), lost_data);
     channels.push_back(channel);
     sockets::spawn(io, Channel::drain_application(channel));
     sockets::spawn(io, Channel::feed_server(channel));
@@ -214,6 +225,7 @@ void run_bridge(const BridgeOptions& options) {
   for_each_channel([](Channel& channel) { channel.lose_server("the bridge is stopping"); });
   io.restart();
   io.run();
+  return !lost_data;
 }
 
 }  // namespace gatord::sim

@@ -20,6 +20,7 @@ struct BridgeOptions {
 ///
 /// Arm NN drops what it cannot write, and aborts on a closed socket or half a packet. So the application is always
 /// drained, only whole packets are dropped or passed back, and its socket stays open whatever happens to the server.
-void run_bridge(const BridgeOptions& options);
+/// Gives whether every byte was passed on.
+bool run_bridge(const BridgeOptions& options);
 
 }  // namespace gatord::sim

@@ -29,8 +29,9 @@ int bridge(const Options& options) {
     }));
     file.commit();
   };
-  run_bridge({sockets::Address(options.listen), server, options.buffer_size, announce, support::complain});
-  return support::exit_passed;
+  const bool whole =
+      run_bridge({sockets::Address(options.listen), server, options.buffer_size, announce, support::complain});
+  return whole ? support::exit_passed : support::exit_failed;
 }
 
 }  // namespace

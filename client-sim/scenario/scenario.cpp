@@ -54,7 +54,8 @@ double jitter_of(const TomlValue& table) {
 
 class DirectoryBuilder {
  public:
-  DirectoryBuilder(const TomlValue& file, std::map<Uid, Waveform>& waveforms) : waveforms_(waveforms) {
+  DirectoryBuilder(const TomlValue& file, std::map<Uid, Waveform>& waveforms)
+      : waveforms_(waveforms), plays_armnn_(file.find("dialect") != nullptr) {
     for (const TomlValue& table : file.list("device")) add_named(directory_.devices, table, "cores");
     for (const TomlValue& table : file.list("counter_set")) add_named(directory_.counter_sets, table, "count");
     for (const TomlValue& table : file.list("category")) {
@@ -110,7 +111,7 @@ class DirectoryBuilder {
     protocol::Counter counter{static_cast<Uid>(uid),
                               static_cast<Uid>(next_uid_ - 1),
                               table.at("name").string(),
-                              text_or(table, "description"),
+                              text_or(table, "description", plays_armnn_ ? table.at("name").string() : ""),
                               text_or(table, "units"),
                               choice_or(table, "class", protocol::CounterClass::delta, {"delta", "absolute"}),
                               choice_or(table, "interpolation", protocol::Interpolation::linear, {"linear", "step"}),
@@ -138,6 +139,7 @@ class DirectoryBuilder {
   }
 
   std::map<Uid, Waveform>& waveforms_;
+  bool plays_armnn_;  ///< Arm NN has no counter without a description.
   protocol::Directory directory_;
   std::set<std::tuple<std::string, std::string, Uid, Uid>> identities_;
   Uid next_record_ = 0;

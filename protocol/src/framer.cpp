@@ -86,7 +86,13 @@ std::optional<Problem> Framer::unfinished() const {
                  sized ? to_string(extent().total()) + " bytes, as its header says" : "a whole header"};
 }
 
+bool begins_with_acknowledgement(Bytes start) {
+  return start.size() >= header_size &&
+         load<std::uint64_t>(start.data()) == Header::of(PacketKind::acknowledgement).word;
+}
+
 std::optional<std::string> lack_of_recording(Bytes start) {
+  if (begins_with_acknowledgement(start)) return "it begins with the server's packets; open the outgoing file";
   Framer framer;
   Packet packet;
   framer.next(start, packet);

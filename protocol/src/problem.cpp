@@ -1,5 +1,6 @@
 #include "gatord/protocol/problem.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -123,6 +124,27 @@ constexpr std::array code_table{
              "Either the timeline was off for a while, or the agent dropped packets."},
     CodeInfo{Code::cut_by_server, "cut-by-server", Severity::note, "the server closed the connection inside a packet",
              "Nothing to do: every whole packet counts."},
+    CodeInfo{
+        Code::joined_streams, "joined-streams", Severity::error, "a second stream begins inside this one",
+        "Send one stream on each connection. Nothing after this point is decoded; dump and check split a joined file."},
+    CodeInfo{Code::asynchronous_inference, "asynchronous-inference", Severity::warning,
+             "inferences end before their layers start",
+             "Arm NN's Execute and Threadpool report no inference times, and leave out the last layers. Use "
+             "EnqueueWorkload to time inferences; --preload brings the last layers."},
+    CodeInfo{Code::cut_listing, "cut-listing", Severity::warning, "the layers of some workloads are not known",
+             "Arm NN's description of a large network is cut after a late activation. Use --preload, or set "
+             "m_TimelineEnabled. These executions belong to no layer."},
+    CodeInfo{Code::saturated_total, "saturated-total", Severity::warning, "a total does not fit in 64 bits",
+             "Check the timestamps, or shorten the run. The total and the mean are too low."},
+    CodeInfo{Code::host_time, "host-time", Severity::note, "layer times on this backend are the host's",
+             "On a GPU they cover queuing the work, and the wait lands on a later layer. On an NPU one layer covers a "
+             "whole compiled subgraph, with the wait for it."},
+    CodeInfo{Code::gauges_as_deltas, "gauges-as-deltas", Severity::note, "a backend declares its gauges as deltas",
+             "Read last, not total, for the Ethos-N backend's counters."},
+    CodeInfo{Code::armnn_would_refuse, "armnn-would-refuse", Severity::note,
+             "Arm NN itself would refuse this directory",
+             "Use names and descriptions that are not empty, give each category, device and set a name of its own and "
+             "each counter a name that is new in its category, and do not use UID 0 for a device or set."},
 };
 
 constexpr bool table_follows_enum() {
@@ -138,6 +160,11 @@ static_assert(table_follows_enum());
 std::span<const CodeInfo> all_codes() { return code_table; }
 
 const CodeInfo& info_of(Code code) { return code_table.at(static_cast<std::size_t>(code)); }
+
+const CodeInfo* find_code(std::string_view name) {
+  const auto* found = std::ranges::find(code_table, name, &CodeInfo::name);
+  return found == code_table.end() ? nullptr : found;
+}
 
 std::string_view name_of(Severity severity) {
   constexpr std::array<std::string_view, 3> names{"error", "warning", "note"};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace gatord::protocol {
 namespace {
@@ -13,6 +14,22 @@ constexpr std::array undeclared_labels{
     Label{0xea0290c68091f947, labels::network},   Label{0xda5964ee8508c01b, labels::connection},
     Label{0xd0893523889c4742, labels::inference}, Label{0x8d2ac15ccaa455b3, labels::workload_execution},
 };
+
+// The same with 32-bit libstdc++, whose hashes fill only the low word.
+constexpr Guid static_bit = Guid{1} << 63;
+constexpr std::array undeclared_32_bit_labels{
+    Label{static_bit | 0xcf1b4962, labels::name},
+    Label{static_bit | 0x7150f76f, labels::type},
+    Label{static_bit | 0x2d790aae, labels::backend_id},
+    Label{static_bit | 0xe3ee13c7, labels::layer},
+    Label{static_bit | 0xa7c30326, labels::workload},
+    Label{static_bit | 0x9602b65e, labels::network},
+    Label{static_bit | 0x830f75c8, labels::connection},
+    Label{static_bit | 0x2a01788d, labels::inference},
+    Label{static_bit | 0x6118e8f5, labels::workload_execution},
+};
+constexpr std::array start_classes{start_class_guid, static_bit | 0xdb46f25a};
+constexpr std::array end_classes{end_class_guid, static_bit | 0x44ba9498};
 
 // These releases have no labels for the classes' names, so any GUIDs that an agent will not use do.
 constexpr Label start_name{~Guid{0}, labels::start_of_life};
@@ -30,7 +47,8 @@ void ShortMessageTranslator::translate(const Message& message, std::vector<Messa
   const auto* link = std::get_if<Relationship>(&message);
   if (const auto* event_class = std::get_if<EventClass>(&message)) {
     const Guid guid = event_class->guid;
-    if (guid == start_class_guid || guid == end_class_guid || classes_.size() == 2) return;
+    if (std::ranges::count(start_classes, guid) + std::ranges::count(end_classes, guid) > 0 || classes_.size() == 2)
+      return;
     if (std::ranges::find(classes_, guid) != classes_.end()) return;
     // Another C++ library has other hashes. Then only the order tells: the start class is declared first.
     out.emplace_back(EventClass{guid, classes_.empty() ? start_name.guid : end_name.guid});
@@ -47,10 +65,11 @@ void ShortMessageTranslator::translate(const Message& message, std::vector<Messa
 void ShortMessageTranslator::introduce(std::vector<Message>& out) {
   introduced_ = true;
   for (const Label& label : undeclared_labels) out.emplace_back(label);
+  for (const Label& label : undeclared_32_bit_labels) out.emplace_back(label);
   out.emplace_back(start_name);
   out.emplace_back(end_name);
-  out.emplace_back(EventClass{start_class_guid, start_name.guid});
-  out.emplace_back(EventClass{end_class_guid, end_name.guid});
+  for (const Guid guid : start_classes) out.emplace_back(EventClass{guid, start_name.guid});
+  for (const Guid guid : end_classes) out.emplace_back(EventClass{guid, end_name.guid});
 }
 
 void ShortMessageTranslator::join_label(const Relationship& link, std::vector<Message>& out) {
@@ -61,6 +80,7 @@ void ShortMessageTranslator::join_label(const Relationship& link, std::vector<Me
   }
   if (partner == labels_by_guid_.end()) {
     if (std::max(labels_by_guid_.size(), label_guids_by_head_.size()) >= max_waiting) {
+      dropped_ += labels_by_guid_.size();
       labels_by_guid_.clear();
       label_guids_by_head_.clear();
     }
@@ -77,7 +97,7 @@ void ShortMessageTranslator::join_label(const Relationship& link, std::vector<Me
 
 void ShortMessageTranslator::join_event(const Relationship& link, std::vector<Message>& out) {
   const bool to_event = link.kind == LinkKind::execution;
-  if (links_by_event_.size() >= max_waiting) links_by_event_.clear();
+  if (links_by_event_.size() >= max_waiting) dropped_ += std::exchange(links_by_event_, {}).size();
   const auto [partner, alone] = links_by_event_.try_emplace(to_event ? link.tail : link.head, link);
   if (alone || partner->second.kind == link.kind) return;
   Relationship joined = to_event ? link : partner->second;

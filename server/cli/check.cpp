@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "gatord/mock/mock_server.hpp"
 #include "server/cli/commands.hpp"
 #include "server/daemon/settings_reader.hpp"
+#include "server/recording/reading.hpp"
 #include "server/report/machine/junit.hpp"
 #include "server/script/judge.hpp"
 #include "server/script/parser.hpp"
@@ -25,6 +25,7 @@ int check(const CheckOptions& options) {
   const script::Script script = script::parse_script(support::read_text(options.commands), options.commands);
   if (std::ranges::none_of(script.lines, &script::Line::condition))
     support::complain(options.commands + " has no EXPECT or AWAIT, so only findings are judged");
+  std::ranges::for_each(script.warnings, support::complain);
   std::optional<support::OutputFile> junit;
   if (!options.junit.empty()) junit.emplace(options.junit);
 
@@ -33,12 +34,14 @@ int check(const CheckOptions& options) {
   std::string text;
   for (const std::string& path : options.recordings) {
     support::OutputFile::refuse_same_file(path, options.junit);
-    mock::Agent agent = mock::read_recording(path, options.limits);
-    agent.id = all.agents.size() + 1;
-    agent.expectations = script::judge_all(script, agent);
-    text += (text.empty() ? "" : "\n") + report::heading_text(agent, terminal) +
-            report::findings_text(agent, terminal) + report::expectations_text(agent.expectations, terminal);
-    all.agents.push_back(std::make_shared<const mock::Agent>(std::move(agent)));
+    support::InputFile file(path);
+    for (recording::Reading reading(file); reading.has_more();) {
+      mock::Agent agent = reading.next({{options.limits}}, all.agents.size() + 1);
+      agent.expectations = script::judge_all(script, agent);
+      text += (text.empty() ? "" : "\n") + report::heading_text(agent, terminal) +
+              report::findings_text(agent, terminal) + report::expectations_text(agent.expectations, terminal);
+      all.agents.push_back(std::make_shared<const mock::Agent>(std::move(agent)));
+    }
   }
   if (junit) {
     junit->write(report::junit_xml(all));

@@ -8,6 +8,7 @@
 #include "server/cli/commands.hpp"
 #include "server/control/control_socket.hpp"
 #include "server/control/watch.hpp"
+#include "server/daemon/settings_reader.hpp"
 #include "support/error.hpp"
 #include "support/files/file.hpp"
 #include "support/text/json_writer.hpp"
@@ -23,6 +24,7 @@ struct CtlOptions {
   std::string control;
   std::optional<mock::AgentId> agent;
   bool json = false;
+  report::LayerView layers;
   std::vector<std::string> words;
 };
 
@@ -41,8 +43,12 @@ int status(const Client& client, const CtlOptions& options) {
 
 int dump(const Client& client, const CtlOptions& options) {
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
-  print(client.get(fmt::format("/api/v1/{}?width={}&colour={:d}{}", options.json ? "report" : "dump", terminal.width,
-                               terminal.colour, options.agent ? fmt::format("&agent={}", *options.agent) : "")));
+  const report::LayerView& view = options.layers;
+  print(client.get(fmt::format("/api/v1/{}?width={}&colour={:d}&top={}&all={:d}&by={}&order={}{}",
+                               options.json ? "report" : "dump", terminal.width, terminal.colour, view.top, view.all,
+                               report::LayerView::group_names.at(static_cast<std::size_t>(view.by)),
+                               report::LayerView::order_names.at(static_cast<std::size_t>(view.order)),
+                               options.agent ? fmt::format("&agent={}", *options.agent) : "")));
   return support::exit_passed;
 }
 
@@ -95,14 +101,15 @@ int ctl(const CtlOptions& options) {
 Subcommand ctl_command() {
   using support::store;
   const auto o = std::make_shared<CtlOptions>();
-  return {"ctl",
-          "Look inside a running server, command its agents, or stop it",
-          {{"action", takes::text("ACTION"), "status, dump, watch, send COMMAND or stop", store(o->words),
-            support::Option::one_or_more},
-           {"--control", takes::path, "The server's socket, if there are several servers", store(o->control)},
-           {"--agent", takes::text("ID"), "Only this agent",
-            [o](const std::string& text) { o->agent = support::count_option(text, 1, UINT64_MAX); }},
-           {"--json", takes::nothing, "For status and dump: print JSON", store(o->json)}},
+  std::vector<support::Option> options{
+      {"action", takes::text("ACTION"), "status, dump, watch, send COMMAND or stop", store(o->words),
+       support::Option::one_or_more},
+      {"--control", takes::path, "The server's socket, if there are several servers", store(o->control)},
+      {"--agent", takes::text("ID"), "Only this agent",
+       [o](const std::string& text) { o->agent = support::count_option(text, 1, UINT64_MAX); }},
+      {"--json", takes::nothing, "For status and dump: print JSON", store(o->json)}};
+  daemon::add_layer_options(options, o->layers);
+  return {"ctl", "Look inside a running server, command its agents, or stop it", std::move(options),
           [o] { return ctl(*o); }};
 }
 

@@ -33,8 +33,9 @@ int diff(const DiffOptions& options) {
   const compare::Tolerances tolerances{options.tolerance, options.time_tolerance.value_or(options.tolerance)};
   compare::Difference difference = compare::diff(base, fresh, tolerances, terminal);
   for (const mock::Agent* agent : {&base, &fresh}) {
-    if (agent->errors > 0)
-      difference.text += terminal.title(agent->source + " has errors") + report::findings_text(*agent, terminal);
+    if (agent->errors > 0 || (!agent->gaps.empty() && difference.past_tolerance > 0))
+      difference.text += terminal.title(agent->source + (agent->errors > 0 ? " has errors" : " has gaps")) +
+                         report::findings_text(*agent, terminal);
   }
   const bool passed = difference.directory_changes + difference.past_tolerance + base.errors + fresh.errors == 0;
   const std::string verdict = fmt::format(

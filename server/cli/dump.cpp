@@ -21,6 +21,7 @@ struct DumpOptions {
   bool packets = false;
   bool directory = false;
   report::DirectoryStyle style = report::DirectoryStyle::tables;
+  report::LayerView layers;
   mock::Limits limits;
 };
 
@@ -40,15 +41,14 @@ class PacketPrinter : public ingest::PacketObserver {
   std::string text_;
 };
 
-mock::Agent read(const DumpOptions& options, const std::string& path, mock::AgentId id) {
-  support::InputFile file(path);
+mock::Agent read(const DumpOptions& options, support::InputFile& file, recording::Reading& reading, mock::AgentId id) {
   PacketPrinter printer;
   support::ProgressBar progress(file.name(), file.size(), !options.packets && file.size() > (64U << 20));
   const auto after_read = [&](std::uint64_t offset) {
     printer.flush();
     progress.update(offset);
   };
-  mock::Agent agent = recording::read(file, {{options.limits}, options.packets ? &printer : nullptr, after_read}, id);
+  mock::Agent agent = reading.next({{options.limits}, options.packets ? &printer : nullptr, after_read}, id);
   printer.flush();
   return agent;
 }
@@ -67,16 +67,19 @@ int dump(const DumpOptions& options) {
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
   mock::Snapshot all;
   for (const std::string& path : options.recordings) {
-    if (!options.json && !all.agents.empty()) print("\n");
-    if (options.packets && options.recordings.size() > 1) print(terminal.paragraph(path + ':'));
-    const mock::Agent& agent =
-        *all.agents.emplace_back(std::make_shared<const mock::Agent>(read(options, path, all.agents.size() + 1)));
-    if (options.directory)
-      print_directory(agent, options.style, terminal);
-    else if (options.packets)
-      print(report::findings_text(agent, terminal));
-    else if (!options.json)
-      print(report::agent_text(agent, terminal, options.style));
+    support::InputFile file(path);
+    for (recording::Reading reading(file); reading.has_more();) {
+      if (!options.json && !all.agents.empty()) print("\n");
+      if (options.packets && options.recordings.size() > 1) print(terminal.paragraph(path + ':'));
+      const mock::Agent& agent = *all.agents.emplace_back(
+          std::make_shared<const mock::Agent>(read(options, file, reading, all.agents.size() + 1)));
+      if (options.directory)
+        print_directory(agent, options.style, terminal);
+      else if (options.packets)
+        print(report::findings_text(agent, terminal));
+      else if (!options.json)
+        print(report::agent_text(agent, terminal, options.style, options.layers));
+    }
   }
   if (options.json) report::write_report(all, print);
   return all.passed() ? support::exit_passed : support::exit_failed;
@@ -95,6 +98,7 @@ Subcommand dump_command() {
       {"--directory", takes::nothing, "Print only the counter directory", store(o->directory)},
       daemon::style_option(o->style),
   };
+  daemon::add_layer_options(options, o->layers);
   daemon::add_limit_options(options, o->limits);
   return {"dump", "Show what recordings hold", std::move(options), [o] { return dump(*o); }};
 }

@@ -39,20 +39,26 @@ int export_recordings(const ExportOptions& options) {
   const model::Options model_options{options.limits, points, 256 * points, points == 0 ? exporter.get() : nullptr};
 
   std::vector<std::string> errors;
+  std::vector<std::string> gaps;
   mock::AgentId id = 0;
   for (const std::string& path : options.recordings) {
     support::InputFile file(path);
     support::ProgressBar progress(file.name(), file.size());
-    exporter->begin_agent(++id);
-    const mock::Agent agent =
-        recording::read(file, {model_options, nullptr, [&](std::uint64_t offset) { progress.update(offset); }}, id);
-    exporter->end_agent(agent);
-    if (agent.errors > 0)
-      errors.push_back(fmt::format("{}: {}. The good packets are exported", path, agent.findings.front().message()));
+    for (recording::Reading reading(file); reading.has_more();) {
+      exporter->begin_agent(++id);
+      const mock::Agent agent =
+          reading.next({model_options, nullptr, [&](std::uint64_t offset) { progress.update(offset); }}, id);
+      exporter->end_agent(agent);
+      for (const mock::Gap& gap : agent.gaps)
+        gaps.push_back(fmt::format("{}: do not trust {}: {}", agent.source, gap.subject(), gap.reason));
+      if (agent.errors > 0)
+        errors.push_back(fmt::format("{}: {}. The good packets are exported", path, agent.findings.front().message()));
+    }
   }
   const std::vector<std::string> remarks = exporter->finish();
   output.commit();
   for (const std::string& remark : remarks) support::complain(remark);
+  for (const std::string& gap : gaps) support::complain(gap);
   for (const std::string& error : errors) support::complain(error);
   return errors.empty() ? support::exit_passed : support::exit_failed;
 }

@@ -24,7 +24,10 @@ Subcommand run_command() {
       {"--linger", takes::duration, "Wait this long for children that outlive the program to connect (2s)",
        [&o](const std::string& text) { o.linger = support::duration_option(text); }},
   };
-  for (Option& option : reader->options()) options.push_back(std::move(option));
+  for (Option& option : reader->options()) {
+    if (option.names == "--daemon") option.use = Option::hidden;
+    options.push_back(std::move(option));
+  }
   const auto run = [run_options, reader] {
     if (run_options->command.empty())
       throw support::Error("name the program: gatord-mock run [OPTIONS] -- PROGRAM [ARG]...");

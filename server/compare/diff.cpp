@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "gatord/protocol/directory_index.hpp"
+#include "server/model/counter_identity.hpp"
 #include "support/terminal/table.hpp"
 #include "support/text/units.hpp"
 
@@ -24,6 +25,7 @@ using Records = std::map<std::string, Fields>;
 struct Figure {
   long double value = 0;
   bool is_time = false;
+  bool whole = true;  ///< Otherwise it cannot be compared.
 };
 /// By name and measure.
 using Figures = std::map<std::pair<std::string, std::string>, Figure>;
@@ -113,37 +115,47 @@ std::vector<std::string> directory_changes(const Records& base, const Records& f
 
 /// The sum of a gauge's samples only says how long the run was, so absolute counters are compared by their mean.
 Figures counter_figures(const Agent& agent, const DirectoryIndex& index, const CounterNames& names) {
-  std::map<const DirectoryIndex::Entry*, std::pair<std::uint64_t, std::uint64_t>> sums;
-  for (const mock::Series& series : agent.series) {
-    if (series.replaced) continue;
-    auto& [raw_sum, samples] = sums[index.counter(series.uid)];
-    raw_sum += series.raw_sum;
-    samples += series.samples;
-  }
+  using Kind = mock::Gap::Figures;
   Figures figures;
-  for (const auto& [entry, sum] : sums) {
-    const bool delta = entry->counter->counter_class == protocol::CounterClass::delta;
-    const long double total = static_cast<long double>(sum.first) * entry->counter->multiplier;
-    figures[{names.of(*entry, index), delta ? "total" : "mean"}] = {
-        delta ? total : total / static_cast<long double>(sum.second)};
+  const std::vector<model::CounterFigures> counters = model::counter_figures(agent);
+  for (std::size_t i = 0; i < counters.size(); ++i) {
+    const model::CounterFigures& counter = counters[i];
+    const mock::Series& series = counter.names;
+    if (counter.samples == 0) continue;
+    const std::string name =
+        i < index.counters().size() ? names.of(index.counters()[i], index) : series.category + '/' + series.label();
+    const bool whole = !counter.saturated && !counter.changed_meaning &&
+                       agent.find_gap(Kind::counters, series.category, series.name) == nullptr;
+    if (agent.find_gap(Kind::counter_totals, series.category, series.name) != nullptr)
+      figures[{name, "last"}] = {counter.last, false, whole};
+    else if (series.counter_class == protocol::CounterClass::delta)
+      figures[{name, "total"}] = {counter.total, false, whole};
+    else
+      figures[{name, "mean"}] = {counter.total / static_cast<long double>(counter.samples), false, whole};
   }
   return figures;
 }
 
-Figures timeline_figures(const mock::Timeline& timeline) {
+Figures timeline_figures(const Agent& agent) {
+  using Kind = mock::Gap::Figures;
+  const auto whole = [&](Kind kind) { return agent.find_gap(kind) == nullptr; };
   Figures figures;
-  const auto add = [&](const std::string& name, const mock::Timing& timing) {
+  const auto add = [&](const std::string& name, const mock::Timing& timing, bool counted, bool timed) {
     if (timing.count == 0) return;
-    figures[{name, "count"}] = {static_cast<long double>(timing.count)};
-    figures[{name, "mean time"}] = {timing.mean_ns(), true};
+    figures[{name, "count"}] = {static_cast<long double>(timing.count), false, counted};
+    figures[{name, "mean time"}] = {timing.mean_ns(), true, counted && timed && timing.total_ns != UINT64_MAX};
   };
-  add("inferences", timeline.inferences);
-  for (const mock::NamedTiming& layer : timeline.layers_by_name) add("layer " + layer.name, layer.timing);
+  add("inferences", agent.timeline.inferences, whole(Kind::inferences), whole(Kind::inference_times));
+  for (const mock::NamedTiming& layer : agent.timeline.layers_by_name)
+    add("layer " + layer.name, layer.timing,
+        whole(Kind::layers) && !agent.timeline.incomplete_layers.contains(layer.name), true);
+  if (!whole(Kind::layers) || !whole(Kind::layer_list)) figures[{"layers", "list"}] = {0, false, false};
   return figures;
 }
 
 std::string figure_text(const Figure* figure) {
   if (figure == nullptr) return "-";
+  if (!figure->whole) return "?";
   return figure->is_time ? support::format_ns(figure->value) : support::format_number(figure->value);
 }
 
@@ -155,7 +167,9 @@ void compare_figures(std::string_view title, const Figures& base, const Figures&
   for_each_pair(base, fresh, [&](const auto& key, const Figure* was, const Figure* is) {
     std::string change = was == nullptr ? "gained" : "lost";
     bool past = true;
-    if (was != nullptr && is != nullptr) {
+    if ((was != nullptr && !was->whole) || (is != nullptr && !is->whole)) {
+      change = "not known";
+    } else if (was != nullptr && is != nullptr) {
       const long double step = is->value - was->value;
       // The slack keeps a change of exactly the tolerance inside it.
       past = std::fabs(step) * 100 >
@@ -183,8 +197,7 @@ Difference diff(const Agent& base, const Agent& fresh, Tolerances tolerances, co
   for (const std::string& change : changes) difference.text += terminal.paragraph(change, 2);
   compare_figures("Counters", counter_figures(base, before, names), counter_figures(fresh, after, names), tolerances,
                   terminal, difference);
-  compare_figures("Timeline", timeline_figures(base.timeline), timeline_figures(fresh.timeline), tolerances, terminal,
-                  difference);
+  compare_figures("Timeline", timeline_figures(base), timeline_figures(fresh), tolerances, terminal, difference);
   return difference;
 }
 

@@ -43,6 +43,9 @@ class PacketEcho : public ingest::PacketObserver {
   void on_broken_stream(std::uint64_t offset, protocol::Bytes rest, const protocol::Problem& problem) override {
     writer_.write(sender() + ingest::dissect_broken(offset, rest, problem));
   }
+  void on_sent(protocol::Bytes bytes, protocol::ByteOrder order) override {
+    if (writer_.has_room()) writer_.write(fmt::format("sent to agent {}: {}", id_, ingest::dissect_sent(bytes, order)));
+  }
 
  private:
   [[nodiscard]] std::string sender() const { return id_ == 0 ? "new peer: " : fmt::format("agent {}: ", id_); }
@@ -93,11 +96,11 @@ void Console::on_left(std::shared_ptr<const Agent> agent) {
   shown_.erase(agent->id);
   if (options_.live) {
     const std::size_t weight = weight_of(*agent);
-    writer_.write(weight, [agent = std::move(agent)] {
+    writer_.write(weight, [agent = std::move(agent), view = options_.layers] {
       const std::string recording = agent->recording.empty() ? "" : "; recorded in " + agent->recording;
       return terminal().title(fmt::format("Summary of agent {} ({}), which has left{}", agent->id,
                                           agent->metadata.process_name, recording)) +
-             report::summary_text(*agent, terminal());
+             report::summary_text(*agent, terminal(), view);
     });
   }
   options_.after_departure();

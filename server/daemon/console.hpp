@@ -24,6 +24,7 @@ class Console : public net::Monitor {
     bool live = true;  ///< Directories, captures and summaries.
     bool packets = false;
     report::DirectoryStyle style = report::DirectoryStyle::tables;
+    report::LayerView layers;
     std::function<void()> after_departure;
   };
 
@@ -35,7 +36,7 @@ class Console : public net::Monitor {
 
   // Any thread may call these.
   void show_directory(mock::Agent agent);
-  void show(std::string text) { writer_.write(std::move(text)); }
+  void show(std::string text) { writer_.write_always(std::move(text)); }
   /// Whether everything was taken by the reader.
   bool finish() { return writer_.finish(); }
 

@@ -38,14 +38,16 @@ int serve(Settings settings) {
     told_to_stop =
         service.stop_requested() || signal == SIGINT || signal == SIGTERM || (signal == SIGHUP && !settings.daemon);
   }
-  const Service::Result result = service.finish();
-  if (!settings.quiet && (!told_to_stop || !result.snapshot.agents.empty())) {
-    service.console().show(
-        report::verdict_text(result.snapshot, support::Terminal::of(STDOUT_FILENO),
-                             {result.flushed ? support::Failure() : "an output could not be written"}));
+  const mock::Snapshot last = service.server().stop();
+  report::RunFacts facts{missing_agents(settings, last.left())};
+  const Service::Result result = service.finish(facts);
+  if (!facts.failure && !result.flushed) facts.failure = "an output could not be written";
+  const bool gives_verdict = !told_to_stop || settings.agents > 0;
+  if (!settings.quiet && (gives_verdict || !last.agents.empty() || last.agents_lost > 0)) {
+    service.console().show(report::verdict_text(result.snapshot, support::Terminal::of(STDOUT_FILENO), facts));
   }
   if (!result.flushed) return support::exit_unusable;
-  return told_to_stop || result.snapshot.passed() ? support::exit_passed : support::exit_failed;
+  return !gives_verdict || (last.passed() && !facts.failure) ? support::exit_passed : support::exit_failed;
 }
 
 }  // namespace gatord::daemon

@@ -36,6 +36,11 @@ std::string_view default_log_level(const Settings& settings, Service::Mode mode)
 
 }  // namespace
 
+support::Failure missing_agents(const Settings& settings, std::uint64_t came) {
+  if (came >= settings.agents) return std::nullopt;
+  return fmt::format("{} of {} agents came (--agents)", came, settings.agents);
+}
+
 Service::Service(const Settings& settings, Mode mode, const support::Signals& signals)
     : settings_(settings),
       mode_(mode),
@@ -48,6 +53,7 @@ Service::Service(const Settings& settings, Mode mode, const support::Signals& si
       console_({.live = mode == Mode::serve && !settings.quiet,
                 .packets = settings.echo,
                 .style = settings.style,
+                .layers = settings.layers,
                 .after_departure = [this] {
                   if (++agents_left_ == settings_.agents) signals_.wake();
                 }}) {

@@ -7,6 +7,7 @@
 
 #include "gatord/mock/mock_server.hpp"
 #include "gatord/mock/snapshot.hpp"
+#include "gatord/protocol/problem.hpp"
 #include "server/daemon/console.hpp"
 #include "server/daemon/log.hpp"
 #include "server/daemon/process.hpp"
@@ -14,10 +15,14 @@
 #include "server/http/message.hpp"
 #include "server/http/server.hpp"
 #include "server/report/run_facts.hpp"
+#include "support/error.hpp"
 #include "support/files/output_file.hpp"
 #include "support/terminal/signals.hpp"
 
 namespace gatord::daemon {
+
+/// Fails if fewer agents came than `--agents` asked for.
+support::Failure missing_agents(const Settings& settings, std::uint64_t came);
 
 /// A MockServer with all that `serve` and `run` put around it: log, console, control socket, HTTP and output files.
 class Service {
@@ -33,6 +38,7 @@ class Service {
   mock::MockServer& server() { return *server_; }
   Console& console() { return console_; }
   [[nodiscard]] const std::string& commands() const { return commands_; }
+  [[nodiscard]] bool logs_warnings() const { return log_.shows(protocol::Severity::warning); }
   [[nodiscard]] std::uint64_t agents_left() const { return agents_left_; }
   [[nodiscard]] bool stop_requested() const { return stop_requested_; }
 

@@ -22,6 +22,7 @@ struct Settings {
   bool quiet = false;
   bool echo = false;
   report::DirectoryStyle style = report::DirectoryStyle::tables;
+  report::LayerView layers;
 
   bool daemon = false;
   std::string pid_file;

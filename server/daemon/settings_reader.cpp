@@ -32,6 +32,12 @@ auto store_duration(support::Duration& target) {
   };
 }
 
+/// The names are in the order of the enumeration.
+template <class Choice>
+auto store_choice(Choice& target, std::span<const std::string_view> names) {
+  return [&target, names](const std::string& text) { target = static_cast<Choice>(support::choose(text, names)); };
+}
+
 auto store_log_level(std::string& target) {
   return [&target](const std::string& text) {
     target = support::lower(text);
@@ -78,6 +84,7 @@ std::vector<Option> options_of(Settings& s) {
       {"--peer-timeout", takes::duration, "Drop a TCP peer whose machine is gone for this long (60s)",
        store_duration(s.limits.peer_timeout)},
   };
+  add_layer_options(options, s.layers);
   add_limit_options(options, s.limits);
   return options;
 }
@@ -167,14 +174,23 @@ void add_limit_options(std::vector<Option>& options, mock::Limits& limits) {
       });
 }
 
+void add_layer_options(std::vector<Option>& options, report::LayerView& view) {
+  using View = report::LayerView;
+  options.insert(options.end(),
+                 {
+                     {"--top", takes::count, "Show this many layers of each network, and sum the rest",
+                      [&view](const std::string& text) { view.top = support::count_option(text, 1, UINT32_MAX); }},
+                     {"--all", takes::nothing, "Show every layer, with its whole name", store(view.all)},
+                     {"--by", takes::text("GROUP"), "A row for each layer, kind or backend",
+                      store_choice(view.by, View::group_names)},
+                     {"--order", takes::text("ORDER"), "Of the rows: time or execution",
+                      store_choice(view.order, View::order_names)},
+                 });
+}
+
 Option style_option(report::DirectoryStyle& style) {
-  return {"--style", takes::text("STYLE"), "Layout of the directory: tables or gatordmock",
-          [&style](const std::string& text) {
-            const std::string name = support::lower(text);
-            if (name != "tables" && name != "gatordmock")
-              throw support::Error('"' + text + "\" is not one of tables, gatordmock");
-            style = name == "tables" ? report::DirectoryStyle::tables : report::DirectoryStyle::gatordmock;
-          }};
+  static constexpr std::array<std::string_view, 2> names{"tables", "gatordmock"};
+  return {"--style", takes::text("STYLE"), "Layout of the directory: tables or gatordmock", store_choice(style, names)};
 }
 
 }  // namespace gatord::daemon

@@ -28,6 +28,9 @@ class SettingsReader {
 /// Adds the limits that also apply to a recording.
 void add_limit_options(std::vector<support::Option>& options, mock::Limits& limits);
 
+/// Adds the options that choose the rows of the tables of layers.
+void add_layer_options(std::vector<support::Option>& options, report::LayerView& view);
+
 support::Option style_option(report::DirectoryStyle& style);
 
 }  // namespace gatord::daemon

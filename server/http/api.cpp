@@ -37,11 +37,28 @@ std::uint64_t number_in(std::string_view text, std::string_view what) {
   throw Refusal(400, fmt::format("{} must be a whole number, not {}", what, protocol::excerpt(text)));
 }
 
-std::optional<std::uint64_t> query_number(const Request& request, const std::string& name) {
+std::optional<std::string_view> query_text(const Request& request, const std::string& name) {
   for (const std::string_view pair : support::split(request.query, '&')) {
-    if (pair.starts_with(name + '=')) return number_in(pair.substr(name.size() + 1), name);
+    if (pair.starts_with(name + '=')) return pair.substr(name.size() + 1);
   }
   return std::nullopt;
+}
+
+std::optional<std::uint64_t> query_number(const Request& request, const std::string& name) {
+  const std::optional<std::string_view> text = query_text(request, name);
+  return text ? std::optional(number_in(*text, name)) : std::nullopt;
+}
+
+report::LayerView layer_view_of(const Request& request) {
+  using View = report::LayerView;
+  try {
+    return {
+        query_number(request, "top").value_or(0), query_number(request, "all").value_or(0) != 0,
+        static_cast<View::Group>(support::choose(query_text(request, "by").value_or("layer"), View::group_names)),
+        static_cast<View::Order>(support::choose(query_text(request, "order").value_or("time"), View::order_names))};
+  } catch (const support::Error& error) {
+    throw Refusal(400, error.what());
+  }
 }
 
 /// A request's JSON object.
@@ -171,10 +188,11 @@ class Api {
   [[nodiscard]] Reply dump(const Request& request) const {
     const support::Terminal terminal{.width = query_number(request, "width").value_or(0),
                                      .colour = query_number(request, "colour").value_or(0) != 0};
+    const report::LayerView view = layer_view_of(request);
     std::string text;
     for (const mock::Snapshot snapshot = snapshot_of(query_number(request, "agent"));
          const auto& one : snapshot.agents) {
-      text.append(text.empty() ? "" : "\n").append(report::agent_text(*one, terminal));
+      text.append(text.empty() ? "" : "\n").append(report::agent_text(*one, terminal, {}, view));
     }
     return at_once({200, text.empty() ? "No agent has connected.\n" : std::move(text), "text/plain; charset=utf-8"});
   }

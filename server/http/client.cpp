@@ -66,8 +66,9 @@ Response fetch(const sockets::Address& address, const std::string& target, const
                support::Duration timeout) {
   boost::asio::io_context io(1);
   Call call(io, address, target, body, std::nullopt);
-  for (bool frozen = false; io.run_for(timeout / 5), !call.outcome; frozen = is_frozen(address, timeout)) {
-    if (frozen)
+  const support::Duration quiet = timeout / 5;
+  while (io.run_for(quiet), !call.outcome) {
+    if (is_frozen(address, timeout - quiet) && io.poll() == 0)
       throw support::Error(fmt::format("no answer from the server at {} for {}; is its process stopped?",
                                        address.text(), support::format_duration(timeout)));
   }

@@ -91,7 +91,7 @@ class Client : public std::enable_shared_from_this<Client> {
       const bool refused = c.site_->clients > max_clients && first;
       if (!refused) co_await c.read(parser);
       // A client that just leaves, or keeps its connection idle, has asked nothing.
-      if (c.error_ && !parser.got_some() && (!first || c.error_ == beast::error::end_of_stream)) co_return;
+      if (c.error_ && !parser.got_some() && (!first || c.error_ == asio::error::eof)) co_return;
 
       c.keep_alive_ = !refused && !c.error_ && parser.get().keep_alive();
       ++c.site_->answering;
@@ -110,15 +110,33 @@ class Client : public std::enable_shared_from_this<Client> {
  private:
   using Parser = beast::request_parser<beast::string_body>;
 
-  sockets::Task read(Parser& parser) {
-    parser.header_limit(max_header);
-    parser.body_limit(max_body);
-    // The stream's own timeout would close it, and leave no way to answer 408.
+  /// The stream's own timeout would close it, and leave no way to answer 408.
+  void limit_reading() {
     stream_.expires_never();
     timer_.expires_after(request_timeout);
     timer_.async_wait([self = shared_from_this()](ErrorCode cancelled) {
       if (!cancelled && Clock::now() >= self->timer_.expiry()) self->stream_.cancel();
     });
+  }
+
+  /// Until a request begins. Some clients send an empty line after a body.
+  sockets::Task idle() {
+    limit_reading();
+    while (!error_) {
+      const std::string_view input(static_cast<const char*>(input_.data().data()), input_.size());
+      input_.consume(std::min(input.find_first_not_of("\r\n"), input.size()));
+      if (input_.size() > 0) co_return;
+      const auto [error, size] = co_await stream_.async_read_some(input_.prepare(max_header), with_error);
+      input_.commit(size);
+      error_ = !error && Clock::now() >= timer_.expiry() ? asio::error::operation_aborted : error;
+    }
+  }
+
+  sockets::Task read(Parser& parser) {
+    parser.header_limit(max_header);
+    parser.body_limit(max_body);
+    co_await idle();
+    limit_reading();
     for (bool invited = false; !error_ && !parser.is_done();) {
       if (parser.is_header_done() && !std::exchange(invited, true) &&
           boost::beast::iequals(parser.get()[beast::field::expect], "100-continue")) {

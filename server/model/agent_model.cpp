@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "server/model/counter_identity.hpp"
+
 namespace gatord::model {
 namespace {
 
@@ -32,8 +34,15 @@ void AgentModel::set_directory(protocol::Directory directory) {
     findings.add({protocol::Code::directory_changed, findings.packet_offset(), "directory",
                   "other records: " + outline(index), "the same as before: " + outline(*directory_)});
   }
-  series.use_directory(index, findings);
-  directory_ = std::move(index);
+  descriptions_ = std::make_unique<CounterDescriptions>(directory_.emplace(std::move(index)));
+  series.use_directory(*directory_, *descriptions_, findings);
+  if (listener_ != nullptr) listener_->on_directory(*descriptions_);
+}
+
+void AgentModel::finish() {
+  const auto is_saturated = [](const SeriesState& state) { return state.series.raw_sum == UINT64_MAX; };
+  if (timeline.saturated() || jobs.saturated() || std::ranges::any_of(series.states(), is_saturated))
+    findings.add_earlier({protocol::Code::saturated_total, stream.bytes, "total", "2^64 or more", "less"});
 }
 
 mock::Agent AgentModel::snapshot(Detail detail) const {
@@ -53,8 +62,8 @@ mock::Agent AgentModel::snapshot(Detail detail) const {
                     .jobs = jobs.snapshot(),
                     .timeline = {.packets = stream.timeline_packets}};
   if (directory_) agent.directory = directory_->directory();
-  if (detail == Detail::all) timeline.describe(agent.timeline);
   findings.describe(agent);
+  if (detail == Detail::all) timeline.describe(agent);
   return agent;
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -14,6 +15,7 @@
 #include "gatord/protocol/directory_index.hpp"
 #include "gatord/protocol/metadata.hpp"
 #include "gatord/protocol/selection.hpp"
+#include "server/model/counter_identity.hpp"
 #include "server/model/events.hpp"
 #include "server/model/findings.hpp"
 #include "server/model/jobs.hpp"
@@ -55,9 +57,14 @@ class AgentModel {
   /// Null until a valid one has come.
   [[nodiscard]] const protocol::Metadata* metadata() const { return metadata_ ? &*metadata_ : nullptr; }
   [[nodiscard]] const protocol::DirectoryIndex* directory() const { return directory_ ? &*directory_ : nullptr; }
+  /// Valid with the directory.
+  [[nodiscard]] const CounterDescriptions& descriptions() const { return *descriptions_; }
   void set_metadata(protocol::Metadata metadata);
   /// For one that differs from the last.
   void set_directory(protocol::Directory directory);
+
+  /// Judges what only shows at the end.
+  void finish();
 
   enum class Detail : std::uint8_t { all, without_timeline };
   [[nodiscard]] mock::Agent snapshot(Detail detail = Detail::all) const;
@@ -75,6 +82,7 @@ class AgentModel {
   EventListener* listener_;
   std::optional<protocol::Metadata> metadata_;
   std::optional<protocol::DirectoryIndex> directory_;
+  std::unique_ptr<CounterDescriptions> descriptions_;
 };
 
 }  // namespace gatord::model

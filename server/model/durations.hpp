@@ -29,6 +29,7 @@ class Durations {
   void merge(const Durations& other);
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
+  [[nodiscard]] bool saturated() const { return total_ == UINT64_MAX; }
   [[nodiscard]] mock::Timing timing() const;
 
  private:

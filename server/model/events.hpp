@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "gatord/protocol/capture.hpp"
-#include "gatord/protocol/directory_index.hpp"
 #include "gatord/protocol/metadata.hpp"
+#include "server/model/counter_identity.hpp"
 
 namespace gatord::model {
 
@@ -35,8 +35,10 @@ class EventListener {
  public:
   virtual ~EventListener() = default;
   virtual void on_metadata(const protocol::Metadata& /*metadata*/) {}
+  /// The descriptions are valid until the next directory, or the end of the stream.
+  virtual void on_directory(const CounterDescriptions& /*descriptions*/) {}
   /// Every UID of the capture is in the directory.
-  virtual void on_capture(const Capture& /*capture*/, const protocol::DirectoryIndex& /*directory*/) {}
+  virtual void on_capture(const Capture& /*capture*/) {}
   virtual void on_span(const Span& /*span*/) {}
 };
 

@@ -1,7 +1,10 @@
 #include "server/model/findings.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
+
+#include <fmt/format.h>
 
 namespace gatord::model {
 
@@ -13,6 +16,8 @@ void Findings::add(const Problem& problem, std::uint64_t count) {
   constexpr std::size_t most_echoed = 16;
   const Severity severity = info_of(problem.code).severity;
   by_severity_.at(static_cast<std::size_t>(severity)) += count;
+  auto counted = std::ranges::find_if(by_code_, [&](const auto& entry) { return entry.first == problem.code; });
+  (counted != by_code_.end() ? *counted : by_code_.emplace_back(problem.code, 0)).second += count;
   if (echo_ != nullptr && echo_->size() < most_echoed) echo_->push_back(problem);
 
   const auto same = std::ranges::find_if(list_, [&](const Finding& finding) {
@@ -29,9 +34,35 @@ void Findings::add(const Problem& problem, std::uint64_t count) {
     const bool replaces = mildest != list_.end() && mildest->info().severity > severity;
     dropped_ += replaces ? mildest->count : count;
     if (!replaces) return;
+    serials_.erase(serials_.begin() + (mildest - list_.begin()));
     list_.erase(mildest);
   }
   list_.push_back({problem, packet_offset_, count});
+  serials_.push_back(++listed_);
+}
+
+std::span<const Finding> Findings::listed_after(std::uint64_t earlier) const {
+  return std::span(list_).subspan(
+      static_cast<std::size_t>(std::ranges::upper_bound(serials_, earlier) - serials_.begin()));
+}
+
+void Findings::add_gap(mock::Gap gap) {
+  const auto same = [&](const mock::Gap& known) {
+    return std::tie(known.figures, known.category, known.counter) == std::tie(gap.figures, gap.category, gap.counter);
+  };
+  if (std::ranges::none_of(gaps_, same)) gaps_.push_back(std::move(gap));
+}
+
+void Findings::add_loss(const Problem& problem, std::initializer_list<Figures> lost, std::uint64_t count) {
+  add_earlier(problem, count);
+  const protocol::CodeInfo& info = info_of(problem.code);
+  for (const Figures figures : lost) add_gap({figures, fmt::format("{} ({})", info.summary, info.name)});
+}
+
+void Findings::add_timeline_limit(std::string table, std::string seen, std::string allowed,
+                                  std::initializer_list<Figures> lost) {
+  add_loss({protocol::Code::timeline_limit, packet_offset_, std::move(table), std::move(seen), std::move(allowed)},
+           lost);
 }
 
 void Findings::add(const std::vector<Problem>& problems) {
@@ -47,6 +78,8 @@ void Findings::add_earlier(const Problem& problem, std::uint64_t count) {
 void Findings::describe(mock::Agent& agent) const {
   agent.findings = list_;
   std::ranges::stable_sort(agent.findings, {}, [](const Finding& finding) { return finding.info().severity; });
+  agent.finding_counts = by_code_;
+  agent.gaps = gaps_;
   agent.findings_dropped = dropped_;
   agent.errors = by_severity_[static_cast<std::size_t>(Severity::error)];
   agent.warnings = by_severity_[static_cast<std::size_t>(Severity::warning)];

@@ -3,6 +3,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
@@ -24,16 +27,32 @@ class Findings {
   /// For a problem that only shows later: its own offset is that of its packet.
   void add_earlier(const protocol::Problem& problem, std::uint64_t count = 1);
 
+  using Figures = mock::Gap::Figures;
+  /// Marks figures as incomplete or meaningless. The first reason for each stays.
+  void add_gap(mock::Gap gap);
+  /// A problem that loses data of these figures.
+  void add_loss(const protocol::Problem& problem, std::initializer_list<Figures> lost, std::uint64_t count = 1);
+  /// A table of the timeline is full.
+  void add_timeline_limit(std::string table, std::string seen, std::string allowed,
+                          std::initializer_list<Figures> lost);
+
   /// Every problem from now on is also appended to `echo`, up to a few for each packet.
   void echo_to(std::vector<protocol::Problem>* echo) { echo_ = echo; }
 
   [[nodiscard]] const std::vector<mock::Finding>& list() const { return list_; }
+  /// How many have entered the list so far, and the findings that came after that many.
+  [[nodiscard]] std::uint64_t listed() const { return listed_; }
+  [[nodiscard]] std::span<const mock::Finding> listed_after(std::uint64_t earlier) const;
   void describe(mock::Agent& agent) const;
 
  private:
   std::size_t limit_;
   std::uint64_t packet_offset_ = 0;
   std::vector<mock::Finding> list_;
+  std::vector<std::uint64_t> serials_;  ///< Of the list's entries, from 1.
+  std::uint64_t listed_ = 0;
+  std::vector<std::pair<protocol::Code, std::uint64_t>> by_code_;
+  std::vector<mock::Gap> gaps_;
   std::uint64_t dropped_ = 0;
   std::array<std::uint64_t, 3> by_severity_{};
   std::vector<protocol::Problem>* echo_ = nullptr;

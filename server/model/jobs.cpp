@@ -20,7 +20,10 @@ void JobTracker::add(const Capture& capture, protocol::JobMark mark, Findings& f
     return;
   }
   if (earlier) report_unpaired(mark.object_id, earlier.mapped().offset, "after", findings);
-  if (open_items_ >= max_open_items) abandon_open(findings);
+  if (open_items_ >= max_open_items) {
+    findings.add_gap({Findings::Figures::jobs, "more jobs were open at once than the limit (unpaired-job)"});
+    abandon_open(findings);
+  }
 
   Open open{findings.packet_offset(), capture.timestamp_ns, {capture.samples.begin(), capture.samples.end()}};
   std::ranges::sort(open.samples, {}, &Sample::uid);
@@ -35,6 +38,7 @@ void JobTracker::close(std::uint64_t object_id, const Open& open, const Capture&
   } else {
     findings.add({protocol::Code::end_before_start, findings.packet_offset() + protocol::header_size, "end of job",
                   std::to_string(after.timestamp_ns), fmt::format("at least its start, {}", open.start_ns)});
+    findings.add_gap({Findings::Figures::jobs, "a job ends before it starts, and has no time (end-before-start)"});
   }
   mock::Job job{object_id, open.start_ns, after.timestamp_ns, {}};
   for (const Sample sample : after.samples) {

@@ -27,6 +27,7 @@ class JobTracker {
   /// Reports the jobs that are still open.
   void abandon_open(Findings& findings);
 
+  [[nodiscard]] bool saturated() const { return durations_.saturated(); }
   [[nodiscard]] mock::Jobs snapshot() const;
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include "gatord/mock/snapshot.hpp"
 #include "gatord/protocol/directory.hpp"
 #include "gatord/protocol/directory_index.hpp"
+#include "server/model/counter_identity.hpp"
 #include "server/model/findings.hpp"
 
 namespace gatord::model {
@@ -41,22 +43,26 @@ struct Batch {
 /// Every series of an agent, across changes of its directory.
 class SeriesTable {
  public:
+  /// So that the sum of a batch cannot overflow.
+  static constexpr std::uint64_t largest_batch = UINT32_MAX;
+
   /// A series keeps up to `history_points` for plotting; fewer if the agent's series would pass `history_budget`.
   SeriesTable(std::size_t history_points, std::size_t history_budget)
       : wanted_points_(history_points), history_budget_(history_budget) {}
 
-  /// A series goes on if its UID still means the same counter. The others are kept apart, as replaced.
-  void use_directory(const protocol::DirectoryIndex& directory, Findings& findings);
+  /// A series goes on if the directory still has its counter, under any UID. The others are kept apart, as replaced.
+  void use_directory(const protocol::DirectoryIndex& directory, const CounterDescriptions& descriptions,
+                     Findings& findings);
 
   /// The position of a UID's series, which is started if need be. It holds until the directory changes.
-  std::uint32_t locate(protocol::Uid uid, const protocol::DirectoryIndex::Entry& entry, std::uint64_t timestamp_ns,
+  std::uint32_t locate(protocol::Uid uid, const CounterDescriptions& descriptions, std::uint64_t timestamp_ns,
                        std::uint64_t offset);
 
   void add(std::uint32_t position, const Totals& totals, const Batch& batch);
 
   /// How many captures may be added at once without coarsening that series' history.
   [[nodiscard]] std::uint64_t batch_limit(std::uint32_t position) const {
-    return points_ == 0 ? UINT64_MAX : states_[position].samples_per_point;
+    return points_ == 0 ? largest_batch : std::min(largest_batch, states_[position].samples_per_point);
   }
 
   [[nodiscard]] const std::vector<SeriesState>& states() const { return states_; }
@@ -75,8 +81,7 @@ class SeriesTable {
   std::size_t points_ = 0;
   std::vector<SeriesState> states_;
   std::vector<std::pair<protocol::Uid, std::uint32_t>> positions_;  ///< Sorted.
-  std::vector<mock::Series> replaced_;
-  std::size_t replaced_bytes_ = 0;
+  std::vector<SeriesState> replaced_;
 };
 
 }  // namespace gatord::model

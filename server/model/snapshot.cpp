@@ -1,6 +1,7 @@
 #include "gatord/mock/snapshot.hpp"
 
 #include <algorithm>
+#include <array>
 #include <ostream>
 #include <stdexcept>
 
@@ -14,6 +15,19 @@ namespace gatord::mock {
 using support::counted;
 using support::printable;
 
+std::string Series::label() const { return qualifier.empty() ? name : fmt::format("{} ({})", name, qualifier); }
+
+std::string_view name_of(Gap::Figures figures) {
+  constexpr std::array names{"counters", "counter totals",     "inferences", "inference times",
+                             "layers",   "the list of layers", "spans",      "jobs"};
+  return names.at(static_cast<std::size_t>(figures));
+}
+
+std::string Gap::subject() const {
+  if (!counter.empty()) return fmt::format("the counter \"{}\"", counter);
+  return fmt::format("{}{}{}", name_of(figures), category.empty() ? "" : " in ", category);
+}
+
 std::string Finding::message() const {
   return fmt::format("{}: {} at byte {}: saw {}, allowed {}", info().summary, problem.field, problem.offset,
                      problem.seen, problem.allowed);
@@ -22,14 +36,21 @@ std::string Finding::message() const {
 bool Agent::passed() const { return errors == 0 && std::ranges::all_of(expectations, &Expectation::passed); }
 
 const Series* Agent::find_series(std::string_view name, std::uint32_t core) const {
-  const auto found =
-      std::ranges::find_if(series, [&](const Series& one) { return one.name == name && one.core == core; });
-  return found == series.end() ? nullptr : &*found;
+  const Series* found = nullptr;
+  for (const Series& one : series) {
+    if (one.core == core && (one.name == name || one.label() == name) &&
+        (found == nullptr || (found->replaced && !one.replaced)))
+      found = &one;
+  }
+  return found;
 }
 
 const Timing* Agent::find_layer(std::string_view name) const {
-  const auto found = std::ranges::find(timeline.layers_by_name, name, &NamedTiming::name);
-  return found == timeline.layers_by_name.end() ? nullptr : &found->timing;
+  for (const auto* layers : {&timeline.layers_by_name, &timeline.unnamed_layers}) {
+    if (const auto found = std::ranges::find(*layers, name, &NamedTiming::name); found != layers->end())
+      return &found->timing;
+  }
+  return nullptr;
 }
 
 const Finding* Agent::find_finding(std::string_view code) const {
@@ -38,8 +59,30 @@ const Finding* Agent::find_finding(std::string_view code) const {
   return found == findings.end() ? nullptr : &*found;
 }
 
+const Gap* Agent::find_gap(Gap::Figures figures, std::string_view category, std::string_view counter) const {
+  const auto found = std::ranges::find_if(gaps, [&](const Gap& gap) {
+    return gap.figures == figures && (gap.category.empty() || gap.category == category) &&
+           (gap.counter.empty() || gap.counter == counter);
+  });
+  return found == gaps.end() ? nullptr : &*found;
+}
+
+std::uint64_t Agent::count_finding(std::string_view code) const {
+  const protocol::CodeInfo* info = protocol::find_code(code);
+  if (info == nullptr) {
+    std::vector<std::string> codes;
+    for (const protocol::CodeInfo& known : protocol::all_codes()) codes.emplace_back(known.name);
+    throw std::invalid_argument(
+        fmt::format("no finding has the code \"{}\"{}", code, support::suggestion(code, codes)));
+  }
+  for (const auto& [counted_code, count] : finding_counts) {
+    if (counted_code == info->code) return count;
+  }
+  return find_finding(code) != nullptr ? find_finding(code)->count : 0;
+}
+
 bool Snapshot::passed() const {
-  return agents.size() + agents_dropped > 0 && failed_agents_dropped == 0 &&
+  return agents.size() + agents_dropped > 0 && failed_agents_dropped == 0 && agents_lost == 0 &&
          std::ranges::all_of(agents, &Agent::passed);
 }
 
@@ -64,7 +107,7 @@ std::ostream& operator<<(std::ostream& out, const Agent& agent) {
                      counted(agent.capture_count, "capture"), counted(agent.timeline.inferences.count, "inference"));
   constexpr std::size_t most_series = 12;
   for (const Series& series : std::span(agent.series).first(std::min(agent.series.size(), most_series))) {
-    out << fmt::format("\n  counter \"{}\"{}: total {} in {}", printable(series.name),
+    out << fmt::format("\n  counter \"{}\"{}: total {} in {}", printable(series.label()),
                        series.per_core ? fmt::format(" core {}", series.core) : "",
                        support::format_number(series.total()), counted(series.samples, "sample"));
   }

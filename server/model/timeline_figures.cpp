@@ -7,40 +7,111 @@
 
 namespace gatord::model {
 
-bool TimelineFigures::make_room(std::size_t items, std::size_t bytes) {
-  if (items_ + items <= limit_ && bytes_ + bytes <= limit_ * bytes_per_name) {
-    items_ += items;
-    bytes_ += bytes;
-    return true;
+namespace {
+
+bool is_unnamed(std::string_view name) { return name.empty() || name == "<Unnamed>" || name == "(unnamed)"; }
+
+std::string without_numbers(std::string_view name) {
+  std::string text;
+  for (const char c : name) {
+    if (c < '0' || c > '9')
+      text += c;
+    else if (!text.ends_with('#'))
+      text += '#';
   }
-  findings_.add({protocol::Code::timeline_limit, findings_.packet_offset(), "networks, layers and names",
-                 fmt::format("{} with {} bytes", items_ + items, bytes_ + bytes),
-                 fmt::format("at most {}, of {} bytes on average", limit_, bytes_per_name)});
+  return text;
+}
+
+mock::Timing timing_of(const Durations& durations, bool meaningless) {
+  return meaningless ? mock::Timing{durations.count()} : durations.timing();
+}
+
+}  // namespace
+
+bool TimelineFigures::fits(Size& size, Size more, std::size_t limit) {
+  if (size.items + more.items > limit || size.bytes + more.bytes > limit * bytes_per_name) return false;
+  size = {size.items + more.items, size.bytes + more.bytes};
+  return true;
+}
+
+bool TimelineFigures::make_room(Size more) {
+  if (fits(size_, more, limit_)) return true;
+  findings_.add_timeline_limit(
+      "networks, layers and names", fmt::format("{} with {} bytes", size_.items + more.items, size_.bytes + more.bytes),
+      fmt::format("at most {}, of {} bytes on average", limit_, bytes_per_name), {Findings::Figures::layers});
   return false;
 }
 
 std::optional<TimelineFigures::Index> TimelineFigures::add_network() {
-  if (!make_room(1, 0)) return std::nullopt;
+  if (!make_room({1, 0})) return std::nullopt;
   networks_.emplace_back();
   return static_cast<Index>(networks_.size());
 }
 
 std::optional<TimelineFigures::Index> TimelineFigures::add_layer() {
-  if (!make_room(1, 0)) return std::nullopt;
+  if (!make_room({1, 0})) return std::nullopt;
   layers_.emplace_back();
   return static_cast<Index>(layers_.size() - 1);
 }
 
 TimelineFigures::Index TimelineFigures::backend(std::string_view name) {
   if (const auto known = backends_.find(name); known != backends_.end()) return known->second;
-  if (!make_room(1, name.size())) return 0;
+  if (!make_room({1, name.size()})) return 0;
   const auto added = backends_.emplace(name, static_cast<Index>(backends_.size() + 1)).first;
   backend_names_.emplace_back(added->first);
+  if (name == "GpuAcc" || name == "GpuFsa" || name == "EthosNAcc" || name == "VsiNpu")
+    findings_.add({protocol::Code::host_time, findings_.packet_offset(), "backend", std::string(name), "any"});
   return added->second;
 }
 
 void TimelineFigures::rename(std::string& name, std::string_view text) {
-  if (name != text && make_room(0, text.size() - std::min(text.size(), name.size()))) name = text;
+  if (name != text && make_room({0, text.size() - std::min(text.size(), name.size())})) name = text;
+}
+
+void TimelineFigures::name_layer(Index index, std::string_view name) {
+  Layer& layer = layers_[index];
+  if (layer.network != 0 && is_unnamed(layer.name)) --networks_[layer.network - 1].unnamed_layers;
+  rename(layer.name, name);
+  if (layer.network != 0 && is_unnamed(layer.name)) ++networks_[layer.network - 1].unnamed_layers;
+}
+
+void TimelineFigures::place_layer(Index layer, Index network) {
+  if (is_unnamed(layers_[layer].name)) ++networks_[network - 1].unnamed_layers;
+  std::vector<Index>& layers = networks_[network - 1].layers;
+  layers.push_back(layer);
+  layers_[layer].network = network;
+  layers_[layer].position = static_cast<Index>(layers.size());
+}
+
+bool TimelineFigures::has_run(Index network) const {
+  return networks_[network - 1].inferences.count() > 0 ||
+         std::ranges::any_of(layers_of(network), [this](Index layer) { return layers_[layer].executions.count() > 0; });
+}
+
+std::size_t TimelineFigures::fingerprint(Index network) const {
+  std::string text = networks_[network - 1].name;
+  for (const Index layer : layers_of(network))
+    text += fmt::format("\n{} {}", layers_[layer].backend, layers_[layer].name);
+  return std::hash<std::string>()(text);
+}
+
+bool TimelineFigures::fold_newest(Index earlier) {
+  const auto newest = static_cast<Index>(networks_.size());
+  const std::vector<Index>& layers = layers_of(newest);
+  const std::size_t first = layers_.size() - layers.size();
+  const auto name = [this](Index layer) -> const std::string& { return name_of(layer); };
+  if (has_run(newest) || std::ranges::any_of(layers, [first](Index layer) { return layer < first; }) ||
+      !std::ranges::equal(layers, layers_of(earlier), {}, name, name))
+    return false;
+  // As `rename` has charged them.
+  size_.bytes -= networks_.back().name.size();
+  for (const Index layer : layers)
+    size_.bytes -= name_of(layer).size() - std::min(name_of(layer).size(), Layer().name.size());
+  size_.items -= 1 + layers.size();
+  layers_.resize(first);
+  networks_.pop_back();
+  ++networks_[earlier - 1].loads;
+  return true;
 }
 
 void TimelineFigures::expect_backend(Index layer, Index backend) {
@@ -66,11 +137,28 @@ void TimelineFigures::add_inference(Index network, const Interval& interval) {
 void TimelineFigures::add_other_span(std::string_view name, const Interval& interval) {
   auto entry = other_spans_.find(name);
   if (entry == other_spans_.end()) {
-    if (!make_room(1, name.size())) return;
-    entry = other_spans_.emplace(name, Durations()).first;
+    // The last part of the table is kept for the names without numbers.
+    const bool whole = fits(spans_size_, {1, name.size()}, limit_ - limit_ / 8);
+    const std::string key = whole ? std::string(name) : without_numbers(name);
+    if (!whole && !other_spans_.contains(key) && !fits(spans_size_, {1, key.size()}, limit_))
+      return findings_.add_timeline_limit("names of other spans", "one more", fmt::format("at most {}", limit_),
+                                          {Findings::Figures::spans});
+    entry = other_spans_.try_emplace(key).first;
   }
   entry->second.add(interval.end_ns - interval.start_ns);
-  if (listener_ != nullptr) tell(Span::Kind::other, name, 0, 0, interval);
+  if (listener_ != nullptr) tell(Span::Kind::other, entry->first, 0, 0, interval);
+}
+
+bool TimelineFigures::mark_asynchronous(Index network) {
+  if (network != 0) networks_[network - 1].asynchronous = true;
+  return !std::exchange(asynchronous_, true);
+}
+
+std::string TimelineFigures::shown_name(const Layer& layer) const {
+  if (!is_unnamed(layer.name) || (layer.network != 0 && networks_[layer.network - 1].unnamed_layers == 1))
+    return layer.name;
+  return fmt::format("{} #{}", layer.name.empty() ? "(unnamed)" : layer.name,
+                     layer.network != 0 ? layer.position : &layer - layers_.data() + 1);
 }
 
 void TimelineFigures::tell(Span::Kind kind, std::string_view name, Index backend, Index network,
@@ -82,17 +170,37 @@ std::string_view TimelineFigures::backend_name(Index backend) const {
   return backend == 0 ? "" : backend_names_[backend - 1];
 }
 
-void TimelineFigures::describe(mock::Timeline& timeline) const {
-  timeline.inferences = inferences_.timing();
+bool TimelineFigures::saturated() const {
+  return inferences_.saturated() || std::ranges::any_of(layers_, &Durations::saturated, &Layer::executions) ||
+         std::ranges::any_of(other_spans_, [](const auto& entry) { return entry.second.saturated(); });
+}
+
+void TimelineFigures::describe(mock::Agent& agent) const {
+  mock::Timeline& timeline = agent.timeline;
+  timeline.inferences = timing_of(inferences_, asynchronous_);
   for (const Network& network : networks_) {
-    timeline.networks.push_back(
-        {static_cast<Index>(timeline.networks.size() + 1), network.name, network.inferences.timing()});
+    timeline.networks.push_back({static_cast<Index>(timeline.networks.size() + 1), network.name,
+                                 timing_of(network.inferences, network.asynchronous), network.loads});
   }
   timeline.unfinished_spans = unfinished_;
   timeline.unattributed_executions = unattributed_;
   timeline.layers = describe_layers();
-  timeline.layers_by_name = layers_by_name();
+  std::multimap<std::string, const Layer*> named;
+  std::multimap<std::string, const Layer*> unnamed;
+  for (const Layer& layer : layers_) {
+    named.emplace(shown_name(layer), &layer);
+    if (is_unnamed(layer.name)) unnamed.emplace(layer.name, &layer);
+    if (const std::string doubt = doubt_of(layer); !doubt.empty()) {
+      timeline.incomplete_layers.emplace(shown_name(layer), doubt);
+      timeline.incomplete_layers.emplace(layer.name, doubt);
+    }
+  }
+  timeline.layers_by_name = by_name(named);
+  timeline.unnamed_layers = by_name(unnamed);
   for (const auto& [name, durations] : other_spans_) timeline.other_spans.push_back({name, durations.timing()});
+  if (waiting_)
+    agent.gaps.push_back(
+        {mock::Gap::Figures::layer_list, "some executions still wait for the description of their layers"});
 }
 
 std::vector<mock::Layer> TimelineFigures::describe_layers() const {
@@ -105,7 +213,8 @@ std::vector<mock::Layer> TimelineFigures::describe_layers() const {
     std::string backend(backend_name(layer.backend).substr(0, longest_backend));
     for (const Index more : layer.more_backends)
       backend.append("+").append(backend_name(more).substr(0, longest_backend));
-    layers.push_back({layer.network, layer.name, std::move(backend), layer.executions.timing()});
+    layers.push_back(
+        {layer.network, shown_name(layer), std::move(backend), layer.executions.timing(), 0, layer.position});
     network_totals[layer.network] += static_cast<double>(layers.back().executions.total_ns);
   }
   for (mock::Layer& layer : layers) {
@@ -117,15 +226,24 @@ std::vector<mock::Layer> TimelineFigures::describe_layers() const {
   return layers;
 }
 
-std::vector<mock::NamedTiming> TimelineFigures::layers_by_name() const {
-  std::multimap<std::string_view, const Durations*> by_name;
-  for (const Layer& layer : layers_) by_name.emplace(layer.name, &layer.executions);
+std::string TimelineFigures::doubt_of(const Layer& layer) const {
+  const Network* network = layer.network == 0 ? nullptr : &networks_[layer.network - 1];
+  if (network != nullptr && network->asynchronous && layer.executions.count() < network->inferences.count())
+    return "Arm NN leaves out the last executions of an asynchronous inference (asynchronous-inference)";
+  if (layer.executions.count() == 0 && unattributed_ > 0)
+    return fmt::format("{} executions belong to no known layer, and may be this one's", unattributed_);
+  return {};
+}
+
+std::vector<mock::NamedTiming> TimelineFigures::by_name(const std::multimap<std::string, const Layer*>& layers) const {
   std::vector<mock::NamedTiming> timings;
-  for (auto entry = by_name.begin(); entry != by_name.end();) {
-    const std::string_view name = entry->first;
+  for (auto entry = layers.begin(); entry != layers.end();) {
+    mock::NamedTiming& named = timings.emplace_back(mock::NamedTiming{entry->first});
     Durations together;
-    for (; entry != by_name.end() && entry->first == name; ++entry) together.merge(*entry->second);
-    timings.push_back({std::string(name), together.timing()});
+    for (; entry != layers.end() && entry->first == named.name; ++entry) {
+      together.merge(entry->second->executions);
+    }
+    named.timing = together.timing();
   }
   return timings;
 }

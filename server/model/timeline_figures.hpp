@@ -28,7 +28,7 @@ class TimelineFigures {
   using Index = std::uint32_t;
   static constexpr std::size_t bytes_per_name = 128;  ///< On average, at the limit.
 
-  /// `limit` bounds networks, layers, backends and names of other spans together.
+  /// `limit` bounds networks, layers and backends together. Other spans have as many names again.
   TimelineFigures(std::size_t limit, Findings& findings, EventListener* listener)
       : limit_(limit), findings_(findings), listener_(listener) {}
 
@@ -38,55 +38,89 @@ class TimelineFigures {
   Index backend(std::string_view name);
 
   void name_network(Index network, std::string_view name) { rename(networks_[network - 1].name, name); }
-  void name_layer(Index layer, std::string_view name) { rename(layers_[layer].name, name); }
-  void place_layer(Index layer, Index network) { layers_[layer].network = network; }
-  [[nodiscard]] Index network_of(Index layer) const { return layers_[layer].network; }
+  void name_layer(Index index, std::string_view name);
+  /// For a layer that is in no network yet.
+  void place_layer(Index layer, Index network);
   /// For a layer that has not run yet.
   void expect_backend(Index layer, Index backend);
+
+  [[nodiscard]] Index network_of(Index layer) const { return layers_[layer].network; }
+  [[nodiscard]] const std::string& name_of(Index layer) const { return layers_[layer].name; }
+  [[nodiscard]] Index layer_count() const { return static_cast<Index>(layers_.size()); }
+  [[nodiscard]] const std::vector<Index>& layers_of(Index network) const { return networks_[network - 1].layers; }
+  [[nodiscard]] bool has_run(Index network) const;
+  /// Whether a quarter of the limit is used.
+  [[nodiscard]] bool crowded() const { return size_.items > limit_ / 4 || size_.bytes > limit_ * bytes_per_name / 4; }
+  /// Equal for networks with the same name, and the same names and backends of layers.
+  [[nodiscard]] std::size_t fingerprint(Index network) const;
+
+  /// Takes back the newest network, as another load of `earlier`. False, with nothing changed, unless its layers are
+  /// the newest ones, have not run, and have the names of those of `earlier`.
+  bool fold_newest(Index earlier);
 
   void add_inference(Index network, const Interval& interval);
   void add_execution(Index index, Index backend, const Interval& interval) {
     Layer& layer = layers_[index];
     if (backend != layer.backend) note_backend(layer, backend);
     layer.executions.add(interval.end_ns - interval.start_ns);
-    if (listener_ != nullptr) tell(Span::Kind::layer, layer.name, backend, layer.network, interval);
+    if (listener_ != nullptr) tell(Span::Kind::layer, shown_name(layer), backend, layer.network, interval);
   }
+  /// Past the limit, a new name counts under its text without numbers.
   void add_other_span(std::string_view name, const Interval& interval);
 
-  [[nodiscard]] std::uint64_t inference_count() const { return inferences_.count(); }
+  /// The times of this network's inferences mean nothing. False if that was known.
+  bool mark_asynchronous(Index network);
   void count_unfinished() { ++unfinished_; }
   void count_unattributed(std::uint64_t executions) { unattributed_ += executions; }
+  /// Whether executions wait for the description of their layers.
+  void set_waiting(bool waiting) { waiting_ = waiting; }
 
-  void describe(mock::Timeline& timeline) const;
+  [[nodiscard]] std::uint64_t inference_count() const { return inferences_.count(); }
+  [[nodiscard]] bool saturated() const;
+  void describe(mock::Agent& agent) const;
 
  private:
   struct Network {
     std::string name;
     Durations inferences;
+    std::vector<Index> layers;
+    std::uint64_t loads = 1;
+    std::size_t unnamed_layers = 0;
+    bool asynchronous = false;
   };
   struct Layer {
     Index network = 0;
     Index backend = 0;
     Durations executions;
+    Index position = 0;
     std::string name = "(unnamed)";
     std::vector<Index> more_backends;
   };
+  struct Size {
+    std::size_t items = 0;
+    std::size_t bytes = 0;
+  };
 
-  bool make_room(std::size_t items, std::size_t bytes);
+  static bool fits(Size& size, Size more, std::size_t limit);
+  bool make_room(Size more);
   void rename(std::string& name, std::string_view text);
   static void note_backend(Layer& layer, Index backend);
+  [[nodiscard]] std::string shown_name(const Layer& layer) const;
   void tell(Span::Kind kind, std::string_view name, Index backend, Index network, const Interval& interval) const;
   [[nodiscard]] std::string_view backend_name(Index backend) const;
   [[nodiscard]] std::vector<mock::Layer> describe_layers() const;
-  [[nodiscard]] std::vector<mock::NamedTiming> layers_by_name() const;
+  [[nodiscard]] std::string doubt_of(const Layer& layer) const;
+  [[nodiscard]] std::vector<mock::NamedTiming> by_name(const std::multimap<std::string, const Layer*>& layers) const;
 
   std::size_t limit_;
   Findings& findings_;
   EventListener* listener_;
-  std::size_t items_ = 0;
-  std::size_t bytes_ = 0;
+  Size size_;
+  Size spans_size_;
   std::uint64_t unfinished_ = 0;
   std::uint64_t unattributed_ = 0;
+  bool asynchronous_ = false;
+  bool waiting_ = false;
   Durations inferences_;
   std::vector<Network> networks_;
   std::vector<Layer> layers_;

@@ -30,18 +30,24 @@ void Connection::start() {
 
 Task Connection::read_loop(std::shared_ptr<Connection> self) {
   Connection& c = *self;
-  while (c.open()) {
+  for (bool was_full = false; c.open();) {
     const bool stalled = !c.close_by_ && Clock::now() < c.stalled_until_;
     if (stalled || c.session_.must_pause()) {
       co_await sockets::sleep_until(c.pause_, stalled ? c.stalled_until_ : Clock::now() + std::chrono::milliseconds(1));
       continue;
     }
+    const std::uint64_t bytes_before = c.session_.model().stream.bytes;
     const Read result = c.read_once();
-    const bool out_of_time =
-        c.close_by_ && Clock::now() >= *c.close_by_ && c.session_.model().stream.bytes > c.bytes_to_drain_;
+    const std::uint64_t bytes = c.session_.model().stream.bytes;
+    // What a TCP peer had sent can still be on its way, and follows once there is room.
+    constexpr std::uint64_t large_read = 16U << 10;
+    const bool more_may_follow =
+        std::exchange(was_full, bytes - bytes_before >= large_read) && c.bytes_to_drain_ > bytes;
     if (result == Read::end)
       c.end(Ending::by_agent);
-    else if (out_of_time || (c.close_by_ && result == Read::nothing))
+    else if (c.close_by_ && result == Read::nothing && more_may_follow)
+      co_await sockets::sleep_until(c.pause_, Clock::now() + std::chrono::milliseconds(50));
+    else if (c.close_by_ && (result == Read::nothing || (Clock::now() >= *c.close_by_ && bytes > c.bytes_to_drain_)))
       c.end(Ending::by_server);
     else if (result == Read::some)
       co_await asio::post(c.hub_.io(), asio::use_awaitable);
@@ -82,14 +88,14 @@ Task Connection::timer_loop(std::shared_ptr<Connection> self) {
     else if (c.session_.id() != 0)
       c.advance();
     else
-      c.reject("no stream metadata within " +
-               support::format_duration(c.hub_.context().options.limits.handshake_timeout));
+      c.evict("no stream metadata within " +
+              support::format_duration(c.hub_.context().options.limits.handshake_timeout));
   }
 }
 
 void Connection::advance() {
-  apply(session_.advance(Clock::now()));
-  const script::Time wake = session_.wake_time().value_or(script::Time::max());
+  apply(session_.advance(Clock::now(), close_by_.has_value()));
+  const script::Time wake = close_by_ ? script::Time::max() : session_.wake_time().value_or(script::Time::max());
   if (wake < std::exchange(wake_, wake)) timer_.cancel();
 }
 
@@ -103,7 +109,10 @@ void Connection::apply(script::Actions actions) {
   }
   for (const protocol::Buffer& packet : actions.writes) queue(packet);
   write_queued();
-  if (actions.stall > support::Duration::zero()) stalled_until_ = Clock::now() + actions.stall;
+  if (actions.stall) {
+    stalled_until_ = Clock::now() + *actions.stall;
+    pause_.cancel();
+  }
   if (actions.disconnect) drain_and_close({});
 }
 
@@ -112,6 +121,7 @@ void Connection::queue(const protocol::Buffer& packet) {
     return session_.report(protocol::Code::commands_unread, "unread commands", fmt::format("{} bytes", unsent),
                            fmt::format("at most {}", max_unsent_bytes));
   }
+  session_.sending(packet);
   protocol::Writer(queued_).bytes(packet);
 }
 
@@ -131,9 +141,19 @@ void Connection::write_queued() {
 void Connection::drain_and_close(support::Duration grace) {
   if (close_by_ || !open()) return;
   bytes_to_drain_ = session_.model().stream.bytes + socket_.available();
+  // A sender that has gone can have left this much with its own system.
+  constexpr std::uint64_t most_in_transit = 16U << 20;
+  if (grace > support::Duration::zero() && socket_.local_endpoint().protocol().family() != AF_UNIX)
+    bytes_to_drain_ += most_in_transit;
   close_by_ = Clock::now() + grace;
   socket_.cancel();
   pause_.cancel();
+}
+
+void Connection::evict(const std::string& reason) {
+  // Its metadata may lie unread.
+  if (read_once() == Read::end) return end(Ending::by_agent);
+  if (open() && session_.id() == 0) reject(reason);
 }
 
 void Connection::reject(const std::string& reason) {

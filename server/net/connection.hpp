@@ -33,6 +33,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void drain_and_close(support::Duration grace);
   /// For a peer that is not yet an agent.
   void reject(const std::string& reason);
+  /// The same, unless it turns out to have become one.
+  void evict(const std::string& reason);
 
   Session& session() { return session_; }
   [[nodiscard]] bool open() const { return socket_.is_open(); }

@@ -33,8 +33,13 @@ void DepartedPeers::add(std::shared_ptr<const mock::Agent> agent) {
 
 void DepartedPeers::add(mock::Rejection rejection) {
   ++totals_.rejected;
+  if (rejection.was_agent) ++totals_.agents_lost;
   std::vector<mock::Rejection>& recent = totals_.recent_rejections;
-  if (recent.size() == kept_rejections) recent.erase(recent.begin());
+  if (recent.size() == kept_rejections) {
+    // A stray peer must not push out the reason for a failed verdict.
+    const auto stray = std::ranges::find(recent, false, &mock::Rejection::was_agent);
+    recent.erase(stray != recent.end() ? stray : recent.begin());
+  }
   recent.push_back(std::move(rejection));
 }
 

@@ -23,6 +23,7 @@ Hub::Hub(mock::Options options, Monitor* monitor)
   const mock::Options& given = context_.options;
   context_.script = script::parse_script(given.commands, given.commands_name,
                                          given.gatordmock_syntax ? script::Syntax::gatordmock : script::Syntax::strict);
+  check_limits(given.limits);
   for (const std::string& warning : context_.script.warnings) context_.log(Severity::warning, warning);
   if (!given.record_directory.empty()) {
     context_.recorder =
@@ -48,13 +49,14 @@ void Hub::accept(sockets::Socket socket, std::string peer) {
   constexpr std::size_t fewest_pending = 1024;
   const mock::Limits& limits = context_.options.limits;
   if (pending_.size() >= std::max(limits.max_agents, fewest_pending)) {
-    std::shared_ptr(pending_.front())->reject("too many peers are waiting without a handshake");
+    std::shared_ptr(pending_.front())->evict("too many peers are waiting without a handshake");
   }
   sockets::detect_vanished_peer(socket, limits.peer_timeout);
   const bool keep_history = agents_.size() + pending_.size() < DepartedPeers::agents_with_history;
   const auto connection = std::make_shared<Connection>(*this, std::move(socket), std::move(peer), keep_history);
   pending_positions_[connection.get()] = pending_.insert(pending_.end(), connection);
   connection->start();
+  if (stopping_) connection->drain_and_close(drain_grace);
 }
 
 void Hub::admit(Connection& connection) {
@@ -68,7 +70,7 @@ void Hub::admit(Connection& connection) {
 
 void Hub::reject(Connection& connection, const std::string& reason) {
   context_.log(Severity::warning, fmt::format("rejected {}: {}", connection.session().peer(), reason));
-  departed_.add(mock::Rejection{connection.session().peer(), reason});
+  departed_.add(mock::Rejection{connection.session().peer(), reason, connection.session().reader().began_as_agent()});
   pending_.erase(pending_positions_.extract(&connection).mapped());
   finish_if_idle();
 }
@@ -93,17 +95,35 @@ void Hub::depart(Connection& connection) {
 }
 
 void Hub::stop() {
-  // An agent can have come, sent everything and gone before it was accepted.
-  for (sockets::Listener& listener : listeners_) listener.accept_waiting(context_.options.limits.max_agents);
-  listeners_.clear();
   stopping_ = true;
   for (const auto& connection : pending_) connection->drain_and_close(drain_grace);
   for (const auto& [id, connection] : agents_) connection->drain_and_close(drain_grace);
+  accept_last();
   finish_if_idle();
 }
 
+// An agent can have come, sent everything and gone before it was accepted.
+void Hub::accept_last() {
+  constexpr std::size_t batch = 256;
+  const std::size_t room = std::min(batch, context_.options.limits.max_agents - agents_.size());
+  for (auto listener = listeners_.begin(); listener != listeners_.end();) {
+    listener->stop_accepting();
+    listener->accept_waiting(room - std::min(room, pending_.size()));
+    listener = listener->has_waiting() ? std::next(listener) : listeners_.erase(listener);
+  }
+}
+
 void Hub::finish_if_idle() {
-  if (stopping_ && agents_.empty() && pending_.empty()) work_.reset();
+  // Enough for a full backlog; past it, peers keep coming.
+  constexpr std::uint64_t most_rounds = 1U << 15;
+  const auto idle = [this] { return stopping_ && agents_.empty() && pending_.empty(); };
+  if (idle() && ++last_rounds_ <= most_rounds) accept_last();
+  if (!idle()) return;
+  for (const sockets::Listener& listener : listeners_)
+    departed_.add(
+        mock::Rejection{listener.address(), "connections were still waiting to be accepted at the stop", true});
+  listeners_.clear();
+  work_.reset();
 }
 
 mock::Snapshot Hub::snapshot() {

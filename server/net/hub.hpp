@@ -57,6 +57,7 @@ class Hub {
  private:
   void accept(sockets::Socket socket, std::string peer);
   void depart(Connection& connection);
+  void accept_last();
   void finish_if_idle();
 
   // First, so that it outlives the recorder, whose thread posts to it.
@@ -76,6 +77,7 @@ class Hub {
   mock::AgentId last_id_ = 0;
   std::uint64_t bytes_ = 0;
   bool stopping_ = false;
+  std::uint64_t last_rounds_ = 0;
 };
 
 }  // namespace gatord::net

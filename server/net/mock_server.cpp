@@ -80,7 +80,7 @@ class MockServer::Impl {
 
   Pending awaiting(script::Condition condition, Duration timeout, std::optional<AgentId> id) {
     return [this, condition = std::move(condition), timeout, id,
-            deadline = Clock::now() + timeout]() -> std::optional<Outcome> {
+            deadline = support::deadline_after(timeout)]() -> std::optional<Outcome> {
       const bool last_look = stopped() || Clock::now() >= deadline;
       Outcome outcome = nobody(id);
       bool final = false;
@@ -179,7 +179,7 @@ Outcome MockServer::wait_for(std::string_view condition, Duration timeout, std::
 
 Outcome MockServer::wait_until(const std::function<bool(const Snapshot&)>& condition, Duration timeout,
                                std::string_view description) const {
-  return complete([&, deadline = Clock::now() + timeout]() -> std::optional<Outcome> {
+  return complete([&, deadline = support::deadline_after(timeout)]() -> std::optional<Outcome> {
     const bool last_look = impl_->stopped() || Clock::now() >= deadline;
     const Snapshot now = snapshot();
     if (condition(now)) return Outcome{true, {}};
@@ -212,8 +212,8 @@ std::ostream& operator<<(std::ostream& out, const Outcome& outcome) {
 }
 
 Agent read_recording(const std::string& path, const Limits& limits) {
-  support::InputFile file(path);
-  return recording::read(file, {{limits}});
+  check_limits(limits);
+  return recording::read_one(path, limits);
 }
 
 Outcome check(const Agent& agent, std::string_view condition) {

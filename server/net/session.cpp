@@ -28,7 +28,10 @@ Session::Session(const SessionContext& context, std::string peer, bool keep_hist
 
 void Session::receive(protocol::Bytes bytes) {
   cached_.reset();
-  if (!context_.recorder || recording_cut_) return reader_.feed(bytes);
+  if (!context_.recorder || recording_cut_) {
+    reader_.feed(bytes);
+    return;
+  }
 
   const std::uint64_t limit = context_.options.limits.max_recording;
   const protocol::Bytes recorded = bytes.first(std::min<std::uint64_t>(bytes.size(), limit - model_.stream.bytes));
@@ -56,10 +59,10 @@ void Session::admit(mock::AgentId id) {
   context_.recorder->append(recording_, std::exchange(before_admission_, {}));
 }
 
-script::Actions Session::advance(script::Time now) {
+script::Actions Session::advance(script::Time now, bool closing) {
   if (!runner_) return {};
   cached_.reset();
-  script::Actions actions = runner_->advance(now);
+  script::Actions actions = closing ? script::Actions() : runner_->advance(now);
   for (const std::string& warning : runner_->take_warnings())
     context_.log(Severity::warning, fmt::format("agent {}: {}", id_, warning));
   log_new_findings();
@@ -97,7 +100,8 @@ mock::Agent Session::describe() const {
   mock::Agent agent = model_.snapshot();
   agent.id = id_;
   agent.source = peer_;
-  if (recording_) agent.recording = recording_->path;
+  if (recording_ && !(recording_->failed && recording_->error == std::errc::no_such_file_or_directory))
+    agent.recording = recording_->path;
   return agent;
 }
 
@@ -117,7 +121,7 @@ std::shared_ptr<const mock::Agent> Session::final_snapshot() {
   }
   log_new_findings();
   mock::Agent agent = describe();
-  if (runner_) agent.expectations = runner_->finish(agent);
+  if (runner_) runner_->finish(agent);
   for (const mock::Expectation& result : agent.expectations) {
     if (!result.passed)
       context_.log(Severity::error,
@@ -130,8 +134,8 @@ std::shared_ptr<const mock::Agent> Session::final_snapshot() {
 }
 
 void Session::log_new_findings() {
-  for (const auto& findings = model_.findings.list(); findings_logged_ < findings.size(); ++findings_logged_) {
-    const mock::Finding& finding = findings[findings_logged_];
+  for (const mock::Finding& finding :
+       model_.findings.listed_after(std::exchange(findings_logged_, model_.findings.listed()))) {
     context_.log(finding.info().severity, fmt::format("agent {}: {}: {}", id_, finding.info().name, finding.message()));
   }
 }

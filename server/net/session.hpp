@@ -29,7 +29,12 @@ struct SessionContext {
   std::unique_ptr<recording::Recorder> recorder;  ///< Null if the server does not record.
 
   void log(protocol::Severity severity, const std::string& message) const {
-    if (options.log) options.log(severity, message);
+    try {
+      if (options.log) options.log(severity, message);
+    } catch (...) {
+      // The host's callback runs on our threads, where an exception would end its process.
+      return;
+    }
   }
 };
 
@@ -44,7 +49,8 @@ class Session {
   void admit(mock::AgentId id);
 
   /// Runs the command file as far as it goes, and tells the log and the monitor what is new.
-  script::Actions advance(script::Time now);
+  /// Once the connection is `closing`, no further line is reached.
+  script::Actions advance(script::Time now, bool closing);
   [[nodiscard]] std::optional<script::Time> wake_time() const { return runner_ ? runner_->wake_time() : std::nullopt; }
 
   /// Whether reading must pause for the recording. The first pause is reported.
@@ -56,6 +62,11 @@ class Session {
   std::shared_ptr<const mock::Agent> snapshot();
   /// For after `flushed`.
   std::shared_ptr<const mock::Agent> final_snapshot();
+
+  /// Shows the monitor what goes to the agent.
+  void sending(protocol::Bytes packets) {
+    if (observer_) observer_->on_sent(packets, model_.stream.order);
+  }
 
   /// Adds a finding of the server's own.
   void report(protocol::Code code, std::string field, std::string seen, std::string allowed);
@@ -77,7 +88,7 @@ class Session {
   ingest::PipeReader reader_;
   std::optional<script::Runner> runner_;
   std::shared_ptr<const mock::Agent> cached_;
-  std::size_t findings_logged_ = 0;
+  std::uint64_t findings_logged_ = 0;
 
   protocol::Buffer before_admission_;
   std::shared_ptr<recording::Recorder::File> recording_;

@@ -1,6 +1,7 @@
 #include "server/recording/recorder.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -120,6 +121,8 @@ void Recorder::carry_out(const Job& job) const {
     std::error_code error = support::write_all(file.descriptor.get(), protocol::as_text(job.bytes));
     if (job.final_size && ::ftruncate(file.descriptor.get(), static_cast<off_t>(*job.final_size)) != 0)
       error = support::last_error();
+    if (struct stat status{}; job.done && ::fstat(file.descriptor.get(), &status) == 0 && status.st_nlink == 0)
+      error = std::make_error_code(std::errc::no_such_file_or_directory);
     if (job.done && ::close(file.descriptor.release()) != 0) error = support::last_error();
     if (error) fail(file, error);
   }

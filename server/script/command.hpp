@@ -30,6 +30,7 @@ struct Condition {
   long double value = 0;  ///< In nanoseconds, if it is a duration.
   bool is_duration = false;
   std::string expected;  ///< The measure, comparison and value in words.
+  std::optional<std::string> device;
 };
 
 /// A UID, or the name or glob of counters or categories.
@@ -52,6 +53,7 @@ struct Wait {
 struct Await {
   Condition condition;
   Duration within;
+  bool lacks_unit = false;
 };
 struct Expect {
   Condition condition;
@@ -88,7 +90,7 @@ struct Script {
   Acknowledge acknowledgement{Duration::zero()};
   bool selects_by_default = true;
   bool lenient = false;               ///< A name that matches nothing is passed over.
-  std::vector<std::string> warnings;  ///< About lines that were passed over.
+  std::vector<std::string> warnings;  ///< About lines that were passed over, or are probably mistakes.
 
   /// Whether a periodic selection is sent without waiting for anything that the application does.
   [[nodiscard]] bool selects_at_start() const {

@@ -6,26 +6,30 @@
 
 #include <fmt/format.h>
 
+#include "server/model/counter_identity.hpp"
 #include "server/script/names.hpp"
 
 namespace gatord::script {
 namespace {
 
 using mock::Agent;
-using mock::Series;
+using Figures = mock::Gap::Figures;
 using protocol::excerpt;
 
 /// One value that the condition is about.
 struct Reading {
   std::string name;
   long double value = 0;
-  std::string lack;  ///< Why there is no data, if there is none.
+  std::string lack;   ///< Why there is no data, if there is none.
+  std::string doubt;  ///< Why the value is known to be incomplete or meaningless, if it is.
 };
 
 struct Readings {
   std::vector<Reading> all;
   support::Failure failure;  ///< Why there is nothing to compare.
 };
+
+constexpr const char* saturated = "the total does not fit in 64 bits";
 
 long double real(std::uint64_t number) { return static_cast<long double>(number); }
 
@@ -59,50 +63,62 @@ Reading read_timing(std::string name, const mock::Timing& timing, Measure measur
   if (measure == Measure::p95) reading.value = real(timing.p95_ns);
   if (measure == Measure::p99) reading.value = real(timing.p99_ns);
   if (measure == Measure::max) reading.value = real(timing.max_ns);
+  if (timing.total_ns == UINT64_MAX && (measure == Measure::total || measure == Measure::mean))
+    reading.doubt = saturated;
   return reading;
 }
 
-Reading read_counter(const protocol::Counter& counter, const Condition& condition, const Agent& agent) {
-  Series all{.multiplier = counter.multiplier};
-  auto series = std::ranges::lower_bound(agent.series, counter.uid, {}, &Series::uid);
-  for (; series != agent.series.end() && series->uid <= counter.max_uid; ++series) {
-    if (series->replaced || condition.core.value_or(series->core) != series->core) continue;
-    all.samples += series->samples;
-    all.raw_sum += series->raw_sum;
-    all.raw_min = std::min(all.raw_min, series->raw_min);
-    all.raw_max = std::max(all.raw_max, series->raw_max);
-    if (series->last_capture >= all.last_capture) all.raw_last = series->raw_last;
-    all.last_capture = std::max(all.last_capture, series->last_capture);
-  }
-  if (all.samples == 0) return {counter.name, 0, "no samples (it was not selected, or no capture came)"};
-  switch (condition.measure) {
-    case Measure::total:
-      return {counter.name, real(all.raw_sum) * counter.multiplier};
-    case Measure::min:
-      return {counter.name, all.min()};
-    case Measure::max:
-      return {counter.name, all.max()};
-    case Measure::mean:
-      return {counter.name, all.mean()};
-    case Measure::last:
-      return {counter.name, all.last()};
-    default:
-      return {counter.name, real(all.samples)};
-  }
+/// Keeps the first doubt.
+void add_doubt(Reading& reading, const mock::Gap* gap) {
+  if (gap != nullptr && reading.doubt.empty()) reading.doubt = gap->reason;
+}
+
+Readings with_gap(Readings readings, const mock::Gap* gap) {
+  for (Reading& reading : readings.all) add_doubt(reading, gap);
+  return readings;
+}
+
+Reading read_counter(const model::CounterFigures& counter, Measure measure, const Agent& agent) {
+  const mock::Series& names = counter.names;
+  Reading reading{names.label(), real(counter.samples)};
+  if (counter.samples == 0) reading.lack = "no samples (it was not selected, or no capture came)";
+  if (measure == Measure::total) reading.value = counter.total;
+  if (measure == Measure::min) reading.value = counter.min;
+  if (measure == Measure::max) reading.value = counter.max;
+  if (measure == Measure::mean) reading.value = counter.total / real(std::max<std::uint64_t>(counter.samples, 1));
+  if (measure == Measure::last) reading.value = counter.last;
+
+  if (counter.changed_meaning && measure != Measure::count && measure != Measure::last)
+    reading.doubt = "a later directory changed the counter's units or class (directory-changed)";
+  if (counter.saturated && (measure == Measure::total || measure == Measure::mean)) reading.doubt = saturated;
+  add_doubt(reading, agent.find_gap(Figures::counters, names.category, names.name));
+  if (measure == Measure::total)
+    add_doubt(reading, agent.find_gap(Figures::counter_totals, names.category, names.name));
+  return reading;
 }
 
 Readings read_counters(const Condition& condition, const Agent& agent) {
-  const protocol::DirectoryIndex directory(agent.directory);
-  const std::vector<CounterEntry> entries = match_counters(condition.name, directory);
-  if (entries.empty()) return {{}, no_counter_matches(condition.name, directory)};
+  std::vector<model::CounterFigures> counters = model::counter_figures(agent, condition.core);
+  std::vector<CounterName> names;
+  std::vector<std::string_view> devices;
+  for (const model::CounterFigures& counter : counters) names.push_back({counter.names.category, counter.names.name});
+  std::vector<std::size_t> matches = match_counters(condition.name, names);
+  if (matches.empty()) return {{}, no_counter_matches(condition.name, names)};
+  if (condition.device) {
+    for (const std::size_t match : matches) devices.emplace_back(counters[match].names.device);
+    std::vector<std::size_t> on_device = match_names(*condition.device, devices);
+    if (on_device.empty()) return {{}, no_match("device of that counter", *condition.device, devices)};
+    for (std::size_t& position : on_device) position = matches[position];
+    matches = std::move(on_device);
+  }
   Readings readings;
-  for (const CounterEntry& entry : entries) {
-    if (const std::uint32_t core = condition.core.value_or(0); core >= entry.counter->cores()) {
-      return {{},
-              fmt::format("{} has no core {}: its last is {}", excerpt(entry.counter->name), core,
-                          entry.counter->cores() - 1)};
-    }
-    readings.all.push_back(read_counter(*entry.counter, condition, agent));
+  for (const std::size_t match : matches) {
+    const model::CounterFigures& counter = counters[match];
+    if (const std::uint32_t core = condition.core.value_or(0); core >= counter.cores)
+      return {
+          {},
+          fmt::format("{} has no core {}: its last is {}", excerpt(counter.names.label()), core, counter.cores - 1)};
+    readings.all.push_back(read_counter(counter, condition.measure, agent));
   }
   return readings;
 }
@@ -116,6 +132,29 @@ Readings read_named(std::string_view noun, const std::string& pattern, const std
   for (const std::size_t position : match_names(pattern, names)) readings.all.push_back(read(records[position]));
   if (readings.all.empty()) readings.failure = no_match(noun, pattern, names);
   return readings;
+}
+
+Readings read_layers(const Condition& condition, const Agent& agent) {
+  const auto read = [&](const mock::NamedTiming& layer) {
+    Reading reading = read_timing(layer.name, layer.timing, condition.measure, "0 executions");
+    const auto& incomplete = agent.timeline.incomplete_layers;
+    if (const auto doubt = incomplete.find(layer.name); doubt != incomplete.end()) reading.doubt = doubt->second;
+    return reading;
+  };
+  const auto& unnamed = agent.timeline.unnamed_layers;
+  const auto all_unnamed = std::ranges::find(unnamed, condition.name, &mock::NamedTiming::name);
+  Readings readings = all_unnamed != unnamed.end()
+                          ? Readings{{read(*all_unnamed)}}
+                          : read_named("layer", condition.name, agent.timeline.layers_by_name, read);
+  // A layer that is missing could match too, and fail.
+  const bool may_match_more =
+      readings.all.empty() || all_unnamed != unnamed.end() ||
+      (condition.name.find_first_of("*?") != std::string::npos && readings.all.front().name != condition.name);
+  for (const mock::Gap* gap : {agent.find_gap(Figures::layers), agent.find_gap(Figures::layer_list)}) {
+    if (gap != nullptr && may_match_more)
+      return {{}, readings.failure.value_or("only some of the layers") + "; " + gap->reason};
+  }
+  return with_gap(std::move(readings), agent.find_gap(Figures::layers));
 }
 
 Readings read(const Condition& condition, const Agent& agent) {
@@ -132,13 +171,15 @@ Readings read(const Condition& condition, const Agent& agent) {
     case Subject::counter:
       return read_counters(condition, agent);
     case Subject::layer:
-      return read_named("layer", name, agent.timeline.layers_by_name, [&](const mock::NamedTiming& layer) {
-        return read_timing(layer.name, layer.timing, condition.measure, "0 executions");
-      });
+      return read_layers(condition, agent);
     case Subject::inferences:
-      return {{read_timing("", agent.timeline.inferences, condition.measure, "0 inferences")}};
+      if (const mock::Gap* gap = agent.find_gap(Figures::inference_times); gap != nullptr && condition.is_duration)
+        return {{}, "no times: " + gap->reason};
+      return with_gap({{read_timing("", agent.timeline.inferences, condition.measure, "0 inferences")}},
+                      agent.find_gap(Figures::inferences));
     case Subject::jobs:
-      return {{read_timing("", agent.jobs.durations, condition.measure, "0 jobs")}};
+      return with_gap({{read_timing("", agent.jobs.durations, condition.measure, "0 jobs")}},
+                      agent.find_gap(Figures::jobs));
     case Subject::captures:
       return {{{"", real(agent.capture_count), agent.capture_count == 0 ? "0 captures" : ""}}};
     case Subject::warnings:
@@ -164,7 +205,8 @@ std::string describe(const Reading& reading, const Condition& condition) {
                      : condition.is_duration
                          ? fmt::format("{} ({:.0f} ns)", support::format_ns(reading.value), reading.value)
                          : fmt::format("{:.{}g}", reading.value, reading.value == std::floor(reading.value) ? 21 : 14);
-  return reading.name == condition.name ? text : fmt::format("{} for {}", text, excerpt(reading.name));
+  if (reading.name != condition.name) text += " for " + excerpt(reading.name);
+  return reading.doubt.empty() ? text : text + ", but " + reading.doubt;
 }
 
 }  // namespace
@@ -174,8 +216,12 @@ Judgement judge(const Condition& condition, const Agent& agent) {
   if (readings.failure) return {false, std::move(*readings.failure)};
 
   const bool expects_nothing = condition.measure == Measure::count && condition.comparison == Comparison::equal;
+  // What is missing could only make a count larger.
+  const bool is_lower_bound = condition.measure == Measure::count && (condition.comparison == Comparison::greater ||
+                                                                      condition.comparison == Comparison::at_least);
   const auto passes = [&](const Reading& reading) {
-    return (reading.lack.empty() || expects_nothing) && holds(reading.value, condition.comparison, condition.value);
+    return (reading.doubt.empty() || is_lower_bound) && (reading.lack.empty() || expects_nothing) &&
+           holds(reading.value, condition.comparison, condition.value);
   };
   Judgement judgement{std::ranges::all_of(readings.all, passes), {}};
   if (!judgement.passed) std::erase_if(readings.all, passes);

@@ -34,16 +34,9 @@ bool matches_glob(std::string_view pattern, std::string_view text) {
   return pattern.find_first_not_of('*', at) == std::string_view::npos;
 }
 
-Names counter_names(const DirectoryIndex& directory) {
+Names bare_names(const std::vector<CounterName>& counters) {
   Names names;
-  for (const CounterEntry& entry : directory.counters()) names.emplace_back(entry.counter->name);
-  return names;
-}
-
-/// The names of all counters, and then the name of each one's category.
-Names counter_and_category_names(const DirectoryIndex& directory) {
-  Names names = counter_names(directory);
-  for (const CounterEntry& entry : directory.counters()) names.emplace_back(entry.category->name);
+  for (const CounterName& counter : counters) names.push_back(counter.name);
   return names;
 }
 
@@ -69,22 +62,17 @@ std::string no_match(std::string_view noun, std::string_view pattern, const Name
       names.empty() ? ": the agent declared none" : support::suggestion(pattern, {names.begin(), names.end()}));
 }
 
-std::vector<CounterEntry> match_counters(std::string_view pattern, const DirectoryIndex& directory) {
-  std::vector<std::size_t> positions = match_names(pattern, counter_names(directory));
-  if (positions.empty() && pattern.find('/') != std::string_view::npos) {
-    std::vector<std::string> paths;
-    for (const CounterEntry& entry : directory.counters())
-      paths.push_back(entry.category->name + '/' + entry.counter->name);
-    positions = match_names(pattern, {paths.begin(), paths.end()});
-  }
-  std::vector<CounterEntry> entries;
-  entries.reserve(positions.size());
-  for (const std::size_t position : positions) entries.push_back(directory.counters()[position]);
-  return entries;
+std::vector<std::size_t> match_counters(std::string_view pattern, const std::vector<CounterName>& counters) {
+  std::vector<std::size_t> positions = match_names(pattern, bare_names(counters));
+  if (!positions.empty() || pattern.find('/') == std::string_view::npos) return positions;
+  std::vector<std::string> paths;
+  paths.reserve(counters.size());
+  for (const CounterName& counter : counters) paths.push_back(fmt::format("{}/{}", counter.category, counter.name));
+  return match_names(pattern, {paths.begin(), paths.end()});
 }
 
-std::string no_counter_matches(std::string_view pattern, const DirectoryIndex& directory) {
-  return no_match("counter", pattern, counter_names(directory));
+std::string no_counter_matches(std::string_view pattern, const std::vector<CounterName>& counters) {
+  return no_match("counter", pattern, bare_names(counters));
 }
 
 Resolution resolve_targets(const std::vector<Target>& targets, const DirectoryIndex* directory) {
@@ -97,13 +85,16 @@ Resolution resolve_targets(const std::vector<Target>& targets, const DirectoryIn
       continue;
     }
     const auto& pattern = std::get<std::string>(target);
-    const Names names = counter_and_category_names(*directory);
-    std::vector<CounterEntry> entries;
-    for (const std::size_t position : match_names(pattern, names))
-      entries.push_back(directory->counters()[position % directory->counters().size()]);
-    if (entries.empty()) entries = match_counters(pattern, *directory);
-    if (entries.empty() && !resolution.failure) resolution.failure = no_match("counter or category", pattern, names);
-    for (const CounterEntry& entry : entries) {
+    std::vector<CounterName> counters;
+    for (const auto& entry : directory->counters()) counters.push_back({entry.category->name, entry.counter->name});
+    // The names of all counters, and then the name of each one's category.
+    Names names = bare_names(counters);
+    for (const CounterName& counter : counters) names.push_back(counter.category);
+    std::vector<std::size_t> positions = match_names(pattern, names);
+    if (positions.empty()) positions = match_counters(pattern, counters);
+    if (positions.empty() && !resolution.failure) resolution.failure = no_match("counter or category", pattern, names);
+    for (const std::size_t position : positions) {
+      const DirectoryIndex::Entry& entry = directory->counters()[position % counters.size()];
       for (std::uint32_t uid = entry.counter->uid; uid <= entry.counter->max_uid; ++uid) {
         if (chosen.insert(uid).second) resolution.uids.push_back(static_cast<protocol::Uid>(uid));
       }

@@ -19,11 +19,14 @@ std::vector<std::size_t> match_names(std::string_view pattern, const std::vector
 /// "no counter matches "x"; did you mean ...".
 std::string no_match(std::string_view noun, std::string_view pattern, const std::vector<std::string_view>& names);
 
-using CounterEntry = protocol::DirectoryIndex::Entry;
+struct CounterName {
+  std::string_view category;
+  std::string_view name;
+};
 
 /// The counters that a pattern means, by their name or as "category/name".
-std::vector<CounterEntry> match_counters(std::string_view pattern, const protocol::DirectoryIndex& directory);
-std::string no_counter_matches(std::string_view pattern, const protocol::DirectoryIndex& directory);
+std::vector<std::size_t> match_counters(std::string_view pattern, const std::vector<CounterName>& counters);
+std::string no_counter_matches(std::string_view pattern, const std::vector<CounterName>& counters);
 
 struct Resolution {
   std::vector<protocol::Uid> uids;  ///< In the order given.

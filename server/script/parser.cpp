@@ -42,9 +42,12 @@ std::vector<MeasureName> measures_of(Subject subject) {
   }
 }
 
-void read_core(Words& words, Condition& condition) {
+void read_filters(Words& words, Condition& condition) {
+  if (condition.subject == Subject::counter && !condition.device && words.accept("device"))
+    condition.device = words.next("a device's name").text;
   if (condition.subject == Subject::counter && !condition.core && words.accept("core")) {
     condition.core = static_cast<std::uint32_t>(words.integer("a core", UINT16_MAX));
+    read_filters(words, condition);
   }
 }
 
@@ -66,10 +69,10 @@ Condition read_condition(Words& words) {
   Condition condition{.subject = static_cast<Subject>(subject)};
   const bool named = condition.subject < Subject::inferences || condition.subject > Subject::warnings;
   if (named) condition.name = words.next("a name").text;
-  read_core(words, condition);
+  read_filters(words, condition);
   const bool has_measure = named || (!words.at_end() && words.peek().text.find_first_of("<>=!0123456789") != 0);
   const std::string measure = has_measure ? read_measure(words, condition) : subjects[subject];
-  read_core(words, condition);
+  read_filters(words, condition);
   const std::size_t comparison = words.choose("a comparison", comparisons);
   condition.comparison = static_cast<Comparison>(comparison);
 
@@ -84,7 +87,7 @@ Condition read_condition(Words& words) {
     if (!number) Words::refuse("a number", value);
     condition.value = *number;
   }
-  read_core(words, condition);
+  read_filters(words, condition);
   condition.expected = fmt::format("{} {} {}", measure, comparisons[comparison], value);
   return condition;
 }
@@ -129,7 +132,8 @@ protocol::Buffer read_bytes(Words& words) {
 Command read_await(Words& words) {
   Condition condition = read_condition(words);
   words.choose("a deadline", {"within"});
-  return Await{std::move(condition), words.duration()};
+  const Duration within = words.duration();
+  return Await{std::move(condition), within, words.lacked_unit()};
 }
 
 Command read_command(Words& words, Syntax syntax) {
@@ -153,9 +157,29 @@ Command read_command(Words& words, Syntax syntax) {
     return words.choose("a time", {"after", "never"}) == 0 ? Acknowledge{words.duration()} : Acknowledge{};
   if (name == "stall") return Stall{words.duration()};
   if (name == "send") return SendBytes{read_bytes(words)};
-  if (name == "disconnect") return Disconnect{};
+  // GatordMock passes over a remark that begins with this word, and a false DISCONNECT would kill the application.
+  if (name == "disconnect") {
+    words.require_end();
+    return Disconnect{};
+  }
   throw support::Error(
       fmt::format("unknown command {}{}", protocol::excerpt(word), support::suggestion(word, commands)));
+}
+
+/// GatordMock ends a number at its first other character, so that `SET 10000 0, 1` and `WAIT 1000;` work.
+std::string as_gatordmock_reads(std::string_view line) {
+  std::string plain(line);
+  if (!line.starts_with("SET") && !line.starts_with("WAIT")) return plain;
+  for (std::size_t start = 0; start < std::min(plain.size(), plain.find_first_of("\"'"));) {
+    const std::size_t end = std::min(plain.find_first_of(" \t", start), plain.size());
+    const std::size_t digits_end = std::min(plain.find_first_not_of("0123456789", start), end);
+    const std::string_view word = std::string_view(plain).substr(start, end - start);
+    const bool is_ours = support::parse_duration(word, std::nullopt) || word.starts_with("0x") ||
+                         word.find('*') != std::string_view::npos;
+    if (digits_end > start && !is_ours) plain.replace(digits_end, end - digits_end, end - digits_end, ' ');
+    start = end + 1;
+  }
+  return plain;
 }
 
 }  // namespace
@@ -167,11 +191,18 @@ Script parse_script(std::string_view text, std::string_view origin, Syntax synta
   bool has_acknowledgement = false;
   for (const std::string_view line : support::lines_of(text)) {
     ++number;
-    Words words(line);
+    const std::string plain = strict ? std::string(line) : as_gatordmock_reads(line);
+    Words words(plain);
     if (words.at_end()) continue;
     try {
       Command command = read_command(words, syntax);
       if (strict) words.require_end();
+      if (const auto* await = std::get_if<Await>(&command); await != nullptr && await->lacks_unit)
+        script.warnings.push_back(fmt::format("{}:{}: WITHIN has no unit, so it is {}", origin, number,
+                                              support::format_duration(await->within)));
+      if (const auto* select = std::get_if<SelectPeriodic>(&command);
+          !strict && select != nullptr && select->targets.empty() && select->period_us != 0)
+        throw support::Error("GatordMock ignores a SET without counters");
       if (std::holds_alternative<SelectPeriodic>(command)) script.selects_by_default = false;
       if (const auto* acknowledge = std::get_if<Acknowledge>(&command)) {
         if (std::exchange(has_acknowledgement, true)) throw support::Error("a file has one ACK at most");

@@ -55,6 +55,7 @@ Actions Runner::advance(Time now) {
   Actions actions;
   wake_.reset();
   if (!acknowledge(now, actions) || !select_by_default(now, actions)) return actions;
+  running_lines_ = true;
   while (next_line_ < script_.lines.size() && !actions.disconnect && run(script_.lines[next_line_], now, actions)) {
     ++next_line_;
     step_began_.reset();
@@ -136,19 +137,28 @@ bool Runner::await(const Line& line, const Await& command, Time now) {
   return true;
 }
 
-std::vector<mock::Expectation> Runner::finish(const mock::Agent& agent) {
+void Runner::finish(mock::Agent& agent) {
   for (std::size_t i = 0; i < script_.lines.size(); ++i) {
     const Line& line = script_.lines[i];
+    const Command& command = line.command;
     const Condition* condition = line.condition();
-    if (condition != nullptr && (i >= next_line_ || std::holds_alternative<Expect>(line.command))) {
+    if (condition != nullptr && (i >= next_line_ || std::holds_alternative<Expect>(command)))
       results_.push_back(expectation_of(line, agent_, judge(*condition, agent)));
-    } else if (i == next_line_ && !script_.lenient && lacks_directory(line.command, model_)) {
-      results_.push_back(expectation_of(line, agent_, {false, "no valid counter directory"}));
-    }
+    const bool under_way = i == next_line_ && step_began_ && running_lines_;
+    if (condition != nullptr || i < next_line_ || under_way) continue;
+
+    agent.unreached.push_back({line.number, line.text});
+    Actions actions;
+    support::Failure failure =
+        lacks_directory(command, model_) ? "no valid counter directory" : perform(command, model_, actions);
+    if (failure && !script_.lenient) results_.push_back(expectation_of(line, agent_, {false, std::move(*failure)}));
+    if (actions.stall || actions.disconnect || std::holds_alternative<SendBytes>(command))
+      results_.push_back({agent_, line.number, line.text, false, "the fault to happen",
+                          "that the agent left before this line was reached"});
   }
   next_line_ = script_.lines.size();
   std::ranges::stable_sort(results_, {}, &mock::Expectation::line);
-  return results_;
+  agent.expectations = results_;
 }
 
 }  // namespace gatord::script

@@ -26,7 +26,7 @@ using Time = support::Clock::time_point;
 struct Actions {
   bool acknowledge = false;
   std::vector<protocol::Buffer> writes;  ///< Each in one piece: Arm NN aborts on half a packet.
-  Duration stall{};
+  std::optional<Duration> stall;         ///< Takes the place of one that is in force.
   bool disconnect = false;
 };
 
@@ -53,8 +53,8 @@ class Runner {
 
   /// Of the lines that have been judged so far.
   [[nodiscard]] const std::vector<mock::Expectation>& results() const { return results_; }
-  /// Of all lines, once the agent has left.
-  std::vector<mock::Expectation> finish(const mock::Agent& agent);
+  /// Gives the agent, which has left, the results of all lines and a list of those that were never reached.
+  void finish(mock::Agent& agent);
 
   /// Names that a lenient script passed over since the last call.
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
@@ -73,6 +73,7 @@ class Runner {
   std::size_t next_line_ = 0;
   bool greeted_ = false;
   bool started_ = false;
+  bool running_lines_ = false;
   std::optional<Time> step_began_;
   std::optional<Time> wake_;
   Time next_look_{};

@@ -95,6 +95,7 @@ support::Duration Words::duration() {
   }
   const auto duration = support::parse_duration(text, std::chrono::microseconds(1));
   if (!duration) refuse(wanted, text);
+  lacked_unit_ = support::parse_number(text).value_or(0) != 0;
   return *duration;
 }
 

@@ -34,6 +34,8 @@ class Words {
   std::uint64_t integer(std::string_view wanted, std::uint64_t most);
   /// A bare number is microseconds.
   support::Duration duration();
+  /// Whether the last duration was a bare number other than 0.
+  [[nodiscard]] bool lacked_unit() const { return lacked_unit_; }
   void require_end();
 
   [[noreturn]] static void refuse(std::string_view wanted, std::string_view seen);
@@ -42,6 +44,7 @@ class Words {
   std::string read_quoted(std::string_view closer);
 
   std::string_view rest_;
+  bool lacked_unit_ = false;
 };
 
 }  // namespace gatord::script

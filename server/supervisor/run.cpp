@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstring>
 
 #include <fmt/format.h>
 
@@ -43,7 +44,7 @@ class Supervisor {
   Supervisor(const RunOptions& options, const Settings& settings, Service& service, support::Signals& signals,
              const Variables& variables)
       : options_(options),
-        wanted_agents_(settings.agents),
+        settings_(settings),
         service_(service),
         signals_(signals),
         processes_(options.command, variables) {
@@ -54,25 +55,28 @@ class Supervisor {
     const auto deadline = options_.timeout ? Clock::now() + *options_.timeout : Clock::time_point::max();
     for (processes_.reap(); !is_over(); processes_.reap()) {
       timed_out_ = Clock::now() >= deadline;
-      if (timed_out_ || service_.stop_requested() || (interrupted_ && processes_.status())) return end_all();
+      cut_short_ = service_.stop_requested();
+      if (timed_out_ || cut_short_ || (cancelled_by_ != 0 && processes_.status())) return end_all();
       const support::Signals::Signal signal = signals_.wait(processes_.status() ? 5ms : 50ms);
       if (signal.number == 0 || signal.number == SIGCHLD) continue;
       if (!signal.from_terminal) processes_.signal_program(signal.number);
-      interrupted_ |= signal.number != SIGUSR1 && signal.number != SIGUSR2;
+      if (signal.number != SIGUSR1 && signal.number != SIGUSR2) cancelled_by_ = signal.number;
     }
   }
 
   [[nodiscard]] int status() const {
-    return timed_out_ ? exit_timed_out : processes_.status().value_or(support::exit_failed);
+    const int own = processes_.status().value_or(support::exit_failed);
+    return timed_out_ ? exit_timed_out : own == 0 && cancelled_by_ != 0 ? 128 + cancelled_by_ : own;
   }
 
   [[nodiscard]] support::Failure failure() const {
     if (timed_out_)
       return "timed out after " + support::format_duration(options_.timeout.value_or(0s)) + " (--timeout)";
-    if (!processes_.failure() && service_.agents_left() < wanted_agents_) {
-      return fmt::format("{} of {} agents came (--agents)", service_.agents_left(), wanted_agents_);
-    }
-    return processes_.failure();
+    if (cancelled_by_ != 0)
+      return fmt::format("cancelled by signal {} ({})", cancelled_by_, ::strsignal(cancelled_by_));
+    if (processes_.failure()) return processes_.failure();
+    if (cut_short_) return "stopped through its control socket";
+    return missing_agents(settings_, service_.agents_left());
   }
 
  private:
@@ -80,7 +84,7 @@ class Supervisor {
   bool is_over() {
     if (!processes_.status()) return false;
     const bool connected = service_.server().snapshot().connected() > 0;
-    const bool expected = service_.agents_left() < wanted_agents_;
+    const bool expected = service_.agents_left() < settings_.agents;
     if (processes_.empty() && !connected && !expected) return true;
     if (!processes_.empty() && (connected || expected))
       quiet_since_.reset();
@@ -100,18 +104,19 @@ class Supervisor {
   }
 
   const RunOptions& options_;
-  std::uint64_t wanted_agents_;
+  const Settings& settings_;
   Service& service_;
   support::Signals& signals_;
   ProcessTree processes_;
   std::optional<Clock::time_point> quiet_since_;
   bool timed_out_ = false;
-  bool interrupted_ = false;
+  bool cut_short_ = false;
+  int cancelled_by_ = 0;
 };
 
-bool selects_at_start(const Service& service, const Settings& settings) {
+script::Script script_of(const Service& service, const Settings& settings) {
   const auto syntax = settings.gatordmock_syntax ? script::Syntax::gatordmock : script::Syntax::strict;
-  return script::parse_script(service.commands(), settings.commands, syntax).selects_at_start();
+  return script::parse_script(service.commands(), settings.commands, syntax);
 }
 
 }  // namespace
@@ -128,7 +133,12 @@ int run(const RunOptions& options, Settings settings) {
   support::Signals signals({SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
   Service service(settings, Service::Mode::run, signals);
   service.announce();
-  const bool selects = selects_at_start(service, settings);
+  const script::Script script = script_of(service, settings);
+  const bool selects = script.selects_at_start();
+  // The log is off, as a rule.
+  if (!service.logs_warnings()) std::ranges::for_each(script.warnings, support::complain);
+  if (!settings.commands.empty() && script.lines.empty() && script.acknowledgement.delay == Duration::zero())
+    support::complain(settings.commands + " has no commands, so only findings are judged");
   Variables variables{{"GATORD_ADDRESS", address_for_agents(service.server())}};
   if (preload) preload->add_variables(variables, selects);
   Supervisor supervisor(options, settings, service, signals, variables);
@@ -147,11 +157,14 @@ int run(const RunOptions& options, Settings settings) {
   const bool passed = snapshot.passed() && !facts.failure;
   const int stream = settings.quiet ? STDERR_FILENO : STDOUT_FILENO;
   const auto terminal = support::Terminal::of(stream);
-  if (service.console().finish() && !(settings.quiet && passed)) {
+  if (!service.console().finish() && !settings.quiet) {
+    // Standard output is stuck, and the verdict must be seen.
+    support::write_all(STDERR_FILENO, report::verdict_text(snapshot, support::Terminal::of(STDERR_FILENO), facts));
+  } else if (!(settings.quiet && passed)) {
     for (const auto& agent : snapshot.agents) {
       if (!settings.quiet)
-        support::write_all(stream,
-                           '\n' + report::heading_text(*agent, terminal) + report::summary_text(*agent, terminal));
+        support::write_all(stream, '\n' + report::heading_text(*agent, terminal) +
+                                       report::summary_text(*agent, terminal, settings.layers));
     }
     support::write_all(stream, report::verdict_text(snapshot, terminal, facts));
   }

@@ -93,6 +93,13 @@ void BackgroundWriter::write(std::size_t weight, std::function<std::string()> re
   queue_->changed.notify_all();
 }
 
+void BackgroundWriter::write_always(std::string text) {
+  const std::lock_guard lock(queue_->mutex);
+  queue_->note_skipped();
+  queue_->items.push_back({0, [text = std::move(text)] { return text; }});
+  queue_->changed.notify_all();
+}
+
 bool BackgroundWriter::finish() {
   constexpr auto timeout = std::chrono::seconds(2);
   std::unique_lock lock(queue_->mutex);

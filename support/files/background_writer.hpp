@@ -23,6 +23,8 @@ class BackgroundWriter {
   bool has_room();
 
   void write(std::string text);
+  /// For what must not be skipped, however full the queue is.
+  void write_always(std::string text);
   /// `render` runs on the writer's thread. `weight` estimates the memory that it holds until then.
   void write(std::size_t weight, std::function<std::string()> render);
 

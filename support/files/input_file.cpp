@@ -74,7 +74,10 @@ std::string InputFile::read_rest(std::uint64_t limit) {
 
 std::string read_text(const std::string& path) {
   constexpr std::uint64_t limit = 16U << 20;
-  return InputFile(path).read_rest(limit);
+  InputFile file(path);
+  const FileKind kind = kind_of_file(text_of(file.peek(file_kind_bytes)));
+  if (kind == FileKind::recording || kind == FileKind::npd || kind == FileKind::perf_data) file.refuse("a text file");
+  return file.read_rest(limit);
 }
 
 void InputFile::refuse(std::string_view expected) { refuse_file(name_, expected, text_of(peek(file_kind_bytes))); }

@@ -48,7 +48,7 @@ class InputFile {
   std::size_t end_ = 0;
 };
 
-/// A whole text file. Throws if it is longer than 16 MiB.
+/// A whole text file. Throws if it is longer than 16 MiB, or in one of our binary formats.
 std::string read_text(const std::string& path);
 
 }  // namespace gatord::support

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include <CLI/CLI.hpp>
+#include <fmt/ranges.h>
 
 #include "support/error.hpp"
 #include "support/files/file.hpp"
@@ -18,7 +19,8 @@ void add_options(CLI::App& app, const std::vector<Option>& options) {
   for (const Option& option : options) {
     if (option.argument.kind == Argument::none) {
       app.add_flag_function(
-          option.names, [&option](std::int64_t count) { option.set(count > 0 ? "true" : "false"); }, option.help);
+             option.names, [&option](std::int64_t count) { option.set(count > 0 ? "true" : "false"); }, option.help)
+          ->group(option.use == Option::hidden ? "" : app.option_defaults()->get_group());
       continue;
     }
     const auto set_all = [&option](const CLI::results_t& values) {
@@ -64,7 +66,11 @@ int parse_and_run(const Program& program, int argc, char** argv) {
   const std::string first = argv[1];
   const auto chosen = std::ranges::find(program.subcommands, first, &Subcommand::name);
   const bool named = chosen != program.subcommands.end();
-  if (!named && !first.starts_with('-')) throw Error("unknown command \"" + first + '"' + suggestion(first, names));
+  if (!named && !first.starts_with('-')) {
+    const std::string near = suggestion(first, names);
+    throw Error(fmt::format("unknown command \"{}\"{}", first,
+                            near.empty() ? fmt::format("; did you mean one of {}?", fmt::join(names, ", ")) : near));
+  }
   if (char** dashes = std::find(argv, argv + argc, std::string_view("--"));
       named && chosen->after_dashes != nullptr && dashes != argv + argc) {
     chosen->after_dashes->assign(dashes + 1, argv + argc);

@@ -1,6 +1,7 @@
 #include "support/sockets/listener.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -81,6 +82,11 @@ void Listener::accept_waiting(std::size_t most) {
     prepare(socket, peer);
     handlers_.on_connection(std::move(socket), peer.protocol().family() == AF_UNIX ? address_ : text_of(peer));
   }
+}
+
+bool Listener::has_waiting() {
+  pollfd backlog{acceptor_.native_handle(), POLLIN, 0};
+  return ::poll(&backlog, 1, 0) > 0;
 }
 
 void Listener::await_connections() {

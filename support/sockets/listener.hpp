@@ -32,6 +32,9 @@ class Listener {
 
   /// Takes the connections that already wait, at most `most` of them.
   void accept_waiting(std::size_t most);
+  /// From now on, only `accept_waiting` accepts.
+  void stop_accepting() { alive_.reset(); }
+  [[nodiscard]] bool has_waiting();
 
  private:
   void await_connections();

@@ -8,6 +8,9 @@
 
 #include <boost/nowide/utf/utf.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "support/error.hpp"
 
 namespace gatord::support {
 namespace {
@@ -123,6 +126,19 @@ std::vector<std::string_view> wrap(std::string_view text, std::size_t width) {
   return lines;
 }
 
+std::string shorten(std::string_view text, std::size_t width) {
+  constexpr std::string_view mark = "...";
+  if (display_width(text) <= width) return std::string(text);
+  std::size_t head = 0;
+  for (std::size_t used = 0; used + 2 <= (width - mark.size()) * 2 / 3; head += first_character(text.substr(head)).size)
+    used += cell_width(first_character(text.substr(head)).code);
+  std::string_view tail = text.substr(head);
+  const std::size_t room = width - mark.size() - display_width(text.substr(0, head));
+  for (std::size_t left = display_width(tail); left > room; tail.remove_prefix(first_character(tail).size))
+    left -= cell_width(first_character(tail).code);
+  return fmt::format("{}{}{}", text.substr(0, head), mark, tail);
+}
+
 std::string lower(std::string_view text) {
   std::string out(text);
   for (char& c : out) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
@@ -157,17 +173,25 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& ca
   constexpr std::size_t compared = 64;
   const std::string wanted = lower(name.substr(0, compared));
   const std::string* nearest = nullptr;
-  std::size_t least = SIZE_MAX;
+  // A name that differs in more than about a third is another name.
+  std::size_t least = std::max<std::size_t>(wanted.size() / 3, 2) + 1;
   for (const std::string& candidate : candidates) {
     const std::string other = lower(std::string_view(candidate).substr(0, compared));
     // A name that was only cut short is nearer than its length suggests.
-    const std::size_t distance = other.find(wanted) != std::string::npos ? 1 : edit_distance(wanted, other);
+    const std::size_t distance =
+        wanted.size() > 2 && other.find(wanted) != std::string::npos ? 1 : edit_distance(wanted, other);
     if (distance < least) {
       least = distance;
       nearest = &candidate;
     }
   }
   return nearest == nullptr ? "" : fmt::format("; did you mean \"{}\"?", *nearest);
+}
+
+std::size_t choose(std::string_view word, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, lower(word));
+  if (found == names.end()) throw Error(fmt::format("\"{}\" is not one of {}", word, fmt::join(names, ", ")));
+  return static_cast<std::size_t>(found - names.begin());
 }
 
 std::string counted(std::uint64_t count, std::string_view noun) {

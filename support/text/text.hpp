@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,6 +35,9 @@ std::size_t display_width(std::string_view text);
 /// Breaks printable text into lines of at most `width` cells, at spaces where it can.
 std::vector<std::string_view> wrap(std::string_view text, std::size_t width);
 
+/// Printable text, with its middle left out if it takes more than `width` cells.
+std::string shorten(std::string_view text, std::size_t width);
+
 std::string lower(std::string_view text);
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
@@ -41,8 +45,11 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// The lines of a text file, trimmed, whatever its line ends and with or without a byte order mark.
 std::vector<std::string_view> lines_of(std::string_view text);
 
-/// `; did you mean "x"?` for the candidate nearest to `name`. Empty if there are none.
+/// `; did you mean "x"?` for the candidate nearest to `name`. Empty if none is near.
 std::string suggestion(std::string_view name, const std::vector<std::string>& candidates);
+
+/// The position of a word among lower-case names, in any letter case. Throws Error if it is none of them.
+std::size_t choose(std::string_view word, std::span<const std::string_view> names);
 
 /// "1 agent", "2 agents".
 std::string counted(std::uint64_t count, std::string_view noun);

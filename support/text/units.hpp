@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -10,6 +11,13 @@ namespace gatord::support {
 
 using Duration = std::chrono::nanoseconds;
 using Clock = std::chrono::steady_clock;
+
+/// The time after `duration`, or the end of time if that is too far.
+inline Clock::time_point deadline_after(Duration duration) {
+  const Clock::time_point now = Clock::now();
+  return duration >= Clock::time_point::max() - now ? Clock::time_point::max()
+                                                    : now + std::max(duration, Duration::zero());
+}
 
 /// A finite decimal number that fills the whole text.
 std::optional<long double> parse_number(std::string_view text);

@@ -100,6 +100,11 @@ BAD_STREAMS = [
     ("running-totals", w.metadata(software="Armnn 20.02") + RUNTIME),
     ("late-activation", w.hello() + w.network("a", "b") + w.messages(w.link(0, 3, 2, "child"))),
     ("fewer-inferences", w.metadata() + RUNTIME + w.network("a") + w.inference(0, 1, 1) + w.capture(1, {0: 2})),
+    ("saturated-total", w.hello() + w.network("a") + w.inference(0, 0, 1 << 63) + w.inference(1, 0, 1 << 63)),
+    ("host-time", w.hello() + w.network("a", backend="GpuAcc")),
+    ("gauges-as-deltas", w.metadata() + w.directory([counter(0)], category="DriverLibraryCounters")),
+    ("armnn-would-refuse", w.metadata() + w.directory([counter(0)], category="")),
+    ("asynchronous-inference", w.hello() + w.network("a") + w.asynchronous_inference(0, 1000, 50_000)),
 ]
 PROVOKED = {code for code, _ in BAD_PACKETS + BAD_STREAMS}
 
@@ -180,6 +185,23 @@ def test_series_limit_and_figures_of_replaced_counters():
     changes = [w.directory([counter(0), counter(1, str(n) * 30_000)]) + w.capture(n, {0: 1, 1: 1}) for n in range(200)]
     agent = dump(w.metadata() + b"".join(changes))
     assert raw_sums(agent)["c0"] == 200 and raw_sums(agent)["7" * 30_000] == 1
+    return agent
+
+
+@provokes("joined-streams")
+def test_a_second_stream_on_one_connection(serve):
+    server = serve("--agents", 1)
+    server.deliver(BEFORE + w.hello(pid=8) + w.network("b"))
+    (agent,) = server.wait(status=1)["agents"]
+    assert executions(agent) == {"a": 1}
+    return agent
+
+
+@provokes("cut-listing", "late-activation")
+def test_the_workloads_past_a_cut_listing_belong_to_no_layer():
+    runs = w.messages(*(w.execution(500 + k, 100 + k, 10, 11 + k) for k in range(4)))
+    agent = dump(w.hello() + w.listing(["a", "b"], workloads=4) + runs)
+    assert (executions(agent, "total_ns"), agent["timeline"]["unattributed_executions"]) == ({"a": 1, "b": 2}, 2)
     return agent
 
 

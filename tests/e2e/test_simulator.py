@@ -182,7 +182,7 @@ def test_the_bridge_passes_only_whole_commands_and_outlives_the_server(bridge, l
     application.close()
     await_log("2200000 bytes dropped")
     process.terminate()
-    assert process.wait(DEADLINE) == 0
+    assert process.wait(DEADLINE) == 1
 
 
 def test_the_bridge_drains_the_application_and_drops_whole_packets(bridge, listener):

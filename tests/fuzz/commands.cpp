@@ -26,7 +26,9 @@ void test_commands(std::string_view text) {
     runner.advance(*now);
     now = runner.wake_time();
   }
-  require(runner.finish(profile.snapshot()).size() >= script::fail_all(script).size(), "every expectation is judged");
+  mock::Agent agent = profile.snapshot();
+  runner.finish(agent);
+  require(agent.expectations.size() >= script::fail_all(script).size(), "every expectation is judged");
 }
 
 }  // namespace

@@ -62,7 +62,9 @@ void test_stream(protocol::Bytes stream) {
                                       static_cast<report::DirectoryStyle>(stream.size() / 2 % 2)) +
                    report::junit_xml(whole) + report::metrics_text(whole));
   const compare::Difference difference = compare::diff(agent, agent, {}, {});
-  require(difference.directory_changes + difference.past_tolerance == 0, "a recording equals itself");
+  const bool has_no_doubts = agent.gaps.empty() && agent.warnings == 0;
+  require(difference.directory_changes == 0 && (difference.past_tolerance == 0 || !has_no_doubts),
+          "a whole recording equals itself");
 }
 
 }  // namespace

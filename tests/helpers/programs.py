@@ -23,6 +23,7 @@ MOCK, SIM, ARMNN_APP, PLAIN_APP = (
     str(BUILD / "bin" / name) for name in ("gatord-mock", "gatord-sim", "armnn_app", "plain_app")
 )
 PRELOAD = str(BUILD / "lib/gatord-mock/libgatord-preload.so")
+SLOW_DISK = str(BUILD / "tests/libslow_disk.so")
 CORPUS = Path(os.environ["GATORD_CORPUS"]) if os.environ.get("GATORD_CORPUS") else None
 DEADLINE = 60
 
@@ -48,6 +49,12 @@ def dump(stream, *options, status=0, **process):
     return json.loads(run(MOCK, "dump", "--json", "-", *options, input=stream, status=status, **process).out)["agents"][
         0
     ]
+
+
+def seen(stream, condition, *options, passes):
+    """What `check` saw of one condition on these bytes."""
+    Path("condition").write_text("EXPECT " + condition)
+    return run(MOCK, "check", "-", "-f", "condition", *options, input=stream, status=int(not passes)).out
 
 
 def codes(agent):
@@ -79,13 +86,13 @@ def until(condition, what=None):
 def read_until(source, text):
     """Reads a pipe or a terminal up to the end of that text, and no further, and gives what it read."""
     descriptor = source if isinstance(source, int) else source.fileno()
-    deadline, seen = time.monotonic() + DEADLINE, bytearray()
-    while not seen.endswith(text):
-        assert select.select([descriptor], [], [], max(0, deadline - time.monotonic()))[0], f"no {text} after {seen}"
+    deadline, read = time.monotonic() + DEADLINE, bytearray()
+    while not read.endswith(text):
+        assert select.select([descriptor], [], [], max(0, deadline - time.monotonic()))[0], f"no {text} after {read}"
         byte = os.read(descriptor, 1)
-        assert byte, f"no {text} in {seen}"
-        seen += byte
-    return bytes(seen)
+        assert byte, f"no {text} in {read}"
+        read += byte
+    return bytes(read)
 
 
 def armnn_major():

@@ -112,16 +112,33 @@ class Wire:
         event = (1 << 40) + 2 * entity + (event_class == END)
         return self.pack("IQIQ", 4, time, thread, event) + self.link(1, entity, event, event_class)
 
+    def vocabulary(self):
+        body = b"".join(self.label(guid, word) for word, guid in GUID.items())
+        return body + self.pack("IQQ", 2, START, GUID["start_of_life"]) + self.pack("IQQ", 2, END, GUID["end_of_life"])
+
+    def layer(self, guid, network, name):
+        return self.typed(guid, "layer") + self.text(guid, "name", name) + self.link(0, network, guid, "child")
+
+    def workload(self, guid, layer, backend="Cpu"):
+        return self.typed(guid, "workload") + self.text(guid, "backendId", backend) + self.link(0, layer, guid, "child")
+
+    def load(self, network, layers, backend="Cpu"):
+        """The GUIDs after the network's go to each layer and its workload in turn."""
+        body = self.typed(network, "network") + self.stamp(network, START, 1)
+        for index, name in enumerate(layers):
+            layer = network + 2 * index + 1
+            body += self.layer(layer, network, name) + self.workload(layer + 1, layer, backend)
+        return body
+
     def network(self, *layers, backend="Cpu"):
         """Network 0, with layers 1, 3, 5... and their workloads 2, 4, 6..."""
-        body = b"".join(self.label(guid, word) for word, guid in GUID.items())
-        body += self.pack("IQQ", 2, START, GUID["start_of_life"]) + self.pack("IQQ", 2, END, GUID["end_of_life"])
-        body += self.typed(0, "network") + self.stamp(0, START, 1)
-        for index, name in enumerate(layers):
-            layer, workload = 2 * index + 1, 2 * index + 2
-            body += self.typed(layer, "layer") + self.text(layer, "name", name) + self.link(0, 0, layer, "child")
-            body += self.typed(workload, "workload") + self.text(workload, "backendId", backend)
-            body += self.link(0, layer, workload, "child")
+        return self.declarations() + self.messages(self.vocabulary() + self.load(0, layers, backend))
+
+    def listing(self, layers, workloads):
+        """Network 0 after a late activation: the workloads 100, 101... under each of the layers."""
+        body = self.vocabulary() + self.typed(0, "network")
+        for guid, name in enumerate(layers, 1):
+            body += self.layer(guid, 0, name) + b"".join(self.workload(100 + k, guid) for k in range(workloads))
         return self.declarations() + self.messages(body)
 
     def execution(self, guid, workload, start, end, thread=1):
@@ -138,6 +155,16 @@ class Wire:
             body += self.execution(guid + 1 + index, 2 * index + 2, time, time + duration, thread)
             time += duration
         return self.messages(body + self.stamp(guid, END, time, thread))
+
+    def asynchronous_inference(self, number, start, duration):
+        """As Arm NN's Execute reports it: the inference ends at once, and then its first layer runs."""
+        guid = 100_000 + 100 * number
+        body = self.typed(guid, "inference") + self.link(0, 0, guid, "execution_of")
+        body += self.stamp(guid, START, start) + self.stamp(guid, END, start + 1)
+        layer = self.execution(guid + 1, 2, None, None) + self.link(0, guid, guid + 1, "child")
+        return self.messages(
+            body, layer, self.stamp(guid + 1, START, start + 2), self.stamp(guid + 1, END, start + 2 + duration)
+        )
 
 
 wire = Wire()

@@ -39,7 +39,17 @@ PIPES = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PI
 
 def preloaded(*command, commands="", options=(), status=0, **variables):
     Path("f").write_text(commands)
-    words = (MOCK, "run", "--preload", "-f", "f", "--report", "report", *options, "--", *command)
+    words = (
+        MOCK,
+        "run",
+        "--preload",
+        *(("-f", "f") if commands else ()),
+        "--report",
+        "report",
+        *options,
+        "--",
+        *command,
+    )
     result = run(*words, status=status, env={**os.environ, **variables})
     result.report = json.loads(Path("report").read_text())
     return result

@@ -126,6 +126,18 @@ Network read_network(Bytes content, std::size_t at, std::uint64_t& unclaimed, Tr
   return network;
 }
 
+/// Padding may follow the records, but nothing else.
+void check_rest(const File& file, std::string_view content, TraceLog& log) {
+  std::uint64_t end = file_header_size + file.networks.size() * network_header_size;
+  for (const Network& network : file.networks)
+    end = std::max(end, std::uint64_t{network.data_offset} + network.data_size);
+  const std::size_t more = content.find_first_not_of('\0', end);
+  if (more == std::string_view::npos) return;
+  log.damage(more,
+             fmt::format("{} bytes are left over after the last network{}", content.size() - more,
+                         content.substr(more).starts_with("VNPD") ? ": another NPD file was joined to this one" : ""));
+}
+
 void count_cores(File& file, Bytes content, TraceLog& log) {
   if (file.core_count > File::max_cores)
     log.damage(16, fmt::format("the core count is {}, and at most {} is believable", file.core_count, File::max_cores));
@@ -185,6 +197,7 @@ File read(const TraceInput& input) {
     if (!network.records.empty()) headers_end = std::min<std::size_t>(headers_end, network.data_offset);
   }
   count_cores(file, content, input.log);
+  if (!input.log.damaged()) check_rest(file, *file.content, input.log);
   return file;
 }
 

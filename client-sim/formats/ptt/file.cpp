@@ -60,8 +60,10 @@ Reader::Reader(const TraceInput& input, Options options) : input_(input), patter
 }
 
 void Reader::open_raw(Bytes start, bool forced) {
-  if (!forced &&
-      (support::kind_of_file(protocol::as_text(start)) != support::FileKind::unknown || !looks_like_entries(start))) {
+  const std::string_view text = protocol::as_text(start);
+  // Text with this byte order mark is half zeros, which would pass for memory reads.
+  const bool is_other = support::kind_of_file(text) != support::FileKind::unknown || text.starts_with("\xff\xfe");
+  if (!forced && (is_other || !looks_like_entries(start))) {
     input_.file.refuse("perf.data, nor by the look of it a raw PTT buffer (--raw overrides that)");
   }
   container_.raw = buffer_is_new_ = until_end_of_file_ = ended_ = true;
@@ -130,6 +132,11 @@ bool Reader::find_payload() {
     const Bytes header = file.peek(record_header_size);
     if (data_end_ ? offset >= *data_end_ : header.empty()) break;
     if (header.size() < record_header_size) return truncated(offset, "its records");
+    if (protocol::as_text(header).starts_with("PERFILE2")) {
+      report_rest();
+      ended_ = true;
+      return false;
+    }
     const std::uint32_t type = u32(header, 0);
     const std::size_t size = number_at<std::uint16_t>(header, 6);
     if (size < (type == auxtrace ? 48 : record_header_size)) {
@@ -166,6 +173,22 @@ void Reader::check_features() {
   std::uint64_t end = file.offset() + 16 * features_;
   for (std::size_t i = 0; i < features_; ++i) end = std::max(end, u64(table, 16 * i) + u64(table, 16 * i + 8));
   if (!file.skip(end - file.offset())) truncated(file.offset(), "the features that follow its records");
+  // Padding may follow, but nothing else.
+  for (Bytes rest = file.peek(); !rest.empty(); rest = file.peek()) {
+    const auto padding = static_cast<std::size_t>(
+        std::ranges::find_if(rest, [](std::uint8_t byte) { return byte != 0; }) - rest.begin());
+    file.skip(padding);
+    if (padding < rest.size()) return report_rest();
+  }
+}
+
+void Reader::report_rest() {
+  support::InputFile& file = input_.file;
+  const std::uint64_t offset = file.offset();
+  const bool joined = protocol::as_text(file.peek(8)).starts_with("PERFILE2");
+  file.skip(UINT64_MAX);
+  input_.log.damage(offset, fmt::format("{} bytes are left over after the trace{}", file.offset() - offset,
+                                        joined ? ": another perf.data file was joined to this one" : ""));
 }
 
 bool Reader::truncated(std::uint64_t offset, std::string_view inside) {

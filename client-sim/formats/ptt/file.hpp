@@ -60,6 +60,7 @@ class Reader {
   void note_trace_info(protocol::Bytes record);
   bool find_payload();
   void check_features();
+  void report_rest();
   bool truncated(std::uint64_t offset, std::string_view inside);
 
   TraceInput input_;

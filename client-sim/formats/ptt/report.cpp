@@ -123,7 +123,10 @@ Table counts_table(std::string title, std::span<const std::uint64_t> counts, std
   return table;
 }
 
-std::string tally_text(const Tally& tally, const support::Terminal& terminal) {
+std::string tally_text(Tally tally, const support::Terminal& terminal) {
+  // Unwritten space is no traffic.
+  tally.by_kind[mrd].packets -= tally.zero_entries;
+  tally.by_requester[0].packets -= tally.zero_entries;
   constexpr std::size_t most_rows = 64;
   const auto traffic_table = [](std::string title) {
     return Table(
@@ -194,11 +197,11 @@ void print_report(Reader& reader, const support::Sink& out, const support::Termi
       "The entries' Time field has no known unit or origin, so the trace has no real time and no rates are given."));
   if (tally.zero_entries > 0) {
     out(terminal.paragraph(
-        fmt::format("{} of the MRd entries are all zeros, and are probably space that was never written.",
+        fmt::format("{} entries are all zeros. They are probably space that was never written, and are left out below.",
                     tally.zero_entries),
         0, support::Ink::yellow));
   }
-  out(tally_text(tally, terminal));
+  out(tally_text(std::move(tally), terminal));
 }
 
 void print_fields(Reader& reader, const support::Sink& out) {

@@ -151,11 +151,24 @@ std::vector<Frame> read(const TraceInput& input) {
     } else {
       fewest_digits = std::min(fewest_digits, cells[2].size());
       Frame& frame = by_number.try_emplace(line.frame, Frame{line.frame}).first->second;
-      (line.is_start ? frame.stamps.at(line.call).start : frame.stamps.at(line.call).end) = line.time;
+      std::int64_t& stamp = line.is_start ? frame.stamps.at(line.call).start : frame.stamps.at(line.call).end;
+      if (stamp != 0) {
+        input.log.damage(
+            offset,
+            fmt::format(
+                "line {} is passed over: it repeats an event of frame {}, as when the logs of two runs are joined",
+                number, line.frame));
+        continue;
+      }
+      stamp = line.time;
       if (line.device && line.needs_device()) frame.devices.at(calls.at(line.call).component) = line.device;
     }
   }
   const bool names_an_event = support::lower(std::string_view(text).substr(0, 64)).find(",eo") != std::string::npos;
+  if (by_number.empty() && input.log.damaged() && !names_an_event &&
+      support::kind_of_file(text) == support::FileKind::tidl)
+    throw support::Error(
+        fmt::format("{} has no line that can be used: {}", input.file.name(), input.log.messages().front()));
   if (by_number.empty() && input.log.damaged() && !names_an_event)
     support::refuse_file(input.file.name(), "a TIDL timestamp log in UTF-8", text);
 

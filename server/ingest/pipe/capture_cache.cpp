@@ -72,7 +72,7 @@ CaptureCache::List* CaptureCache::add_if_known(const CaptureView& capture) {
   return nullptr;
 }
 
-CaptureCache::List& CaptureCache::add_new(const CaptureView& capture, const protocol::DirectoryIndex& directory) {
+CaptureCache::List& CaptureCache::add_new(const CaptureView& capture) {
   if (lists_.size() == max_lists || uids_ + capture.size() > max_uids) clear();
   List& list = *lists_.emplace_back(std::make_unique<List>());
   uids_ += capture.size();
@@ -81,7 +81,7 @@ CaptureCache::List& CaptureCache::add_new(const CaptureView& capture, const prot
   for (std::size_t i = 0; i < capture.size(); ++i) {
     const protocol::Uid uid = capture[i].uid;
     list.series.push_back(
-        model_.series.locate(uid, *directory.counter(uid), capture.timestamp_ns, model_.findings.packet_offset()));
+        model_.series.locate(uid, model_.descriptions(), capture.timestamp_ns, model_.findings.packet_offset()));
   }
   list.accumulator.assign(capture, kernel_);
   list.accumulator.add(capture.samples);
@@ -99,7 +99,7 @@ void CaptureCache::fold(List& list) {
   add_batch(list, model_.series);
   list.accumulator.reset_totals();
   list.batch = {};
-  list.batch_limit = UINT64_MAX;
+  list.batch_limit = model::SeriesTable::largest_batch;
   for (const std::uint32_t position : list.series)
     list.batch_limit = std::min(list.batch_limit, model_.series.batch_limit(position));
 }

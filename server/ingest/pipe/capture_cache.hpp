@@ -52,7 +52,7 @@ class CaptureCache {
   /// Adds a capture if its list is known, and gives that list.
   List* add_if_known(const protocol::CaptureView& capture);
   /// For a capture whose UIDs are all in the directory.
-  List& add_new(const protocol::CaptureView& capture, const protocol::DirectoryIndex& directory);
+  List& add_new(const protocol::CaptureView& capture);
 
   /// Gives the model all that is held, and forgets the lists.
   void clear();

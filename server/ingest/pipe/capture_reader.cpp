@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "server/ingest/pipe/directory_habits.hpp"
+
 namespace gatord::ingest {
 
 using protocol::CaptureView;
@@ -12,6 +14,7 @@ using protocol::Code;
 void CaptureReader::use_directory(protocol::Directory directory) {
   if (model_.directory() != nullptr && sorted(*model_.directory()->directory()) == sorted(directory)) return;
   cache_.clear();
+  note_habits(directory, model_.stream.release, findings_);
   model_.set_directory(std::move(directory));
 }
 
@@ -44,7 +47,7 @@ void CaptureReader::add(const protocol::Packet& packet) {
   CaptureCache::List* list = cache_.add_if_known(capture);
   if (list == nullptr) {
     if (!is_declared(capture, samples_offset)) return;
-    list = &cache_.add_new(capture, *directory);
+    list = &cache_.add_new(capture);
   }
   if (capture.job)
     selection_.check(capture, samples_offset, *directory, findings_);
@@ -56,7 +59,7 @@ void CaptureReader::add(const protocol::Packet& packet) {
   for (std::size_t i = 0; i < samples.size(); ++i) samples[i] = capture[i];
   const model::Capture values{capture.timestamp_ns, capture.job, samples};
   if (capture.job) model_.jobs.add(values, *capture.job, findings_);
-  if (model_.listener() != nullptr) model_.listener()->on_capture(values, *directory);
+  if (model_.listener() != nullptr) model_.listener()->on_capture(values);
 }
 
 bool CaptureReader::is_declared(const CaptureView& capture, std::uint64_t samples_offset) {

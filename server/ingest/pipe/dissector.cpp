@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "gatord/mock/snapshot.hpp"
+#include "gatord/protocol/framer.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::ingest {
@@ -166,6 +167,21 @@ std::string dissect(const SeenPacket& seen, bool with_hex) {
   }
   for (const Problem& problem : seen.problems) out.show(problem);
   if (with_hex || seen.refused) out.show_hex(packet.body, packet.body_offset());
+  return std::move(out.text);
+}
+
+std::string dissect_sent(Bytes bytes, ByteOrder order) {
+  Dissection out;
+  Packet packet;
+  Framer framer(order);
+  Bytes rest = bytes;
+  const bool whole = framer.next(rest, packet) && rest.empty();
+  out.text = whole ? fmt::format("family={} id={} length={}: {}\n", packet.header.family(), packet.header.id(),
+                                 packet.body.size(), name_of(packet.kind()))
+                   : fmt::format("{} bytes that are not one packet\n", bytes.size());
+  if (whole && packet.kind() == PacketKind::periodic_selection) out.show(decode_periodic_selection(packet));
+  if (whole && packet.kind() == PacketKind::job_selection) out.show(decode_job_selection(packet));
+  out.show_hex(bytes, 0);
   return std::move(out.text);
 }
 

@@ -25,6 +25,8 @@ class PacketObserver {
   virtual void on_packet(const SeenPacket& seen) = 0;
   /// The framing was lost, or the stream was cut. `rest` is what there is of the packet at `offset`.
   virtual void on_broken_stream(std::uint64_t offset, protocol::Bytes rest, const protocol::Problem& problem) = 0;
+  /// What the server sends in one piece. It need not be a packet.
+  virtual void on_sent(protocol::Bytes /*bytes*/, protocol::ByteOrder /*order*/) {}
 };
 
 }  // namespace gatord::ingest

@@ -20,6 +20,13 @@ std::string outline(const protocol::Metadata& metadata) {
                      protocol::excerpt(metadata.software_version));
 }
 
+void append_packet(protocol::Buffer& bytes, const Packet& packet) {
+  protocol::Writer out(bytes, packet.order);
+  out.u32(packet.header.word);
+  out.u32(static_cast<std::uint32_t>(packet.body.size()));
+  out.bytes(packet.body);
+}
+
 }  // namespace
 
 PipeReader::PipeReader(model::AgentModel& model, PacketObserver* observer, Kernel kernel)
@@ -34,13 +41,15 @@ PipeReader::PipeReader(model::AgentModel& model, PacketObserver* observer, Kerne
 
 PipeReader::~PipeReader() { findings_.echo_to(nullptr); }
 
-void PipeReader::feed(protocol::Bytes bytes) {
+std::size_t PipeReader::feed(protocol::Bytes bytes) {
   model::StreamFacts& stream = model_.stream;
-  stream.bytes += bytes.size();
-  if (framer_.failure()) return;
+  const std::size_t size = bytes.size();
+  stream.bytes += size;
+  if (framer_.failure() || joined_) return size;
   for (Packet packet; framer_.next(bytes, packet); ++stream.packets) {
+    if (restart_ && follow_restart(packet)) return end_at_next_stream_ ? size - bytes.size() : size;
     take(packet);
-    if (!fast_paths_) continue;
+    if (!fast_paths_ || restart_) continue;
     const std::uint64_t captures_before = stream.captures;
     framer_.lend(bytes, [this](protocol::Bytes rest) { return captures_.add_known(rest); });
     stream.packets += stream.captures - captures_before;
@@ -48,6 +57,41 @@ void PipeReader::feed(protocol::Bytes bytes) {
   stream.order = framer_.order();
   stream.dialect = decoder_.dialect();
   if (const auto& failure = framer_.failure()) report_broken_stream(*failure);
+  return size;
+}
+
+bool PipeReader::began_as_agent() const {
+  if (framer_.order_known()) return true;
+  // A header of the metadata, with a length that can be one, in either byte order.
+  const protocol::Bytes start = framer_.pending();
+  if (framer_.failure() || start.size() < protocol::header_size || protocol::load<std::uint32_t>(start.data()) != 0)
+    return false;
+  const auto length = protocol::load<std::uint32_t>(&start[4]);
+  return length != 0 && std::min(length, protocol::load<std::uint32_t>(&start[4], protocol::ByteOrder::big)) <=
+                            protocol::max_first_packet;
+}
+
+bool PipeReader::follow_restart(const Packet& packet) {
+  constexpr std::size_t most_bytes = 1U << 20;
+  const PacketKind kind = packet.kind();
+  const bool before_directory = kind == PacketKind::metadata || kind == PacketKind::timeline_declarations;
+  if (kind != PacketKind::directory && (!before_directory || restart_->packets.size() > most_bytes)) {
+    restart_.reset();
+    return false;
+  }
+  append_packet(restart_->packets, packet);
+  if (before_directory) return false;
+
+  joined_ = true;
+  findings_ = restart_->findings;
+  if (end_at_next_stream_) {
+    model_.stream = restart_->stream;
+    model_.stream.bytes = restart_->offset;
+  } else {
+    findings_.add_earlier(
+        {Code::joined_streams, restart_->offset, "stream metadata", "a second, and then a directory", "one stream"});
+  }
+  return true;
 }
 
 void PipeReader::take(const Packet& packet) {
@@ -88,6 +132,7 @@ void PipeReader::dispatch(const Packet& packet) {
       return captures_.add(packet);
     case PacketKind::timeline_declarations:
       ++model_.stream.timeline_packets;
+      if (timeline_) timeline_->restart();
       return findings_.add(decoder_.declarations(packet));
     case PacketKind::timeline_messages:
       ++model_.stream.timeline_packets;
@@ -114,7 +159,19 @@ void PipeReader::take_metadata(const Packet& packet) {
     if (decoded.value->max_data_length != 0) declared_length_ = decoded.value->max_data_length;
     model_.stream.release = decoder_.release();
     model_.set_metadata(std::move(*decoded.value));
-  } else if (*decoded.value != *first) {
+    return;
+  }
+  // Arm NN repeats its metadata around the handshake, but not once it has sent data.
+  const bool changed = *decoded.value != *first;
+  const bool has_data =
+      model_.stream.captures > 0 || model_.timeline.layer_count() > 0 || model_.timeline.inference_count() > 0;
+  if (!restart_ && model_.directory() != nullptr && (changed || has_data)) {
+    model_.stream.order = framer_.order();
+    model_.stream.dialect = decoder_.dialect();
+    restart_ = std::make_unique<Restart>(Restart{findings_, model_.stream, packet.offset});
+    append_packet(restart_->packets, packet);
+  }
+  if (changed) {
     findings_.add({Code::metadata_changed, packet.offset, "stream metadata",
                    "other fields, with " + outline(*decoded.value), "the same as before, with " + outline(*first)});
   }
@@ -145,7 +202,7 @@ void PipeReader::report(Code code, std::string field, std::string seen, std::str
 }
 
 void PipeReader::finish(Ending ending) {
-  if (auto cut = framer_.unfinished()) {
+  if (auto cut = framer_.unfinished(); cut && !joined_) {
     if (ending == Ending::by_server) cut->code = Code::cut_by_server;
     report_broken_stream(*cut);
   }
@@ -154,6 +211,7 @@ void PipeReader::finish(Ending ending) {
     timeline_->finish();
     if (timeline_->saw_every_load()) compare_inference_counts();
   }
+  model_.finish();
 }
 
 /// When Arm NN drops the packets of whole inferences, only its own counter shows it.

@@ -32,8 +32,13 @@ class PipeReader {
   PipeReader& operator=(const PipeReader&) = delete;
   ~PipeReader();
 
-  /// Takes the next bytes of the stream, split in any way.
-  void feed(protocol::Bytes bytes);
+  /// Takes the next bytes of the stream, split in any way. Gives how many it took: all, unless another stream begins.
+  std::size_t feed(protocol::Bytes bytes);
+
+  /// Makes the beginning of another stream, as in files that were joined, the end of this one and not an error.
+  void end_at_next_stream() { end_at_next_stream_ = true; }
+  /// The bytes of the next stream that `feed` has taken already. Null unless one has begun.
+  [[nodiscard]] const protocol::Buffer* next_stream() const { return joined_ ? &restart_->packets : nullptr; }
 
   /// Judges what only shows at the end of the stream.
   void finish(Ending ending = Ending::by_agent);
@@ -45,12 +50,26 @@ class PipeReader {
   [[nodiscard]] bool handshake_failed() const {
     return model_.metadata() == nullptr && (framer_.failure() || model_.stream.packets > 0);
   }
+  /// Whether what has come so far is the start of stream metadata, as only an agent sends it.
+  [[nodiscard]] bool began_as_agent() const;
   /// A number of bytes that does not reach past the end of the current packet.
   [[nodiscard]] std::uint64_t bytes_wanted() const { return framer_.bytes_wanted(); }
   /// Where the last whole packet ended, or all bytes once the framing is lost.
-  [[nodiscard]] std::uint64_t whole_bytes() const { return framer_.failure() ? model_.stream.bytes : framer_.offset(); }
+  [[nodiscard]] std::uint64_t whole_bytes() const {
+    return framer_.failure() || joined_ ? model_.stream.bytes : framer_.offset();
+  }
 
  private:
+  /// Stream metadata came again. If a directory follows, another stream began there.
+  struct Restart {
+    model::Findings findings;
+    model::StreamFacts stream;
+    std::uint64_t offset;
+    protocol::Buffer packets;
+  };
+
+  /// Gives whether the packet belongs to another stream.
+  bool follow_restart(const protocol::Packet& packet);
   void take(const protocol::Packet& packet);
   void dispatch(const protocol::Packet& packet);
   void take_metadata(const protocol::Packet& packet);
@@ -69,6 +88,9 @@ class PipeReader {
   CaptureReader captures_;
   std::unique_ptr<TimelineReader> timeline_;  ///< Made on first use: many agents have none.
   std::vector<protocol::Problem> packet_problems_;
+  std::unique_ptr<Restart> restart_;
+  bool joined_ = false;
+  bool end_at_next_stream_ = false;
   std::size_t declared_length_ = SIZE_MAX;
 };
 

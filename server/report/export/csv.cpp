@@ -46,28 +46,39 @@ class SampleExporter : public CsvExporter {
   explicit SampleExporter(support::Sink sink)
       : CsvExporter(std::move(sink), "agent,timestamp_ns,uid,category,name,core,raw,value,units,job,phase") {}
 
-  void on_capture(const model::Capture& capture, const protocol::DirectoryIndex& directory) override {
-    if (directory_ != directory.directory()) cells_.clear();
-    directory_ = directory.directory();
+  void on_directory(const model::CounterDescriptions& descriptions) override {
+    descriptions_ = &descriptions;
+    counters_.clear();
+  }
+
+  void on_capture(const model::Capture& capture) override {
     const std::string job = !capture.job
                                 ? ","
                                 : fmt::format("{},{}", capture.job->object_id,
                                               capture.job->phase == protocol::JobPhase::before ? "before" : "after");
     for (const protocol::Sample sample : capture.samples) {
-      const auto& [category, counter] = *directory.counter(sample.uid);
-      auto& [names, units] = cells_[counter->uid];
-      if (names.empty()) {
-        names = cell(category->name) + ',' + cell(counter->name);
-        units = cell(counter->units);
+      const auto [entry, is_new] = counters_.try_emplace(sample.uid);
+      Counter& counter = entry->second;
+      if (is_new) {
+        const mock::Series series = descriptions_->of(sample.uid);
+        // The category has a column of its own.
+        counter = {fmt::format("{},{},{}", cell(series.category),
+                               cell(series.qualifier == series.category ? series.name : series.label()), series.core),
+                   cell(series.units), series.multiplier};
       }
-      row("{},{},{},{},{},{},{:.15g},{},{}", agent(), capture.timestamp_ns, sample.uid, names,
-          sample.uid - counter->uid, sample.value, sample.value * counter->multiplier + 0.0, units, job);
+      row("{},{},{},{},{},{:.15g},{},{}", agent(), capture.timestamp_ns, sample.uid, counter.names, sample.value,
+          sample.value * counter.multiplier + 0.0, counter.units, job);
     }
   }
 
  private:
-  std::shared_ptr<const protocol::Directory> directory_;
-  std::map<protocol::Uid, std::pair<std::string, std::string>> cells_;
+  struct Counter {
+    std::string names;
+    std::string units;
+    double multiplier = 1;
+  };
+  const model::CounterDescriptions* descriptions_ = nullptr;
+  std::map<protocol::Uid, Counter> counters_;
 };
 
 class SpanExporter : public CsvExporter {

@@ -29,18 +29,25 @@ class PerfettoExporter : public Exporter {
     process_ = trace_.process(pid_, metadata.process_name);
   }
 
-  void on_capture(const model::Capture& capture, const protocol::DirectoryIndex& directory) override {
+  void on_directory(const model::CounterDescriptions& descriptions) override {
+    descriptions_ = &descriptions;
+    counters_.clear();
+    if (tracks_.size() > protocol::uid_space) tracks_.clear();
+  }
+
+  void on_capture(const model::Capture& capture) override {
     for (const protocol::Sample sample : capture.samples) {
-      const protocol::Counter& counter = *directory.counter(sample.uid)->counter;
       CounterTrack& track = counters_[sample.uid];
-      const int core = sample.uid - counter.uid;
-      if (track.id == 0 || track.name != counter.name || track.core != core) {
-        std::string name = counter.cores() > 1 ? fmt::format("{} [core {}]", counter.name, core) : counter.name;
+      if (track.id == 0) {
+        const mock::Series series = descriptions_->of(sample.uid);
+        std::string name = series.per_core ? fmt::format("{} [core {}]", series.label(), series.core) : series.label();
         // In the name as well, since Perfetto 47 shows nothing for a track's own unit name.
-        if (!counter.units.empty()) name += " (" + counter.units + ')';
-        track = {trace_.counter(process_, name, counter.units), counter.name, core, {}};
+        if (!series.units.empty()) name += " (" + series.units + ')';
+        Track& id = tracks_[name];
+        if (id == 0) id = trace_.counter(process_, name, series.units);
+        track = {id, series.multiplier, {}};
       }
-      trace_.value(track.id, clocks_.place(track.clock, capture.timestamp_ns), sample.value * counter.multiplier);
+      trace_.value(track.id, clocks_.place(track.clock, capture.timestamp_ns), sample.value * track.multiplier);
     }
   }
 
@@ -57,7 +64,7 @@ class PerfettoExporter : public Exporter {
 
   void end_agent(const mock::Agent& /*agent*/) override {
     write_batch();
-    counters_.clear();
+    tracks_.clear();
     threads_.clear();
     span_clocks_.clear();
     texts_.clear();
@@ -74,8 +81,7 @@ class PerfettoExporter : public Exporter {
  private:
   struct CounterTrack {
     Track id = 0;
-    std::string name;
-    int core = 0;
+    double multiplier = 1;
     ClockAligner::Source clock;
   };
   struct Slice {
@@ -164,7 +170,9 @@ class PerfettoExporter : public Exporter {
   std::uint64_t spare_ids_ = 0;
   std::int32_t pid_ = 0;
   Track process_ = 0;
+  const model::CounterDescriptions* descriptions_ = nullptr;
   std::map<protocol::Uid, CounterTrack> counters_;
+  std::map<std::string, Track> tracks_;  ///< By name, so that a counter keeps its track under another UID.
   std::map<std::uint64_t, std::vector<Lane>> threads_;
   std::map<std::pair<Span::Kind, const std::string*>, ClockAligner::Source> span_clocks_;
   std::set<std::string, std::less<>> texts_;

@@ -63,6 +63,8 @@ void write_series(JsonWriter& json, const mock::Series& series) {
   json.field("mean", series.mean());
   json.field("max", series.max());
   json.field("last", series.last());
+  if (!series.device.empty()) json.field("device", series.device);
+  if (!series.qualifier.empty()) json.field("label", series.label());
   if (series.replaced) json.field("replaced", true);
 }
 
@@ -123,12 +125,14 @@ void write_timeline(JsonWriter& json, const mock::Timeline& timeline) {
   json.objects("networks", timeline.networks, [&](const mock::Network& network) {
     json.field("network", network.number);
     json.field("name", network.name);
+    json.field("loads", network.loads);
     write_timing(json, "inferences", network.inferences);
   });
   json.objects("layers", timeline.layers, [&](const mock::Layer& layer) {
     json.field("name", layer.name);
     json.field("backend", layer.backend);
     json.field("network", layer.network);
+    json.field("position", layer.position);
     write_timing(json, "executions", layer.executions);
     json.field("share", layer.share);
   });
@@ -190,10 +194,16 @@ void write_agent(JsonWriter& json, const Agent& agent, bool with_history) {
   write_timeline(json, agent.timeline);
   json.objects("findings", agent.findings, [&](const mock::Finding& finding) { write_finding(json, finding); });
   json.field("findings_dropped", agent.findings_dropped);
+  json.objects("gaps", agent.gaps, [&](const mock::Gap& gap) {
+    json.field("figures", name_of(gap.figures));
+    json.field("subject", gap.subject());
+    json.field("reason", gap.reason);
+  });
 }
 
 void write_server_totals(JsonWriter& json, const mock::Snapshot& snapshot) {
   json.field("agents_dropped", snapshot.agents_dropped);
+  json.field("agents_lost", snapshot.agents_lost);
   json.field("rejected", snapshot.rejected);
   json.objects("recent_rejections", snapshot.recent_rejections, [&](const mock::Rejection& rejection) {
     json.field("peer", rejection.peer);
@@ -235,6 +245,17 @@ void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, con
   }
   json.objects("expectations", expectations,
                [&](const mock::Expectation* expectation) { write_expectation(json, *expectation); });
+  json.key("unreached").open_array();
+  for (const auto& agent : snapshot.agents) {
+    for (const mock::UnreachedLine& line : agent->unreached) {
+      json.open_object();
+      json.field("agent", agent->id);
+      json.field("line", line.line);
+      json.field("text", line.text);
+      json.close();
+    }
+  }
+  json.close();
   write_server_totals(json, snapshot);
   json.close();
 }

@@ -36,7 +36,10 @@ struct Suite {
 std::string junit_xml(const mock::Snapshot& snapshot, const RunFacts& facts) {
   Suite suite;
   for (const auto& agent : snapshot.agents) {
-    const std::string group = fmt::format("gatord-mock.agent {} ({})", agent->id, agent->metadata.process_name);
+    // Viewers split a class name at its dots.
+    std::string process = agent->metadata.process_name;
+    std::ranges::replace(process, '.', '_');
+    const std::string group = fmt::format("gatord-mock.agent {} ({})", agent->id, process);
     for (const mock::Expectation& result : agent->expectations) suite.add(group, result);
     std::string errors;
     for (const mock::Finding& finding : agent->findings) {
@@ -52,6 +55,10 @@ std::string junit_xml(const mock::Snapshot& snapshot, const RunFacts& facts) {
     suite.add("gatord-mock", "agents that were dropped from the report",
               fmt::format("{} failed", snapshot.failed_agents_dropped));
   }
+  if (snapshot.agents_lost > 0)
+    suite.add("gatord-mock", "every agent is heard", support::counted(snapshot.agents_lost, "agent") + " rejected");
+  if (snapshot.failed_recordings > 0)
+    suite.add("gatord-mock", "every recording is written", fmt::format("{} failed", snapshot.failed_recordings));
   if (facts.failure) suite.add("gatord-mock", "the program succeeds", *facts.failure);
   return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites tests="{0}" failures="{1}" errors="0">

@@ -45,12 +45,16 @@ class Page {
     add(captures_, "", who, agent.capture_count);
     add(findings_, "", who + label("severity", "error"), agent.errors);
     add(findings_, "", who + label("severity", "warning"), agent.warnings);
-    add(inferences_, who, agent.timeline.inferences);
+    if (agent.find_gap(mock::Gap::Figures::inference_times) == nullptr)
+      add(inferences_, who, agent.timeline.inferences);
+    else
+      add(inferences_, "_count", who, agent.timeline.inferences.count);
     for (const mock::Series& series : agent.series) {
       if (series.replaced) continue;
       const std::string labels =
           fmt::format(R"({}{}{},core="{}",uid="{}"{})", who, label("category", series.category),
-                      label("counter", series.name), series.core, series.uid, label("units", series.units));
+                      label("counter", series.name), series.core, series.uid, label("units", series.units)) +
+          (series.qualifier.empty() || series.device.empty() ? "" : label("device", series.device));
       if (series.counter_class == protocol::CounterClass::delta)
         add(deltas_, "", labels, series.total());
       else

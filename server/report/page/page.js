@@ -100,7 +100,7 @@ function overview(agent) {
     element('h2', '', `Agent ${agent.id}: ${metadata.process_name}`),
     element('p', 'soft', details.filter(Boolean).join(' \u00b7 ')),
     element('div', 'tiles', tile('Captures', number(agent.capture_count)), tile('Inferences', number(time.count)),
-        ...(time.count ? [tile('Inference p50', duration(time.p50_ns)), tile('Inference p99', duration(time.p99_ns))] : []),
+        ...(time.count && !agent.gaps.some(gap => gap.figures === 'inference times') ? [tile('Inference p50', duration(time.p50_ns)), tile('Inference p99', duration(time.p99_ns))] : []),
         tile('Errors', number(agent.errors)), tile('Warnings', number(agent.warnings))),
   ];
 }
@@ -110,6 +110,7 @@ function findings(agent) {
       ...lines.map((line, i) => element('p', i ? 'soft' : '', line)));
   const cards = [
     ...agent.findings.map(f => card(f.severity, f.severity, f.code + (f.count > 1 ? ` (${number(f.count)} times)` : ''), f.message, f.advice)),
+    ...agent.gaps.map(gap => card('warning', 'gap', `Do not trust ${gap.subject}`, gap.reason)),
     ...agent.expectations.map(e => card(e.passed ? 'good' : 'error', e.passed ? 'met' : 'failed', `Line ${e.line}: ${e.text}`, `Seen: ${e.seen}`)),
   ];
   return cards.length ? [element('h2', '', 'Findings'), ...cards] : [];
@@ -170,7 +171,7 @@ function plotData(cores, untimed) {
 
 function makePlot(cores) {
   const plot = {figures: element('p', 'soft'), area: element('div', 'plot'), legend: element('div', 'legend')};
-  plot.card = element('div', 'card', element('h3', '', cores[0].name, element('span', 'soft', cores[0].units && ` (${cores[0].units})`)),
+  plot.card = element('div', 'card', element('h3', '', cores[0].label || cores[0].name, element('span', 'soft', cores[0].units && ` (${cores[0].units})`)),
       plot.figures, plot.area, plot.legend);
   return plot;
 }

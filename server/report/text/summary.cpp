@@ -29,7 +29,7 @@ std::string counters_text(const mock::Agent& agent, const Terminal& terminal) {
                {"Last", Table::number}},
               2);
   for (const Series& series : agent.series) {
-    table.add({series.replaced ? series.name + " (replaced)" : series.name,
+    table.add({series.replaced ? series.label() + " (replaced)" : series.label(),
                series.per_core ? to_string(series.core) : "", to_string(series.samples),
                format_number(static_cast<long double>(series.raw_sum) * series.multiplier), series.units,
                format_number(series.min()), format_number(series.mean()), format_number(series.max()),
@@ -55,7 +55,7 @@ std::string jobs_text(const mock::Agent& agent, const Terminal& terminal) {
       const auto series = std::ranges::lower_bound(agent.series, value.uid, {}, &Series::uid);
       if (series == agent.series.end() || series->uid != value.uid) continue;
       table.add({to_string(job.object_id),
-                 job.end_ns < job.start_ns ? "-" : support::format_ns(job.end_ns - job.start_ns), series->name,
+                 job.end_ns < job.start_ns ? "-" : support::format_ns(job.end_ns - job.start_ns), series->label(),
                  series->per_core ? to_string(series->core) : "", format_number(value.before * series->multiplier),
                  format_number(value.after * series->multiplier), series->units});
     }
@@ -84,7 +84,7 @@ std::string latest_values_text(const mock::Agent& agent, const Terminal& termina
       total += series->total();
     }
     const bool adds_up = first.counter_class == protocol::CounterClass::delta;
-    if (counters < most_counters) table.add({first.name, values, adds_up ? format_number(total) : "", first.units});
+    if (counters < most_counters) table.add({first.label(), values, adds_up ? format_number(total) : "", first.units});
   }
   std::string out =
       terminal.title(fmt::format("Agent {}, capture {}", agent.id, agent.capture_count)) + table.render(terminal);
@@ -92,13 +92,15 @@ std::string latest_values_text(const mock::Agent& agent, const Terminal& termina
   return out;
 }
 
-std::string summary_text(const mock::Agent& agent, const Terminal& terminal) {
-  return counters_text(agent, terminal) + jobs_text(agent, terminal) + timeline_text(agent.timeline, terminal) +
-         findings_text(agent, terminal) + expectations_text(agent.expectations, terminal);
+std::string summary_text(const mock::Agent& agent, const Terminal& terminal, const LayerView& view) {
+  return counters_text(agent, terminal) + jobs_text(agent, terminal) + timeline_text(agent, terminal, view) +
+         findings_text(agent, terminal) + expectations_text(agent.expectations, terminal) +
+         unreached_text(agent, terminal);
 }
 
-std::string agent_text(const mock::Agent& agent, const Terminal& terminal, DirectoryStyle style) {
-  return heading_text(agent, terminal) + directory_text(agent, terminal, style) + summary_text(agent, terminal);
+std::string agent_text(const mock::Agent& agent, const Terminal& terminal, DirectoryStyle style,
+                       const LayerView& view) {
+  return heading_text(agent, terminal) + directory_text(agent, terminal, style) + summary_text(agent, terminal, view);
 }
 
 }  // namespace gatord::report

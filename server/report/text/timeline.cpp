@@ -1,3 +1,7 @@
+#include <array>
+#include <map>
+#include <set>
+
 #include <fmt/format.h>
 
 #include "server/report/text/text.hpp"
@@ -21,61 +25,152 @@ constexpr std::string_view timeline_empty =
     "--preload, "
     "Arm NN can fail to load 150 layers or more.";
 
-Table timing_table(std::string first_column) {
-  return Table({{std::move(first_column)},
-                {"Backend"},
-                {"Runs", Table::number},
-                {"Total", Table::number},
-                {"Share", Table::number},
-                {"Mean", Table::number},
-                {"p50", Table::number},
-                {"p95", Table::number},
-                {"p99", Table::number}});
+/// A layer or a span, or several that are summed.
+struct Row {
+  std::string name;
+  std::string backend;
+  Timing timing;
+  double share = 0;
+  std::uint32_t position = 0;
+  std::size_t members = 1;
+};
+
+/// "Conv2D:0:2" is a Conv2D, "Conv2D:0:2:RELU" a RELU, "Constant:model/w" a Constant and "block1/conv_3" a conv.
+std::string kind_of(std::string_view name) {
+  const std::vector<std::string_view> parts = support::split(name, ':');
+  const bool fused = parts.size() > 3 && support::parse_integer<unsigned>(parts[2]);
+  const std::string_view kind = support::split(fused ? parts.back() : parts.front(), '/').back();
+  const std::size_t end = fused ? kind.size() : kind.find_last_not_of("0123456789_-.# ") + 1;
+  return std::string(end == 0 ? name : kind.substr(0, end));
 }
 
-void add_row(Table& table, const std::string& name, const std::string& backend, const Timing& timing,
-             const std::string& share) {
-  if (timing.count == 0) return table.add({name, backend, "0"});
-  table.add({name, backend, std::to_string(timing.count), format_ns(timing.total_ns), share,
-             format_ns(timing.mean_ns()), format_ns(timing.p50_ns), format_ns(timing.p95_ns),
-             format_ns(timing.p99_ns)});
+void add_to(Row& sum, const Row& row) {
+  sum.timing.count += row.timing.count;
+  if (__builtin_add_overflow(sum.timing.total_ns, row.timing.total_ns, &sum.timing.total_ns))
+    sum.timing.total_ns = UINT64_MAX;
+  sum.share += row.share;
+  sum.members += row.members;
+  sum.position = std::min(sum.position, row.position);
+  if (sum.backend != row.backend) sum.backend.clear();
+}
+
+std::vector<Row> grouped(const std::vector<Row>& layers, LayerView::Group by) {
+  std::map<std::string, Row> groups;
+  for (Row row : layers) {
+    row.name = by == LayerView::Group::kind ? kind_of(row.name) : row.backend.empty() ? "(none)" : row.backend;
+    if (by == LayerView::Group::backend) row.backend.clear();
+    row.timing = {row.timing.count, row.timing.total_ns};
+    if (const auto [group, is_new] = groups.try_emplace(row.name, row); !is_new) add_to(group->second, row);
+  }
+  std::vector<Row> rows;
+  rows.reserve(groups.size());
+  for (auto& [name, row] : groups) rows.push_back(std::move(row));
+  return rows;
+}
+
+/// Of rows that are sorted by time: a short table is whole, and a long one ends where little time is left.
+std::size_t rows_that_matter(const std::vector<Row>& rows) {
+  constexpr std::size_t whole_up_to = 25;
+  constexpr std::size_t fewest = 10;
+  if (rows.size() <= whole_up_to) return rows.size();
+  std::size_t count = 0;
+  for (double share = 0; count < whole_up_to && (count < fewest || share < 0.99); ++count) share += rows[count].share;
+  return count;
+}
+
+std::string rows_text(std::vector<Row> rows, const std::string& noun, const LayerView& view, const Terminal& terminal) {
+  std::ranges::stable_sort(rows, std::greater(), [](const Row& row) { return row.timing.total_ns; });
+  const std::size_t shown = view.all       ? rows.size()
+                            : view.top > 0 ? std::min(view.top, rows.size())
+                                           : rows_that_matter(rows);
+  Row rest{.members = 0};
+  for (std::size_t i = shown; i < rows.size(); ++i) add_to(rest, rows[i]);
+  const std::size_t left_out = rows.size() - shown;
+  rows.resize(shown);
+  if (view.order == LayerView::Order::execution) std::ranges::stable_sort(rows, {}, &Row::position);
+
+  const bool summed = view.by != LayerView::Group::layer;
+  Table table({{noun},
+               {"Backend"},
+               {"Layers", Table::number},
+               {"Runs", Table::number},
+               {"Total", Table::number},
+               {"Share", Table::number},
+               {"Mean", Table::number},
+               {"p50", Table::number},
+               {"p95", Table::number},
+               {"p99", Table::number}});
+  constexpr std::size_t other_columns = 78;
+  const std::size_t name_width =
+      std::clamp<std::size_t>(terminal.width == 0 ? 120 : terminal.width, other_columns + 28, other_columns + 60) -
+      other_columns;
+  std::set<std::string> names;
+  for (const Row& row : rows) {
+    const std::string whole = support::printable(row.name);
+    std::string name = view.all ? whole : support::shorten(whole, name_width);
+    // Names can differ only in the part that is left out.
+    if (name != whole && !names.insert(name).second)
+      name = fmt::format("{} #{}", support::shorten(whole, name_width - 7), row.position);
+    const Timing& timing = row.timing;
+    const auto time = [&](long double ns, bool known = true) { return timing.count > 0 && known ? format_ns(ns) : ""; };
+    table.add({name, row.backend, summed ? std::to_string(row.members) : "", std::to_string(timing.count),
+               time(timing.total_ns), timing.count > 0 && noun != "Span" ? support::format_percent(row.share, 1) : "",
+               time(timing.mean_ns()), time(timing.p50_ns, !summed), time(timing.p95_ns, !summed),
+               time(timing.p99_ns, !summed)});
+  }
+  if (left_out > 0) {
+    table.add({fmt::format("{} more (see --all)", left_out), "", summed ? std::to_string(rest.members) : "",
+               std::to_string(rest.timing.count), format_ns(rest.timing.total_ns),
+               noun != "Span" ? support::format_percent(rest.share, 1) : ""});
+  }
+  return table.render(terminal);
 }
 
 std::string network_title(const mock::Timeline& timeline, std::uint32_t number) {
   if (number == 0) return "Layers of no network";
   const mock::Network& network = timeline.networks.at(number - 1);
-  return fmt::format("Network {}{}: {}", number, network.name.empty() ? "" : " (" + network.name + ")",
-                     counted(network.inferences.count, "inference"));
+  return fmt::format("Network {}{}: {}{}", number, network.name.empty() ? "" : " (" + network.name + ")",
+                     counted(network.inferences.count, "inference"),
+                     network.loads > 1 ? " in " + counted(network.loads, "load") : "");
 }
 
 }  // namespace
 
-std::string timeline_text(const mock::Timeline& timeline, const Terminal& terminal) {
+std::string timeline_text(const mock::Agent& agent, const Terminal& terminal, const LayerView& view) {
+  const mock::Timeline& timeline = agent.timeline;
   const Timing& inferences = timeline.inferences;
   if (inferences.count + timeline.layers.size() + timeline.other_spans.size() + timeline.unfinished_spans +
           timeline.unattributed_executions ==
-      0) {
+      0)
     return terminal.title("Timeline: none") +
            terminal.paragraph(timeline.packets == 0 ? timeline_off : timeline_empty, 2);
-  }
+
   std::string out = terminal.title("Timeline: " + counted(inferences.count, "inference"));
-  if (inferences.count > 0) {
+  if (agent.find_gap(mock::Gap::Figures::inference_times) != nullptr) {
+    out += terminal.paragraph("their times are not known; see the findings", 2);
+  } else if (inferences.count > 0) {
     out += terminal.paragraph(fmt::format("mean {}, p50 {}, p95 {}, p99 {}, max {}", format_ns(inferences.mean_ns()),
                                           format_ns(inferences.p50_ns), format_ns(inferences.p95_ns),
                                           format_ns(inferences.p99_ns), format_ns(inferences.max_ns)),
                               2);
   }
+  if (timeline.unattributed_executions > 0)
+    out += terminal.paragraph(counted(timeline.unattributed_executions, "execution") + " of no known layer", 2);
+  constexpr std::array nouns{"Layer", "Kind", "Backend"};
   for (auto layer = timeline.layers.begin(); layer != timeline.layers.end();) {
     const std::uint32_t network = layer->network;
-    Table table = timing_table("Layer");
-    for (; layer != timeline.layers.end() && layer->network == network; ++layer) {
-      add_row(table, layer->name, layer->backend, layer->executions, support::format_percent(layer->share, 1));
-    }
-    out += terminal.title(network_title(timeline, network)) + table.render(terminal);
+    std::vector<Row> rows;
+    for (; layer != timeline.layers.end() && layer->network == network; ++layer)
+      rows.push_back({layer->name, layer->backend, layer->executions, layer->share, layer->position});
+    if (view.by != LayerView::Group::layer) rows = grouped(rows, view.by);
+    out += terminal.title(network_title(timeline, network)) +
+           rows_text(std::move(rows), nouns.at(static_cast<std::size_t>(view.by)), view, terminal);
   }
-  Table others = timing_table("Span");
-  for (const mock::NamedTiming& span : timeline.other_spans) add_row(others, span.name, "", span.timing, "");
-  return others.empty() ? out : out + terminal.title("Other spans") + others.render(terminal);
+  if (timeline.other_spans.empty()) return out;
+  std::vector<Row> spans;
+  for (const mock::NamedTiming& span : timeline.other_spans)
+    spans.push_back({span.name, "", span.timing, 0, static_cast<std::uint32_t>(spans.size() + 1)});
+  return out + terminal.title("Other spans") + rows_text(std::move(spans), "Span", {view.top, view.all}, terminal);
 }
 
 }  // namespace gatord::report

@@ -40,6 +40,8 @@ std::string findings_text(const mock::Agent& agent, const Terminal& terminal) {
         2, ink);
     out += terminal.paragraph(finding.message(), 4) + terminal.paragraph(info.advice, 4, Ink::dim);
   }
+  for (const mock::Gap& gap : agent.gaps)
+    out += terminal.paragraph(fmt::format("Do not trust {}: {}", gap.subject(), gap.reason), 2, Ink::yellow);
   if (agent.findings_dropped > 0)
     out += terminal.paragraph(fmt::format("and {} more, past the limit (--max-findings)", agent.findings_dropped), 2);
   return out;
@@ -53,6 +55,13 @@ std::string expectations_text(const std::vector<mock::Expectation>& expectations
     if (!result.passed)
       out += terminal.paragraph("expected: " + result.expected, 7) + terminal.paragraph("seen:     " + result.seen, 7);
   }
+  return out;
+}
+
+std::string unreached_text(const mock::Agent& agent, const Terminal& terminal) {
+  std::string out = agent.unreached.empty() ? "" : terminal.title("Lines that were never reached");
+  for (const mock::UnreachedLine& line : agent.unreached)
+    out += terminal.paragraph(fmt::format("line {}: {}", line.line, line.text), 2);
   return out;
 }
 
@@ -75,6 +84,7 @@ std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& termina
     facts.push_back(fmt::format("{} of {} failed", failures, counted(expectations, "expectation")));
   else if (expectations > 0)
     facts.push_back(counted(expectations, "expectation") + " met");
+  if (snapshot.agents_lost > 0) facts.push_back(counted(snapshot.agents_lost, "agent") + " rejected");
   if (errors > 0) facts.push_back(counted(errors, "error"));
   if (warnings > 0) facts.push_back(counted(warnings, "warning"));
   if (run.preload && run.preload->runtimes == 0 && !run.failure) facts.emplace_back("--preload never took effect");

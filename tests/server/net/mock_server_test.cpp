@@ -89,6 +89,34 @@ TEST(MockServer, RefusesABadStart) {
   EXPECT_THROW(MockServer({.commands = "nonsense"}), std::runtime_error);
 }
 
+TEST(MockServer, RefusesLimitsUnderWhichNothingWorks) {
+  EXPECT_THAT([] { MockServer({.limits = {.max_entities = 0}}); },
+              testing::ThrowsMessage<std::runtime_error>(HasSubstr("max_entities")));
+}
+
+TEST(MockServer, OutlivesAThrowingLogAndWaitsForEver) {
+  MockServer server({.log = [](protocol::Severity, const std::string&) { throw std::logic_error("the host's"); }});
+  auto agent = play(server, 1);
+  EXPECT_THAT(server.wait_for("inferences == 3", Duration::max()), Succeeded());
+  EXPECT_THAT(server.stop(), Passed());
+}
+
+TEST(Matchers, AFindingOfAnyAgentCountsAndItsCodeMustExist) {
+  const auto faulty = std::make_shared<Agent>();
+  faulty->findings.push_back({{protocol::Code::unknown_packet}});
+  const Snapshot two{.agents = {std::make_shared<Agent>(), faulty}};
+  EXPECT_NONFATAL_FAILURE(EXPECT_THAT(two, Not(HasFinding("unknown-packet"))), "has no finding");
+  EXPECT_THROW(EXPECT_THAT(two, Not(HasFinding("unknown-pakcet"))), std::invalid_argument);
+}
+
+class WithoutAnAgent : public ServerTest {
+ protected:
+  WithoutAnAgent() : ServerTest({.commands = "EXPECT inferences == 3"}) {}
+  void TearDown() override { EXPECT_NONFATAL_FAILURE(ServerTest::TearDown(), "no agent connected"); }
+};
+
+TEST_F(WithoutAnAgent, TheFixtureFailsWhatItsFileExpects) { EXPECT_EQ(server().snapshot().left(), 0U); }
+
 TEST(MockServer, ManyThreadsUseItWhileAgentsComeAndItStops) {
   const std::string folder = testing::TempDir() + "gatord-" + std::to_string(::getpid());
   MockServer server({.commands = "AWAIT inferences == 3 WITHIN 60s", .record_directory = folder, .history_points = 16});

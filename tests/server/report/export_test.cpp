@@ -13,7 +13,9 @@ TEST(Csv, ASampleIsScaledAndNamesStayText) {
       .categories = {{"Npu", {{.uid = 4, .max_uid = 5, .name = " =a,\"b\"", .units = "W", .multiplier = 0.5}}}}}));
   const std::vector<protocol::Sample> samples{{5, 3}};
   exporter->begin_agent(2);
-  exporter->on_capture({70, protocol::JobMark{protocol::JobPhase::after, 9}, samples}, directory);
+  const model::CounterDescriptions descriptions(directory);
+  exporter->on_directory(descriptions);
+  exporter->on_capture({70, protocol::JobMark{protocol::JobPhase::after, 9}, samples});
   EXPECT_EQ(text,
             "agent,timestamp_ns,uid,category,name,core,raw,value,units,job,phase\r\n"
             "2,70,5,Npu,\"' =a,\"\"b\"\"\",1,3,1.5,W,9,after\r\n");

@@ -129,7 +129,7 @@ class RunnerTest : public testing::Test {
     std::vector<std::string> sent;
     if (actions.acknowledge) sent.emplace_back("ack");
     for (const Buffer& write : actions.writes) sent.push_back(std::to_string(write.at(2)));
-    if (actions.stall > 0s) sent.emplace_back("stall");
+    if (actions.stall) sent.emplace_back("stall");
     if (actions.disconnect) sent.emplace_back("disconnect");
     return sent;
   }
@@ -160,9 +160,10 @@ TEST_F(RunnerTest, AnAwaitEndsWithItsConditionOrItsDeadline) {
   EXPECT_THAT(at(1min), ElementsAre("4", "3"));
   EXPECT_THAT(at(1min + 999ms), IsEmpty());
   EXPECT_THAT(at(1min + 1s), ElementsAre("7"));
-  EXPECT_THAT(runner.finish(profile.snapshot()),
-              ElementsAre(testing::Field(&mock::Expectation::passed, true),
-                          testing::Field(&mock::Expectation::seen, "0 captures, after 1.00 s")));
+  mock::Agent agent = profile.snapshot();
+  runner.finish(agent);
+  EXPECT_THAT(agent.expectations, ElementsAre(testing::Field(&mock::Expectation::passed, true),
+                                              testing::Field(&mock::Expectation::seen, "0 captures, after 1.00 s")));
 }
 
 }  // namespace

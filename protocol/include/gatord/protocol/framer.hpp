@@ -103,4 +103,7 @@ class Framer {
 /// What a file that begins with these bytes lacks to be a recording, or nothing. Twelve bytes are enough.
 std::optional<std::string> lack_of_recording(Bytes start);
 
+/// Whether these are the first bytes that a little-endian agent receives.
+bool begins_with_acknowledgement(Bytes start);
+
 }  // namespace gatord::protocol

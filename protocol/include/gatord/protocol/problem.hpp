@@ -63,6 +63,13 @@ enum class Code : std::uint8_t {
   undeclared_entity,
   fewer_inferences,
   cut_by_server,
+  joined_streams,
+  asynchronous_inference,
+  cut_listing,
+  saturated_total,
+  host_time,
+  gauges_as_deltas,
+  armnn_would_refuse,
 };
 
 struct CodeInfo {
@@ -76,6 +83,8 @@ struct CodeInfo {
 /// The one table of everything that can be found wrong with a stream.
 std::span<const CodeInfo> all_codes();
 const CodeInfo& info_of(Code code);
+/// Null if there is no code of that name.
+const CodeInfo* find_code(std::string_view name);
 std::string_view name_of(Severity severity);
 
 /// One thing that is wrong, and where.

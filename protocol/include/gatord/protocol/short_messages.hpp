@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 #include <unordered_map>
@@ -25,12 +26,16 @@ class ShortMessageTranslator {
 
   void translate(const Message& message, std::vector<Message>& out);
 
+  /// How many halves were given up at that limit.
+  [[nodiscard]] std::uint64_t dropped() const { return dropped_; }
+
  private:
   void introduce(std::vector<Message>& out);
   void join_label(const Relationship& link, std::vector<Message>& out);
   void join_event(const Relationship& link, std::vector<Message>& out);
 
   bool introduced_ = false;
+  std::uint64_t dropped_ = 0;
   std::vector<Guid> classes_;
   std::unordered_map<Guid, Relationship> labels_by_guid_;
   std::unordered_map<Guid, Guid> label_guids_by_head_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <variant>
@@ -45,6 +46,9 @@ class StreamDecoder {
 
   /// The Arm NN release, or empty for another agent.
   [[nodiscard]] const std::string& release() const { return release_; }
+
+  /// Links of a release before 20.05 that were lost to a limit.
+  [[nodiscard]] std::uint64_t dropped_links() const { return translator_.dropped(); }
 
  private:
   std::optional<Problem> settle(const Packet& packet);

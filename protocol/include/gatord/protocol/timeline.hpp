@@ -88,6 +88,7 @@ struct SpanMessages {
   Guid first_class;
   Event second_event;
   Guid second_class;
+  Guid first_head;
 };
 
 struct Declaration {

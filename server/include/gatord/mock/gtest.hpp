@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -37,6 +38,14 @@ bool every_agent(const Snapshot& snapshot, testing::MatchResultListener* listene
   return !snapshot.agents.empty();
 }
 
+inline std::uint64_t count_finding(const Agent& agent, std::string_view code) { return agent.count_finding(code); }
+
+inline std::uint64_t count_finding(const Snapshot& snapshot, std::string_view code) {
+  std::uint64_t count = Agent().count_finding(code);  // It checks the code, even if there is no agent.
+  for (const auto& agent : snapshot.agents) count += agent->count_finding(code);
+  return count;
+}
+
 }  // namespace detail
 
 /// For an Outcome: `ASSERT_THAT(server.wait_for("inferences >= 10", 5s), Succeeded())`.
@@ -47,11 +56,9 @@ MATCHER_P(Satisfies, condition, std::string(negation ? "does not satisfy " : "sa
   return detail::every_agent(arg, result_listener, [this](const Agent& agent) { return check(agent, condition); });
 }
 
-/// For an Agent, or for a Snapshot with at least one: `HasFinding("unknown-packet")`.
+/// For an Agent, or for any agent of a Snapshot: `HasFinding("unknown-packet")`. A code that does not exist throws.
 MATCHER_P(HasFinding, code, std::string(negation ? "has no finding " : "has the finding ") + code) {
-  return detail::every_agent(arg, result_listener, [this](const Agent& agent) {
-    return Outcome{agent.find_finding(code) != nullptr, {}};
-  });
+  return detail::count_finding(arg, code) > 0;
 }
 
 /// For an Agent or a Snapshot.
@@ -81,9 +88,15 @@ class ServerTest : public testing::Test {
   }
 
   void TearDown() override {
-    for (const Snapshot last = server_.stop(); const auto& agent : last.agents) {
-      if (!agents_may_fail_ && !agent->passed()) ADD_FAILURE() << *agent;
+    const Snapshot last = server_.stop();
+    for (const Expectation& unjudged : last.unjudged)
+      ADD_FAILURE() << "no agent connected, so this failed: " << unjudged.text;
+    if (agents_may_fail_) return;
+    for (const auto& agent : last.agents) {
+      if (!agent->passed()) ADD_FAILURE() << *agent;
     }
+    if (last.agents_lost + last.failed_agents_dropped + last.failed_recordings > 0)
+      ADD_FAILURE() << "an agent or a recording was lost, or a failed agent was dropped: " << last;
   }
 
  private:

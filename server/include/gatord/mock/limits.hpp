@@ -25,4 +25,7 @@ struct Limits {
   std::chrono::nanoseconds peer_timeout = std::chrono::seconds(60);  ///< For a TCP peer whose machine stops answering.
 };
 
+/// Throws std::runtime_error, naming the member, for a limit under which nothing could work.
+void check_limits(const Limits& limits);
+
 }  // namespace gatord::mock

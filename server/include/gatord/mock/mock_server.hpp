@@ -44,7 +44,7 @@ struct Options {
   /// How many points `Series::history` may have.
   std::size_t history_points = 0;
 
-  /// Called on the server's threads, so it must not block or call the server.
+  /// Called on the server's threads, so it must not block or call the server. What it throws is ignored.
   std::function<void(protocol::Severity, const std::string&)> log;
 
   /// Has no effect.
@@ -64,7 +64,7 @@ std::ostream& operator<<(std::ostream& out, const Outcome& outcome);
 /// The server, on a thread of its own. Any thread may call any function.
 class MockServer {
  public:
-  /// Listens before it returns. Throws std::runtime_error for a bad address, command file or folder.
+  /// Listens before it returns. Throws std::runtime_error for a bad address, command file, folder or limit.
   explicit MockServer(Options options = {});
   MockServer(const MockServer&) = delete;
   MockServer& operator=(const MockServer&) = delete;
@@ -109,7 +109,8 @@ class MockServer {
   std::unique_ptr<Impl> impl_;
 };
 
-/// Reads a recording as if its agent had connected and left. Throws std::runtime_error if the file is no recording.
+/// Reads a recording as if its agent had connected and left. Throws std::runtime_error if the file is no recording,
+/// or several that were joined.
 Agent read_recording(const std::string& path, const Limits& limits = {});
 
 /// Judges a condition of the kind that EXPECT takes. Throws std::invalid_argument for bad syntax.

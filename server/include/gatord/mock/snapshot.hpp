@@ -5,10 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "gatord/protocol/bytes.hpp"
@@ -50,6 +52,12 @@ struct Series {
   std::uint32_t raw_last = 0;
   std::uint64_t last_capture = 0;  ///< The number of the capture that held `raw_last`.
   std::vector<HistoryPoint> history;
+  std::string device;  ///< These two are names, and empty for none.
+  std::string counter_set;
+  std::string qualifier;  ///< If other counters have this name: the device, set or category that tells it apart.
+
+  /// The name, with the qualifier if there is one: "busy (NPU1)".
+  [[nodiscard]] std::string label() const;
 
   // With the multiplier applied. A negative one makes the raw maximum the minimum.
   [[nodiscard]] double total() const { return static_cast<double>(raw_sum) * multiplier; }
@@ -78,6 +86,7 @@ struct Network {
   std::uint32_t number = 0;  ///< From 1, in the order of declaration.
   std::string name;
   Timing inferences;
+  std::uint64_t loads = 1;  ///< Reloads of one network count together.
 };
 
 struct Layer {
@@ -85,7 +94,8 @@ struct Layer {
   std::string name;
   std::string backend;
   Timing executions;
-  double share = 0;  ///< Of the time of its network's layers, from 0 to 1.
+  double share = 0;            ///< Of the time of its network's layers, from 0 to 1.
+  std::uint32_t position = 0;  ///< In its network, from 1, in the order of declaration.
 };
 
 struct NamedTiming {
@@ -102,6 +112,9 @@ struct Timeline {
   std::vector<NamedTiming> other_spans;     ///< Entities that are neither inferences nor executions.
   std::uint64_t unfinished_spans = 0;
   std::uint64_t unattributed_executions = 0;
+  /// Several layers without a name are listed by position, as "<Unnamed> #3". Here they are together, by bare name.
+  std::vector<NamedTiming> unnamed_layers;
+  std::map<std::string, std::string> incomplete_layers;  ///< By name: why some of the executions may be missing.
 };
 
 /// A pair of per-job captures.
@@ -132,6 +145,35 @@ struct Finding {
 
   [[nodiscard]] const protocol::CodeInfo& info() const { return protocol::info_of(problem.code); }
   [[nodiscard]] std::string message() const;
+};
+
+/// Figures that are known to be incomplete or meaningless. A condition on them fails.
+struct Gap {
+  enum class Figures : std::uint8_t {
+    counters,
+    counter_totals,
+    inferences,
+    inference_times,  ///< They are given as 0.
+    layers,
+    layer_list,  ///< The layers that are listed are whole, but others are missing.
+    spans,
+    jobs,
+  };
+  Figures figures{};
+  std::string reason;
+  std::string category;  ///< For counters, these two narrow it down unless they are empty.
+  std::string counter;
+
+  /// The figures, in words.
+  [[nodiscard]] std::string subject() const;
+};
+
+std::string_view name_of(Gap::Figures figures);
+
+/// A line of the command file that had not had its turn when the agent left.
+struct UnreachedLine {
+  std::size_t line = 0;
+  std::string text;
 };
 
 /// The judgement of one line of a command file.
@@ -170,19 +212,27 @@ struct Agent {
   std::uint64_t errors = 0;  ///< These two count repeats and dropped findings too.
   std::uint64_t warnings = 0;
   std::vector<Expectation> expectations;
+  std::vector<UnreachedLine> unreached;
+  std::vector<Gap> gaps;
+  std::vector<std::pair<protocol::Code, std::uint64_t>> finding_counts;  ///< With dropped findings.
 
   [[nodiscard]] bool passed() const;
+  /// How often a finding came. Throws std::invalid_argument if no finding has that code.
+  [[nodiscard]] std::uint64_t count_finding(std::string_view code) const;
 
   /// These give null if there is none.
   [[nodiscard]] const Series* find_series(std::string_view name, std::uint32_t core = 0) const;
   [[nodiscard]] const Timing* find_layer(std::string_view name) const;
   [[nodiscard]] const Finding* find_finding(std::string_view code) const;
+  [[nodiscard]] const Gap* find_gap(Gap::Figures figures, std::string_view category = {},
+                                    std::string_view counter = {}) const;
 };
 
 /// A peer that never became an agent.
 struct Rejection {
   std::string peer;
   std::string reason;
+  bool was_agent = false;  ///< It spoke the protocol, so its data is missing from the verdict.
 };
 
 struct Snapshot {
@@ -194,8 +244,9 @@ struct Snapshot {
   std::vector<Expectation> unjudged;  ///< The command file's expectations, failed, if it ended with no agent.
   std::uint64_t bytes = 0;            ///< From all agents, dropped ones too.
   std::uint64_t failed_recordings = 0;
+  std::uint64_t agents_lost = 0;  ///< Rejected peers that were agents.
 
-  /// There was an agent, and none had an error finding or a failed expectation.
+  /// There was an agent, none was lost, and none had an error finding or a failed expectation.
   [[nodiscard]] bool passed() const;
 
   [[nodiscard]] std::size_t connected() const;

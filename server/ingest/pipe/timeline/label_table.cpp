@@ -36,7 +36,7 @@ Term term_of(std::string_view text) {
 void LabelTable::declare(const protocol::Label& label) {
   const std::string_view text = label.text.substr(0, max_text);
   if (Entry* known = find_in(labels_, label.guid); known != nullptr && known->text == text) {
-    if (known->term == Term::other) known->age = ++clock_;
+    if (known->term == Term::other) set_age(*known, ++clock_);
     return;
   }
   if (labels_.size() >= max_labels_ || bytes_ > std::max(max_labels_ * bytes_per_label, 64 * max_text)) make_room();
@@ -58,8 +58,7 @@ void LabelTable::declare(const protocol::EventClass& event_class) {
     classes_[event_class.guid] = event_class.name;
     return;
   }
-  findings_.add({protocol::Code::timeline_limit, findings_.packet_offset(), "event classes", "one more",
-                 fmt::format("at most {}", max_labels_)});
+  findings_.add_timeline_limit("event classes", "one more", fmt::format("at most {}", max_labels_), {});
 }
 
 Term LabelTable::look_up(Guid label) {
@@ -82,16 +81,38 @@ void LabelTable::forget_recent() {
   start_class_ = end_class_ = std::nullopt;
 }
 
-std::string_view LabelTable::text(Guid label) const {
-  const Entry* entry = find_in(labels_, label);
-  return entry != nullptr ? std::string_view(entry->text) : "(forgotten label)";
+std::string_view LabelTable::text(Guid label) {
+  if (const Entry* entry = find_in(labels_, label)) return entry->text;
+  report_missing();
+  return "(forgotten label)";
+}
+
+std::string_view LabelTable::use(Guid label) {
+  Entry* entry = find_in(labels_, label);
+  if (entry != nullptr && entry->term == Term::other) set_age(*entry, std::exchange(entry->used, true) ? ++clock_ : 0);
+  return text(label);
+}
+
+void LabelTable::set_age(Entry& entry, std::uint64_t age) {
+  spent_ += static_cast<std::size_t>(age == 0) - static_cast<std::size_t>(std::exchange(entry.age, age) == 0);
+}
+
+void LabelTable::report_missing() {
+  using Figures = Findings::Figures;
+  if (has_forgotten_)
+    findings_.add_timeline_limit("label in use", "one that was forgotten", "one of the newest",
+                                 {Figures::layers, Figures::spans});
 }
 
 void LabelTable::make_room() {
-  findings_.add({protocol::Code::timeline_limit, findings_.packet_offset(), "labels",
-                 fmt::format("more than {} labels with {} bytes", labels_.size(), bytes_),
-                 fmt::format("at most {}, of {} bytes on average", max_labels_, bytes_per_label)});
-  for (const Guid guid : older_half(labels_)) {
+  const std::size_t spent = std::exchange(spent_, 0);
+  const bool enough_are_spent = spent * 4 >= labels_.size();
+  if (!enough_are_spent) {
+    findings_.add_timeline_limit("labels", fmt::format("more than {} labels with {} bytes", labels_.size(), bytes_),
+                                 fmt::format("at most {}, of {} bytes on average", max_labels_, bytes_per_label), {});
+  }
+  has_forgotten_ = true;
+  for (const Guid guid : enough_are_spent ? oldest_first(labels_, spent) : older_half(labels_)) {
     bytes_ -= labels_.at(guid).text.size();
     labels_.erase(guid);
   }

@@ -63,17 +63,26 @@ class LabelTable {
                                        : look_up_class(event_class);
   }
   /// Valid until the next declaration.
-  [[nodiscard]] std::string_view text(Guid label) const;
+  std::string_view text(Guid label);
+
+  /// The text, for one that keeps a copy. A label that has been used just once is spent: it is the first to go, and
+  /// without a finding.
+  std::string_view use(Guid label);
+  /// For a label that is needed and missing: if labels have been forgotten, figures are lost with it.
+  void report_missing();
 
  private:
   struct Entry {
     Term term = Term::undeclared;
     std::uint64_t age = 0;
     std::string text;
+    bool used = false;
   };
 
   Term look_up(Guid label);
   Term look_up_class(Guid event_class);
+  /// 0 is the age of spent labels.
+  void set_age(Entry& entry, std::uint64_t age);
   void forget_recent();
   void make_room();
 
@@ -85,6 +94,8 @@ class LabelTable {
   std::optional<Guid> start_class_;
   std::optional<Guid> end_class_;
   std::size_t bytes_ = 0;
+  std::size_t spent_ = 0;
+  bool has_forgotten_ = false;
   std::uint64_t clock_ = 0;
 };
 

@@ -8,6 +8,19 @@ namespace gatord::ingest {
 namespace {
 
 using protocol::Code;
+using Figures = Findings::Figures;
+
+Figures figures_of(const OpenSpan& span) {
+  return span.type == Term::inference   ? Figures::inferences
+         : span.type == Term::execution ? Figures::layers
+                                        : Figures::spans;
+}
+
+/// The Ethos-N backend gives each of its events a name of its own, such as "EthosN FirmwareDmaRead 11".
+std::string_view without_serial_number(std::string_view name) {
+  const std::size_t space = name.find_last_not_of("0123456789");
+  return name.starts_with("EthosN ") && space + 1 < name.size() && name[space] == ' ' ? name.substr(0, space) : name;
+}
 
 std::string noun_of(const OpenSpan& span) {
   return span.type == Term::inference ? "inference" : span.type == Term::execution ? "execution" : "entity";
@@ -25,8 +38,8 @@ OpenSpan& OpenSpans::open(Guid guid) {
 
 void OpenSpans::shelve_newest() {
   if (table_.size() >= limit_) {
-    findings_.add({Code::timeline_limit, findings_.packet_offset(), "open entities", "one more",
-                   fmt::format("at most {}", limit_)});
+    findings_.add_timeline_limit("open entities", "one more", fmt::format("at most {}", limit_),
+                                 {Figures::layers, Figures::inferences, Figures::spans});
     give_up(older_half(table_));
   }
   table_.emplace(newest_guid_, newest_);
@@ -37,34 +50,74 @@ void OpenSpans::close(Guid guid, OpenSpan& span) {
   Interval& interval = span.interval;
   if (interval.end_ns < interval.start_ns && span.ends_guessed) std::swap(interval.start_ns, interval.end_ns);
   if (interval.end_ns < interval.start_ns) {
-    findings_.add({Code::end_before_start, findings_.packet_offset(), "end of an " + noun_of(span),
-                   fmt::format("{} for GUID {}", interval.end_ns, guid),
-                   fmt::format("at least its start, {}", interval.start_ns)});
+    findings_.add_loss({Code::end_before_start, findings_.packet_offset(), "end of an " + noun_of(span),
+                        fmt::format("{} for GUID {}", interval.end_ns, guid),
+                        fmt::format("at least its start, {}", interval.start_ns)},
+                       {figures_of(span)});
   } else if (span.type == Term::inference) {
-    figures_.add_inference(static_cast<TimelineFigures::Index>(span.owner), interval);
+    close_inference(guid, span);
   } else if (span.type != Term::execution) {
-    figures_.add_other_span(span.has_name ? label_table_.text(span.name) : "(unnamed)", interval);
+    close_other(span);
   } else if (span.has_owner) {
-    workloads_.add_execution(span.owner, interval);
+    workloads_.add_execution(span.owner, interval, 0);
   } else {
     workloads_.add_unattributed(span.offset, fmt::format("none for GUID {}", guid), 1);
   }
 }
 
+void OpenSpans::enter_parent(const OpenSpan& execution) {
+  parent_network_ = 0;
+  if (OpenSpan* open = find(execution.parent)) {
+    open->child_start_ns = std::max(open->child_start_ns, execution.interval.start_ns);
+    parent_network_ = open->type == Term::inference ? static_cast<TimelineFigures::Index>(open->owner) : 0;
+  } else if (const auto closed = std::ranges::find(closed_, execution.parent, &ClosedInference::guid);
+             closed != closed_.end()) {
+    compare_times(*closed, execution.interval.start_ns);
+    parent_network_ = closed->network;
+  }
+  parent_ = execution.parent;
+}
+
+void OpenSpans::close_inference(Guid guid, const OpenSpan& span) {
+  if (closed_.size() == most_closed) closed_.pop_back();
+  closed_.push_front({guid, span.interval.end_ns, static_cast<TimelineFigures::Index>(span.owner)});
+  figures_.add_inference(closed_.front().network, span.interval);
+  compare_times(closed_.front(), span.child_start_ns);
+}
+
+void OpenSpans::compare_times(const ClosedInference& inference, std::uint64_t child_start_ns) {
+  if (child_start_ns <= inference.end_ns || !figures_.mark_asynchronous(inference.network)) return;
+  findings_.add_loss(
+      {Code::asynchronous_inference, findings_.packet_offset(), "start of a layer", std::to_string(child_start_ns),
+       fmt::format("at most the end of its inference, {}", inference.end_ns)},
+      {Figures::inference_times});
+  findings_.add_gap({Figures::counters, "Arm NN does not count asynchronous inferences (asynchronous-inference)",
+                     "ArmNN_Runtime", "Inferences run"});
+}
+
+void OpenSpans::close_other(const OpenSpan& span) {
+  const std::string_view name = span.has_name ? label_table_.text(span.name) : "(unnamed)";
+  const std::string_view kind = without_serial_number(name);
+  figures_.add_other_span(kind, span.interval);
+  if (kind.size() != name.size()) label_table_.use(span.name);
+}
+
 void OpenSpans::give_up(const std::vector<Guid>& guids) {
   for (const Guid guid : guids) {
     OpenSpan& span = table_.at(guid);
-    const auto report = [&](Code code, const std::string& end) {
-      findings_.add_earlier({code, span.offset, end + " of an " + noun_of(span),
-                             "missing for GUID " + std::to_string(guid), "one event"});
+    const auto missing = [&](Code code, const std::string& end) {
+      return protocol::Problem{code, span.offset, end + " of an " + noun_of(span),
+                               "missing for GUID " + std::to_string(guid), "one event"};
     };
     if (span.has_start && span.has_end) {
       close(guid, span);
     } else if (span.has_end) {
-      report(Code::timeline_loss, "start");
+      // A span whose type was lost as well is most likely an execution.
+      findings_.add_loss(missing(Code::timeline_loss, "start"),
+                         {figures_of(span), span.type == Term::undeclared ? Figures::layers : figures_of(span)});
     } else if (span.has_start || span.type == Term::inference || span.type == Term::execution) {
       figures_.count_unfinished();
-      report(Code::unfinished_span, "end");
+      findings_.add_earlier(missing(Code::unfinished_span, "end"));
     }
     table_.erase(guid);
   }

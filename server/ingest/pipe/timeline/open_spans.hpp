@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
+#include <optional>
 #include <vector>
 
 #include "server/ingest/pipe/timeline/guid_map.hpp"
@@ -17,10 +19,13 @@ struct OpenSpan {
   bool has_end = false;
   bool has_owner = false;
   bool has_name = false;
+  bool has_parent = false;
   bool ends_guessed = false;  ///< An event's class was unknown, so the earlier event is the start.
   Interval interval;
   Guid owner = 0;  ///< An execution's workload, or the number of an inference's network.
   Guid name = 0;
+  Guid parent = 0;                   ///< An execution's inference.
+  std::uint64_t child_start_ns = 0;  ///< For an inference: when one of its executions started.
   std::uint64_t age = 0;
   std::uint64_t offset = 0;
 };
@@ -31,7 +36,7 @@ struct OpenSpan {
 /// table, and most never enter it.
 class OpenSpans {
  public:
-  OpenSpans(std::size_t limit, const LabelTable& label_table, TimelineFigures& figures, Workloads& workloads,
+  OpenSpans(std::size_t limit, LabelTable& label_table, TimelineFigures& figures, Workloads& workloads,
             Findings& findings)
       : limit_(limit), label_table_(label_table), figures_(figures), workloads_(workloads), findings_(findings) {}
 
@@ -51,7 +56,8 @@ class OpenSpans {
   void close_if_whole(Guid guid, OpenSpan& span) {
     if (!span.has_start || !span.has_end) return;
     if (span.type == Term::execution && span.has_owner && span.interval.start_ns <= span.interval.end_ns) {
-      workloads_.add_execution(span.owner, span.interval);
+      if (span.has_parent && span.parent != parent_) enter_parent(span);
+      workloads_.add_execution(span.owner, span.interval, span.has_parent ? parent_network_ : 0);
     } else if (span.type == Term::execution ? span.has_owner : span.type == Term::inference || span.has_name) {
       close(guid, span);
     } else {
@@ -64,12 +70,24 @@ class OpenSpans {
   void close_all();
 
  private:
+  struct ClosedInference {
+    Guid guid;
+    std::uint64_t end_ns;
+    TimelineFigures::Index network;
+  };
+  static constexpr std::size_t most_closed = 64;
+
+  void enter_parent(const OpenSpan& execution);
+  void close_inference(Guid guid, const OpenSpan& span);
+  void close_other(const OpenSpan& span);
+  /// Finds the asynchronous ones, whose layers start after they have ended.
+  void compare_times(const ClosedInference& inference, std::uint64_t child_start_ns);
   void shelve_newest();
   void close(Guid guid, OpenSpan& span);
   void give_up(const std::vector<Guid>& guids);
 
   std::size_t limit_;
-  const LabelTable& label_table_;
+  LabelTable& label_table_;
   TimelineFigures& figures_;
   Workloads& workloads_;
   Findings& findings_;
@@ -78,6 +96,9 @@ class OpenSpans {
   OpenSpan newest_;
   GuidMap<OpenSpan> table_;
   std::uint64_t clock_ = 0;
+  std::optional<Guid> parent_;  ///< Of the last execution.
+  TimelineFigures::Index parent_network_ = 0;
+  std::deque<ClosedInference> closed_;  ///< The newest first.
 };
 
 }  // namespace gatord::ingest

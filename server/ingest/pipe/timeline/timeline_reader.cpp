@@ -13,8 +13,10 @@ TimelineReader::TimelineReader(model::AgentModel& model, bool fast_path)
       findings_(model.findings),
       label_table_(model.limits().max_labels, findings_),
       figures_(model.timeline),
-      workloads_(limit_, figures_, findings_),
-      spans_(limit_, label_table_, figures_, workloads_, findings_) {}
+      networks_(limit_, figures_),
+      workloads_(limit_, networks_, figures_, findings_),
+      spans_(limit_, label_table_, figures_, workloads_, findings_),
+      from_armnn_(!model.stream.release.empty()) {}
 
 struct TimelineReader::Visitor {
   TimelineReader& reader;
@@ -29,7 +31,12 @@ struct TimelineReader::Visitor {
 };
 
 void TimelineReader::add(const protocol::Packet& packet, protocol::StreamDecoder& decoder) {
+  packet_state_ = PacketState::fresh;
+  const std::uint64_t dropped = decoder.dropped_links();
   if (const auto problem = decoder.messages(packet, Visitor{*this})) findings_.add(*problem);
+  if (packet_state_ == PacketState::describing) last_described_ = last_link_;
+  if (decoder.dropped_links() != dropped)
+    report_limit("links that wait for their other half", protocol::ShortMessageTranslator::max_waiting);
 }
 
 inline bool TimelineReader::take_whole(const protocol::SpanMessages& messages) {
@@ -48,6 +55,8 @@ inline bool TimelineReader::take_whole(const protocol::SpanMessages& messages) {
   span->type = Term::execution;
   span->has_owner = span->has_start = span->has_end = true;
   span->owner = messages.second_head;
+  span->has_parent = true;
+  span->parent = messages.first_head;
   span->interval = {messages.first_event.timestamp_ns, messages.second_event.timestamp_ns, messages.first_event.thread};
   spans_.close_if_whole(messages.entity, *span);
   return true;
@@ -67,6 +76,16 @@ inline void TimelineReader::take(const protocol::Event& event) {
 }
 
 inline void TimelineReader::take(const Link& link) {
+  if (packet_state_ == PacketState::fresh) {
+    // One number can have gone to an event or an entity.
+    packet_state_ = link.guid - last_described_ <= 2 ? PacketState::follows : PacketState::after_gap;
+    first_link_ = first_link_.value_or(link.guid);
+  }
+  last_link_ = link.guid;
+  apply(link);
+}
+
+inline void TimelineReader::apply(const Link& link) {
   if (link.kind == LinkKind::execution)
     stamp(link);
   else if (link.kind == LinkKind::retention)
@@ -77,12 +96,16 @@ inline void TimelineReader::take(const Link& link) {
 
 inline OpenSpan* TimelineReader::span_of(Guid entity) {
   if (OpenSpan* span = spans_.find(entity)) return span;
-  return structures_.contains(entity) || workloads_.contains(entity) ? nullptr : &spans_.open(entity);
+  return networks_.find_layer(entity) != nullptr || networks_.find_network(entity) != nullptr ||
+                 workloads_.contains(entity)
+             ? nullptr
+             : &spans_.open(entity);
 }
 
 Term TimelineReader::type_of(Guid entity) {
   if (workloads_.contains(entity)) return Term::workload;
-  if (const Structure* structure = find_in(structures_, entity)) return structure->type;
+  if (networks_.find_layer(entity) != nullptr) return Term::layer;
+  if (networks_.find_network(entity) != nullptr) return Term::network;
   const OpenSpan* span = spans_.find(entity);
   return span != nullptr ? span->type : Term::undeclared;
 }
@@ -92,14 +115,17 @@ inline void TimelineReader::attach_label(const Link& link) {
   if (key == Term::undeclared && link.attribute != 0) return wait_for(link.attribute, link);
   if (key != Term::type && key != Term::name && key != Term::backend_id) return;
   const Term value = label_table_.term<Term::execution>(link.tail);
-  if (value == Term::undeclared) return wait_for(link.tail, link);
+  if (value == Term::undeclared) {
+    label_table_.report_missing();
+    return wait_for(link.tail, link);
+  }
 
   if (key == Term::type)
     set_type(link.head, value, link.tail);
   else if (key == Term::name)
     set_name(link.head, link.tail);
   else if (workloads_.contains(link.head))
-    workloads_.set_backend(link.head, figures_.backend(label_table_.text(link.tail)));
+    workloads_.set_backend(link.head, figures_.backend(label_table_.use(link.tail)));
   else if (type_of(link.head) == Term::undeclared)
     wait_for(link.head, link);
 }
@@ -123,8 +149,11 @@ inline void TimelineReader::set_type(Guid entity, Term type, Guid label) {
 }
 
 void TimelineReader::add_structure(Guid entity, Term type) {
+  if (type == Term::network) packet_state_ = PacketState::describing;
   // Each activation describes the same entities again.
-  if (structures_.contains(entity) || workloads_.contains(entity)) return;
+  if (const Networks::Load* load = networks_.find_network(entity))
+    return workloads_.network_described_again(load->network);
+  if (networks_.find_layer(entity) != nullptr || workloads_.contains(entity)) return;
   OpenSpan known;
   if (const OpenSpan* span = spans_.find(entity)) {
     known = *span;
@@ -132,23 +161,23 @@ void TimelineReader::add_structure(Guid entity, Term type) {
   }
   if (type == Term::workload) {
     workloads_.declare(entity);
-  } else if (const auto index = type == Term::network ? figures_.add_network() : figures_.add_layer()) {
-    structures_.emplace(entity, Structure{type, *index});
-    if (type == Term::layer)
-      workloads_.layer_added();
-    else if (known.has_start)
-      workloads_.network_started(*index);
-    if (known.has_name) set_name(entity, known.name);
+  } else if (type == Term::layer) {
+    networks_.add_layer(entity);
+  } else {
+    workloads_.close_load();
+    networks_.add_network(entity);
+    if (const Networks::Load* load = networks_.find_network(entity); load != nullptr && known.has_start)
+      workloads_.network_started(load->network);
   }
+  if (known.has_name && type_of(entity) == type) set_name(entity, known.name);
   wake(entity);
 }
 
 void TimelineReader::set_name(Guid entity, Guid label) {
-  if (const Structure* structure = find_in(structures_, entity)) {
-    if (structure->type == Term::layer)
-      figures_.name_layer(structure->index, label_table_.text(label));
-    else
-      figures_.name_network(structure->index, label_table_.text(label));
+  if (const Networks::Layer* layer = networks_.find_layer(entity)) {
+    figures_.name_layer(layer->index, label_table_.use(label));
+  } else if (const Networks::Load* load = networks_.find_network(entity)) {
+    figures_.name_network(load->network, label_table_.text(label));
   } else if (OpenSpan* span = span_of(entity)) {
     span->has_name = true;
     span->name = label;
@@ -165,21 +194,52 @@ inline void TimelineReader::retain(const Link& link) {
   const Term tail = span != nullptr ? span->type : type_of(link.tail);
   if (head == Term::inference || tail == Term::other) return;
   if (tail == Term::undeclared) return wait_for(link.tail, link);
-  if (head == Term::undeclared) return wait_for(link.head, link);
-  if (head != Term::network && head != Term::layer) return;
+  if (head == Term::undeclared) {
+    if (tail == Term::layer) workloads_.note_gap(figures_.network_of(networks_.find_layer(link.tail)->index));
+    if (tail == Term::workload) workloads_.note_gap_at(link.tail);
+    if (tail == Term::inference && networks_.has_forgotten()) report_limit("loads of one network in use", limit_ / 4);
+    return wait_for(link.head, link);
+  }
+  if (head == Term::layer && tail == Term::workload) {
+    link_workload(link);
+  } else if (head == Term::network && tail == Term::layer) {
+    continue_description(networks_.find_network(link.head)->network);
+    networks_.place(link.tail, link.head);
+  } else if (head == Term::network && tail == Term::inference && span != nullptr) {
+    if (networks_.find_network(link.head) == networks_.open_load()) workloads_.close_load();
+    span->owner = networks_.use(link.head);
+  }
+}
 
-  const TimelineFigures::Index owner = structures_.at(link.head).index;
-  if (head == Term::layer && tail == Term::workload)
-    workloads_.link(owner, link.tail, events_);
-  else if (head == Term::network && tail == Term::layer)
-    figures_.place_layer(structures_.at(link.tail).index, owner);
-  else if (head == Term::network && tail == Term::inference && span != nullptr)
-    span->owner = owner;
+void TimelineReader::link_workload(const Link& link) {
+  // A new workload's first link follows it at once.
+  const bool old = from_armnn_ && first_link_ > link.tail && *first_link_ - link.tail > 3;
+  // Arm NN declares before it links. So this comes late for a loss, and its place in the listing is gone.
+  const bool from_earlier_activation = from_armnn_ && !first_link_;
+  if (retries_ > 0 && (old || from_earlier_activation))
+    return workloads_.note_gap(figures_.network_of(networks_.find_layer(link.head)->index));
+  if (old || workloads_.is_linked(link.tail))
+    continue_description(figures_.network_of(networks_.find_layer(link.head)->index));
+  workloads_.link(link.head, link.tail, events_, old);
+}
+
+void TimelineReader::continue_description(TimelineFigures::Index network) {
+  if (std::exchange(packet_state_, PacketState::describing) == PacketState::after_gap) workloads_.note_gap(network);
+}
+
+void TimelineReader::report_limit(const char* table, std::size_t limit) {
+  using Figures = Findings::Figures;
+  findings_.add_timeline_limit(table, "one more", fmt::format("at most {}", limit),
+                               {Figures::layers, Figures::inferences, Figures::spans});
 }
 
 inline void TimelineReader::retain_execution(const Link& link, OpenSpan& execution) {
   const Term attribute = label_table_.term<Term::child, Term::execution_of>(link.attribute);
-  if (attribute == Term::child) return;
+  if (attribute == Term::child) {
+    execution.has_parent = true;
+    execution.parent = link.head;
+    return;
+  }
   if (attribute != Term::execution_of) {
     const Term head = type_of(link.head);
     if (head == Term::undeclared) wait_for(link.head, link);
@@ -198,9 +258,11 @@ inline void TimelineReader::stamp(const Link& link) {
 
   OpenSpan* span = span_of(link.head);
   if (span == nullptr) {
-    const Structure* structure = find_in(structures_, link.head);
-    if (structure != nullptr && structure->type == Term::network && phase == Term::start)
-      workloads_.network_started(structure->index);
+    Networks::Load* load = networks_.find_network(link.head);
+    if (load == nullptr) return;
+    if (phase == Term::start) workloads_.network_started(load->network);
+    load->announced |= phase == Term::start;
+    load->ended |= phase == Term::end;
     return;
   }
   // An event of unknown class takes the end that is free, and so does one that finds its own end taken by a guess.
@@ -234,8 +296,7 @@ inline bool TimelineReader::claim_event(Guid guid, protocol::Event& event) {
 
 void TimelineReader::shelve_event() {
   if (loose_events_.size() >= limit_) {
-    findings_.add({Code::timeline_limit, findings_.packet_offset(), "events of no entity", "one more",
-                   fmt::format("at most {}", limit_)});
+    report_limit("events of no entity", limit_);
     for (const Guid guid : older_half(loose_events_)) loose_events_.erase(guid);
   }
   loose_events_[newest_event_.guid] = {newest_event_, events_};
@@ -243,8 +304,7 @@ void TimelineReader::shelve_event() {
 
 void TimelineReader::wait_for(Guid missing, const Link& link) {
   if (waiting_links_ >= limit_) {
-    findings_.add({Code::timeline_limit, findings_.packet_offset(), "links to undeclared GUIDs", "one more",
-                   fmt::format("at most {}", limit_)});
+    report_limit("links to undeclared GUIDs", limit_);
     stop_waiting(older_half(waiting_));
   }
   waiting_.try_emplace(missing, Waiting{findings_.packet_offset(), {}}).first->second.links.push_back(link);
@@ -257,7 +317,9 @@ void TimelineReader::retry(Guid arrived) {
   const std::vector<Link> links = std::move(found->second.links);
   waiting_.erase(found);
   waiting_links_ -= links.size();
-  for (const Link& link : links) take(link);
+  ++retries_;
+  for (const Link& link : links) apply(link);
+  --retries_;
 }
 
 void TimelineReader::stop_waiting(const std::vector<Guid>& guids) {
@@ -276,6 +338,7 @@ void TimelineReader::stop_waiting(const std::vector<Guid>& guids) {
 }
 
 void TimelineReader::finish() {
+  workloads_.close_load();
   spans_.close_all();
   workloads_.release_parked();
   stop_waiting(oldest_first(waiting_, waiting_.size()));

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "gatord/mock/limits.hpp"
@@ -16,6 +17,7 @@
 #include "gatord/protocol/timeline.hpp"
 #include "server/ingest/pipe/timeline/guid_map.hpp"
 #include "server/ingest/pipe/timeline/label_table.hpp"
+#include "server/ingest/pipe/timeline/networks.hpp"
 #include "server/ingest/pipe/timeline/open_spans.hpp"
 #include "server/ingest/pipe/timeline/workloads.hpp"
 #include "server/model/agent_model.hpp"
@@ -30,6 +32,8 @@ class TimelineReader {
   ~TimelineReader() = default;
 
   void add(const protocol::Packet& packet, protocol::StreamDecoder& decoder);
+  /// Declarations have come, as they do at each activation.
+  void restart() { first_link_.reset(); }
   void finish();
 
   /// Whether the timeline was on when each network was loaded.
@@ -38,10 +42,6 @@ class TimelineReader {
  private:
   using Link = protocol::Relationship;
   struct Visitor;
-  struct Structure {
-    Term type;
-    TimelineFigures::Index index;
-  };
   struct LooseEvent {
     protocol::Event event;
     std::uint64_t age;
@@ -56,6 +56,7 @@ class TimelineReader {
   void take(const protocol::EventClass& event_class) { label_table_.declare(event_class); }
   void take(const protocol::Event& event);
   void take(const Link& link);
+  void apply(const Link& link);
   void take(const protocol::ForeignMessage& /*message*/) {}
 
   /// Does in one step what the eight messages would, or nothing if there is anything unusual about them.
@@ -66,6 +67,9 @@ class TimelineReader {
   void add_structure(Guid entity, Term type);
   void set_name(Guid entity, Guid label);
   void retain(const Link& link);
+  void link_workload(const Link& link);
+  /// For each link that is part of a network's description.
+  void continue_description(TimelineFigures::Index network);
   void retain_execution(const Link& link, OpenSpan& execution);
   void stamp(const Link& link);
   bool claim_event(Guid guid, protocol::Event& event);
@@ -74,6 +78,7 @@ class TimelineReader {
   /// Null for a network, a layer or a workload.
   OpenSpan* span_of(Guid entity);
 
+  void report_limit(const char* table, std::size_t limit);
   void wait_for(Guid missing, const Link& link);
   void wake(Guid arrived) {
     if (waiting_links_ != 0) retry(arrived);
@@ -86,9 +91,17 @@ class TimelineReader {
   Findings& findings_;
   LabelTable label_table_;
   TimelineFigures& figures_;
+  Networks networks_;
   Workloads workloads_;
   OpenSpans spans_;
-  GuidMap<Structure> structures_;
+
+  // Arm NN numbers its links as it makes them. That shows which workloads are older than an activation, and where
+  // packets of a description are missing.
+  bool from_armnn_;
+  std::optional<Guid> first_link_;  ///< Since the declarations.
+  Guid last_link_ = 0;
+  Guid last_described_ = 0;
+  enum class PacketState : std::uint8_t { fresh, follows, after_gap, describing } packet_state_ = PacketState::fresh;
 
   // An event is usually linked by the very next message, so the newest stays outside the table.
   protocol::Event newest_event_;
@@ -98,6 +111,7 @@ class TimelineReader {
 
   GuidMap<Waiting> waiting_;
   std::size_t waiting_links_ = 0;
+  int retries_ = 0;  ///< Under way.
 };
 
 }  // namespace gatord::ingest

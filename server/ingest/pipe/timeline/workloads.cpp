@@ -11,8 +11,8 @@ using protocol::Code;
 
 void Workloads::declare(Guid workload) {
   if (workloads_.size() >= limit_ && !contains(workload)) {
-    findings_.add(
-        {Code::timeline_limit, findings_.packet_offset(), "workloads", "one more", fmt::format("at most {}", limit_)});
+    findings_.add_timeline_limit("workloads", "one more", fmt::format("at most {}", limit_),
+                                 {Findings::Figures::layers});
     // A sweep costs as much as the table is large, so it must be likely to free a good part of it.
     if (waiting_to_run_ * 8 < limit_) return;
     erase_if(workloads_, [](const auto& entry) { return entry.second.lifetime == Lifetime::until_it_runs; });
@@ -28,49 +28,103 @@ void Workloads::set_backend(Guid workload, TimelineFigures::Index backend) {
   if (entry.settled) figures_.expect_backend(entry.layer, backend);
 }
 
-Workloads::NetworkState& Workloads::state_of(TimelineFigures::Index network) {
-  if (networks_.size() <= network) networks_.resize(network + 1);
-  return networks_[network];
+Workloads::NetworkState& Workloads::state_of(Index network) {
+  if (network_states_.size() <= network) network_states_.resize(network + 1);
+  return network_states_[network];
+}
+
+Workloads::LayerState& Workloads::layer_state(Index layer) {
+  if (layer_states_.size() <= layer) layer_states_.resize(layer + 1);
+  return layer_states_[layer];
 }
 
 bool Workloads::saw_every_load() const {
-  return networks_.size() > 1 &&
-         std::all_of(networks_.begin() + 1, networks_.end(), std::mem_fn(&NetworkState::started));
+  return network_states_.size() > 1 &&
+         std::all_of(network_states_.begin() + 1, network_states_.end(), std::mem_fn(&NetworkState::started));
 }
 
-void Workloads::link(TimelineFigures::Index layer, Guid guid, std::uint64_t events) {
-  Workload& workload = workloads_.at(guid);
-  if (workload.linked)
-    link_again(layer, guid, workload);
-  else
-    link_first(layer, guid, workload, events);
+void Workloads::close_load() {
+  const Networks::Load* load = networks_.open_load();
+  if (load == nullptr) return;
+  const Index network = load->network;
+  const Index first = networks_.first_open_layer();
+  const auto fold = networks_.close_load(!state_of(network).relisted && !load->layers.empty());
+  if (!fold) return;
+  network_states_.resize(network);
+  layer_states_.resize(first);
+  for (const Guid guid : fold->moved_workloads) {
+    Workload* workload = find_in(workloads_, guid);
+    if (workload == nullptr || !workload->linked || workload->layer < first) continue;
+    workload->layer = workload->first_layer = workload->last_layer = fold->new_layers[workload->layer - first];
+    workload->certain = true;
+    settle(guid, *workload);
+  }
+  for (const Guid guid : fold->forgotten_workloads) workloads_.erase(guid);
 }
 
-void Workloads::link_first(TimelineFigures::Index layer, Guid guid, Workload& workload, std::uint64_t events) {
-  LayerState& state = layers_[layer];
+void Workloads::link(Guid layer_guid, Guid guid, std::uint64_t events, bool old) {
+  // A load that is told of its workloads only by its inferences must not grow without end.
+  if (const Networks::Load* load = networks_.open_load(); load != nullptr && load->workloads.size() >= limit_)
+    close_load();
+  const Networks::Layer layer = *networks_.find_layer(layer_guid);
+  Workload* workload = find_in(workloads_, guid);
+  if (workload == nullptr) return;
+  if (workload->linked) return link_again(layer.index, guid, *workload);
+
+  Networks::Load* load = networks_.open_load();
+  if (load != nullptr && layer.index >= networks_.first_open_layer()) load->workloads.push_back(guid);
+  // A layer's own workload comes right after its place in a network.
+  workload->follows_inference = !networks_.was_just_placed(layer_guid) && layer.shared && !old;
+  workload->layer_guid = layer_guid;
+  workload->old = old;
+  link_first(layer.index, guid, *workload, events);
+}
+
+void Workloads::link_first(Index layer, Guid guid, Workload& workload, std::uint64_t events) {
+  LayerState& state = layer_state(layer);
+  NetworkState& network = state_of(figures_.network_of(layer));
   if (state.workloads == 0) state.events_at_first_link = events;
   workload.linked = true;
-  workload.layer = workload.first_lister = workload.last_lister = layer;
+  workload.layer = workload.first_layer = workload.last_layer = layer;
   workload.rank = state.workloads++;
+  workload.certain =
+      network.started && !(workload.old && (network.described_again || network.relisted || network.listing.has_gap()));
+  // A workload that is new in the middle of a listing was missing under its first layer.
+  if (state.lists) network.listing.spoil();
+  if (workload.old) {
+    ++network.old_workloads;
+    network.layers_with_old_workloads += workload.rank == 0 ? 1 : 0;
+  }
 
-  const bool newcomer = events != state.events_at_first_link;
+  const bool newcomer = events != state.events_at_first_link && !workload.old;
   if (newcomer) workload.lifetime = Lifetime::recent;
-  if (newcomer || workload.rank == 0 || state_of(figures_.network_of(layer)).started) settle(guid, workload);
+  if (workload.rank == 0) figures_.expect_backend(layer, workload.backend);
+  const bool is_first = workload.rank == 0 && !lost_its_network(layer);
+  if (workload.certain || (!workload.old && !state.lists && (newcomer || is_first))) settle(guid, workload);
   if (newcomer) add_to_recent(guid);
 }
 
-void Workloads::link_again(TimelineFigures::Index layer, Guid guid, Workload& workload) {
-  if (layer == workload.last_lister) return;
+void Workloads::link_again(Index layer, Guid guid, Workload& workload) {
+  if (layer == workload.last_layer) return;
+  workload.last_layer = layer;
+  workload.lifetime = Lifetime::permanent;
+  // The indexes that a listing keeps must be final.
+  if (std::max(layer, workload.layer) >= networks_.first_open_layer()) networks_.close_load(false);
   NetworkState& network = state_of(figures_.network_of(layer));
   if (!std::exchange(network.relisted, true)) {
     findings_.add({Code::late_activation, findings_.packet_offset(), "layers of a workload", "several", "one"});
   }
-  workload.lifetime = Lifetime::permanent;
-  workload.last_lister = layer;
-  workload.listings = layer == workload.first_lister ? 0 : workload.listings + 1;
-  if (workload.listings != workload.rank || (network.started && workload.settled)) return;
-  workload.layer = layer;
-  settle(guid, workload);
+  if (workload.certain && network.started) return;
+
+  const std::uint32_t workloads = layer_state(workload.first_layer).workloads;
+  layer_state(workload.first_layer).lists = true;
+  if (network.started || (!std::exchange(layer_state(layer).lists, true) && layer_state(layer).workloads > 0))
+    network.listing.spoil();
+  workload.settled &= workload.certain;
+  workload.orphan = false;
+  network.listing.add(layer, workload.first_layer, workload.rank, workloads);
+  if (network.listing.layer_of(workload.rank) == layer) figures_.expect_backend(layer, workload.backend);
+  if (!workload.settled && parked_.contains(guid)) try_to_settle(guid, workload, false);
 }
 
 void Workloads::add_to_recent(Guid guid) {
@@ -87,42 +141,93 @@ void Workloads::add_to_recent(Guid guid) {
   if (workload.executions == 0) ++waiting_to_run_;
 }
 
+void Workloads::add_unusual_execution(Guid guid, const Interval& interval, Index network) {
+  Workload* workload = find_in(workloads_, guid);
+  if (workload != nullptr && workload->linked && workload->layer >= networks_.first_open_layer()) {
+    close_load();
+    workload = find_in(workloads_, guid);
+  }
+  if (workload != nullptr && workload->follows_inference) {
+    if (const auto layer = networks_.copy_of(workload->layer_guid, network))
+      return charge(guid, *workload, *layer, interval);
+    return add_unattributed(findings_.packet_offset(), fmt::format("GUID {}, of a layer in several networks", guid), 1);
+  }
+  if (workload != nullptr && workload->settled) return charge(guid, *workload, workload->layer, interval);
+
+  const bool linked = workload != nullptr && workload->linked;
+  Parked& parked = parked_.try_emplace(guid, Parked{findings_.packet_offset()}).first->second;
+  parked.intervals.push_back(interval);
+  ++parked_count_;
+  if (linked) {
+    if (!std::exchange(parked.linked, true)) figures_.set_waiting(++parked_linked_ > 0);
+    try_to_settle(guid, *workload, workload->orphan || parked.intervals.size() >= runs_to_settle);
+  }
+  if (parked_count_ >= limit_) release_parked();
+}
+
+void Workloads::try_to_settle(Guid guid, Workload& workload, bool last_try) {
+  const NetworkState& network = state_of(figures_.network_of(workload.first_layer));
+  bool own = false;
+  if (network.relisted && (workload.old || layer_state(workload.first_layer).lists)) {
+    const std::optional<Index> layer =
+        layer_state(workload.first_layer).lists ? network.listing.layer_of(workload.rank) : std::nullopt;
+    workload.layer = layer.value_or(workload.layer);
+    own = workload.certain = layer.has_value();
+  } else if (workload.old) {
+    // This may be a listing that was cut within its first layer, or pieces of one.
+    const bool several_layers = network.layers_with_old_workloads > 1;
+    own = network.listing.has_gap() ? several_layers && network.old_workloads == network.layers_with_old_workloads
+                                    : several_layers || workload.rank == 0;
+  } else if (lost_its_network(workload.layer)) {
+    own = last_try && layer_state(workload.layer).workloads == 1;
+  } else {
+    // A later layer that has no part in a listing shows that this is none.
+    own = last_try || workload.layer + 1 < figures_.layer_count();
+  }
+  if (own)
+    settle(guid, workload);
+  else if (last_try)
+    orphan(guid, workload);
+}
+
+std::vector<Interval> Workloads::unpark(Guid guid) {
+  Parked* parked = parked_count_ == 0 ? nullptr : find_in(parked_, guid);
+  if (parked == nullptr) return {};
+  std::vector<Interval> intervals = std::move(parked->intervals);
+  parked_count_ -= intervals.size();
+  if (parked->linked) figures_.set_waiting(--parked_linked_ > 0);
+  parked_.erase(guid);
+  return intervals;
+}
+
 void Workloads::settle(Guid guid, Workload& workload) {
   workload.settled = true;
   figures_.expect_backend(workload.layer, workload.backend);
-  if (parked_count_ == 0) return;
-  if (const Parked* parked = find_in(parked_, guid)) {
-    for (const Interval& interval : parked->intervals)
-      figures_.add_execution(workload.layer, workload.backend, interval);
-    workload.executions += parked->intervals.size();
-    parked_count_ -= parked->intervals.size();
-    parked_.erase(guid);
+  for (const Interval& interval : unpark(guid)) {
+    figures_.add_execution(workload.layer, workload.backend, interval);
+    ++workload.executions;
   }
 }
 
-void Workloads::park(Guid guid, Workload* workload, const Interval& interval) {
-  Parked& parked = parked_.try_emplace(guid, Parked{findings_.packet_offset(), {}}).first->second;
-  parked.intervals.push_back(interval);
-  ++parked_count_;
-  if (workload != nullptr && workload->linked) {
-    // A later layer that has workloads of its own shows that this is no listing.
-    const bool listing =
-        state_of(figures_.network_of(workload->layer)).relisted || workload->layer + 1 == layers_.size();
-    if (!listing || parked.intervals.size() >= runs_to_settle) settle(guid, *workload);
-  }
-  if (parked_count_ >= limit_) release_parked();
+void Workloads::orphan(Guid guid, Workload& workload) {
+  workload.orphan = true;
+  const std::uint64_t offset = parked_.at(guid).age;
+  const std::size_t count = unpark(guid).size();
+  figures_.count_unattributed(count);
+  findings_.add_loss({Code::cut_listing, offset, "layer of a workload", fmt::format("none for GUID {}", guid),
+                      "one that is described"},
+                     {Findings::Figures::layer_list}, count);
 }
 
 void Workloads::release_parked() {
   for (const Guid guid : oldest_first(parked_, parked_.size())) {
     if (Workload* workload = find_in(workloads_, guid); workload != nullptr && workload->linked) {
-      settle(guid, *workload);
+      try_to_settle(guid, *workload, true);
     } else {
-      add_unattributed(parked_.at(guid).age, fmt::format("GUID {}", guid), parked_.at(guid).intervals.size());
+      const std::uint64_t offset = parked_.at(guid).age;
+      add_unattributed(offset, fmt::format("GUID {}", guid), unpark(guid).size());
     }
   }
-  parked_.clear();
-  parked_count_ = 0;
 }
 
 void Workloads::add_unattributed(std::uint64_t offset, const std::string& workload, std::uint64_t count) {

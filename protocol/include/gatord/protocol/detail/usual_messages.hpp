@@ -84,7 +84,8 @@ inline SpanMessages span_at(const std::uint8_t* at) {
           event_at<std::uint32_t>(at + SpanLayout::first_event),
           attribute(SpanLayout::first_event + SpanLayout::Event::size),
           event_at<std::uint32_t>(at + SpanLayout::second_event),
-          attribute(SpanLayout::second_event + SpanLayout::Event::size)};
+          attribute(SpanLayout::second_event + SpanLayout::Event::size),
+          u64_at(at + SpanLayout::first_link + LinkLayout::head)};
 }
 
 template <class ThreadId, class Visitor>

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "gatord/protocol/directory.hpp"
+#include "server/model/findings.hpp"
+
+namespace gatord::ingest {
+
+/// Notes what is legal in a directory, but changes what its figures mean or would be refused by Arm NN.
+/// `release` is empty for other agents.
+void note_habits(const protocol::Directory& directory, std::string_view release, model::Findings& findings);
+
+}  // namespace gatord::ingest

@@ -1,0 +1,115 @@
+#include "server/model/counter_identity.hpp"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+namespace gatord::model {
+namespace {
+
+using Entry = protocol::DirectoryIndex::Entry;
+
+template <class Record>
+std::string name_or_empty(const Record* record) {
+  // Each series repeats these names, which would make one long name cost a lot.
+  constexpr std::size_t longest = 256;
+  return record != nullptr ? record->name.substr(0, longest) : "";
+}
+
+void add_series(CounterFigures& figures, const mock::Series& series) {
+  const bool first = figures.samples == 0;
+  if (series.samples == 0) return;
+  if (first) {
+    figures.names.units = series.units;
+    figures.names.counter_class = series.counter_class;
+  }
+  figures.changed_meaning |= series.units != figures.names.units || series.counter_class != figures.names.counter_class;
+  figures.saturated |= series.raw_sum == UINT64_MAX;
+  figures.samples += series.samples;
+  figures.total += static_cast<long double>(series.raw_sum) * series.multiplier;
+  figures.min = first ? series.min() : std::min<long double>(figures.min, series.min());
+  figures.max = first ? series.max() : std::max<long double>(figures.max, series.max());
+  if (series.last_capture < figures.names.last_capture) return;
+  figures.names.last_capture = series.last_capture;
+  figures.last = series.last();
+}
+
+}  // namespace
+
+CounterDescriptions::CounterDescriptions(const protocol::DirectoryIndex& directory) : directory_(directory) {
+  const std::vector<Entry>& counters = directory.counters();
+  std::unordered_map<std::string_view, std::size_t> first_of_name(counters.size());
+  std::map<std::size_t, std::vector<std::size_t>> namesakes;
+  for (std::size_t i = 0; i < counters.size(); ++i) {
+    const std::size_t first = first_of_name.try_emplace(counters[i].counter->name, i).first->second;
+    if (first != i) namesakes.try_emplace(first, std::vector{first}).first->second.push_back(i);
+  }
+  if (!namesakes.empty()) qualifiers_.resize(counters.size());
+  const std::array<std::function<std::string(const Entry&)>, 4> ways{
+      [&](const Entry& entry) { return name_or_empty(directory.device(entry.counter->device_uid)); },
+      [&](const Entry& entry) { return name_or_empty(directory.counter_set(entry.counter->counter_set_uid)); },
+      [](const Entry& entry) { return name_or_empty(entry.category); },
+      [&](const Entry& entry) {
+        const std::string device = name_or_empty(directory.device(entry.counter->device_uid));
+        return device + (device.empty() ? "UID " : ", UID ") + std::to_string(entry.counter->uid);
+      }};
+  for (const auto& [first, group] : namesakes) {
+    for (const auto& way : ways) {
+      std::set<std::string> different;
+      for (const std::size_t i : group) different.insert(qualifiers_[i] = way(counters[i]));
+      if (different.size() == group.size()) break;
+    }
+  }
+}
+
+mock::Series CounterDescriptions::of(protocol::Uid uid) const {
+  const Entry* entry = directory_.counter(uid);
+  const protocol::Counter& counter = *entry->counter;
+  return {
+      .uid = uid,
+      .core = static_cast<std::uint32_t>(uid - counter.uid),
+      .per_core = counter.cores() > 1,
+      .counter_class = counter.counter_class,
+      .name = counter.name,
+      .category = entry->category->name,
+      .units = counter.units,
+      .multiplier = counter.multiplier,
+      .device = counter.device_uid == 0 ? "" : name_or_empty(directory_.device(counter.device_uid)),
+      .counter_set = counter.counter_set_uid == 0 ? "" : name_or_empty(directory_.counter_set(counter.counter_set_uid)),
+      .qualifier =
+          qualifiers_.empty() ? "" : qualifiers_[static_cast<std::size_t>(entry - directory_.counters().data())]};
+}
+
+std::vector<CounterFigures> counter_figures(const mock::Agent& agent, std::optional<std::uint32_t> core) {
+  const protocol::DirectoryIndex directory(agent.directory);
+  const CounterDescriptions descriptions(directory);
+  std::vector<CounterFigures> all;
+  all.reserve(directory.counters().size());
+  for (const Entry& entry : directory.counters())
+    all.push_back({descriptions.of(entry.counter->uid), entry.counter->cores()});
+
+  const auto identity = [](const mock::Series& series) {
+    return std::array{series.category, series.name, series.device, series.counter_set};
+  };
+  std::map<std::array<std::string, 4>, std::size_t> by_identity;
+  if (std::ranges::any_of(agent.series, &mock::Series::replaced)) {
+    for (std::size_t i = 0; i < all.size(); ++i) by_identity.emplace(identity(all[i].names), i);
+  }
+  for (const mock::Series& series : agent.series) {
+    const Entry* entry = series.replaced ? nullptr : directory.counter(series.uid);
+    const std::size_t position = entry != nullptr ? static_cast<std::size_t>(entry - directory.counters().data())
+                                                  : by_identity.try_emplace(identity(series), all.size()).first->second;
+    if (position == all.size()) {
+      all.push_back({.names = series});
+      all.back().names.last_capture = 0;
+    }
+    all[position].cores = std::max(all[position].cores, series.core + 1);
+    if (core.value_or(series.core) == series.core) add_series(all[position], series);
+  }
+  return all;
+}
+
+}  // namespace gatord::model

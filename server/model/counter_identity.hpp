@@ -1,0 +1,46 @@
+#pragma once
+
+// A counter is known by its names. Its UID is only where the directory in force has put it.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gatord/mock/snapshot.hpp"
+#include "gatord/protocol/directory.hpp"
+#include "gatord/protocol/directory_index.hpp"
+
+namespace gatord::model {
+
+/// Describes the counters of one directory, which must outlive this.
+class CounterDescriptions {
+ public:
+  explicit CounterDescriptions(const protocol::DirectoryIndex& directory);
+
+  /// A series without samples, for a UID of the directory.
+  [[nodiscard]] mock::Series of(protocol::Uid uid) const;
+
+ private:
+  const protocol::DirectoryIndex& directory_;
+  std::vector<std::string> qualifiers_;  ///< For each counter, or empty if all names differ.
+};
+
+/// A counter's samples over the whole stream, from all its series.
+struct CounterFigures {
+  mock::Series names;
+  std::uint32_t cores = 0;
+  std::uint64_t samples = 0;
+  long double total = 0;
+  long double min = 0;
+  long double max = 0;
+  long double last = 0;
+  bool saturated = false;
+  bool changed_meaning = false;  ///< A later directory gave it other units or another class.
+};
+
+/// The counters of the directory in force by rising UID, and then those that only earlier directories had.
+/// With `core`, the samples of that core alone.
+std::vector<CounterFigures> counter_figures(const mock::Agent& agent, std::optional<std::uint32_t> core = {});
+
+}  // namespace gatord::model
