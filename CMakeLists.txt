@@ -8,6 +8,7 @@ option(GATORD_TEST_PACKAGE "Add the tests that install, package and build the pr
 option(GATORD_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(GATORD_FUZZ "Link the fuzz targets with libFuzzer (needs Clang)" OFF)
 option(GATORD_LINT "Add the example project's files, for clang-tidy" OFF)
+option(GATORD_HOST_HEADERS "When cross-compiling the server, use the host's libraries as headers alone" OFF)
 option(GATORD_WERROR "Treat warnings as errors" OFF)
 option(GATORD_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 set(GATORD_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")

@@ -7,7 +7,7 @@ build_packages=(g++ make cmake ninja-build 'libboost-json-dev libboost-json1\.8[
   libcli11-dev libtomlplusplus-dev libprotozero-dev libjs-dygraphs libarmnn-dev)
 test_packages=(libgtest-dev libgmock-dev 'libarmnn-cpuref-backend[0-9]+' libarmnntfliteparser-dev python3-pyarmnn
   python3-pytest prometheus chromium nodejs iproute2 util-linux git dpkg-dev file)
-bench_packages=(libbenchmark-dev)
+bench_packages=(libbenchmark-dev python3-pytest)
 lint_packages=(clang-format clang-tidy shellcheck pyflakes3)
 fuzz_packages=(clang libclang-rt-dev)
 aarch64_packages=(g++-aarch64-linux-gnu qemu-user googletest)

@@ -4,8 +4,8 @@ set(api server/include/gatord/mock)
 gatord_library(model FOLDERS server/model HEADERS ${api}/limits.hpp ${api}/snapshot.hpp
   PUBLIC gatord::protocol gatord::support)
 gatord_library(ingest FOLDERS server/ingest PUBLIC gatord::model PRIVATE $<BUILD_INTERFACE:Boost::headers>)
-gatord_library(script FOLDERS server/script OPTIMIZE g PUBLIC gatord::model)
-gatord_library(recording FOLDERS server/recording OPTIMIZE g PUBLIC gatord::ingest)
+gatord_library(script FOLDERS server/script OPTIMIZE 1 PUBLIC gatord::model)
+gatord_library(recording FOLDERS server/recording OPTIMIZE 1 PUBLIC gatord::ingest)
 gatord_library(mock FOLDERS server/net HEADERS ${api}/gtest.hpp ${api}/mock_server.hpp OPTIMIZE 1
   PUBLIC gatord::model PRIVATE gatord::recording gatord::script gatord::transport)
 

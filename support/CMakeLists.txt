@@ -1,4 +1,4 @@
-gatord_library(support FOLDERS support/files support/terminal support/text HEADERS support/error.hpp
+gatord_library(support FOLDERS support/files support/terminal support/text support/threads HEADERS support/error.hpp
   PUBLIC fmt::fmt Threads::Threads PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 
 gatord_library(transport FOLDERS support/sockets OPTIMIZE g PUBLIC gatord::support $<BUILD_INTERFACE:Boost::headers>)

@@ -2,6 +2,8 @@ if(GATORD_BUILD_SERVER)
   gatord_library(synthetic FOLDERS tests/helpers OPTIMIZE 1 PUBLIC gatord::formats gatord::ingest gatord::scenario)
   add_subdirectory(fuzz)
 endif()
+add_library(slow_disk MODULE e2e/slow_disk.cpp)
+set_target_properties(slow_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 if(GATORD_BUILD_BENCHMARKS)
   add_subdirectory(bench)
 endif()
@@ -39,6 +41,26 @@ gatord_tests(core_tests unit
 gatord_tests(net_tests concurrent FOLDERS tests/server/http tests/server/net tests/server/recording
   LINK gatord::http gatord::recording gatord::synthetic)
 
+# The programs are tested from outside, in Python, with an encoder that shares nothing with ours.
+find_program(GATORD_PYTHON python3 HINTS /usr/bin REQUIRED)
+function(gatord_python_tests build)
+  foreach(file IN LISTS ARGN)
+    add_test(NAME ${file} COMMAND ${GATORD_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(${file} PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
+      ENVIRONMENT "GATORD_BUILD=${build};GATORD_SANITIZE=${GATORD_SANITIZE}")
+  endforeach()
+endfunction()
+
+if(CMAKE_CROSSCOMPILING)
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+  foreach(program gatord-mock gatord-sim)
+    file(GENERATE OUTPUT emulated/bin/${program} CONTENT "#!/bin/sh\nexec ${emulator} '$<TARGET_FILE:${program}>' \"$@\"\n"
+      FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  endforeach()
+  gatord_python_tests(${CMAKE_CURRENT_BINARY_DIR}/emulated e2e/test_control.py e2e/test_corpus.py e2e/test_stored.py)
+  return()
+endif()
+
 find_library(ARMNN_LIBRARY armnn REQUIRED)
 find_library(ARMNN_PARSER_LIBRARY armnnTfLiteParser REQUIRED)
 gatord_program(armnn_app SOURCES sdk/armnn_app.cpp example/classifier.cpp HEADERS tests/example LINK ${ARMNN_LIBRARY})
@@ -52,18 +74,9 @@ if(GATORD_LINT)
   gatord_program(example_test SOURCES example/classifier_test.cpp LINK gatord::mock)
 endif()
 
-add_library(slow_disk MODULE e2e/slow_disk.cpp)
-set_target_properties(slow_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-
-# The programs are tested from outside, in Python, with an encoder that shares nothing with ours.
-find_program(GATORD_PYTHON python3 HINTS /usr/bin REQUIRED)
 file(GLOB python_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS e2e/test_*.py sdk/test_*.py)
 if(NOT GATORD_TEST_PACKAGE)
   list(REMOVE_ITEM python_tests sdk/test_package.py)
 endif()
-foreach(file IN LISTS python_tests)
-  add_test(NAME ${file} COMMAND ${GATORD_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(${file} PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
-    ENVIRONMENT "GATORD_BUILD=${PROJECT_BINARY_DIR};GATORD_SANITIZE=${GATORD_SANITIZE}")
-endforeach()
-set_tests_properties(e2e/test_control.py e2e/test_serve.py PROPERTIES LABELS concurrent)
+gatord_python_tests(${PROJECT_BINARY_DIR} ${python_tests})
+set_tests_properties(e2e/test_control.py e2e/test_holds.py e2e/test_serve.py PROPERTIES LABELS concurrent)

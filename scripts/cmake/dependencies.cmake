@@ -2,8 +2,8 @@
 
 find_package(Threads REQUIRED)
 
-if(CMAKE_CROSSCOMPILING AND NOT GATORD_BUILD_SERVER)
-  # All that an agent needs can be used as headers alone, so the host's packages serve any board.
+if(CMAKE_CROSSCOMPILING AND (GATORD_HOST_HEADERS OR NOT GATORD_BUILD_SERVER))
+  # All that we need can be used as headers alone, so the host's packages serve any board.
   function(header_only_package target header)
     string(MAKE_C_IDENTIFIER ${target}_INCLUDE_DIR folder)
     find_path(${folder} ${header} REQUIRED NO_CMAKE_FIND_ROOT_PATH)
@@ -14,6 +14,16 @@ if(CMAKE_CROSSCOMPILING AND NOT GATORD_BUILD_SERVER)
   header_only_package(fmt::fmt fmt/format.h -DFMT_HEADER_ONLY)
   header_only_package(CLI11::CLI11 CLI/CLI.hpp)
   header_only_package(tomlplusplus::tomlplusplus toml++/toml.h)
+  if(GATORD_BUILD_SERVER)
+    header_only_package(spdlog::spdlog spdlog/spdlog.h -DSPDLOG_FMT_EXTERNAL)
+    find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+    find_path(DYGRAPHS_DIR dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+    file(CONFIGURE OUTPUT boost_json.cpp CONTENT "#include <boost/json/src.hpp>\n")
+    add_library(boost_json STATIC ${PROJECT_BINARY_DIR}/boost_json.cpp)
+    target_link_libraries(boost_json PUBLIC Boost::headers)
+    target_compile_options(boost_json PRIVATE -O0)
+    add_library(Boost::json ALIAS boost_json)
+  endif()
   return()
 endif()
 

@@ -1,7 +1,13 @@
+#include <malloc.h>
+
 #include "server/cli/commands.hpp"
 
 int main(int argc, char** argv) {
   using namespace gatord::cli;
+#ifdef M_ARENA_MAX
+  // Each further arena reserves 64 MiB of addresses, which counts against `ulimit -v`.
+  ::mallopt(M_ARENA_MAX, 3);
+#endif
   return gatord::support::run_program({"gatord-mock",
                                        "A test server for the profiling protocol of Arm NN and gatord.\nWithout a "
                                        "subcommand, it takes GatordMock's options.",

@@ -66,6 +66,7 @@ std::unique_ptr<ingest::PacketObserver> Console::observe(const mock::AgentId& id
 
 void Console::on_data(mock::AgentId id, const std::string& peer, const model::AgentModel& model) {
   if (!options_.live) return;
+  std::unique_lock lock(mutex_);
   Shown& shown = shown_[id];
   const auto now = support::Clock::now();
   const bool new_directory = std::exchange(shown.directories, model.stream.directories) != model.stream.directories;
@@ -74,6 +75,7 @@ void Console::on_data(mock::AgentId id, const std::string& peer, const model::Ag
     shown = {shown.directories, model.stream.captures, now + between_values_of_one_agent};
     next_values_ = now + between_values_of_any;
   }
+  lock.unlock();
   if (!(new_directory || new_values) || !writer_.has_room()) return;
 
   Agent agent = model.snapshot(model::AgentModel::Detail::without_timeline);
@@ -93,8 +95,10 @@ void Console::show_directory(Agent agent) {
 }
 
 void Console::on_left(std::shared_ptr<const Agent> agent) {
-  shown_.erase(agent->id);
   if (options_.live) {
+    std::unique_lock lock(mutex_);
+    shown_.erase(agent->id);
+    lock.unlock();
     const std::size_t weight = weight_of(*agent);
     writer_.write(weight, [agent = std::move(agent), view = options_.layers] {
       const std::string recording = agent->recording.empty() ? "" : "; recorded in " + agent->recording;

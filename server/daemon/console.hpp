@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <utility>
 
@@ -49,6 +50,7 @@ class Console : public net::Monitor {
 
   Options options_;
   support::BackgroundWriter writer_;
+  std::mutex mutex_;  ///< For the next two.
   std::map<mock::AgentId, Shown> shown_;
   support::Clock::time_point next_values_{};
 };

@@ -1,21 +1,30 @@
 #include "server/daemon/log.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <mutex>
+#include <utility>
 
 #include <spdlog/logger.h>
+#include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/sinks/rotating_file_sink.h>
 
 #include "support/error.hpp"
 #include "support/files/background_writer.hpp"
+#include "support/files/file.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::daemon {
 namespace {
 
-class StandardErrorSink : public spdlog::sinks::base_sink<std::mutex> {
+/// So that no terminal, pipe or disk holds up the thread that logs.
+class BackgroundSink : public spdlog::sinks::base_sink<std::mutex> {
+ public:
+  explicit BackgroundSink(support::BackgroundWriter::Output output) : writer_(std::move(output)) {}
+
  protected:
   void sink_it_(const spdlog::details::log_msg& message) override {
     spdlog::memory_buf_t line;
@@ -25,7 +34,7 @@ class StandardErrorSink : public spdlog::sinks::base_sink<std::mutex> {
   void flush_() override {}
 
  private:
-  support::BackgroundWriter writer_{STDERR_FILENO};
+  support::BackgroundWriter writer_;
 };
 
 spdlog::level::level_enum level_of(protocol::Severity severity) {
@@ -35,11 +44,24 @@ spdlog::level::level_enum level_of(protocol::Severity severity) {
                                          : spdlog::level::info;
 }
 
-spdlog::sink_ptr make_sink(const Settings& settings) {
-  if (settings.log_file.empty()) return std::make_shared<StandardErrorSink>();
+support::BackgroundWriter::Output output_of(const Settings& settings) {
+  const std::string& path = settings.log_file;
+  if (path.empty()) return [](std::string_view text) { return support::write_all(STDERR_FILENO, text); };
+  // A pipe or a device cannot be rotated.
+  if (std::error_code ignored; std::filesystem::is_other(path, ignored)) {
+    const auto file = std::make_shared<support::Descriptor>(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!*file) support::fail_in_system("cannot write the log " + path);
+    return [file](std::string_view text) { return support::write_all(file->get(), text); };
+  }
   try {
-    return std::make_shared<spdlog::sinks::rotating_file_sink_mt>(settings.log_file, settings.log_size,
-                                                                  settings.log_files);
+    const auto file = std::make_shared<spdlog::logger>(
+        "file", std::make_shared<spdlog::sinks::rotating_file_sink_st>(path, settings.log_size, settings.log_files));
+    file->set_formatter(std::make_unique<spdlog::pattern_formatter>("%v", spdlog::pattern_time_type::local, ""));
+    file->flush_on(spdlog::level::info);
+    return [file](std::string_view text) {
+      file->log(spdlog::level::info, spdlog::string_view_t(text.data(), text.size()));
+      return std::error_code();
+    };
   } catch (const spdlog::spdlog_ex& error) {
     throw support::Error("cannot write the log " + settings.log_file + ": " + error.what());
   }
@@ -48,12 +70,11 @@ spdlog::sink_ptr make_sink(const Settings& settings) {
 }  // namespace
 
 Log::Log(const Settings& settings, std::string_view default_level)
-    : logger_(std::make_shared<spdlog::logger>("gatord-mock", make_sink(settings))) {
+    : logger_(std::make_shared<spdlog::logger>("gatord-mock", std::make_shared<BackgroundSink>(output_of(settings)))) {
   const bool to_file = !settings.log_file.empty();
   logger_->set_pattern(to_file ? "%Y-%m-%d %H:%M:%S.%e %l: %v" : "%H:%M:%S.%e %l: %v");
   logger_->set_level(spdlog::level::from_str(
       !settings.log_level.empty() ? settings.log_level : std::string(to_file ? "info" : default_level)));
-  logger_->flush_on(spdlog::level::info);
 }
 
 bool Log::shows(protocol::Severity severity) const { return logger_->should_log(level_of(severity)); }

@@ -70,6 +70,7 @@ Service::Service(const Settings& settings, Mode mode, const support::Signals& si
   }
   if (!settings.commands.empty()) commands_ = support::read_text(settings.commands);
   server_ = console_.start_server(server_options());
+  out_of_memory_.emplace([this] { server_->salvage_recordings(); });
   listen_for_http();
   listen_for_control();
 }
@@ -129,8 +130,9 @@ Service::Result Service::finish(const report::RunFacts& facts) {
   notify_systemd("STOPPING=1");
   mock::Snapshot snapshot = server_->stop();
   if (snapshot.agents_dropped > 0) {
-    log_.write(Severity::warning, fmt::format("the report leaves out the first {} agents that left (--keep-agents)",
-                                              snapshot.agents_dropped));
+    log_.write(Severity::warning,
+               fmt::format("the report leaves out the first {} agents that left (--keep-agents, --keep-memory)",
+                           snapshot.agents_dropped));
   }
   flushed_ = write_outputs(snapshot, facts) && snapshot.failed_recordings == 0;
   http_.stop_listening();

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "gatord/mock/mock_server.hpp"
@@ -10,6 +11,7 @@
 #include "gatord/protocol/problem.hpp"
 #include "server/daemon/console.hpp"
 #include "server/daemon/log.hpp"
+#include "server/daemon/out_of_memory.hpp"
 #include "server/daemon/process.hpp"
 #include "server/daemon/settings.hpp"
 #include "server/http/message.hpp"
@@ -74,6 +76,7 @@ class Service {
   std::unique_ptr<support::OutputFile> ready_file_;
   Console console_;
   std::unique_ptr<mock::MockServer> server_;
+  std::optional<OutOfMemoryExit> out_of_memory_;
   http::Server http_;
 };
 

@@ -77,6 +77,8 @@ std::vector<Option> options_of(Settings& s) {
       {"--max-agents", takes::count, "Agents at once (10000)", store_count(s.limits.max_agents, 1, UINT32_MAX)},
       {"--keep-agents", takes::count, "Agents that stay in the report after they left (10000)",
        store_count(s.limits.keep_agents, 1, UINT32_MAX)},
+      {"--keep-memory", takes::size, "Memory for the agents that have left (256MiB)",
+       store_count(s.limits.keep_memory, 0, INT64_MAX)},
       {"--max-recording", takes::size, "Size of one recording (64GiB)",
        store_count(s.limits.max_recording, 1024, INT64_MAX)},
       {"--handshake-timeout", takes::duration, "Drop a peer that sends no metadata for this long (10s)",

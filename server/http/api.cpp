@@ -126,6 +126,7 @@ class Api {
   }
 
  private:
+  using Pace = support::Workers::Pace;
   using Route = Reply (Api::*)(const Request&) const;
   static constexpr std::string_view agent_prefix = "/api/v1/agents/";
 
@@ -157,12 +158,14 @@ class Api {
     return at_once(std::move(refusal));
   }
 
-  /// The snapshot, with only that agent if there is an id.
-  [[nodiscard]] mock::Snapshot snapshot_of(std::optional<AgentId> id) const {
-    mock::Snapshot snapshot = server_->snapshot();
-    if (!id) return snapshot;
-    if (const auto found = snapshot.find(*id)) return {.agents = {found}};
-    throw Refusal(404, fmt::format("there is no agent {}", *id));
+  /// Answers from a snapshot, which has only that agent if there is an id.
+  [[nodiscard]] Reply from_snapshot(std::optional<AgentId> id, std::function<Response(mock::Snapshot)> answer) const {
+    const auto look = [server = server_, id, answer = std::move(answer)] {
+      if (!id) return answer(server->snapshot());
+      const auto agent = server->find_agent(*id);
+      return agent ? answer({.agents = {agent}}) : error_response(404, fmt::format("there is no agent {}", *id));
+    };
+    return {.look = look, .pace = id ? Pace::quick : Pace::slow};
   }
 
   [[nodiscard]] Reply page(const Request& /*request*/) const {
@@ -174,41 +177,54 @@ class Api {
   }
 
   [[nodiscard]] Reply metrics(const Request& /*request*/) const {
-    return at_once({200, report::metrics_text(server_->snapshot()) + process_metrics(),
-                    "text/plain; version=0.0.4; charset=utf-8"});
+    return from_snapshot({}, [](const mock::Snapshot& snapshot) {
+      return Response{200, report::metrics_text(snapshot) + process_metrics(),
+                      "text/plain; version=0.0.4; charset=utf-8"};
+    });
   }
 
   [[nodiscard]] Reply json_report(const Request& request) const {
-    Response response;
-    report::write_report(snapshot_of(query_number(request, "agent")),
-                         [&](std::string_view part) { response.body += part; });
-    return at_once(std::move(response));
+    return from_snapshot(query_number(request, "agent"), [](mock::Snapshot snapshot) {
+      const auto parts = std::make_shared<report::ReportParts>(std::move(snapshot));
+      return Response{.more = [parts](std::string& body) {
+        return parts->write_next([&](std::string_view part) { body += part; });
+      }};
+    });
   }
 
   [[nodiscard]] Reply dump(const Request& request) const {
     const support::Terminal terminal{.width = query_number(request, "width").value_or(0),
                                      .colour = query_number(request, "colour").value_or(0) != 0};
-    const report::LayerView view = layer_view_of(request);
-    std::string text;
-    for (const mock::Snapshot snapshot = snapshot_of(query_number(request, "agent"));
-         const auto& one : snapshot.agents) {
-      text.append(text.empty() ? "" : "\n").append(report::agent_text(*one, terminal, {}, view));
-    }
-    return at_once({200, text.empty() ? "No agent has connected.\n" : std::move(text), "text/plain; charset=utf-8"});
+    return from_snapshot(
+        query_number(request, "agent"), [terminal, view = layer_view_of(request)](mock::Snapshot snapshot) {
+          Response response{200, "No agent has connected.\n", "text/plain; charset=utf-8"};
+          if (snapshot.agents.empty()) return response;
+          response.body.clear();
+          response.more = [=, agents = std::move(snapshot.agents), next = std::size_t{0}](std::string& body) mutable {
+            body.append(next == 0 ? "" : "\n")
+                .append(report::agent_text(*std::exchange(agents[next], {}), terminal, {}, view));
+            return ++next < agents.size();
+          };
+          return response;
+        });
   }
 
   [[nodiscard]] Reply agents(const Request& /*request*/) const {
-    return at_once({200, json_object([&](JsonWriter& json) {
-                      json.field("pid", ::getpid());
-                      json.values("listen", server_->addresses());
-                      report::write_agent_list(json, server_->snapshot());
-                    })});
+    return {.look = [server = server_] {
+      return Response{200, json_object([&](JsonWriter& json) {
+                        json.field("pid", ::getpid());
+                        json.values("listen", server->addresses());
+                        report::write_agent_list(json, server->overview());
+                      })};
+    }};
   }
 
   [[nodiscard]] Reply agent(const Request& request) const {
-    const mock::Snapshot snapshot = snapshot_of(number_in(request.path.substr(agent_prefix.size()), "an agent's id"));
-    return at_once(
-        {200, json_object([&](JsonWriter& json) { report::write_agent_details(json, *snapshot.agents.front()); })});
+    return from_snapshot(
+        number_in(request.path.substr(agent_prefix.size()), "an agent's id"), [](const mock::Snapshot& snapshot) {
+          return Response{
+              200, json_object([&](JsonWriter& json) { report::write_agent_details(json, *snapshot.agents.front()); })};
+        });
   }
 
   [[nodiscard]] Reply command(const Request& request) const {
@@ -224,7 +240,12 @@ class Api {
   }
 
   [[nodiscard]] Reply carry_out(const std::string& line, std::optional<AgentId> id) const {
-    return [pending = server_->begin(line, id)]() -> std::optional<Response> {
+    mock::MockServer::Wait wait = server_->begin_wait(line, id);
+    const auto watch = [server = server_, wake_time = std::move(wait.wake_time)](auto wake) {
+      server->on_next_change(std::move(wake));
+      return wake_time();
+    };
+    const auto look = [pending = std::move(wait.look)]() -> std::optional<Response> {
       const std::optional<mock::Outcome> outcome = pending();
       if (!outcome) return std::nullopt;
       return Response{outcome->passed ? 200U : 409U, json_object([&result = *outcome](JsonWriter& json) {
@@ -232,10 +253,11 @@ class Api {
                         json.field(result.passed ? "message" : "error", result.explanation);
                       })};
     };
+    return {.look = look, .watch = watch};
   }
 
   [[nodiscard]] Reply stop(const Request& /*request*/) const {
-    return [stop = stop_]() -> std::optional<Response> {
+    const auto look = [stop = stop_]() -> std::optional<Response> {
       const std::optional<bool> flushed = stop();
       if (!flushed) return std::nullopt;
       if (!*flushed)
@@ -243,6 +265,7 @@ class Api {
                               "the server has stopped, but a recording or a report could not be written; see its log");
       return Response{200, json_object([](JsonWriter& json) { json.field("message", "stopped"); })};
     };
+    return {.look = look};
   }
 
   mock::MockServer* server_;

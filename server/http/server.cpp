@@ -12,6 +12,7 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/beast/core/basic_stream.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/buffer_body.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
@@ -33,6 +34,8 @@ constexpr std::uint32_t max_header = 16U << 10;
 constexpr std::uint64_t max_body = 64U << 10;
 constexpr std::size_t max_clients = 256;
 constexpr std::size_t max_unsent_bytes = 128U << 20;
+constexpr std::size_t max_streams = 32;
+constexpr std::size_t part_size = 256U << 10;
 constexpr auto request_timeout = 10s;
 constexpr auto response_timeout = 30s;
 constexpr auto longest_wait = 1h;
@@ -41,6 +44,8 @@ constexpr auto longest_wait = 1h;
 struct Site {
   Handler handler;
   std::atomic<int>& answering;
+  support::Workers& workers;
+  std::size_t streams = 0;
   std::size_t clients = 0;
   std::size_t unsent_bytes = 0;
 };
@@ -73,6 +78,12 @@ Response refusal_of(ErrorCode error) {
   return error_response(400, "not an HTTP request: " + error.message());
 }
 
+void fill(Response& response) {
+  while (response.more && response.body.size() < part_size) {
+    if (!response.more(response.body)) response.more = nullptr;
+  }
+}
+
 /// One client's requests, one after another.
 class Client : public std::enable_shared_from_this<Client> {
  public:
@@ -97,7 +108,7 @@ class Client : public std::enable_shared_from_this<Client> {
       ++c.site_->answering;
       Response response = refused ? error_response(503, "too many clients") : refusal_of(c.error_);
       if (!refused && !c.error_) co_await c.answer(request_of(parser.get()), response);
-      co_await c.write(std::move(response), parser.get());
+      co_await c.write(response, parser.get());
       --c.site_->answering;
     }
     // Closing with unread input would reset the connection, and the client could lose the response.
@@ -149,48 +160,112 @@ class Client : public std::enable_shared_from_this<Client> {
     timer_.expires_at(Clock::time_point::max());
   }
 
+  /// What the work throws comes out here.
+  sockets::Task on_worker(support::Workers::Pace pace, std::function<void()> work) {
+    std::packaged_task<void()> task(std::move(work));
+    std::future<void> done = task.get_future();
+    bool is_back = false;
+    site_->workers.submit(pace, [&task, &is_back, self = shared_from_this()]() mutable {
+      task();
+      const auto executor = self->timer_.get_executor();
+      asio::post(executor, [&is_back, self = std::move(self)] {
+        is_back = true;
+        self->timer_.cancel();
+      });
+    });
+    while (!is_back) co_await sockets::sleep_until(timer_, Clock::time_point::max());
+    done.get();
+  }
+
+  /// Any thread may call it, for as long as the server's context exists.
+  std::shared_ptr<const support::Changes::Wake> make_wake() {
+    return std::make_shared<const support::Changes::Wake>([weak = weak_from_this(), executor = timer_.get_executor()] {
+      asio::post(executor, [weak] {
+        if (const auto self = weak.lock()) self->wake();
+      });
+    });
+  }
+  void wake() {
+    if (is_waiting_ && !std::exchange(woken_, true)) timer_.cancel();
+  }
+
   sockets::Task answer(Request request, Response& response) {
     response = error_response(503, "too many responses are unread");
     if (site_->unsent_bytes > max_unsent_bytes) co_return;
     try {
-      const Reply reply = site_->handler(request);
-      for (auto began = Clock::now(), deadline = began + longest_wait;; began = Clock::now()) {
-        std::optional<Response> ready = reply();
-        pollfd peer{stream_.socket().native_handle(), POLLRDHUP, 0};
-        if (!ready && (began >= deadline || ::poll(&peer, 1, 0) > 0))
-          ready = error_response(408, "a wait ends after an hour, or when its client stops sending");
-        if (ready) co_return static_cast<void>(response = std::move(*ready));
-        co_await sockets::sleep_until(timer_,
-                                      Clock::now() + std::max<support::Duration>(5ms, 4 * (Clock::now() - began)));
-      }
+      Reply reply = site_->handler(request);
+      is_waiting_ = true;
+      if (!reply.ready) co_await wait_for(reply);
+      if (reply.ready && (!reply.ready->more || site_->streams < max_streams)) response = std::move(*reply.ready);
     } catch (const std::exception& error) {
       response = error_response(500, error.what());
     }
+    is_waiting_ = false;
+    stream_.socket().cancel();
   }
 
-  sockets::Task write(Response response, const Parser::value_type& request) {
-    beast::response<beast::string_body> message(beast::int_to_status(response.status), request.version(),
-                                                std::move(response.body));
+  sockets::Task wait_for(Reply& reply) {
+    const auto wake = make_wake();
+    const std::function<void()> look = [&reply] {
+      if ((reply.ready = reply.look())) fill(*reply.ready);
+    };
+    stream_.socket().async_wait(sockets::Socket::wait_read, [wake](ErrorCode /*cancelled*/) { (*wake)(); });
+    for (auto began = Clock::now(), deadline = began + longest_wait;; began = Clock::now()) {
+      woken_ = false;
+      const auto wake_time = std::min(deadline, reply.watch ? reply.watch(wake) : began + 5ms);
+      co_await on_worker(reply.pace, look);
+      pollfd peer{stream_.socket().native_handle(), POLLRDHUP, 0};
+      if (!reply.ready && (began >= deadline || ::poll(&peer, 1, 0) > 0))
+        reply.ready = error_response(408, "a wait ends after an hour, or when its client stops sending");
+      if (reply.ready) co_return;
+      // Most of the time is left to the agents.
+      const auto rested = std::min(wake_time, began + std::max<support::Duration>(1ms, 5 * (Clock::now() - began)));
+      while (Clock::now() < (woken_ ? rested : wake_time))
+        co_await sockets::sleep_until(timer_, woken_ ? rested : wake_time);
+    }
+  }
+
+  sockets::Task write(Response& response, const Parser::value_type& request) {
+    const bool streams = static_cast<bool>(response.more);
+    beast::response<beast::buffer_body> message(beast::int_to_status(response.status), request.version());
     message.set(beast::field::content_type, response.content_type);
     message.set(beast::field::cache_control, "no-store");
     message.set("X-Content-Type-Options", "nosniff");
     message.set(beast::field::x_frame_options, "DENY");
     if (!response.allow.empty()) message.set(beast::field::allow, response.allow);
     if (response.status == 401) message.set(beast::field::www_authenticate, "Bearer");
-    message.keep_alive(keep_alive_);
-    message.prepare_payload();
-    if (request.method() == beast::verb::head) message.body().clear();
+    // HTTP/1.0 has no chunks, so there the end of the connection ends the body.
+    message.keep_alive(keep_alive_ &= !streams || request.version() > 10);
+    if (streams)
+      message.chunked(request.version() > 10);
+    else
+      message.content_length(response.body.size());
 
-    site_->unsent_bytes += message.body().size();
+    beast::response_serializer<beast::buffer_body> serializer(message);
     stream_.expires_after(response_timeout);
-    error_ = std::get<0>(co_await beast::async_write(stream_, std::as_const(message), with_error));
-    site_->unsent_bytes -= message.body().size();
+    error_ = std::get<0>(co_await beast::async_write_header(stream_, serializer, with_error));
+    const std::function<void()> fill_response = [&response] { fill(response); };
+    site_->streams += streams ? 1 : 0;
+    while (!error_ && !serializer.is_done() && request.method() != beast::verb::head) {
+      std::string part = std::exchange(response.body, {});
+      message.body() = {part.empty() ? nullptr : part.data(), part.size(), static_cast<bool>(response.more)};
+      site_->unsent_bytes += part.size();
+      stream_.expires_after(response_timeout);
+      error_ = std::get<0>(co_await beast::async_write(stream_, serializer, with_error));
+      site_->unsent_bytes -= part.size();
+      if (error_ != beast::error::need_buffer) break;
+      error_ = {};
+      co_await on_worker(support::Workers::Pace::slow, fill_response);
+    }
+    site_->streams -= streams ? 1 : 0;
     keep_alive_ &= !error_;
   }
 
   boost::beast::basic_stream<asio::generic::stream_protocol> stream_;
   boost::beast::flat_buffer input_{max_header + max_body};
   sockets::Timer timer_;
+  bool is_waiting_ = false;
+  bool woken_ = false;
   std::shared_ptr<Site> site_;
   ErrorCode error_;
   bool keep_alive_ = true;
@@ -211,7 +286,7 @@ class Server::Impl {
   }
 
   std::string listen(const sockets::Address& address, Handler handler) {
-    const auto site = std::make_shared<Site>(Site{std::move(handler), answering_});
+    const auto site = std::make_shared<Site>(Site{std::move(handler), answering_, workers_});
     const auto serve = [this, site](sockets::Socket socket, const std::string& /*peer*/) {
       // Past twice the limit, not even a refusal is worth a descriptor.
       if (site->clients <= 2 * max_clients)
@@ -239,6 +314,7 @@ class Server::Impl {
   asio::io_context io_{1};
   asio::executor_work_guard<asio::io_context::executor_type> work_{io_.get_executor()};
   std::list<sockets::Listener> listeners_;
+  support::Workers workers_{2};
   std::thread thread_{[this] { io_.run(); }};
 };
 

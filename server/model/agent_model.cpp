@@ -21,7 +21,8 @@ AgentModel::AgentModel(const Options& options)
       series(options.history_points, options.history_budget),
       timeline(options.limits.max_entities, findings, options.listener),
       limits_(options.limits),
-      listener_(options.listener) {}
+      listener_(options.listener),
+      directories_(options.directories) {}
 
 void AgentModel::set_metadata(protocol::Metadata metadata) {
   metadata_ = std::move(metadata);
@@ -29,40 +30,50 @@ void AgentModel::set_metadata(protocol::Metadata metadata) {
 }
 
 void AgentModel::set_directory(protocol::Directory directory) {
-  protocol::DirectoryIndex index(std::make_shared<const protocol::Directory>(std::move(directory)));
-  if (directory_) {
+  auto shared = directories_ != nullptr ? directories_->share(std::move(directory))
+                                        : std::make_shared<const protocol::Directory>(std::move(directory));
+  const auto before = std::exchange(descriptions_, std::make_unique<CounterDescriptions>(std::move(shared)));
+  if (before) {
     findings.add({protocol::Code::directory_changed, findings.packet_offset(), "directory",
-                  "other records: " + outline(index), "the same as before: " + outline(*directory_)});
+                  "other records: " + outline(descriptions_->directory()),
+                  "the same as before: " + outline(before->directory())});
   }
-  descriptions_ = std::make_unique<CounterDescriptions>(directory_.emplace(std::move(index)));
-  series.use_directory(*directory_, *descriptions_, findings);
+  series.use_directory(before.get(), *descriptions_, findings);
   if (listener_ != nullptr) listener_->on_directory(*descriptions_);
 }
 
 void AgentModel::finish() {
-  const auto is_saturated = [](const SeriesState& state) { return state.series.raw_sum == UINT64_MAX; };
+  const auto is_saturated = [](const SeriesState& state) { return state.sum == UINT64_MAX; };
   if (timeline.saturated() || jobs.saturated() || std::ranges::any_of(series.states(), is_saturated))
     findings.add_earlier({protocol::Code::saturated_total, stream.bytes, "total", "2^64 or more", "less"});
 }
 
+std::size_t AgentModel::size() const {
+  return (descriptions_ ? directory()->counters().size() : 0) + series.size() + timeline.size();
+}
+
 mock::Agent AgentModel::snapshot(Detail detail) const {
-  // Adding to a copy keeps the final figures independent of when anyone looked.
-  SeriesTable all_series = series;
-  if (add_held_samples) add_held_samples(all_series);
   mock::Agent agent{.byte_order = stream.order,
                     .metadata = metadata_.value_or(protocol::Metadata{}),
                     .release = stream.release,
                     .dialect = std::string(name_of(stream.dialect)),
-                    .has_directory = directory_.has_value(),
+                    .has_directory = descriptions_ != nullptr,
                     .selection = stream.selection,
                     .bytes = stream.bytes,
                     .packets = stream.packets,
                     .capture_count = stream.captures,
-                    .series = std::move(all_series).release(),
-                    .jobs = jobs.snapshot(),
-                    .timeline = {.packets = stream.timeline_packets}};
-  if (directory_) agent.directory = directory_->directory();
+                    .timeline = {.packets = stream.timeline_packets, .inferences = {timeline.inference_count()}}};
+  if (descriptions_) agent.directory = directory()->directory();
   findings.describe(agent);
+  if (detail == Detail::overview) return agent;
+
+  agent.jobs = jobs.snapshot();
+  if (descriptions_) {
+    // Adding to a copy keeps the final figures independent of when anyone looked.
+    SeriesTable all_series = series;
+    if (add_held_samples) add_held_samples(all_series);
+    agent.series = std::move(all_series).release(*descriptions_);
+  }
   if (detail == Detail::all) timeline.describe(agent);
   return agent;
 }

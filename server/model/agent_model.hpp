@@ -16,6 +16,7 @@
 #include "gatord/protocol/metadata.hpp"
 #include "gatord/protocol/selection.hpp"
 #include "server/model/counter_identity.hpp"
+#include "server/model/directory_pool.hpp"
 #include "server/model/events.hpp"
 #include "server/model/findings.hpp"
 #include "server/model/jobs.hpp"
@@ -29,6 +30,7 @@ struct Options {
   std::size_t history_points = 0;  ///< For each series, to plot.
   std::size_t history_budget = 0;  ///< For all series together.
   EventListener* listener = nullptr;
+  DirectoryPool* directories = nullptr;
 };
 
 /// What a reader has learnt of the stream itself.
@@ -56,7 +58,9 @@ class AgentModel {
 
   /// Null until a valid one has come.
   [[nodiscard]] const protocol::Metadata* metadata() const { return metadata_ ? &*metadata_ : nullptr; }
-  [[nodiscard]] const protocol::DirectoryIndex* directory() const { return directory_ ? &*directory_ : nullptr; }
+  [[nodiscard]] const protocol::DirectoryIndex* directory() const {
+    return descriptions_ ? &descriptions_->directory() : nullptr;
+  }
   /// Valid with the directory.
   [[nodiscard]] const CounterDescriptions& descriptions() const { return *descriptions_; }
   void set_metadata(protocol::Metadata metadata);
@@ -66,7 +70,11 @@ class AgentModel {
   /// Judges what only shows at the end.
   void finish();
 
-  enum class Detail : std::uint8_t { all, without_timeline };
+  /// Counters, series, layers and spans: what the cost of a snapshot grows with.
+  [[nodiscard]] std::size_t size() const;
+
+  /// An overview has the totals and findings, but no series, recent jobs, networks, layers or other spans.
+  enum class Detail : std::uint8_t { all, without_timeline, overview };
   [[nodiscard]] mock::Agent snapshot(Detail detail = Detail::all) const;
 
   StreamFacts stream;
@@ -80,8 +88,8 @@ class AgentModel {
  private:
   mock::Limits limits_;
   EventListener* listener_;
+  DirectoryPool* directories_;
   std::optional<protocol::Metadata> metadata_;
-  std::optional<protocol::DirectoryIndex> directory_;
   std::unique_ptr<CounterDescriptions> descriptions_;
 };
 

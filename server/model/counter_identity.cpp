@@ -39,8 +39,9 @@ void add_series(CounterFigures& figures, const mock::Series& series) {
 
 }  // namespace
 
-CounterDescriptions::CounterDescriptions(const protocol::DirectoryIndex& directory) : directory_(directory) {
-  const std::vector<Entry>& counters = directory.counters();
+CounterDescriptions::CounterDescriptions(std::shared_ptr<const protocol::Directory> directory)
+    : directory_(std::move(directory)) {
+  const std::vector<Entry>& counters = directory_.counters();
   std::unordered_map<std::string_view, std::size_t> first_of_name(counters.size());
   std::map<std::size_t, std::vector<std::size_t>> namesakes;
   for (std::size_t i = 0; i < counters.size(); ++i) {
@@ -49,11 +50,11 @@ CounterDescriptions::CounterDescriptions(const protocol::DirectoryIndex& directo
   }
   if (!namesakes.empty()) qualifiers_.resize(counters.size());
   const std::array<std::function<std::string(const Entry&)>, 4> ways{
-      [&](const Entry& entry) { return name_or_empty(directory.device(entry.counter->device_uid)); },
-      [&](const Entry& entry) { return name_or_empty(directory.counter_set(entry.counter->counter_set_uid)); },
+      [&](const Entry& entry) { return name_or_empty(directory_.device(entry.counter->device_uid)); },
+      [&](const Entry& entry) { return name_or_empty(directory_.counter_set(entry.counter->counter_set_uid)); },
       [](const Entry& entry) { return name_or_empty(entry.category); },
       [&](const Entry& entry) {
-        const std::string device = name_or_empty(directory.device(entry.counter->device_uid));
+        const std::string device = name_or_empty(directory_.device(entry.counter->device_uid));
         return device + (device.empty() ? "UID " : ", UID ") + std::to_string(entry.counter->uid);
       }};
   for (const auto& [first, group] : namesakes) {
@@ -84,8 +85,8 @@ mock::Series CounterDescriptions::of(protocol::Uid uid) const {
 }
 
 std::vector<CounterFigures> counter_figures(const mock::Agent& agent, std::optional<std::uint32_t> core) {
-  const protocol::DirectoryIndex directory(agent.directory);
-  const CounterDescriptions descriptions(directory);
+  const CounterDescriptions descriptions(agent.directory);
+  const protocol::DirectoryIndex& directory = descriptions.directory();
   std::vector<CounterFigures> all;
   all.reserve(directory.counters().size());
   for (const Entry& entry : directory.counters())

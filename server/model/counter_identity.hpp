@@ -3,6 +3,7 @@
 // A counter is known by its names. Its UID is only where the directory in force has put it.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,16 +14,18 @@
 
 namespace gatord::model {
 
-/// Describes the counters of one directory, which must outlive this.
+/// Describes the counters of one directory.
 class CounterDescriptions {
  public:
-  explicit CounterDescriptions(const protocol::DirectoryIndex& directory);
+  explicit CounterDescriptions(std::shared_ptr<const protocol::Directory> directory);
+
+  [[nodiscard]] const protocol::DirectoryIndex& directory() const { return directory_; }
 
   /// A series without samples, for a UID of the directory.
   [[nodiscard]] mock::Series of(protocol::Uid uid) const;
 
  private:
-  const protocol::DirectoryIndex& directory_;
+  protocol::DirectoryIndex directory_;
   std::vector<std::string> qualifiers_;  ///< For each counter, or empty if all names differ.
 };
 

@@ -9,45 +9,69 @@ namespace gatord::model {
 
 using protocol::Sample;
 
-void JobTracker::add(const Capture& capture, protocol::JobMark mark, Findings& findings) {
-  const auto earlier = open_.extract(mark.object_id);
-  if (earlier) open_items_ -= 1 + earlier.mapped().samples.size();
-  if (mark.phase == protocol::JobPhase::after) {
-    if (earlier)
-      close(mark.object_id, earlier.mapped(), capture, findings);
-    else
-      report_unpaired(mark.object_id, findings.packet_offset(), "before", findings);
-    return;
+void JobTracker::Half::assign(const protocol::CaptureView& capture, std::uint64_t packet_offset) {
+  offset = packet_offset;
+  timestamp_ns = capture.timestamp_ns;
+  // The limit counts samples, so a buffer must not stay much larger than they are.
+  if (samples.capacity() > 2 * capture.samples.size() + 256) samples = protocol::Buffer();
+  samples.assign(capture.samples.begin(), capture.samples.end());
+}
+
+void JobTracker::add(const protocol::CaptureView& capture, Findings& findings) {
+  const protocol::JobMark mark = capture.job.value_or(protocol::JobMark());
+  order_ = capture.order;
+  if (mark.phase == protocol::JobPhase::before)
+    open(capture, mark.object_id, findings);
+  else
+    close(capture, mark.object_id, findings);
+}
+
+void JobTracker::open(const protocol::CaptureView& capture, std::uint64_t object_id, Findings& findings) {
+  if (const auto earlier = open_.extract(object_id)) {
+    open_items_ -= earlier.mapped().items();
+    report_unpaired(object_id, earlier.mapped().offset, "after", findings);
   }
-  if (earlier) report_unpaired(mark.object_id, earlier.mapped().offset, "after", findings);
   if (open_items_ >= max_open_items) {
     findings.add_gap({Findings::Figures::jobs, "more jobs were open at once than the limit (unpaired-job)"});
     abandon_open(findings);
   }
-
-  Open open{findings.packet_offset(), capture.timestamp_ns, {capture.samples.begin(), capture.samples.end()}};
-  std::ranges::sort(open.samples, {}, &Sample::uid);
-  open_items_ += 1 + open.samples.size();
-  open_.emplace(mark.object_id, std::move(open));
+  if (spare_) spare_.key() = object_id;
+  Half& before = spare_ ? open_.insert(open_.end(), std::exchange(spare_, {}))->second : open_[object_id];
+  before.assign(capture, findings.packet_offset());
+  open_items_ += before.items();
 }
 
-void JobTracker::close(std::uint64_t object_id, const Open& open, const Capture& after, Findings& findings) {
+void JobTracker::close(const protocol::CaptureView& capture, std::uint64_t object_id, Findings& findings) {
+  const auto found = open_.find(object_id);
+  if (found == open_.end()) return report_unpaired(object_id, findings.packet_offset(), "before", findings);
+  spare_ = open_.extract(found);
+  open_items_ -= spare_.mapped().items();
+  Paired& job = recent_.size() < recent_jobs ? recent_.emplace_back() : recent_[paired_ % recent_jobs];
   ++paired_;
-  if (after.timestamp_ns >= open.start_ns) {
-    durations_.add(after.timestamp_ns - open.start_ns);
-  } else {
-    findings.add({protocol::Code::end_before_start, findings.packet_offset() + protocol::header_size, "end of job",
-                  std::to_string(after.timestamp_ns), fmt::format("at least its start, {}", open.start_ns)});
-    findings.add_gap({Findings::Figures::jobs, "a job ends before it starts, and has no time (end-before-start)"});
+  job.object_id = object_id;
+  std::swap(job.before, spare_.mapped());
+  job.after.assign(capture, findings.packet_offset());
+
+  const std::uint64_t start_ns = job.before.timestamp_ns;
+  if (capture.timestamp_ns >= start_ns) return durations_.add(capture.timestamp_ns - start_ns);
+  findings.add({protocol::Code::end_before_start, findings.packet_offset() + protocol::header_size, "end of job",
+                std::to_string(capture.timestamp_ns), fmt::format("at least its start, {}", start_ns)});
+  findings.add_gap({Findings::Figures::jobs, "a job ends before it starts, and has no time (end-before-start)"});
+}
+
+mock::Job JobTracker::describe(const Paired& job) const {
+  const protocol::CaptureView before{0, {}, job.before.samples, order_};
+  const protocol::CaptureView after{0, {}, job.after.samples, order_};
+  std::vector<Sample> by_uid(before.size());
+  for (std::size_t i = 0; i < by_uid.size(); ++i) by_uid[i] = before[i];
+  std::ranges::sort(by_uid, {}, &Sample::uid);
+  mock::Job described{job.object_id, job.before.timestamp_ns, job.after.timestamp_ns, {}};
+  for (std::size_t i = 0; i < after.size(); ++i) {
+    const auto earlier = std::ranges::lower_bound(by_uid, after[i].uid, {}, &Sample::uid);
+    if (earlier != by_uid.end() && earlier->uid == after[i].uid)
+      described.values.push_back({earlier->uid, earlier->value, after[i].value});
   }
-  mock::Job job{object_id, open.start_ns, after.timestamp_ns, {}};
-  for (const Sample sample : after.samples) {
-    const auto before = std::ranges::lower_bound(open.samples, sample.uid, {}, &Sample::uid);
-    if (before != open.samples.end() && before->uid == sample.uid)
-      job.values.push_back({sample.uid, before->value, sample.value});
-  }
-  if (recent_.size() == recent_jobs) recent_.pop_front();
-  recent_.push_back(std::move(job));
+  return described;
 }
 
 void JobTracker::abandon_open(Findings& findings) {
@@ -64,7 +88,10 @@ void JobTracker::report_unpaired(std::uint64_t object_id, std::uint64_t offset, 
 }
 
 mock::Jobs JobTracker::snapshot() const {
-  return {paired_, unpaired_, durations_.timing(), {recent_.begin(), recent_.end()}};
+  mock::Jobs jobs{paired_, unpaired_, durations_.timing(), {}};
+  for (std::uint64_t job = paired_ - recent_.size(); job < paired_; ++job)
+    jobs.recent.push_back(describe(recent_[job % recent_jobs]));
+  return jobs;
 }
 
 }  // namespace gatord::model

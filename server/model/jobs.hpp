@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <list>
 #include <map>
 #include <string_view>
 #include <vector>
@@ -10,7 +9,6 @@
 #include "gatord/mock/snapshot.hpp"
 #include "gatord/protocol/capture.hpp"
 #include "server/model/durations.hpp"
-#include "server/model/events.hpp"
 #include "server/model/findings.hpp"
 
 namespace gatord::model {
@@ -22,7 +20,8 @@ class JobTracker {
   static constexpr std::size_t max_open_items = 1U << 18;
   static constexpr std::size_t recent_jobs = 16;
 
-  void add(const Capture& capture, protocol::JobMark mark, Findings& findings);
+  /// For a capture that has a job.
+  void add(const protocol::CaptureView& capture, Findings& findings);
 
   /// Reports the jobs that are still open.
   void abandon_open(Findings& findings);
@@ -31,21 +30,35 @@ class JobTracker {
   [[nodiscard]] mock::Jobs snapshot() const;
 
  private:
-  struct Open {
-    std::uint64_t offset;
-    std::uint64_t start_ns;
-    std::vector<protocol::Sample> samples;  ///< By UID.
+  /// Samples stay as they came, since few are ever looked at, and their buffers are used again.
+  struct Half {
+    std::uint64_t offset = 0;
+    std::uint64_t timestamp_ns = 0;
+    protocol::Buffer samples;
+
+    void assign(const protocol::CaptureView& capture, std::uint64_t packet_offset);
+    [[nodiscard]] std::size_t items() const { return 1 + samples.size() / protocol::sample_size; }
   };
+  struct Paired {
+    std::uint64_t object_id = 0;
+    Half before;
+    Half after;
+  };
+  using OpenJobs = std::map<std::uint64_t, Half>;
 
-  void close(std::uint64_t object_id, const Open& open, const Capture& after, Findings& findings);
+  void open(const protocol::CaptureView& capture, std::uint64_t object_id, Findings& findings);
+  void close(const protocol::CaptureView& capture, std::uint64_t object_id, Findings& findings);
   void report_unpaired(std::uint64_t object_id, std::uint64_t offset, std::string_view missing, Findings& findings);
+  [[nodiscard]] mock::Job describe(const Paired& job) const;
 
-  std::map<std::uint64_t, Open> open_;
+  OpenJobs open_;
+  OpenJobs::node_type spare_;
   std::size_t open_items_ = 0;
   std::uint64_t paired_ = 0;
   std::uint64_t unpaired_ = 0;
   Durations durations_;
-  std::list<mock::Job> recent_;
+  std::vector<Paired> recent_;  ///< A ring.
+  protocol::ByteOrder order_{};
 };
 
 }  // namespace gatord::model

@@ -15,13 +15,18 @@
 
 namespace gatord::model {
 
-/// The figures of one UID.
+/// The figures of one UID. Its names stay in the directory until a snapshot needs them.
 struct SeriesState {
-  mock::Series series;
-  std::uint64_t samples_per_point = 1;
-  std::uint64_t first_offset = 0;
+  std::uint64_t samples = 0;
+  std::uint64_t sum = 0;
+  std::uint64_t last_capture = 0;
   std::uint64_t first_timestamp_ns = 0;
-  bool time_advanced = false;
+  std::uint64_t timestamp_changes = 0;  ///< The bits in which any timestamp differed from the first.
+  std::uint64_t first_offset = 0;
+  std::uint32_t min = UINT32_MAX;
+  std::uint32_t max = 0;
+  std::uint32_t last = 0;
+  protocol::Uid uid = 0;
 };
 
 /// Of the samples of one UID in a batch.
@@ -51,37 +56,56 @@ class SeriesTable {
       : wanted_points_(history_points), history_budget_(history_budget) {}
 
   /// A series goes on if the directory still has its counter, under any UID. The others are kept apart, as replaced.
-  void use_directory(const protocol::DirectoryIndex& directory, const CounterDescriptions& descriptions,
-                     Findings& findings);
+  /// `before` is null for the first directory.
+  void use_directory(const CounterDescriptions* before, const CounterDescriptions& now, Findings& findings);
 
-  /// The position of a UID's series, which is started if need be. It holds until the directory changes.
-  std::uint32_t locate(protocol::Uid uid, const CounterDescriptions& descriptions, std::uint64_t timestamp_ns,
-                       std::uint64_t offset);
+  /// For a UID that has no series. Gives its position, which holds until the directory changes.
+  std::uint32_t start(protocol::Uid uid, std::uint64_t timestamp_ns, std::uint64_t offset);
 
-  void add(std::uint32_t position, const Totals& totals, const Batch& batch);
-
-  /// How many captures may be added at once without coarsening that series' history.
-  [[nodiscard]] std::uint64_t batch_limit(std::uint32_t position) const {
-    return points_ == 0 ? largest_batch : std::min(largest_batch, states_[position].samples_per_point);
+  /// Samples and batches come in the order of the stream.
+  void add(std::uint32_t position, const Totals& totals, const Batch& batch) {
+    SeriesState& state = states_[position];
+    state.samples += batch.captures;
+    if (__builtin_add_overflow(state.sum, totals.sum, &state.sum)) [[unlikely]]
+      state.sum = UINT64_MAX;
+    state.last_capture = batch.last_capture;
+    state.timestamp_changes |= batch.timestamp_changes | (batch.last_timestamp_ns ^ state.first_timestamp_ns);
+    state.min = std::min(state.min, totals.min);
+    state.max = std::max(state.max, totals.max);
+    state.last = totals.last;
   }
+  /// To go with each `add`, if there is a history.
+  void add_to_history(std::uint32_t position, const Totals& totals, const Batch& batch);
+  [[nodiscard]] bool has_history() const { return points_ > 0; }
+
+  /// How many captures may be added at once, with the same history as if they came one by one.
+  [[nodiscard]] std::uint64_t batch_limit(std::uint32_t position) const;
 
   [[nodiscard]] const std::vector<SeriesState>& states() const { return states_; }
-
-  /// The raw total of the counters of that name, or 0.
-  [[nodiscard]] std::uint64_t raw_sum(std::string_view category, std::string_view name) const;
+  [[nodiscard]] std::size_t size() const { return states_.size() + replaced_.size(); }
 
   /// All series, by UID. This uses the table up.
-  std::vector<mock::Series> release() &&;
+  std::vector<mock::Series> release(const CounterDescriptions& descriptions) &&;
 
  private:
-  void add_to_history(SeriesState& state, const mock::HistoryPoint& point) const;
+  struct History {
+    std::vector<mock::HistoryPoint> points;
+    std::uint64_t samples_per_point = 1;
+  };
+  /// A series apart from any directory.
+  struct Detached {
+    mock::Series names;
+    SeriesState state;
+    History history;
+  };
+  Detached detach(std::size_t position, const CounterDescriptions& descriptions);
 
   std::size_t wanted_points_;
   std::size_t history_budget_;
   std::size_t points_ = 0;
   std::vector<SeriesState> states_;
-  std::vector<std::pair<protocol::Uid, std::uint32_t>> positions_;  ///< Sorted.
-  std::vector<SeriesState> replaced_;
+  std::vector<History> histories_;  ///< For each state, if any points are wanted.
+  std::vector<Detached> replaced_;
 };
 
 }  // namespace gatord::model

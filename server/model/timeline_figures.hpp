@@ -76,6 +76,7 @@ class TimelineFigures {
   void set_waiting(bool waiting) { waiting_ = waiting; }
 
   [[nodiscard]] std::uint64_t inference_count() const { return inferences_.count(); }
+  [[nodiscard]] std::size_t size() const { return size_.items + spans_size_.items; }
   [[nodiscard]] bool saturated() const;
   void describe(mock::Agent& agent) const;
 

@@ -1,5 +1,10 @@
 #include "server/net/connection.hpp"
 
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cerrno>
 #include <utility>
 
 #include <boost/asio/post.hpp>
@@ -7,122 +12,181 @@
 #include <fmt/format.h>
 
 #include "server/net/hub.hpp"
+#include "support/files/read_buffer.hpp"
 
 namespace gatord::net {
 
 namespace asio = boost::asio;
-using sockets::Task;
+using namespace std::chrono_literals;
 using support::Clock;
 using Ending = ingest::PipeReader::Ending;
 
-Connection::Connection(Hub& hub, sockets::Socket socket, std::string peer, bool keep_history)
+namespace {
+
+/// What a connection may take of the hub's thread before its socket is empty again.
+constexpr support::Duration short_time = 500us;
+
+}  // namespace
+
+Connection::Connection(Hub& hub, sockets::Socket socket, std::shared_ptr<Session> session)
     : hub_(hub),
-      session_(hub.context(), std::move(peer), keep_history),
+      session_(std::move(session)),
       socket_(std::move(socket)),
+      descriptor_(socket_.native_handle()),
       timer_(hub.io()),
-      pause_(hub.io()),
-      wake_(Clock::now() + hub.context().options.limits.handshake_timeout) {}
+      handshake_by_(Clock::now() + hub.context().options.limits.handshake_timeout) {}
 
-void Connection::start() {
-  sockets::spawn(hub_.io(), read_loop(shared_from_this()));
-  sockets::spawn(hub_.io(), timer_loop(shared_from_this()));
+void Connection::schedule() {
+  if (std::exchange(scheduled_, true)) return;
+  asio::post(hub_.io(), [self = shared_from_this()] {
+    self->scheduled_ = false;
+    self->step();
+  });
 }
 
-Task Connection::read_loop(std::shared_ptr<Connection> self) {
-  Connection& c = *self;
-  for (bool was_full = false; c.open();) {
-    const bool stalled = !c.close_by_ && Clock::now() < c.stalled_until_;
-    if (stalled || c.session_.must_pause()) {
-      co_await sockets::sleep_until(c.pause_, stalled ? c.stalled_until_ : Clock::now() + std::chrono::milliseconds(1));
-      continue;
-    }
-    const std::uint64_t bytes_before = c.session_.model().stream.bytes;
-    const Read result = c.read_once();
-    const std::uint64_t bytes = c.session_.model().stream.bytes;
-    // What a TCP peer had sent can still be on its way, and follows once there is room.
-    constexpr std::uint64_t large_read = 16U << 10;
-    const bool more_may_follow =
-        std::exchange(was_full, bytes - bytes_before >= large_read) && c.bytes_to_drain_ > bytes;
-    if (result == Read::end)
-      c.end(Ending::by_agent);
-    else if (c.close_by_ && result == Read::nothing && more_may_follow)
-      co_await sockets::sleep_until(c.pause_, Clock::now() + std::chrono::milliseconds(50));
-    else if (c.close_by_ && (result == Read::nothing || (Clock::now() >= *c.close_by_ && bytes > c.bytes_to_drain_)))
-      c.end(Ending::by_server);
-    else if (result == Read::some)
-      co_await asio::post(c.hub_.io(), asio::use_awaitable);
-    else
-      co_await c.socket_.async_wait(sockets::Socket::wait_read, sockets::with_error);
+void Connection::step() {
+  wanted_back_ = away_;
+  if (!open() || away_) return;
+  if (close_by_ && !bytes_to_drain_) {
+    // A TCP sender that has gone can have left this much with its own system.
+    constexpr std::uint64_t most_in_transit = 16U << 20;
+    sockets::ErrorCode ignored;
+    bytes_to_drain_ = socket_.available(ignored) + (expects_bytes_in_transit_ ? most_in_transit : 0);
   }
+  if (session_->id() != 0 && (last_.spent > short_time || last_.large_packet || last_.large_model)) return go_away();
+
+  const std::shared_ptr<Session> session = session_;
+  const script::Time now = Clock::now();
+  std::unique_lock lock(session->mutex(), std::try_to_lock);
+  // Someone is taking a snapshot.
+  if (!lock) return wake_at(now + 200us);
+  Turn turn = take_turn(hub_.read_buffer(), now);
+  lock.unlock();
+  slow_when_away_ = false;
+  conclude(std::move(turn));
 }
 
-Connection::Read Connection::read_once() {
-  const std::span<std::uint8_t> buffer = hub_.read_buffer();
-  sockets::ErrorCode error;
-  protocol::Bytes bytes = buffer.first(socket_.read_some(asio::buffer(buffer.data(), buffer.size()), error));
-  // A reset comes only after all that the peer sent, so it is an end like any other.
-  if (error) return error == asio::error::would_block ? Read::nothing : Read::end;
+Connection::Turn Connection::take_turn(std::span<std::uint8_t> buffer, script::Time now) {
+  Turn turn;
+  if (!session_->pause(now)) {
+    const ssize_t size = ::recv(descriptor_, buffer.data(), buffer.size(), MSG_DONTWAIT);
+    // A reset comes only after all that the peer sent, so it is an end like any other.
+    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR)) return {Turn::end};
+    turn.bytes = static_cast<std::size_t>(std::max<ssize_t>(size, 0));
+    turn.read = size < 0 ? Turn::nothing : turn.bytes >= Connection::short_read ? Turn::more_waits : Turn::some;
+    receive(buffer.first(turn.bytes));
+  } else {
+    turn.paused = true;
+  }
+  turn.output = session_->advance(now);
+  turn.wake = std::min(session_->wake_time(), turn.paused ? session_->pause(now).value_or(now) : script::Time::max());
+  turn.large_packet = session_->reader().current_packet_size() > short_read;
+  turn.large_model = session_->is_large();
+  turn.spent = Clock::now() - now;
+  return turn;
+}
 
-  hub_.count_bytes(bytes.size());
+void Connection::receive(protocol::Bytes bytes) {
+  hub_.roster().count_bytes(bytes.size());
   // Until the handshake, in small steps: all that follows it then belongs to an agent that has its id.
-  while (session_.id() == 0 && open() && !bytes.empty()) {
-    const protocol::Bytes part = bytes.first(std::min<std::size_t>(bytes.size(), session_.reader().bytes_wanted()));
-    session_.receive(part);
+  while (session_->id() == 0 && !bytes.empty()) {
+    const protocol::Bytes part = bytes.first(std::min<std::size_t>(bytes.size(), session_->reader().bytes_wanted()));
+    session_->receive(part);
     bytes = bytes.subspan(part.size());
-    if (session_.reader().handshake_failed())
-      reject(session_.model().findings.list().front().message());
-    else if (session_.model().metadata() != nullptr)
-      hub_.admit(*this);
+    if (session_->reader().handshake_failed()) return reject(session_->model().findings.list().front().message());
+    if (session_->model().metadata() != nullptr && !hub_.admit(*this)) return;
   }
-  if (!open()) return Read::end;
-  session_.receive(bytes);
-  if (session_.id() != 0) advance();
-  return Read::some;
+  session_->receive(bytes);
 }
 
-Task Connection::timer_loop(std::shared_ptr<Connection> self) {
-  Connection& c = *self;
-  while (c.open()) {
-    if (Clock::now() < c.wake_)
-      co_await sockets::sleep_until(c.timer_, c.wake_);
-    else if (c.session_.id() != 0)
-      c.advance();
-    else
-      c.evict("no stream metadata within " +
-              support::format_duration(c.hub_.context().options.limits.handshake_timeout));
+void Connection::go_away() {
+  using Pace = support::Workers::Pace;
+  away_ = true;
+  hub_.decoders().submit(slow_when_away_ || last_.large_packet ? Pace::slow : Pace::quick,
+                         [self = shared_from_this()]() mutable {
+                           Turn turn = self->work_away();
+                           asio::io_context& io = self->hub_.io();
+                           asio::post(io, [self = std::move(self), turn = std::move(turn)]() mutable {
+                             self->away_ = false;
+                             self->slow_when_away_ = turn.spent > short_time;
+                             self->conclude(std::move(turn));
+                           });
+                         });
+}
+
+Connection::Turn Connection::work_away() {
+  thread_local const auto buffer = std::make_unique_for_overwrite<support::ReadBuffer>();
+  // Going back and forth would cost a flood much of its speed, so it stays while nobody else needs the thread.
+  const script::Time began = Clock::now();
+  support::Duration spent{};
+  std::uint64_t bytes = 0;
+  for (script::Time now = began;; now = Clock::now()) {
+    std::unique_lock lock(session_->mutex());
+    Turn turn = take_turn(buffer->bytes, now);
+    lock.unlock();
+    hub_.changes().announce();
+    turn.spent = spent += turn.spent;
+    turn.bytes = bytes += turn.bytes;
+    const bool may_stay = turn.read != Turn::end && !turn.paused && turn.output.empty() && !session_->closing() &&
+                          now < began + 20ms && !hub_.decoders().has_waiting();
+    pollfd input{descriptor_, POLLIN, 0};
+    if (!may_stay || bytes < short_read || ::poll(&input, 1, 1) <= 0) return turn;
   }
 }
 
-void Connection::advance() {
-  apply(session_.advance(Clock::now(), close_by_.has_value()));
-  const script::Time wake = close_by_ ? script::Time::max() : session_.wake_time().value_or(script::Time::max());
-  if (wake < std::exchange(wake_, wake)) timer_.cancel();
-}
-
-void Connection::apply(script::Actions actions) {
-  if (close_by_ || !open()) return;
-  if (actions.acknowledge && !std::exchange(acknowledged_, true)) {
-    protocol::Buffer packet;
-    protocol::Writer out(packet, session_.model().stream.order);
-    write_empty_packet(out, protocol::PacketKind::acknowledgement);
-    queue(packet);
-  }
-  for (const protocol::Buffer& packet : actions.writes) queue(packet);
+void Connection::conclude(Turn turn) {
+  if (!open()) return;
+  if (turn.read == Turn::end) return end(Ending::by_agent);
+  hub_.changes().announce();
+  protocol::Writer(queued_).bytes(std::exchange(turn.output, {}));
   write_queued();
-  if (actions.stall) {
-    stalled_until_ = Clock::now() + *actions.stall;
-    pause_.cancel();
+  if (last_.read == Turn::more_waits) turn.spent += last_.spent;
+  last_ = turn;
+
+  const script::Time now = Clock::now();
+  if (turn.bytes >= short_read) last_large_read_ = now;
+  if (session_->closing()) drain_and_close({});
+  if (bytes_to_drain_ && is_drained(turn, now)) return end(Ending::by_server);
+  if (session_->id() == 0 && now >= handshake_by_ && turn.read != Turn::more_waits) {
+    return reject("no stream metadata within " +
+                  support::format_duration(hub_.context().options.limits.handshake_timeout));
   }
-  if (actions.disconnect) drain_and_close({});
+
+  if (std::exchange(wanted_back_, false) || turn.read == Turn::more_waits || (close_by_ && turn.read == Turn::some))
+    return schedule();
+  if (!turn.paused) wake_when_readable();
+  wake_at(session_->id() == 0 ? handshake_by_ : turn.wake);
 }
 
-void Connection::queue(const protocol::Buffer& packet) {
-  if (const std::size_t unsent = writing_.size() + queued_.size(); unsent > max_unsent_bytes) {
-    return session_.report(protocol::Code::commands_unread, "unread commands", fmt::format("{} bytes", unsent),
-                           fmt::format("at most {}", max_unsent_bytes));
-  }
-  session_.sending(packet);
-  protocol::Writer(queued_).bytes(packet);
+bool Connection::is_drained(const Turn& turn, script::Time now) {
+  std::uint64_t& left = *bytes_to_drain_;
+  const bool past_it = turn.bytes > left;
+  left -= std::min(left, turn.bytes);
+  if (turn.paused) return false;
+  if (turn.read != Turn::nothing) return past_it && now >= close_by_;
+  // What a TCP peer had sent can still be on its way, and follows once there is room.
+  const script::Time quiet_at = last_large_read_ + 50ms;
+  if (left == 0 || now >= quiet_at) return true;
+  wake_at(quiet_at);
+  return false;
+}
+
+void Connection::wake_when_readable() {
+  if (std::exchange(waits_for_input_, true)) return;
+  socket_.async_wait(sockets::Socket::wait_read, [self = shared_from_this()](sockets::ErrorCode /*cancelled*/) {
+    self->waits_for_input_ = false;
+    self->step();
+  });
+}
+
+void Connection::wake_at(script::Time time) {
+  if (time >= timer_set_for_) return;
+  timer_.expires_at(timer_set_for_ = time);
+  timer_.async_wait([self = shared_from_this()](sockets::ErrorCode cancelled) {
+    if (cancelled) return;
+    self->timer_set_for_ = script::Time::max();
+    self->step();
+  });
 }
 
 void Connection::write_queued() {
@@ -133,6 +197,7 @@ void Connection::write_queued() {
       socket_, asio::buffer(writing_),
       [](sockets::ErrorCode error, std::size_t /*written*/) { return error ? 0 : SIZE_MAX; },
       [self = shared_from_this()](sockets::ErrorCode /*error*/, std::size_t /*written*/) {
+        if (self->session_) self->session_->count_sent(self->writing_.size());
         self->writing_ = protocol::Buffer();
         self->write_queued();
       });
@@ -140,45 +205,34 @@ void Connection::write_queued() {
 
 void Connection::drain_and_close(support::Duration grace) {
   if (close_by_ || !open()) return;
-  bytes_to_drain_ = session_.model().stream.bytes + socket_.available();
-  // A sender that has gone can have left this much with its own system.
-  constexpr std::uint64_t most_in_transit = 16U << 20;
-  if (grace > support::Duration::zero() && socket_.local_endpoint().protocol().family() != AF_UNIX)
-    bytes_to_drain_ += most_in_transit;
+  session_->begin_closing();
   close_by_ = Clock::now() + grace;
-  socket_.cancel();
-  pause_.cancel();
+  expects_bytes_in_transit_ = grace > 0s && socket_.local_endpoint().protocol().family() != AF_UNIX;
+  schedule();
 }
 
 void Connection::evict(const std::string& reason) {
   // Its metadata may lie unread.
-  if (read_once() == Read::end) return end(Ending::by_agent);
-  if (open() && session_.id() == 0) reject(reason);
+  do step();
+  while (open() && session_->id() == 0 && last_.read == Turn::more_waits);
+  if (open() && session_->id() == 0) reject(reason);
 }
 
 void Connection::reject(const std::string& reason) {
-  close();
+  sockets::ErrorCode ignored;
+  socket_.close(ignored);
+  timer_.cancel();
   hub_.reject(*this, reason);
 }
 
 void Connection::end(Ending ending) {
-  if (!open()) return;
-  if (session_.id() == 0)
+  if (session_->id() == 0)
     return reject(
-        fmt::format("the stream ended after {} bytes, without stream metadata", session_.model().stream.bytes));
-
-  // The peer may take our closing as the sign that its recording is complete, so the socket stays open until then.
+        fmt::format("the stream ended after {} bytes, without stream metadata", session_->model().stream.bytes));
+  session_->begin_closing();
   socket_.cancel();
-  sockets::Socket socket = std::move(socket_);
-  close();
-  hub_.await_recording(shared_from_this(), ending, std::move(socket));
-}
-
-void Connection::close() {
-  boost::system::error_code ignored;
-  socket_.close(ignored);
   timer_.cancel();
-  pause_.cancel();
+  hub_.depart(std::move(session_), ending, std::move(socket_), last_.large_model);
 }
 
 }  // namespace gatord::net

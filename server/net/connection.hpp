@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "gatord/protocol/bytes.hpp"
@@ -17,17 +18,23 @@ namespace gatord::net {
 
 class Hub;
 
-/// Moves bytes between one socket and its session. It lives on the server's I/O thread.
+/// Moves bytes between one socket and its session, in turns. A turn reads once, runs the command file, and sends.
 ///
-/// It has no read buffer: it waits until the socket is readable and then borrows the hub's, so an idle agent is cheap.
+/// The hub's thread takes only turns that are sure to be short. A connection that floods, is in the middle of a large
+/// packet or has a large model takes its turns *away*, on a decoding thread, and comes back when they are short again.
+/// So a quiet agent never waits behind a busy one. Only one turn is under way at a time, and all else happens on the
+/// hub's thread.
+///
+/// A connection has no read buffer: each turn borrows that of its thread, so an idle agent is cheap.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  static constexpr std::size_t max_unsent_bytes = 1U << 20;
+  /// The most that a turn on the hub's thread reads. It holds any packet of Arm NN.
+  static constexpr std::size_t short_read = 8U << 10;
 
-  Connection(Hub& hub, sockets::Socket socket, std::string peer, bool keep_history);
+  Connection(Hub& hub, sockets::Socket socket, std::shared_ptr<Session> session);
 
-  void start();
-  void apply(script::Actions actions);
+  /// Asks for a turn.
+  void schedule();
 
   /// Reads what has arrived, and for at most `grace` what keeps arriving; then closes.
   void drain_and_close(support::Duration grace);
@@ -36,35 +43,58 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// The same, unless it turns out to have become one.
   void evict(const std::string& reason);
 
-  Session& session() { return session_; }
-  [[nodiscard]] bool open() const { return socket_.is_open(); }
+  /// Null once the agent has left.
+  [[nodiscard]] const std::shared_ptr<Session>& session() const { return session_; }
 
  private:
-  enum class Read : std::uint8_t { some, nothing, end };
+  struct Turn {
+    enum Read : std::uint8_t { nothing, some, more_waits, end } read = nothing;
+    std::uint64_t bytes = 0;
+    protocol::Buffer output;
+    script::Time wake = script::Time::max();
+    bool paused = false;
+    bool large_packet = false;
+    bool large_model = false;
+    support::Duration spent{};
+  };
 
-  static sockets::Task read_loop(std::shared_ptr<Connection> self);
-  static sockets::Task timer_loop(std::shared_ptr<Connection> self);
-
-  Read read_once();
-  void advance();
-  void queue(const protocol::Buffer& packet);
+  [[nodiscard]] bool open() const { return socket_.is_open(); }
+  void step();
+  /// Needs the session's lock.
+  Turn take_turn(std::span<std::uint8_t> buffer, script::Time now);
+  void receive(protocol::Bytes bytes);
+  void go_away();
+  Turn work_away();
+  void conclude(Turn turn);
+  /// Whether a connection that is closing has had all that it can expect.
+  bool is_drained(const Turn& turn, script::Time now);
+  void wake_when_readable();
+  void wake_at(script::Time time);
   void write_queued();
   void end(ingest::PipeReader::Ending ending);
-  void close();
 
   Hub& hub_;
-  Session session_;
+  std::shared_ptr<Session> session_;
   sockets::Socket socket_;
+  int descriptor_;  ///< For reading, which any thread may do.
   sockets::Timer timer_;
-  sockets::Timer pause_;
-  script::Time wake_;
-  script::Time stalled_until_{};
+  script::Time timer_set_for_ = script::Time::max();
+  script::Time handshake_by_;
+  bool scheduled_ = false;
+  bool waits_for_input_ = false;
+
+  bool away_ = false;
+  bool wanted_back_ = false;  ///< Something asked for a turn while one was under way.
+  Turn last_;                 ///< Its `spent` adds up the turns since the socket was last empty.
+  bool slow_when_away_ = false;
+
   std::optional<script::Time> close_by_;
-  std::uint64_t bytes_to_drain_ = 0;  ///< The stream's length when closing began.
+  std::optional<std::uint64_t> bytes_to_drain_;
+  bool expects_bytes_in_transit_ = false;
+  script::Time last_large_read_{};
 
   protocol::Buffer writing_;
   protocol::Buffer queued_;  ///< Waits for that write to end.
-  bool acknowledged_ = false;
 };
 
 }  // namespace gatord::net

@@ -3,32 +3,38 @@
 #include <algorithm>
 #include <utility>
 
-namespace gatord::net {
-namespace {
+#include "server/model/memory.hpp"
 
-void drop_history(std::shared_ptr<const mock::Agent>& agent) {
-  if (std::ranges::all_of(agent->series, [](const mock::Series& series) { return series.history.empty(); })) return;
-  mock::Agent lean = *agent;
+namespace gatord::net {
+
+void DepartedPeers::drop_history(Entry& entry) {
+  if (std::ranges::all_of(entry.agent->series, [](const mock::Series& series) { return series.history.empty(); }))
+    return;
+  mock::Agent lean = *entry.agent;
   for (mock::Series& series : lean.series) series.history = std::vector<mock::HistoryPoint>();
-  agent = std::make_shared<const mock::Agent>(std::move(lean));
+  memory_ -= std::exchange(entry.memory, model::memory_of(lean));
+  memory_ += entry.memory;
+  entry.agent = std::make_shared<const mock::Agent>(std::move(lean));
 }
 
-}  // namespace
+std::vector<std::shared_ptr<const mock::Agent>> DepartedPeers::add(Entry entry) {
+  memory_ += entry.memory + (directory_users_[entry.agent->directory.get()]++ == 0 ? entry.directory_memory : 0);
+  entries_.push_back(std::move(entry));
+  if (entries_.size() > agents_with_history) drop_history(entries_[entries_.size() - 1 - agents_with_history]);
 
-void DepartedPeers::add(std::shared_ptr<const mock::Agent> agent) {
-  // An application that runs again and again sends the same directory each time.
-  if (last_ && *last_->directory == *agent->directory) {
-    mock::Agent sharing = *agent;
-    sharing.directory = last_->directory;
-    agent = std::make_shared<const mock::Agent>(std::move(sharing));
+  std::vector<std::shared_ptr<const mock::Agent>> dropped;
+  for (; entries_.size() > most_agents_ || (memory_ > most_memory_ && entries_.size() > 1); entries_.pop_front()) {
+    const Entry& oldest = entries_.front();
+    ++totals_.agents_dropped;
+    if (!oldest.agent->passed()) ++totals_.failed_agents_dropped;
+    memory_ -= oldest.memory;
+    if (const protocol::Directory* directory = oldest.agent->directory.get(); --directory_users_[directory] == 0) {
+      directory_users_.erase(directory);
+      memory_ -= oldest.directory_memory;
+    }
+    dropped.push_back(oldest.agent);
   }
-  last_ = agent;
-  agents_.push_back(std::move(agent));
-  if (agents_.size() > agents_with_history) drop_history(agents_[agents_.size() - 1 - agents_with_history]);
-  if (agents_.size() <= kept_agents_) return;
-  ++totals_.agents_dropped;
-  if (!agents_.front()->passed()) ++totals_.failed_agents_dropped;
-  agents_.pop_front();
+  return dropped;
 }
 
 void DepartedPeers::add(mock::Rejection rejection) {
@@ -43,14 +49,16 @@ void DepartedPeers::add(mock::Rejection rejection) {
   recent.push_back(std::move(rejection));
 }
 
-std::shared_ptr<const mock::Agent> DepartedPeers::find(mock::AgentId id) const {
-  const auto found = std::ranges::find(agents_, id, &mock::Agent::id);
-  return found == agents_.end() ? nullptr : *found;
+std::shared_ptr<const mock::Agent> DepartedPeers::find(std::optional<mock::AgentId> id) const {
+  const auto found = std::find_if(entries_.rbegin(), entries_.rend(),
+                                  [id](const Entry& entry) { return id.value_or(entry.id) == entry.id; });
+  return found == entries_.rend() ? nullptr : found->agent;
 }
 
 mock::Snapshot DepartedPeers::snapshot() const {
   mock::Snapshot snapshot = totals_;
-  snapshot.agents.assign(agents_.begin(), agents_.end());
+  snapshot.agents.reserve(entries_.size());
+  for (const Entry& entry : entries_) snapshot.agents.push_back(entry.agent);
   return snapshot;
 }
 

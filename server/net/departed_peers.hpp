@@ -1,8 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "gatord/mock/snapshot.hpp"
 
@@ -16,22 +20,36 @@ class DepartedPeers {
   /// that are connected.
   static constexpr std::size_t agents_with_history = 128;
 
-  explicit DepartedPeers(std::size_t kept_agents) : kept_agents_(kept_agents) {}
+  struct Entry {
+    mock::AgentId id;
+    std::shared_ptr<const mock::Agent> agent;
+    std::size_t memory;
+    std::size_t directory_memory;  ///< It counts once for all agents that share the directory.
+  };
 
-  void add(std::shared_ptr<const mock::Agent> agent);
+  /// The agent that left last is kept whatever its size.
+  DepartedPeers(std::size_t most_agents, std::uint64_t most_memory)
+      : most_agents_(most_agents), most_memory_(most_memory) {}
+
+  /// Gives the agents that had to make room.
+  std::vector<std::shared_ptr<const mock::Agent>> add(Entry entry);
   void add(mock::Rejection rejection);
 
-  /// Null if nobody has left.
-  [[nodiscard]] const std::shared_ptr<const mock::Agent>& last_to_leave() const { return last_; }
-  [[nodiscard]] std::shared_ptr<const mock::Agent> find(mock::AgentId id) const;
+  /// That agent, or else the one that left last. Null if there is none.
+  [[nodiscard]] std::shared_ptr<const mock::Agent> find(std::optional<mock::AgentId> id) const;
+  [[nodiscard]] std::uint64_t count() const { return totals_.agents_dropped + entries_.size(); }
 
   /// With the agents in the order in which they left.
   [[nodiscard]] mock::Snapshot snapshot() const;
 
  private:
-  std::size_t kept_agents_;
-  std::deque<std::shared_ptr<const mock::Agent>> agents_;
-  std::shared_ptr<const mock::Agent> last_;
+  void drop_history(Entry& entry);
+
+  std::size_t most_agents_;
+  std::uint64_t most_memory_;
+  std::deque<Entry> entries_;
+  std::map<const protocol::Directory*, std::size_t> directory_users_;
+  std::uint64_t memory_ = 0;
   mock::Snapshot totals_;
 };
 

@@ -19,7 +19,7 @@ constexpr support::Duration drain_grace = std::chrono::milliseconds(500);
 }  // namespace
 
 Hub::Hub(mock::Options options, Monitor* monitor)
-    : work_(io_.get_executor()), context_{std::move(options), monitor}, departed_(context_.options.limits.keep_agents) {
+    : work_(io_.get_executor()), context_{std::move(options), monitor}, roster_(context_.options.limits) {
   const mock::Options& given = context_.options;
   context_.script = script::parse_script(given.commands, given.commands_name,
                                          given.gatordmock_syntax ? script::Syntax::gatordmock : script::Syntax::strict);
@@ -28,8 +28,8 @@ Hub::Hub(mock::Options options, Monitor* monitor)
   if (!given.record_directory.empty()) {
     context_.recorder =
         std::make_unique<recording::Recorder>(given.record_directory, [this](const recording::Recorder::File& file) {
-          ++failed_recordings_;
-          context_.log(Severity::error, fmt::format("cannot write the recording {}: {}; ingestion goes on", file.path,
+          roster_.count_failed_recording();
+          context_.log(Severity::error, fmt::format("cannot write the recording {}: {}; ingestion goes on", file.path(),
                                                     file.error.message()));
         });
   }
@@ -53,45 +53,62 @@ void Hub::accept(sockets::Socket socket, std::string peer) {
   }
   sockets::detect_vanished_peer(socket, limits.peer_timeout);
   const bool keep_history = agents_.size() + pending_.size() < DepartedPeers::agents_with_history;
-  const auto connection = std::make_shared<Connection>(*this, std::move(socket), std::move(peer), keep_history);
+  const auto connection = std::make_shared<Connection>(
+      *this, std::move(socket), std::make_shared<Session>(context_, std::move(peer), keep_history));
   pending_positions_[connection.get()] = pending_.insert(pending_.end(), connection);
-  connection->start();
+  connection->schedule();
   if (stopping_) connection->drain_and_close(drain_grace);
 }
 
-void Hub::admit(Connection& connection) {
-  const std::size_t limit = context_.options.limits.max_agents;
-  if (agents_.size() >= limit)
-    return connection.reject(fmt::format("the limit of {} agents at once is reached (--max-agents)", limit));
+bool Hub::admit(Connection& connection) {
+  if (const std::size_t limit = context_.options.limits.max_agents; agents_.size() >= limit) {
+    connection.reject(fmt::format("the limit of {} agents at once is reached (--max-agents)", limit));
+    return false;
+  }
   agents_[++last_id_] = connection.shared_from_this();
   pending_.erase(pending_positions_.extract(&connection).mapped());
-  connection.session().admit(last_id_);
+  connection.session()->admit(last_id_);
+  roster_.add(connection.session());
+  return true;
 }
 
 void Hub::reject(Connection& connection, const std::string& reason) {
-  context_.log(Severity::warning, fmt::format("rejected {}: {}", connection.session().peer(), reason));
-  departed_.add(mock::Rejection{connection.session().peer(), reason, connection.session().reader().began_as_agent()});
+  const Session& session = *connection.session();
+  context_.log(Severity::warning, fmt::format("rejected {}: {}", session.peer(), reason));
+  roster_.reject({session.peer(), reason, session.reader().began_as_agent()});
+  changes_.announce();
   pending_.erase(pending_positions_.extract(&connection).mapped());
   finish_if_idle();
 }
 
-void Hub::await_recording(std::shared_ptr<Connection> connection, ingest::PipeReader::Ending ending,
-                          sockets::Socket socket) {
-  Session& session = connection->session();
-  // Moved on into the handler, so that the recorder's thread is never the last to hold the connection.
-  session.end(ending, [this, connection = std::move(connection),
-                       socket = std::make_shared<sockets::Socket>(std::move(socket))]() mutable {
-    sockets::asio::post(
-        io_, [this, connection = std::move(connection), socket = std::move(socket)] { depart(*connection); });
+void Hub::wake(mock::AgentId id) {
+  post(io_, [this, id] {
+    if (const auto agent = agents_.find(id); agent != agents_.end()) agent->second->schedule();
   });
 }
 
-void Hub::depart(Connection& connection) {
-  const std::shared_ptr<const mock::Agent> agent = connection.session().final_snapshot();
-  agents_.erase(agent->id);
-  departed_.add(agent);
+void Hub::depart(std::shared_ptr<Session> session, ingest::PipeReader::Ending ending, sockets::Socket socket,
+                 bool is_large) {
+  leaving_.emplace(session->id(), std::move(socket));
+  agents_.erase(session->id());
+  const auto pace = is_large ? support::Workers::Pace::slow : support::Workers::Pace::quick;
+  judges_.submit(pace, [this, session = std::move(session), ending, pace] {
+    session->end(ending, [this, session, pace] {
+      if (!context_.recorder) return judge(*session);
+      judges_.submit(pace, [this, session] { judge(*session); });
+    });
+  });
+}
+
+void Hub::judge(Session& session) {
+  const std::shared_ptr<const mock::Agent> agent = session.final_snapshot();
+  roster_.depart(agent);
   if (Monitor* monitor = context_.monitor) monitor->on_left(agent);
-  finish_if_idle();
+  changes_.announce();
+  post(io_, [this, id = agent->id] {
+    leaving_.erase(id);
+    finish_if_idle();
+  });
 }
 
 void Hub::stop() {
@@ -116,42 +133,14 @@ void Hub::accept_last() {
 void Hub::finish_if_idle() {
   // Enough for a full backlog; past it, peers keep coming.
   constexpr std::uint64_t most_rounds = 1U << 15;
-  const auto idle = [this] { return stopping_ && agents_.empty() && pending_.empty(); };
+  const auto idle = [this] { return stopping_ && agents_.empty() && pending_.empty() && leaving_.empty(); };
   if (idle() && ++last_rounds_ <= most_rounds) accept_last();
   if (!idle()) return;
   for (const sockets::Listener& listener : listeners_)
-    departed_.add(
+    roster_.reject(
         mock::Rejection{listener.address(), "connections were still waiting to be accepted at the stop", true});
   listeners_.clear();
   work_.reset();
-}
-
-mock::Snapshot Hub::snapshot() {
-  mock::Snapshot snapshot = departed_.snapshot();
-  for (const auto& [id, connection] : agents_) snapshot.agents.push_back(connection->session().snapshot());
-  std::ranges::sort(snapshot.agents, {}, &mock::Agent::id);
-  snapshot.bytes = bytes_;
-  snapshot.failed_recordings = failed_recordings_;
-  if (stopping_ && last_id_ == 0) snapshot.unjudged = script::fail_all(context_.script);
-  return snapshot;
-}
-
-std::vector<std::shared_ptr<const mock::Agent>> Hub::agents_to_judge(std::optional<mock::AgentId> id) {
-  std::vector<std::shared_ptr<const mock::Agent>> agents;
-  for (const auto& [number, connection] : agents_) {
-    if (id.value_or(number) == number) agents.push_back(connection->session().snapshot());
-  }
-  if (!agents.empty()) return agents;
-  if (auto departed = id ? departed_.find(*id) : departed_.last_to_leave()) agents.push_back(std::move(departed));
-  return agents;
-}
-
-std::vector<std::shared_ptr<Connection>> Hub::connections(std::optional<mock::AgentId> id) {
-  std::vector<std::shared_ptr<Connection>> found;
-  for (const auto& [number, connection] : agents_) {
-    if (id.value_or(number) == number && connection->open()) found.push_back(connection);
-  }
-  return found;
 }
 
 }  // namespace gatord::net

@@ -1,8 +1,11 @@
 #include "gatord/mock/mock_server.hpp"
 
 #include <algorithm>
-#include <future>
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
 #include <sstream>
+#include <thread>
 
 #include <fmt/format.h>
 
@@ -15,7 +18,9 @@
 namespace gatord::mock {
 namespace {
 
+using namespace std::chrono_literals;
 using support::Clock;
+using Detail = model::AgentModel::Detail;
 
 /// How long a command that names counters waits for the directory.
 constexpr Duration directory_timeout = std::chrono::seconds(5);
@@ -30,7 +35,7 @@ auto parse_argument(Parse parse, std::string_view text) {
 }
 
 Outcome check(const Agent& agent, const script::Condition& condition) {
-  const script::Judgement judgement = script::judge(condition, agent);
+  const script::Judgement judgement = script::Judge(agent).judge(condition);
   return {judgement.passed,
           support::printable(fmt::format("agent {}: expected {}{}{}, saw {}", agent.id, condition.name,
                                          condition.name.empty() ? "" : " ", condition.expected, judgement.seen))};
@@ -40,12 +45,27 @@ Outcome nobody(std::optional<AgentId> id) {
   return {false, id ? fmt::format("agent {} is not connected", *id) : "no agent is connected"};
 }
 
-Outcome complete(const MockServer::Pending& pending) {
+/// Looks whenever something has changed, but leaves most of the time to the agents.
+Outcome complete(const MockServer& server, const MockServer::Wait& wait) {
+  struct Bell {
+    std::mutex mutex;
+    std::condition_variable rung;
+    bool has_rung = false;
+  };
+  const auto bell = std::make_shared<Bell>();
+  const auto ring = std::make_shared<const std::function<void()>>([bell] {
+    const std::lock_guard lock(bell->mutex);
+    bell->has_rung = true;
+    bell->rung.notify_one();
+  });
   while (true) {
+    server.on_next_change(ring);
     const auto began = Clock::now();
-    if (auto outcome = pending()) return std::move(*outcome);
-    // Looking takes the reading thread's time, so most of it is left alone.
-    std::this_thread::sleep_for(std::max<Duration>(std::chrono::milliseconds(2), 4 * (Clock::now() - began)));
+    const auto wake_time = std::min(wait.wake_time(), began + 1h);
+    if (auto outcome = wait.look()) return std::move(*outcome);
+    std::this_thread::sleep_until(std::min(wake_time, began + std::max<Duration>(1ms, 5 * (Clock::now() - began))));
+    std::unique_lock lock(bell->mutex);
+    bell->rung.wait_until(lock, wake_time, [&] { return std::exchange(bell->has_rung, false); });
   }
 }
 
@@ -54,84 +74,97 @@ Outcome complete(const MockServer::Pending& pending) {
 class MockServer::Impl {
  public:
   Impl(Options options, net::Monitor* monitor)
-      : hub_(std::move(options), monitor), thread_([this] { hub_.io().run(); }) {}
-
-  [[nodiscard]] const std::vector<std::string>& addresses() const { return hub_.addresses(); }
-
-  /// Runs a function on the thread that owns the hub, or here once that has ended.
-  template <class Function>
-  auto with_hub(Function function) {
-    const std::lock_guard lock(mutex_);
-    if (!thread_.joinable()) return function(hub_);
-    std::packaged_task task([&] { return function(hub_); });
-    auto result = task.get_future();
-    sockets::asio::post(hub_.io(), [task = std::move(task)]() mutable { task(); });
-    return result.get();
-  }
+      : hub(std::move(options), monitor), thread_([this] { hub.io().run(); }) {}
 
   void stop() {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(stopping_);
     if (!thread_.joinable()) return;
-    sockets::asio::post(hub_.io(), [this] { hub_.stop(); });
+    sockets::asio::post(hub.io(), [this] { hub.stop(); });
     thread_.join();
     stopped_ = true;
+    hub.changes().announce();
   }
-  [[nodiscard]] bool stopped() const { return stopped_; }
 
-  Pending awaiting(script::Condition condition, Duration timeout, std::optional<AgentId> id) {
-    return [this, condition = std::move(condition), timeout, id,
-            deadline = support::deadline_after(timeout)]() -> std::optional<Outcome> {
-      const bool last_look = stopped() || Clock::now() >= deadline;
-      Outcome outcome = nobody(id);
-      bool final = false;
-      for (const auto& agent : with_hub([id](net::Hub& hub) { return hub.agents_to_judge(id); })) {
-        outcome = check(*agent, condition);
-        final = id && !agent->connected;
-        if (!outcome) break;
+  Snapshot snapshot(Detail detail) {
+    const bool is_final = stopped_;
+    Snapshot snapshot = hub.roster().snapshot(detail);
+    if (is_final && snapshot.agents.empty()) snapshot.unjudged = script::fail_all(hub.context().script);
+    return snapshot;
+  }
+
+  Wait awaiting(script::Condition condition, Duration timeout, std::optional<AgentId> id) {
+    const auto deadline = support::deadline_after(timeout);
+    const auto look = [this, condition = std::move(condition), timeout, id, deadline]() -> std::optional<Outcome> {
+      const bool last_look = stopped_ || Clock::now() >= deadline;
+      std::shared_ptr<const Agent> agent;
+      bool holds = false;
+      for (const auto& session : hub.roster().sessions(id)) {
+        agent = session->snapshot();
+        if (holds = script::Judge(*agent).holds(condition); !holds) break;
       }
-      if (!outcome && !last_look && !final) return std::nullopt;
+      if (!agent && (agent = hub.roster().departed(id))) holds = script::Judge(*agent).holds(condition);
+      const bool has_left = id && agent && !agent->connected;
+      if (!holds && !last_look && !has_left) return std::nullopt;
+
+      Outcome outcome = agent ? check(*agent, condition) : nobody(id);
       if (!outcome && timeout > Duration::zero()) {
-        outcome.explanation += final       ? ", and it has left"
-                               : stopped() ? ", and the server has stopped"
-                                           : ", after " + support::format_duration(timeout);
+        outcome.explanation += has_left   ? ", and it has left"
+                               : stopped_ ? ", and the server has stopped"
+                                          : ", after " + support::format_duration(timeout);
       }
       return outcome;
     };
+    return {look, [deadline] { return deadline; }};
   }
 
-  Pending sending(script::Command command, Duration delay, std::optional<AgentId> id) {
-    return [this, command = std::move(command), id, due = Clock::now() + delay]() -> std::optional<Outcome> {
-      if (Clock::now() < due && !stopped()) return std::nullopt;
+  Wait sending(script::Command command, Duration delay, std::optional<AgentId> id) {
+    const auto due = Clock::now() + delay;
+    const auto looked_since_due = std::make_shared<std::atomic<bool>>();
+    const auto look = [this, command = std::move(command), id, due, looked_since_due]() -> std::optional<Outcome> {
+      if (Clock::now() < due && !stopped_) return std::nullopt;
+      *looked_since_due = true;
       if (std::holds_alternative<script::Wait>(command)) return Outcome{true, "waited"};
-      return with_hub([&](net::Hub& hub) {
-        return deliver(hub.connections(id), command, id, Clock::now() >= due + directory_timeout);
-      });
+      return deliver(command, id, Clock::now() >= due + directory_timeout);
     };
+    return {look, [due, looked_since_due] { return *looked_since_due ? due + directory_timeout : due; }};
   }
+
+  Wait waiting(std::function<bool()> condition, Duration timeout, std::string description,
+               Duration longest_sleep = 1h) {
+    const auto deadline = support::deadline_after(timeout);
+    const auto look = [=, this, condition = std::move(condition),
+                       description = std::move(description)]() -> std::optional<Outcome> {
+      const bool last_look = stopped_ || Clock::now() >= deadline;
+      if (condition()) return Outcome{true, {}};
+      if (!last_look) return std::nullopt;
+      std::ostringstream explanation;
+      explanation << "waited in vain for " << description << ", up to " << support::format_duration(timeout) << ", on "
+                  << hub.addresses().front() << ": " << snapshot(Detail::all);
+      return Outcome{false, explanation.str()};
+    };
+    return {look, [=] { return std::min(deadline, Clock::now() + longest_sleep); }};
+  }
+
+  net::Hub hub;
 
  private:
-  static std::optional<Outcome> deliver(const std::vector<std::shared_ptr<net::Connection>>& connections,
-                                        const script::Command& command, std::optional<AgentId> id, bool last_try) {
-    if (connections.empty()) return nobody(id);
-    const auto unready = [&](const auto& connection) {
-      return script::lacks_directory(command, connection->session().model());
-    };
-    if (!last_try && std::ranges::any_of(connections, unready)) return std::nullopt;
-    Outcome outcome{true, "sent to " + support::counted(connections.size(), "agent")};
-    for (const auto& connection : connections) {
-      script::Actions actions;
-      const support::Failure failure = unready(connection)
-                                           ? "no valid counter directory"
-                                           : script::perform(command, connection->session().model(), actions);
-      if (failure)
-        outcome = {false, support::printable(fmt::format("agent {}: {}", connection->session().id(), *failure))};
-      connection->apply(std::move(actions));
+  std::optional<Outcome> deliver(const script::Command& command, std::optional<AgentId> id, bool last_try) {
+    auto sessions = hub.roster().sessions(id);
+    std::erase_if(sessions, std::mem_fn(&net::Session::closing));
+    if (sessions.empty()) return nobody(id);
+    if (!last_try &&
+        std::ranges::any_of(sessions, [&](const auto& session) { return session->lacks_directory(command); }))
+      return std::nullopt;
+    Outcome outcome{true, "sent to " + support::counted(sessions.size(), "agent")};
+    for (const auto& session : sessions) {
+      if (const support::Failure failure = session->perform(command))
+        outcome = {false, support::printable(fmt::format("agent {}: {}", session->id(), *failure))};
+      hub.wake(session->id());
     }
     return outcome;
   }
 
-  net::Hub hub_;
-  std::mutex mutex_;
+  std::mutex stopping_;
   std::atomic<bool> stopped_ = false;
   std::thread thread_;
 };
@@ -143,7 +176,7 @@ MockServer::MockServer(Options options, net::Monitor* monitor)
 
 MockServer::~MockServer() { impl_->stop(); }
 
-const std::vector<std::string>& MockServer::addresses() const { return impl_->addresses(); }
+const std::vector<std::string>& MockServer::addresses() const { return impl_->hub.addresses(); }
 
 std::uint16_t MockServer::port() const {
   for (const std::string& text : addresses()) {
@@ -152,11 +185,23 @@ std::uint16_t MockServer::port() const {
   return 0;
 }
 
-Snapshot MockServer::snapshot() const {
-  return impl_->with_hub([](net::Hub& hub) { return hub.snapshot(); });
+Snapshot MockServer::snapshot() const { return impl_->snapshot(Detail::all); }
+Snapshot MockServer::overview() const { return impl_->snapshot(Detail::overview); }
+
+std::shared_ptr<const Agent> MockServer::find_agent(AgentId id) const {
+  const auto sessions = impl_->hub.roster().sessions(id);
+  return sessions.empty() ? impl_->hub.roster().departed(id) : sessions.front()->snapshot();
+}
+
+void MockServer::on_next_change(std::weak_ptr<const std::function<void()>> wake) const {
+  impl_->hub.changes().on_next(std::move(wake));
 }
 
 MockServer::Pending MockServer::begin(std::string_view line, std::optional<AgentId> agent) {
+  return begin_wait(line, agent).look;
+}
+
+MockServer::Wait MockServer::begin_wait(std::string_view line, std::optional<AgentId> agent) {
   script::Command command = parse_argument(script::parse_command, line);
   if (const auto* await = std::get_if<script::Await>(&command))
     return impl_->awaiting(await->condition, await->within, agent);
@@ -171,34 +216,36 @@ MockServer::Pending MockServer::begin(std::string_view line, std::optional<Agent
   return impl_->sending(std::move(command), delay, agent);
 }
 
-Outcome MockServer::send(std::string_view line, std::optional<AgentId> agent) { return complete(begin(line, agent)); }
+Outcome MockServer::send(std::string_view line, std::optional<AgentId> agent) {
+  return complete(*this, begin_wait(line, agent));
+}
 
 Outcome MockServer::wait_for(std::string_view condition, Duration timeout, std::optional<AgentId> agent) {
-  return complete(impl_->awaiting(parse_argument(script::parse_condition, condition), timeout, agent));
+  return complete(*this, impl_->awaiting(parse_argument(script::parse_condition, condition), timeout, agent));
 }
 
 Outcome MockServer::wait_until(const std::function<bool(const Snapshot&)>& condition, Duration timeout,
                                std::string_view description) const {
-  return complete([&, deadline = support::deadline_after(timeout)]() -> std::optional<Outcome> {
-    const bool last_look = impl_->stopped() || Clock::now() >= deadline;
-    const Snapshot now = snapshot();
-    if (condition(now)) return Outcome{true, {}};
-    if (!last_look) return std::nullopt;
-    std::ostringstream explanation;
-    explanation << "waited in vain for " << description << ", up to " << support::format_duration(timeout) << ", on "
-                << address() << ": " << now;
-    return Outcome{false, explanation.str()};
-  });
+  // The caller's condition may depend on more than the server.
+  return complete(*this,
+                  impl_->waiting([&] { return condition(snapshot()); }, timeout, std::string(description), 20ms));
 }
 
 Outcome MockServer::wait_for_agents(std::size_t count, Duration timeout) const {
-  return wait_until([count](const Snapshot& now) { return now.connected() + now.left() >= count; }, timeout,
-                    support::counted(count, "agent") + " to connect");
+  const auto have_come = [&] {
+    const auto [connected, left] = impl_->hub.roster().counts();
+    return connected + left >= count;
+  };
+  return complete(*this, impl_->waiting(have_come, timeout, support::counted(count, "agent") + " to connect"));
 }
 
 Outcome MockServer::wait_for_departures(std::size_t count, Duration timeout) const {
-  return wait_until([count](const Snapshot& now) { return now.left() >= count; }, timeout,
-                    support::counted(count, "agent") + " to leave");
+  const auto have_left = [&] { return impl_->hub.roster().counts().left >= count; };
+  return complete(*this, impl_->waiting(have_left, timeout, support::counted(count, "agent") + " to leave"));
+}
+
+void MockServer::salvage_recordings() {
+  if (const auto& recorder = impl_->hub.context().recorder) recorder->salvage();
 }
 
 Snapshot MockServer::stop() {

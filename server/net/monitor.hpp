@@ -10,7 +10,7 @@
 
 namespace gatord::net {
 
-/// Follows the agents of a running server. Every call comes from the thread that reads, and must return at once.
+/// Follows the agents of a running server. Calls come from several threads, and must not wait.
 class Monitor {
  public:
   virtual ~Monitor() = default;

@@ -11,11 +11,23 @@ namespace {
 
 using protocol::Code;
 using protocol::Severity;
+using Detail = model::AgentModel::Detail;
 
 /// Series with full history, before an agent's series get fewer points each.
 constexpr std::size_t series_with_full_history = 48;
 
 }  // namespace
+
+void SessionContext::log(Severity severity, const std::string& message) const {
+  if (!options.log) return;
+  try {
+    const std::lock_guard lock(log_mutex);
+    options.log(severity, message);
+  } catch (...) {
+    // The host's callback runs on our threads, where an exception would end its process.
+    return;
+  }
+}
 
 Session::Session(const SessionContext& context, std::string peer, bool keep_history)
     : context_(context),
@@ -23,11 +35,13 @@ Session::Session(const SessionContext& context, std::string peer, bool keep_hist
       observer_(context.monitor != nullptr ? context.monitor->observe(id_) : nullptr),
       model_({.limits = context.options.limits,
               .history_points = keep_history ? context.options.history_points : 0,
-              .history_budget = context.options.history_points * series_with_full_history}),
+              .history_budget = context.options.history_points * series_with_full_history,
+              .directories = &context.directories}),
       reader_(model_, observer_.get()) {}
 
 void Session::receive(protocol::Bytes bytes) {
-  cached_.reset();
+  if (bytes.empty()) return;
+  forget_snapshots();
   if (!context_.recorder || recording_cut_) {
     reader_.feed(bytes);
     return;
@@ -59,19 +73,62 @@ void Session::admit(mock::AgentId id) {
   context_.recorder->append(recording_, std::exchange(before_admission_, {}));
 }
 
-script::Actions Session::advance(script::Time now, bool closing) {
+protocol::Buffer Session::advance(script::Time now) {
   if (!runner_) return {};
-  cached_.reset();
-  script::Actions actions = closing ? script::Actions() : runner_->advance(now);
+  const std::size_t results = runner_->results().size();
+  if (!closing_) apply(runner_->advance(now));
+  if (runner_->results().size() != results) forget_snapshots();
   for (const std::string& warning : runner_->take_warnings())
     context_.log(Severity::warning, fmt::format("agent {}: {}", id_, warning));
   log_new_findings();
   if (Monitor* monitor = context_.monitor) monitor->on_data(id_, peer_, model_);
-  return actions;
+  return std::exchange(outgoing_, {});
 }
 
-bool Session::must_pause() {
-  if (!recording_ || recording_cut_ || recording_->failed || !context_.recorder->full()) return false;
+script::Time Session::wake_time() const {
+  return runner_ && !closing_ ? runner_->wake_time().value_or(script::Time::max()) : script::Time::max();
+}
+
+bool Session::lacks_directory(const script::Command& command) {
+  const std::lock_guard lock(mutex_);
+  return script::lacks_directory(command, model_);
+}
+
+support::Failure Session::perform(const script::Command& command) {
+  const std::lock_guard lock(mutex_);
+  if (script::lacks_directory(command, model_)) return "no valid counter directory";
+  script::Actions actions;
+  support::Failure failure = script::perform(command, model_, actions);
+  if (!closing_) apply(actions);
+  return failure;
+}
+
+void Session::apply(const script::Actions& actions) {
+  if (actions.acknowledge && !std::exchange(acknowledged_, true)) {
+    protocol::Buffer packet;
+    protocol::Writer out(packet, model_.stream.order);
+    write_empty_packet(out, protocol::PacketKind::acknowledgement);
+    send(packet);
+  }
+  for (const protocol::Buffer& packet : actions.writes) send(packet);
+  if (actions.stall) stalled_until_ = support::Clock::now() + *actions.stall;
+  if (actions.disconnect) begin_closing();
+}
+
+void Session::send(protocol::Bytes packets) {
+  if (const std::size_t unsent = unsent_bytes_; unsent > max_unsent_bytes) {
+    return report(Code::commands_unread, "unread commands", fmt::format("{} bytes", unsent),
+                  fmt::format("at most {}", max_unsent_bytes));
+  }
+  if (observer_) observer_->on_sent(packets, model_.stream.order);
+  protocol::Writer(outgoing_).bytes(packets);
+  unsent_bytes_ += packets.size();
+}
+
+std::optional<script::Time> Session::pause(script::Time now) {
+  if (now < stalled_until_ && !closing_) return stalled_until_;
+  if (!recording_ || recording_cut_ || recording_->failed || !context_.recorder->is_behind(*recording_))
+    return std::nullopt;
   if (!std::exchange(paused_before_, true)) {
     context_.log(
         Severity::warning,
@@ -79,48 +136,56 @@ bool Session::must_pause() {
                     "recorded. Arm NN drops what it cannot send meanwhile.",
                     id_, recording::Recorder::max_queued_bytes >> 20));
   }
-  return true;
+  return now + std::chrono::milliseconds(1);
+}
+
+bool Session::is_large() const {
+  // An AWAIT looks at the whole model again and again.
+  return model_.size() > (runner_ && runner_->is_awaiting() ? 256 : 4096);
 }
 
 void Session::report(Code code, std::string field, std::string seen, std::string allowed) {
-  cached_.reset();
+  forget_snapshots();
   reader_.report(code, std::move(field), std::move(seen), std::move(allowed));
 }
 
 void Session::end(ingest::PipeReader::Ending ending, std::function<void()> flushed) {
-  cached_.reset();
+  std::unique_lock lock(mutex_);
+  forget_snapshots();
   reader_.finish(ending);
-  if (recording_)
-    context_.recorder->close(recording_, recording_cut_, std::move(flushed));
-  else
-    flushed();
+  if (recording_) return context_.recorder->close(recording_, recording_cut_, std::move(flushed));
+  lock.unlock();
+  flushed();
 }
 
-mock::Agent Session::describe() const {
-  mock::Agent agent = model_.snapshot();
+mock::Agent Session::describe(Detail detail) const {
+  mock::Agent agent = model_.snapshot(detail);
   agent.id = id_;
   agent.source = peer_;
   if (recording_ && !(recording_->failed && recording_->error == std::errc::no_such_file_or_directory))
-    agent.recording = recording_->path;
+    agent.recording = recording_->path();
   return agent;
 }
 
-std::shared_ptr<const mock::Agent> Session::snapshot() {
-  if (!cached_) {
-    mock::Agent agent = describe();
+std::shared_ptr<const mock::Agent> Session::snapshot(Detail detail) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<const mock::Agent>& cached = cached_ || detail == Detail::all ? cached_ : overview_;
+  if (!cached) {
+    mock::Agent agent = describe(detail);
     agent.connected = true;
     if (runner_) agent.expectations = runner_->results();
-    cached_ = std::make_shared<const mock::Agent>(std::move(agent));
+    cached = std::make_shared<const mock::Agent>(std::move(agent));
   }
-  return cached_;
+  return cached;
 }
 
 std::shared_ptr<const mock::Agent> Session::final_snapshot() {
+  const std::lock_guard lock(mutex_);
   if (recording_ && recording_->failed) {
     report(Code::recording_failed, "recording", recording_->error.message(), "a file that can be written");
   }
   log_new_findings();
-  mock::Agent agent = describe();
+  mock::Agent agent = describe(Detail::all);
   if (runner_) runner_->finish(agent);
   for (const mock::Expectation& result : agent.expectations) {
     if (!result.passed)
@@ -130,7 +195,7 @@ std::shared_ptr<const mock::Agent> Session::final_snapshot() {
   context_.log(Severity::note,
                fmt::format("agent {} left after {} and {}", id_, support::counted(agent.capture_count, "capture"),
                            support::counted(agent.timeline.inferences.count, "inference")));
-  return std::make_shared<const mock::Agent>(std::move(agent));
+  return cached_ = std::make_shared<const mock::Agent>(std::move(agent));
 }
 
 void Session::log_new_findings() {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -14,10 +16,12 @@
 #include "server/ingest/pipe/packet_observer.hpp"
 #include "server/ingest/pipe/reader.hpp"
 #include "server/model/agent_model.hpp"
+#include "server/model/directory_pool.hpp"
 #include "server/net/monitor.hpp"
 #include "server/recording/recorder.hpp"
 #include "server/script/command.hpp"
 #include "server/script/runner.hpp"
+#include "support/error.hpp"
 
 namespace gatord::net {
 
@@ -26,69 +30,86 @@ struct SessionContext {
   mock::Options options;
   Monitor* monitor = nullptr;
   script::Script script;
+  mutable model::DirectoryPool directories;
+  mutable std::mutex log_mutex;
   std::unique_ptr<recording::Recorder> recorder;  ///< Null if the server does not record.
 
-  void log(protocol::Severity severity, const std::string& message) const {
-    try {
-      if (options.log) options.log(severity, message);
-    } catch (...) {
-      // The host's callback runs on our threads, where an exception would end its process.
-      return;
-    }
-  }
+  void log(protocol::Severity severity, const std::string& message) const;
 };
 
 /// One peer's stream, without its socket: the model, the recording and the command file.
 class Session {
  public:
+  static constexpr std::size_t max_unsent_bytes = 1U << 20;
+
   Session(const SessionContext& context, std::string peer, bool keep_history);
 
-  void receive(protocol::Bytes bytes);
+  // Any thread may call these.
 
-  /// Makes an agent of a peer that has introduced itself.
-  void admit(mock::AgentId id);
+  /// Shared for as long as nothing changes. It is the final one once the agent has left.
+  std::shared_ptr<const mock::Agent> snapshot(model::AgentModel::Detail detail = model::AgentModel::Detail::all);
+  [[nodiscard]] bool lacks_directory(const script::Command& command);
+  /// Carries out a command from outside. What it sends goes out with the connection's next turn.
+  support::Failure perform(const script::Command& command);
 
-  /// Runs the command file as far as it goes, and tells the log and the monitor what is new.
-  /// Once the connection is `closing`, no further line is reached.
-  script::Actions advance(script::Time now, bool closing);
-  [[nodiscard]] std::optional<script::Time> wake_time() const { return runner_ ? runner_->wake_time() : std::nullopt; }
-
-  /// Whether reading must pause for the recording. The first pause is reported.
-  bool must_pause();
+  /// From now on no further line is reached, and nothing more is to be sent.
+  void begin_closing() { closing_ = true; }
+  [[nodiscard]] bool closing() const { return closing_; }
+  void count_sent(std::size_t size) { unsent_bytes_ -= size; }
 
   /// Ends the stream. `flushed` runs, on any thread, once the recording is complete.
   void end(ingest::PipeReader::Ending ending, std::function<void()> flushed);
-
-  std::shared_ptr<const mock::Agent> snapshot();
-  /// For after `flushed`.
+  /// For after `flushed`: judges the agent.
   std::shared_ptr<const mock::Agent> final_snapshot();
-
-  /// Shows the monitor what goes to the agent.
-  void sending(protocol::Bytes packets) {
-    if (observer_) observer_->on_sent(packets, model_.stream.order);
-  }
-
-  /// Adds a finding of the server's own.
-  void report(protocol::Code code, std::string field, std::string seen, std::string allowed);
 
   [[nodiscard]] mock::AgentId id() const { return id_; }
   [[nodiscard]] const std::string& peer() const { return peer_; }
+
+  // The rest is for the connection, while it holds this.
+  std::mutex& mutex() { return mutex_; }
+
+  void receive(protocol::Bytes bytes);
+  /// Makes an agent of a peer that has introduced itself.
+  void admit(mock::AgentId id);
+
+  /// Runs the command file as far as it goes, and tells the log and the monitor what is new. Gives the bytes to send.
+  protocol::Buffer advance(script::Time now);
+  [[nodiscard]] script::Time wake_time() const;
+
+  /// When to ask again, if reading must pause for a STALL or for the recording. The first pause of that kind is logged.
+  std::optional<script::Time> pause(script::Time now);
+
+  /// Whether the model is so large that even a few bytes can take long.
+  [[nodiscard]] bool is_large() const;
   [[nodiscard]] const model::AgentModel& model() const { return model_; }
   [[nodiscard]] const ingest::PipeReader& reader() const { return reader_; }
 
  private:
-  [[nodiscard]] mock::Agent describe() const;
+  void apply(const script::Actions& actions);
+  void send(protocol::Bytes packets);
+  /// Adds a finding of the server's own.
+  void report(protocol::Code code, std::string field, std::string seen, std::string allowed);
+  [[nodiscard]] mock::Agent describe(model::AgentModel::Detail detail) const;
   void log_new_findings();
+  void forget_snapshots() { cached_ = overview_ = nullptr; }
 
   const SessionContext& context_;
   std::string peer_;
+  std::mutex mutex_;
   mock::AgentId id_ = 0;
   std::unique_ptr<ingest::PacketObserver> observer_;
   model::AgentModel model_;
   ingest::PipeReader reader_;
   std::optional<script::Runner> runner_;
   std::shared_ptr<const mock::Agent> cached_;
+  std::shared_ptr<const mock::Agent> overview_;
   std::uint64_t findings_logged_ = 0;
+
+  protocol::Buffer outgoing_;
+  std::atomic<std::size_t> unsent_bytes_ = 0;
+  script::Time stalled_until_{};
+  std::atomic<bool> closing_ = false;
+  bool acknowledged_ = false;
 
   protocol::Buffer before_admission_;
   std::shared_ptr<recording::Recorder::File> recording_;

@@ -14,6 +14,7 @@
 namespace gatord::recording {
 namespace {
 
+constexpr std::size_t small_buffer = 4U << 10;
 constexpr std::size_t large_buffer = 64U << 10;
 constexpr std::size_t most_spares = 8;
 
@@ -32,7 +33,18 @@ std::string utc_now() {
   return {text.data(), std::strftime(text.data(), text.size(), "%Y%m%dT%H%M%SZ", ::gmtime_r(&now, &parts))};
 }
 
+/// Without allocating, for any usual length.
+fmt::memory_buffer path_of(std::string_view stem, int attempt) {
+  fmt::memory_buffer path;
+  path.append(stem);
+  if (attempt > 1) fmt::format_to(std::back_inserter(path), "_{}", attempt);
+  fmt::format_to(std::back_inserter(path), ".pipe{}", '\0');
+  return path;
+}
+
 }  // namespace
+
+std::string Recorder::File::path() const { return path_of(stem_, attempt_).data(); }
 
 Recorder::Recorder(std::string directory, OnFailure on_failure)
     : directory_(std::move(directory)), on_failure_(std::move(on_failure)) {
@@ -57,76 +69,134 @@ Recorder::~Recorder() {
 
 std::shared_ptr<Recorder::File> Recorder::open(std::uint64_t agent, const protocol::Metadata& metadata) const {
   auto file = std::make_shared<File>();
-  const std::string stem = fmt::format("{}/{}-agent{:04}-{}-{}", directory_, utc_now(), agent,
-                                       file_name_part(metadata.process_name), metadata.pid);
-  for (int attempt = 1; !file->descriptor && !file->failed; ++attempt) {
-    file->path = attempt == 1 ? stem + ".pipe" : fmt::format("{}_{}.pipe", stem, attempt);
-    file->descriptor = support::Descriptor(::open(file->path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-    if (!file->descriptor && errno != EEXIST) fail(*file, support::last_error());
-  }
+  file->stem_ = fmt::format("{}/{}-agent{:04}-{}-{}", directory_, utc_now(), agent,
+                            file_name_part(metadata.process_name), metadata.pid);
   return file;
 }
 
 void Recorder::append(const std::shared_ptr<File>& file, protocol::Bytes bytes) {
   if (file->failed || bytes.empty()) return;
-  Job job{.file = file};
-  if (bytes.size() >= large_buffer) {
+  Chunks chunk;
+  {
     const std::lock_guard lock(mutex_);
-    if (!spare_.empty()) {
-      job.bytes = std::move(spare_.back());
-      spare_.pop_back();
+    Chunks& queue = file->queue_;
+    if (bytes.size() < small_buffer && !queue.empty() &&
+        queue.back().capacity() - queue.back().size() >= bytes.size()) {
+      queue.back().insert(queue.back().end(), bytes.begin(), bytes.end());
+      return;
     }
+    if (bytes.size() >= large_buffer && !spare_.empty()) chunk.splice(chunk.end(), spare_, spare_.begin());
   }
-  job.bytes.assign(bytes.begin(), bytes.end());
-  enqueue(std::move(job));
+  if (chunk.empty()) chunk.emplace_back().reserve(std::max(bytes.size(), small_buffer));
+  chunk.front().assign(bytes.begin(), bytes.end());
+  file->queued_bytes_ += chunk.front().capacity();
+  queued_bytes_ += chunk.front().capacity();
+  Turns turn{file};
+  const std::lock_guard lock(mutex_);
+  file->queue_.splice(file->queue_.end(), chunk);
+  give_turn(turn);
 }
 
-void Recorder::close(std::shared_ptr<File> file, std::optional<std::uint64_t> size, std::function<void()> done) {
-  enqueue({std::move(file), {}, size, std::move(done)});
+void Recorder::close(const std::shared_ptr<File>& file, std::optional<std::uint64_t> size, std::function<void()> done) {
+  Turns turn{file};
+  const std::lock_guard lock(mutex_);
+  file->final_size_ = size;
+  file->done_ = std::move(done);
+  give_turn(turn);
+}
+
+void Recorder::give_turn(Turns& turn) {
+  if (std::exchange(turn.front()->has_turn_, true)) return;
+  turns_.splice(turns_.end(), turn);
+  files_waiting_ = turns_.size();
+  changed_.notify_one();
+}
+
+bool Recorder::is_behind(const File& file) const {
+  const std::size_t all = queued_bytes_;
+  const std::size_t own = file.queued_bytes_;
+  return all >= max_queued_bytes && own > 0 && (all >= hard_limit || own * files_waiting_ >= all);
+}
+
+void Recorder::run() {
+  std::unique_lock lock(mutex_);
+  while (changed_.wait(lock, [this] { return stopping_ || !turns_.empty(); }), !turns_.empty()) {
+    File& file = *turns_.front();
+    take_turn(file, lock);
+    file.has_turn_ = !file.queue_.empty() || file.done_;
+    if (file.has_turn_)
+      turns_.splice(turns_.end(), turns_, turns_.begin());
+    else
+      turns_.pop_front();
+    files_waiting_ = turns_.size();
+  }
+}
+
+void Recorder::take_turn(File& file, std::unique_lock<std::mutex>& lock) {
+  Chunks chunk;
+  std::function<void()> done;
+  if (!file.queue_.empty())
+    chunk.splice(chunk.end(), file.queue_, file.queue_.begin());
+  else
+    done.swap(file.done_);
+  writing_ = true;
+  lock.unlock();
+  write(file, chunk.empty() ? protocol::Bytes() : chunk.front());
+  writing_ = false;
+  const std::size_t size = chunk.empty() ? 0 : chunk.front().capacity();
+  file.queued_bytes_ -= size;
+  queued_bytes_ -= size;
+  if (done) {
+    finish(file);
+    std::exchange(done, {})();
+  }
+  lock.lock();
+  if (size >= large_buffer && spare_.size() < most_spares) spare_.splice(spare_.begin(), chunk);
+}
+
+void Recorder::salvage() {
+  mutex_.lock();
+  while (writing_ && std::this_thread::get_id() != thread_.get_id())
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  for (const std::shared_ptr<File>& file : turns_) {
+    for (const protocol::Buffer& bytes : file->queue_) write(*file, bytes);
+  }
+}
+
+void Recorder::create(File& file) const {
+  while (!file.descriptor_ && !file.failed) {
+    file.descriptor_ = support::Descriptor(
+        ::open(path_of(file.stem_, file.attempt_).data(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (!file.descriptor_ && errno == EEXIST)
+      ++file.attempt_;
+    else if (!file.descriptor_)
+      fail(file, support::last_error());
+  }
+}
+
+void Recorder::write(File& file, protocol::Bytes bytes) const {
+  create(file);
+  if (file.failed) return;
+  if (const std::error_code error = support::write_all(file.descriptor_.get(), protocol::as_text(bytes)))
+    fail(file, error);
+}
+
+void Recorder::finish(File& file) const {
+  if (file.failed) return;
+  const int descriptor = file.descriptor_.release();
+  std::error_code error;
+  if (file.final_size_ && ::ftruncate(descriptor, static_cast<off_t>(*file.final_size_)) != 0)
+    error = support::last_error();
+  if (struct stat status{}; ::fstat(descriptor, &status) == 0 && status.st_nlink == 0)
+    error = std::make_error_code(std::errc::no_such_file_or_directory);
+  if (::close(descriptor) != 0) error = support::last_error();
+  if (error) fail(file, error);
 }
 
 void Recorder::fail(File& file, std::error_code error) const {
   file.error = error;
   file.failed = true;
   on_failure_(file);
-}
-
-void Recorder::enqueue(Job job) {
-  queued_bytes_ += weight_of(job);
-  {
-    const std::lock_guard lock(mutex_);
-    jobs_.push_back(std::move(job));
-  }
-  changed_.notify_one();
-}
-
-void Recorder::run() {
-  std::unique_lock lock(mutex_);
-  while (true) {
-    changed_.wait(lock, [this] { return stopping_ || !jobs_.empty(); });
-    if (jobs_.empty()) return;
-    Job job = std::move(jobs_.front());
-    jobs_.pop_front();
-    lock.unlock();
-    carry_out(job);
-    queued_bytes_ -= weight_of(job);
-    lock.lock();
-    if (job.bytes.capacity() >= large_buffer && spare_.size() < most_spares) spare_.push_back(std::move(job.bytes));
-  }
-}
-
-void Recorder::carry_out(const Job& job) const {
-  File& file = *job.file;
-  if (!file.failed) {
-    std::error_code error = support::write_all(file.descriptor.get(), protocol::as_text(job.bytes));
-    if (job.final_size && ::ftruncate(file.descriptor.get(), static_cast<off_t>(*job.final_size)) != 0)
-      error = support::last_error();
-    if (struct stat status{}; job.done && ::fstat(file.descriptor.get(), &status) == 0 && status.st_nlink == 0)
-      error = std::make_error_code(std::errc::no_such_file_or_directory);
-    if (job.done && ::close(file.descriptor.release()) != 0) error = support::last_error();
-    if (error) fail(file, error);
-  }
-  if (job.done) job.done();
 }
 
 }  // namespace gatord::recording

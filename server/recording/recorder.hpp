@@ -4,15 +4,14 @@
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <functional>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <system_error>
 #include <thread>
-#include <vector>
 
 #include "gatord/protocol/bytes.hpp"
 #include "gatord/protocol/metadata.hpp"
@@ -20,20 +19,37 @@
 
 namespace gatord::recording {
 
-/// Writes recordings on a thread of its own, so that a slow disk does not hold up reading until the queue is full.
+/// Opens and writes recordings on a thread of its own. Each has its own queue, and they take turns, so only an agent
+/// that outruns the disk has to wait.
 class Recorder {
  public:
+  /// Past this, the recordings that have more than their share waiting are behind.
   static constexpr std::size_t max_queued_bytes = 16U << 20;
+  /// Past this, all that have anything waiting are.
+  static constexpr std::size_t hard_limit = 4 * max_queued_bytes;
 
-  struct File {
-    std::string path;
-    support::Descriptor descriptor;
+  class File {
+   public:
+    /// Final once the file is open.
+    [[nodiscard]] std::string path() const;
+
     std::atomic<bool> failed = false;  ///< Nothing is written after that, so the file stays a prefix of the stream.
     std::error_code error;             ///< Valid once `failed` is set.
+
+   private:
+    friend Recorder;
+    std::string stem_;
+    std::atomic<int> attempt_ = 1;
+    support::Descriptor descriptor_;
+    std::list<protocol::Buffer> queue_;
+    std::atomic<std::size_t> queued_bytes_ = 0;
+    bool has_turn_ = false;
+    std::optional<std::uint64_t> final_size_;
+    std::function<void()> done_;
   };
   using OnFailure = std::function<void(const File&)>;
 
-  /// Makes the folder, and throws if files cannot be made in it. `on_failure` runs on either thread.
+  /// Makes the folder, and throws if files cannot be made in it. `on_failure` runs on the recorder's thread.
   Recorder(std::string directory, OnFailure on_failure);
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
@@ -44,31 +60,36 @@ class Recorder {
   void append(const std::shared_ptr<File>& file, protocol::Bytes bytes);
 
   /// Runs `done` on the recorder's thread, once the file is written, cut to `size` if that is given, and closed.
-  void close(std::shared_ptr<File> file, std::optional<std::uint64_t> size, std::function<void()> done);
+  void close(const std::shared_ptr<File>& file, std::optional<std::uint64_t> size, std::function<void()> done);
 
-  [[nodiscard]] bool full() const { return queued_bytes_ >= max_queued_bytes; }
+  /// Whether the agent should send no more for now.
+  [[nodiscard]] bool is_behind(const File& file) const;
+
+  /// For a process that has run out of memory and is about to end: writes all that waits, on this thread, and leaves
+  /// the recorder locked. Nothing allocates while it holds the lock, unless a write fails.
+  void salvage();
 
  private:
-  struct Job {
-    std::shared_ptr<File> file;
-    protocol::Buffer bytes;
-    std::optional<std::uint64_t> final_size;
-    std::function<void()> done;
-  };
-  static std::size_t weight_of(const Job& job) { return sizeof job + job.bytes.capacity(); }
+  using Turns = std::list<std::shared_ptr<File>>;
+  using Chunks = std::list<protocol::Buffer>;
 
-  void fail(File& file, std::error_code error) const;
-  void enqueue(Job job);
   void run();
-  void carry_out(const Job& job) const;
+  void take_turn(File& file, std::unique_lock<std::mutex>& lock);
+  void give_turn(Turns& turn);
+  void create(File& file) const;
+  void write(File& file, protocol::Bytes bytes) const;
+  void finish(File& file) const;
+  void fail(File& file, std::error_code error) const;
 
   std::string directory_;
   OnFailure on_failure_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Job> jobs_;
-  std::vector<protocol::Buffer> spare_;  ///< Large buffers are reused, since fresh ones cost a page fault every 4 KiB.
+  Turns turns_;   ///< The first is being served.
+  Chunks spare_;  ///< Large buffers are reused, since fresh ones cost a page fault every 4 KiB.
   std::atomic<std::size_t> queued_bytes_ = 0;
+  std::atomic<std::size_t> files_waiting_ = 0;
+  std::atomic<bool> writing_ = false;
   bool stopping_ = false;
   std::thread thread_;
 };

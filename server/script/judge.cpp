@@ -8,6 +8,7 @@
 
 #include "server/model/counter_identity.hpp"
 #include "server/script/names.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::script {
 namespace {
@@ -97,14 +98,60 @@ Reading read_counter(const model::CounterFigures& counter, Measure measure, cons
   return reading;
 }
 
-Readings read_counters(const Condition& condition, const Agent& agent) {
-  std::vector<model::CounterFigures> counters = model::counter_figures(agent, condition.core);
-  std::vector<CounterName> names;
-  std::vector<std::string_view> devices;
-  for (const model::CounterFigures& counter : counters) names.push_back({counter.names.category, counter.names.name});
-  std::vector<std::size_t> matches = match_counters(condition.name, names);
-  if (matches.empty()) return {{}, no_counter_matches(condition.name, names)};
+std::string describe(const Reading& reading, const Condition& condition) {
+  std::string text = !reading.lack.empty() ? reading.lack
+                     : condition.is_duration
+                         ? fmt::format("{} ({:.0f} ns)", support::format_ns(reading.value), reading.value)
+                         : fmt::format("{:.{}g}", reading.value, reading.value == std::floor(reading.value) ? 21 : 14);
+  if (reading.name != condition.name) text += " for " + excerpt(reading.name);
+  return reading.doubt.empty() ? text : text + ", but " + reading.doubt;
+}
+
+bool passes(const Reading& reading, const Condition& condition) {
+  const bool expects_nothing = condition.measure == Measure::count && condition.comparison == Comparison::equal;
+  // What is missing could only make a count larger.
+  const bool is_lower_bound = condition.measure == Measure::count && (condition.comparison == Comparison::greater ||
+                                                                      condition.comparison == Comparison::at_least);
+  return (reading.doubt.empty() || is_lower_bound) && (reading.lack.empty() || expects_nothing) &&
+         holds(reading.value, condition.comparison, condition.value);
+}
+
+}  // namespace
+
+/// Finds the values that a condition is about.
+class Reader {
+ public:
+  Reader(Judge& judge, bool explains) : judge_(judge), explains_(explains) {}
+  Readings read(const Condition& condition);
+
+ private:
+  Readings read_counters(const Condition& condition);
+  Readings read_layers(const Condition& condition);
+  template <class Record, class Read>
+  Readings read_named(std::string_view noun, const std::string& pattern, const std::vector<Record>& records, Read read);
+  std::string no_match(std::string_view noun, std::string_view pattern, const std::vector<std::string_view>& names) {
+    return script::no_match(noun, pattern, names, explains_ && judge_.suggestions_left_-- > 0);
+  }
+
+  Judge& judge_;
+  bool explains_;
+};
+
+Readings Reader::read_counters(const Condition& condition) {
+  const Agent& agent = judge_.agent_;
+  const auto& [counters, names, by_name] = judge_.counters(condition.core);
+  std::vector<std::size_t> matches;
+  for (auto [entry, end] = by_name.equal_range(condition.name); entry != end; ++entry) matches.push_back(entry->second);
+  std::ranges::sort(matches);
+  if (matches.empty()) matches = match_counters(condition.name, names);
+  // Reports show a counter whose name is not unique with what tells it apart.
+  for (std::size_t i = 0; matches.empty() && condition.name.ends_with(')') && i < counters.size(); ++i) {
+    if (counters[i].names.label() == condition.name) matches.push_back(i);
+  }
+  if (matches.empty()) return {{}, no_match("counter", condition.name, bare_names(names))};
   if (condition.device) {
+    std::vector<std::string_view> devices;
+    devices.reserve(matches.size());
     for (const std::size_t match : matches) devices.emplace_back(counters[match].names.device);
     std::vector<std::size_t> on_device = match_names(*condition.device, devices);
     if (on_device.empty()) return {{}, no_match("device of that counter", *condition.device, devices)};
@@ -124,7 +171,8 @@ Readings read_counters(const Condition& condition, const Agent& agent) {
 }
 
 template <class Record, class Read>
-Readings read_named(std::string_view noun, const std::string& pattern, const std::vector<Record>& records, Read read) {
+Readings Reader::read_named(std::string_view noun, const std::string& pattern, const std::vector<Record>& records,
+                            Read read) {
   std::vector<std::string_view> names;
   names.reserve(records.size());
   for (const Record& record : records) names.emplace_back(record.name);
@@ -134,7 +182,8 @@ Readings read_named(std::string_view noun, const std::string& pattern, const std
   return readings;
 }
 
-Readings read_layers(const Condition& condition, const Agent& agent) {
+Readings Reader::read_layers(const Condition& condition) {
+  const Agent& agent = judge_.agent_;
   const auto read = [&](const mock::NamedTiming& layer) {
     Reading reading = read_timing(layer.name, layer.timing, condition.measure, "0 executions");
     const auto& incomplete = agent.timeline.incomplete_layers;
@@ -142,7 +191,8 @@ Readings read_layers(const Condition& condition, const Agent& agent) {
     return reading;
   };
   const auto& unnamed = agent.timeline.unnamed_layers;
-  const auto all_unnamed = std::ranges::find(unnamed, condition.name, &mock::NamedTiming::name);
+  const auto all_unnamed = std::ranges::find(unnamed, support::lower(condition.name),
+                                             [](const auto& layer) { return support::lower(layer.name); });
   Readings readings = all_unnamed != unnamed.end()
                           ? Readings{{read(*all_unnamed)}}
                           : read_named("layer", condition.name, agent.timeline.layers_by_name, read);
@@ -157,7 +207,8 @@ Readings read_layers(const Condition& condition, const Agent& agent) {
   return with_gap(std::move(readings), agent.find_gap(Figures::layers));
 }
 
-Readings read(const Condition& condition, const Agent& agent) {
+Readings Reader::read(const Condition& condition) {
+  const Agent& agent = judge_.agent_;
   const bool about_timeline = condition.subject == Subject::layer || condition.subject == Subject::inferences;
   if (about_timeline && agent.timeline.packets == 0)
     return {{}, "no timeline (use run --preload, set m_TimelineEnabled in the application, or use ENABLE)"};
@@ -169,9 +220,9 @@ Readings read(const Condition& condition, const Agent& agent) {
   const std::string& name = condition.name;
   switch (condition.subject) {
     case Subject::counter:
-      return read_counters(condition, agent);
+      return read_counters(condition);
     case Subject::layer:
-      return read_layers(condition, agent);
+      return read_layers(condition);
     case Subject::inferences:
       if (const mock::Gap* gap = agent.find_gap(Figures::inference_times); gap != nullptr && condition.is_duration)
         return {{}, "no times: " + gap->reason};
@@ -200,31 +251,34 @@ Readings read(const Condition& condition, const Agent& agent) {
   });
 }
 
-std::string describe(const Reading& reading, const Condition& condition) {
-  std::string text = !reading.lack.empty() ? reading.lack
-                     : condition.is_duration
-                         ? fmt::format("{} ({:.0f} ns)", support::format_ns(reading.value), reading.value)
-                         : fmt::format("{:.{}g}", reading.value, reading.value == std::floor(reading.value) ? 21 : 14);
-  if (reading.name != condition.name) text += " for " + excerpt(reading.name);
-  return reading.doubt.empty() ? text : text + ", but " + reading.doubt;
+const Judge::Counters& Judge::counters(std::optional<std::uint32_t> core) {
+  constexpr std::size_t most_kept = 8;
+  if (by_core_.size() == most_kept && !by_core_.contains(core)) by_core_.erase(std::prev(by_core_.end()));
+  const auto [entry, is_new] = by_core_.try_emplace(core);
+  Counters& counters = entry->second;
+  if (!is_new) return counters;
+  counters.figures = model::counter_figures(agent_, core);
+  counters.by_name.reserve(counters.figures.size());
+  for (const model::CounterFigures& counter : counters.figures) {
+    counters.by_name.emplace(counter.names.name, counters.names.size());
+    counters.names.push_back({counter.names.category, counter.names.name});
+  }
+  return counters;
 }
 
-}  // namespace
+bool Judge::holds(const Condition& condition) {
+  const Readings readings = Reader(*this, false).read(condition);
+  return !readings.failure &&
+         std::ranges::all_of(readings.all, [&](const Reading& reading) { return passes(reading, condition); });
+}
 
-Judgement judge(const Condition& condition, const Agent& agent) {
-  Readings readings = read(condition, agent);
+Judgement Judge::judge(const Condition& condition) {
+  Readings readings = Reader(*this, true).read(condition);
   if (readings.failure) return {false, std::move(*readings.failure)};
 
-  const bool expects_nothing = condition.measure == Measure::count && condition.comparison == Comparison::equal;
-  // What is missing could only make a count larger.
-  const bool is_lower_bound = condition.measure == Measure::count && (condition.comparison == Comparison::greater ||
-                                                                      condition.comparison == Comparison::at_least);
-  const auto passes = [&](const Reading& reading) {
-    return (reading.doubt.empty() || is_lower_bound) && (reading.lack.empty() || expects_nothing) &&
-           holds(reading.value, condition.comparison, condition.value);
-  };
-  Judgement judgement{std::ranges::all_of(readings.all, passes), {}};
-  if (!judgement.passed) std::erase_if(readings.all, passes);
+  const auto passed = [&](const Reading& reading) { return passes(reading, condition); };
+  Judgement judgement{std::ranges::all_of(readings.all, passed), {}};
+  if (!judgement.passed) std::erase_if(readings.all, passed);
 
   constexpr std::size_t most_shown = 4;
   for (std::size_t i = 0; i < std::min(readings.all.size(), most_shown); ++i) {
@@ -246,9 +300,10 @@ mock::Expectation expectation_of(const Line& line, mock::AgentId agent, Judgemen
 
 std::vector<mock::Expectation> judge_all(const Script& script, const Agent& agent) {
   std::vector<mock::Expectation> results;
+  Judge judge(agent);
   for (const Line& line : script.lines) {
     if (const Condition* condition = line.condition())
-      results.push_back(expectation_of(line, agent.id, judge(*condition, agent)));
+      results.push_back(expectation_of(line, agent.id, judge.judge(*condition)));
   }
   return results;
 }

@@ -1,10 +1,18 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
+#include "server/model/counter_identity.hpp"
 #include "server/script/command.hpp"
+#include "server/script/names.hpp"
 
 namespace gatord::script {
 
@@ -13,8 +21,29 @@ struct Judgement {
   std::string seen;
 };
 
-/// Where a name matches several things, each of them must pass. Without data, only a count that is `== 0` passes.
-Judgement judge(const Condition& condition, const mock::Agent& agent);
+/// Judges conditions on one agent, which must outlive it. What many conditions need is worked out once.
+class Judge {
+ public:
+  explicit Judge(const mock::Agent& agent) : agent_(agent) {}
+
+  /// Where a name matches several things, each of them must pass. Without data, only a count that is `== 0` passes.
+  Judgement judge(const Condition& condition);
+  /// The same, without the cost of explaining it.
+  bool holds(const Condition& condition);
+
+ private:
+  friend class Reader;
+  struct Counters {
+    std::vector<model::CounterFigures> figures;
+    std::vector<CounterName> names;
+    std::unordered_multimap<std::string_view, std::size_t> by_name;
+  };
+  const Counters& counters(std::optional<std::uint32_t> core);
+
+  const mock::Agent& agent_;
+  std::map<std::optional<std::uint32_t>, Counters> by_core_;
+  int suggestions_left_ = 100;  ///< Each searches all names, and nobody reads more.
+};
 
 mock::Expectation expectation_of(const Line& line, mock::AgentId agent, Judgement judgement);
 

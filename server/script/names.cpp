@@ -34,13 +34,14 @@ bool matches_glob(std::string_view pattern, std::string_view text) {
   return pattern.find_first_not_of('*', at) == std::string_view::npos;
 }
 
+}  // namespace
+
 Names bare_names(const std::vector<CounterName>& counters) {
   Names names;
+  names.reserve(counters.size());
   for (const CounterName& counter : counters) names.push_back(counter.name);
   return names;
 }
-
-}  // namespace
 
 std::vector<std::size_t> match_names(std::string_view pattern, const Names& names) {
   std::vector<std::size_t> found;
@@ -56,10 +57,11 @@ std::vector<std::size_t> match_names(std::string_view pattern, const Names& name
   return found;
 }
 
-std::string no_match(std::string_view noun, std::string_view pattern, const Names& names) {
-  return fmt::format(
-      "no {} matches \"{}\"{}", noun, pattern,
-      names.empty() ? ": the agent declared none" : support::suggestion(pattern, {names.begin(), names.end()}));
+std::string no_match(std::string_view noun, std::string_view pattern, const Names& names, bool suggests) {
+  return fmt::format("no {} matches \"{}\"{}", noun, pattern,
+                     names.empty() ? ": the agent declared none"
+                     : suggests    ? support::suggestion(pattern, {names.begin(), names.end()})
+                                   : "");
 }
 
 std::vector<std::size_t> match_counters(std::string_view pattern, const std::vector<CounterName>& counters) {
@@ -69,10 +71,6 @@ std::vector<std::size_t> match_counters(std::string_view pattern, const std::vec
   paths.reserve(counters.size());
   for (const CounterName& counter : counters) paths.push_back(fmt::format("{}/{}", counter.category, counter.name));
   return match_names(pattern, {paths.begin(), paths.end()});
-}
-
-std::string no_counter_matches(std::string_view pattern, const std::vector<CounterName>& counters) {
-  return no_match("counter", pattern, bare_names(counters));
 }
 
 Resolution resolve_targets(const std::vector<Target>& targets, const DirectoryIndex* directory) {

@@ -17,7 +17,8 @@ namespace gatord::script {
 std::vector<std::size_t> match_names(std::string_view pattern, const std::vector<std::string_view>& names);
 
 /// "no counter matches "x"; did you mean ...".
-std::string no_match(std::string_view noun, std::string_view pattern, const std::vector<std::string_view>& names);
+std::string no_match(std::string_view noun, std::string_view pattern, const std::vector<std::string_view>& names,
+                     bool suggests = true);
 
 struct CounterName {
   std::string_view category;
@@ -26,7 +27,7 @@ struct CounterName {
 
 /// The counters that a pattern means, by their name or as "category/name".
 std::vector<std::size_t> match_counters(std::string_view pattern, const std::vector<CounterName>& counters);
-std::string no_counter_matches(std::string_view pattern, const std::vector<CounterName>& counters);
+std::vector<std::string_view> bare_names(const std::vector<CounterName>& counters);
 
 struct Resolution {
   std::vector<protocol::Uid> uids;  ///< In the order given.

@@ -127,10 +127,11 @@ bool Runner::await(const Line& line, const Await& command, Time now) {
   }
   const mock::Agent agent = model_.snapshot();
   // A look costs in proportion to what the agent has, and must not crowd out reading.
-  next_look_ = now + std::chrono::microseconds(1000 + 20 * (agent.series.size() + agent.timeline.layers.size()));
+  next_look_ = now + std::chrono::microseconds(1000 + 20 * model_.size());
   bytes_at_last_look_ = model_.stream.bytes;
-  Judgement judgement = judge(command.condition, agent);
-  if (!judgement.passed && !expired) return false;
+  Judge judge(agent);
+  if (!expired && !judge.holds(command.condition)) return false;
+  Judgement judgement = judge.judge(command.condition);
   if (!judgement.passed) judgement.seen += ", after " + support::format_duration(command.within);
   results_.push_back(expectation_of(line, agent_, std::move(judgement)));
   wake_.reset();
@@ -138,12 +139,13 @@ bool Runner::await(const Line& line, const Await& command, Time now) {
 }
 
 void Runner::finish(mock::Agent& agent) {
+  Judge judge(agent);
   for (std::size_t i = 0; i < script_.lines.size(); ++i) {
     const Line& line = script_.lines[i];
     const Command& command = line.command;
     const Condition* condition = line.condition();
     if (condition != nullptr && (i >= next_line_ || std::holds_alternative<Expect>(command)))
-      results_.push_back(expectation_of(line, agent_, judge(*condition, agent)));
+      results_.push_back(expectation_of(line, agent_, judge.judge(*condition)));
     const bool under_way = i == next_line_ && step_began_ && running_lines_;
     if (condition != nullptr || i < next_line_ || under_way) continue;
 

@@ -51,6 +51,10 @@ class Runner {
   Actions advance(Time now);
   [[nodiscard]] std::optional<Time> wake_time() const { return wake_; }
 
+  [[nodiscard]] bool is_awaiting() const {
+    return next_line_ < script_.lines.size() && std::holds_alternative<Await>(script_.lines[next_line_].command);
+  }
+
   /// Of the lines that have been judged so far.
   [[nodiscard]] const std::vector<mock::Expectation>& results() const { return results_; }
   /// Gives the agent, which has left, the results of all lines and a list of those that were never reached.

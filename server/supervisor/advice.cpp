@@ -49,9 +49,12 @@ std::vector<std::string> advise(const FailedRun& run) {
             "these two.");
   advise_if([&](const mock::Agent&) { return run.status == 128 + SIGPIPE; },
             "The application died of SIGPIPE, as Arm NN does when the server hangs up. With --preload it goes on.");
-  advise_if([&](const mock::Agent& agent) { return !aborted && run.selection_sent && agent.capture_count == 0; },
-            "The application ended before its counter selection was in force, so no counter was captured. --preload "
-            "holds it until then.");
+  advise_if(
+      [&](const mock::Agent& agent) {
+        return !aborted && run.selection_sent && agent.capture_count == 0 && agent.errors == 0;
+      },
+      "The application ended before its counter selection was in force, so no counter was captured. --preload "
+      "holds it until then.");
   advise_if(
       [&](const mock::Agent& agent) {
         return !aborted && agent.timeline.packets > 0 && agent.timeline.networks.empty();

@@ -83,7 +83,7 @@ class Supervisor {
   /// A child can connect after the program has ended, but one that never will must not hold up the verdict.
   bool is_over() {
     if (!processes_.status()) return false;
-    const bool connected = service_.server().snapshot().connected() > 0;
+    const bool connected = service_.server().overview().connected() > 0;
     const bool expected = service_.agents_left() < settings_.agents;
     if (processes_.empty() && !connected && !expected) return true;
     if (!processes_.empty() && (connected || expected))

@@ -43,7 +43,7 @@ struct BackgroundWriter::Queue {
                      }});
   }
 
-  void run(int descriptor) {
+  void run(const Output& output) {
     constexpr std::size_t piece = 4096;
     std::unique_lock lock(mutex);
     while (!done) {
@@ -59,7 +59,7 @@ struct BackgroundWriter::Queue {
       rendering = false;
       for (std::size_t at = 0; at < text.size() && !done; at += piece, ++progress) {
         lock.unlock();
-        const std::error_code error = write_all(descriptor, std::string_view(text).substr(at, piece));
+        const std::error_code error = output(std::string_view(text).substr(at, piece));
         lock.lock();
         done = static_cast<bool>(error);
       }
@@ -71,7 +71,11 @@ struct BackgroundWriter::Queue {
 };
 
 BackgroundWriter::BackgroundWriter(int descriptor)
-    : queue_(std::make_shared<Queue>()), thread_([queue = queue_, descriptor] { queue->run(descriptor); }) {}
+    : BackgroundWriter([descriptor](std::string_view text) { return write_all(descriptor, text); }) {}
+
+BackgroundWriter::BackgroundWriter(Output output)
+    : queue_(std::make_shared<Queue>()),
+      thread_([queue = queue_, output = std::move(output)] { queue->run(output); }) {}
 
 bool BackgroundWriter::has_room() {
   const std::lock_guard lock(queue_->mutex);

@@ -4,6 +4,8 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
+#include <system_error>
 #include <thread>
 
 namespace gatord::support {
@@ -14,7 +16,11 @@ class BackgroundWriter {
  public:
   static constexpr std::size_t max_queued_bytes = 8U << 20;
 
+  /// Takes a piece of text, on the writer's thread. After an error it gets no more.
+  using Output = std::function<std::error_code(std::string_view)>;
+
   explicit BackgroundWriter(int descriptor);
+  explicit BackgroundWriter(Output output);
   BackgroundWriter(const BackgroundWriter&) = delete;
   BackgroundWriter& operator=(const BackgroundWriter&) = delete;
   ~BackgroundWriter() { finish(); }

@@ -27,8 +27,9 @@ using Timer = asio::steady_timer;
 using Task = asio::awaitable<void>;
 using ErrorCode = boost::system::error_code;
 
-/// Makes an operation give its error as the first of its results.
-inline constexpr auto with_error = asio::as_tuple(asio::use_awaitable);
+/// Makes an operation give its error as the first of its results. Not inline: GNU ld 2.40 turns a push of an inline
+/// variable's address into a call.
+constexpr auto with_error = asio::as_tuple(asio::use_awaitable);
 
 /// Starts a task. An exception that escapes it comes out of `io_context::run`.
 void spawn(asio::io_context& io, Task task);

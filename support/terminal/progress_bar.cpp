@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "support/files/file.hpp"
 #include "support/terminal/terminal.hpp"
 #include "support/text/text.hpp"

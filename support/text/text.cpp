@@ -24,7 +24,9 @@ std::size_t cell_width(char32_t code) {
   return width < 0 ? 1 : static_cast<std::size_t>(width);
 }
 
-std::size_t edit_distance(std::string_view a, std::string_view b) {
+/// Exact if it is below `limit`.
+std::size_t edit_distance(std::string_view a, std::string_view b, std::size_t limit) {
+  if (std::max(a.size(), b.size()) - std::min(a.size(), b.size()) >= limit) return limit;
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : a) {
@@ -34,6 +36,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
       diagonal = row[j];
       row[j] = std::min({replace, row[j] + 1, row[j - 1] + 1});
     }
+    if (std::ranges::min(row) >= limit) return limit;
   }
   return row.back();
 }
@@ -179,7 +182,7 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& ca
     const std::string other = lower(std::string_view(candidate).substr(0, compared));
     // A name that was only cut short is nearer than its length suggests.
     const std::size_t distance =
-        wanted.size() > 2 && other.find(wanted) != std::string::npos ? 1 : edit_distance(wanted, other);
+        wanted.size() > 2 && other.find(wanted) != std::string::npos ? 1 : edit_distance(wanted, other, least);
     if (distance < least) {
       least = distance;
       nearest = &candidate;

@@ -76,7 +76,11 @@ std::pair<double, double> drive(const std::string& address, const Load& load, st
   return {greeting, seconds_of([&] {
             for (const Descriptor& socket : sockets) {
               send_all(socket, introduction.subspan(metadata_size));
-              for (std::size_t i = 0; i < load.repeats; ++i) send_all(socket, load.block);
+              for (std::size_t i = 0; i < load.repeats; ++i) {
+                for (protocol::Bytes rest = load.block; !rest.empty();
+                     rest = rest.subspan(std::min(rest.size(), load.write_size)))
+                  send_all(socket, rest.first(std::min(rest.size(), load.write_size)));
+              }
               ::shutdown(socket.get(), SHUT_WR);
             }
             // A server that never closes costs itself this wait, once.
@@ -106,12 +110,20 @@ class Bench {
     stream("captures, 100 counters", [&] { return captures({100}, options_.bytes); });
     stream("captures, 3 backends", [&] { return captures({5, 12, 40}, options_.bytes); });
     stream("timeline", [&] { return timeline(options_.bytes); });
+    stream("one capture per write", [&] {
+      Load load = captures({8}, options_.bytes / 32);
+      load.write_size = load.bytes() / load.items;
+      return load;
+    });
     for (const std::size_t agents : {1U, 200U, 5000U}) crowd(agents);
     if (options_.other_server.empty()) files();
     support::print(fmt::format(
-        "Medians of {} rounds. Ratio: speed as a share of the bare loop's, which only reads.\n{}\n{}", options_.rounds,
+        "Medians of {} rounds. Ratio: speed as a share of the bare loop's, which only reads,\nand also writes a file "
+        "beside a server that records. {}\n{}",
+        options_.rounds,
         options_.other_server.empty() ? "Every total was checked." : "Another server's totals are not checked.",
         table_.render({})));
+    if (options_.other_server.empty() && wanted("shapes")) shapes();
   }
 
  private:
@@ -142,12 +154,13 @@ class Bench {
     Rounds greetings;
     Rounds loads;
     for (std::size_t round = 0; round < options_.rounds; ++round) {
-      const auto bare = drive(BareLoop(address, agents).address(), load, agents);
+      const auto bare = drive(BareLoop(address, agents, record ? scratch_ / "copy" : "").address(), load, agents);
+      fs::remove(scratch_ / "copy");
       std::pair<double, double> served;
       if (options_.other_server.empty()) {
         OurServer server(scratch_, address, load.expectations, record);
         served = drive(server.address(), load, agents);
-        loads.memory = std::max(loads.memory, server.finish());
+        loads.memory = std::max(loads.memory, server.finish().peak_mib);
       } else {
         served = drive(options_.other_server, load, agents);
       }
@@ -175,6 +188,29 @@ class Bench {
         add_row(name, measure(load, tcp, record, 1).second, load.bytes(), load.items);
       }
     }
+  }
+
+  void shapes() const {
+    const std::array names{"a steady list", "200 lists in turn", "random lists", "per-job captures"};
+    std::vector<Load> loads;
+    for (std::size_t shape = 0; shape < names.size(); ++shape)
+      loads.push_back(shaped(static_cast<Shape>(shape), options_.bytes));
+    std::array<std::vector<double>, names.size()> speeds;
+    std::array<std::vector<double>, names.size()> shares;
+    for (std::size_t round = 0; round < options_.rounds; ++round) {
+      for (std::size_t shape = 0; shape < names.size(); ++shape) {
+        OurServer server(scratch_, fmt::format("@gatord-bench-{}", ::getpid()), loads[shape].expectations, false);
+        drive(server.address(), loads[shape], 1);
+        speeds.at(shape).push_back(static_cast<double>(loads[shape].bytes()) / server.finish().processor_seconds);
+        shares.at(shape).push_back(speeds.at(shape).back() / speeds[0].back());
+      }
+    }
+    Table table({{"Shapes of 8 counters"}, {"MB per CPU second", Table::number}, {"Of a steady list", Table::number}});
+    for (std::size_t shape = 0; shape < names.size(); ++shape) {
+      table.add({names.at(shape), fmt::format("{:.0f}", median(speeds.at(shape)) / 1e6),
+                 support::format_percent(median(shares.at(shape)), 1)});
+    }
+    support::print('\n' + table.render({}));
   }
 
   void crowd(std::size_t agents) {

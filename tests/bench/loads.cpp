@@ -1,5 +1,6 @@
 #include "tests/bench/loads.hpp"
 
+#include <map>
 #include <numeric>
 #include <random>
 
@@ -31,6 +32,39 @@ Load captures(const std::vector<std::size_t>& backends, std::uint64_t bytes) {
   load.expectations = fmt::format("EXPECT captures == {}\n", load.items);
   for (std::size_t uid = 0; uid < sums.size(); ++uid)
     load.expectations += fmt::format("EXPECT counter c{} total == {}\n", uid, sums[uid] * load.repeats);
+  return load;
+}
+
+Load shaped(Shape shape, std::uint64_t bytes) {
+  constexpr std::size_t counters = 1000;
+  std::mt19937 random(1);
+  std::vector<protocol::Uid> uids(counters);
+  std::iota(uids.begin(), uids.end(), 0);
+  std::vector<std::vector<protocol::Sample>> lists(shape == Shape::lists_in_turn  ? 200
+                                                   : shape == Shape::random_lists ? 16384
+                                                                                  : 1);
+  for (auto& list : lists) {
+    for (std::size_t i = 0; i < 8; ++i) {
+      std::swap(uids[i], uids[i + random() % (counters - i)]);
+      list.push_back({uids[i]});
+    }
+  }
+  Load load{synthetic::introduction(counters)};
+  protocol::Writer out(load.block);
+  std::map<protocol::Uid, std::uint64_t> sums;
+  for (; load.block.size() < 1U << 20 || load.items % 2 != 0; ++load.items) {
+    std::vector<protocol::Sample>& samples = lists[load.items % lists.size()];
+    for (protocol::Sample& sample : samples) sums[sample.uid] += sample.value = static_cast<std::uint32_t>(random());
+    if (shape == Shape::per_job)
+      encode_job_capture(out, load.items * 1000, {static_cast<protocol::JobPhase>(load.items % 2), load.items / 2},
+                         samples);
+    else
+      encode_capture(out, load.items * 1000, samples);
+  }
+  load.repeats = std::max<std::size_t>(bytes / load.block.size(), 1);
+  load.items *= load.repeats;
+  for (const auto& [uid, sum] : sums)
+    load.expectations += fmt::format("EXPECT counter c{} total == {}\n", uid, sum * load.repeats);
   return load;
 }
 

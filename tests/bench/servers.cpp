@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,8 +41,9 @@ std::string text_after(const std::string& text, std::string_view key, char end) 
 
 }  // namespace
 
-BareLoop::BareLoop(const std::string& address, std::size_t agents)
-    : listener_(io_, sockets::Address(address), {[this](sockets::Socket socket, const std::string& /*peer*/) {
+BareLoop::BareLoop(const std::string& address, std::size_t agents, const fs::path& copy)
+    : copy_(copy.empty() ? -1 : ::open(copy.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)),
+      listener_(io_, sockets::Address(address), {[this](sockets::Socket socket, const std::string& /*peer*/) {
                   peers_.emplace_back(socket.release());
                 }}),
       thread_([this, agents] { only_read(agents); }) {}
@@ -59,7 +61,10 @@ void BareLoop::only_read(std::size_t agents) {
     }
   }
   for (support::Descriptor& peer : peers_) {
-    while (::read(peer.get(), buffer.data(), buffer.size()) > 0) {
+    for (ssize_t size = 0; (size = ::read(peer.get(), buffer.data(), buffer.size())) > 0;) {
+      if (copy_)
+        support::write_all(copy_.get(),
+                           protocol::as_text(protocol::Bytes(buffer).first(static_cast<std::size_t>(size))));
     }
     peer = {};
   }
@@ -96,16 +101,20 @@ OurServer::~OurServer() {
   if (pid_ != 0) ::kill(pid_, SIGTERM);
 }
 
-double OurServer::finish() {
+OurServer::Usage OurServer::finish() {
   const double peak =
       std::stod(text_after(support::read_text("/proc/" + std::to_string(pid_) + "/status"), "VmHWM:", 'k')) / 1024;
   ::kill(pid_, SIGTERM);
-  ::waitpid(std::exchange(pid_, 0), nullptr, 0);
+  rusage usage{};
+  ::wait4(std::exchange(pid_, 0), nullptr, 0, &usage);
+  const auto seconds = [](timeval time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+  };
   fs::remove_all(scratch_ / "recordings");
   support::InputFile report(scratch_ / "report");
   if (text_after(std::string(protocol::as_text(report.peek(64))), R"("passed": )", ',') != "true")
     throw support::Error("the server's totals are wrong");
-  return peak;
+  return {peak, seconds(usage.ru_utime) + seconds(usage.ru_stime)};
 }
 
 void run_tool(std::vector<std::string> command) {

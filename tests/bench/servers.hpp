@@ -13,14 +13,16 @@
 namespace gatord::bench {
 
 /// The baseline: it acknowledges each of `agents` connections, and then reads them to their ends and does nothing else.
+/// With a `copy`, it also writes what it reads to that file.
 class BareLoop {
  public:
-  BareLoop(const std::string& address, std::size_t agents);
+  BareLoop(const std::string& address, std::size_t agents, const std::filesystem::path& copy = {});
   [[nodiscard]] const std::string& address() const { return listener_.address(); }
 
  private:
   void only_read(std::size_t agents);
 
+  support::Descriptor copy_;
   boost::asio::io_context io_{1};
   std::vector<support::Descriptor> peers_;
   sockets::Listener listener_;
@@ -38,8 +40,12 @@ class OurServer {
 
   [[nodiscard]] const std::string& address() const { return address_; }
 
-  /// Stops it, and gives its peak memory in MiB. Throws if a total is wrong.
-  double finish();
+  struct Usage {
+    double peak_mib;
+    double processor_seconds;
+  };
+  /// Stops it. Throws if a total is wrong.
+  Usage finish();
 
  private:
   std::filesystem::path scratch_;

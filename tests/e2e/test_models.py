@@ -93,7 +93,9 @@ def test_a_cut_listing_gives_no_layer_the_runs_of_others():
 
 def test_an_imported_output_is_not_said_never_to_have_run():
     stream = model("imported-23.08")
-    assert dump(stream)["timeline"]["unattributed_executions"] == 8
+    timeline = dump(stream)["timeline"]
+    assert timeline["unattributed_executions"] == 8 and sum("incomplete" in layer for layer in timeline["layers"]) == 2
+    assert 'Do not trust the layer "Identity"' in run(MOCK, "dump", "-", input=stream).out
     seen(stream, "layer Identity executions == 0", passes=False)
     seen(stream, "layer Conv2D* executions == 8", passes=True)
 

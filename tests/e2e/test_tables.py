@@ -68,6 +68,7 @@ def test_equal_counters_are_told_apart_by_device(serve):
     directory = w.directory([counter(0, "busy", device=1), counter(1, "busy", device=2)], devices)
     stream = w.metadata() + directory + w.capture(1, {0: 1, 1: 100})
     seen(stream, "counter busy device NPU0 total == 1", passes=True)
+    seen(stream, "counter 'busy (NPU1)' total == 100", passes=True)
     assert "100 for" in seen(stream, "counter busy total < 5", passes=False)
     server = serve("--http", "127.0.0.1:0")
     server.deliver(stream)

@@ -22,7 +22,7 @@ inline armnn::INetworkPtr make_network(int activations) {
   return network;
 }
 
-inline armnn::ConstTensor input_tensor(armnn::TensorInfo info, const void* data) {
+inline armnn::ConstTensor input_tensor(const armnn::TensorInfo& info, const void* data) {
 #if ARMNN_MAJOR_VERSION >= 27  // Required since 21.11.
   info.SetConstant();
 #endif

@@ -1,11 +1,12 @@
 #include "server/ingest/pipe/capture_accumulator.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #ifdef __x86_64__
 #include <immintrin.h>
-
-#include <utility>
+#elif defined(__AARCH64EL__)
+#include <arm_neon.h>
 #endif
 
 namespace gatord::ingest {
@@ -146,6 +147,57 @@ struct Avx2 {
     return add_run<Avx2>(state, run);
   }
 };
+#elif defined(__AARCH64EL__)
+
+/// A block as three vectors: the UIDs, and the two halves of the values.
+uint16x8x3_t load_block(const std::uint8_t* at) { return vld3q_u16(reinterpret_cast<const std::uint16_t*>(at)); }
+
+template <ByteOrder Order>
+struct Neon {
+  static bool matches(const State& state, const std::uint8_t* samples) {
+    const auto differences = [&](std::size_t at) {
+      return veorq_u16(load_block(samples + at).val[0], load_block(&state.pattern[at]).val[0]);
+    };
+    uint16x8_t difference = vandq_u16(differences(state.last_block), load_block(state.uid_mask.data()).val[0]);
+    for (std::size_t at = 0; at < state.last_block; at += CaptureAccumulator::block_size)
+      difference = vorrq_u16(difference, differences(at));
+    return vmaxvq_u16(difference) == 0;
+  }
+
+  static uint32x4x2_t gather_values(const std::uint8_t* at) {
+    const uint16x8x3_t block = load_block(at);
+    const auto join = [](uint16x8_t halves) {
+      const uint8x16_t bytes = vreinterpretq_u8_u16(halves);
+      return vreinterpretq_u32_u8(Order == ByteOrder::little ? bytes : vrev32q_u8(bytes));
+    };
+    return {{join(vzip1q_u16(block.val[1], block.val[2])), join(vzip2q_u16(block.val[1], block.val[2]))}};
+  }
+
+  static void accumulate(State& state, const std::uint8_t* samples, std::size_t count, std::size_t stride) {
+    std::size_t at = 0;
+    for (CaptureAccumulator::Block& block : state.blocks) {
+      const std::uint8_t* column = samples + std::min(at, state.last_block);
+      uint64x2x4_t sums = vld1q_u64_x4(block.sum.data());
+      uint32x4x2_t min = vld1q_u32_x2(block.min.data());
+      uint32x4x2_t max = vld1q_u32_x2(block.max.data());
+      uint32x4x2_t values = min;
+      for (std::size_t i = 0; i < count; ++i) {
+        values = gather_values(column + i * stride);
+        for (std::size_t half = 0; half < 2; ++half) {
+          sums.val[2 * half] = vaddw_u32(sums.val[2 * half], vget_low_u32(values.val[half]));
+          sums.val[2 * half + 1] = vaddw_high_u32(sums.val[2 * half + 1], values.val[half]);
+          min.val[half] = vminq_u32(min.val[half], values.val[half]);
+          max.val[half] = vmaxq_u32(max.val[half], values.val[half]);
+        }
+      }
+      vst1q_u64_x4(block.sum.data(), sums);
+      vst1q_u32_x2(block.min.data(), min);
+      vst1q_u32_x2(block.max.data(), max);
+      vst1q_u32_x2(block.last.data(), values);
+      at += CaptureAccumulator::block_size;
+    }
+  }
+};
 #endif
 
 }  // namespace
@@ -153,6 +205,8 @@ struct Avx2 {
 Kernel best_kernel() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2")) return Kernel::avx2;
+#elif defined(__AARCH64EL__)
+  return Kernel::neon;
 #endif
   return Kernel::portable;
 }
@@ -166,6 +220,10 @@ void CaptureAccumulator::choose_kernel([[maybe_unused]] Kernel kernel) {
   add_run_ = Avx2<Order>::run;
   // A capture by itself has nothing after it that may be read.
   if (state_.size >= block_size) add_one_ = Avx2<Order>::one;
+#elif defined(__AARCH64EL__)
+  if (kernel != Kernel::neon) return;
+  add_run_ = add_run<Neon<Order>>;
+  if (state_.size >= block_size) add_one_ = add_one<Neon<Order>>;
 #endif
 }
 

@@ -23,7 +23,7 @@ namespace gatord::ingest {
 
 using protocol::detail::CaptureLayout;
 
-enum class Kernel : std::uint8_t { portable, avx2 };
+enum class Kernel : std::uint8_t { portable, avx2, neon };
 
 /// The fastest that this processor has.
 Kernel best_kernel();

@@ -7,92 +7,53 @@
 namespace gatord::ingest {
 
 using protocol::CaptureView;
-using protocol::load;
 
-void CaptureCache::List::mark_clean(const protocol::Packet& packet) {
-  clean = true;
-  order = packet.order;
-  header = std::bit_cast<std::uint64_t>(
-      std::array{reorder(packet.header.word, order), reorder(static_cast<std::uint32_t>(packet.body.size()), order)});
-}
-
-CaptureCache::CaptureCache(model::AgentModel& model, Kernel kernel) : model_(model), kernel_(kernel) {
+CaptureCache::CaptureCache(model::AgentModel& model, UidTable& uids, Kernel kernel)
+    : model_(model), uids_(uids), kernel_(kernel) {
   model_.add_held_samples = [this](model::SeriesTable& series) {
-    for (const auto& list : lists_) add_batch(*list, series);
+    for (const auto& list : lists_) {
+      if (list) add_batch(*list, series);
+    }
   };
 }
 
-inline void CaptureCache::count(List& list, std::uint64_t timestamp_ns, std::size_t captures) {
-  if (last_list_ != nullptr) last_list_->next = &list;
-  last_list_ = &list;
-  list.batch.last_capture = model_.stream.captures += captures;
-  list.batch.last_timestamp_ns = timestamp_ns;
-  list.batch.timestamp_changes |= timestamp_ns ^ list.first_timestamp_ns;
-  list.batch.captures += captures;
-  if (list.batch.captures >= list.batch_limit) fold(list);
+bool CaptureCache::add_if_held(const CaptureView& capture) {
+  if (capture.job || capture.samples.empty()) return false;
+  const UidEntry& first = uids_[capture[0].uid];
+  if ((first.flags & UidEntry::held) == 0 || !lists_[first.list]->accumulator.add(capture.samples)) return false;
+  count(*lists_[first.list], capture.timestamp_ns, 1);
+  return true;
 }
 
-inline std::size_t CaptureCache::add_run(List& list, protocol::Bytes input) {
-  // The kernels go over a run once for each block, so it should fit in the fastest cache.
-  constexpr std::size_t longest_run = 16U << 10;
-  const std::size_t size = list.accumulator.packet_size();
-  if (size > input.size() || load<std::uint64_t>(input.data(), protocol::native_order) != list.header || !list.clean)
-    return 0;
-
-  CaptureAccumulator::Run run{input.data(), 1, list.header, reorder(list.first_timestamp_ns, list.order)};
-  if (list.next == &list && size < longest_run) {
-    run.count =
-        std::min<std::uint64_t>(std::min(input.size(), longest_run) / size, list.batch_limit - list.batch.captures);
-  }
-  const std::size_t taken = list.accumulator.add(run);
-  if (taken == 0) return 0;
-  list.batch.timestamp_changes |= run.timestamp_changes;
-  count(list, load<std::uint64_t>(&input[(taken - 1) * size + CaptureLayout::timestamp], list.order), taken);
-  return taken * size;
-}
-
-std::size_t CaptureCache::add_known(protocol::Bytes input) {
-  if (last_list_ == nullptr) return 0;
-  const protocol::Bytes usable = input.first(input.size() - std::min(input.size(), CaptureAccumulator::block_size));
-  for (std::size_t at = 0;;) {
-    std::size_t size = add_run(*last_list_->next, usable.subspan(at));
-    for (auto list = lists_.begin(); size == 0 && list != lists_.end(); ++list)
-      size = add_run(**list, usable.subspan(at));
-    if (size == 0) return at;
-    at += size;
-  }
-}
-
-CaptureCache::List* CaptureCache::add_if_known(const CaptureView& capture) {
-  for (const auto& list : lists_) {
-    if (!list->accumulator.add(capture.samples)) continue;
-    count(*list, capture.timestamp_ns);
-    return list.get();
-  }
-  return nullptr;
-}
-
-CaptureCache::List& CaptureCache::add_new(const CaptureView& capture) {
-  if (lists_.size() == max_lists || uids_ + capture.size() > max_uids) clear();
-  List& list = *lists_.emplace_back(std::make_unique<List>());
-  uids_ += capture.size();
-  list.first_timestamp_ns = capture.timestamp_ns;
+void CaptureCache::hold(const CaptureView& capture) {
+  const auto place = static_cast<std::size_t>(std::find(lists_.begin(), lists_.end(), nullptr) - lists_.begin());
+  if (place == max_lists) return;
+  if (place == lists_.size()) lists_.emplace_back();
+  List& list = *(lists_[place] = std::make_unique<List>());
   list.series.reserve(capture.size());
   for (std::size_t i = 0; i < capture.size(); ++i) {
-    const protocol::Uid uid = capture[i].uid;
-    list.series.push_back(
-        model_.series.locate(uid, model_.descriptions(), capture.timestamp_ns, model_.findings.packet_offset()));
+    UidEntry& entry = uids_[capture[i].uid];
+    // A UID that is in the list twice would get its samples out of order.
+    if ((entry.flags & UidEntry::held) != 0) return forget(lists_[place]);
+    entry.flags |= UidEntry::held;
+    entry.list = static_cast<std::uint8_t>(place);
+    list.series.push_back(entry.series);
   }
+  list.order = capture.order;
+  list.first_timestamp_ns = capture.timestamp_ns;
   list.accumulator.assign(capture, kernel_);
-  list.accumulator.add(capture.samples);
-  count(list, capture.timestamp_ns);
-  return list;
+  const auto length = static_cast<std::uint32_t>(list.accumulator.packet_size() - protocol::header_size);
+  list.header = std::bit_cast<std::uint64_t>(
+      std::array{reorder(protocol::Header::of(protocol::PacketKind::periodic_capture).word, list.order),
+                 reorder(length, list.order)});
+  fold(list);
 }
 
 void CaptureCache::add_batch(const List& list, model::SeriesTable& series) {
-  if (list.batch.captures == 0) return;
-  for (std::size_t i = 0; i < list.series.size(); ++i)
+  for (std::size_t i = 0; i < list.series.size() && list.batch.captures > 0; ++i) {
     series.add(list.series[i], list.accumulator.totals(i), list.batch);
+    if (series.has_history()) series.add_to_history(list.series[i], list.accumulator.totals(i), list.batch);
+  }
 }
 
 void CaptureCache::fold(List& list) {
@@ -104,11 +65,20 @@ void CaptureCache::fold(List& list) {
     list.batch_limit = std::min(list.batch_limit, model_.series.batch_limit(position));
 }
 
-void CaptureCache::clear() {
-  for (const auto& list : lists_) add_batch(*list, model_.series);
-  lists_.clear();
-  uids_ = 0;
+void CaptureCache::forget(std::unique_ptr<List>& list) {
+  add_batch(*list, model_.series);
+  for (const std::uint32_t position : list->series) uids_[model_.series.states()[position].uid].clear(UidEntry::held);
+  list.reset();
   last_list_ = nullptr;
+}
+
+void CaptureCache::release(const UidEntry& entry) { forget(lists_[entry.list]); }
+
+void CaptureCache::clear() {
+  for (auto& list : lists_) {
+    if (list) forget(list);
+  }
+  lists_.clear();
 }
 
 }  // namespace gatord::ingest

@@ -1,16 +1,18 @@
 #pragma once
 
-// The fast path for captures. It remembers lists of UIDs that have been checked, and holds back their samples in
-// accumulators until a batch is due.
+// The fastest path for captures. A list of UIDs that keeps coming gets an accumulator, which holds back its samples
+// until a batch is due. No two lists share a UID, so a capture's first UID names the only list that it can have.
 //
-// Contract: `add_known` has exactly the effect of giving the same packets to CaptureReader::add one by one. It takes
-// only whole packets whose first eight bytes, and whose UIDs, equal those of a capture that came through the framer and
-// gave no finding. So the caller must `clear` the cache whenever a list could be judged differently: at each new
-// directory and each echo.
+// Contract: the series, history included, end up exactly as if each capture had gone to CaptureReader::add. The cache
+// takes only periodic captures whose UIDs equal those of one that gave no finding. So the caller must `clear` it
+// whenever a list could be judged differently, at each new directory and each echo; and must `release` a list before a
+// sample goes to one of its series in any other way.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "gatord/protocol/bytes.hpp"
@@ -19,6 +21,7 @@
 #include "gatord/protocol/directory_index.hpp"
 #include "gatord/protocol/packet.hpp"
 #include "server/ingest/pipe/capture_accumulator.hpp"
+#include "server/ingest/pipe/uid_table.hpp"
 #include "server/model/agent_model.hpp"
 #include "server/model/series_table.hpp"
 
@@ -26,52 +29,76 @@ namespace gatord::ingest {
 
 class CaptureCache {
  public:
-  /// A list of UIDs, and what its captures added since it was last folded into the series.
-  struct List {
-    CaptureAccumulator accumulator;
-    List* next = this;   ///< The list that came after this one last time, and is tried first.
-    bool clean = false;  ///< As a periodic capture, it gave no finding.
-    protocol::ByteOrder order{};
-    std::uint64_t header = 0;  ///< Of that capture, as it was on the wire.
-    model::Batch batch;
-    std::uint64_t batch_limit = 0;
-    std::uint64_t first_timestamp_ns = 0;
-    std::vector<std::uint32_t> series;
+  /// A list must come this often in a row to be worth its set-up.
+  static constexpr std::uint8_t repeats_to_hold = 32;
 
-    void mark_clean(const protocol::Packet& packet);
-  };
-
-  CaptureCache(model::AgentModel& model, Kernel kernel);
+  CaptureCache(model::AgentModel& model, UidTable& uids, Kernel kernel);
   CaptureCache(const CaptureCache&) = delete;
   CaptureCache& operator=(const CaptureCache&) = delete;
   ~CaptureCache() { model_.add_held_samples = nullptr; }
 
-  /// `input` starts at a packet. Takes captures of clean lists off its front, and gives how many bytes that was.
-  std::size_t add_known(protocol::Bytes input);
+  /// `input` starts at a packet, and `entry` is of that packet's first UID, which is held. Takes captures of its list
+  /// off the front, and gives how many bytes that was.
+  std::size_t add_run(const UidEntry& entry, protocol::Bytes input) {
+    // The kernels go over a run once for each block, so it should fit in the fastest cache.
+    constexpr std::size_t longest_run = 16U << 10;
+    List& list = *lists_[entry.list];
+    const std::size_t size = list.accumulator.packet_size();
+    if (size + CaptureAccumulator::block_size > input.size()) return 0;
 
-  /// Adds a capture if its list is known, and gives that list.
-  List* add_if_known(const protocol::CaptureView& capture);
-  /// For a capture whose UIDs are all in the directory.
-  List& add_new(const protocol::CaptureView& capture);
+    CaptureAccumulator::Run run{input.data(), 1, list.header, reorder(list.first_timestamp_ns, list.order)};
+    if (std::exchange(last_list_, &list) == &list && size < longest_run) {
+      run.count = std::min<std::uint64_t>(std::min(input.size() - CaptureAccumulator::block_size, longest_run) / size,
+                                          list.batch_limit - list.batch.captures);
+    }
+    const std::size_t taken = list.accumulator.add(run);
+    if (taken == 0) return 0;
+    list.batch.timestamp_changes |= run.timestamp_changes;
+    count(list, protocol::load<std::uint64_t>(&input[(taken - 1) * size + CaptureLayout::timestamp], list.order),
+          taken);
+    return taken * size;
+  }
 
-  /// Gives the model all that is held, and forgets the lists.
+  /// Adds a periodic capture if its list is held, and says whether it is.
+  bool add_if_held(const protocol::CaptureView& capture);
+
+  /// For a periodic capture that has been added without a finding, and none of whose UIDs is held.
+  void hold(const protocol::CaptureView& capture);
+
+  /// Gives the model what that entry's list holds, and forgets the list.
+  void release(const UidEntry& entry);
   void clear();
 
  private:
-  static constexpr std::size_t max_lists = 64;
-  static constexpr std::size_t max_uids = 2 * protocol::uid_space;
+  static constexpr std::size_t max_lists = 255;
 
-  /// Gives the size of the captures with that list at the front of the input, after which a block must be readable.
-  std::size_t add_run(List& list, protocol::Bytes input);
-  void count(List& list, std::uint64_t timestamp_ns, std::size_t captures = 1);
+  /// A list of UIDs, and what its captures added since it was last folded into the series.
+  struct List {
+    CaptureAccumulator accumulator;
+    protocol::ByteOrder order{};
+    std::uint64_t header = 0;  ///< As it is on the wire.
+    model::Batch batch;
+    std::uint64_t batch_limit = 0;
+    std::uint64_t first_timestamp_ns = 0;
+    std::vector<std::uint16_t> series;
+  };
+
+  void count(List& list, std::uint64_t timestamp_ns, std::size_t captures) {
+    list.batch.last_capture = model_.stream.captures += captures;
+    list.batch.last_timestamp_ns = timestamp_ns;
+    list.batch.timestamp_changes |= timestamp_ns ^ list.first_timestamp_ns;
+    list.batch.captures += captures;
+    if (list.batch.captures >= list.batch_limit) fold(list);
+  }
   static void add_batch(const List& list, model::SeriesTable& series);
   void fold(List& list);
+  void forget(std::unique_ptr<List>& list);
 
   model::AgentModel& model_;
+  UidTable& uids_;
   Kernel kernel_;
-  std::vector<std::unique_ptr<List>> lists_;
-  std::size_t uids_ = 0;
-  List* last_list_ = nullptr;
+  std::vector<std::unique_ptr<List>> lists_;  ///< Null where one was released.
+  const List* last_list_ = nullptr;
 };
 
 }  // namespace gatord::ingest

@@ -35,7 +35,7 @@ PipeReader::PipeReader(model::AgentModel& model, PacketObserver* observer, Kerne
       observer_(observer),
       fast_paths_(observer == nullptr && model.listener() == nullptr),
       framer_(model.limits().max_packet),
-      captures_(model, kernel) {
+      captures_(model, kernel, fast_paths_) {
   if (observer_ != nullptr) findings_.echo_to(&packet_problems_);
 }
 
@@ -49,9 +49,12 @@ std::size_t PipeReader::feed(protocol::Bytes bytes) {
   for (Packet packet; framer_.next(bytes, packet); ++stream.packets) {
     if (restart_ && follow_restart(packet)) return end_at_next_stream_ ? size - bytes.size() : size;
     take(packet);
-    if (!fast_paths_ || restart_) continue;
+    if (!fast_paths_ || restart_ || bytes.empty()) continue;
     const std::uint64_t captures_before = stream.captures;
-    framer_.lend(bytes, [this](protocol::Bytes rest) { return captures_.add_known(rest); });
+    framer_.lend(bytes, [this](protocol::Bytes rest) {
+      return captures_.add_usual(rest, framer_.offset(),
+                                 std::min<std::size_t>(declared_length_, model_.limits().max_packet), framer_.order());
+    });
     stream.packets += stream.captures - captures_before;
   }
   stream.order = framer_.order();
@@ -216,7 +219,11 @@ void PipeReader::finish(Ending ending) {
 
 /// When Arm NN drops the packets of whole inferences, only its own counter shows it.
 void PipeReader::compare_inference_counts() {
-  const std::uint64_t counted = model_.series.raw_sum("ArmNN_Runtime", "Inferences run");
+  std::uint64_t counted = 0;
+  for (const model::SeriesState& state : model_.series.states()) {
+    const auto& [category, counter] = *model_.directory()->counter(state.uid);
+    if (category->name == "ArmNN_Runtime" && counter->name == "Inferences run") counted += state.sum;
+  }
   const std::uint64_t seen = model_.timeline.inference_count();
   if (counted > seen)
     report(Code::fewer_inferences, "inferences", std::to_string(seen),

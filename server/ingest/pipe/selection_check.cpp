@@ -31,50 +31,73 @@ std::vector<Uid> checked(std::vector<Uid> uids, std::uint64_t uids_offset, const
     }
     fits_sets(uids, *directory, findings);
   }
-  std::ranges::sort(uids);
   return uids;
 }
 
 }  // namespace
 
+void SelectionCheck::mark(Uids& marked, Uids uids, UidEntry::Flag flag) {
+  for (const Uid uid : marked) uids_[uid].clear(flag);
+  marked = std::move(uids);
+  for (const Uid uid : marked) uids_.add(uid).flags |= flag;
+}
+
 void SelectionCheck::echoed(const protocol::PeriodicSelection& selection, const DirectoryIndex* directory,
                             Findings& findings) {
-  stragglers_ = std::move(active_);
-  active_ = checked(selection.stops() ? Uids{} : selection.uids, findings.packet_offset() + 12, directory, findings);
+  mark(stragglers_, active_, UidEntry::straggling);
+  mark(active_,
+       checked(selection.stops() ? Uids{} : selection.uids, findings.packet_offset() + 12, directory, findings),
+       UidEntry::selected);
   if (!selection.stops()) last_period_us_ = selection.period_us;
   has_periodic_ = true;
 }
 
 void SelectionCheck::echoed(protocol::JobSelection selection, const DirectoryIndex* directory, Findings& findings) {
   job_ = selection.object_id;
-  per_job_ = checked(std::move(selection.uids), findings.packet_offset() + 16, directory, findings);
+  mark(per_job_, checked(std::move(selection.uids), findings.packet_offset() + 16, directory, findings),
+       UidEntry::per_job);
+}
+
+bool SelectionCheck::surely_fits_sets(const protocol::CaptureView& capture, const DirectoryIndex& directory) {
+  const std::vector<protocol::CounterSet>& sets = directory.directory()->counter_sets;
+  places_taken_.resize(sets.size());
+  bool fits = true;
+  for (std::size_t i = 0; i < capture.size(); ++i) {
+    const UidEntry& entry = uids_[capture[i].uid];
+    const bool next_core =
+        (entry.flags & UidEntry::later_core) != 0 && i > 0 && capture[i - 1].uid + 1 == capture[i].uid;
+    if ((entry.flags & UidEntry::in_set) != 0 && !next_core)
+      fits &= ++places_taken_[entry.set] <= sets[entry.set].count;
+  }
+  for (std::size_t i = 0; i < capture.size() && !sets.empty(); ++i) places_taken_[uids_[capture[i].uid].set] = 0;
+  return fits;
 }
 
 bool SelectionCheck::check(const protocol::CaptureView& capture, std::uint64_t samples_offset,
                            const DirectoryIndex& directory, Findings& findings) {
-  // Several jobs can be selected at once, and we remember only the last.
-  const bool has_echo = capture.job ? capture.job->object_id == job_ : has_periodic_;
-  Uids uids(capture.size());
-  for (std::size_t i = 0; i < uids.size(); ++i) uids[i] = capture[i].uid;
-  if (!has_echo) return fits_sets(uids, directory, findings);
+  const unsigned required = required_flag(capture);
+  if (required == 0) {
+    if (surely_fits_sets(capture, directory)) return true;
+    Uids uids(capture.size());
+    for (std::size_t i = 0; i < uids.size(); ++i) uids[i] = capture[i].uid;
+    return fits_sets(uids, directory, findings);
+  }
 
-  const Uids& selected = capture.job ? per_job_ : active_;
-  std::optional<protocol::Problem> problem;
-  for (std::size_t i = 0; i < uids.size(); ++i) {
-    if (std::ranges::binary_search(selected, uids[i])) continue;
-    const bool straggles = !capture.job && std::ranges::binary_search(stragglers_, uids[i]);
-    problem = {straggles ? Code::straggling_capture : Code::unselected_counter,
-               samples_offset + i * protocol::sample_size, "captured UID", to_string(uids[i]),
-               "one of the " + to_string(selected.size()) + " in the last echo"};
-    if (!straggles) break;
+  std::optional<std::size_t> offender;
+  bool straggles = true;
+  for (std::size_t i = 0; i < capture.size() && straggles; ++i) {
+    const unsigned flags = uids_[capture[i].uid].flags;
+    if ((flags & required) != 0) continue;
+    offender = i;
+    straggles = !capture.job && (flags & UidEntry::straggling) != 0;
   }
-  if (!capture.job) {
-    // Captures come in order, so no later one can be from before the echo for these counters.
-    std::ranges::sort(uids);
-    std::erase_if(stragglers_, [&](Uid uid) { return std::ranges::binary_search(uids, uid); });
-  }
-  if (problem) findings.add(*problem);
-  return !problem;
+  if (!offender) return true;
+  // Captures come in order, so no later one can be from before the echo for these counters.
+  for (std::size_t i = 0; i < capture.size() && !capture.job; ++i) uids_[capture[i].uid].clear(UidEntry::straggling);
+  findings.add({straggles ? Code::straggling_capture : Code::unselected_counter,
+                samples_offset + *offender * protocol::sample_size, "captured UID", to_string(capture[*offender].uid),
+                "one of the " + to_string((capture.job ? per_job_ : active_).size()) + " in the last echo"});
+  return false;
 }
 
 bool SelectionCheck::is_period(std::uint64_t timestamp) const {

@@ -8,6 +8,7 @@
 #include "gatord/protocol/directory.hpp"
 #include "gatord/protocol/directory_index.hpp"
 #include "gatord/protocol/selection.hpp"
+#include "server/ingest/pipe/uid_table.hpp"
 #include "server/model/findings.hpp"
 
 namespace gatord::ingest {
@@ -17,10 +18,22 @@ using model::Findings;
 /// Judges captures against the selections that the agent echoed. Without an echo, anything goes.
 class SelectionCheck {
  public:
+  explicit SelectionCheck(UidTable& uids) : uids_(uids) {}
+
   /// `directory` is null if none has come yet.
   void echoed(const protocol::PeriodicSelection& selection, const protocol::DirectoryIndex* directory,
               Findings& findings);
   void echoed(protocol::JobSelection selection, const protocol::DirectoryIndex* directory, Findings& findings);
+
+  /// The flag that an echo demands of each UID of this capture, or 0. Without one, only the counter sets matter.
+  [[nodiscard]] unsigned required_flag(const protocol::CaptureView& capture) const {
+    // Several jobs can be selected at once, and we remember only the last.
+    if (capture.job) return capture.job->object_id == job_ ? UidEntry::per_job : 0;
+    return has_periodic_ ? UidEntry::selected : 0;
+  }
+
+  /// True only if the capture is within the limits of the sets. It may miss that if a counter's cores lie apart.
+  bool surely_fits_sets(const protocol::CaptureView& capture, const protocol::DirectoryIndex& directory);
 
   /// Says whether there was nothing to report, in which case that holds for this list until the next echo.
   bool check(const protocol::CaptureView& capture, std::uint64_t samples_offset,
@@ -32,12 +45,17 @@ class SelectionCheck {
  private:
   using Uids = std::vector<protocol::Uid>;
 
+  /// Moves a flag from the UIDs of `marked` to new ones, which take their place there.
+  void mark(Uids& marked, Uids uids, UidEntry::Flag flag);
+
+  UidTable& uids_;
   bool has_periodic_ = false;
   std::uint32_t last_period_us_ = 0;
-  Uids active_;      ///< Sorted, like the next two.
-  Uids stragglers_;  ///< Of the selection before; each may come once more.
+  Uids active_;
+  Uids stragglers_;
   Uids per_job_;
   std::optional<std::uint64_t> job_;
+  std::vector<std::uint32_t> places_taken_;  ///< In each set. All 0 between captures.
 };
 
 }  // namespace gatord::ingest

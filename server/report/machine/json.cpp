@@ -133,6 +133,8 @@ void write_timeline(JsonWriter& json, const mock::Timeline& timeline) {
     json.field("backend", layer.backend);
     json.field("network", layer.network);
     json.field("position", layer.position);
+    if (const auto why = timeline.incomplete_layers.find(layer.name); why != timeline.incomplete_layers.end())
+      json.field("incomplete", why->second);
     write_timing(json, "executions", layer.executions);
     json.field("share", layer.share);
   });
@@ -222,11 +224,17 @@ void write_connection(JsonWriter& json, const Agent& agent) {
 
 }  // namespace
 
-void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, const RunFacts& facts) {
-  JsonWriter json(sink, 6);
+ReportParts::ReportParts(mock::Snapshot snapshot, RunFacts facts)
+    : snapshot_(std::move(snapshot)),
+      facts_(std::move(facts)),
+      json_([this](std::string_view part) { (*sink_)(part); }, 6) {}
+
+void ReportParts::write_head() {
+  JsonWriter& json = json_;
+  const RunFacts& facts = facts_;
   json.open_object();
   json.field("format", format_version);
-  json.field("passed", snapshot.passed() && !facts.failure);
+  json.field("passed", snapshot_.passed() && !facts.failure);
   if (facts.failure) json.field("failure", *facts.failure);
   if (!facts.advice.empty()) json.values("advice", facts.advice);
   if (facts.preload) {
@@ -237,16 +245,28 @@ void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, con
     json.field("longest_wait_ns", facts.preload->longest_wait_ns);
     json.close();
   }
-  json.objects("agents", snapshot.agents, [&](const auto& agent) { write_agent(json, *agent, false); });
+  json.key("agents").open_array();
+}
+
+bool ReportParts::write_next(const support::Sink& sink) {
+  if (std::exchange(sink_, &sink) == nullptr) write_head();
+  JsonWriter& json = json_;
+  if (next_ < snapshot_.agents.size()) {
+    json.open_object();
+    write_agent(json, *snapshot_.agents[next_++], false);
+    json.close();
+    return true;
+  }
+  json.close();
   std::vector<const mock::Expectation*> expectations;
-  for (const mock::Expectation& expectation : snapshot.unjudged) expectations.push_back(&expectation);
-  for (const auto& agent : snapshot.agents) {
+  for (const mock::Expectation& expectation : snapshot_.unjudged) expectations.push_back(&expectation);
+  for (const auto& agent : snapshot_.agents) {
     for (const mock::Expectation& expectation : agent->expectations) expectations.push_back(&expectation);
   }
   json.objects("expectations", expectations,
                [&](const mock::Expectation* expectation) { write_expectation(json, *expectation); });
   json.key("unreached").open_array();
-  for (const auto& agent : snapshot.agents) {
+  for (const auto& agent : snapshot_.agents) {
     for (const mock::UnreachedLine& line : agent->unreached) {
       json.open_object();
       json.field("agent", agent->id);
@@ -256,8 +276,14 @@ void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, con
     }
   }
   json.close();
-  write_server_totals(json, snapshot);
+  write_server_totals(json, snapshot_);
   json.close();
+  return false;
+}
+
+void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, const RunFacts& facts) {
+  for (ReportParts parts(snapshot, facts); parts.write_next(sink);) {
+  }
 }
 
 void write_agent_list(JsonWriter& json, const mock::Snapshot& snapshot) {

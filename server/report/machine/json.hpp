@@ -9,6 +9,26 @@ namespace gatord::report {
 /// The JSON report. An agent's entry depends on its bytes alone, so it is the same live and from its recording.
 void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, const RunFacts& facts = {});
 
+/// The same, an agent at a time, for a reader that sets the pace.
+class ReportParts {
+ public:
+  explicit ReportParts(mock::Snapshot snapshot, RunFacts facts = {});
+  ReportParts(const ReportParts&) = delete;
+  ReportParts& operator=(const ReportParts&) = delete;
+
+  /// Says whether there is more.
+  bool write_next(const support::Sink& sink);
+
+ private:
+  void write_head();
+
+  mock::Snapshot snapshot_;
+  RunFacts facts_;
+  const support::Sink* sink_ = nullptr;
+  support::JsonWriter json_;
+  std::size_t next_ = 0;
+};
+
 /// The fields of the list of agents: the verdict, and a few figures for each.
 void write_agent_list(support::JsonWriter& json, const mock::Snapshot& snapshot);
 

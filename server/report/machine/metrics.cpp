@@ -45,7 +45,11 @@ class Page {
     add(captures_, "", who, agent.capture_count);
     add(findings_, "", who + label("severity", "error"), agent.errors);
     add(findings_, "", who + label("severity", "warning"), agent.warnings);
-    if (agent.find_gap(mock::Gap::Figures::inference_times) == nullptr)
+    std::set<mock::Gap::Figures> untrusted;
+    for (const mock::Gap& gap : agent.gaps) untrusted.insert(gap.figures);
+    if (!agent.timeline.incomplete_layers.empty()) untrusted.insert(mock::Gap::Figures::layers);
+    for (const mock::Gap::Figures figures : untrusted) add(untrusted_, "", who + label("figures", name_of(figures)), 1);
+    if (!untrusted.contains(mock::Gap::Figures::inference_times))
       add(inferences_, who, agent.timeline.inferences);
     else
       add(inferences_, "_count", who, agent.timeline.inferences.count);
@@ -71,7 +75,7 @@ class Page {
 
   [[nodiscard]] std::string text() const {
     return deltas_.text() + absolutes_.text() + captures_.text() + inferences_.text() + layers_.text() +
-           findings_.text() +
+           findings_.text() + untrusted_.text() +
            metric_text("gatord_series_omitted", "gauge", "Series of agents that did not fit on this page.",
                        static_cast<double>(omitted_));
   }
@@ -106,6 +110,8 @@ class Page {
   Family inferences_{"gatord_inference_duration_seconds", "summary", "Inferences of an agent, since it connected."};
   Family layers_{"gatord_layer_duration_seconds", "summary",
                  "Executions of an agent's layers of one name, since it connected."};
+  Family untrusted_{"gatord_untrusted_figures", "gauge",
+                    "1 if some of an agent's figures of this kind are incomplete or meaningless."};
   Family findings_{"gatord_findings_total", "counter", "Errors and warnings in an agent's stream."};
 };
 

@@ -155,7 +155,8 @@ std::string timeline_text(const mock::Agent& agent, const Terminal& terminal, co
                               2);
   }
   if (timeline.unattributed_executions > 0)
-    out += terminal.paragraph(counted(timeline.unattributed_executions, "execution") + " of no known layer", 2);
+    out += terminal.paragraph(
+        counted(timeline.unattributed_executions, "execution") + " of no known layer, which the shares leave out", 2);
   constexpr std::array nouns{"Layer", "Kind", "Backend"};
   for (auto layer = timeline.layers.begin(); layer != timeline.layers.end();) {
     const std::uint32_t network = layer->network;

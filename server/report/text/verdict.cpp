@@ -42,6 +42,12 @@ std::string findings_text(const mock::Agent& agent, const Terminal& terminal) {
   }
   for (const mock::Gap& gap : agent.gaps)
     out += terminal.paragraph(fmt::format("Do not trust {}: {}", gap.subject(), gap.reason), 2, Ink::yellow);
+  if (const auto& layers = agent.timeline.incomplete_layers; !layers.empty()) {
+    const std::string others = layers.size() > 1 ? fmt::format(" and {} more", layers.size() - 1) : "";
+    out += terminal.paragraph(fmt::format("Do not trust the layer {}{}: {}", protocol::excerpt(layers.begin()->first),
+                                          others, layers.begin()->second),
+                              2, Ink::yellow);
+  }
   if (agent.findings_dropped > 0)
     out += terminal.paragraph(fmt::format("and {} more, past the limit (--max-findings)", agent.findings_dropped), 2);
   return out;
@@ -89,7 +95,7 @@ std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& termina
   if (warnings > 0) facts.push_back(counted(warnings, "warning"));
   if (run.preload && run.preload->runtimes == 0 && !run.failure) facts.emplace_back("--preload never took effect");
   if (snapshot.agents_dropped > 0) {
-    facts.push_back(fmt::format("{} dropped from the report (--keep-agents), of which {} failed",
+    facts.push_back(fmt::format("{} dropped from the report (--keep-agents, --keep-memory), of which {} failed",
                                 snapshot.agents_dropped, snapshot.failed_agents_dropped));
   }
 

@@ -1,5 +1,7 @@
 #include "server/http/api.hpp"
 
+#include <future>
+
 #include <gmock/gmock.h>
 
 #include "server/http/client.hpp"
@@ -14,11 +16,13 @@ using namespace std::chrono_literals;
 using testing::HasSubstr;
 
 Response answer_of(const Handler& handler, const Request& request) {
-  const Reply reply = handler(request);
-  for (const auto deadline = support::Clock::now() + 60s; support::Clock::now() < deadline;) {
-    if (std::optional<Response> response = reply()) return *response;
+  Reply reply = handler(request);
+  for (const auto deadline = support::Clock::now() + 60s; !reply.ready && support::Clock::now() < deadline;)
+    reply.ready = reply.look();
+  Response response = reply.ready.value_or(Response{0});
+  while (response.more && response.more(response.body)) {
   }
-  return {0};
+  return response;
 }
 
 TEST(Routes, EachRequestGetsItsStatus) {
@@ -80,11 +84,39 @@ TEST(Client, WaitsAsLongAsTheServerIsAlive) {
   std::atomic<int> probes = 0;
   const sockets::Address address(server.listen(sockets::Address("127.0.0.1:0"), [&](const Request& request) -> Reply {
     if (request.path == "/healthz") ++probes;
-    return [&, request] {
+    return {.look = [&, request] {
       return request.path == "/healthz" || probes > 0 ? std::optional(Response{200, request.body}) : std::nullopt;
-    };
+    }};
   }));
   EXPECT_EQ(fetch(address, "/slow", "sent", 5s).body, "sent");
+}
+
+TEST(Server, StreamsABodyAndAnswersOthersWhileItsWorkersAreBusy) {
+  std::promise<void> release;
+  std::atomic<int> held = 0;
+  Server server;
+  const sockets::Address address(server.listen(
+      sockets::Address("127.0.0.1:0"), [&, released = release.get_future().share()](const Request& request) {
+        if (request.path == "/healthz") return at_once({200, "ok"});
+        const auto more = [&held, released, parts = 0](std::string& body) mutable {
+          if (parts == 300) ++held;
+          if (parts == 300) released.wait();
+          body.append(1000, static_cast<char>('a' + parts % 26));
+          return ++parts < 1000;
+        };
+        return Reply{.look = [more] { return Response{.more = more}; }};
+      }));
+  std::array<std::future<Response>, 2> large;
+  for (auto& one : large) one = std::async(std::launch::async, [&] { return fetch(address, "/large"); });
+  for (const auto deadline = support::Clock::now() + 60s; held < 2 && support::Clock::now() < deadline;)
+    std::this_thread::yield();
+  EXPECT_EQ(fetch(address, "/healthz").body, "ok");
+  release.set_value();
+  for (auto& one : large) {
+    const std::string body = one.get().body;
+    EXPECT_EQ(std::pair(body.size(), body.back()),
+              std::pair(std::size_t{1'000'000}, static_cast<char>('a' + 999 % 26)));
+  }
 }
 
 TEST(Client, GivesUpOnAServerThatNeverAnswers) {

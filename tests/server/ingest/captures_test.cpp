@@ -53,6 +53,7 @@ TEST(Splits, AnyWayOfReadingGivesTheSameReport) {
 class Kernels : public testing::TestWithParam<Kernel> {};
 INSTANTIATE_TEST_SUITE_P(Portable, Kernels, testing::Values(Kernel::portable));
 INSTANTIATE_TEST_SUITE_P(Avx2, Kernels, testing::Values(Kernel::avx2));
+INSTANTIATE_TEST_SUITE_P(Neon, Kernels, testing::Values(Kernel::neon));
 
 /// Lists of every length and some that differ in one UID only, in runs and taking turns, against sums made here.
 TEST_P(Kernels, EachGivesThePlainSums) {
@@ -85,6 +86,38 @@ TEST_P(Kernels, EachGivesThePlainSums) {
     ASSERT_EQ(agent.series.size(), expected.size());
     for (const mock::Series& series : agent.series)
       EXPECT_EQ(figures(series), figures(expected[series.uid])) << series.name;
+  }
+}
+
+/// Long runs of lists that are apart, that overlap and that repeat a UID, with jobs between them. A listener turns the
+/// fast paths off, so its report is the plain path's.
+TEST_P(Kernels, TheCacheChangesNoFigureAndNoHistory) {
+  if (GetParam() != Kernel::portable && GetParam() != best_kernel()) GTEST_SKIP() << "this processor lacks the kernel";
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    std::mt19937 random(seed);
+    const auto order = static_cast<ByteOrder>(seed % 2);
+    Buffer stream = synthetic::introduction(120, order);
+    protocol::Writer out(stream, order);
+    std::vector<std::vector<Sample>> lists(4);
+    for (std::size_t list = 0; list < lists.size(); ++list) {
+      for (std::size_t i = 0; i < 1 + (seed + 11 * list) % 40; ++i)
+        lists[list].push_back({static_cast<protocol::Uid>(list % 3 * 40 + i)});
+    }
+    if (seed % 5 == 0) lists[1].push_back(lists[1].front());
+    for (std::uint64_t time = 0; time < 3000; ++time) {
+      // The first three lists run alone and then in turn; the fourth overlaps the first.
+      std::vector<Sample>& samples = lists[random() % 300 == 0 ? 3 : time < 1500 ? time / 500 : time % 3];
+      for (Sample& sample : samples) sample.value = static_cast<std::uint32_t>(random());
+      if (random() % 400 == 0)
+        encode_job_capture(out, time, {static_cast<protocol::JobPhase>(random() % 2), 1}, samples);
+      if (random() % 200 == 0) encode_capture(out, time, std::span(samples).first(random() % samples.size()));
+      encode_capture(out, time, samples);
+    }
+    model::EventListener nobody;
+    const std::size_t points = seed % 3 * 8;
+    ASSERT_EQ(report_of(profile_of(stream, {{}, points, 10'000}, GetParam())),
+              report_of(profile_of(stream, {{}, points, 10'000, &nobody})))
+        << "seed " << seed;
   }
 }
 

@@ -31,9 +31,9 @@ class RecorderTest : public testing::Test {
 TEST_F(RecorderTest, KeepsTheBytesUnderAHarmlessNameAndOverwritesNothing) {
   const auto first = record("../a b", "first");
   const auto second = record("../a b", "second, and cut", 6);
-  EXPECT_THAT(first->path, testing::MatchesRegex(folder + "/[0-9]{8}T[0-9]{6}Z-agent0007-___a_b-12.pipe"));
-  EXPECT_EQ(support::read_text(first->path), "first");
-  EXPECT_EQ(support::read_text(second->path), "second");
+  EXPECT_THAT(first->path(), testing::MatchesRegex(folder + "/[0-9]{8}T[0-9]{6}Z-agent0007-___a_b-12.pipe"));
+  EXPECT_EQ(support::read_text(first->path()), "first");
+  EXPECT_EQ(support::read_text(second->path()), "second");
   EXPECT_EQ(failures, 0);
 }
 

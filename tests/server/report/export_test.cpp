@@ -13,7 +13,7 @@ TEST(Csv, ASampleIsScaledAndNamesStayText) {
       .categories = {{"Npu", {{.uid = 4, .max_uid = 5, .name = " =a,\"b\"", .units = "W", .multiplier = 0.5}}}}}));
   const std::vector<protocol::Sample> samples{{5, 3}};
   exporter->begin_agent(2);
-  const model::CounterDescriptions descriptions(directory);
+  const model::CounterDescriptions descriptions(directory.directory());
   exporter->on_directory(descriptions);
   exporter->on_capture({70, protocol::JobMark{protocol::JobPhase::after, 9}, samples});
   EXPECT_EQ(text,

@@ -95,8 +95,9 @@ TEST(Judge, EachKindPassesAndFails) {
     std::string verdicts;
     for (const std::string& number : {value, std::to_string(std::stod(value) + 1)}) {
       for (const char* comparison : {" == ", " != ", " < ", " <= ", " > ", " >= "}) {
-        verdicts +=
-            judge(parse_condition(std::string(subject).append(comparison).append(number)), agent).passed ? 'y' : 'n';
+        verdicts += Judge(agent).judge(parse_condition(std::string(subject).append(comparison).append(number))).passed
+                        ? 'y'
+                        : 'n';
       }
     }
     EXPECT_EQ(verdicts,
@@ -104,11 +105,11 @@ TEST(Judge, EachKindPassesAndFails) {
               "nyyynn")
         << subject;
   }
-  const Judgement glob = judge(parse_condition("layer conv* p99 < 1.5ms"), agent);
+  const Judgement glob = Judge(agent).judge(parse_condition("layer conv* p99 < 1.5ms"));
   EXPECT_FALSE(glob.passed);
   EXPECT_EQ(glob.seen, "2.00 ms (2000000 ns) for \"conv2\"");
-  EXPECT_THAT(judge(parse_condition("counter Bussy total >= 0"), agent).seen, HasSubstr("did you mean \"Busy\""));
-  EXPECT_THAT(judge(parse_condition("counter Busy core 2 total >= 0"), agent).seen, HasSubstr("no core 2"));
+  EXPECT_THAT(Judge(agent).judge(parse_condition("counter Bussy total >= 0")).seen, HasSubstr("did you mean \"Busy\""));
+  EXPECT_THAT(Judge(agent).judge(parse_condition("counter Busy core 2 total >= 0")).seen, HasSubstr("no core 2"));
 }
 
 TEST(Judge, NothingPassesForWantOfData) {
@@ -116,9 +117,9 @@ TEST(Judge, NothingPassesForWantOfData) {
   for (const char* text :
        {"counter c0 total == 0", "counter c0 max < 5", "counter c0 samples < 5", "layer * p99 < 1s", "inferences == 0",
         "inferences < 5", "captures <= 5", "jobs mean < 1s", "device * cores >= 0"}) {
-    EXPECT_FALSE(judge(parse_condition(text), silent).passed) << text;
+    EXPECT_FALSE(Judge(silent).judge(parse_condition(text)).passed) << text;
   }
-  EXPECT_TRUE(judge(parse_condition("counter c0 samples == 0"), silent).passed);
+  EXPECT_TRUE(Judge(silent).judge(parse_condition("counter c0 samples == 0")).passed);
 }
 
 class RunnerTest : public testing::Test {

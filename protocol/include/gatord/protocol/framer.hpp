@@ -51,7 +51,7 @@ class Framer {
   }
 
   /// Right after `next`: lets a fast path take packets off the front of `input` in place. `take` gets the input and
-  /// gives a size. It must take only whole packets, whose header and length equal those of one that `next` has given.
+  /// gives a size. It must take only whole packets, which `next` would give, and which have no sequence number.
   template <class Take>
   void lend(Bytes& input, Take&& take) {
     assert(pending().empty() && !failure_);

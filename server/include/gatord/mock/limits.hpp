@@ -23,6 +23,7 @@ struct Limits {
   std::size_t keep_agents = 10000;  ///< Agents that have left and stay in the report.
   std::chrono::nanoseconds handshake_timeout = std::chrono::seconds(10);
   std::chrono::nanoseconds peer_timeout = std::chrono::seconds(60);  ///< For a TCP peer whose machine stops answering.
+  std::uint64_t keep_memory = 256U << 20;                            ///< Bytes, for the agents that have left.
 };
 
 /// Throws std::runtime_error, naming the member, for a limit under which nothing could work.

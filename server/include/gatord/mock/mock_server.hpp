@@ -44,7 +44,8 @@ struct Options {
   /// How many points `Series::history` may have.
   std::size_t history_points = 0;
 
-  /// Called on the server's threads, so it must not block or call the server. What it throws is ignored.
+  /// Called on the server's threads, one call at a time, so it must not block or call the server. What it throws is
+  /// ignored.
   std::function<void(protocol::Severity, const std::string&)> log;
 
   /// Has no effect.
@@ -61,7 +62,7 @@ struct Outcome {
 
 std::ostream& operator<<(std::ostream& out, const Outcome& outcome);
 
-/// The server, on a thread of its own. Any thread may call any function.
+/// The server, on threads of its own. Any thread may call any function.
 class MockServer {
  public:
   /// Listens before it returns. Throws std::runtime_error for a bad address, command file, folder or limit.
@@ -77,6 +78,11 @@ class MockServer {
   [[nodiscard]] std::uint16_t port() const;
 
   [[nodiscard]] Snapshot snapshot() const;
+  /// Far cheaper with many agents: those that are connected may lack their series, jobs and timelines, but for the
+  /// number of inferences.
+  [[nodiscard]] Snapshot overview() const;
+  /// One agent's snapshot, or null.
+  [[nodiscard]] std::shared_ptr<const Agent> find_agent(AgentId id) const;
 
   /// Carries out one line of a command file, for one agent or for all that are connected.
   /// EXPECT and AWAIT fall back on the agent that left last. Throws std::invalid_argument for a line with bad syntax.
@@ -85,6 +91,16 @@ class MockServer {
   /// `send` in steps, for callers that must not block: call the function until it gives an outcome.
   using Pending = std::function<std::optional<Outcome>()>;
   [[nodiscard]] Pending begin(std::string_view line, std::optional<AgentId> agent = {});
+
+  /// `begin`, for an event loop. It is worth looking again only after a change, and at `wake_time`.
+  struct Wait {
+    Pending look;
+    std::function<std::chrono::steady_clock::time_point()> wake_time;
+  };
+  [[nodiscard]] Wait begin_wait(std::string_view line, std::optional<AgentId> agent = {});
+  /// Calls the function once, at the next change, on one of the server's threads; unless it is destroyed before. It
+  /// must not block or call the server. Ask first and look afterwards, and no change is missed.
+  void on_next_change(std::weak_ptr<const std::function<void()>> wake) const;
 
   /// Waits for a condition of the kind that EXPECT takes, such as `inferences >= 10`.
   [[nodiscard]] Outcome wait_for(std::string_view condition, Duration timeout, std::optional<AgentId> agent = {});
@@ -100,6 +116,9 @@ class MockServer {
   /// Stops listening, takes in what has arrived, closes every connection and flushes the recordings.
   /// A real Arm NN application that is still running aborts on that.
   Snapshot stop();
+
+  /// For a process that has run out of memory: writes what waits to be recorded. The process must end afterwards.
+  void salvage_recordings();
 
  private:
   friend class net::Monitor;

@@ -64,7 +64,7 @@ inline bool TimelineReader::take_whole(const protocol::SpanMessages& messages) {
 
 void TimelineReader::take(const protocol::Label& label) {
   label_table_.declare(label);
-  wake(label.guid);
+  wake(for_label_, label.guid);
 }
 
 inline void TimelineReader::take(const protocol::Event& event) {
@@ -72,7 +72,7 @@ inline void TimelineReader::take(const protocol::Event& event) {
   newest_event_ = event;
   newest_event_claimed_ = false;
   ++events_;
-  wake(event.guid);
+  wake(for_event_, event.guid);
 }
 
 inline void TimelineReader::take(const Link& link) {
@@ -112,12 +112,12 @@ Term TimelineReader::type_of(Guid entity) {
 
 inline void TimelineReader::attach_label(const Link& link) {
   const Term key = label_table_.term<Term::type>(link.attribute);
-  if (key == Term::undeclared && link.attribute != 0) return wait_for(link.attribute, link);
+  if (key == Term::undeclared && link.attribute != 0) return wait_for(for_label_, link.attribute, link);
   if (key != Term::type && key != Term::name && key != Term::backend_id) return;
   const Term value = label_table_.term<Term::execution>(link.tail);
   if (value == Term::undeclared) {
     label_table_.report_missing();
-    return wait_for(link.tail, link);
+    return wait_for(for_label_, link.tail, link);
   }
 
   if (key == Term::type)
@@ -127,7 +127,7 @@ inline void TimelineReader::attach_label(const Link& link) {
   else if (workloads_.contains(link.head))
     workloads_.set_backend(link.head, figures_.backend(label_table_.use(link.tail)));
   else if (type_of(link.head) == Term::undeclared)
-    wait_for(link.head, link);
+    wait_for(for_type_, link.head, link);
 }
 
 inline void TimelineReader::set_type(Guid entity, Term type, Guid label) {
@@ -142,7 +142,7 @@ inline void TimelineReader::set_type(Guid entity, Term type, Guid label) {
   }
   // Links first: one of them may be what says whose span this is.
   if (waiting_links_ != 0) {
-    retry(entity);
+    retry(for_type_, entity);
     span = spans_.find(entity);
   }
   if (span != nullptr) spans_.close_if_whole(entity, *span);
@@ -170,7 +170,7 @@ void TimelineReader::add_structure(Guid entity, Term type) {
       workloads_.network_started(load->network);
   }
   if (known.has_name && type_of(entity) == type) set_name(entity, known.name);
-  wake(entity);
+  if (type_of(entity) == type) wake(for_type_, entity);
 }
 
 void TimelineReader::set_name(Guid entity, Guid label) {
@@ -193,12 +193,12 @@ inline void TimelineReader::retain(const Link& link) {
   const Term head = type_of(link.head);
   const Term tail = span != nullptr ? span->type : type_of(link.tail);
   if (head == Term::inference || tail == Term::other) return;
-  if (tail == Term::undeclared) return wait_for(link.tail, link);
+  if (tail == Term::undeclared) return wait_for(for_type_, link.tail, link);
   if (head == Term::undeclared) {
     if (tail == Term::layer) workloads_.note_gap(figures_.network_of(networks_.find_layer(link.tail)->index));
     if (tail == Term::workload) workloads_.note_gap_at(link.tail);
     if (tail == Term::inference && networks_.has_forgotten()) report_limit("loads of one network in use", limit_ / 4);
-    return wait_for(link.head, link);
+    return wait_for(for_type_, link.head, link);
   }
   if (head == Term::layer && tail == Term::workload) {
     link_workload(link);
@@ -242,7 +242,7 @@ inline void TimelineReader::retain_execution(const Link& link, OpenSpan& executi
   }
   if (attribute != Term::execution_of) {
     const Term head = type_of(link.head);
-    if (head == Term::undeclared) wait_for(link.head, link);
+    if (head == Term::undeclared) wait_for(for_type_, link.head, link);
     if (head != Term::workload) return;
   }
   execution.has_owner = true;
@@ -252,7 +252,7 @@ inline void TimelineReader::retain_execution(const Link& link, OpenSpan& executi
 
 inline void TimelineReader::stamp(const Link& link) {
   protocol::Event event;
-  if (!claim_event(link.tail, event)) return wait_for(link.tail, link);
+  if (!claim_event(link.tail, event)) return wait_for(for_event_, link.tail, link);
   Term phase = label_table_.class_term(link.attribute);
   if (phase != Term::start && phase != Term::end && phase != Term::undeclared) return;
 
@@ -302,38 +302,38 @@ void TimelineReader::shelve_event() {
   loose_events_[newest_event_.guid] = {newest_event_, events_};
 }
 
-void TimelineReader::wait_for(Guid missing, const Link& link) {
+void TimelineReader::wait_for(WaitingLinks& waiting, Guid missing, const Link& link) {
   if (waiting_links_ >= limit_) {
     report_limit("links to undeclared GUIDs", limit_);
-    stop_waiting(older_half(waiting_));
+    for (WaitingLinks* each : {&for_label_, &for_event_, &for_type_}) stop_waiting(*each, older_half(*each));
   }
-  waiting_.try_emplace(missing, Waiting{findings_.packet_offset(), {}}).first->second.links.push_back(link);
+  waiting.try_emplace(missing, Waiting{findings_.packet_offset(), {}}).first->second.links.push_back(link);
   ++waiting_links_;
 }
 
-void TimelineReader::retry(Guid arrived) {
-  const auto found = waiting_.find(arrived);
-  if (found == waiting_.end()) return;
+void TimelineReader::retry(WaitingLinks& waiting, Guid arrived) {
+  const auto found = waiting.find(arrived);
+  if (found == waiting.end()) return;
   const std::vector<Link> links = std::move(found->second.links);
-  waiting_.erase(found);
+  waiting.erase(found);
   waiting_links_ -= links.size();
   ++retries_;
   for (const Link& link : links) apply(link);
   --retries_;
 }
 
-void TimelineReader::stop_waiting(const std::vector<Guid>& guids) {
+void TimelineReader::stop_waiting(WaitingLinks& waiting, const std::vector<Guid>& guids) {
   for (const Guid guid : guids) {
-    const Waiting& waiting = waiting_.at(guid);
+    const auto& [age, links] = waiting.at(guid);
     // A retention link may just have come after its span was closed. If it mattered, an execution is unattributed.
-    const LinkKind kind = waiting.links.front().kind;
+    const LinkKind kind = links.front().kind;
     if (kind != LinkKind::retention) {
-      findings_.add_earlier({Code::undeclared_entity, waiting.age, fmt::format("{} relationship", name_of(kind)),
+      findings_.add_earlier({Code::undeclared_entity, age, fmt::format("{} relationship", name_of(kind)),
                              fmt::format("GUID {}, which is missing", guid), "a declared GUID"},
-                            waiting.links.size());
+                            links.size());
     }
-    waiting_links_ -= waiting.links.size();
-    waiting_.erase(guid);
+    waiting_links_ -= links.size();
+    waiting.erase(guid);
   }
 }
 
@@ -341,7 +341,8 @@ void TimelineReader::finish() {
   workloads_.close_load();
   spans_.close_all();
   workloads_.release_parked();
-  stop_waiting(oldest_first(waiting_, waiting_.size()));
+  for (WaitingLinks* each : {&for_label_, &for_event_, &for_type_})
+    stop_waiting(*each, oldest_first(*each, each->size()));
 }
 
 }  // namespace gatord::ingest

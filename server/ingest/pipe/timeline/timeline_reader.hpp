@@ -79,12 +79,14 @@ class TimelineReader {
   OpenSpan* span_of(Guid entity);
 
   void report_limit(const char* table, std::size_t limit);
-  void wait_for(Guid missing, const Link& link);
-  void wake(Guid arrived) {
-    if (waiting_links_ != 0) retry(arrived);
+  /// A link waits for a GUID to be declared as one kind of thing, so whatever wakes it also lets it move on.
+  using WaitingLinks = GuidMap<Waiting>;
+  void wait_for(WaitingLinks& waiting, Guid missing, const Link& link);
+  void wake(WaitingLinks& waiting, Guid arrived) {
+    if (waiting_links_ != 0) retry(waiting, arrived);
   }
-  void retry(Guid arrived);
-  void stop_waiting(const std::vector<Guid>& guids);
+  void retry(WaitingLinks& waiting, Guid arrived);
+  void stop_waiting(WaitingLinks& waiting, const std::vector<Guid>& guids);
 
   std::size_t limit_;
   bool fast_path_;
@@ -109,7 +111,9 @@ class TimelineReader {
   GuidMap<LooseEvent> loose_events_;
   std::uint64_t events_ = 0;
 
-  GuidMap<Waiting> waiting_;
+  WaitingLinks for_label_;
+  WaitingLinks for_event_;
+  WaitingLinks for_type_;
   std::size_t waiting_links_ = 0;
   int retries_ = 0;  ///< Under way.
 };

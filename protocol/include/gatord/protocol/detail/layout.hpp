@@ -18,6 +18,11 @@ struct CaptureLayout {
 };
 static_assert(CaptureLayout::samples == 16 && CaptureLayout::value_in_sample + 4 == sample_size);
 
+struct JobCaptureLayout {
+  static constexpr std::size_t object_id = CaptureLayout::timestamp + 8;
+  static constexpr std::size_t samples = object_id + 8;
+};
+
 // Timeline messages with 8-byte GUIDs and attributes. Each begins with its id, of 4 bytes.
 
 struct LabelLayout {

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "gatord/protocol/directory.hpp"
+
+namespace gatord::model {
+
+/// Lets agents with equal directories share one. It keeps none alive. Any thread may use it.
+class DirectoryPool {
+ public:
+  std::shared_ptr<const protocol::Directory> share(protocol::Directory directory);
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<std::size_t, std::weak_ptr<const protocol::Directory>> by_hash_;
+  std::size_t sweep_at_ = 0;
+};
+
+}  // namespace gatord::model

@@ -1,0 +1,66 @@
+#include "server/model/memory.hpp"
+
+#include <string>
+#include <vector>
+
+namespace gatord::model {
+namespace {
+
+/// A short text lies inside its string.
+template <class... Texts>
+std::size_t on_heap(const Texts&... texts) {
+  constexpr std::size_t overhead = 16;
+  return ((texts.capacity() > std::string().capacity() ? texts.capacity() + overhead : 0) + ...);
+}
+
+template <class Item, class Extra>
+std::size_t all_of(const std::vector<Item>& items, Extra extra) {
+  std::size_t size = items.capacity() * sizeof(Item);
+  for (const Item& item : items) size += extra(item);
+  return size;
+}
+
+constexpr auto its_name = [](const auto& item) { return on_heap(item.name); };
+
+}  // namespace
+
+std::size_t memory_of(const mock::Series& series) {
+  return sizeof series + series.history.capacity() * sizeof(mock::HistoryPoint) +
+         on_heap(series.name, series.category, series.units, series.device, series.counter_set, series.qualifier);
+}
+
+std::size_t memory_of(const protocol::Directory& directory) {
+  const auto texts = [](const protocol::Counter& counter) {
+    return on_heap(counter.name, counter.description, counter.units);
+  };
+  return all_of(directory.devices, its_name) + all_of(directory.counter_sets, its_name) +
+         all_of(directory.categories,
+                [&](const auto& category) { return its_name(category) + all_of(category.counters, texts); });
+}
+
+std::size_t memory_of(const mock::Agent& agent) {
+  const mock::Timeline& timeline = agent.timeline;
+  const protocol::Metadata& metadata = agent.metadata;
+  constexpr std::size_t per_incomplete_layer = 256;
+  return sizeof agent +
+         on_heap(agent.source, agent.recording, metadata.info, metadata.hardware_version, metadata.software_version,
+                 metadata.process_name) +
+         metadata.packet_versions.capacity() * sizeof(protocol::PacketVersion) +
+         (agent.selection ? agent.selection->uids.capacity() * sizeof(protocol::Uid) : 0) +
+         all_of(agent.series, [](const mock::Series& series) { return memory_of(series) - sizeof series; }) +
+         all_of(agent.jobs.recent,
+                [](const mock::Job& job) { return job.values.capacity() * sizeof(mock::Job::Value); }) +
+         all_of(timeline.networks, its_name) +
+         all_of(timeline.layers, [](const mock::Layer& layer) { return on_heap(layer.name, layer.backend); }) +
+         all_of(timeline.layers_by_name, its_name) + all_of(timeline.other_spans, its_name) +
+         timeline.incomplete_layers.size() * per_incomplete_layer +
+         all_of(agent.findings,
+                [](const mock::Finding& finding) {
+                  return on_heap(finding.problem.field, finding.problem.seen, finding.problem.allowed);
+                }) +
+         all_of(agent.expectations,
+                [](const mock::Expectation& line) { return on_heap(line.text, line.expected, line.seen); }) +
+         all_of(agent.unreached, [](const mock::UnreachedLine& line) { return on_heap(line.text); });
+}
+
+}  // namespace gatord::model

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "gatord/mock/limits.hpp"
+#include "gatord/mock/snapshot.hpp"
+#include "server/model/agent_model.hpp"
+#include "server/net/departed_peers.hpp"
+#include "server/net/session.hpp"
+
+namespace gatord::net {
+
+/// Who is connected and who has gone. Any thread may ask; snapshots are made on the thread that asks, one agent at a
+/// time, so they hold up no other agent.
+class Roster {
+ public:
+  using AgentPointer = std::shared_ptr<const mock::Agent>;
+
+  explicit Roster(const mock::Limits& limits) : departed_(limits.keep_agents, limits.keep_memory) {}
+
+  void add(std::shared_ptr<Session> session);
+  /// Puts an agent's final snapshot in the place of its session.
+  void depart(const AgentPointer& agent);
+  void reject(mock::Rejection rejection);
+  void count_bytes(std::size_t size) { bytes_.fetch_add(size, std::memory_order_relaxed); }
+  void count_failed_recording() { ++failed_recordings_; }
+
+  [[nodiscard]] mock::Snapshot snapshot(model::AgentModel::Detail detail) const;
+
+  struct Counts {
+    std::uint64_t connected;
+    std::uint64_t left;
+  };
+  [[nodiscard]] Counts counts() const;
+
+  /// The one agent or all, as far as they are connected.
+  [[nodiscard]] std::vector<std::shared_ptr<Session>> sessions(std::optional<mock::AgentId> id) const;
+  /// That agent, or else the one that left last. Null if there is none.
+  [[nodiscard]] AgentPointer departed(std::optional<mock::AgentId> id) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<mock::AgentId, std::shared_ptr<Session>> sessions_;
+  DepartedPeers departed_;
+  std::atomic<std::uint64_t> bytes_ = 0;
+  std::atomic<std::uint64_t> failed_recordings_ = 0;
+};
+
+}  // namespace gatord::net

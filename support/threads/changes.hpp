@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <set>
+
+namespace gatord::support {
+
+/// Wakes those who wait for something to change. Announcing a change costs one load while nobody waits.
+class Changes {
+ public:
+  using Wake = std::function<void()>;
+
+  /// Calls the function once, on the thread of the next change, unless it has been destroyed by then. Ask first and
+  /// look afterwards, and no change is missed.
+  void on_next(std::weak_ptr<const Wake> wake);
+
+  void announce() {
+    if (anyone_waits_) wake_all();
+  }
+
+ private:
+  void wake_all();
+
+  std::mutex mutex_;
+  std::set<std::weak_ptr<const Wake>, std::owner_less<>> waiting_;
+  std::size_t sweep_at_ = 0;
+  std::atomic<bool> anyone_waits_ = false;
+};
+
+}  // namespace gatord::support
