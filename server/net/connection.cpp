@@ -25,6 +25,8 @@ namespace {
 
 /// What a connection may take of the hub's thread before its socket is empty again.
 constexpr support::Duration short_time = 500us;
+/// What it may have read last, to have a turn there while that thread is busy.
+constexpr std::size_t quiet_read = 512;
 
 }  // namespace
 
@@ -33,6 +35,7 @@ Connection::Connection(Hub& hub, sockets::Socket socket, std::shared_ptr<Session
       session_(std::move(session)),
       socket_(std::move(socket)),
       descriptor_(socket_.native_handle()),
+      protocol_(socket_.local_endpoint().protocol()),
       timer_(hub.io()),
       handshake_by_(Clock::now() + hub.context().options.limits.handshake_timeout) {}
 
@@ -53,15 +56,17 @@ void Connection::step() {
     sockets::ErrorCode ignored;
     bytes_to_drain_ = socket_.available(ignored) + (expects_bytes_in_transit_ ? most_in_transit : 0);
   }
-  if (session_->id() != 0 && (last_.spent > short_time || last_.large_packet || last_.large_model)) return go_away();
+  const script::Time now = Clock::now();
+  const bool may_be_long = last_.spent > short_time || last_.large_packet || last_.large_model;
+  if (session_->id() != 0 && (may_be_long || (last_read_size_ > quiet_read && hub_.is_busy(now)))) return go_away();
 
   const std::shared_ptr<Session> session = session_;
-  const script::Time now = Clock::now();
   std::unique_lock lock(session->mutex(), std::try_to_lock);
   // Someone is taking a snapshot.
   if (!lock) return wake_at(now + 200us);
   Turn turn = take_turn(hub_.read_buffer(), now);
   lock.unlock();
+  hub_.count_turn(now, turn.spent);
   slow_when_away_ = false;
   conclude(std::move(turn));
 }
@@ -102,16 +107,18 @@ void Connection::receive(protocol::Bytes bytes) {
 void Connection::go_away() {
   using Pace = support::Workers::Pace;
   away_ = true;
-  hub_.decoders().submit(slow_when_away_ || last_.large_packet ? Pace::slow : Pace::quick,
-                         [self = shared_from_this()]() mutable {
-                           Turn turn = self->work_away();
-                           asio::io_context& io = self->hub_.io();
-                           asio::post(io, [self = std::move(self), turn = std::move(turn)]() mutable {
-                             self->away_ = false;
-                             self->slow_when_away_ = turn.spent > short_time;
-                             self->conclude(std::move(turn));
-                           });
-                         });
+  // Each write of a flood would wake the hub's thread for nothing.
+  if (last_.bytes >= sizeof(support::ReadBuffer) && writing_.empty()) socket_.release();
+  const Pace pace = slow_when_away_ || last_.large_packet ? Pace::slow : Pace::quick;
+  hub_.decoders().submit(pace, [&io = hub_.io(), self = shared_from_this()]() mutable {
+    Turn turn = self->work_away();
+    asio::post(io, [self = std::move(self), turn = std::move(turn)]() mutable {
+      self->away_ = false;
+      if (!self->socket_.is_open()) self->socket_.assign(self->protocol_, self->descriptor_);
+      self->slow_when_away_ = turn.spent > short_time;
+      self->conclude(std::move(turn));
+    });
+  });
 }
 
 Connection::Turn Connection::work_away() {
@@ -142,6 +149,7 @@ void Connection::conclude(Turn turn) {
   write_queued();
   if (last_.read == Turn::more_waits) turn.spent += last_.spent;
   last_ = turn;
+  if (turn.bytes > 0) last_read_size_ = turn.bytes;
 
   const script::Time now = Clock::now();
   if (turn.bytes >= short_read) last_large_read_ = now;
@@ -207,7 +215,7 @@ void Connection::drain_and_close(support::Duration grace) {
   if (close_by_ || !open()) return;
   session_->begin_closing();
   close_by_ = Clock::now() + grace;
-  expects_bytes_in_transit_ = grace > 0s && socket_.local_endpoint().protocol().family() != AF_UNIX;
+  expects_bytes_in_transit_ = grace > 0s && protocol_.family() != AF_UNIX;
   schedule();
 }
 

@@ -22,8 +22,8 @@ class Hub;
 ///
 /// The hub's thread takes only turns that are sure to be short. A connection that floods, is in the middle of a large
 /// packet or has a large model takes its turns *away*, on a decoding thread, and comes back when they are short again.
-/// So a quiet agent never waits behind a busy one. Only one turn is under way at a time, and all else happens on the
-/// hub's thread.
+/// While that thread is busy, so do all but the quiet ones. So a quiet agent never waits behind a busy one. Only one
+/// turn is under way at a time, and all else happens on the hub's thread.
 ///
 /// A connection has no read buffer: each turn borrows that of its thread, so an idle agent is cheap.
 class Connection : public std::enable_shared_from_this<Connection> {
@@ -58,7 +58,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     support::Duration spent{};
   };
 
-  [[nodiscard]] bool open() const { return socket_.is_open(); }
+  [[nodiscard]] bool open() const { return away_ || socket_.is_open(); }
   void step();
   /// Needs the session's lock.
   Turn take_turn(std::span<std::uint8_t> buffer, script::Time now);
@@ -77,6 +77,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::shared_ptr<Session> session_;
   sockets::Socket socket_;
   int descriptor_;  ///< For reading, which any thread may do.
+  sockets::Socket::protocol_type protocol_;
   sockets::Timer timer_;
   script::Time timer_set_for_ = script::Time::max();
   script::Time handshake_by_;
@@ -86,6 +87,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool away_ = false;
   bool wanted_back_ = false;  ///< Something asked for a turn while one was under way.
   Turn last_;                 ///< Its `spent` adds up the turns since the socket was last empty.
+  std::uint64_t last_read_size_ = 0;
   bool slow_when_away_ = false;
 
   std::optional<script::Time> close_by_;

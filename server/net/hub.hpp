@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <list>
@@ -47,6 +48,9 @@ class Hub {
 
   // For connections:
   std::span<std::uint8_t> read_buffer() { return std::span(read_buffer_->bytes).first(Connection::short_read); }
+  /// Whether turns have lately taken more than half of this thread's time.
+  [[nodiscard]] bool is_busy(script::Time now) const { return rested_at_ > now + std::chrono::milliseconds(1); }
+  void count_turn(script::Time began, support::Duration spent) { rested_at_ = std::max(rested_at_, began) + 2 * spent; }
   /// False if it rejected the connection instead.
   bool admit(Connection& connection);
   void reject(Connection& connection, const std::string& reason);
@@ -77,6 +81,7 @@ class Hub {
   std::map<mock::AgentId, std::shared_ptr<Connection>> agents_;
   std::map<mock::AgentId, sockets::Socket> leaving_;
   mock::AgentId last_id_ = 0;
+  script::Time rested_at_{};
   bool stopping_ = false;
   std::uint64_t last_rounds_ = 0;
 

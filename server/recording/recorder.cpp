@@ -80,14 +80,16 @@ void Recorder::append(const std::shared_ptr<File>& file, protocol::Bytes bytes) 
   {
     const std::lock_guard lock(mutex_);
     Chunks& queue = file->queue_;
-    if (bytes.size() < small_buffer && !queue.empty() &&
+    if (bytes.size() < large_buffer && !queue.empty() &&
         queue.back().capacity() - queue.back().size() >= bytes.size()) {
       queue.back().insert(queue.back().end(), bytes.begin(), bytes.end());
       return;
     }
     if (bytes.size() >= large_buffer && !spare_.empty()) chunk.splice(chunk.end(), spare_, spare_.begin());
   }
-  if (chunk.empty()) chunk.emplace_back().reserve(std::max(bytes.size(), small_buffer));
+  // The further behind the disk is, the more goes into one write.
+  const std::size_t room = std::clamp<std::size_t>(file->queued_bytes_, small_buffer, 4 * large_buffer);
+  if (chunk.empty()) chunk.emplace_back().reserve(std::max(bytes.size(), room));
   chunk.front().assign(bytes.begin(), bytes.end());
   file->queued_bytes_ += chunk.front().capacity();
   queued_bytes_ += chunk.front().capacity();
