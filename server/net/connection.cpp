@@ -25,7 +25,7 @@ namespace {
 
 /// What a connection may take of the hub's thread before its socket is empty again.
 constexpr support::Duration short_time = 500us;
-/// What it may have read last, to have a turn there while that thread is busy.
+/// What it may have read last, to count as quiet.
 constexpr std::size_t quiet_read = 512;
 
 }  // namespace
@@ -183,6 +183,7 @@ void Connection::wake_when_readable() {
   if (std::exchange(waits_for_input_, true)) return;
   socket_.async_wait(sockets::Socket::wait_read, [self = shared_from_this()](sockets::ErrorCode /*cancelled*/) {
     self->waits_for_input_ = false;
+    if (self->last_read_size_ > quiet_read) return self->hub_.line_up(self);
     self->step();
   });
 }

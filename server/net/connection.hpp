@@ -35,6 +35,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   /// Asks for a turn.
   void schedule();
+  /// Has one now.
+  void step();
 
   /// Reads what has arrived, and for at most `grace` what keeps arriving; then closes.
   void drain_and_close(support::Duration grace);
@@ -59,7 +61,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
   };
 
   [[nodiscard]] bool open() const { return away_ || socket_.is_open(); }
-  void step();
   /// Needs the session's lock.
   Turn take_turn(std::span<std::uint8_t> buffer, script::Time now);
   void receive(protocol::Bytes bytes);

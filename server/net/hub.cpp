@@ -15,6 +15,8 @@ using protocol::Severity;
 
 /// How long a stop keeps reading from an agent that keeps sending.
 constexpr support::Duration drain_grace = std::chrono::milliseconds(500);
+/// How long the line is served before the sockets are looked at again.
+constexpr support::Duration line_slice = std::chrono::microseconds(100);
 
 }  // namespace
 
@@ -79,6 +81,19 @@ void Hub::reject(Connection& connection, const std::string& reason) {
   changes_.announce();
   pending_.erase(pending_positions_.extract(&connection).mapped());
   finish_if_idle();
+}
+
+void Hub::line_up(std::shared_ptr<Connection> connection) {
+  if (line_.empty()) post(io_, [this] { serve_line(); });
+  line_.push_back(std::move(connection));
+}
+
+void Hub::serve_line() {
+  for (const auto until = support::Clock::now() + line_slice; !line_.empty() && support::Clock::now() < until;) {
+    line_.front()->step();
+    line_.pop_front();
+  }
+  if (!line_.empty()) post(io_, [this] { serve_line(); });
 }
 
 void Hub::wake(mock::AgentId id) {

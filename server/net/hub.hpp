@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <list>
 #include <map>
 #include <memory>
@@ -51,6 +52,8 @@ class Hub {
   /// Whether turns have lately taken more than half of this thread's time.
   [[nodiscard]] bool is_busy(script::Time now) const { return rested_at_ > now + std::chrono::milliseconds(1); }
   void count_turn(script::Time began, support::Duration spent) { rested_at_ = std::max(rested_at_, began) + 2 * spent; }
+  /// For a connection that is not quiet: it has its turn after others like it, and the quiet ones go in between.
+  void line_up(std::shared_ptr<Connection> connection);
   /// False if it rejected the connection instead.
   bool admit(Connection& connection);
   void reject(Connection& connection, const std::string& reason);
@@ -61,6 +64,7 @@ class Hub {
 
  private:
   void accept(sockets::Socket socket, std::string peer);
+  void serve_line();
   void judge(Session& session);
   void accept_last();
   void finish_if_idle();
@@ -80,6 +84,7 @@ class Hub {
   std::map<const Connection*, decltype(pending_)::iterator> pending_positions_;
   std::map<mock::AgentId, std::shared_ptr<Connection>> agents_;
   std::map<mock::AgentId, sockets::Socket> leaving_;
+  std::deque<std::shared_ptr<Connection>> line_;
   mock::AgentId last_id_ = 0;
   script::Time rested_at_{};
   bool stopping_ = false;
