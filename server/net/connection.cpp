@@ -25,8 +25,6 @@ namespace {
 
 /// What a connection may take of the hub's thread before its socket is empty again.
 constexpr support::Duration short_time = 500us;
-/// What it may have read last, to count as quiet.
-constexpr std::size_t quiet_read = 512;
 
 }  // namespace
 
@@ -57,8 +55,9 @@ void Connection::step() {
     bytes_to_drain_ = socket_.available(ignored) + (expects_bytes_in_transit_ ? most_in_transit : 0);
   }
   const script::Time now = Clock::now();
-  const bool may_be_long = last_.spent > short_time || last_.large_packet || last_.large_model;
-  if (session_->id() != 0 && (may_be_long || (last_read_size_ > quiet_read && hub_.is_busy(now)))) return go_away();
+  // The time of a quiet turn says nothing: it is long only if the system ran something else in the middle of it.
+  const bool takes_too_much = !is_quiet() && (last_.spent > short_time || hub_.is_busy(now));
+  if (session_->id() != 0 && (takes_too_much || last_.large_packet || last_.large_model)) return go_away();
 
   const std::shared_ptr<Session> session = session_;
   std::unique_lock lock(session->mutex(), std::try_to_lock);
@@ -183,7 +182,7 @@ void Connection::wake_when_readable() {
   if (std::exchange(waits_for_input_, true)) return;
   socket_.async_wait(sockets::Socket::wait_read, [self = shared_from_this()](sockets::ErrorCode /*cancelled*/) {
     self->waits_for_input_ = false;
-    if (self->last_read_size_ > quiet_read) return self->hub_.line_up(self);
+    if (!self->is_quiet()) return self->hub_.line_up(self);
     self->step();
   });
 }

@@ -61,6 +61,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   };
 
   [[nodiscard]] bool open() const { return away_ || socket_.is_open(); }
+  [[nodiscard]] bool is_quiet() const { return last_read_size_ <= 512; }
   /// Needs the session's lock.
   Turn take_turn(std::span<std::uint8_t> buffer, script::Time now);
   void receive(protocol::Bytes bytes);
