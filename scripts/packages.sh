@@ -10,7 +10,7 @@ test_packages=(libgtest-dev libgmock-dev 'libarmnn-cpuref-backend[0-9]+' libarmn
 bench_packages=(libbenchmark-dev python3-pytest)
 lint_packages=(clang-format clang-tidy shellcheck pyflakes3)
 fuzz_packages=(clang libclang-rt-dev)
-aarch64_packages=(g++-aarch64-linux-gnu qemu-user googletest)
+aarch64_packages=(g++-aarch64-linux-gnu qemu-user googletest python3-pytest)
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 2
 jobs=${JOBS:-$(nproc)}

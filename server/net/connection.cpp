@@ -75,7 +75,8 @@ Connection::Turn Connection::take_turn(std::span<std::uint8_t> buffer, script::T
   if (!session_->pause(now)) {
     const ssize_t size = ::recv(descriptor_, buffer.data(), buffer.size(), MSG_DONTWAIT);
     // A reset comes only after all that the peer sent, so it is an end like any other.
-    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR)) return {Turn::end};
+    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
+      return {.read = Turn::end, .output = session_->take_output()};
     turn.bytes = static_cast<std::size_t>(std::max<ssize_t>(size, 0));
     turn.read = size < 0 ? Turn::nothing : turn.bytes >= Connection::short_read ? Turn::more_waits : Turn::some;
     receive(buffer.first(turn.bytes));
@@ -142,10 +143,11 @@ Connection::Turn Connection::work_away() {
 
 void Connection::conclude(Turn turn) {
   if (!open()) return;
-  if (turn.read == Turn::end) return end(Ending::by_agent);
-  hub_.changes().announce();
+  // Also at the end: a peer that has closed only its own direction still gets what was promised.
   protocol::Writer(queued_).bytes(std::exchange(turn.output, {}));
   write_queued();
+  if (turn.read == Turn::end) return end(Ending::by_agent);
+  hub_.changes().announce();
   if (last_.read == Turn::more_waits) turn.spent += last_.spent;
   last_ = turn;
   if (turn.bytes > 0) last_read_size_ = turn.bytes;

@@ -82,7 +82,7 @@ protocol::Buffer Session::advance(script::Time now) {
     context_.log(Severity::warning, fmt::format("agent {}: {}", id_, warning));
   log_new_findings();
   if (Monitor* monitor = context_.monitor) monitor->on_data(id_, peer_, model_);
-  return std::exchange(outgoing_, {});
+  return take_output();
 }
 
 script::Time Session::wake_time() const {

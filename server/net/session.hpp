@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "gatord/mock/mock_server.hpp"
 #include "gatord/mock/snapshot.hpp"
@@ -74,6 +75,8 @@ class Session {
 
   /// Runs the command file as far as it goes, and tells the log and the monitor what is new. Gives the bytes to send.
   protocol::Buffer advance(script::Time now);
+  /// Those bytes alone.
+  protocol::Buffer take_output() { return std::exchange(outgoing_, {}); }
   [[nodiscard]] script::Time wake_time() const;
 
   /// When to ask again, if reading must pause for a STALL or for the recording. The first pause of that kind is logged.

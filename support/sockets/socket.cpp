@@ -72,6 +72,9 @@ Task connect(Socket& socket, Address address, support::Duration timeout) {
         if (const auto target = weak.lock(); target && !cancelled) (*target)->cancel(cancelled);
       });
       std::tie(error) = co_await socket.async_connect(endpoint, with_error);
+      // Asio 1.81 takes that refusal for a connection under way, and then reports success.
+      if (!error && address.kind() != Address::Kind::tcp) socket.remote_endpoint(error);
+      if (error == asio::error::not_connected) error = asio::error::no_buffer_space;
       if (!error) co_return prepare(socket, endpoint);
       socket.close();
       if (error == asio::error::no_buffer_space)

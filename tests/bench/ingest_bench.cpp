@@ -124,6 +124,7 @@ class Bench {
         options_.other_server.empty() ? "Every total was checked." : "Another server's totals are not checked.",
         table_.render({})));
     if (options_.other_server.empty() && wanted("shapes")) shapes();
+    if (options_.other_server.empty() && wanted("largest crowd")) largest_crowd();
   }
 
  private:
@@ -213,15 +214,31 @@ class Bench {
     support::print('\n' + table.render({}));
   }
 
-  void crowd(std::size_t agents) {
-    const std::string name = fmt::format("{} at once", agents);
-    if (!wanted(name)) return;
+  static Load hundred_captures() {
     Load load{.introduction = synthetic::introduction(8), .expectations = "EXPECT counter c7 total == 700\n"};
     protocol::Writer out(load.block);
     for (std::uint64_t time = 0; time < 100; ++time) {
       encode_capture(out, time,
                      std::vector<protocol::Sample>{{0, 0}, {1, 1}, {2, 2}, {3, 3}, {4, 4}, {5, 5}, {6, 6}, {7, 7}});
     }
+    return load;
+  }
+
+  /// Without the bare loop, which would take half of this process's descriptors.
+  void largest_crowd() const {
+    constexpr std::size_t spare_descriptors = 100;
+    const auto agents = std::min(most_agents, static_cast<std::size_t>(::sysconf(_SC_OPEN_MAX)) - spare_descriptors);
+    const Load load = hundred_captures();
+    OurServer server(scratch_, fmt::format("@gatord-bench-{}", ::getpid()), load.expectations, false);
+    drive(server.address(), load, agents);
+    support::print(fmt::format("\nThe largest crowd: {} agents at once, all exact, in {:.0f} MiB\n", agents,
+                               server.finish().peak_mib));
+  }
+
+  void crowd(std::size_t agents) {
+    const std::string name = fmt::format("{} at once", agents);
+    if (!wanted(name)) return;
+    const Load load = hundred_captures();
     const auto [greetings, loads] = measure(load, other_uses_tcp(), false, agents);
     add_row(name + ", until acknowledged", greetings, 0, 0);
     if (agents > 1) add_row(name + ", 100 captures each", loads, 0, 0);

@@ -88,6 +88,7 @@ OurServer::OurServer(const fs::path& scratch, const std::string& address, const 
                                    scratch / "report",
                                    "--control",
                                    scratch / "control"};
+  command.insert(command.end(), {"--max-agents", std::to_string(most_agents)});
   if (record) command.insert(command.end(), {"--record", scratch / "recordings"});
   pid_ = start_tool(command);
   while (!fs::exists(scratch / "ready")) {

@@ -12,6 +12,8 @@
 
 namespace gatord::bench {
 
+inline constexpr std::size_t most_agents = 50'000;
+
 /// The baseline: it acknowledges each of `agents` connections, and then reads them to their ends and does nothing else.
 /// With a `copy`, it also writes what it reads to that file.
 class BareLoop {

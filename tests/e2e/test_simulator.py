@@ -1,6 +1,7 @@
 """gatord-sim's play, replay and bridge, against a server written here."""
 
 import json
+import select
 import signal
 import socket
 import struct
@@ -204,3 +205,20 @@ def test_the_bridge_buffers_until_the_server_comes(bridge, serve):
     assert read_packet(application) == ACK
     hang_up(application)
     assert raw_sums(server.wait()["agents"][0]) == {"c0": 9}
+
+
+def test_agents_wait_for_room_in_the_backlog_of_a_unix_socket(spawn):
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind("socket")
+        listener.listen(0)
+        listener.settimeout(DEADLINE)
+        simulator = spawn(SIM, "play", "--connect", "unix:socket", "--agents", 20)
+        # The backlog stays full until the simulator has had to wait.
+        until(
+            lambda: (
+                "\nState:\tR" not in Path(f"/proc/{simulator.pid}/status").read_text()
+                and select.select([listener], [], [], 0)[0]
+            )
+        )
+        peers = [listener.accept()[0] for _ in range(20)]
+    assert {read_packet(peer)[8:12] for peer in peers} == {b"4TIE"}
