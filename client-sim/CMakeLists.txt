@@ -1,6 +1,17 @@
+gatord_library(agent FOLDERS client-sim/agent OPTIMIZE 1
+  HEADERS client-sim/agent/include/gatord/agent.h client-sim/agent/include/gatord/agent.hpp
+  PUBLIC gatord::protocol gatord::transport)
+# GCC looks through Asio's recycling allocator, and takes its two ends for a mismatch.
+target_compile_options(gatord_agent PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>)
+# A project in C links with a driver that leaves these out.
+target_link_libraries(gatord_agent INTERFACE $<$<LINK_LANGUAGE:C>:stdc++$<SEMICOLON>m>)
+
+if(NOT GATORD_BUILD_PROGRAMS)
+  return()
+endif()
+
 gatord_embed(default_scenario.cpp client-sim/scenario/scenario.hpp gatord::sim::assets ${PROJECT_SOURCE_DIR}/configs/npu.toml)
 
-gatord_library(agent FOLDERS client-sim/agent OPTIMIZE g PUBLIC gatord::protocol gatord::transport)
 gatord_library(bridge FOLDERS client-sim/bridge OPTIMIZE 0 PUBLIC gatord::agent)
 gatord_library(replay FOLDERS client-sim/replay OPTIMIZE g PUBLIC gatord::agent)
 gatord_library(scenario FOLDERS client-sim/scenario SOURCES default_scenario.cpp OPTIMIZE g PUBLIC gatord::agent gatord::options)

@@ -28,10 +28,11 @@ gatord_library(report FOLDERS server/report SOURCES page_assets.cpp OPTIMIZE 1 P
 target_include_directories(gatord_report SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 
 gatord_library(compare FOLDERS server/compare OPTIMIZE 0 PUBLIC gatord::model)
+gatord_library(conform FOLDERS server/conform OPTIMIZE 0 PUBLIC gatord::ingest)
 gatord_library(http FOLDERS server/http OPTIMIZE 0 PUBLIC gatord::mock gatord::report gatord::transport Boost::json)
 gatord_library(control FOLDERS server/control OPTIMIZE 0 PUBLIC gatord::http)
 gatord_library(daemon FOLDERS server/daemon OPTIMIZE 0
   PUBLIC gatord::control gatord::ingest gatord::options PRIVATE spdlog::spdlog)
-gatord_library(supervisor FOLDERS server/supervisor OPTIMIZE 0 PUBLIC gatord::daemon gatord::script)
+gatord_library(supervisor FOLDERS server/supervisor OPTIMIZE 0 PUBLIC gatord::conform gatord::daemon gatord::script)
 gatord_library(cli FOLDERS server/cli OPTIMIZE 0 PUBLIC gatord::compare gatord::recording gatord::supervisor)
 gatord_tool(gatord-mock MAIN cli FIRST ingest model protocol support mock report transport script recording)

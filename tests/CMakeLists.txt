@@ -28,6 +28,10 @@ function(gatord_tests name label)
   gtest_discover_tests(${name} DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES LABELS ${label} TIMEOUT 300)
 endfunction()
 
+enable_language(C)
+gatord_program(npu_driver OPTIMIZE 0 SOURCES example/npu_driver.cpp LINK gatord::agent)
+gatord_program(npu_driver_c SOURCES example/npu_driver.c LINK gatord::agent)
+
 gatord_tests(protocol_tests unit FOLDERS tests/protocol LINK gatord::protocol)
 if(NOT GATORD_BUILD_SERVER)
   add_test(NAME sim_starts COMMAND gatord-sim --version)
@@ -35,10 +39,10 @@ if(NOT GATORD_BUILD_SERVER)
 endif()
 
 gatord_tests(core_tests unit
-  FOLDERS tests/client-sim tests/server/compare tests/server/daemon tests/server/ingest tests/server/report
+  FOLDERS tests/client-sim/formats tests/server/compare tests/server/daemon tests/server/ingest tests/server/report
           tests/server/script tests/support
   LINK gatord::compare gatord::daemon gatord::script gatord::synthetic)
-gatord_tests(net_tests concurrent FOLDERS tests/server/http tests/server/net tests/server/recording
+gatord_tests(net_tests concurrent FOLDERS tests/client-sim/agent tests/server/http tests/server/net tests/server/recording
   LINK gatord::http gatord::recording gatord::synthetic)
 
 # The programs are tested from outside, in Python, with an encoder that shares nothing with ours.
@@ -53,11 +57,11 @@ endfunction()
 
 if(CMAKE_CROSSCOMPILING)
   list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
-  foreach(program gatord-mock gatord-sim)
+  foreach(program gatord-mock gatord-sim npu_driver npu_driver_c)
     file(GENERATE OUTPUT emulated/bin/${program} CONTENT "#!/bin/sh\nexec ${emulator} '$<TARGET_FILE:${program}>' \"$@\"\n"
       FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
   endforeach()
-  gatord_python_tests(${CMAKE_CURRENT_BINARY_DIR}/emulated e2e/test_control.py e2e/test_corpus.py e2e/test_stored.py)
+  gatord_python_tests(${CMAKE_CURRENT_BINARY_DIR}/emulated e2e/test_agent_library.py e2e/test_control.py e2e/test_corpus.py e2e/test_stored.py)
   return()
 endif()
 

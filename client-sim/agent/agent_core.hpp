@@ -24,6 +24,9 @@ class AgentCore {
   /// Appends what is due. Gives the time to call again, or nothing once the stream is complete.
   /// Throws if the agent gives up.
   virtual std::optional<Time> produce(Time now, protocol::Buffer& out) = 0;
+
+  /// The socket has taken all that `produce` gave.
+  virtual void on_written() {}
 };
 
 }  // namespace gatord::sim

@@ -1,6 +1,7 @@
 #include "client-sim/agent/conversation.hpp"
 
 #include <algorithm>
+#include <type_traits>
 #include <utility>
 
 #include "support/error.hpp"
@@ -39,7 +40,7 @@ void Conversation::obey(const protocol::Packet& command, Time now) {
   if (answers_.size() > max_unsent_answers) return;
   const bool has_switch = identity_.dialect > Dialect::v20_02;
   if (kind == PacketKind::periodic_selection) select(decode_periodic_selection(command), periodic_, now);
-  if (kind == PacketKind::job_selection) select(decode_job_selection(command), per_job_, now);
+  if (kind == PacketKind::job_selection && identity_.has_jobs) select(decode_job_selection(command), per_job_, now);
   if (kind == PacketKind::activate_timeline && has_switch) activate_timeline(now, true);
   if (kind == PacketKind::deactivate_timeline && has_switch) timeline_on_ = false;
   if (kind == PacketKind::directory_request) {
@@ -78,6 +79,10 @@ template <class Selection>
 void Conversation::select(protocol::Decoded<Selection> wanted, Selected<Selection>& current, Time now) {
   if (!wanted.value) return;
   wanted.value->uids = directory_.admit(std::move(wanted.value->uids)).uids;
+  if constexpr (std::is_same_v<Selection, protocol::PeriodicSelection>) {
+    if (std::uint32_t& period = wanted.value->period_us; period != 0)
+      period = std::max(period, identity_.shortest_period_us);
+  }
   current = {std::move(*wanted.value), now, current.changes + 1};
   Writer out(answers_, identity_.order);
   encode(out, current.selection);
@@ -94,7 +99,7 @@ std::optional<Time> Conversation::produce(Time now, protocol::Buffer& out) {
   }
   const Time first_call = first_call_.value_or(now);
   first_call_ = first_call;
-  if (now >= first_call + acknowledgement_timeout) {
+  if (!identity_.waits_for_ever && now >= first_call + acknowledgement_timeout) {
     throw support::Error("the server did not acknowledge within " + support::format_duration(acknowledgement_timeout));
   }
   if (now >= next_metadata_) {

@@ -28,6 +28,9 @@ struct Identity {
   protocol::Dialect dialect = protocol::Dialect::current;
   bool has_timeline = false;
   bool timeline_starts_on = true;
+  bool has_jobs = true;
+  bool waits_for_ever = false;  ///< For the acknowledgement.
+  std::uint32_t shortest_period_us = 1;
 };
 
 /// What every well-behaved agent does: the handshake, and answers to directory requests, selections and timeline

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "client-sim/agent/agent_core.hpp"
-#include "client-sim/agent/connection.hpp"
+#include "client-sim/agent/run_agents.hpp"
 #include "client-sim/formats/formats.hpp"
 #include "support/options/command_line.hpp"
 #include "support/sockets/address.hpp"

@@ -18,6 +18,7 @@ int play(const PlayOptions& options) {
                                                : parse_scenario(support::read_text(options.scenario), options.scenario);
   if (options.duration) scenario.duration = options.duration;
   scenario.identity.order = options.order.value_or(scenario.identity.order);
+  scenario.clock_offset = Duration(support::raw_clock_ns()) - support::Clock::now().time_since_epoch();
   return connect_agents(options.address, options.agents,
                         [&](std::size_t number) { return make_scenario_agent(scenario, number); });
 }

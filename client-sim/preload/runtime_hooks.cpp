@@ -67,9 +67,9 @@ Options with_profiling(Options options) {
 
 void hold_application(Session& session) {
   const char* hold = std::getenv(hold_variable);
-  const bool for_selection = hold == nullptr || std::string_view(hold) != "0";
-  const std::atomic<bool>& awaited = for_selection ? session.selected : session.described;
-  if (session.wait_until([&] { return awaited || session.link.lost(); }, timeout())) return;
+  const long selections = hold == nullptr ? 1 : std::strtol(hold, nullptr, 10);
+  const auto is_ready = [&] { return selections > 0 ? session.echoes >= selections : session.described.load(); };
+  if (session.wait_until([&] { return is_ready() || session.link.lost(); }, timeout())) return;
   const std::string late = " came within " + milliseconds_text(timeout()) + ", so the application went on without one";
   // Counters catch up when a selection comes. The timeline does not.
   if (session.described)

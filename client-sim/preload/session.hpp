@@ -31,7 +31,7 @@ struct Session {
 
   std::atomic<bool> introduced = false;  ///< The metadata came through the hooks, so they are in effect.
   std::atomic<bool> described = false;   ///< The labels were sent, which ends the handshake.
-  std::atomic<bool> selected = false;    ///< A selection was echoed, so it is in force.
+  std::atomic<long> echoes = 0;          ///< A selection that was echoed is in force.
   std::atomic<bool> starved = false;     ///< No buffer will be freed any more.
   std::atomic<bool> finished = false;
 

@@ -43,7 +43,7 @@ void follow_handshake(Session& session, protocol::Bytes packet) {
   const PacketKind kind = protocol::Header{protocol::load<std::uint32_t>(packet.data(), protocol::native_order)}.kind();
   if (kind == PacketKind::metadata && !session.introduced.exchange(true)) log_attached();
   if (kind == PacketKind::timeline_messages) session.described = true;
-  if (kind == PacketKind::periodic_selection) session.selected = true;
+  if (kind == PacketKind::periodic_selection) ++session.echoes;
 }
 
 }  // namespace

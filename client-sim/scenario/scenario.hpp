@@ -51,6 +51,7 @@ struct Scenario {
   std::uint64_t seed = 1;
   std::optional<Duration> duration;
   Duration job_interval = std::chrono::milliseconds(10);
+  Duration clock_offset{};                      ///< Added to the time, to give a timestamp.
   std::map<protocol::Uid, Waveform> waveforms;  ///< By each counter's first UID.
   std::vector<ScenarioNetwork> networks;
 };

@@ -10,8 +10,6 @@ namespace {
 using protocol::Guid;
 using protocol::Writer;
 
-std::uint64_t nanoseconds(Time time) { return static_cast<std::uint64_t>(time.time_since_epoch().count()); }
-
 /// Everything happens on a schedule and is stamped with its scheduled time, so a busy machine changes no value.
 class ScenarioAgent : public Conversation {
  public:
@@ -50,6 +48,10 @@ class ScenarioAgent : public Conversation {
                                                                            : selected.since + (done + 1) * period;
     }
   };
+
+  [[nodiscard]] std::uint64_t nanoseconds(Time time) const {
+    return static_cast<std::uint64_t>((time.time_since_epoch() + scenario_.clock_offset).count());
+  }
 
   std::optional<Time> work(Time now, Writer& out) override {
     constexpr int most_steps = 256;

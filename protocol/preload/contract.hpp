@@ -10,7 +10,7 @@ namespace gatord::preload {
 
 inline constexpr const char* address_variable = "GATORD_ADDRESS";
 inline constexpr const char* timeout_variable = "GATORD_PRELOAD_TIMEOUT";  ///< In seconds.
-inline constexpr const char* hold_variable = "GATORD_PRELOAD_HOLD";        ///< "0" if no selection will come.
+inline constexpr const char* hold_variable = "GATORD_PRELOAD_HOLD";        ///< How many selections to wait for.
 inline constexpr const char* log_variable = "GATORD_PRELOAD_LOG";
 
 inline constexpr std::string_view attached_word = "attached";  ///< A runtime is under the library's care.

@@ -14,8 +14,12 @@ std::uint64_t text_budget(std::uint64_t body_size) {
 
 class DirectoryReader {
  public:
-  DirectoryReader(const Packet& packet, std::size_t max_counters, DirectoryRules& rules)
-      : packet_(packet), pooled_(is_pooled_directory(packet)), max_counters_(max_counters), rules_(rules) {}
+  DirectoryReader(const Packet& packet, std::size_t max_counters, DirectoryRules& rules, bool loose = false)
+      : packet_(packet),
+        loose_(loose),
+        pooled_(is_pooled_directory(packet)),
+        max_counters_(max_counters),
+        rules_(rules) {}
 
   Directory read() {
     Cursor header(packet_);
@@ -71,7 +75,8 @@ class DirectoryReader {
     const std::size_t base = base_of(record, category_record_size(pooled_));
     if (pooled_) record.u32("category device and set");
     const std::size_t count = record.halves("counter count").high;
-    const Table table{count, record.follow(base, 4 * count, "counter table offset")};
+    if (loose_ && count == 0) record.u32("counter table offset");
+    const Table table{count, loose_ && count == 0 ? record : record.follow(base, 4 * count, "counter table offset")};
     Category category{read_text(record, base, "category name"), {}};
     rules_.check(category, offset);
     for_each_record(table, table.entries.position(), counter_record_size, "counter offset",
@@ -118,7 +123,9 @@ class DirectoryReader {
   }
 
   std::string read_text(Cursor& record, std::size_t base, std::string_view field) {
-    const std::string_view text = record.follow(base, 4, std::string(field) + " offset").string(field);
+    Cursor string = record.follow(base, 4, std::string(field) + " offset");
+    std::string_view text = loose_ ? as_text(string.take(string.u32(field), field)) : string.string(field);
+    if (loose_ && text.ends_with('\0')) text.remove_suffix(1);
     charge(text.size(), record.offset() - 4);
     return std::string(text);
   }
@@ -133,6 +140,7 @@ class DirectoryReader {
   }
 
   const Packet& packet_;
+  bool loose_;
   bool pooled_;
   std::size_t max_counters_;
   DirectoryRules& rules_;
@@ -156,6 +164,13 @@ Decoded<Directory> decode_directory(const Packet& packet, std::size_t max_counte
   DirectoryRules rules(decoded.problems);
   attempt(decoded.problems, [&] { decoded.value = DirectoryReader(packet, max_counters, rules).read(); });
   if (!rules.passed()) decoded.value.reset();
+  return decoded;
+}
+
+Decoded<Directory> decode_directory_loosely(const Packet& packet) {
+  Decoded<Directory> decoded;
+  DirectoryRules rules(decoded.problems);
+  attempt(decoded.problems, [&] { decoded.value = DirectoryReader(packet, uid_space, rules, true).read(); });
   return decoded;
 }
 

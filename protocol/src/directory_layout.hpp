@@ -11,8 +11,6 @@
 
 #include <cstddef>
 
-#include "gatord/protocol/packet.hpp"
-
 namespace gatord::protocol {
 
 inline constexpr std::size_t directory_header_size = 24;
@@ -20,7 +18,5 @@ inline constexpr std::size_t named_record_size = 8;
 inline constexpr std::size_t counter_record_size = 32;
 
 constexpr std::size_t category_record_size(bool pooled) { return pooled ? 16 : 12; }
-
-bool is_pooled_directory(const Packet& packet);
 
 }  // namespace gatord::protocol

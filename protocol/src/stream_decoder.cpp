@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "directory_layout.hpp"
-
 namespace gatord::protocol {
 
 Decoded<Metadata> StreamDecoder::metadata(const Packet& packet) {

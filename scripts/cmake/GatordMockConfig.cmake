@@ -1,4 +1,4 @@
-# Provides gatord::mock and gatord::protocol. Their users need neither Boost nor spdlog.
+# Provides gatord::mock, gatord::agent and gatord::protocol. Their users need neither Boost nor spdlog.
 
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)

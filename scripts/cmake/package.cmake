@@ -7,9 +7,9 @@ install(TARGETS gatord-mock gatord-sim)
 if(TARGET gatord-preload)
   install(TARGETS gatord-preload DESTINATION lib/gatord-mock)
 endif()
-install(TARGETS gatord_mock gatord_script gatord_recording gatord_ingest gatord_model gatord_profile gatord_transport
+install(TARGETS gatord_agent gatord_mock gatord_script gatord_recording gatord_ingest gatord_model gatord_profile gatord_transport
   gatord_support gatord_protocol EXPORT GatordMock)
-install(DIRECTORY protocol/include/ server/include/ TYPE INCLUDE)
+install(DIRECTORY client-sim/agent/include/ protocol/include/ server/include/ TYPE INCLUDE)
 install(EXPORT GatordMock NAMESPACE gatord:: FILE GatordMockTargets.cmake DESTINATION ${config_dir})
 write_basic_package_version_file(GatordMockConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES scripts/cmake/GatordMockConfig.cmake ${PROJECT_BINARY_DIR}/GatordMockConfigVersion.cmake DESTINATION ${config_dir})

@@ -24,7 +24,7 @@ if(GATORD_WERROR)
   add_compile_options(-Werror)
 endif()
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  add_compile_options(-Wno-subobject-linkage) # It takes the included source files for headers.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>) # It takes the included source files for headers.
 endif()
 if(GATORD_SANITIZE)
   add_compile_options(-fsanitize=${GATORD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
@@ -40,10 +40,11 @@ endif()
 
 # Headers are included by their path from the root, but no target has the root on its include path. Each has a tree of
 # links to its own folders, and gets the trees of what it links. So an include against the design does not compile.
+file(REMOVE_RECURSE ${PROJECT_BINARY_DIR}/headers) # The links of an earlier layout would be in the way.
 function(gatord_expose target scope)
   set(tree ${PROJECT_BINARY_DIR}/headers/${target})
   foreach(path IN LISTS ARGN)
-    string(REGEX REPLACE "^[a-z]+/include/" "" name ${path})
+    string(REGEX REPLACE "^.+/include/" "" name ${path})
     cmake_path(GET name PARENT_PATH parent)
     file(MAKE_DIRECTORY ${tree}/${parent})
     file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${path} ${tree}/${name} SYMBOLIC)

@@ -43,10 +43,7 @@ int check(const CheckOptions& options) {
       all.agents.push_back(std::make_shared<const mock::Agent>(std::move(agent)));
     }
   }
-  if (junit) {
-    junit->write(report::junit_xml(all));
-    junit->commit();
-  }
+  if (junit) junit->write_whole(report::junit_xml(all));
   support::print(text + report::verdict_text(all, terminal));
   return all.passed() ? support::exit_passed : support::exit_failed;
 }

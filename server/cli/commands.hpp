@@ -9,6 +9,7 @@ using support::Subcommand;
 
 Subcommand serve_command();
 Subcommand run_command();
+Subcommand conform_command();
 Subcommand dump_command();
 Subcommand check_command();
 Subcommand diff_command();

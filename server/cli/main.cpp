@@ -11,8 +11,8 @@ int main(int argc, char** argv) {
   return gatord::support::run_program({"gatord-mock",
                                        "A test server for the profiling protocol of Arm NN and gatord.\nWithout a "
                                        "subcommand, it takes GatordMock's options.",
-                                       {serve_command(), run_command(), dump_command(), check_command(), diff_command(),
-                                        export_command(), ctl_command()},
+                                       {serve_command(), run_command(), conform_command(), dump_command(),
+                                        check_command(), diff_command(), export_command(), ctl_command()},
                                        gatordmock_command()},
                                       argc, argv);
 }

@@ -83,7 +83,8 @@ mock::Options Service::server_options() {
           .record_directory = settings_.record,
           .limits = settings_.limits,
           .history_points = settings_.http.empty() ? 0 : live_history_points,
-          .log = [this](Severity severity, const std::string& message) { log_.write(severity, message); }};
+          .log = [this](Severity severity, const std::string& message) { log_.write(severity, message); },
+          .like_gatord = settings_.like_gatord};
 }
 
 http::Handler Service::api() {

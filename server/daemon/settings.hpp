@@ -14,6 +14,7 @@ struct Settings {
   std::vector<std::string> listen;
   std::string commands;
   bool gatordmock_syntax = false;
+  bool like_gatord = false;
   std::string record;
   std::string report;
   std::string junit;

@@ -53,6 +53,10 @@ std::vector<Option> options_of(Settings& s) {
       {"--listen", takes::text("ADDR"), "Listen on HOST:PORT, @NAME or unix:PATH; may be repeated",
        [&s](const std::string& text) { s.listen.push_back(sockets::Address(text).text()); }, Option::repeated},
       {"-f,--file,--commands", takes::file, "Run this command file for each agent", store(s.commands)},
+      {"--like", takes::text("gatord"), "Send what gatord sends: its stops, its timeline switches and its 1 ms period",
+       [&s](const std::string& text) {
+         s.like_gatord = support::choose(text, std::array<std::string_view, 1>{"gatord"}) == 0;
+       }},
       {"--record", takes::folder, "Write one recording per agent into this folder", store(s.record)},
       {"--report", takes::file, "Write the JSON report at the end", store(s.report)},
       {"--junit", takes::file, "Write JUnit XML at the end", store(s.junit)},

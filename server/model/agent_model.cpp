@@ -62,7 +62,8 @@ mock::Agent AgentModel::snapshot(Detail detail) const {
                     .bytes = stream.bytes,
                     .packets = stream.packets,
                     .capture_count = stream.captures,
-                    .timeline = {.packets = stream.timeline_packets, .inferences = {timeline.inference_count()}}};
+                    .timeline = {.packets = stream.timeline_packets, .inferences = {timeline.inference_count()}},
+                    .gatord = stream.gatord};
   if (descriptions_) agent.directory = directory()->directory();
   findings.describe(agent);
   if (detail == Detail::overview) return agent;

@@ -44,6 +44,7 @@ struct StreamFacts {
   std::uint64_t directories = 0;  ///< Valid ones, repeats included.
   std::uint64_t captures = 0;
   std::uint64_t timeline_packets = 0;
+  mock::GatordVerdict gatord;
 };
 
 /// Everything that is known of one agent. A reader fills it in; it has no socket, no clock and no wire layout.

@@ -44,7 +44,8 @@ std::size_t memory_of(const mock::Agent& agent) {
   constexpr std::size_t per_incomplete_layer = 256;
   return sizeof agent +
          on_heap(agent.source, agent.recording, metadata.info, metadata.hardware_version, metadata.software_version,
-                 metadata.process_name) +
+                 metadata.process_name, agent.gatord.reason) +
+         all_of(agent.gatord.losses, [](const auto& loss) { return on_heap(loss.code, loss.message); }) +
          metadata.packet_versions.capacity() * sizeof(protocol::PacketVersion) +
          (agent.selection ? agent.selection->uids.capacity() * sizeof(protocol::Uid) : 0) +
          all_of(agent.series, [](const mock::Series& series) { return memory_of(series) - sizeof series; }) +

@@ -45,6 +45,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// The same, unless it turns out to have become one.
   void evict(const std::string& reason);
 
+  [[nodiscard]] std::uint32_t peer_process() const { return sockets::peer_process(descriptor_); }
   /// Null once the agent has left.
   [[nodiscard]] const std::shared_ptr<Session>& session() const { return session_; }
 

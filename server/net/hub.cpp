@@ -25,6 +25,7 @@ Hub::Hub(mock::Options options, Monitor* monitor)
   const mock::Options& given = context_.options;
   context_.script = script::parse_script(given.commands, given.commands_name,
                                          given.gatordmock_syntax ? script::Syntax::gatordmock : script::Syntax::strict);
+  context_.script.like_gatord = given.like_gatord;
   check_limits(given.limits);
   for (const std::string& warning : context_.script.warnings) context_.log(Severity::warning, warning);
   if (!given.record_directory.empty()) {
@@ -69,7 +70,7 @@ bool Hub::admit(Connection& connection) {
   }
   agents_[++last_id_] = connection.shared_from_this();
   pending_.erase(pending_positions_.extract(&connection).mapped());
-  connection.session()->admit(last_id_);
+  connection.session()->admit(last_id_, connection.peer_process());
   roster_.add(connection.session());
   return true;
 }

@@ -62,10 +62,12 @@ void Session::receive(protocol::Bytes bytes) {
   reader_.feed(bytes.subspan(recorded.size()));
 }
 
-void Session::admit(mock::AgentId id) {
+void Session::admit(mock::AgentId id, std::uint32_t process) {
   id_ = id;
   runner_.emplace(context_.script, model_, id);
   const protocol::Metadata& metadata = *model_.metadata();
+  // A bridge or a replay speaks for another process, whose clock is not ours.
+  if (process != 0 && process == metadata.pid) reader_.connected_at(connected_ns_);
   context_.log(Severity::note, fmt::format("agent {} connected from {}: {}, pid {}", id, peer_,
                                            protocol::excerpt(metadata.process_name), metadata.pid));
   if (!context_.recorder) return;

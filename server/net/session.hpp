@@ -23,6 +23,7 @@
 #include "server/script/command.hpp"
 #include "server/script/runner.hpp"
 #include "support/error.hpp"
+#include "support/text/units.hpp"
 
 namespace gatord::net {
 
@@ -70,8 +71,8 @@ class Session {
   std::mutex& mutex() { return mutex_; }
 
   void receive(protocol::Bytes bytes);
-  /// Makes an agent of a peer that has introduced itself.
-  void admit(mock::AgentId id);
+  /// Makes an agent of a peer that has introduced itself. `process` is the one at the socket's other end, or 0.
+  void admit(mock::AgentId id, std::uint32_t process);
 
   /// Runs the command file as far as it goes, and tells the log and the monitor what is new. Gives the bytes to send.
   protocol::Buffer advance(script::Time now);
@@ -98,6 +99,7 @@ class Session {
 
   const SessionContext& context_;
   std::string peer_;
+  std::uint64_t connected_ns_ = support::raw_clock_ns();
   std::mutex mutex_;
   mock::AgentId id_ = 0;
   std::unique_ptr<ingest::PacketObserver> observer_;

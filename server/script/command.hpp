@@ -17,7 +17,18 @@ namespace gatord::script {
 
 using support::Duration;
 
-enum class Subject : std::uint8_t { counter, layer, inferences, captures, jobs, warnings, device, set, category };
+enum class Subject : std::uint8_t {
+  counter,
+  layer,
+  inferences,
+  captures,
+  jobs,
+  warnings,
+  device,
+  set,
+  category,
+  gatord
+};
 enum class Measure : std::uint8_t { count, total, min, max, mean, last, p50, p95, p99 };
 enum class Comparison : std::uint8_t { equal, not_equal, less, at_most, greater, at_least };
 
@@ -89,6 +100,7 @@ struct Script {
   std::vector<Line> lines;  ///< Without the ACK line.
   Acknowledge acknowledgement{Duration::zero()};
   bool selects_by_default = true;
+  bool like_gatord = false;
   bool lenient = false;               ///< A name that matches nothing is passed over.
   std::vector<std::string> warnings;  ///< About lines that were passed over, or are probably mistakes.
 

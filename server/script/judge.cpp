@@ -235,6 +235,9 @@ Readings Reader::read(const Condition& condition) {
       return {{{"", real(agent.capture_count), agent.capture_count == 0 ? "0 captures" : ""}}};
     case Subject::warnings:
       return {{{"", real(agent.warnings)}}};
+    case Subject::gatord:
+      if (agent.gatord.accepts) return {{{"", 0, "that it does"}}};
+      return {{}, fmt::format("that gatord would drop it at byte {}: {}", agent.gatord.offset, agent.gatord.reason)};
     case Subject::device:
       return read_named("device", name, directory.devices, [](const auto& device) {
         return Reading{device.name, real(device.cores)};

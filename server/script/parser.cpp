@@ -63,10 +63,15 @@ std::string read_measure(Words& words, Condition& condition) {
 
 Condition read_condition(Words& words) {
   const std::vector<std::string> subjects{"counter",  "layer",  "inferences", "captures", "jobs",
-                                          "warnings", "device", "set",        "category"};
+                                          "warnings", "device", "set",        "category", "gatord"};
   const std::vector<std::string> comparisons{"==", "!=", "<", "<=", ">", ">="};
   const std::size_t subject = words.choose("a subject", subjects);
   Condition condition{.subject = static_cast<Subject>(subject)};
+  if (condition.subject == Subject::gatord) {
+    words.choose("a measure", {"accepts"});
+    condition.expected = "gatord to accept the agent";
+    return condition;
+  }
   const bool named = condition.subject < Subject::inferences || condition.subject > Subject::warnings;
   if (named) condition.name = words.next("a name").text;
   read_filters(words, condition);

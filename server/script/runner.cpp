@@ -54,7 +54,7 @@ support::Failure perform(const Command& command, const model::AgentModel& model,
 Actions Runner::advance(Time now) {
   Actions actions;
   wake_.reset();
-  if (!acknowledge(now, actions) || !select_by_default(now, actions)) return actions;
+  if (!acknowledge(now, actions) || !open_conversation(now, actions)) return actions;
   running_lines_ = true;
   while (next_line_ < script_.lines.size() && !actions.disconnect && run(script_.lines[next_line_], now, actions)) {
     ++next_line_;
@@ -79,25 +79,38 @@ bool Runner::acknowledge(Time now, Actions& actions) {
   if (!has_lasted(*delay, now)) return false;
   step_began_.reset();
   greeted_ = actions.acknowledge = true;
+  if (script_.like_gatord) {
+    for (const protocol::PacketKind kind : protocol::gatord_stops) perform(SendEmpty{kind}, model_, actions);
+  }
   return true;
 }
 
-bool Runner::select_by_default(Time now, Actions& actions) {
-  if (!script_.selects_by_default || !greeted_) return true;
-  const protocol::DirectoryIndex* directory = model_.directory();
-  if (directory != nullptr && directory->directory() != selected_from_) {
-    selected_from_ = directory->directory();
-    const protocol::PeriodicSelection selection{default_period_us, directory->admit(directory->all_uids()).uids};
-    if (!selection.stops()) {
-      protocol::Writer out = new_write(actions, model_);
-      encode(out, selection);
-    }
-  }
-  if (!started_ && (directory != nullptr || script_.lines.empty() || has_lasted(directory_timeout, now))) {
+bool Runner::open_conversation(Time now, Actions& actions) {
+  if (!greeted_ || !(script_.selects_by_default || script_.like_gatord)) return true;
+  const bool has_directory = model_.directory() != nullptr;
+  if (!started_ &&
+      (has_directory || (script_.lines.empty() && !script_.like_gatord) || has_lasted(directory_timeout, now))) {
     started_ = true;
     step_began_.reset();
+    // This is where gatord's user starts a capture.
+    if (script_.like_gatord) perform(SendEmpty{protocol::PacketKind::activate_timeline}, model_, actions);
+    if (script_.like_gatord && !has_directory)
+      perform(SendEmpty{protocol::PacketKind::periodic_selection}, model_, actions);
   }
+  if (script_.selects_by_default && has_directory) select_by_default(actions);
   return started_;
+}
+
+void Runner::select_by_default(Actions& actions) {
+  const protocol::DirectoryIndex& directory = *model_.directory();
+  const bool changed = std::exchange(selected_from_, directory.directory()) != directory.directory();
+  const bool came_again = std::exchange(directories_answered_, model_.stream.directories) != model_.stream.directories;
+  if (!changed && !(came_again && script_.like_gatord)) return;
+  const protocol::PeriodicSelection selection{script_.like_gatord ? protocol::gatord_period_us : default_period_us,
+                                              directory.admit(directory.all_uids()).uids};
+  if (selection.stops()) return;
+  protocol::Writer out = new_write(actions, model_);
+  encode(out, selection);
 }
 
 bool Runner::run(const Line& line, Time now, Actions& actions) {

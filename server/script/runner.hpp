@@ -65,7 +65,9 @@ class Runner {
 
  private:
   bool acknowledge(Time now, Actions& actions);
-  bool select_by_default(Time now, Actions& actions);
+  /// What comes between the acknowledgement and the first line. Says whether that line may run.
+  bool open_conversation(Time now, Actions& actions);
+  void select_by_default(Actions& actions);
   bool run(const Line& line, Time now, Actions& actions);
   bool await(const Line& line, const Await& command, Time now);
   /// Whether the current step has lasted that long. If not, asks to be woken when it has.
@@ -83,6 +85,7 @@ class Runner {
   Time next_look_{};
   std::uint64_t bytes_at_last_look_ = 0;
   std::shared_ptr<const protocol::Directory> selected_from_;
+  std::uint64_t directories_answered_ = 0;
   std::vector<mock::Expectation> results_;
   std::vector<std::string> warnings_;
 };

@@ -86,12 +86,12 @@ Preload::~Preload() {
   fs::remove_all(folder_, ignored);
 }
 
-void Preload::add_variables(Variables& variables, bool hold) const {
+void Preload::add_variables(Variables& variables, int selections) const {
   variables["LD_PRELOAD"] = joined(support::environment("LD_PRELOAD"), library_);
   // AddressSanitizer refuses to start behind any preloaded library, though this one replaces no allocator.
   variables["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", support::environment("ASAN_OPTIONS"));
   variables[preload::log_variable] = folder_ / "log";
-  variables[preload::hold_variable] = std::to_string(static_cast<int>(hold));
+  variables[preload::hold_variable] = std::to_string(selections);
 }
 
 void Preload::add_facts(report::RunFacts& facts, const mock::Snapshot& snapshot) const {

@@ -18,8 +18,8 @@ class Preload {
   Preload& operator=(const Preload&) = delete;
   ~Preload();
 
-  /// With `hold`, the application waits for its first selection.
-  void add_variables(Variables& variables, bool hold) const;
+  /// The application is held until it has echoed that many selections.
+  void add_variables(Variables& variables, int selections) const;
 
   /// Adds the figures, the library's messages, and a failure if data is missing and there is no failure yet.
   void add_facts(report::RunFacts& facts, const mock::Snapshot& snapshot) const;

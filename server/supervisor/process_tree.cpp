@@ -5,11 +5,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <thread>
 
 #include <fmt/format.h>
 
@@ -40,6 +42,15 @@ std::multimap<pid_t, pid_t> children_by_parent() {
     }
   }
   return children;
+}
+
+std::vector<pid_t> descendants() {
+  std::multimap<pid_t, pid_t> children = children_by_parent();
+  std::vector<pid_t> found{::getpid()};
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    while (const auto child = children.extract(found[i])) found.push_back(child.mapped());
+  }
+  return {found.begin() + 1, found.end()};
 }
 
 }  // namespace
@@ -91,17 +102,18 @@ void ProcessTree::signal_program(int number) const {
   if (!status_) ::kill(program_, number);
 }
 
-void ProcessTree::signal_all(int number) {
-  std::multimap<pid_t, pid_t> children = children_by_parent();
-  for (std::vector<pid_t> parents{::getpid()}; !parents.empty();) {
-    const auto child = children.extract(parents.back());
-    if (child) {
-      ::kill(child.mapped(), number);
-      parents.push_back(child.mapped());
-    } else {
-      parents.pop_back();
-    }
+void ProcessTree::end_all(support::Duration grace) {
+  const auto signal_all = [](int number) {
+    for (const pid_t process : descendants()) ::kill(process, number);
+  };
+  signal_all(SIGTERM);
+  const auto kill_time = support::Clock::now() + grace;
+  for (reap(); !empty_ && support::Clock::now() < kill_time + std::chrono::seconds(2); reap()) {
+    if (support::Clock::now() >= kill_time) signal_all(SIGKILL);
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
 }
+
+bool ProcessTree::contains(pid_t process) { return std::ranges::count(descendants(), process) > 0; }
 
 }  // namespace gatord::supervisor

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "support/error.hpp"
+#include "support/text/units.hpp"
 
 namespace gatord::supervisor {
 
@@ -33,7 +34,11 @@ class ProcessTree {
   [[nodiscard]] bool empty() const { return empty_; }
 
   void signal_program(int number) const;
-  static void signal_all(int number);
+  /// Sends SIGTERM to every descendant, and SIGKILL to those that are left after `grace`.
+  void end_all(support::Duration grace);
+
+  /// Whether that process descends from this one.
+  static bool contains(pid_t process);
 
  private:
   pid_t program_ = 0;

@@ -56,7 +56,8 @@ class Supervisor {
     for (processes_.reap(); !is_over(); processes_.reap()) {
       timed_out_ = Clock::now() >= deadline;
       cut_short_ = service_.stop_requested();
-      if (timed_out_ || cut_short_ || (cancelled_by_ != 0 && processes_.status())) return end_all();
+      if (timed_out_ || cut_short_ || (cancelled_by_ != 0 && processes_.status()))
+        return processes_.end_all(between_term_and_kill);
       const support::Signals::Signal signal = signals_.wait(processes_.status() ? 5ms : 50ms);
       if (signal.number == 0 || signal.number == SIGCHLD) continue;
       if (!signal.from_terminal) processes_.signal_program(signal.number);
@@ -91,16 +92,6 @@ class Supervisor {
     else if (!quiet_since_)
       quiet_since_ = Clock::now();
     return quiet_since_ && Clock::now() >= *quiet_since_ + options_.linger;
-  }
-
-  void end_all() {
-    ProcessTree::signal_all(SIGTERM);
-    const auto kill_time = Clock::now() + between_term_and_kill;
-    for (processes_.reap(); !processes_.empty() && Clock::now() < kill_time + between_term_and_kill;
-         processes_.reap()) {
-      if (Clock::now() >= kill_time) ProcessTree::signal_all(SIGKILL);
-      signals_.wait(20ms);
-    }
   }
 
   const RunOptions& options_;
@@ -140,7 +131,8 @@ int run(const RunOptions& options, Settings settings) {
   if (!settings.commands.empty() && script.lines.empty() && script.acknowledgement.delay == Duration::zero())
     support::complain(settings.commands + " has no commands, so only findings are judged");
   Variables variables{{"GATORD_ADDRESS", address_for_agents(service.server())}};
-  if (preload) preload->add_variables(variables, selects);
+  // gatord's first selection is an empty one.
+  if (preload) preload->add_variables(variables, (selects ? 1 : 0) + (settings.like_gatord ? 1 : 0));
   Supervisor supervisor(options, settings, service, signals, variables);
   supervisor.supervise();
 

@@ -18,6 +18,10 @@ class OutputFile {
 
   void write(std::string_view text);
   void commit();
+  void write_whole(std::string_view text) {
+    write(text);
+    commit();
+  }
 
   /// Throws if writing to `output` would destroy `input`.
   static void refuse_same_file(const std::string& input, const std::string& output);

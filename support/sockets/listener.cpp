@@ -89,6 +89,14 @@ bool Listener::has_waiting() {
   return ::poll(&backlog, 1, 0) > 0;
 }
 
+void Listener::narrow_tcp_buffers() {
+  if (acceptor_.local_endpoint().protocol().family() == AF_UNIX) return;
+  acceptor_.set_option(Socket::receive_buffer_size(8192));
+  // The sender's buffer is sized in segments.
+  constexpr int segment_size = 536;
+  ::setsockopt(acceptor_.native_handle(), IPPROTO_TCP, TCP_MAXSEG, &segment_size, sizeof segment_size);
+}
+
 void Listener::await_connections() {
   auto resume = [alive = std::weak_ptr(alive_)](ErrorCode /*cancelled*/) {
     constexpr std::size_t batch = 256;

@@ -35,6 +35,8 @@ class Listener {
   /// From now on, only `accept_waiting` accepts.
   void stop_accepting() { alive_.reset(); }
   [[nodiscard]] bool has_waiting();
+  /// Leaves little room between the two ends of later TCP connections. On loopback there would be megabytes.
+  void narrow_tcp_buffers();
 
  private:
   void await_connections();

@@ -99,6 +99,13 @@ void prepare(Socket& socket, const Endpoint& peer) {
   if (peer.protocol().family() != AF_UNIX) socket.set_option(tcp::no_delay(true));
 }
 
+std::uint32_t peer_process(int descriptor) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  ::getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return static_cast<std::uint32_t>(peer.pid);
+}
+
 void detect_vanished_peer(Socket& socket, support::Duration silence) {
   constexpr int probes = 3;
   const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(silence).count();

@@ -48,6 +48,9 @@ Socket connect(asio::io_context& io, const Address& address, support::Duration t
 /// Keeps a new socket from child processes, makes it non-blocking, and has TCP send at once.
 void prepare(Socket& socket, const Endpoint& peer);
 
+/// The process at the other end of a Unix socket. 0 for TCP, and for a process that we cannot see.
+std::uint32_t peer_process(int descriptor);
+
 /// Has the system give up on a TCP peer that has not answered for about `silence`.
 void detect_vanished_peer(Socket& socket, support::Duration silence);
 

@@ -1,6 +1,7 @@
 #include "support/text/units.hpp"
 
 #include <cmath>
+#include <ctime>
 #include <utility>
 
 #include <fmt/format.h>
@@ -21,6 +22,12 @@ std::pair<std::string_view, std::string_view> split_unit(std::string_view text) 
 }
 
 }  // namespace
+
+std::uint64_t raw_clock_ns() {
+  timespec now{};
+  ::clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+  return static_cast<std::uint64_t>(now.tv_sec * std::int64_t{1'000'000'000} + now.tv_nsec);
+}
 
 std::optional<long double> parse_number(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);

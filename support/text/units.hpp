@@ -12,6 +12,9 @@ namespace gatord::support {
 using Duration = std::chrono::nanoseconds;
 using Clock = std::chrono::steady_clock;
 
+/// Nanoseconds on CLOCK_MONOTONIC_RAW, which is the clock of the protocols' timestamps.
+std::uint64_t raw_clock_ns();
+
 /// The time after `duration`, or the end of time if that is too far.
 inline Clock::time_point deadline_after(Duration duration) {
   const Clock::time_point now = Clock::now();

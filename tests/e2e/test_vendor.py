@@ -87,6 +87,7 @@ def as_agent(kind, content, *options):
     run(SIM, kind, "trace", "--output", "recording", *options)
     agent = dump(Path("recording").read_bytes())
     assert codes(agent) == []
+    assert (agent["gatord"]["accepts"], agent["gatord"]["reason"]) == (True, "")
     return agent
 
 

@@ -34,13 +34,15 @@ class Wire:
         data = as_bytes(text) + b"\0"
         return self.pack("I", len(data)) + data + b"\0" * (-len(data) % 4)
 
-    def metadata(self, name="test", pid=7, software="test 1", version=1 << 22, largest=1 << 24):
+    def metadata(self, name="test", pid=7, software="test 1", version=1 << 22, largest=1 << 24, table=(0,)):
+        """`table` has the control ids whose versions are listed."""
         offsets, pool = [], b""
         for text in ("info", "hardware", software, name):
             offsets.append(40 + len(pool))
             pool += as_bytes(text) + b"\0"
         fixed = self.pack("10I", MAGIC, version, largest, pid, *offsets, 40 + len(pool), 0)
-        return self.packet(0, 0, fixed + pool + self.pack("3I", 1 << 16, 0, 1 << 22))
+        versions = b"".join(self.pack("II", number << 16, 1 << 22) for number in table)
+        return self.packet(0, 0, fixed + pool + self.pack("I", len(table) << 16) + versions)
 
     def _table(self, records):
         pointers, at = [], 4 * len(records)

@@ -1,5 +1,6 @@
 """Debian's unmodified Arm NN against the server."""
 
+import json
 import os
 import shutil
 import signal
@@ -179,3 +180,13 @@ def test_the_application_survives_the_server_behind_a_bridge(serve, spawn):
     read_until(bridge.stderr, b"has gone")
     assert application.finish() == 0
     read_until(bridge.stderr, b"bytes dropped")
+
+
+@needs_namespaces
+def test_armnn_passes_every_must():
+    run(MOCK, "conform", "--isolate", "--report", "r", "--", ARMNN_APP, 1_000_000, timeout=300)
+    cases = json.loads(Path("r").read_text())["cases"]
+    failed = {case["id"] for case in cases if case["result"] == "failed"}
+    # 23.08 survives a disconnection if it reads first.
+    assert failed | {"robustness.disconnection"} == {"robustness.pieces", "robustness.disconnection"}
+    assert {case["id"].split(".")[0] for case in cases if case["result"] == "skipped"} == {"selection", "job"}

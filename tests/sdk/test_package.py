@@ -28,9 +28,10 @@ def test_the_example_builds_against_the_installed_package(own_network):
         "lib/systemd/system/gatord-mock.service",
     ):
         assert Path("prefix", path).exists()
-    headers = list(Path("prefix/include").rglob("*.hpp"))
+    headers = list(Path("prefix/include").rglob("*.h*"))
     assert headers and not any(
-        re.search("#include .(boost|spdlog|fmt|server|support|protocol)/", path.read_text()) for path in headers
+        re.search("#include .(boost|spdlog|fmt|client-sim|server|support|protocol)/", path.read_text())
+        for path in headers
     )
     build_and_run_the_example(
         f"-DCMAKE_PREFIX_PATH={Path('prefix').resolve()}", "-DCMAKE_DISABLE_FIND_PACKAGE_Boost=ON"
@@ -82,3 +83,16 @@ def test_an_include_against_the_design_does_not_compile():
 
 def test_the_manual_quotes_the_example():
     assert (EXAMPLE / "classifier_test.cpp").read_text() in (SOURCE / "docs/library.md").read_text()
+
+
+def test_a_project_in_c_links_the_installed_agent_library():
+    run("cmake", "--install", BUILD, "--prefix", "prefix")
+    Path("CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.25)\nproject(Driver C)\nfind_package(GatordMock REQUIRED)\n"
+        f"add_executable(driver {EXAMPLE}/npu_driver.c)\ntarget_link_libraries(driver PRIVATE gatord::agent)\n"
+    )
+    run("cmake", "-B", "driver", f"-DCMAKE_PREFIX_PATH={Path('prefix').resolve()}")
+    run("cmake", "--build", "driver")
+    assert (
+        "100 inferences" in run("prefix/bin/gatord-mock", "run", "--listen", "127.0.0.1:0", "--", "driver/driver").out
+    )

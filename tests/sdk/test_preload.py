@@ -294,3 +294,8 @@ def test_a_library_for_another_release_does_nothing_and_says_how_to_build_one():
     assert (result.report["agents"], result.report["failure"]) == ([], "--preload never took effect")
     (advice,) = result.report["advice"]
     assert re.search(rf"is for libarmnn.so.{major + 1}, .*libarmnn.so.{major}\..*--preload-library", advice)
+
+
+def test_gatords_conversation_is_exact_too():
+    Path("f").write_text("EXPECT gatord accepts\nEXPECT layer softmax executions == 50\nEXPECT warnings == 0")
+    run(MOCK, "run", "--preload", "--like", "gatord", "-f", "f", "--", PLAIN_APP, "inferences=50")

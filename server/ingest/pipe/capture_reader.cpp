@@ -59,7 +59,10 @@ void CaptureReader::enter(protocol::Uid uid, std::uint32_t series) {
   const model::Batch batch{1, ++model_.stream.captures, capture.timestamp_ns};
   for (std::size_t i = 0; i < size; ++i) {
     const auto [uid, value] = capture[i];
-    series.add(uids_[uid].series, {value, value, value, value}, batch);
+    const std::uint32_t position = uids_[uid].series;
+    if (series.states()[position].last_capture == batch.last_capture) [[unlikely]]
+      gatord_.note_repeated_uid(findings_.packet_offset());
+    series.add(position, {value, value, value, value}, batch);
   }
   for (std::size_t i = 0; series.has_history() && i < size; ++i) {
     const auto [uid, value] = capture[i];
@@ -82,7 +85,9 @@ std::size_t CaptureReader::add_usual(protocol::Bytes input, std::uint64_t offset
   std::size_t at = 0;
   while (input.size() - at >= JobCaptureLayout::samples) {
     const protocol::Bytes rest = input.subspan(at);
-    const PacketKind kind = protocol::Header{load<std::uint32_t>(rest.data(), Order)}.kind();
+    const protocol::Header header{load<std::uint32_t>(rest.data(), Order)};
+    if ((header.word & GatordRules::forbidden_header_bits) != 0 && gatord_.accepts()) break;
+    const PacketKind kind = header.kind();
     const bool periodic = kind == PacketKind::periodic_capture;
     if (!periodic && kind != PacketKind::capture_before_job && kind != PacketKind::capture_after_job) break;
     if (const UidEntry& first = uids_[load<protocol::Uid>(&rest[CaptureLayout::samples], Order)];
@@ -173,6 +178,7 @@ bool CaptureReader::start_series(const CaptureView& capture, std::uint64_t sampl
                    std::to_string(capture[i].uid), "a UID in the directory"});
     return false;
   }
+  if (any_new) gatord_.check_clock(capture.timestamp_ns);
   for (std::size_t i = 0; any_new && i < capture.size(); ++i) {
     if (is_new(i))
       enter(capture[i].uid, model_.series.start(capture[i].uid, capture.timestamp_ns, findings_.packet_offset()));

@@ -10,6 +10,7 @@
 #include "gatord/protocol/selection.hpp"
 #include "server/ingest/pipe/capture_accumulator.hpp"
 #include "server/ingest/pipe/capture_cache.hpp"
+#include "server/ingest/pipe/gatord_rules.hpp"
 #include "server/ingest/pipe/selection_check.hpp"
 #include "server/ingest/pipe/uid_table.hpp"
 #include "server/model/agent_model.hpp"
@@ -20,9 +21,10 @@ namespace gatord::ingest {
 /// Checks captures against the directory and the echoed selections, and adds the good ones to the model.
 class CaptureReader {
  public:
-  CaptureReader(model::AgentModel& model, Kernel kernel, bool use_cache)
+  CaptureReader(model::AgentModel& model, GatordRules& gatord, Kernel kernel, bool use_cache)
       : model_(model),
         findings_(model.findings),
+        gatord_(gatord),
         cache_(model, uids_, kernel),
         selection_(uids_),
         use_cache_(use_cache) {}
@@ -58,6 +60,7 @@ class CaptureReader {
 
   model::AgentModel& model_;
   model::Findings& findings_;
+  GatordRules& gatord_;
   UidTable uids_;
   CaptureCache cache_;
   SelectionCheck selection_;

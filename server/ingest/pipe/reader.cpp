@@ -35,7 +35,8 @@ PipeReader::PipeReader(model::AgentModel& model, PacketObserver* observer, Kerne
       observer_(observer),
       fast_paths_(observer == nullptr && model.listener() == nullptr),
       framer_(model.limits().max_packet),
-      captures_(model, kernel, fast_paths_) {
+      gatord_(model.stream.gatord),
+      captures_(model, gatord_, kernel, fast_paths_) {
   if (observer_ != nullptr) findings_.echo_to(&packet_problems_);
 }
 
@@ -91,8 +92,10 @@ bool PipeReader::follow_restart(const Packet& packet) {
     model_.stream = restart_->stream;
     model_.stream.bytes = restart_->offset;
   } else {
-    findings_.add_earlier(
-        {Code::joined_streams, restart_->offset, "stream metadata", "a second, and then a directory", "one stream"});
+    const Problem problem{Code::joined_streams, restart_->offset, "stream metadata", "a second, and then a directory",
+                          "one stream"};
+    findings_.add_earlier(problem);
+    gatord_.note_broken_stream(restart_->offset, problem);
   }
   return true;
 }
@@ -110,6 +113,7 @@ void PipeReader::take(const Packet& packet) {
   if (packet.sequenced)
     findings_.add({Code::sequence_number, packet.offset + 4, "length word", "bit 24 set", "either"});
   dispatch(packet);
+  gatord_.check_packet(packet);
   if (observer_ != nullptr) {
     const auto is_error = [](const Problem& problem) {
       return info_of(problem.code).severity == protocol::Severity::error;
@@ -156,8 +160,9 @@ void PipeReader::dispatch(const Packet& packet) {
 void PipeReader::take_metadata(const Packet& packet) {
   auto decoded = decoder_.metadata(packet);
   findings_.add(decoded.problems);
-  if (!decoded.value) return;
   const protocol::Metadata* first = model_.metadata();
+  if (first == nullptr) gatord_.check_first_metadata(packet, decoded);
+  if (!decoded.value) return;
   if (first == nullptr) {
     if (decoded.value->max_data_length != 0) declared_length_ = decoded.value->max_data_length;
     model_.stream.release = decoder_.release();
@@ -183,6 +188,7 @@ void PipeReader::take_metadata(const Packet& packet) {
 void PipeReader::take_directory(const Packet& packet) {
   auto decoded = decoder_.directory(packet, model_.limits().max_counters);
   findings_.add(decoded.problems);
+  gatord_.check_directory(packet, decoded.value ? &*decoded.value : nullptr);
   if (!decoded.value) return;
   ++model_.stream.directories;
   captures_.use_directory(std::move(*decoded.value));
@@ -197,6 +203,7 @@ void PipeReader::take_echo(protocol::Decoded<Selection> decoded) {
 void PipeReader::report_broken_stream(const Problem& problem) {
   findings_.enter_packet(framer_.offset());
   findings_.add(problem);
+  gatord_.note_broken_stream(framer_.offset(), problem);
   if (observer_ != nullptr) observer_->on_broken_stream(framer_.offset(), framer_.pending(), problem);
 }
 

@@ -13,6 +13,7 @@
 #include "gatord/protocol/stream_decoder.hpp"
 #include "server/ingest/pipe/capture_accumulator.hpp"
 #include "server/ingest/pipe/capture_reader.hpp"
+#include "server/ingest/pipe/gatord_rules.hpp"
 #include "server/ingest/pipe/packet_observer.hpp"
 #include "server/model/agent_model.hpp"
 #include "server/model/findings.hpp"
@@ -39,6 +40,9 @@ class PipeReader {
   void end_at_next_stream() { end_at_next_stream_ = true; }
   /// The bytes of the next stream that `feed` has taken already. Null unless one has begun.
   [[nodiscard]] const protocol::Buffer* next_stream() const { return joined_ ? &restart_->packets : nullptr; }
+
+  /// For a live agent on this machine: when it connected, on CLOCK_MONOTONIC_RAW.
+  void connected_at(std::uint64_t time_ns) { gatord_.connected_at(time_ns); }
 
   /// Judges what only shows at the end of the stream.
   void finish(Ending ending = Ending::by_agent);
@@ -89,6 +93,7 @@ class PipeReader {
   bool fast_paths_;
   protocol::Framer framer_;
   protocol::StreamDecoder decoder_;
+  GatordRules gatord_;
   CaptureReader captures_;
   std::unique_ptr<TimelineReader> timeline_;  ///< Made on first use: many agents have none.
   std::vector<protocol::Problem> packet_problems_;

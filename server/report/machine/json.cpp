@@ -169,8 +169,21 @@ void write_expectation(JsonWriter& json, const mock::Expectation& expectation) {
   json.field("seen", expectation.seen);
 }
 
+void write_gatord(JsonWriter& json, const mock::GatordVerdict& verdict) {
+  json.key("gatord").open_object();
+  json.field("accepts", verdict.accepts);
+  verdict.accepts ? json.field("offset", nullptr) : json.field("offset", verdict.offset);
+  json.field("reason", verdict.reason);
+  json.objects("losses", verdict.losses, [&](const mock::GatordVerdict::Loss& loss) {
+    json.field("code", loss.code);
+    json.field("message", loss.message);
+  });
+  json.close();
+}
+
 void write_agent(JsonWriter& json, const Agent& agent, bool with_history) {
   json.field("id", agent.id);
+  json.field("protocol", "pipe");
   json.field("byte_order", name_of(agent.byte_order));
   write_metadata(json, agent.metadata);
   json.field("release", agent.release);
@@ -196,6 +209,7 @@ void write_agent(JsonWriter& json, const Agent& agent, bool with_history) {
   write_timeline(json, agent.timeline);
   json.objects("findings", agent.findings, [&](const mock::Finding& finding) { write_finding(json, finding); });
   json.field("findings_dropped", agent.findings_dropped);
+  write_gatord(json, agent.gatord);
   json.objects("gaps", agent.gaps, [&](const mock::Gap& gap) {
     json.field("figures", name_of(gap.figures));
     json.field("subject", gap.subject());

@@ -2,45 +2,27 @@
 
 #include <fmt/format.h>
 
+#include "support/text/junit_suite.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::report {
 namespace {
 
-using support::markup_text;
-
-struct Suite {
-  std::string cases;
-  std::size_t tests = 0;
-  std::size_t failures = 0;
-
-  void add(std::string_view group, std::string_view name, std::string_view failure) {
-    ++tests;
-    cases += fmt::format(R"(    <testcase classname="{}" name="{}" time="0")", markup_text(group), markup_text(name));
-    if (failure.empty()) {
-      cases += "/>\n";
-      return;
-    }
-    ++failures;
-    cases += fmt::format(">\n      <failure message=\"{0}\">{0}</failure>\n    </testcase>\n", markup_text(failure));
-  }
-
-  void add(std::string_view group, const mock::Expectation& result) {
-    add(group, fmt::format("line {}: {}", result.line, result.text),
-        result.passed ? "" : fmt::format("expected {}, saw {}", result.expected, result.seen));
-  }
-};
+void add_expectation(support::JunitSuite& suite, std::string_view group, const mock::Expectation& result) {
+  suite.add(group, fmt::format("line {}: {}", result.line, result.text),
+            result.passed ? "" : fmt::format("expected {}, saw {}", result.expected, result.seen));
+}
 
 }  // namespace
 
 std::string junit_xml(const mock::Snapshot& snapshot, const RunFacts& facts) {
-  Suite suite;
+  support::JunitSuite suite;
   for (const auto& agent : snapshot.agents) {
     // Viewers split a class name at its dots.
     std::string process = agent->metadata.process_name;
     std::ranges::replace(process, '.', '_');
     const std::string group = fmt::format("gatord-mock.agent {} ({})", agent->id, process);
-    for (const mock::Expectation& result : agent->expectations) suite.add(group, result);
+    for (const mock::Expectation& result : agent->expectations) add_expectation(suite, group, result);
     std::string errors;
     for (const mock::Finding& finding : agent->findings) {
       if (finding.info().severity == protocol::Severity::error)
@@ -48,7 +30,7 @@ std::string junit_xml(const mock::Snapshot& snapshot, const RunFacts& facts) {
     }
     if (!errors.empty() || agent->expectations.empty()) suite.add(group, "the stream has no errors", errors);
   }
-  for (const mock::Expectation& result : snapshot.unjudged) suite.add("gatord-mock", result);
+  for (const mock::Expectation& result : snapshot.unjudged) add_expectation(suite, "gatord-mock", result);
   if (snapshot.agents.empty() && snapshot.agents_dropped == 0 && snapshot.unjudged.empty())
     suite.add("gatord-mock", "an agent connects", "no agent connected");
   if (snapshot.failed_agents_dropped > 0) {
@@ -60,13 +42,7 @@ std::string junit_xml(const mock::Snapshot& snapshot, const RunFacts& facts) {
   if (snapshot.failed_recordings > 0)
     suite.add("gatord-mock", "every recording is written", fmt::format("{} failed", snapshot.failed_recordings));
   if (facts.failure) suite.add("gatord-mock", "the program succeeds", *facts.failure);
-  return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
-<testsuites tests="{0}" failures="{1}" errors="0">
-  <testsuite name="gatord-mock" tests="{0}" failures="{1}" errors="0" time="0">
-{2}  </testsuite>
-</testsuites>
-)",
-                     suite.tests, suite.failures, suite.cases);
+  return suite.xml();
 }
 
 }  // namespace gatord::report

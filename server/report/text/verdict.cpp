@@ -25,6 +25,27 @@ std::string preload_text(const PreloadFigures& figures, const Terminal& terminal
              2);
 }
 
+std::string gatord_text(const mock::GatordVerdict& verdict, const Terminal& terminal) {
+  std::string out =
+      '\n' + (!verdict.accepts ? terminal.paragraph(fmt::format("gatord would DROP this agent, at byte {}: {}",
+                                                                verdict.offset, verdict.reason),
+                                                    0, Ink::red)
+              : verdict.losses.empty()
+                  ? terminal.paragraph("gatord would accept this agent", 0, Ink::bold)
+                  : terminal.paragraph("gatord would accept this agent, but LOSE data", 0, Ink::yellow));
+  for (const auto& [code, message] : verdict.losses) out += terminal.paragraph(fmt::format("{}: {}", code, message), 2);
+  return out;
+}
+
+/// Next to the verdict, where nobody can scroll past it.
+std::string gatord_warning(const mock::Snapshot& snapshot, const Terminal& terminal) {
+  const auto dropped = std::ranges::count_if(snapshot.agents, [](const auto& agent) { return !agent->gatord.accepts; });
+  if (dropped == 0) return {};
+  return terminal.paragraph(fmt::format("gatord would DROP {}; \"EXPECT gatord accepts\" makes that a failure",
+                                        counted(static_cast<std::uint64_t>(dropped), "agent")),
+                            0, Ink::red);
+}
+
 }  // namespace
 
 std::string findings_text(const mock::Agent& agent, const Terminal& terminal) {
@@ -50,7 +71,7 @@ std::string findings_text(const mock::Agent& agent, const Terminal& terminal) {
   }
   if (agent.findings_dropped > 0)
     out += terminal.paragraph(fmt::format("and {} more, past the limit (--max-findings)", agent.findings_dropped), 2);
-  return out;
+  return out + gatord_text(agent.gatord, terminal);
 }
 
 std::string expectations_text(const std::vector<mock::Expectation>& expectations, const Terminal& terminal) {
@@ -108,8 +129,9 @@ std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& termina
   std::string advice;
   for (const std::string& paragraph : run.advice) advice += terminal.paragraph(paragraph);
   const std::string verdict =
-      '\n' + terminal.paragraph(fmt::format("{}: {}", passed ? "PASSED" : "FAILED", fmt::join(facts, ", ")), 0,
-                                passed ? Ink::green : Ink::red);
+      '\n' + (passed ? gatord_warning(snapshot, terminal) : "") +
+      terminal.paragraph(fmt::format("{}: {}", passed ? "PASSED" : "FAILED", fmt::join(facts, ", ")), 0,
+                         passed ? Ink::green : Ink::red);
   return passed ? out + advice + verdict : out + verdict + advice;
 }
 

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest-spi.h>
 
-#include "client-sim/agent/connection.hpp"
+#include "client-sim/agent/run_agents.hpp"
 #include "client-sim/scenario/scenario.hpp"
 #include "gatord/mock/gtest.hpp"
 

@@ -70,6 +70,13 @@ struct Directory {
 /// `max_counters` counts each core of a per-core counter.
 Decoded<Directory> decode_directory(const Packet& packet, std::size_t max_counters = uid_space);
 
+/// The same, but a string may be of size 0 or lack its NUL, an empty category's table may lie anywhere, and there is a
+/// value whenever the records can be found.
+Decoded<Directory> decode_directory_loosely(const Packet& packet);
+
+/// Whether the packet has the layout of 20.02 and earlier.
+bool is_pooled_directory(const Packet& packet);
+
 /// Writes the directory as it is, right or wrong.
 void encode(Writer& out, const Directory& directory, Dialect dialect = Dialect::current);
 

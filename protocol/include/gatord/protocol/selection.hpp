@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -29,5 +30,10 @@ Decoded<JobSelection> decode_job_selection(const Packet& packet);
 
 void encode(Writer& out, const PeriodicSelection& selection);
 void encode(Writer& out, const JobSelection& selection);
+
+/// gatord's period, and what it sends, each with an empty body, when no capture is running.
+inline constexpr std::uint32_t gatord_period_us = 1000;
+inline constexpr std::array gatord_stops{PacketKind::deactivate_timeline, PacketKind::periodic_selection,
+                                         PacketKind::job_selection};
 
 }  // namespace gatord::protocol

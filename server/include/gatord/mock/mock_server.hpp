@@ -50,6 +50,9 @@ struct Options {
 
   /// Has no effect.
   net::Monitor* monitor = nullptr;
+
+  /// Begin each conversation as gatord does: stop everything, activate the timeline, and select at 1 ms.
+  bool like_gatord = false;
 };
 
 /// Whether something worked, and if not, why.

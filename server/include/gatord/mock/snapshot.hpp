@@ -170,6 +170,19 @@ struct Gap {
 
 std::string_view name_of(Gap::Figures figures);
 
+/// What gatord 9.7 would do with an agent.
+struct GatordVerdict {
+  /// Data that it would lose without a word. The first case of each code is kept.
+  struct Loss {
+    std::string code;
+    std::string message;
+  };
+  bool accepts = false;      ///< False if it would drop the agent, or wait for ever.
+  std::uint64_t offset = 0;  ///< Of the packet at which it would.
+  std::string reason = "there is no stream metadata";
+  std::vector<Loss> losses;
+};
+
 /// A line of the command file that had not had its turn when the agent left.
 struct UnreachedLine {
   std::size_t line = 0;
@@ -215,6 +228,7 @@ struct Agent {
   std::vector<UnreachedLine> unreached;
   std::vector<Gap> gaps;
   std::vector<std::pair<protocol::Code, std::uint64_t>> finding_counts;  ///< With dropped findings.
+  GatordVerdict gatord;                                                  ///< It has no part in `passed`.
 
   [[nodiscard]] bool passed() const;
   /// How often a finding came. Throws std::invalid_argument if no finding has that code.

@@ -1,0 +1,123 @@
+#pragma once
+
+// An agent for a driver or an SDK. Link gatord::agent; docs/agent.md is the manual.
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace gatord::agent {
+
+/// Counters and networks are numbered from 0, in the order in which they are added.
+using CounterId = std::uint32_t;
+using NetworkId = std::uint32_t;
+
+/// Texts are 7-bit ASCII. A category, units and a set's name have only letters, digits and `_`.
+struct Counter {
+  std::string category;
+  std::string name;
+  std::string description{};
+  std::string units{};
+  bool absolute = false;  ///< A level, such as a temperature. Otherwise it counts events.
+  double multiplier = 1;  ///< What a person reads is the raw value times this.
+  std::string device{};   ///< The name of one that was added before, or empty.
+  bool per_core = false;  ///< It has a value for each core of that device.
+  std::string set{};      ///< The name of one that was added before, or empty.
+};
+
+/// Gives the running total of a counter that counts events, or the level of an absolute one.
+/// It is called from `start` and then from the library's thread, so it must be safe beside the host's threads.
+using ReadCounter = std::function<std::uint64_t(CounterId counter, std::uint32_t core)>;
+
+struct Layer {
+  std::string name;
+  std::string backend;
+};
+
+struct Options {
+  /// `HOST:PORT`, `@NAME` or `unix:PATH`. If empty: the variable GATORD_ADDRESS, or else gatord's own socket.
+  std::string address{};
+  std::string process_name{};  ///< If empty, the program's.
+  std::string hardware_version{};
+  std::string software_version{};
+  std::chrono::microseconds shortest_period{1000};  ///< A selection with a shorter one gets this.
+  std::size_t queue_size = 65536;                   ///< How many inferences and layers may wait to be sent.
+  std::chrono::milliseconds stop_timeout{1000};     ///< How long `stop` waits for the server.
+};
+
+struct Statistics {
+  bool connected = false;  ///< And acknowledged.
+  std::uint64_t connections = 0;
+  std::uint64_t captures_sent = 0;
+  std::uint64_t captures_dropped = 0;  ///< Periods that passed without one. The next capture makes up their events.
+  std::uint64_t inferences_sent = 0;
+  std::uint64_t inferences_dropped = 0;  ///< Those that end while the server has the timeline off do not count.
+  std::string last_error;                ///< Why the last connection failed or ended.
+};
+
+/// The clock of all timestamps: nanoseconds on CLOCK_MONOTONIC_RAW.
+std::uint64_t now_ns();
+
+class Client;
+
+/// One run of a network, from its construction until `end` or its destruction. It is sent whole or not at all.
+/// It belongs to one thread at a time, and must not outlive its client.
+class Inference {
+ public:
+  Inference(Client& client, NetworkId network);
+  Inference(const Inference&) = delete;
+  Inference& operator=(const Inference&) = delete;
+  ~Inference();
+
+  /// Ends the layer before. `layer` is a position in the network's list.
+  void begin_layer(std::size_t layer);
+  void end_layer();
+  /// For a layer that the hardware has timed, converted to the clock of `now_ns`.
+  void add_layer(std::size_t layer, std::uint64_t start_ns, std::uint64_t end_ns);
+  void end() noexcept;
+
+  struct Record;
+
+ private:
+  Client& client_;
+  std::unique_ptr<Record> record_;
+  bool in_layer_ = false;
+};
+
+/// Does the socket, the handshake, the selections and the timing on a thread of its own, and connects again each
+/// second while there is no server. A server that is slow or gone costs data, which is counted, and nothing else.
+class Client {
+ public:
+  explicit Client(Options options = {});
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client();
+
+  /// These three come before `start`. They throw std::invalid_argument for what gatord would refuse or lose.
+  void add_device(const std::string& name, std::uint16_t cores);
+  /// `count` of the set's counters can be active at once.
+  void add_counter_set(const std::string& name, std::uint16_t count);
+  CounterId add_counter(const Counter& counter);
+
+  /// Returns at once. Events count from here. Throws std::invalid_argument for a bad address or text.
+  void start(ReadCounter read = {});
+
+  // Any thread may call the rest.
+
+  NetworkId add_network(std::string name, std::vector<Layer> layers);
+  [[nodiscard]] Statistics statistics() const;
+
+  /// Sends a last capture and what still waits, within `Options::stop_timeout`. The destructor calls it.
+  void stop() noexcept;
+
+ private:
+  friend class Inference;
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace gatord::agent

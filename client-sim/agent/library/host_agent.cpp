@@ -1,0 +1,118 @@
+#include "client-sim/agent/library/host_agent.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "gatord/protocol/capture.hpp"
+
+namespace gatord::agent {
+
+HostAgent::~HostAgent() {
+  const std::lock_guard lock(host_.mutex);
+  host_.statistics.captures_dropped += unwritten_.captures_sent + unwritten_.captures_dropped;
+  host_.statistics.inferences_dropped += unwritten_.inferences_sent + unwritten_.inferences_dropped;
+  host_.statistics.connected = host_.timeline_off = false;
+}
+
+void HostAgent::on_written() {
+  const Statistics written = std::exchange(unwritten_, {});
+  const std::lock_guard lock(host_.mutex);
+  host_.statistics.captures_sent += written.captures_sent;
+  host_.statistics.captures_dropped += written.captures_dropped;
+  host_.statistics.inferences_sent += written.inferences_sent;
+  host_.statistics.inferences_dropped += written.inferences_dropped;
+}
+
+std::optional<sim::Time> HostAgent::work(sim::Time now, protocol::Writer& out) {
+  constexpr std::size_t most_at_once = 256;
+  std::vector<Inference::Record> inferences;
+  std::unique_lock lock(host_.mutex);
+  if (!std::exchange(host_.statistics.connected, true)) ++host_.statistics.connections;
+  host_.timeline_off = !timeline_on();
+  const std::vector new_networks(host_.networks.begin() + std::ssize(networks_), host_.networks.end());
+  for (std::size_t taken = 0; taken < most_at_once && !host_.queue.empty(); host_.queue.pop_front()) {
+    taken += host_.queue.front().size();
+    host_.queued -= host_.queue.front().size();
+    inferences.push_back(std::move(host_.queue.front()));
+  }
+  const bool has_more = !host_.queue.empty();
+  const bool stopping = host_.stopping;
+  lock.unlock();
+
+  for (const auto& network : new_networks) {
+    const Described& described = networks_.emplace_back(Described{network, timeline().new_guid()});
+    for (std::size_t i = 0; i < 2 * network->layers.size(); ++i) timeline().new_guid();
+    if (timeline_on()) describe(described, false);
+  }
+  for (std::size_t i = 0; i < inferences.size() && timeline_on(); ++i) send(inferences[i]);
+
+  const sim::Time next_capture = capture_if_due(now, out);
+  if (has_more) return now;
+  // A short program can end before the first selection has come.
+  if (!stopping || (periodic().changes == 0 && !directory().counters().empty())) return next_capture;
+  if (!periodic().selection.stops()) capture(out);
+  return std::nullopt;
+}
+
+void HostAgent::describe_networks(sim::Time /*now*/, bool late) {
+  for (const Described& described : networks_) describe(described, late);
+}
+
+void HostAgent::describe(const Described& described, bool late) {
+  timeline().declare_network(described.guid, described.network->name);
+  if (!late) timeline().announce_load(described.guid, identity().metadata.pid, now_ns(), identity().metadata.pid);
+  const std::vector<Layer>& layers = described.network->layers;
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    timeline().declare_layer(described.layer(i), described.guid, layers[i].name);
+    if (i > 0) timeline().connect_layers(described.layer(i - 1), described.layer(i));
+    timeline().declare_workload(described.workload(i), described.layer(i), layers[i].backend);
+  }
+}
+
+void HostAgent::send(const Inference::Record& inference) {
+  const Described& described = networks_[inference.network];
+  const protocol::Guid guid = timeline().begin_inference(described.guid, inference.start_ns, inference.thread);
+  for (const auto& [layer, start_ns, end_ns] : inference.executions)
+    timeline().end(timeline().begin_execution(described.workload(layer), guid, start_ns, inference.thread), end_ns,
+                   inference.thread);
+  timeline().end(guid, inference.end_ns, inference.thread);
+  ++unwritten_.inferences_sent;
+}
+
+sim::Time HostAgent::capture_if_due(sim::Time now, protocol::Writer& out) {
+  if (periodic().selection.stops()) return sim::Time::max();
+  const std::chrono::microseconds period(periodic().selection.period_us);
+  if (std::exchange(selections_seen_, periodic().changes) != periodic().changes)
+    next_capture_ = periodic().since + period;
+  if (now < next_capture_) return next_capture_;
+  const auto missed = (now - next_capture_) / period;
+  unwritten_.captures_dropped += static_cast<std::uint64_t>(missed);
+  capture(out);
+  return next_capture_ += (missed + 1) * period;
+}
+
+void HostAgent::capture(protocol::Writer& out) {
+  const std::vector<protocol::Uid>& uids = periodic().selection.uids;
+  const std::vector<Declarations::Source>& sources = host_.declarations.sources();
+  std::vector<std::uint64_t> values(uids.size());
+  try {
+    std::ranges::transform(uids, values.begin(),
+                           [&](protocol::Uid uid) { return host_.read(sources[uid].counter, sources[uid].core); });
+  } catch (...) {
+    // On this thread, the host's exception would end its process.
+    ++unwritten_.captures_dropped;
+    return;
+  }
+  std::vector<protocol::Sample> samples(uids.size());
+  for (std::size_t i = 0; i < uids.size(); ++i) {
+    std::uint64_t& sent = host_.totals_sent[uids[i]];
+    // A total that went down was reset. What does not fit in a sample follows in the next ones.
+    if (sources[uids[i]].absolute || values[i] < sent) sent = 0;
+    samples[i] = {uids[i], static_cast<std::uint32_t>(std::min<std::uint64_t>(values[i] - sent, UINT32_MAX))};
+    sent += samples[i].value;
+  }
+  encode_capture(out, now_ns(), samples);
+  ++unwritten_.captures_sent;
+}
+
+}  // namespace gatord::agent

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client-sim/agent/conversation.hpp"
+#include "client-sim/agent/library/declarations.hpp"
+#include "gatord/agent.hpp"
+
+namespace gatord::agent {
+
+struct Inference::Record {
+  struct Execution {
+    std::size_t layer;
+    std::uint64_t start_ns;
+    std::uint64_t end_ns;
+  };
+  NetworkId network = 0;
+  std::uint64_t thread = 0;
+  std::uint64_t start_ns = 0;
+  std::uint64_t end_ns = 0;
+  std::vector<Execution> executions;
+
+  [[nodiscard]] std::size_t size() const { return 1 + executions.size(); }
+};
+
+/// What outlasts a connection.
+struct Host {
+  struct Network {
+    std::string name;
+    std::vector<Layer> layers;
+  };
+
+  // These do not change once the library's thread runs.
+  Options options;
+  Declarations declarations;
+  ReadCounter read;
+
+  std::vector<std::uint64_t> totals_sent;  ///< By UID. Only the library's thread uses them.
+
+  /// Guards the rest. Nobody holds it during I/O or a call to `read`.
+  mutable std::mutex mutex;
+  std::vector<std::shared_ptr<const Network>> networks;
+  std::deque<Inference::Record> queue;
+  std::size_t queued = 0;  ///< The sum of their sizes.
+  Statistics statistics;
+  bool timeline_off = false;
+  bool stopping = false;
+};
+
+/// The host's side of one connection.
+class HostAgent : public sim::Conversation {
+ public:
+  HostAgent(Host& host, const sim::Identity& identity) : Conversation(identity), host_(host) {}
+  HostAgent(const HostAgent&) = delete;
+  HostAgent& operator=(const HostAgent&) = delete;
+  /// Counts as dropped what the socket has not taken.
+  ~HostAgent() override;
+
+  void on_written() override;
+
+ private:
+  struct Described {
+    std::shared_ptr<const Host::Network> network;
+    protocol::Guid guid;  ///< The next ones go to each layer and its workload in turn.
+
+    [[nodiscard]] protocol::Guid layer(std::size_t position) const { return guid + 1 + 2 * position; }
+    [[nodiscard]] protocol::Guid workload(std::size_t position) const { return layer(position) + 1; }
+  };
+
+  std::optional<sim::Time> work(sim::Time now, protocol::Writer& out) override;
+  void describe_networks(sim::Time now, bool late) override;
+  void describe(const Described& described, bool late);
+  void send(const Inference::Record& inference);
+  /// Gives the time of the next capture.
+  sim::Time capture_if_due(sim::Time now, protocol::Writer& out);
+  void capture(protocol::Writer& out);
+
+  Host& host_;
+  std::vector<Described> networks_;
+  std::uint64_t selections_seen_ = 0;
+  sim::Time next_capture_{};
+  Statistics unwritten_;
+};
+
+}  // namespace gatord::agent

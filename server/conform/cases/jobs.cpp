@@ -1,0 +1,99 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "server/conform/case.hpp"
+#include "server/conform/steps.hpp"
+
+namespace gatord::conform {
+namespace {
+
+using namespace std::chrono_literals;
+using protocol::PacketKind;
+
+constexpr std::uint64_t object_id = 0x1'0000'002a;
+
+bool is_job_capture(const Message& message) { return message.job.has_value(); }
+
+/// The last counter, or the only one.
+Uids job_uids(const Probe& probe) {
+  const Uids all = selectable_uids(probe);
+  return probe.directory().counter(all.front()) == probe.directory().counter(all.back()) ? all : last_counter(probe);
+}
+
+Probe::Mark select_for_job(Probe& probe) {
+  const Probe::Mark from = probe.send_packets(packet_of(probe, protocol::JobSelection{object_id, job_uids(probe)}));
+  synchronize(probe);
+  return from;
+}
+
+Probe::Mark require_job_captures(Probe& probe) {
+  const Probe::Mark from = select_for_job(probe);
+  // An agent that has echoed gets more time to run its job.
+  const bool echoed = std::ranges::count(probe.since(from), PacketKind::job_selection, &Message::kind) > 0;
+  if (const auto first = probe.find(from, echoed ? 1000ms : 400ms, is_job_capture)) return *first;
+  throw Skipped("the agent sends no per-job captures");
+}
+
+void survives_job_selections(Probe& probe) {
+  Echo echo = start_captures(probe, usual_period_us, selectable_uids(probe));
+  probe.send_packets(packet_of(probe, protocol::JobSelection{object_id, job_uids(probe)}));
+  probe.send(PacketKind::job_selection);
+  probe.listen(100ms);
+  echo.next = probe.mark();
+  await_captures(probe, echo, echo.selection.uids.front(), 4);
+  require_answers(probe);
+}
+
+void echoes_job_selection(Probe& probe) {
+  const auto is_echo = [](const Message& message) {
+    return message.kind == PacketKind::job_selection && !message.uids.empty();
+  };
+  const auto at = probe.find(select_for_job(probe), 100ms, is_echo);
+  if (!at) throw Skipped("the agent does not echo per-job selections");
+  Message echo = probe.since(*at).front();
+  std::ranges::sort(echo.uids);
+  if (echo.number != object_id || !std::ranges::includes(job_uids(probe), echo.uids)) {
+    throw Failed(fmt::format("an echo of object {} and {}", object_id, uids_text(job_uids(probe))),
+                 fmt::format("object {} and {}", echo.number, uids_text(echo.uids)));
+  }
+}
+
+void captures_in_pairs(Probe& probe) {
+  const Probe::Mark first = require_job_captures(probe);
+  const Probe::Mark second = probe.require(first + 1, "a capture after the job", is_job_capture);
+  for (const auto& [at, kind] :
+       {std::pair(first, PacketKind::capture_before_job), {second, PacketKind::capture_after_job}}) {
+    Message capture = probe.since(at).front();
+    const std::uint64_t object = capture.job.value_or(protocol::JobMark{}).object_id;
+    std::ranges::sort(capture.uids);
+    if (capture.kind != kind || object != object_id || capture.uids != job_uids(probe)) {
+      throw Failed(fmt::format("a {} for object {}, of {}", name_of(kind), object_id, uids_text(job_uids(probe))),
+                   fmt::format("a {} for object {}, of {}", name_of(capture.kind), object, uids_text(capture.uids)));
+    }
+  }
+}
+
+void stops_job_captures(Probe& probe) {
+  require_job_captures(probe);
+  probe.send(PacketKind::job_selection);
+  synchronize(probe);
+  require_quiet(probe, 100ms, "per-job captures", is_job_capture);
+}
+
+}  // namespace
+
+std::vector<Case> job_cases() {
+  return {
+      {"job.tolerated", Level::must,
+       "Per-job selections do not disturb the periodic captures, even if they are ignored.", survives_job_selections,
+       needs_captures},
+      {"job.echo", Level::must, "If a per-job selection is echoed, the echo has its object id and no other UIDs.",
+       echoes_job_selection, needs_echoes},
+      {"job.pairs", Level::must, "Per-job captures come before and after the chosen job, with the chosen counters.",
+       captures_in_pairs, needs_echoes},
+      {"job.stop", Level::must, "A per-job selection with an empty body stops them.", stops_job_captures, needs_echoes},
+  };
+}
+
+}  // namespace gatord::conform

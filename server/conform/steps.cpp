@@ -1,0 +1,135 @@
+#include "server/conform/steps.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+namespace gatord::conform {
+namespace {
+
+using namespace std::chrono_literals;
+using protocol::PacketKind;
+using protocol::Uid;
+
+Uids counter_at(const Probe& probe, bool last) {
+  const Uids all = selectable_uids(probe);
+  const protocol::Counter& counter = *probe.directory().counter(last ? all.back() : all.front())->counter;
+  if (counter.cores() == all.size()) throw Skipped("the agent has only one counter that can be active");
+  Uids uids;
+  for (std::uint32_t uid = counter.uid; uid <= counter.max_uid; ++uid) uids.push_back(static_cast<Uid>(uid));
+  return uids;
+}
+
+}  // namespace
+
+Uids selectable_uids(const Probe& probe) {
+  Uids uids = probe.directory().admit(probe.directory().all_uids()).uids;
+  if (uids.empty()) throw Skipped("the agent has no counters");
+  return uids;
+}
+
+Uids first_counter(const Probe& probe) { return counter_at(probe, false); }
+Uids last_counter(const Probe& probe) { return counter_at(probe, true); }
+
+Uids unknown_uids(const Probe& probe) {
+  Uids unused;
+  for (std::uint32_t uid = selectable_uids(probe).back(), tried = 0; tried < protocol::uid_space; ++tried) {
+    uid = (uid + 1) % protocol::uid_space;
+    if (probe.directory().counter(static_cast<Uid>(uid)) == nullptr) unused.push_back(static_cast<Uid>(uid));
+  }
+  if (unused.size() < 2) throw Skipped("the agent declares every UID");
+  // One just past its counters, and one far from them.
+  return {unused.front(), unused[unused.size() / 2]};
+}
+
+std::string Echo::text() const {
+  return fmt::format("an echo of {} us and {}", selection.period_us, uids_text(selection.uids));
+}
+
+Echo await_echo(Probe& probe, Probe::Mark from) {
+  const Probe::Mark at = probe.require(from, "an echo of the selection", PacketKind::periodic_selection);
+  const Message& message = probe.since(at).front();
+  if (!message.valid)
+    throw Failed("an echo of a period and whole UIDs", fmt::format("a body of {} bytes", message.length));
+  Echo echo{{static_cast<std::uint32_t>(message.number), message.uids}, at + 1};
+  std::ranges::sort(echo.selection.uids);
+  return echo;
+}
+
+Echo select(Probe& probe, const protocol::PeriodicSelection& selection) {
+  return await_echo(probe, probe.send_packets(packet_of(probe, selection)));
+}
+
+Echo start_captures(Probe& probe, std::uint32_t period_us, const Uids& uids) {
+  constexpr Duration longest_period = 2s;
+  Echo echo = select(probe, {period_us, uids});
+  if (echo.selection.stops() || echo.period() > longest_period)
+    throw Failed(fmt::format("an echo of about {} us and {}", period_us, uids_text(uids)), echo.text());
+  return echo;
+}
+
+std::vector<Message> await_captures(Probe& probe, const Echo& echo, Uid uid, std::size_t count) {
+  const auto has_uid = [uid](const Message& message) {
+    return message.kind == PacketKind::periodic_capture && std::ranges::count(message.uids, uid) > 0;
+  };
+  std::vector<Message> captures;
+  for (Probe::Mark at = echo.next; captures.size() < count; ++at) {
+    at = probe.require(at, fmt::format("{} capture of UID {}", captures.empty() ? "a" : "another", uid), has_uid,
+                       2 * echo.period());
+    captures.push_back(probe.since(at).front());
+  }
+  return captures;
+}
+
+void require_exactly_echoed(Probe& probe, const Echo& echo) {
+  // Captures from before the selection can follow its echo, so the first few are not judged.
+  constexpr std::size_t stragglers = 3;
+  const Uids& chosen = echo.selection.uids;
+  Probe::Mark from = echo.next;
+  for (std::size_t round = 0; round < stragglers + 2; ++round) {
+    for (std::set<Uid> missing(chosen.begin(), chosen.end()); !missing.empty(); ++from) {
+      const auto brings_news = [&](const Message& message) {
+        if (message.kind != PacketKind::periodic_capture) return false;
+        const auto is_other = [&](Uid uid) { return !std::ranges::binary_search(chosen, uid); };
+        return (round >= stragglers && std::ranges::any_of(message.uids, is_other)) ||
+               std::ranges::any_of(message.uids, [&](Uid uid) { return missing.contains(uid); });
+      };
+      from = probe.require(from, "captures of " + uids_text({missing.begin(), missing.end()}), brings_news,
+                           2 * echo.period());
+      const Uids& captured = probe.since(from).front().uids;
+      for (const Uid uid : captured) {
+        if (round >= stragglers && !std::ranges::binary_search(chosen, uid))
+          throw Failed("captures of only " + uids_text(chosen), "a capture of " + uids_text(captured));
+        missing.erase(uid);
+      }
+    }
+  }
+}
+
+void synchronize(Probe& probe) {
+  if (probe.directory().counters().empty())
+    probe.require(probe.send(PacketKind::directory_request), "an answer to a directory request", PacketKind::directory);
+  else
+    select(probe, {0, {}});
+}
+
+void require_answers(Probe& probe) {
+  if (probe.directory().counters().empty()) return synchronize(probe);
+  const Echo echo = start_captures(probe, usual_period_us, selectable_uids(probe));
+  await_captures(probe, echo, echo.selection.uids.front(), 2);
+}
+
+void require_quiet(Probe& probe, Duration gap, const std::string& what, const Probe::Test& test) {
+  constexpr std::size_t most_under_way = 3;
+  const Duration quiet_time = std::max<Duration>(400ms, 4 * gap);
+  const Time began = probe.link().now();
+  // What arrives together counts once: it may have queued up while we were not running.
+  for (std::size_t late = 0; probe.find(probe.mark(), quiet_time, test); probe.listen(gap / 2)) {
+    const Duration since = probe.link().now() - began;
+    if (since > quiet_time && ++late > most_under_way)
+      throw Failed("no more " + what, fmt::format("{} still coming after {}", what, support::format_duration(since)));
+  }
+}
+
+}  // namespace gatord::conform

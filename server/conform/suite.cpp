@@ -1,0 +1,161 @@
+#include "server/conform/suite.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "server/conform/steps.hpp"
+
+namespace gatord::conform {
+namespace {
+
+using Start = Case::Start;
+
+class Driver {
+ public:
+  Driver(const std::vector<const Case*>& cases, Link& link, const SuiteOptions& options)
+      : link_(link), options_(options) {
+    suite_.strict = options.strict;
+    for (const Case* one : cases) suite_.results.push_back({one});
+  }
+
+  SuiteResult run() && {
+    for (Result& result : suite_.results) {
+      // One that is judged on every connection can have failed already.
+      if (result.outcome == Outcome::passed) run(result);
+      if (result.tried->judge_stream == nullptr) options_.on_result(result);
+    }
+    end_connection();
+    std::ranges::stable_partition(suite_.results,
+                                  [](const Result& result) { return result.tried->judge_stream == nullptr; });
+    for (const Result& result : suite_.results) {
+      if (result.tried->judge_stream != nullptr) options_.on_result(result);
+    }
+    if (!suite_.failure &&
+        std::ranges::count(suite_.results, Outcome::skipped, &Result::outcome) == std::ssize(suite_.results))
+      suite_.failure = "every case was skipped";
+    return std::move(suite_);
+  }
+
+ private:
+  void run(Result& result) {
+    const Case& tried = *result.tried;
+    const Time began = link_.now();
+    try {
+      for (const std::string_view id : tried.needs) {
+        const auto failed = [id](const Result& other) {
+          return other.tried->id == id && other.outcome == Outcome::failed;
+        };
+        if (std::ranges::any_of(suite_.results, failed)) throw Skipped(fmt::format("it needs {}, which failed", id));
+      }
+      tried.run(prepare(tried));
+      spoilt_ |= tried.spoils_program;
+    } catch (const Failed& failure) {
+      fail(result, failure, transcript_.lines());
+      spoilt_ = true;
+    } catch (const Skipped& skip) {
+      if (result.outcome == Outcome::passed) result = {&tried, Outcome::skipped, {}, skip.reason};
+    }
+    result.took = link_.now() - began;
+  }
+
+  static void fail(Result& result, const Failed& failure, std::vector<std::string> packets) {
+    if (result.outcome != Outcome::failed)
+      result = {result.tried, Outcome::failed, failure.expected, failure.seen, std::move(packets), result.took};
+  }
+
+  [[nodiscard]] bool suits(Start start) const {
+    if (start == Start::uncommanded) return !probe_->was_commanded();
+    return !probe_->acknowledged() ||
+           (start != Start::unacknowledged && (start != Start::fresh_if_possible || !link_.starts_agent()));
+  }
+
+  Probe& prepare(const Case& tried) {
+    const bool restarts = link_.starts_agent();
+    if (probe_ && ((restarts && (spoilt_ || !suits(tried.start))) || !calm_down())) end_connection();
+    if (probe_ && !suits(tried.start)) throw Skipped("it needs a new connection, and the agent is not ours to restart");
+    // What came before the first command belongs to each of the handshake's cases.
+    if (!probe_ || probe_->was_commanded()) transcript_.restart(link_.now());
+    if (!probe_) begin_connection(tried);
+    probe_->begin_case();
+    if (tried.start == Start::acknowledged || tried.start == Start::uncommanded) probe_->acknowledge();
+    return *probe_;
+  }
+
+  /// Undoes the last case's selections, and waits for their last echoes. False if the connection is of no more use.
+  bool calm_down() {
+    try {
+      probe_->listen({});
+      if (!probe_->was_commanded() || probe_->model().directory() == nullptr) return true;
+      const model::StreamFacts& stream = probe_->model().stream;
+      if (probe_->has_job_selection()) probe_->send(protocol::PacketKind::job_selection);
+      if (stream.selection && !stream.selection->stops()) select(*probe_, {0, {}});
+      return true;
+    } catch (const Failed&) {
+      // An agent that only ignored the stop is all that we have, unless we can start another.
+      return !link_.starts_agent() && probe_->is_usable();
+    }
+  }
+
+  void begin_connection(const Case& tried) {
+    if (!gave_up_) gave_up_ = link_.open();
+    if (gave_up_ && connections_ > 0 && !link_.starts_agent()) {
+      if (tried.level == Level::must || suite_.strict) suite_.failure = "the agent left before all cases had run";
+      throw Skipped("the agent has left, and did not connect again");
+    }
+    if (gave_up_) throw Failed("the agent to connect", "that " + *gave_up_);
+    ++connections_;
+    spoilt_ = false;
+    probe_ = std::make_unique<Probe>(link_, transcript_, options_.timeout,
+                                     options_.record ? options_.record(tried.id) : nullptr);
+  }
+
+  void end_connection() {
+    if (!probe_) return;
+    const mock::Agent agent = probe_->finish();
+    for (Result& result : suite_.results) {
+      try {
+        if (result.tried->judge_stream != nullptr && agent.bytes > 0) result.tried->judge_stream(agent);
+      } catch (const Failed& failure) {
+        fail(result, failure, probe_->first_fault());
+      }
+    }
+    probe_.reset();
+  }
+
+  Link& link_;
+  const SuiteOptions& options_;
+  SuiteResult suite_;
+  Transcript transcript_;
+  std::unique_ptr<Probe> probe_;
+  support::Failure gave_up_;  ///< Why no agent came. It is not waited for again.
+  std::size_t connections_ = 0;
+  bool spoilt_ = false;
+};
+
+}  // namespace
+
+std::span<const Case> all_cases() {
+  static const std::vector<Case> cases = [] {
+    std::vector<Case> all;
+    for (const auto topic :
+         {handshake_cases, selection_cases, timing_cases, timeline_cases, job_cases, stream_cases, robustness_cases})
+      std::ranges::move(topic(), std::back_inserter(all));
+    return all;
+  }();
+  return cases;
+}
+
+bool SuiteResult::passed() const {
+  return !failure && std::ranges::none_of(results, [this](const Result& result) { return is_fatal(result); });
+}
+
+SuiteResult run_suite(const std::vector<const Case*>& cases, Link& link, const SuiteOptions& options) {
+  return Driver(cases, link, options).run();
+}
+
+}  // namespace gatord::conform

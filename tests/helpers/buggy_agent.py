@@ -1,0 +1,191 @@
+"""An agent that shares nothing with the code under test. It is correct, but for the bugs that its arguments name."""
+
+import os
+import select
+import signal
+import socket
+import struct
+import sys
+import time
+
+from wire import counter, wire
+
+BUGS = set(sys.argv[1:])
+SET_LIMIT = 1
+IN_SET = (4, 5)
+
+
+def bug(name):
+    return name in BUGS
+
+
+def now():
+    return time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)
+
+
+class Agent:
+    def __init__(self):
+        host, port = os.environ["GATORD_ADDRESS"].rsplit(":", 1)
+        self.socket = socket.create_connection((host, int(port)))
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.began, self.input, self.acknowledged = now(), b"", False
+        self.period, self.uids, self.job = 0, [], None
+        self.timeline = not bug("no-timeline")
+        self.directories = self.inferences = 0
+        self.due = {self.introduce: now()}
+
+    def send(self, data):
+        if bug("dies-when-full") and not select.select([], [self.socket], [], 1)[1]:
+            os.abort()
+        self.socket.sendall(data)
+
+    def introduce(self):
+        if bug("gives-up") and now() - self.began > 0.5e9:
+            sys.exit(3)
+        table = [0] if bug("short-table") else range(8)
+        metadata = wire.metadata(pid=os.getpid(), table=table, largest=16 if bug("too-long") else 4096)
+        self.send(metadata[:8] + b"oops" + metadata[12:] if bug("bad-magic") else metadata)
+        if bug("early-directory"):
+            self.send_directory()
+        return None if bug("no-repeat") else 1e9
+
+    def send_directory(self):
+        self.directories += 1
+        counters = [counter(0, "a b"), counter(1, max_uid=2, device=1), counter(3, "a_b" if bug("same-key") else "c")]
+        counters += [counter(uid, set=1) for uid in IN_SET]
+        counters += [counter(9, f"c{self.directories}")] if bug("changing-directory") else []
+        category = "Te st" if bug("bad-name") else "Test"
+        counters = [] if bug("no-counters") else counters
+        self.send(wire.directory(counters, [(1, 2, "NPU")], [(1, SET_LIMIT, "Set")], category))
+
+    def describe(self):
+        self.send(wire.network("conv"))
+
+    def acknowledge(self):
+        if self.acknowledged:
+            return os.abort() if bug("second-ack") else None
+        self.acknowledged = True
+        self.due.pop(self.introduce, None)
+        if not bug("no-directory"):
+            self.send_directory()
+        if self.timeline:
+            self.describe()
+        self.due[self.infer] = now()
+        if bug("captures-unasked"):
+            self.period, self.uids, self.due[self.capture] = 10_000, [0], now()
+
+    def admit(self, asked):
+        uids = sorted({uid for uid in asked if uid <= 5 or bug("echoes-unknown")})
+        if bug("needs-order") and list(asked) != sorted(asked):
+            uids = uids[:1]
+        if bug("all-cores") and 2 in uids:
+            uids = sorted({1, *uids})
+        in_set = [uid for uid in uids if uid in IN_SET]
+        return [uid for uid in uids if uid not in in_set[SET_LIMIT:] or bug("no-set-limit")]
+
+    def select(self, body):
+        if bug("hangs"):
+            time.sleep(1000)
+        period, *asked = struct.unpack(f"<I{len(body) // 2 - 2}H", body) if body else (0,)
+        uids = self.admit(asked)
+        if period:
+            period = max(period, 50_000 if bug("slow-only") else 1000)
+        if not bug("no-echo"):
+            self.send(wire.selection(period // 1000 if bug("echo-in-ms") else period, *uids))
+        ignored = {
+            "ignores-empty": not body,
+            "ignores-period-zero": not period and asked,
+            "ignores-no-uids": period and not asked,
+            "ignores-all-unknown": asked and not uids,
+        }
+        if any(ignored[name] for name in BUGS & ignored.keys()):
+            return
+        running = self.due.pop(self.capture, None)
+        if not (running and bug("keeps-period")):
+            self.period = period
+        self.uids = sorted({*uids, *self.uids}) if running and uids and bug("adds-up") else uids
+        if period and uids and not (bug("needs-10ms") and period < 10_000):
+            self.due[self.capture] = now() + period * 1000
+
+    def timestamp(self):
+        if bug("stuck-time"):
+            return self.began
+        return now() // 1000 if bug("microseconds") else time.time_ns() if bug("wall-clock") else now()
+
+    def capture(self):
+        uids = [0, 1, 2, 3, 4] if bug("captures-all") else self.uids
+        uids = [uid for uid in uids if uid <= 5 and not (uid == 2 and bug("first-core-only"))]
+        self.send(wire.capture(self.timestamp(), dict.fromkeys(uids + [77] * bug("undeclared"), 1)))
+        return self.period * (2000 if bug("half-speed") else 500 if bug("double-speed") else 1000)
+
+    def infer(self):
+        self.inferences += 1
+        if self.timeline and not bug("idle"):
+            self.send(wire.inference(self.inferences, now(), 1000))
+        for after in (0, 1) if self.job else ():
+            kind = 0 if bug("job-never-ends") else after
+            self.send(wire.job(kind, now(), self.job[0], dict.fromkeys(self.job[1], 1)))
+        return 20e6
+
+    def select_job(self, body):
+        if bug("job-stops-captures"):
+            self.due.pop(self.capture, None)
+        if bug("no-jobs") or (not body and bug("job-never-stops")):
+            return
+        object_id, *uids = struct.unpack(f"<Q{len(body) // 2 - 4}H", body) if body else (0,)
+        self.job = (object_id, uids) if uids else None
+        echoed = object_id & 0xFFFFFFFF if bug("job-id-32") else object_id
+        self.send(wire.packet(0, 5, wire.pack(f"Q{len(uids)}H", echoed, *uids)))
+
+    def switch(self, on):
+        if bug("switch-stops-captures"):
+            self.due.pop(self.capture, None)
+        if bug("no-timeline") or bug("ignores-activate" if on else "ignores-deactivate"):
+            return
+        if bug("toggles") and not on:
+            on = not self.timeline
+        if on and not self.timeline and not bug("describes-once"):
+            self.describe()
+        self.timeline = on
+
+    def obey(self, word, body):
+        commands = {
+            1: self.acknowledge,
+            3: lambda: bug("ignores-request") or self.send_directory(),
+            4: lambda: self.select(body),
+            5: lambda: self.select_job(body),
+            6: lambda: self.switch(True),
+            7: lambda: self.switch(False),
+        }
+        kind = word >> 16 & (0x3FF if bug("ignores-family") else 0xFFFF)
+        commands.get(kind, os.abort if bug("dies-on-unknown") else lambda: None)()
+
+    def receive(self):
+        data = self.socket.recv(65536)
+        if not data:
+            os.kill(os.getpid(), signal.SIGABRT) if bug("dies-on-close") else sys.exit()
+        self.input += data
+        while len(self.input) >= 8 and len(self.input) >= 8 + (length := struct.unpack("<II", self.input[:8])[1]):
+            packet, self.input = self.input[: 8 + length], self.input[8 + length :]
+            self.obey(struct.unpack("<I", packet[:4])[0], packet[8:])
+            if bug("one-per-read") and packet[2] == 4:
+                self.input = b""
+        if bug("needs-whole"):
+            self.input = b""
+
+    def run(self):
+        while True:
+            for task, due in list(self.due.items()):
+                if due <= now():
+                    gap = task()
+                    self.due[task] = max(due + gap, now()) if gap else float("inf")
+            wait = min(self.due.values()) - now()
+            if select.select([self.socket], [], [], min(max(wait, 0), 1e9) / 1e9)[0]:
+                self.receive()
+
+
+try:
+    Agent().run()
+except ConnectionError:
+    if bug("dies-on-close"):
+        os.abort()
