@@ -27,7 +27,7 @@ gatord_embed(page_assets.cpp server/report/page/assets.hpp gatord::report::asset
 gatord_library(report FOLDERS server/report SOURCES page_assets.cpp OPTIMIZE 1 PUBLIC gatord::model)
 target_include_directories(gatord_report SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 
-gatord_library(compare FOLDERS server/compare OPTIMIZE 0 PUBLIC gatord::model)
+gatord_library(compare FOLDERS server/compare OPTIMIZE g PUBLIC gatord::script)
 gatord_library(conform FOLDERS server/conform OPTIMIZE 0 PUBLIC gatord::ingest)
 gatord_library(http FOLDERS server/http OPTIMIZE 0 PUBLIC gatord::mock gatord::report gatord::transport Boost::json)
 gatord_library(control FOLDERS server/control OPTIMIZE 0 PUBLIC gatord::http)

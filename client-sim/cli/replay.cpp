@@ -3,6 +3,7 @@
 #include "client-sim/cli/commands.hpp"
 #include "gatord/protocol/framer.hpp"
 #include "support/error.hpp"
+#include "support/files/folder.hpp"
 
 namespace gatord::sim {
 namespace {
@@ -21,11 +22,15 @@ std::optional<double> speed_option(const std::string& text) {
 }
 
 int replay(const ReplayOptions& options) {
-  support::InputFile file(options.recording);
-  if (const auto lack = protocol::lack_of_recording(file.peek(protocol::header_size + 4)))
-    file.refuse("a recording (" + *lack + ')');
-  return connect_agents(options.address, 1,
-                        [&](std::size_t /*number*/) { return make_replay_agent(file, options.speed); });
+  const auto is_recording = [](protocol::Bytes start) { return !protocol::lack_of_recording(start); };
+  for (const std::string& path : support::files_of(options.recording, "recording", ".pipe", is_recording)) {
+    support::InputFile file(path);
+    if (const auto lack = protocol::lack_of_recording(file.peek(protocol::header_size + 4)))
+      file.refuse("a recording (" + *lack + ')');
+    const auto make_agent = [&](std::size_t /*number*/) { return make_replay_agent(file, options.speed); };
+    if (const int status = connect_agents(options.address, 1, make_agent); status != 0) return status;
+  }
+  return support::exit_passed;
 }
 
 }  // namespace
@@ -34,8 +39,8 @@ Subcommand replay_command() {
   const auto o = std::make_shared<ReplayOptions>();
   return {"replay",
           "Send a recording, byte for byte",
-          {{"recording", takes::file, "The recording; - is standard input", support::store(o->recording),
-            support::Option::required},
+          {{"recording", takes::file, "The recording, or a folder of them; - is standard input",
+            support::store(o->recording), support::Option::required},
            connect_option(o->address),
            {"--speed", takes::text("FACTOR|max"), "How many times faster than it was recorded (1)",
             [o](const std::string& text) { o->speed = speed_option(text); }}},

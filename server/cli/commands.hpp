@@ -12,6 +12,7 @@ Subcommand run_command();
 Subcommand conform_command();
 Subcommand dump_command();
 Subcommand check_command();
+Subcommand learn_command();
 Subcommand diff_command();
 Subcommand export_command();
 Subcommand ctl_command();

@@ -41,14 +41,18 @@ class PacketPrinter : public ingest::PacketObserver {
   std::string text_;
 };
 
-mock::Agent read(const DumpOptions& options, support::InputFile& file, recording::Reading& reading, mock::AgentId id) {
+mock::Agent read(const DumpOptions& options, recording::Reading& reading, const support::Terminal& terminal) {
   PacketPrinter printer;
-  support::ProgressBar progress(file.name(), file.size(), !options.packets && file.size() > (64U << 20));
+  std::optional<support::ProgressBar> progress;
+  const auto on_file = [&](const support::InputFile& file) {
+    progress.emplace(file.name(), file.size(), !options.packets && file.size() > (64U << 20));
+    if (options.packets && reading.files().size() > 1) print(terminal.paragraph(file.name() + ':'));
+  };
   const auto after_read = [&](std::uint64_t offset) {
     printer.flush();
-    progress.update(offset);
+    if (progress) progress->update(offset);
   };
-  mock::Agent agent = reading.next({{options.limits}, options.packets ? &printer : nullptr, after_read}, id);
+  mock::Agent agent = reading.next({{options.limits}, options.packets ? &printer : nullptr, on_file, after_read});
   printer.flush();
   return agent;
 }
@@ -66,20 +70,16 @@ int dump(const DumpOptions& options) {
   }
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
   mock::Snapshot all;
-  for (const std::string& path : options.recordings) {
-    support::InputFile file(path);
-    for (recording::Reading reading(file); reading.has_more();) {
-      if (!options.json && !all.agents.empty()) print("\n");
-      if (options.packets && options.recordings.size() > 1) print(terminal.paragraph(path + ':'));
-      const mock::Agent& agent = *all.agents.emplace_back(
-          std::make_shared<const mock::Agent>(read(options, file, reading, all.agents.size() + 1)));
-      if (options.directory)
-        print_directory(agent, options.style, terminal);
-      else if (options.packets)
-        print(report::findings_text(agent, terminal));
-      else if (!options.json)
-        print(report::agent_text(agent, terminal, options.style, options.layers));
-    }
+  for (recording::Reading reading(options.recordings); reading.has_more();) {
+    if (!options.json && !all.agents.empty()) print("\n");
+    const mock::Agent& agent =
+        *all.agents.emplace_back(std::make_shared<const mock::Agent>(read(options, reading, terminal)));
+    if (options.directory)
+      print_directory(agent, options.style, terminal);
+    else if (options.packets)
+      print(report::findings_text(agent, terminal));
+    else if (!options.json)
+      print(report::agent_text(agent, terminal, options.style, options.layers));
   }
   if (options.json) report::write_report(all, print);
   return all.passed() ? support::exit_passed : support::exit_failed;
@@ -91,8 +91,8 @@ Subcommand dump_command() {
   using support::store;
   const auto o = std::make_shared<DumpOptions>();
   std::vector<support::Option> options{
-      {"recording", takes::file, "Recordings, or Arm NN's capture files; - is standard input", store(o->recordings),
-       support::Option::one_or_more},
+      {"recording", takes::file, "Recordings, folders of them, or Arm NN's capture files; - is standard input",
+       store(o->recordings), support::Option::one_or_more},
       {"--json", takes::nothing, "Print the JSON report", store(o->json)},
       {"--packets", takes::nothing, "Print every field of every packet", store(o->packets)},
       {"--directory", takes::nothing, "Print only the counter directory", store(o->directory)},

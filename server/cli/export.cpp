@@ -32,7 +32,8 @@ std::unique_ptr<report::Exporter> make_exporter(const ExportOptions& options, co
 }
 
 int export_recordings(const ExportOptions& options) {
-  for (const std::string& path : options.recordings) support::OutputFile::refuse_same_file(path, options.output);
+  recording::Reading reading(options.recordings);
+  for (const std::string& path : reading.files()) support::OutputFile::refuse_same_file(path, options.output);
   support::OutputFile output(options.output);
   const auto exporter = make_exporter(options, [&output](std::string_view part) { output.write(part); });
   const std::size_t points = exporter->history_points();
@@ -40,21 +41,20 @@ int export_recordings(const ExportOptions& options) {
 
   std::vector<std::string> errors;
   std::vector<std::string> gaps;
-  mock::AgentId id = 0;
-  for (const std::string& path : options.recordings) {
-    support::InputFile file(path);
-    support::ProgressBar progress(file.name(), file.size());
-    for (recording::Reading reading(file); reading.has_more();) {
-      exporter->begin_agent(++id);
-      const mock::Agent agent =
-          reading.next({model_options, nullptr, [&](std::uint64_t offset) { progress.update(offset); }}, id);
-      exporter->end_agent(agent);
-      for (const mock::Gap& gap : agent.gaps)
-        gaps.push_back(fmt::format("{}: do not trust {}: {}", agent.source, gap.subject(), gap.reason));
-      if (agent.errors > 0)
-        errors.push_back(fmt::format("{}: {}. The good packets are exported", path, agent.findings.front().message()));
-    }
+  std::optional<support::ProgressBar> progress;
+  const auto on_file = [&](const support::InputFile& file) { progress.emplace(file.name(), file.size()); };
+  for (mock::AgentId id = 1; reading.has_more(); ++id) {
+    exporter->begin_agent(id);
+    const mock::Agent agent =
+        reading.next({model_options, nullptr, on_file, [&](std::uint64_t offset) { progress->update(offset); }});
+    exporter->end_agent(agent);
+    for (const mock::Gap& gap : agent.gaps)
+      gaps.push_back(fmt::format("{}: do not trust {}: {}", agent.source, gap.subject(), gap.reason));
+    if (agent.errors > 0)
+      errors.push_back(
+          fmt::format("{}: {}. The good packets are exported", agent.source, agent.findings.front().message()));
   }
+  progress.reset();
   const std::vector<std::string> remarks = exporter->finish();
   output.commit();
   for (const std::string& remark : remarks) support::complain(remark);

@@ -8,11 +8,12 @@ int main(int argc, char** argv) {
   // Each further arena reserves 64 MiB of addresses, which counts against `ulimit -v`.
   ::mallopt(M_ARENA_MAX, 3);
 #endif
-  return gatord::support::run_program({"gatord-mock",
-                                       "A test server for the profiling protocol of Arm NN and gatord.\nWithout a "
-                                       "subcommand, it takes GatordMock's options.",
-                                       {serve_command(), run_command(), conform_command(), dump_command(),
-                                        check_command(), diff_command(), export_command(), ctl_command()},
-                                       gatordmock_command()},
-                                      argc, argv);
+  return gatord::support::run_program(
+      {"gatord-mock",
+       "A test server for the profiling protocol of Arm NN and gatord.\nWithout a "
+       "subcommand, it takes GatordMock's options.",
+       {serve_command(), run_command(), conform_command(), dump_command(), check_command(), learn_command(),
+        diff_command(), export_command(), ctl_command()},
+       gatordmock_command()},
+      argc, argv);
 }

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "gatord/protocol/directory_index.hpp"
+#include "server/compare/structure.hpp"
 #include "server/model/counter_identity.hpp"
 #include "support/terminal/table.hpp"
 #include "support/text/units.hpp"
@@ -16,11 +17,7 @@ namespace {
 
 using mock::Agent;
 using protocol::DirectoryIndex;
-using std::to_string;
 using support::Table;
-
-using Fields = std::map<std::string, std::string>;
-using Records = std::map<std::string, Fields>;
 
 struct Figure {
   long double value = 0;
@@ -29,89 +26,6 @@ struct Figure {
 };
 /// By name and measure.
 using Figures = std::map<std::pair<std::string, std::string>, Figure>;
-
-template <class Record>
-std::string name_or_none(const Record* record) {
-  return record != nullptr ? protocol::excerpt(record->name) : "none";
-}
-
-/// Names counters as "category/name", and adds the device and set where either recording needs them to tell two apart.
-class CounterNames {
- public:
-  CounterNames(const DirectoryIndex& base, const DirectoryIndex& fresh) {
-    for (const DirectoryIndex* index : {&base, &fresh}) {
-      std::map<std::string, int> uses;
-      for (const auto& entry : index->counters()) ambiguous_[path(entry)] |= ++uses[path(entry)] > 1;
-    }
-  }
-
-  [[nodiscard]] std::string of(const DirectoryIndex::Entry& entry, const DirectoryIndex& index) const {
-    if (!ambiguous_.at(path(entry))) return path(entry);
-    return fmt::format("{} (device {}, set {})", path(entry), name_or_none(index.device(entry.counter->device_uid)),
-                       name_or_none(index.counter_set(entry.counter->counter_set_uid)));
-  }
-
- private:
-  static std::string path(const DirectoryIndex::Entry& entry) {
-    return entry.category->name + '/' + entry.counter->name;
-  }
-  std::map<std::string, bool> ambiguous_;
-};
-
-Records records_of(const DirectoryIndex& index, const CounterNames& names) {
-  Records records;
-  const auto add_named = [&](const std::string& name, const char* field, std::uint16_t value) {
-    // Devices and sets may share a name. Their values are listed together, in an order that no UID decides.
-    Fields& fields = records[name];
-    std::string key = field;
-    for (int n = 2; fields.contains(key); ++n) key = fmt::format("{} of number {}", field, n);
-    fields[key] = to_string(value);
-  };
-  protocol::Directory directory{index.directory()->devices, index.directory()->counter_sets, {}};
-  std::ranges::sort(directory.devices, {}, &protocol::Device::cores);
-  std::ranges::sort(directory.counter_sets, {}, &protocol::CounterSet::count);
-  for (const protocol::Device& device : directory.devices) add_named("device " + device.name, "cores", device.cores);
-  for (const protocol::CounterSet& set : directory.counter_sets) add_named("set " + set.name, "count", set.count);
-  for (const protocol::Category& category : index.directory()->categories) records["category " + category.name];
-  for (const auto& entry : index.counters()) {
-    const protocol::Counter& counter = *entry.counter;
-    records["counter " + names.of(entry, index)] = {
-        {"cores", to_string(counter.cores())},
-        {"class", std::string(name_of(counter.counter_class))},
-        {"interpolation", std::string(name_of(counter.interpolation))},
-        {"multiplier", fmt::format("{}", counter.multiplier)},
-        {"units", '"' + counter.units + '"'},
-        {"description", '"' + counter.description + '"'},
-        {"device", name_or_none(index.device(counter.device_uid))},
-        {"set", name_or_none(index.counter_set(counter.counter_set_uid))},
-    };
-  }
-  return records;
-}
-
-/// Calls `visit` with each key of either map, and its two values or nulls.
-template <class Map, class Visit>
-void for_each_pair(const Map& base, const Map& fresh, Visit visit) {
-  using Value = const typename Map::mapped_type*;
-  std::map<typename Map::key_type, std::pair<Value, Value>> pairs;
-  for (const auto& [key, value] : base) pairs[key].first = &value;
-  for (const auto& [key, value] : fresh) pairs[key].second = &value;
-  for (const auto& [key, pair] : pairs) visit(key, pair.first, pair.second);
-}
-
-std::vector<std::string> directory_changes(const Records& base, const Records& fresh) {
-  std::vector<std::string> changes;
-  for_each_pair(base, fresh, [&](const std::string& name, const Fields* before, const Fields* after) {
-    if (before == nullptr || after == nullptr)
-      return changes.push_back((before == nullptr ? "gained  " : "lost    ") + name);
-    for_each_pair(*before, *after, [&](const std::string& field, const std::string* was, const std::string* is) {
-      if (was != nullptr && is != nullptr && *was == *is) return;
-      changes.push_back(fmt::format("changed {}: {} {} -> {}", name, field, was != nullptr ? *was : "none",
-                                    is != nullptr ? *is : "none"));
-    });
-  });
-  return changes;
-}
 
 /// The sum of a gauge's samples only says how long the run was, so absolute counters are compared by their mean.
 Figures counter_figures(const Agent& agent, const DirectoryIndex& index, const CounterNames& names) {
@@ -190,11 +104,15 @@ Difference diff(const Agent& base, const Agent& fresh, Tolerances tolerances, co
   const DirectoryIndex before(base.directory);
   const DirectoryIndex after(fresh.directory);
   const CounterNames names(before, after);
-  const std::vector<std::string> changes = directory_changes(records_of(before, names), records_of(after, names));
+  const std::vector<std::string> changes = directory_changes(base, fresh);
 
   Difference difference{
       terminal.paragraph(changes.empty() ? "Directory: the same" : "Directory", 0, support::Ink::bold), changes.size()};
   for (const std::string& change : changes) difference.text += terminal.paragraph(change, 2);
+  const std::vector<std::string> moves = backend_changes(base, fresh);
+  difference.backend_changes = moves.size();
+  if (!moves.empty()) difference.text += terminal.title("Backends");
+  for (const std::string& move : moves) difference.text += terminal.paragraph(move, 2);
   compare_figures("Counters", counter_figures(base, before, names), counter_figures(fresh, after, names), tolerances,
                   terminal, difference);
   compare_figures("Timeline", timeline_figures(base), timeline_figures(fresh), tolerances, terminal, difference);

@@ -59,8 +59,10 @@ void Probe::on_packet(const ingest::SeenPacket& seen) {
   Message message = message_of(seen.packet, read_at_);
   message.valid &= !seen.refused || message.kind == PacketKind::periodic_capture;
   if (message.kind == PacketKind::timeline_messages && seen.reader != nullptr) {
-    seen.reader->read(seen.packet,
-                      [&]<class T>(const T& /*part*/) { message.has_events |= std::is_same_v<T, protocol::Event>; });
+    seen.reader->read(seen.packet, [&]<class T>([[maybe_unused]] const T& part) {
+      if constexpr (std::is_same_v<T, protocol::Event>)
+        std::tie(message.has_events, message.number) = std::pair(true, part.timestamp_ns);
+    });
   }
   if (seen.packet.offset == 0) introduced_at_ = read_at_;
   transcript_.add(message);

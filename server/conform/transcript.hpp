@@ -21,7 +21,7 @@ struct Message {
   bool from_agent = true;
   bool valid = true;
   std::size_t length = 0;
-  std::uint64_t number = 0;  ///< A selection's period or object id, or a capture's timestamp.
+  std::uint64_t number = 0;  ///< A selection's period or object id, or the timestamp of a capture or a last event.
   std::optional<protocol::JobMark> job;
   std::vector<protocol::Uid> uids;
   bool has_events = false;  ///< Of the timeline.

@@ -31,6 +31,7 @@ struct Options {
   std::size_t history_budget = 0;  ///< For all series together.
   EventListener* listener = nullptr;
   DirectoryPool* directories = nullptr;
+  std::uint32_t warmup = 0;  ///< That of the command file.
 };
 
 /// What a reader has learnt of the stream itself.

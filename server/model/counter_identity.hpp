@@ -3,6 +3,7 @@
 // A counter is known by its names. Its UID is only where the directory in force has put it.
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -38,6 +39,14 @@ struct CounterFigures {
   long double min = 0;
   long double max = 0;
   long double last = 0;
+  /// From the first sample of each series to its last.
+  struct Stretch {
+    std::uint64_t gaps = 0;  ///< Between samples.
+    long double ns = 0;
+    long double change = 0;  ///< The first sample of a delta covers an unknown time, so it is left out.
+  };
+  std::map<std::uint32_t, Stretch> stretch_by_core;
+  bool time_went_back = false;
   bool saturated = false;
   bool changed_meaning = false;  ///< A later directory gave it other units or another class.
 };

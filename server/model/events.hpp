@@ -22,11 +22,13 @@ struct Span {
   enum class Kind : std::uint8_t { inference, layer, other };
   Kind kind;
   std::string_view name;
-  std::string_view backend;
-  std::uint32_t network;
-  std::uint64_t thread;
-  std::uint64_t start_ns;
-  std::uint64_t end_ns;
+  std::string_view backend{};
+  std::uint32_t network = 0;
+  std::uint32_t position = 0;   ///< Of a layer in its network.
+  std::uint64_t inference = 0;  ///< Which of the network's it is, or belongs to, from 1.
+  std::uint64_t thread = 0;
+  std::uint64_t start_ns = 0;
+  std::uint64_t end_ns = 0;
 };
 
 /// Hears the details that the model folds into statistics and forgets. Having one turns the fast paths off.

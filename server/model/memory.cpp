@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "server/model/durations.hpp"
+
 namespace gatord::model {
 namespace {
 
@@ -21,6 +23,13 @@ std::size_t all_of(const std::vector<Item>& items, Extra extra) {
 }
 
 constexpr auto its_name = [](const auto& item) { return on_heap(item.name); };
+
+std::size_t behind(const mock::Timing& timing) { return timing.durations ? timing.durations->memory() : 0; }
+
+/// The layers of one name mostly share their durations with a single layer.
+std::size_t named_timing(const mock::NamedTiming& named) {
+  return its_name(named) + (named.timing.durations.use_count() == 1 ? behind(named.timing) : 0);
+}
 
 }  // namespace
 
@@ -51,9 +60,13 @@ std::size_t memory_of(const mock::Agent& agent) {
          all_of(agent.series, [](const mock::Series& series) { return memory_of(series) - sizeof series; }) +
          all_of(agent.jobs.recent,
                 [](const mock::Job& job) { return job.values.capacity() * sizeof(mock::Job::Value); }) +
-         all_of(timeline.networks, its_name) +
-         all_of(timeline.layers, [](const mock::Layer& layer) { return on_heap(layer.name, layer.backend); }) +
-         all_of(timeline.layers_by_name, its_name) + all_of(timeline.other_spans, its_name) +
+         behind(timeline.inferences) + behind(agent.jobs.durations) +
+         all_of(timeline.networks,
+                [](const mock::Network& network) { return its_name(network) + behind(network.inferences); }) +
+         all_of(
+             timeline.layers,
+             [](const mock::Layer& layer) { return on_heap(layer.name, layer.backend) + behind(layer.executions); }) +
+         all_of(timeline.layers_by_name, named_timing) + all_of(timeline.other_spans, named_timing) +
          timeline.incomplete_layers.size() * per_incomplete_layer +
          all_of(agent.findings,
                 [](const mock::Finding& finding) {

@@ -82,8 +82,9 @@ void SeriesTable::use_directory(const CounterDescriptions* before, const Counter
   }
 }
 
-std::uint32_t SeriesTable::start(protocol::Uid uid, std::uint64_t timestamp_ns, std::uint64_t offset) {
-  states_.push_back({.first_timestamp_ns = timestamp_ns, .first_offset = offset, .uid = uid});
+std::uint32_t SeriesTable::start(protocol::Sample first, std::uint64_t timestamp_ns, std::uint64_t offset) {
+  states_.push_back(
+      {.first_timestamp_ns = timestamp_ns, .first_offset = offset, .first = first.value, .uid = first.uid});
   if (wanted_points_ > 0) histories_.emplace_back();
   return static_cast<std::uint32_t>(states_.size() - 1);
 }
@@ -121,6 +122,8 @@ std::vector<Series> SeriesTable::release(const CounterDescriptions& descriptions
     const SeriesState& state = detached.state;
     std::tie(series.samples, series.raw_sum, series.raw_min, series.raw_max, series.raw_last, series.last_capture) =
         std::tie(state.samples, state.sum, state.min, state.max, state.last, state.last_capture);
+    std::tie(series.raw_first, series.first_timestamp_ns, series.last_timestamp_ns) =
+        std::tie(state.first, state.first_timestamp_ns, state.last_timestamp_ns);
     series.history = std::move(detached.history.points);
   };
   std::vector<std::size_t> positions(states_.size());

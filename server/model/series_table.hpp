@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
+#include "gatord/protocol/capture.hpp"
 #include "gatord/protocol/directory.hpp"
 #include "gatord/protocol/directory_index.hpp"
 #include "server/model/counter_identity.hpp"
@@ -21,10 +22,12 @@ struct SeriesState {
   std::uint64_t sum = 0;
   std::uint64_t last_capture = 0;
   std::uint64_t first_timestamp_ns = 0;
+  std::uint64_t last_timestamp_ns = 0;
   std::uint64_t timestamp_changes = 0;  ///< The bits in which any timestamp differed from the first.
   std::uint64_t first_offset = 0;
   std::uint32_t min = UINT32_MAX;
   std::uint32_t max = 0;
+  std::uint32_t first = 0;
   std::uint32_t last = 0;
   protocol::Uid uid = 0;
 };
@@ -60,7 +63,7 @@ class SeriesTable {
   void use_directory(const CounterDescriptions* before, const CounterDescriptions& now, Findings& findings);
 
   /// For a UID that has no series. Gives its position, which holds until the directory changes.
-  std::uint32_t start(protocol::Uid uid, std::uint64_t timestamp_ns, std::uint64_t offset);
+  std::uint32_t start(protocol::Sample first, std::uint64_t timestamp_ns, std::uint64_t offset);
 
   /// Samples and batches come in the order of the stream.
   void add(std::uint32_t position, const Totals& totals, const Batch& batch) {
@@ -69,6 +72,7 @@ class SeriesTable {
     if (__builtin_add_overflow(state.sum, totals.sum, &state.sum)) [[unlikely]]
       state.sum = UINT64_MAX;
     state.last_capture = batch.last_capture;
+    state.last_timestamp_ns = batch.last_timestamp_ns;
     state.timestamp_changes |= batch.timestamp_changes | (batch.last_timestamp_ns ^ state.first_timestamp_ns);
     state.min = std::min(state.min, totals.min);
     state.max = std::max(state.max, totals.max);

@@ -4,6 +4,9 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "support/text/text.hpp"
 
 namespace gatord::model {
 
@@ -11,15 +14,21 @@ namespace {
 
 bool is_unnamed(std::string_view name) { return name.empty() || name == "<Unnamed>" || name == "(unnamed)"; }
 
-std::string without_numbers(std::string_view name) {
-  std::string text;
-  for (const char c : name) {
-    if (c < '0' || c > '9')
-      text += c;
-    else if (!text.ends_with('#'))
-      text += '#';
+std::vector<mock::NamedTiming> by_name(const std::multimap<std::string, const mock::Timing*>& layers) {
+  std::vector<mock::NamedTiming> timings;
+  for (auto entry = layers.begin(); entry != layers.end();) {
+    mock::NamedTiming& named = timings.emplace_back(mock::NamedTiming{entry->first, *entry->second});
+    if (const auto next = std::next(entry); next == layers.end() || next->first != named.name) {
+      entry = next;
+      continue;
+    }
+    Durations together;
+    for (; entry != layers.end() && entry->first == named.name; ++entry) {
+      if (entry->second->durations) together.merge(*entry->second->durations);
+    }
+    named.timing = together.timing();
   }
-  return text;
+  return timings;
 }
 
 mock::Timing timing_of(const Durations& durations, bool meaningless) {
@@ -129,9 +138,11 @@ void TimelineFigures::note_backend(Layer& layer, Index backend) {
 }
 
 void TimelineFigures::add_inference(Index network, const Interval& interval) {
-  inferences_.add(interval.end_ns - interval.start_ns);
-  if (network != 0) networks_[network - 1].inferences.add(interval.end_ns - interval.start_ns);
-  if (listener_ != nullptr) tell(Span::Kind::inference, "inference", 0, network, interval);
+  ++inference_count_;
+  Durations& inferences = network != 0 ? networks_[network - 1].inferences : inferences_of_no_network_;
+  const std::uint64_t number = interval.inference != 0 ? interval.inference : inferences.count() + 1;
+  inferences.add(interval.end_ns - interval.start_ns, number, early_);
+  if (listener_ != nullptr) tell({Span::Kind::inference, "inference", "", network, 0, number}, interval);
 }
 
 void TimelineFigures::add_other_span(std::string_view name, const Interval& interval) {
@@ -139,14 +150,15 @@ void TimelineFigures::add_other_span(std::string_view name, const Interval& inte
   if (entry == other_spans_.end()) {
     // The last part of the table is kept for the names without numbers.
     const bool whole = fits(spans_size_, {1, name.size()}, limit_ - limit_ / 8);
-    const std::string key = whole ? std::string(name) : without_numbers(name);
+    const std::string key = whole ? std::string(name) : support::without_numbers(name);
+    names_folded_ |= !whole;
     if (!whole && !other_spans_.contains(key) && !fits(spans_size_, {1, key.size()}, limit_))
       return findings_.add_timeline_limit("names of other spans", "one more", fmt::format("at most {}", limit_),
                                           {Findings::Figures::spans});
     entry = other_spans_.try_emplace(key).first;
   }
   entry->second.add(interval.end_ns - interval.start_ns);
-  if (listener_ != nullptr) tell(Span::Kind::other, entry->first, 0, 0, interval);
+  if (listener_ != nullptr) tell({Span::Kind::other, entry->first}, interval);
 }
 
 bool TimelineFigures::mark_asynchronous(Index network) {
@@ -161,9 +173,24 @@ std::string TimelineFigures::shown_name(const Layer& layer) const {
                      layer.network != 0 ? layer.position : &layer - layers_.data() + 1);
 }
 
-void TimelineFigures::tell(Span::Kind kind, std::string_view name, Index backend, Index network,
-                           const Interval& interval) const {
-  listener_->on_span({kind, name, backend_name(backend), network, interval.thread, interval.start_ns, interval.end_ns});
+void TimelineFigures::tell(Span span, const Interval& interval) const {
+  span.thread = interval.thread;
+  span.start_ns = interval.start_ns;
+  span.end_ns = interval.end_ns;
+  listener_->on_span(span);
+}
+
+bool TimelineFigures::is_input_or_output(const Layer& layer) const {
+  // The first workload of a reload goes with the copy that is folded away.
+  const std::uint64_t reloads = layer.network == 0 ? 0 : networks_[layer.network - 1].loads - 1;
+  return !layer.has_own_workload && layer.passing_workloads > 0 &&
+         layer.passing_workloads + reloads >= layer.executions.count();
+}
+
+Durations TimelineFigures::all_inferences() const {
+  Durations all = inferences_of_no_network_;
+  for (const Network& network : networks_) all.merge(network.inferences);
+  return all;
 }
 
 std::string_view TimelineFigures::backend_name(Index backend) const {
@@ -171,13 +198,13 @@ std::string_view TimelineFigures::backend_name(Index backend) const {
 }
 
 bool TimelineFigures::saturated() const {
-  return inferences_.saturated() || std::ranges::any_of(layers_, &Durations::saturated, &Layer::executions) ||
+  return all_inferences().saturated() || std::ranges::any_of(layers_, &Durations::saturated, &Layer::executions) ||
          std::ranges::any_of(other_spans_, [](const auto& entry) { return entry.second.saturated(); });
 }
 
 void TimelineFigures::describe(mock::Agent& agent) const {
   mock::Timeline& timeline = agent.timeline;
-  timeline.inferences = timing_of(inferences_, asynchronous_);
+  timeline.inferences = timing_of(all_inferences(), asynchronous_);
   for (const Network& network : networks_) {
     timeline.networks.push_back({static_cast<Index>(timeline.networks.size() + 1), network.name,
                                  timing_of(network.inferences, network.asynchronous), network.loads});
@@ -185,11 +212,14 @@ void TimelineFigures::describe(mock::Agent& agent) const {
   timeline.unfinished_spans = unfinished_;
   timeline.unattributed_executions = unattributed_;
   timeline.layers = describe_layers();
-  std::multimap<std::string, const Layer*> named;
-  std::multimap<std::string, const Layer*> unnamed;
-  for (const Layer& layer : layers_) {
-    named.emplace(shown_name(layer), &layer);
-    if (is_unnamed(layer.name)) unnamed.emplace(layer.name, &layer);
+  timeline.open_spans = count_open_spans ? count_open_spans() : 0;
+  timeline.span_names_folded = names_folded_;
+  std::multimap<std::string, const mock::Timing*> named;
+  std::multimap<std::string, const mock::Timing*> unnamed;
+  for (std::size_t i = 0; i < layers_.size(); ++i) {
+    const Layer& layer = layers_[i];
+    named.emplace(timeline.layers[i].name, &timeline.layers[i].executions);
+    if (is_unnamed(layer.name)) unnamed.emplace(layer.name, &timeline.layers[i].executions);
     if (const std::string doubt = doubt_of(layer); !doubt.empty()) {
       timeline.incomplete_layers.emplace(shown_name(layer), doubt);
       timeline.incomplete_layers.emplace(layer.name, doubt);
@@ -197,6 +227,9 @@ void TimelineFigures::describe(mock::Agent& agent) const {
   }
   timeline.layers_by_name = by_name(named);
   timeline.unnamed_layers = by_name(unnamed);
+  std::ranges::stable_sort(timeline.layers, {}, [](const mock::Layer& layer) {
+    return std::pair(layer.network, ~layer.executions.total_ns);
+  });
   for (const auto& [name, durations] : other_spans_) timeline.other_spans.push_back({name, durations.timing()});
   if (waiting_)
     agent.gaps.push_back(
@@ -210,19 +243,17 @@ std::vector<mock::Layer> TimelineFigures::describe_layers() const {
   layers.reserve(layers_.size());
   std::vector<double> network_totals(networks_.size() + 1);
   for (const Layer& layer : layers_) {
-    std::string backend(backend_name(layer.backend).substr(0, longest_backend));
-    for (const Index more : layer.more_backends)
-      backend.append("+").append(backend_name(more).substr(0, longest_backend));
-    layers.push_back(
-        {layer.network, shown_name(layer), std::move(backend), layer.executions.timing(), 0, layer.position});
+    std::vector<std::string> backends{std::string(backend_name(layer.backend).substr(0, longest_backend))};
+    for (const Index more : layer.more_backends) backends.emplace_back(backend_name(more).substr(0, longest_backend));
+    layers.push_back({layer.network, shown_name(layer), fmt::to_string(fmt::join(backends, "+")),
+                      layer.executions.timing(), 0, layer.position,
+                      backends.size() > 1 ? backends : std::vector<std::string>(), is_input_or_output(layer)});
     network_totals[layer.network] += static_cast<double>(layers.back().executions.total_ns);
   }
   for (mock::Layer& layer : layers) {
     if (layer.executions.total_ns > 0)
       layer.share = static_cast<double>(layer.executions.total_ns) / network_totals[layer.network];
   }
-  std::ranges::stable_sort(
-      layers, {}, [](const mock::Layer& layer) { return std::pair(layer.network, ~layer.executions.total_ns); });
   return layers;
 }
 
@@ -233,19 +264,6 @@ std::string TimelineFigures::doubt_of(const Layer& layer) const {
   if (layer.executions.count() == 0 && unattributed_ > 0)
     return fmt::format("{} executions belong to no known layer, and may be this one's", unattributed_);
   return {};
-}
-
-std::vector<mock::NamedTiming> TimelineFigures::by_name(const std::multimap<std::string, const Layer*>& layers) const {
-  std::vector<mock::NamedTiming> timings;
-  for (auto entry = layers.begin(); entry != layers.end();) {
-    mock::NamedTiming& named = timings.emplace_back(mock::NamedTiming{entry->first});
-    Durations together;
-    for (; entry != layers.end() && entry->first == named.name; ++entry) {
-      together.merge(entry->second->executions);
-    }
-    named.timing = together.timing();
-  }
-  return timings;
 }
 
 }  // namespace gatord::model

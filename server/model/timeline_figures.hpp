@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -20,6 +21,7 @@ struct Interval {
   std::uint64_t start_ns = 0;
   std::uint64_t end_ns = 0;
   std::uint64_t thread = 0;
+  std::uint64_t inference = 0;  ///< Which of its network's it belongs to, from 1; or 0 if the stream does not say.
 };
 
 /// The networks and layers of one agent, and the time that was spent in them. It knows nothing of GUIDs.
@@ -28,9 +30,13 @@ class TimelineFigures {
   using Index = std::uint32_t;
   static constexpr std::size_t bytes_per_name = 128;  ///< On average, at the limit.
 
-  /// `limit` bounds networks, layers and backends together. Other spans have as many names again.
-  TimelineFigures(std::size_t limit, Findings& findings, EventListener* listener)
-      : limit_(limit), findings_(findings), listener_(listener) {}
+  /// `limit` bounds networks, layers and backends together. Other spans have as many names again. `warmup` is the
+  /// longest that is known to be asked for.
+  TimelineFigures(std::size_t limit, std::uint32_t warmup, Findings& findings, EventListener* listener)
+      : limit_(limit),
+        early_(std::max(warmup, Durations::usual_early_inferences)),
+        findings_(findings),
+        listener_(listener) {}
 
   /// Networks and backends count from 1, and 0 is none. Past the limit these report it, and give nothing.
   std::optional<Index> add_network();
@@ -43,6 +49,12 @@ class TimelineFigures {
   void place_layer(Index layer, Index network);
   /// For a layer that has not run yet.
   void expect_backend(Index layer, Index backend);
+
+  /// Inputs and outputs are the layers that have only workloads that were made for one inference.
+  void note_workload(Index layer, bool for_one_inference) {
+    layers_[layer].has_own_workload |= !for_one_inference;
+    layers_[layer].passing_workloads += for_one_inference ? 1 : 0;
+  }
 
   [[nodiscard]] Index network_of(Index layer) const { return layers_[layer].network; }
   [[nodiscard]] const std::string& name_of(Index layer) const { return layers_[layer].name; }
@@ -58,12 +70,17 @@ class TimelineFigures {
   /// the newest ones, have not run, and have the names of those of `earlier`.
   bool fold_newest(Index earlier);
 
+  /// Gives the number for `Interval::inference`.
+  std::uint64_t begin_inference(Index network) { return network == 0 ? 0 : ++networks_[network - 1].begun; }
   void add_inference(Index network, const Interval& interval);
   void add_execution(Index index, Index backend, const Interval& interval) {
     Layer& layer = layers_[index];
     if (backend != layer.backend) note_backend(layer, backend);
-    layer.executions.add(interval.end_ns - interval.start_ns);
-    if (listener_ != nullptr) tell(Span::Kind::layer, shown_name(layer), backend, layer.network, interval);
+    const std::uint64_t inference = interval.inference != 0 ? interval.inference : likely_inference(layer);
+    layer.executions.add(interval.end_ns - interval.start_ns, inference, early_);
+    if (listener_ != nullptr)
+      tell({Span::Kind::layer, shown_name(layer), backend_name(backend), layer.network, layer.position, inference},
+           interval);
   }
   /// Past the limit, a new name counts under its text without numbers.
   void add_other_span(std::string_view name, const Interval& interval);
@@ -75,10 +92,13 @@ class TimelineFigures {
   /// Whether executions wait for the description of their layers.
   void set_waiting(bool waiting) { waiting_ = waiting; }
 
-  [[nodiscard]] std::uint64_t inference_count() const { return inferences_.count(); }
+  [[nodiscard]] std::uint64_t inference_count() const { return inference_count_; }
   [[nodiscard]] std::size_t size() const { return size_.items + spans_size_.items; }
   [[nodiscard]] bool saturated() const;
   void describe(mock::Agent& agent) const;
+
+  /// Set by the reader, which holds the spans that have not ended.
+  std::function<std::uint64_t()> count_open_spans;
 
  private:
   struct Network {
@@ -86,6 +106,7 @@ class TimelineFigures {
     Durations inferences;
     std::vector<Index> layers;
     std::uint64_t loads = 1;
+    std::uint64_t begun = 0;
     std::size_t unnamed_layers = 0;
     bool asynchronous = false;
   };
@@ -96,6 +117,8 @@ class TimelineFigures {
     Index position = 0;
     std::string name = "(unnamed)";
     std::vector<Index> more_backends;
+    bool has_own_workload = false;
+    std::uint64_t passing_workloads = 0;
   };
   struct Size {
     std::size_t items = 0;
@@ -107,13 +130,19 @@ class TimelineFigures {
   void rename(std::string& name, std::string_view text);
   static void note_backend(Layer& layer, Index backend);
   [[nodiscard]] std::string shown_name(const Layer& layer) const;
-  void tell(Span::Kind kind, std::string_view name, Index backend, Index network, const Interval& interval) const;
+  [[nodiscard]] std::uint64_t likely_inference(const Layer& layer) const {
+    const std::uint64_t begun = layer.network == 0 ? 0 : networks_[layer.network - 1].begun;
+    return begun != 0 ? begun : layer.executions.count() + 1;
+  }
+  void tell(Span span, const Interval& interval) const;
   [[nodiscard]] std::string_view backend_name(Index backend) const;
   [[nodiscard]] std::vector<mock::Layer> describe_layers() const;
+  [[nodiscard]] bool is_input_or_output(const Layer& layer) const;
+  [[nodiscard]] Durations all_inferences() const;
   [[nodiscard]] std::string doubt_of(const Layer& layer) const;
-  [[nodiscard]] std::vector<mock::NamedTiming> by_name(const std::multimap<std::string, const Layer*>& layers) const;
 
   std::size_t limit_;
+  std::uint32_t early_;
   Findings& findings_;
   EventListener* listener_;
   Size size_;
@@ -122,7 +151,9 @@ class TimelineFigures {
   std::uint64_t unattributed_ = 0;
   bool asynchronous_ = false;
   bool waiting_ = false;
-  Durations inferences_;
+  bool names_folded_ = false;
+  std::uint64_t inference_count_ = 0;
+  Durations inferences_of_no_network_;
   std::vector<Network> networks_;
   std::vector<Layer> layers_;
   std::map<std::string, Index, std::less<>> backends_;

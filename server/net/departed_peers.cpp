@@ -27,6 +27,7 @@ std::vector<std::shared_ptr<const mock::Agent>> DepartedPeers::add(Entry entry) 
     const Entry& oldest = entries_.front();
     ++totals_.agents_dropped;
     if (!oldest.agent->passed()) ++totals_.failed_agents_dropped;
+    if (!oldest.agent->gatord.accepts) ++totals_.gatord_refusals_dropped;
     memory_ -= oldest.memory;
     if (const protocol::Directory* directory = oldest.agent->directory.get(); --directory_users_[directory] == 0) {
       directory_users_.erase(directory);
@@ -47,6 +48,11 @@ void DepartedPeers::add(mock::Rejection rejection) {
     recent.erase(stray != recent.end() ? stray : recent.begin());
   }
   recent.push_back(std::move(rejection));
+}
+
+void DepartedPeers::replace(std::shared_ptr<const mock::Agent> agent) {
+  if (const auto entry = std::ranges::find(entries_, agent->id, &Entry::id); entry != entries_.end())
+    entry->agent = std::move(agent);
 }
 
 std::shared_ptr<const mock::Agent> DepartedPeers::find(std::optional<mock::AgentId> id) const {

@@ -34,6 +34,7 @@ class DepartedPeers {
   /// Gives the agents that had to make room.
   std::vector<std::shared_ptr<const mock::Agent>> add(Entry entry);
   void add(mock::Rejection rejection);
+  void replace(std::shared_ptr<const mock::Agent> agent);
 
   /// That agent, or else the one that left last. Null if there is none.
   [[nodiscard]] std::shared_ptr<const mock::Agent> find(std::optional<mock::AgentId> id) const;

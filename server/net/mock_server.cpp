@@ -36,9 +36,9 @@ auto parse_argument(Parse parse, std::string_view text) {
 
 Outcome check(const Agent& agent, const script::Condition& condition) {
   const script::Judgement judgement = script::Judge(agent).judge(condition);
-  return {judgement.passed,
-          support::printable(fmt::format("agent {}: expected {}{}{}, saw {}", agent.id, condition.name,
-                                         condition.name.empty() ? "" : " ", condition.expected, judgement.seen))};
+  return {judgement.passed, support::printable(fmt::format(
+                                "agent {}: expected {}{}{}, saw {}", agent.id, condition.figure.name,
+                                condition.figure.name.empty() ? "" : " ", condition.expected, judgement.seen))};
 }
 
 Outcome nobody(std::optional<AgentId> id) {
@@ -150,7 +150,12 @@ class MockServer::Impl {
  private:
   std::optional<Outcome> deliver(const script::Command& command, std::optional<AgentId> id, bool last_try) {
     auto sessions = hub.roster().sessions(id);
-    std::erase_if(sessions, std::mem_fn(&net::Session::closing));
+    if (const auto* warmup = std::get_if<script::Warmup>(&command); warmup == nullptr) {
+      std::erase_if(sessions, std::mem_fn(&net::Session::closing));
+    } else if (const auto agent = sessions.empty() ? hub.roster().departed(id) : nullptr) {
+      hub.roster().replace(net::with_warmup(*agent, warmup->inferences));
+      return Outcome{true, fmt::format("set for agent {}", agent->id)};
+    }
     if (sessions.empty()) return nobody(id);
     if (!last_try &&
         std::ranges::any_of(sessions, [&](const auto& session) { return session->lacks_directory(command); }))

@@ -21,6 +21,11 @@ void Roster::depart(const AgentPointer& agent) {
   dropped = departed_.add(std::move(entry));
 }
 
+void Roster::replace(AgentPointer agent) {
+  const std::lock_guard lock(mutex_);
+  departed_.replace(std::move(agent));
+}
+
 void Roster::reject(mock::Rejection rejection) {
   const std::lock_guard lock(mutex_);
   departed_.add(std::move(rejection));

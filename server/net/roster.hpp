@@ -28,6 +28,8 @@ class Roster {
   void add(std::shared_ptr<Session> session);
   /// Puts an agent's final snapshot in the place of its session.
   void depart(const AgentPointer& agent);
+  /// For an agent that has left, and a snapshot of the same size.
+  void replace(AgentPointer agent);
   void reject(mock::Rejection rejection);
   void count_bytes(std::size_t size) { bytes_.fetch_add(size, std::memory_order_relaxed); }
   void count_failed_recording() { ++failed_recordings_; }

@@ -18,6 +18,11 @@ constexpr std::size_t series_with_full_history = 48;
 
 }  // namespace
 
+std::shared_ptr<const mock::Agent> with_warmup(mock::Agent agent, std::uint32_t warmup) {
+  agent.warmup = warmup;
+  return std::make_shared<const mock::Agent>(std::move(agent));
+}
+
 void SessionContext::log(Severity severity, const std::string& message) const {
   if (!options.log) return;
   try {
@@ -36,8 +41,10 @@ Session::Session(const SessionContext& context, std::string peer, bool keep_hist
       model_({.limits = context.options.limits,
               .history_points = keep_history ? context.options.history_points : 0,
               .history_budget = context.options.history_points * series_with_full_history,
-              .directories = &context.directories}),
-      reader_(model_, observer_.get()) {}
+              .directories = &context.directories,
+              .warmup = context.script.longest_warmup}),
+      reader_(model_, observer_.get()),
+      warmup_(context.script.warmup) {}
 
 void Session::receive(protocol::Bytes bytes) {
   if (bytes.empty()) return;
@@ -98,6 +105,10 @@ bool Session::lacks_directory(const script::Command& command) {
 
 support::Failure Session::perform(const script::Command& command) {
   const std::lock_guard lock(mutex_);
+  if (const auto* warmup = std::get_if<script::Warmup>(&command)) {
+    warmup_ = warmup->inferences;
+    if (cached_) cached_ = with_warmup(*cached_, warmup_);
+  }
   if (script::lacks_directory(command, model_)) return "no valid counter directory";
   script::Actions actions;
   support::Failure failure = script::perform(command, model_, actions);
@@ -164,6 +175,7 @@ mock::Agent Session::describe(Detail detail) const {
   mock::Agent agent = model_.snapshot(detail);
   agent.id = id_;
   agent.source = peer_;
+  agent.warmup = warmup_;
   if (recording_ && !(recording_->failed && recording_->error == std::errc::no_such_file_or_directory))
     agent.recording = recording_->path();
   return agent;

@@ -39,6 +39,8 @@ struct SessionContext {
   void log(protocol::Severity severity, const std::string& message) const;
 };
 
+std::shared_ptr<const mock::Agent> with_warmup(mock::Agent agent, std::uint32_t warmup);
+
 /// One peer's stream, without its socket: the model, the recording and the command file.
 class Session {
  public:
@@ -105,6 +107,7 @@ class Session {
   std::unique_ptr<ingest::PacketObserver> observer_;
   model::AgentModel model_;
   ingest::PipeReader reader_;
+  std::uint32_t warmup_;
   std::optional<script::Runner> runner_;
   std::shared_ptr<const mock::Agent> cached_;
   std::shared_ptr<const mock::Agent> overview_;

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "gatord/mock/limits.hpp"
 #include "gatord/mock/snapshot.hpp"
@@ -16,26 +19,33 @@ namespace gatord::recording {
 struct ReadOptions {
   model::Options model;
   ingest::PacketObserver* observer = nullptr;
-  std::function<void(std::uint64_t)> after_read;  ///< Gets the offset that has been reached.
+  std::function<void(const support::InputFile&)> on_file{};  ///< Before the first read of each.
+  std::function<void(std::uint64_t)> after_read{};           ///< Gets the offset that has been reached.
 };
 
-/// Runs the streams of one file through readers, in flat memory. There are several if recordings were joined.
+/// Runs recordings through readers, an agent at a time and in flat memory. A folder stands for every recording under
+/// it, and a file holds several agents if recordings were joined.
 class Reading {
  public:
-  /// Throws if the file is no recording.
-  explicit Reading(support::InputFile& file);
+  explicit Reading(const std::vector<std::string>& paths);
 
-  [[nodiscard]] bool has_more() const { return has_more_; }
-  mock::Agent next(const ReadOptions& options, mock::AgentId id);
+  [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
+  [[nodiscard]] bool has_more() const { return file_.has_value() || next_file_ < files_.size(); }
+  /// Agents count from 1. Throws if a file is no recording.
+  mock::Agent next(const ReadOptions& options);
+  /// The same, but it also throws for joined recordings.
+  mock::Agent next_whole_file(const ReadOptions& options);
 
  private:
-  support::InputFile& file_;
-  protocol::Buffer start_;  ///< Of the next stream, as far as it has been read.
+  std::vector<std::string> files_;
+  std::size_t next_file_ = 0;
+  std::optional<support::InputFile> file_;  ///< While it has more.
+  protocol::Buffer start_;                  ///< Of its next stream, as far as that has been read.
   std::uint64_t streams_ = 0;
-  bool has_more_ = true;
+  mock::AgentId last_id_ = 0;
 };
 
-/// The one agent of a file. Throws if there are several.
+/// The one agent of a file or a folder. Throws if there are several.
 mock::Agent read_one(const std::string& path, const mock::Limits& limits);
 
 }  // namespace gatord::recording

@@ -11,38 +11,12 @@
 #include "gatord/protocol/directory.hpp"
 #include "gatord/protocol/packet.hpp"
 #include "gatord/protocol/selection.hpp"
+#include "server/script/conditions/condition.hpp"
 #include "support/text/units.hpp"
 
 namespace gatord::script {
 
 using support::Duration;
-
-enum class Subject : std::uint8_t {
-  counter,
-  layer,
-  inferences,
-  captures,
-  jobs,
-  warnings,
-  device,
-  set,
-  category,
-  gatord
-};
-enum class Measure : std::uint8_t { count, total, min, max, mean, last, p50, p95, p99 };
-enum class Comparison : std::uint8_t { equal, not_equal, less, at_most, greater, at_least };
-
-struct Condition {
-  Subject subject{};
-  std::string name;
-  std::optional<std::uint32_t> core;
-  Measure measure{};
-  Comparison comparison{};
-  long double value = 0;  ///< In nanoseconds, if it is a duration.
-  bool is_duration = false;
-  std::string expected;  ///< The measure, comparison and value in words.
-  std::optional<std::string> device;
-};
 
 /// A UID, or the name or glob of counters or categories.
 using Target = std::variant<protocol::Uid, std::string>;
@@ -79,9 +53,12 @@ struct SendBytes {
   protocol::Buffer bytes;
 };
 struct Disconnect {};
+struct Warmup {
+  std::uint32_t inferences;
+};
 
-using Command =
-    std::variant<SendEmpty, SelectPeriodic, SelectJob, Wait, Await, Expect, Acknowledge, Stall, SendBytes, Disconnect>;
+using Command = std::variant<SendEmpty, SelectPeriodic, SelectJob, Wait, Await, Expect, Acknowledge, Stall, SendBytes,
+                             Disconnect, Warmup>;
 
 struct Line {
   std::size_t number = 0;
@@ -97,8 +74,10 @@ struct Line {
 };
 
 struct Script {
-  std::vector<Line> lines;  ///< Without the ACK line.
+  std::vector<Line> lines;  ///< Without ACK and WARMUP, which hold for the whole file.
   Acknowledge acknowledgement{Duration::zero()};
+  std::uint32_t warmup = 0;
+  std::uint32_t longest_warmup = 0;  ///< Single conditions can have their own.
   bool selects_by_default = true;
   bool like_gatord = false;
   bool lenient = false;               ///< A name that matches nothing is passed over.

@@ -1,18 +1,12 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <map>
-#include <optional>
 #include <string>
-#include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
-#include "server/model/counter_identity.hpp"
 #include "server/script/command.hpp"
-#include "server/script/names.hpp"
+#include "server/script/conditions/readings.hpp"
 
 namespace gatord::script {
 
@@ -24,25 +18,19 @@ struct Judgement {
 /// Judges conditions on one agent, which must outlive it. What many conditions need is worked out once.
 class Judge {
  public:
-  explicit Judge(const mock::Agent& agent) : agent_(agent) {}
+  explicit Judge(const mock::Agent& agent) : source_(agent) {}
 
   /// Where a name matches several things, each of them must pass. Without data, only a count that is `== 0` passes.
-  Judgement judge(const Condition& condition);
+  Judgement judge(const Condition& condition) { return judge(condition, true); }
   /// The same, without the cost of explaining it.
-  bool holds(const Condition& condition);
+  bool holds(const Condition& condition) { return judge(condition, false).passed; }
+
+  Readings read(const Figure& figure, std::uint32_t warmup, bool explains = false);
 
  private:
-  friend class Reader;
-  struct Counters {
-    std::vector<model::CounterFigures> figures;
-    std::vector<CounterName> names;
-    std::unordered_multimap<std::string_view, std::size_t> by_name;
-  };
-  const Counters& counters(std::optional<std::uint32_t> core);
+  Judgement judge(const Condition& condition, bool explains);
 
-  const mock::Agent& agent_;
-  std::map<std::optional<std::uint32_t>, Counters> by_core_;
-  int suggestions_left_ = 100;  ///< Each searches all names, and nobody reads more.
+  Source source_;
 };
 
 mock::Expectation expectation_of(const Line& line, mock::AgentId agent, Judgement judgement);

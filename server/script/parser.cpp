@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "server/script/conditions/grammar.hpp"
 #include "server/script/words.hpp"
 #include "support/error.hpp"
 #include "support/text/text.hpp"
@@ -13,89 +14,6 @@ namespace gatord::script {
 namespace {
 
 using protocol::PacketKind;
-
-struct MeasureName {
-  std::string word;
-  Measure measure;
-};
-
-std::vector<MeasureName> measures_of(Subject subject) {
-  using enum Measure;
-  const auto timing = [](const char* count_word) -> std::vector<MeasureName> {
-    return {{count_word, count}, {"total", total}, {"mean", mean}, {"min", min},
-            {"p50", p50},        {"p95", p95},     {"p99", p99},   {"max", max}};
-  };
-  switch (subject) {
-    case Subject::counter:
-      return {{"total", total}, {"min", min}, {"max", max}, {"mean", mean}, {"last", last}, {"samples", count}};
-    case Subject::layer:
-      return timing("executions");
-    case Subject::inferences:
-    case Subject::jobs:
-      return timing("count");
-    case Subject::device:
-      return {{"cores", count}};
-    case Subject::category:
-      return {{"counters", count}};
-    default:
-      return {{"count", count}};
-  }
-}
-
-void read_filters(Words& words, Condition& condition) {
-  if (condition.subject == Subject::counter && !condition.device && words.accept("device"))
-    condition.device = words.next("a device's name").text;
-  if (condition.subject == Subject::counter && !condition.core && words.accept("core")) {
-    condition.core = static_cast<std::uint32_t>(words.integer("a core", UINT16_MAX));
-    read_filters(words, condition);
-  }
-}
-
-std::string read_measure(Words& words, Condition& condition) {
-  const std::vector<MeasureName> measures = measures_of(condition.subject);
-  std::vector<std::string> names;
-  names.reserve(measures.size());
-  for (const MeasureName& measure : measures) names.push_back(measure.word);
-  const MeasureName& chosen = measures[words.choose("a measure", names)];
-  condition.measure = chosen.measure;
-  return chosen.word;
-}
-
-Condition read_condition(Words& words) {
-  const std::vector<std::string> subjects{"counter",  "layer",  "inferences", "captures", "jobs",
-                                          "warnings", "device", "set",        "category", "gatord"};
-  const std::vector<std::string> comparisons{"==", "!=", "<", "<=", ">", ">="};
-  const std::size_t subject = words.choose("a subject", subjects);
-  Condition condition{.subject = static_cast<Subject>(subject)};
-  if (condition.subject == Subject::gatord) {
-    words.choose("a measure", {"accepts"});
-    condition.expected = "gatord to accept the agent";
-    return condition;
-  }
-  const bool named = condition.subject < Subject::inferences || condition.subject > Subject::warnings;
-  if (named) condition.name = words.next("a name").text;
-  read_filters(words, condition);
-  const bool has_measure = named || (!words.at_end() && words.peek().text.find_first_of("<>=!0123456789") != 0);
-  const std::string measure = has_measure ? read_measure(words, condition) : subjects[subject];
-  read_filters(words, condition);
-  const std::size_t comparison = words.choose("a comparison", comparisons);
-  condition.comparison = static_cast<Comparison>(comparison);
-
-  condition.is_duration = condition.subject != Subject::counter && condition.measure != Measure::count;
-  std::string value;
-  if (condition.is_duration) {
-    condition.value = static_cast<long double>(words.duration().count());
-    value = support::format_ns(condition.value);
-  } else {
-    value = words.next("a number").text;
-    const auto number = support::parse_number(value);
-    if (!number) Words::refuse("a number", value);
-    condition.value = *number;
-  }
-  read_filters(words, condition);
-  condition.expected = fmt::format("{} {} {}", measure, comparisons[comparison], value);
-  return condition;
-}
 
 std::vector<Target> read_targets(Words& words, Syntax syntax) {
   std::vector<Target> targets;
@@ -138,14 +56,15 @@ Command read_await(Words& words) {
   Condition condition = read_condition(words);
   words.choose("a deadline", {"within"});
   const Duration within = words.duration();
+  if (!condition.warmup && words.accept("warmup")) condition.warmup = read_warmup(words);
   return Await{std::move(condition), within, words.lacked_unit()};
 }
 
 Command read_command(Words& words, Syntax syntax) {
   const std::string word = words.next("a command").text;
   const std::string name = support::lower(word);
-  const std::vector<std::string> commands{"LIST",  "SET",    "WAIT", "ENABLE", "DISABLE", "JOB",
-                                          "AWAIT", "EXPECT", "ACK",  "STALL",  "SEND",    "DISCONNECT"};
+  const std::vector<std::string> commands{"LIST",   "SET", "WAIT",  "ENABLE", "DISABLE",    "JOB",   "AWAIT",
+                                          "EXPECT", "ACK", "STALL", "SEND",   "DISCONNECT", "WARMUP"};
   if (support::printable(word) != word) Words::refuse("a command, in UTF-8 text", word);
   if (syntax == Syntax::gatordmock && std::ranges::find(commands, word) == commands.end()) {
     throw support::Error(fmt::format("{} is not a command in upper case", protocol::excerpt(word)));
@@ -160,6 +79,7 @@ Command read_command(Words& words, Syntax syntax) {
   if (name == "expect") return Expect{read_condition(words)};
   if (name == "ack")
     return words.choose("a time", {"after", "never"}) == 0 ? Acknowledge{words.duration()} : Acknowledge{};
+  if (name == "warmup") return Warmup{read_warmup(words)};
   if (name == "stall") return Stall{words.duration()};
   if (name == "send") return SendBytes{read_bytes(words)};
   // GatordMock passes over a remark that begins with this word, and a false DISCONNECT would kill the application.
@@ -194,6 +114,7 @@ Script parse_script(std::string_view text, std::string_view origin, Syntax synta
   Script script{.selects_by_default = strict, .lenient = !strict};
   std::size_t number = 0;
   bool has_acknowledgement = false;
+  bool has_warmup = false;
   for (const std::string_view line : support::lines_of(text)) {
     ++number;
     const std::string plain = strict ? std::string(line) : as_gatordmock_reads(line);
@@ -212,6 +133,9 @@ Script parse_script(std::string_view text, std::string_view origin, Syntax synta
       if (const auto* acknowledge = std::get_if<Acknowledge>(&command)) {
         if (std::exchange(has_acknowledgement, true)) throw support::Error("a file has one ACK at most");
         script.acknowledgement = *acknowledge;
+      } else if (const auto* warmup = std::get_if<Warmup>(&command)) {
+        if (std::exchange(has_warmup, true)) throw support::Error("a file has one WARMUP at most");
+        script.warmup = warmup->inferences;
       } else {
         script.lines.push_back({number, std::string(line), std::move(command)});
       }
@@ -220,6 +144,15 @@ Script parse_script(std::string_view text, std::string_view origin, Syntax synta
         throw support::Error(fmt::format("{}:{}: cannot use line {}: {}", origin, number, number, error.what()));
       script.warnings.push_back(fmt::format("{}:{}: line {} is passed over: {}", origin, number, number, error.what()));
     }
+  }
+  script.longest_warmup = script.warmup;
+  for (Line& line : script.lines) {
+    auto* await = std::get_if<Await>(&line.command);
+    auto* expect = std::get_if<Expect>(&line.command);
+    if (await == nullptr && expect == nullptr) continue;
+    std::optional<std::uint32_t>& warmup = (await != nullptr ? await->condition : expect->condition).warmup;
+    warmup = warmup.value_or(script.warmup);
+    script.longest_warmup = std::max(script.longest_warmup, *warmup);
   }
   return script;
 }

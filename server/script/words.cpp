@@ -19,6 +19,7 @@ constexpr std::string_view operators = "<>=!";
 /// Word processors turn straight quotes into curly ones.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 3> quotes{
     {{"\"", "\""}, {"'", "'"}, {"\u201c", "\u201d"}}};
+constexpr std::array<std::string_view, 3> tolerance_signs{"+-", "+/-", "\u00b1"};
 constexpr std::string_view no_break_space = "\u00a0";
 
 }  // namespace
@@ -85,18 +86,58 @@ std::uint64_t Words::integer(std::string_view wanted, std::uint64_t most) {
   return *value;
 }
 
+std::string Words::quantity(std::string_view wanted) {
+  // A tolerance may follow without a space.
+  const auto piece = [wanted](Words& words) {
+    const std::string_view rest = words.at_end() ? "" : words.rest_;
+    Word word = words.next(wanted);
+    for (const std::string_view sign : tolerance_signs) {
+      if (const std::size_t at = word.text.find(sign); !word.quoted && at != std::string::npos && at > 0) {
+        word.text.resize(at);
+        words.rest_ = rest.substr(at);
+      }
+    }
+    return word.text;
+  };
+  std::string text = piece(*this);
+  // What follows can be a remark with an open quote, in GatordMock's files.
+  if (Words ahead = *this; support::parse_number(text) && !ahead.at_end() && ahead.rest_.find_first_of("\"'") != 0 &&
+                           !ahead.rest_.starts_with(quotes.back().first)) {
+    if (const std::string unit = piece(ahead); unit == "%" || support::parse_time_unit(unit)) text += piece(*this);
+  }
+  return text;
+}
+
+bool Words::accept_tolerance_sign() {
+  return !at_end() && std::ranges::any_of(tolerance_signs, [this](std::string_view sign) {
+    const bool found = rest_.starts_with(sign);
+    if (found) rest_.remove_prefix(sign.size());
+    return found;
+  });
+}
+
 support::Duration Words::duration() {
   constexpr std::string_view wanted = "a duration such as 10ms, 2s or 500 (microseconds)";
-  std::string text = next(wanted).text;
-  Words ahead = *this;
-  if (support::parse_number(text) && !ahead.at_end()) {
-    const std::string_view unit = ahead.rest_.substr(0, ahead.rest_.find_first_of(blanks));
-    if (support::parse_time_unit(unit)) text += next(wanted).text;
-  }
+  const std::string text = quantity(wanted);
   const auto duration = support::parse_duration(text, std::chrono::microseconds(1));
   if (!duration) refuse(wanted, text);
   lacked_unit_ = support::parse_number(text).value_or(0) != 0;
   return *duration;
+}
+
+std::string Words::quoted(std::string_view text) {
+  std::string out = "\"";
+  while (!text.empty()) {
+    const support::Character character = support::first_character(text);
+    const std::string_view bytes = text.substr(0, character.size);
+    text.remove_prefix(character.size);
+    if (character.valid && !support::is_control(character.code)) {
+      out.append(bytes == "\"" || bytes == "\\" ? "\\" : "").append(bytes);
+      continue;
+    }
+    for (const char byte : bytes) out += fmt::format("\\x{:02x}", static_cast<std::uint8_t>(byte));
+  }
+  return out + '"';
 }
 
 void Words::require_end() {

@@ -32,11 +32,17 @@ class Words {
   /// The position of the next word among `keywords`, in any letter case.
   std::size_t choose(std::string_view wanted, const std::vector<std::string>& keywords);
   std::uint64_t integer(std::string_view wanted, std::uint64_t most);
+  /// A number and its unit of time or percent sign, with or without a space between them.
+  std::string quantity(std::string_view wanted);
+  bool accept_tolerance_sign();
   /// A bare number is microseconds.
   support::Duration duration();
   /// Whether the last duration was a bare number other than 0.
   [[nodiscard]] bool lacked_unit() const { return lacked_unit_; }
   void require_end();
+
+  /// The text in quotes, so that `next` reads it back.
+  static std::string quoted(std::string_view text);
 
   [[noreturn]] static void refuse(std::string_view wanted, std::string_view seen);
 

@@ -197,6 +197,17 @@ std::size_t choose(std::string_view word, std::span<const std::string_view> name
   return static_cast<std::size_t>(found - names.begin());
 }
 
+std::string without_numbers(std::string_view name) {
+  std::string text;
+  for (const char c : name) {
+    if (c < '0' || c > '9')
+      text += c;
+    else if (!text.ends_with('#'))
+      text += '#';
+  }
+  return text;
+}
+
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -14,3 +14,8 @@ def test_an_example_is_exact_and_quoted(program, source):
     run(MOCK, "run", "--listen", "127.0.0.1:0", "-f", "f", "--", BUILD / "bin" / program)
     run(BUILD / "bin" / program, env={"GATORD_ADDRESS": "unix:nobody", "PATH": "/usr/bin"})
     assert (SOURCE / "tests/example" / source).read_text() in (SOURCE / "docs/agent.md").read_text()
+
+
+def test_a_short_program_outlasts_gatords_opening_stops():
+    Path("f").write_text("EXPECT inferences == 100\nEXPECT counter 'Jobs done' total == 100")
+    run(MOCK, "run", "--listen", "127.0.0.1:0", "--like", "gatord", "-f", "f", "--", BUILD / "bin/npu_driver")

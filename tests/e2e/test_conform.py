@@ -37,11 +37,15 @@ BUGS = {
     "selection.stop-no-uids": ["ignores-no-uids"],
     "selection.stop-unknown-uids": ["ignores-all-unknown"],
     "period.echoed": ["half-speed", "double-speed"],
-    "period.change": ["keeps-period"],
+    "period.change": ["keeps-period", "period-16-bits"],
     "period.granted": ["slow-only"],
     "timestamps.advance": ["stuck-time"],
     "timestamps.nanoseconds": ["microseconds"],
     "timestamps.clock": ["wall-clock"],
+    "timeline.spans": ["no-labels", "ends-first"],
+    "timeline.layers": ["wrong-workload"],
+    "timeline.nanoseconds": ["events-in-us"],
+    "timeline.clock": ["events-wall-clock"],
     "timeline.deactivate": ["ignores-deactivate"],
     "timeline.activate": ["ignores-activate"],
     "timeline.repeated": ["toggles"],
@@ -112,7 +116,7 @@ def test_whole_suites_side_by_side():
         lambda: expect([SIM, "play", "--byte-order", "big"], skipped="selection.set-limit"),
         lambda: expect([BUILD / "bin/npu_driver", 100_000], skipped=f"selection.set-limit|{no_jobs}"),
         lambda: expect([*AGENT, "no-timeline", "no-jobs"], skipped=f"timeline.(?!indep).*|{no_jobs}"),
-        lambda: expect([*AGENT, "idle"], skipped="timeline.(deactivate|activate|repeated)"),
+        lambda: expect([*AGENT, "idle"], skipped="timeline.(?!indep|describe).*"),
         lambda: expect(
             [*AGENT, "no-counters"],
             skipped="handshake.no-captures|(selection|period|timestamps|job).*|timeline.independent|robustness.pieces",
@@ -154,7 +158,7 @@ def test_an_agent_that_connects_by_itself(spawn):
         return {case["id"]: case for case in json.loads(Path(bug).read_text())["cases"]}
 
     good, dying = together(lambda: listen("none", 0), lambda: listen("dies-on-unknown", 1))
-    assert set(BUGS) - having("passed", good) == {"timestamps.clock", "robustness.disconnection"}
+    assert set(BUGS) - having("passed", good) == {"timestamps.clock", "timeline.clock", "robustness.disconnection"}
     assert having("failed", dying) == {"robustness.unknown-packets"}
     assert "has left" in dying["robustness.stall"]["seen"]
 

@@ -59,7 +59,8 @@ class Agent:
         self.send(wire.directory(counters, [(1, 2, "NPU")], [(1, SET_LIMIT, "Set")], category))
 
     def describe(self):
-        self.send(wire.network("conv"))
+        unlabelled = wire.declarations() + wire.messages(wire.load(0, ["conv"]))
+        self.send(unlabelled if bug("no-labels") else wire.network("conv"))
 
     def acknowledge(self):
         if self.acknowledged:
@@ -88,6 +89,8 @@ class Agent:
             time.sleep(1000)
         period, *asked = struct.unpack(f"<I{len(body) // 2 - 2}H", body) if body else (0,)
         uids = self.admit(asked)
+        if bug("period-16-bits"):
+            period &= 0xFFFF
         if period:
             period = max(period, 50_000 if bug("slow-only") else 1000)
         if not bug("no-echo"):
@@ -121,7 +124,11 @@ class Agent:
     def infer(self):
         self.inferences += 1
         if self.timeline and not bug("idle"):
-            self.send(wire.inference(self.inferences, now(), 1000))
+            start = now() // 1000 if bug("events-in-us") else time.time_ns() if bug("events-wall-clock") else now()
+            packet = wire.inference(self.inferences, start, -1000 if bug("ends-first") else 1000)
+            if bug("wrong-workload"):
+                packet = packet.replace(wire.pack("QQ", 0, 2), wire.pack("QQ", 0, 6))
+            self.send(packet)
         for after in (0, 1) if self.job else ():
             kind = 0 if bug("job-never-ends") else after
             self.send(wire.job(kind, now(), self.job[0], dict.fromkeys(self.job[1], 1)))

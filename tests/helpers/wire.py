@@ -125,11 +125,12 @@ class Wire:
         return self.typed(guid, "workload") + self.text(guid, "backendId", backend) + self.link(0, layer, guid, "child")
 
     def load(self, network, layers, backend="Cpu"):
-        """The GUIDs after the network's go to each layer and its workload in turn."""
+        """The GUIDs after the network's go to each layer and its workload in turn. `backend` may be one for each."""
         body = self.typed(network, "network") + self.stamp(network, START, 1)
+        backends = [backend] * len(layers) if isinstance(backend, (str, bytes)) else backend
         for index, name in enumerate(layers):
             layer = network + 2 * index + 1
-            body += self.layer(layer, network, name) + self.workload(layer + 1, layer, backend)
+            body += self.layer(layer, network, name) + self.workload(layer + 1, layer, backends[index])
         return body
 
     def network(self, *layers, backend="Cpu"):
@@ -149,14 +150,19 @@ class Wire:
             body += b"" if time is None else self.stamp(guid, event_class, time, thread)
         return body
 
-    def inference(self, number, start, *durations, thread=1):
-        guid, time = 100_000 + 100 * number, start
-        body = self.typed(guid, "inference") + self.link(0, 0, guid, "execution_of")
+    def inference(self, number, start, *durations, thread=1, network=0):
+        guid, time = 100_000 + max(100, len(durations) + 1) * number, start
+        body = self.typed(guid, "inference") + self.link(0, network, guid, "execution_of")
         body += self.stamp(guid, START, start, thread)
         for index, duration in enumerate(durations):
-            body += self.execution(guid + 1 + index, 2 * index + 2, time, time + duration, thread)
+            body += self.execution(guid + 1 + index, network + 2 * index + 2, time, time + duration, thread)
             time += duration
         return self.messages(body + self.stamp(guid, END, time, thread))
+
+    def model_run(self, layers, times, backend="Cpu", **metadata):
+        """A whole stream, with a list of the layers' times for each inference."""
+        inferences = (self.inference(number, number * 10**10, *map(round, row)) for number, row in enumerate(times))
+        return self.hello(**metadata) + self.network(*layers, backend=backend) + b"".join(inferences)
 
     def asynchronous_inference(self, number, start, duration):
         """As Arm NN's Execute reports it: the inference ends at once, and then its first layer runs."""

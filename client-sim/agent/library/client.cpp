@@ -121,7 +121,8 @@ class Client::Impl {
       post(io_, [this] {
         if (!connection_) timer_.cancel();
       });
-      finished_.wait_for(lock, host.options.stop_timeout, [this] { return has_finished_; });
+      if (!finished_.wait_for(lock, host.options.stop_timeout, [this] { return has_finished_; }))
+        host.statistics.last_error = "the server had not read everything within stop_timeout";
       lock.unlock();
       io_.stop();
       thread_.join();

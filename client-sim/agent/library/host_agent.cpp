@@ -25,17 +25,22 @@ void HostAgent::on_written() {
 
 std::optional<sim::Time> HostAgent::work(sim::Time now, protocol::Writer& out) {
   constexpr std::size_t most_at_once = 256;
+  // gatord begins by stopping everything, and starts what it wants once it has the directory.
+  opening_ends_ = std::min(opening_ends_, periodic().selection.stops() ? now + std::chrono::milliseconds(500) : now);
+  const bool is_opening = now < opening_ends_ && !(directory().counters().empty() && timeline_on());
+  const bool holds_inferences = is_opening && !timeline_on();
   std::vector<Inference::Record> inferences;
   std::unique_lock lock(host_.mutex);
   if (!std::exchange(host_.statistics.connected, true)) ++host_.statistics.connections;
-  host_.timeline_off = !timeline_on();
+  host_.timeline_off = !timeline_on() && !is_opening;
   const std::vector new_networks(host_.networks.begin() + std::ssize(networks_), host_.networks.end());
-  for (std::size_t taken = 0; taken < most_at_once && !host_.queue.empty(); host_.queue.pop_front()) {
+  for (std::size_t taken = 0; taken < most_at_once && !host_.queue.empty() && !holds_inferences;
+       host_.queue.pop_front()) {
     taken += host_.queue.front().size();
     host_.queued -= host_.queue.front().size();
     inferences.push_back(std::move(host_.queue.front()));
   }
-  const bool has_more = !host_.queue.empty();
+  const bool has_more = !host_.queue.empty() && !holds_inferences;
   const bool stopping = host_.stopping;
   lock.unlock();
 
@@ -48,6 +53,7 @@ std::optional<sim::Time> HostAgent::work(sim::Time now, protocol::Writer& out) {
 
   const sim::Time next_capture = capture_if_due(now, out);
   if (has_more) return now;
+  if (is_opening) return opening_ends_;
   // A short program can end before the first selection has come.
   if (!stopping || (periodic().changes == 0 && !directory().counters().empty())) return next_capture;
   if (!periodic().selection.stops()) capture(out);

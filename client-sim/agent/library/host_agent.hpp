@@ -85,6 +85,7 @@ class HostAgent : public sim::Conversation {
   Host& host_;
   std::vector<Described> networks_;
   std::uint64_t selections_seen_ = 0;
+  sim::Time opening_ends_ = sim::Time::max();
   sim::Time next_capture_{};
   Statistics unwritten_;
 };

@@ -86,6 +86,69 @@ void describes_itself_again(Probe& probe) {
   probe.require(at, "labels after the declarations", PacketKind::timeline_messages);
 }
 
+/// Requires that a count in the agent's figures rises while events come.
+void require_more(Probe& probe, Duration gap, const char* expected, std::uint64_t (*count)(const mock::Timeline&)) {
+  const auto now = [&] { return count(probe.model().snapshot().timeline); };
+  const std::uint64_t before = now();
+  for (Duration waited{}; now() == before; waited += gap) {
+    if (waited > probe.timeout()) throw Failed(expected, "events that make none; `dump` of a recording shows why");
+    probe.listen(gap);
+  }
+}
+
+void makes_spans(Probe& probe) {
+  require_more(probe, require_events(probe), "an inference or another span with a start and an end",
+               [](const mock::Timeline& timeline) {
+                 std::uint64_t count = timeline.inferences.count;
+                 for (const mock::NamedTiming& span : timeline.other_spans) count += span.timing.count;
+                 return count;
+               });
+  const mock::Agent agent = probe.model().snapshot();
+  if (const mock::Finding* finding = agent.find_finding("end-before-start"))
+    throw Failed("spans that end after they start", finding->message());
+}
+
+void runs_layers(Probe& probe) {
+  const Duration gap = require_events(probe);
+  if (probe.model().timeline.layer_count() == 0) throw Skipped("the agent describes no layers");
+  require_more(probe, gap, "an execution of a layer", [](const mock::Timeline& timeline) {
+    std::uint64_t count = 0;
+    for (const mock::Layer& layer : timeline.layers) count += layer.executions.count;
+    return count;
+  });
+}
+
+Message next_event(Probe& probe, Duration gap) {
+  return probe.since(probe.require(probe.mark(), "a timeline event", is_event, 2 * gap)).front();
+}
+
+void events_count_nanoseconds(Probe& probe) {
+  const Duration gap = require_events(probe);
+  // Events are sent some time after they happen, and a backend can mix in a clock of its own.
+  for (Duration pause = 200ms;; pause *= 2) {
+    const Message first = next_event(probe, gap);
+    probe.listen(pause);
+    const Message last = next_event(probe, gap);
+    const Duration passed = last.time - first.time;
+    const Duration stamped(static_cast<Duration::rep>(last.number - first.number));
+    if (stamped > passed / 3 && stamped < passed * 3) return;
+    if (pause > 1s)
+      throw Failed(
+          fmt::format("timestamps that advance by about {} in {}", passed.count(), support::format_duration(passed)),
+          fmt::format("an advance of {}", stamped.count()));
+  }
+}
+
+void events_are_on_raw_clock(Probe& probe) {
+  constexpr std::uint64_t tolerance_ns = 5'000'000'000;
+  const std::optional<std::uint64_t> before = probe.link().agent_clock_ns();
+  if (!before) throw Skipped("the agent may be on another machine");
+  const std::uint64_t timestamp = next_event(probe, require_events(probe)).number;
+  const std::uint64_t after = probe.link().agent_clock_ns().value_or(0);
+  if (timestamp + tolerance_ns < *before || timestamp > after + tolerance_ns)
+    throw Failed(fmt::format("a timestamp near {}", after), std::to_string(timestamp));
+}
+
 void leaves_captures_alone(Probe& probe) {
   Echo echo = start_captures(probe, usual_period_us, selectable_uids(probe));
   for (const PacketKind kind : {PacketKind::deactivate_timeline, PacketKind::activate_timeline}) {
@@ -100,6 +163,14 @@ void leaves_captures_alone(Probe& probe) {
 
 std::vector<Case> timeline_cases() {
   return {
+      {"timeline.spans", Level::must,
+       "The timeline's events make inferences or other spans, which end after they start.", makes_spans, needs_echoes},
+      {"timeline.layers", Level::must, "Executions belong to the workloads of layers that were described.", runs_layers,
+       needs_echoes},
+      {"timeline.nanoseconds", Level::must, "The timestamps of events count nanoseconds.", events_count_nanoseconds,
+       needs_echoes},
+      {"timeline.clock", Level::should, "The timestamps of events are on CLOCK_MONOTONIC_RAW.", events_are_on_raw_clock,
+       needs_echoes},
       {"timeline.deactivate", Level::must, "A deactivation stops the timeline's events.", falls_silent, needs_echoes},
       {"timeline.activate", Level::must, "An activation starts them again.", resumes, needs_echoes},
       {"timeline.repeated",

@@ -38,6 +38,8 @@ void try_with_more_captures(Probe& probe, const Echo& echo, Measure measure) {
 
 void require_period(Probe& probe, std::uint32_t period_us) {
   const Echo echo = start_captures(probe, period_us, selectable_uids(probe));
+  if (echo.selection.period_us < period_us)
+    throw Failed(fmt::format("an echo of {} us or more", period_us), echo.text());
   try_with_more_captures(probe, echo, [&](const Message& first, const Message& last, std::size_t gaps) {
     const Duration mean = (last.time - first.time) / static_cast<Duration::rep>(gaps);
     if (const double ratio = ratio_of(mean, echo.period()); ratio < 0.75 || ratio > 1.35) {
@@ -106,7 +108,8 @@ void timestamps_are_on_raw_clock(Probe& probe) {
 
 std::vector<Case> timing_cases() {
   return {
-      {"period.echoed", Level::must, "Captures come at the period that was echoed.", keeps_echoed_period,
+      {"period.echoed", Level::must,
+       "Captures come at the period that was echoed, from 25% sooner to 35% later on average.", keeps_echoed_period,
        needs_captures},
       {"period.change", Level::must, "A new period takes effect while captures are running.", follows_new_period,
        needs_captures},

@@ -181,7 +181,7 @@ bool CaptureReader::start_series(const CaptureView& capture, std::uint64_t sampl
   if (any_new) gatord_.check_clock(capture.timestamp_ns);
   for (std::size_t i = 0; any_new && i < capture.size(); ++i) {
     if (is_new(i))
-      enter(capture[i].uid, model_.series.start(capture[i].uid, capture.timestamp_ns, findings_.packet_offset()));
+      enter(capture[i].uid, model_.series.start(capture[i], capture.timestamp_ns, findings_.packet_offset()));
   }
   return true;
 }

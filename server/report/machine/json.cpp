@@ -219,6 +219,7 @@ void write_agent(JsonWriter& json, const Agent& agent, bool with_history) {
 
 void write_server_totals(JsonWriter& json, const mock::Snapshot& snapshot) {
   json.field("agents_dropped", snapshot.agents_dropped);
+  json.field("failed_agents_dropped", snapshot.failed_agents_dropped);
   json.field("agents_lost", snapshot.agents_lost);
   json.field("rejected", snapshot.rejected);
   json.objects("recent_rejections", snapshot.recent_rejections, [&](const mock::Rejection& rejection) {

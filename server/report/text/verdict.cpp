@@ -39,11 +39,12 @@ std::string gatord_text(const mock::GatordVerdict& verdict, const Terminal& term
 
 /// Next to the verdict, where nobody can scroll past it.
 std::string gatord_warning(const mock::Snapshot& snapshot, const Terminal& terminal) {
-  const auto dropped = std::ranges::count_if(snapshot.agents, [](const auto& agent) { return !agent->gatord.accepts; });
+  std::uint64_t dropped = snapshot.gatord_refusals_dropped;
+  for (const auto& agent : snapshot.agents) dropped += agent->gatord.accepts ? 0 : 1;
   if (dropped == 0) return {};
-  return terminal.paragraph(fmt::format("gatord would DROP {}; \"EXPECT gatord accepts\" makes that a failure",
-                                        counted(static_cast<std::uint64_t>(dropped), "agent")),
-                            0, Ink::red);
+  return terminal.paragraph(
+      fmt::format("gatord would DROP {}; \"EXPECT gatord accepts\" makes that a failure", counted(dropped, "agent")), 0,
+      Ink::red);
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
+#include "server/script/conditions/subjects.hpp"
 #include "server/script/parser.hpp"
 #include "server/script/runner.hpp"
+#include "support/files/input_file.hpp"
 #include "tests/helpers/streams.hpp"
 
 namespace gatord::script {
@@ -58,6 +60,10 @@ TEST(Parser, GatordMocksSyntaxPassesOverWhatItDoesNotKnow) {
   EXPECT_EQ(std::get<SelectPeriodic>(script.lines[1].command).targets.size(), 2U);
   EXPECT_THAT(script.warnings, ElementsAre(HasSubstr("f:1:"), HasSubstr("f:2:"), HasSubstr("f:5:")));
   EXPECT_FALSE(script.selects_by_default);
+}
+
+TEST(Parser, TheManualHasTheTableOfSubjects) {
+  EXPECT_THAT(support::read_text(GATORD_SOURCE_DIR "/docs/commands.md"), HasSubstr(subjects_in_markdown()));
 }
 
 TEST(Judge, EachKindPassesAndFails) {

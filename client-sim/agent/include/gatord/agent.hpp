@@ -89,7 +89,8 @@ class Inference {
 };
 
 /// Does the socket, the handshake, the selections and the timing on a thread of its own, and connects again each
-/// second while there is no server. A server that is slow or gone costs data, which is counted, and nothing else.
+/// second while there is no server. A server that is slow or gone costs data, which is counted, and never holds up the
+/// host.
 class Client {
  public:
   explicit Client(Options options = {});

@@ -19,6 +19,10 @@
 #include "gatord/protocol/problem.hpp"
 #include "gatord/protocol/selection.hpp"
 
+namespace gatord::model {
+class Durations;
+}
+
 namespace gatord::mock {
 
 /// Agents count from 1, in the order of their handshakes.
@@ -55,6 +59,9 @@ struct Series {
   std::string device;  ///< These two are names, and empty for none.
   std::string counter_set;
   std::string qualifier;  ///< If other counters have this name: the device, set or category that tells it apart.
+  std::uint32_t raw_first = 0;
+  std::uint64_t first_timestamp_ns = 0;
+  std::uint64_t last_timestamp_ns = 0;
 
   /// The name, with the qualifier if there is one: "busy (NPU1)".
   [[nodiscard]] std::string label() const;
@@ -76,6 +83,7 @@ struct Timing {
   std::uint64_t p95_ns = 0;
   std::uint64_t p99_ns = 0;
   std::uint64_t max_ns = 0;
+  std::shared_ptr<const model::Durations> durations;  ///< For conditions on other percentiles, and on warm-up.
 
   [[nodiscard]] double mean_ns() const {
     return count == 0 ? 0 : static_cast<double>(total_ns) / static_cast<double>(count);
@@ -94,8 +102,10 @@ struct Layer {
   std::string name;
   std::string backend;
   Timing executions;
-  double share = 0;            ///< Of the time of its network's layers, from 0 to 1.
-  std::uint32_t position = 0;  ///< In its network, from 1, in the order of declaration.
+  double share = 0;                   ///< Of the time of its network's layers, from 0 to 1.
+  std::uint32_t position = 0;         ///< In its network, from 1, in the order of declaration.
+  std::vector<std::string> backends;  ///< Only if it ran on several. `backend` joins them with "+".
+  bool input_or_output = false;
 };
 
 struct NamedTiming {
@@ -115,6 +125,8 @@ struct Timeline {
   /// Several layers without a name are listed by position, as "<Unnamed> #3". Here they are together, by bare name.
   std::vector<NamedTiming> unnamed_layers;
   std::map<std::string, std::string> incomplete_layers;  ///< By name: why some of the executions may be missing.
+  std::uint64_t open_spans = 0;                          ///< Those that have begun and may still end.
+  bool span_names_folded = false;  ///< Past a limit, new names counted under their text without numbers.
 };
 
 /// A pair of per-job captures.
@@ -229,6 +241,7 @@ struct Agent {
   std::vector<Gap> gaps;
   std::vector<std::pair<protocol::Code, std::uint64_t>> finding_counts;  ///< With dropped findings.
   GatordVerdict gatord;                                                  ///< It has no part in `passed`.
+  std::uint32_t warmup = 0;  ///< For conditions that have no WARMUP of their own.
 
   [[nodiscard]] bool passed() const;
   /// How often a finding came. Throws std::invalid_argument if no finding has that code.
@@ -258,7 +271,8 @@ struct Snapshot {
   std::vector<Expectation> unjudged;  ///< The command file's expectations, failed, if it ended with no agent.
   std::uint64_t bytes = 0;            ///< From all agents, dropped ones too.
   std::uint64_t failed_recordings = 0;
-  std::uint64_t agents_lost = 0;  ///< Rejected peers that were agents.
+  std::uint64_t agents_lost = 0;              ///< Rejected peers that were agents.
+  std::uint64_t gatord_refusals_dropped = 0;  ///< Dropped agents that gatord would not accept.
 
   /// There was an agent, none was lost, and none had an error finding or a failed expectation.
   [[nodiscard]] bool passed() const;

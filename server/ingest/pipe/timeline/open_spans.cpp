@@ -22,6 +22,10 @@ std::string_view without_serial_number(std::string_view name) {
   return name.starts_with("EthosN ") && space + 1 < name.size() && name[space] == ' ' ? name.substr(0, space) : name;
 }
 
+bool has_begun(const OpenSpan& span) {
+  return !span.has_end && (span.has_start || span.type == Term::inference || span.type == Term::execution);
+}
+
 std::string noun_of(const OpenSpan& span) {
   return span.type == Term::inference ? "inference" : span.type == Term::execution ? "execution" : "entity";
 }
@@ -34,6 +38,11 @@ OpenSpan& OpenSpans::open(Guid guid) {
   newest_guid_ = guid;
   newest_ = {.age = ++clock_, .offset = findings_.packet_offset()};
   return newest_;
+}
+
+std::uint64_t OpenSpans::count_begun() const {
+  const auto in_table = std::ranges::count_if(table_, [](const auto& entry) { return has_begun(entry.second); });
+  return static_cast<std::uint64_t>(in_table) + (has_newest_ && has_begun(newest_) ? 1 : 0);
 }
 
 void OpenSpans::shelve_newest() {
@@ -67,20 +76,24 @@ void OpenSpans::close(Guid guid, OpenSpan& span) {
 
 void OpenSpans::enter_parent(const OpenSpan& execution) {
   parent_network_ = 0;
+  parent_number_ = 0;
   if (OpenSpan* open = find(execution.parent)) {
     open->child_start_ns = std::max(open->child_start_ns, execution.interval.start_ns);
     parent_network_ = open->type == Term::inference ? static_cast<TimelineFigures::Index>(open->owner) : 0;
+    parent_number_ = open->interval.inference;
   } else if (const auto closed = std::ranges::find(closed_, execution.parent, &ClosedInference::guid);
              closed != closed_.end()) {
     compare_times(*closed, execution.interval.start_ns);
     parent_network_ = closed->network;
+    parent_number_ = closed->number;
   }
   parent_ = execution.parent;
 }
 
 void OpenSpans::close_inference(Guid guid, const OpenSpan& span) {
   if (closed_.size() == most_closed) closed_.pop_back();
-  closed_.push_front({guid, span.interval.end_ns, static_cast<TimelineFigures::Index>(span.owner)});
+  closed_.push_front(
+      {guid, span.interval.end_ns, static_cast<TimelineFigures::Index>(span.owner), span.interval.inference});
   figures_.add_inference(closed_.front().network, span.interval);
   compare_times(closed_.front(), span.child_start_ns);
 }
@@ -115,7 +128,7 @@ void OpenSpans::give_up(const std::vector<Guid>& guids) {
       // A span whose type was lost as well is most likely an execution.
       findings_.add_loss(missing(Code::timeline_loss, "start"),
                          {figures_of(span), span.type == Term::undeclared ? Figures::layers : figures_of(span)});
-    } else if (span.has_start || span.type == Term::inference || span.type == Term::execution) {
+    } else if (has_begun(span)) {
       figures_.count_unfinished();
       findings_.add_earlier(missing(Code::unfinished_span, "end"));
     }

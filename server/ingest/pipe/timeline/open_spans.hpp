@@ -38,7 +38,12 @@ class OpenSpans {
  public:
   OpenSpans(std::size_t limit, LabelTable& label_table, TimelineFigures& figures, Workloads& workloads,
             Findings& findings)
-      : limit_(limit), label_table_(label_table), figures_(figures), workloads_(workloads), findings_(findings) {}
+      : limit_(limit), label_table_(label_table), figures_(figures), workloads_(workloads), findings_(findings) {
+    figures_.count_open_spans = [this] { return count_begun(); };
+  }
+  OpenSpans(const OpenSpans&) = delete;
+  OpenSpans& operator=(const OpenSpans&) = delete;
+  ~OpenSpans() { figures_.count_open_spans = nullptr; }
 
   /// Null if it is not open. The pointer holds until the next `open`.
   OpenSpan* find(Guid guid) { return has_newest_ && guid == newest_guid_ ? &newest_ : find_in(table_, guid); }
@@ -57,6 +62,7 @@ class OpenSpans {
     if (!span.has_start || !span.has_end) return;
     if (span.type == Term::execution && span.has_owner && span.interval.start_ns <= span.interval.end_ns) {
       if (span.has_parent && span.parent != parent_) enter_parent(span);
+      if (span.has_parent) span.interval.inference = parent_number_;
       workloads_.add_execution(span.owner, span.interval, span.has_parent ? parent_network_ : 0);
     } else if (span.type == Term::execution ? span.has_owner : span.type == Term::inference || span.has_name) {
       close(guid, span);
@@ -74,9 +80,11 @@ class OpenSpans {
     Guid guid;
     std::uint64_t end_ns;
     TimelineFigures::Index network;
+    std::uint64_t number;
   };
   static constexpr std::size_t most_closed = 64;
 
+  [[nodiscard]] std::uint64_t count_begun() const;
   void enter_parent(const OpenSpan& execution);
   void close_inference(Guid guid, const OpenSpan& span);
   void close_other(const OpenSpan& span);
@@ -98,6 +106,7 @@ class OpenSpans {
   std::uint64_t clock_ = 0;
   std::optional<Guid> parent_;  ///< Of the last execution.
   TimelineFigures::Index parent_network_ = 0;
+  std::uint64_t parent_number_ = 0;
   std::deque<ClosedInference> closed_;  ///< The newest first.
 };
 

@@ -14,7 +14,7 @@ TimelineReader::TimelineReader(model::AgentModel& model, bool fast_path)
       label_table_(model.limits().max_labels, findings_),
       figures_(model.timeline),
       networks_(limit_, figures_),
-      workloads_(limit_, networks_, figures_, findings_),
+      workloads_(limit_, !model.stream.release.empty(), networks_, figures_, findings_),
       spans_(limit_, label_table_, figures_, workloads_, findings_),
       from_armnn_(!model.stream.release.empty()) {}
 
@@ -208,6 +208,8 @@ inline void TimelineReader::retain(const Link& link) {
   } else if (head == Term::network && tail == Term::inference && span != nullptr) {
     if (networks_.find_network(link.head) == networks_.open_load()) workloads_.close_load();
     span->owner = networks_.use(link.head);
+    if (span->interval.inference == 0)
+      span->interval.inference = figures_.begin_inference(static_cast<TimelineFigures::Index>(span->owner));
   }
 }
 

@@ -74,7 +74,10 @@ void Workloads::link(Guid layer_guid, Guid guid, std::uint64_t events, bool old)
   Networks::Load* load = networks_.open_load();
   if (load != nullptr && layer.index >= networks_.first_open_layer()) load->workloads.push_back(guid);
   // A layer's own workload comes right after its place in a network.
-  workload->follows_inference = !networks_.was_just_placed(layer_guid) && layer.shared && !old;
+  const bool apart = !networks_.was_just_placed(layer_guid) && !old;
+  workload->follows_inference = apart && layer.shared;
+  // Another SDK may declare all its workloads late, and a layer that is taken for an input could hide a fallback.
+  figures_.note_workload(layer.index, apart && from_armnn_);
   workload->layer_guid = layer_guid;
   workload->old = old;
   link_first(layer.index, guid, *workload, events);
@@ -106,6 +109,7 @@ void Workloads::link_first(Index layer, Guid guid, Workload& workload, std::uint
 
 void Workloads::link_again(Index layer, Guid guid, Workload& workload) {
   if (layer == workload.last_layer) return;
+  figures_.note_workload(layer, false);
   workload.last_layer = layer;
   workload.lifetime = Lifetime::permanent;
   // The indexes that a listing keeps must be final.
@@ -148,8 +152,10 @@ void Workloads::add_unusual_execution(Guid guid, const Interval& interval, Index
     workload = find_in(workloads_, guid);
   }
   if (workload != nullptr && workload->follows_inference) {
-    if (const auto layer = networks_.copy_of(workload->layer_guid, network))
+    if (const auto layer = networks_.copy_of(workload->layer_guid, network)) {
+      figures_.note_workload(*layer, from_armnn_);
       return charge(guid, *workload, *layer, interval);
+    }
     return add_unattributed(findings_.packet_offset(), fmt::format("GUID {}, of a layer in several networks", guid), 1);
   }
   if (workload != nullptr && workload->settled) return charge(guid, *workload, workload->layer, interval);

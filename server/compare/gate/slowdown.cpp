@@ -1,0 +1,204 @@
+#include "server/compare/gate/slowdown.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace gatord::compare {
+namespace {
+
+using Values = std::vector<double>;
+using ByRun = std::vector<Values>;
+
+/// The part of the threshold that a slowdown must surely have. It keeps out the bias that preemption gives a median.
+constexpr double sure_part = 0.4;
+
+Values sorted_values(const ByRun& runs) {
+  Values all;
+  for (const Values& run : runs)
+    std::ranges::copy_if(run, std::back_inserter(all), [](double x) { return !std::isnan(x); });
+  std::ranges::sort(all);
+  return all;
+}
+
+double median_of(const Values& sorted) {
+  return sorted.empty() ? NAN : (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
+}
+
+/// Of two values or more, without one of them.
+double median_without(const Values& sorted, double value) {
+  const auto gap = static_cast<std::size_t>(std::ranges::lower_bound(sorted, value) - sorted.begin());
+  const auto at = [&](std::size_t i) { return sorted[i < gap ? i : i + 1]; };
+  return (at((sorted.size() - 2) / 2) + at((sorted.size() - 1) / 2)) / 2;
+}
+
+ByRun logarithms(const Side& side, std::size_t item) {
+  ByRun runs;
+  for (const auto& run : side) {
+    for (double& ns : runs.emplace_back(run[item])) ns = std::isnan(ns) ? ns : std::log(std::max(ns, 1.0));
+  }
+  return runs;
+}
+
+/// A median, and how far it could be off: by the ranks of a 95% interval, and at least as far as one run's median is.
+struct Median {
+  explicit Median(const ByRun& runs) : values(sorted_values(runs)), middle(median_of(values)) {
+    if (values.empty()) return;
+    const auto count = static_cast<double>(values.size());
+    const auto rank = static_cast<std::size_t>(std::max(0.0, count / 2 - std::sqrt(count)));
+    const double widening = std::pow(std::max(1.0, enough_samples / count), 2);
+    below = widening * (middle - values[rank]);
+    above = widening * (values[values.size() - 1 - rank] - middle);
+    for (const Values& run : runs) {
+      const double own = median_of(sorted_values({run}));
+      below = std::fmax(below, middle - own);
+      above = std::fmax(above, own - middle);
+    }
+  }
+
+  Values values;
+  double middle;
+  double below = 0;
+  double above = 0;
+};
+
+void decide(const Median& base, const Median& fresh, double threshold, Comparison& result) {
+  result.samples = std::min(base.values.size(), fresh.values.size());
+  result.verdict = Verdict::too_few;
+  if (result.samples < 2) return;
+  const double step = fresh.middle - base.middle;
+  const double low = step - std::hypot(fresh.below, base.above);
+  const double high = step + std::hypot(fresh.above, base.below);
+  result.change = {std::exp(step), std::exp(low), std::exp(high)};
+  // The slack keeps a change of exactly the threshold inside it.
+  const double limit = std::log(threshold) + 1e-6;
+  if (step > limit && low > sure_part * limit)
+    result.verdict = Verdict::slower;
+  else if (high > limit)
+    result.verdict = result.samples < enough_samples ? Verdict::too_few : Verdict::too_noisy;
+  else
+    result.verdict = step < -limit && high < 0 ? Verdict::faster : Verdict::unchanged;
+}
+
+/// An item's times on one side.
+struct Times {
+  Times(const Side& side, std::size_t item) : logs(logarithms(side, item)), median(logs) {}
+  [[nodiscard]] double typical_ns() const { return median.values.empty() ? 0 : std::exp(median.middle); }
+  [[nodiscard]] double weight() const { return typical_ns() * static_cast<double>(median.values.size()); }
+
+  ByRun logs;
+  Median median;
+  ByRun speed;     ///< For each time: how much slower than in the base the other items were.
+  ByRun relative;  ///< The times without that.
+};
+
+void take_out_speed(std::vector<Times>& side, const std::vector<Times>& base, const std::vector<std::size_t>& items,
+                    bool paired) {
+  for (const std::size_t item : items) side[item].speed = side[item].relative = side[item].logs;
+  for (std::size_t run = 0; run < side.front().logs.size(); ++run) {
+    const std::size_t steps = paired ? side.front().logs[run].size() : 1;
+    for (std::size_t step = 0; step < steps; ++step) {
+      Values shifts;
+      for (const std::size_t item : items) {
+        const Values& logs = side[item].logs[run];
+        shifts.push_back((paired ? logs[step] : median_of(sorted_values({logs}))) - base[item].median.middle);
+      }
+      const Values known = sorted_values({shifts});
+      for (std::size_t i = 0; i < items.size(); ++i) {
+        Times& times = side[items[i]];
+        const double speed = known.size() < 2 || std::isnan(shifts[i]) ? NAN : median_without(known, shifts[i]);
+        for (std::size_t at = step; at < (paired ? step + 1 : times.logs[run].size()); ++at) {
+          times.speed[run][at] = speed;
+          times.relative[run][at] -= speed;
+        }
+      }
+    }
+  }
+}
+
+/// If most items became slower, their median takes that for the machine. An item of like size that did not shows it up.
+bool stands_out(const std::vector<Times>& base, const std::vector<Times>& fresh, const std::vector<std::size_t>& items,
+                std::size_t item, double threshold) {
+  const double limit = std::log(threshold);
+  return fresh[item].median.values.front() > base[item].median.values.back() + limit &&
+         std::ranges::any_of(items, [&](std::size_t other) {
+           const Median& was = base[other].median;
+           const Median& is = fresh[other].median;
+           return base[other].typical_ns() > base[item].typical_ns() / 4 &&
+                  std::fabs(is.middle - was.middle) + std::hypot(is.above, was.below) < sure_part * limit;
+         });
+}
+
+void compare_with_others(const Times& was, const Times& is, double threshold, Comparison& result) {
+  decide(Median(was.relative), Median(is.relative), threshold, result);
+  if (!result.change) return;
+  // The others may have been optimized, and getting faster must not fail the one that was not.
+  const Values speeds = sorted_values(was.speed);
+  const double margin = sure_part * std::log(threshold);
+  if (Median(is.speed).middle < speeds.front() - margin || is.median.middle <= was.median.values.front()) {
+    Median slow_base = was.median;
+    slow_base.middle = std::max(slow_base.middle, slow_base.values[slow_base.values.size() * 3 / 4]);
+    Comparison absolute = result;
+    decide(slow_base, is.median, threshold, absolute);
+    if (absolute.change && absolute.change->estimate < result.change->estimate && result.verdict <= Verdict::too_noisy)
+      result = absolute;
+  }
+}
+
+}  // namespace
+
+std::vector<Comparison> compare_items(const Side& base_side, const Side& fresh_side, double threshold, bool paired) {
+  const std::size_t count = base_side.front().size();
+  std::vector<Times> base;
+  std::vector<Times> fresh;
+  for (std::size_t item = 0; item < count; ++item) {
+    base.emplace_back(base_side, item);
+    fresh.emplace_back(fresh_side, item);
+  }
+  const auto total = [](const std::vector<Times>& side) {
+    return std::accumulate(side.begin(), side.end(), 1e-9,
+                           [](double sum, const Times& one) { return sum + one.weight(); });
+  };
+  const double base_total = total(base);
+  const double fresh_total = total(fresh);
+  // Among hundreds of like layers, none has 1%.
+  const double least_share = std::min(0.01, 0.5 / static_cast<double>(count));
+  std::vector<Comparison> results(count);
+  std::vector<std::size_t> items;
+  for (std::size_t item = 0; item < count; ++item) {
+    const double share = std::max(base[item].weight() / base_total, fresh[item].weight() / fresh_total);
+    const std::size_t samples = std::min(base[item].median.values.size(), fresh[item].median.values.size());
+    results[item] = {share < least_share ? Verdict::too_small : Verdict::too_few, base[item].typical_ns(),
+                     fresh[item].typical_ns(), share, samples};
+    if (share >= least_share && samples >= 2) items.push_back(item);
+  }
+  if (items.size() == 1) {
+    Comparison& only = results[items.front()];
+    decide(base[items.front()].median, fresh[items.front()].median, threshold, only);
+    if (only.verdict == Verdict::slower) only.verdict = Verdict::no_reference;
+  }
+  if (items.size() < 2) return results;
+
+  take_out_speed(base, base, items, paired);
+  take_out_speed(fresh, base, items, paired);
+  for (const std::size_t item : items) {
+    Comparison& result = results[item];
+    compare_with_others(base[item], fresh[item], threshold, result);
+    if (result.verdict != Verdict::slower && stands_out(base, fresh, items, item, threshold))
+      decide(base[item].median, fresh[item].median, threshold, result);
+    // Beside layers that became slower, one that stayed as it was only seems faster.
+    if (result.verdict == Verdict::faster && result.new_ns * threshold > result.base_ns)
+      result.verdict = Verdict::unchanged;
+  }
+  return results;
+}
+
+Comparison compare_plainly(const Side& base_side, const Side& fresh_side, double threshold) {
+  const Times base(base_side, 0);
+  const Times fresh(fresh_side, 0);
+  Comparison result{.base_ns = base.typical_ns(), .new_ns = fresh.typical_ns(), .share = 1};
+  decide(base.median, fresh.median, threshold, result);
+  return result;
+}
+
+}  // namespace gatord::compare

@@ -1,0 +1,287 @@
+#include "server/compare/learn.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <list>
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "server/model/counter_identity.hpp"
+#include "server/script/conditions/grammar.hpp"
+#include "server/script/judge.hpp"
+#include "server/script/parser.hpp"
+#include "support/text/text.hpp"
+
+namespace gatord::compare {
+namespace {
+
+using script::Reading;
+using Names = std::set<std::string>;
+
+/// Lists that are longer than this are summed up by kind.
+constexpr std::size_t most_listed = 24;
+
+std::string quote(std::string_view name) { return script::Words::quoted(name); }
+
+/// Globs for the commonest kinds among names: "Conv2D:0:2" gives "Conv2D:*", and "conv_3" gives "conv_*".
+Names globs_of(const Names& names) {
+  std::map<std::string, std::size_t> uses;
+  for (const std::string& name : names) {
+    const std::size_t separator = name.find_first_of(":/");
+    const std::size_t end = separator != std::string::npos ? separator + 1 : name.find_first_of("0123456789");
+    if (end != 0) ++uses[end == std::string::npos ? name : name.substr(0, end) + '*'];
+  }
+  std::vector<std::pair<std::string, std::size_t>> kinds(uses.begin(), uses.end());
+  std::ranges::stable_sort(kinds, std::greater(), [](const auto& kind) { return kind.second; });
+  Names globs;
+  for (std::size_t i = 0; i < std::min(kinds.size(), most_listed / 2); ++i) globs.insert(kinds[i].first);
+  return globs;
+}
+
+/// The next of 1, 2, 5, 10, 20 and so on.
+std::string round_time_up(long double ns) {
+  std::uint64_t us = 100;
+  while (static_cast<long double>(us) * 1000 < ns) us = fmt::to_string(us).front() == '2' ? us / 2 * 5 : us * 2;
+  return us % 1'000'000 == 0 ? fmt::format("{}s", us / 1'000'000)
+         : us % 1000 == 0    ? fmt::format("{}ms", us / 1000)
+                             : fmt::format("{}us", us);
+}
+
+/// Proposes lines, and keeps those that the judge passes on every run.
+class Learner {
+ public:
+  explicit Learner(const std::vector<mock::Agent>& runs) : runs_(runs), first_(runs.front()) {
+    for (const mock::Agent& run : runs) judges_.emplace_back(run);
+  }
+
+  std::string learn(bool with_times) {
+    text_ = fmt::format("# Learnt by gatord-mock from {} of {}. Delete what is not meant to stay the same.\n",
+                        support::counted(runs_.size(), "run"), quote(first_.metadata.process_name));
+    learn_stream();
+    learn_directory();
+    learn_totals();
+    learn_networks();
+    learn_spans();
+    if (with_times) learn_times();
+    return text_;
+  }
+
+ private:
+  void begin(std::string heading) { heading_ = std::move(heading); }
+  void write(const std::string& line) {
+    if (!heading_.empty()) text_ += "\n# " + support::printable(std::exchange(heading_, {})) + '\n';
+    text_ += line + '\n';
+  }
+
+  bool expect(const std::string& condition) {
+    if (written_.contains(condition)) return true;
+    script::Condition parsed = script::parse_condition(condition);
+    parsed.warmup = warmup_;
+    if (!std::ranges::all_of(judges_, [&](script::Judge& judge) { return judge.holds(parsed); })) return false;
+    written_.insert(condition);
+    write("EXPECT " + condition);
+    return true;
+  }
+
+  std::vector<Reading> read(const std::string& figure, script::Judge& judge) const {
+    script::Words words(figure);
+    return judge.read(script::read_figure(words), warmup_).all;
+  }
+
+  /// Expects the value that the first run has.
+  bool fix(const std::string& figure) {
+    const std::vector<Reading> readings = read(figure, judges_.front());
+    if (readings.empty()) return false;
+    const long double value = readings.front().value;
+    if (figure.ends_with(" units") || figure.ends_with(" class") || figure.ends_with(" backend"))
+      return !(figure.ends_with(" backend") && readings.front().text.empty()) &&
+             expect(figure + " == " + quote(readings.front().text));
+    return expect(value == std::floor(value) && value >= 0 && value <= UINT64_MAX
+                      ? fmt::format("{} == {:.0f}", figure, value)
+                      : fmt::format("{} == {}", figure, static_cast<double>(value)));
+  }
+  void fix_count(const std::string& figure) {
+    if (!fix(figure)) expect(figure + " > 0");
+  }
+
+  void learn_stream() {
+    begin("The stream");
+    if (!expect("gatord accepts")) write("# EXPECT gatord accepts   # It does not accept every run; dump says why.");
+    expect("gatord losses == 0");
+    expect("warnings == 0");
+    expect("unfinished == 0");
+    if (first_.jobs.paired > 0) write("# EXPECT jobs > 0   # This needs the JOB line of the runs.");
+  }
+
+  static std::string counter_of(const mock::Series& names) {
+    if (names.qualifier.empty()) return "counter " + quote(names.name);
+    return "counter " + quote(names.category + '/' + names.name) +
+           (names.device.empty() ? "" : " device " + quote(names.device));
+  }
+
+  void learn_directory() {
+    const protocol::Directory& directory = *first_.directory;
+    begin("The counter directory");
+    for (const auto& device : directory.devices) fix("device " + quote(device.name) + " cores");
+    for (const auto& set : directory.counter_sets) fix("set " + quote(set.name) + " count");
+    for (const auto& category : directory.categories) fix("category " + quote(category.name) + " counters");
+    Names counters;
+    for (const model::CounterFigures& counter : counters_) {
+      counters.insert(counters_.size() <= 2 * most_listed ? counter_of(counter.names)
+                                                          : "counter " + quote(counter.names.category + "/*"));
+    }
+    for (const std::string& counter : counters) {
+      fix(counter + " class");
+      fix(counter + " units");
+      if (!directory.devices.empty()) fix(counter + " cores");
+    }
+  }
+
+  /// One run cannot show whether a total grows with time. That of a counter that never rests is taken to.
+  [[nodiscard]] bool may_grow_with_time(const model::CounterFigures& counter) const {
+    return runs_.size() == 1 && counter.min != 0 && counter.names.category != "ArmNN_Runtime" &&
+           counter.total != static_cast<long double>(first_.timeline.inferences.count);
+  }
+
+  void learn_totals() {
+    begin("Totals that all runs agree on");
+    std::size_t lines = 0;
+    for (const model::CounterFigures& counter : counters_) {
+      if (counter.samples == 0 || counter.names.counter_class != protocol::CounterClass::delta ||
+          ++lines > 2 * most_listed)
+        continue;
+      if (lines == 1) learn_selection();
+      const std::string figure = counter_of(counter.names) + " total";
+      if (may_grow_with_time(counter))
+        expect(figure + (counter.total > 0 ? " > 0" : " < 0"));
+      else
+        fix_count(figure);
+    }
+  }
+
+  /// The default selection leaves out counters past the limit of their set.
+  void learn_selection() {
+    const protocol::DirectoryIndex directory(first_.directory);
+    const std::vector<protocol::Uid> usual = directory.admit(directory.all_uids()).uids;
+    if (!first_.selection || std::ranges::all_of(first_.selection->uids,
+                                                 [&](protocol::Uid uid) { return std::ranges::count(usual, uid) > 0; }))
+      return;
+    Names names;
+    for (const protocol::Uid uid : first_.selection->uids) {
+      if (const auto* entry = directory.counter(uid))
+        names.insert(quote(entry->category->name + '/' + entry->counter->name));
+    }
+    std::string line = fmt::format("SET {}us", first_.selection->period_us);
+    for (const std::string& name : names) line += ' ' + name;
+    write(line);
+  }
+
+  void learn_networks() {
+    const mock::Timeline& timeline = first_.timeline;
+    if (timeline.networks.empty() && timeline.inferences.count == 0) return;
+    begin("Networks");
+    fix("networks");
+    fix_count("inferences");
+    if (timeline.networks.size() == 1 || timeline.networks.size() > most_listed / 2) return learn_layers(0);
+    for (const mock::Network& network : timeline.networks) learn_layers(network.number);
+  }
+
+  static std::string in_network(std::uint32_t number) { return number == 0 ? "" : fmt::format(" network {}", number); }
+
+  /// For one network, or with 0 for all.
+  void learn_layers(std::uint32_t network) {
+    const std::string where = in_network(network);
+    std::map<std::string, Names> by_backend;
+    Names names;
+    for (const mock::Layer& layer : first_.timeline.layers) {
+      if (network != 0 && layer.network != network) continue;
+      names.insert(layer.name);
+      if (!layer.backend.empty() && layer.backends.empty() && !layer.input_or_output)
+        by_backend[layer.backend].insert(layer.name);
+    }
+    begin(network == 0 ? "Layers and their backends" : fmt::format("Network {}", network));
+    fix_count("inferences" + where);
+    fix("layers \"*\"" + where + " count");
+    for (const auto& [backend, layers] : by_backend) fix("backend " + quote(backend) + where + " layers");
+    const bool all_alike = fix("layer \"*\"" + where + " executions");
+    if (!all_alike) fix_count("layers \"*\"" + where + " executions");
+    if (names.size() <= most_listed) {
+      for (const std::string& name : names) {
+        if (!fix("layer " + quote(name) + where + " backend")) fix("layers " + quote(name) + where + " count");
+        if (!all_alike) fix("layer " + quote(name) + where + " executions");
+      }
+      return;
+    }
+    for (const std::string& glob : globs_of(names)) {
+      fix("layers " + quote(glob) + where + " count");
+      fix("layer " + quote(glob) + where + " backend");
+    }
+    // Two layers that change places between backends leave every count as it was.
+    for (const auto& [backend, layers] : by_backend) {
+      if (layers.size() > most_listed || by_backend.size() == 1) continue;
+      for (const std::string& name : layers) fix("layer " + quote(name) + where + " backend");
+    }
+  }
+
+  void learn_spans() {
+    begin("Spans");
+    Names names;
+    for (const mock::NamedTiming& span : first_.timeline.other_spans) names.insert(span.name);
+    if (names.size() > most_listed) fix_count("spans \"*\" count");
+    for (const std::string& name : names.size() > most_listed ? globs_of(names) : names)
+      fix_count((names.size() > most_listed ? "spans " : "span ") + quote(name) + " count");
+  }
+
+  void bound(const std::string& subject) {
+    constexpr long double headroom = 3;
+    long double slowest = 0;
+    for (script::Judge& judge : judges_) {
+      for (const Reading& reading : read(subject + " p50", judge)) slowest = std::max(slowest, reading.value);
+    }
+    if (slowest > 0 && slowest < 1e15L) expect(subject + " p50 < " + round_time_up(headroom * slowest));
+  }
+
+  void learn_times() {
+    constexpr double least_share = 0.05;
+    begin("Times: at least three times the slowest median that was seen. To find small slowdowns, use diff --slower.");
+    const auto has_several = [](const mock::Agent& run) {
+      return run.timeline.inferences.count > 1 &&
+             std::ranges::all_of(run.timeline.networks,
+                                 [](const mock::Network& network) { return network.inferences.count != 1; });
+    };
+    if (std::ranges::all_of(runs_, has_several)) {
+      write("WARMUP 1");
+      warmup_ = 1;
+    }
+    const mock::Timeline& timeline = first_.timeline;
+    const bool by_network = timeline.networks.size() > 1 && timeline.networks.size() <= most_listed / 2;
+    if (!by_network) bound("inferences");
+    for (std::uint32_t network = 1; by_network && network <= timeline.networks.size(); ++network)
+      bound("inferences" + in_network(network));
+    for (const mock::Layer& layer : timeline.layers) {
+      if (layer.share >= least_share && timeline.networks.size() <= most_listed / 2)
+        bound("layer " + quote(layer.name) + in_network(by_network ? layer.network : 0));
+    }
+    Names names;
+    for (const mock::NamedTiming& span : timeline.other_spans) names.insert(span.name);
+    for (const std::string& name : names.size() > most_listed ? globs_of(names) : names)
+      bound((names.size() > most_listed ? "spans " : "span ") + quote(name));
+  }
+
+  const std::vector<mock::Agent>& runs_;
+  const mock::Agent& first_;
+  std::vector<model::CounterFigures> counters_ = model::counter_figures(first_);
+  std::list<script::Judge> judges_;
+  std::uint32_t warmup_ = 0;
+  Names written_;
+  std::string heading_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string learn(const std::vector<mock::Agent>& runs, bool with_times) { return Learner(runs).learn(with_times); }
+
+}  // namespace gatord::compare

@@ -1,0 +1,102 @@
+#pragma once
+
+// The values of figures. Each function here serves one subject of the table in subjects.cpp.
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "gatord/mock/snapshot.hpp"
+#include "server/model/counter_identity.hpp"
+#include "server/script/conditions/condition.hpp"
+#include "server/script/names.hpp"
+#include "support/error.hpp"
+
+namespace gatord::script {
+
+/// The value for one match of a name, or for the sum of all.
+struct Reading {
+  std::string name;
+  long double value = 0;
+  std::string lack{};     ///< Why there is no data, if there is none.
+  std::string doubt{};    ///< Why the value is known to be incomplete or meaningless, if it is.
+  std::string text{};     ///< In place of the value, for a figure of that kind.
+  std::string details{};  ///< Such as the members of a sum.
+
+  /// Keeps the first doubt.
+  void add_doubt(std::string_view reason) {
+    if (doubt.empty()) doubt = reason;
+  }
+  void add_doubt(const mock::Gap* gap) {
+    if (gap != nullptr) add_doubt(gap->reason);
+  }
+};
+
+struct Readings {
+  std::vector<Reading> all;
+  support::Failure failure{};  ///< Why there is nothing to compare.
+};
+
+inline constexpr const char* saturated_total = "the total does not fit in 64 bits";
+
+/// One agent, with what many conditions need worked out once.
+class Source {
+ public:
+  explicit Source(const mock::Agent& agent) : agent(agent) {}
+
+  struct Counters {
+    std::vector<model::CounterFigures> figures;
+    std::vector<CounterName> names;
+    std::unordered_multimap<std::string_view, std::size_t> by_name;
+  };
+  const Counters& counters(std::optional<std::uint32_t> core);
+
+  std::string no_match(std::string_view noun, std::string_view pattern, const std::vector<std::string_view>& names) {
+    return script::no_match(noun, pattern, names, explains && suggestions_left_-- > 0);
+  }
+
+  const mock::Agent& agent;
+  // These two hold for the condition at hand.
+  std::uint32_t warmup = 0;
+  bool explains = false;
+
+ private:
+  std::map<std::optional<std::uint32_t>, Counters> by_core_;
+  int suggestions_left_ = 100;  ///< Each searches all names, and nobody reads more.
+};
+
+/// A count or a time of these together, after `warmup` inferences. `noun` is what is counted, in the plural.
+Reading read_timings(std::string name, const std::vector<const mock::Timing*>& timings, const Figure& figure,
+                     std::uint32_t warmup, std::string_view noun);
+
+Readings read_counter(Source& source, const Figure& figure);
+Readings read_device(Source& source, const Figure& figure);
+Readings read_set(Source& source, const Figure& figure);
+Readings read_category(Source& source, const Figure& figure);
+
+Readings read_layer(Source& source, const Figure& figure);
+Readings read_layers(Source& source, const Figure& figure);
+Readings read_backend(Source& source, const Figure& figure);
+Readings read_networks(Source& source, const Figure& figure);
+Readings read_inferences(Source& source, const Figure& figure);
+Readings read_span(Source& source, const Figure& figure);
+Readings read_spans(Source& source, const Figure& figure);
+Readings read_unfinished(Source& source, const Figure& figure);
+
+Readings read_captures(Source& source, const Figure& figure);
+Readings read_jobs(Source& source, const Figure& figure);
+Readings read_warnings(Source& source, const Figure& figure);
+Readings read_finding(Source& source, const Figure& figure);
+Readings read_gatord(Source& source, const Figure& figure);
+
+/// `"a", "b" and 3 more`.
+std::string some_of(const std::vector<std::string_view>& names);
+
+inline long double real(std::uint64_t number) { return static_cast<long double>(number); }
+
+}  // namespace gatord::script

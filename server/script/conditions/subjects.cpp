@@ -1,0 +1,85 @@
+#include "server/script/conditions/subjects.hpp"
+
+#include <array>
+
+#include <fmt/format.h>
+
+namespace gatord::script {
+namespace {
+
+std::vector<Subject> make_subjects() {
+  using enum Measure;
+  using Measures = std::vector<MeasureName>;
+  const auto counting = [](std::string_view word) { return MeasureName{word, count, Kind::number}; };
+  const auto with_times = [](Measures measures) {
+    measures.insert(measures.end(), {{"total", total, Kind::time},
+                                     {"mean", mean, Kind::time},
+                                     {"min", min, Kind::time},
+                                     {"max", max, Kind::time},
+                                     {"pN", percentile, Kind::time}});
+    return measures;
+  };
+  const auto summing = [&](std::string_view members_word) {
+    return Measures{{members_word, members, Kind::number},
+                    counting("executions"),
+                    {"total", total, Kind::time},
+                    {"share", share, Kind::share}};
+  };
+  const Measures only_count{counting("count")};
+  const Measures of_counter{counting("samples"),           {"total", total, Kind::number},
+                            {"mean", mean, Kind::number},  {"min", min, Kind::number},
+                            {"max", max, Kind::number},    {"last", last, Kind::number},
+                            {"rate", rate, Kind::number},  {"period", period, Kind::time},
+                            {"units", units, Kind::text},  {"class", counter_class, Kind::text},
+                            {"cores", cores, Kind::number}};
+  const Measures of_layer =
+      with_times({counting("executions"), {"backend", backend, Kind::text}, {"share", share, Kind::share}});
+  return {
+      {"counter", "NAME", Subject::device_and_core, of_counter, read_counter,
+       "each counter that matches: scaled, and over all cores unless one is named"},
+      {"layer", "NAME", Subject::network, of_layer, read_layer, "each layer that matches"},
+      {"layers", "GLOB", Subject::network, summing("count"), read_layers, "the sum of the layers that match"},
+      {"backend", "NAME", Subject::network, summing("layers"), read_backend,
+       "the sum of its layers, without inputs and outputs"},
+      {"networks", "", Subject::none, only_count, read_networks, "reloads of one network count once"},
+      {"inferences", "", Subject::network, with_times(only_count), read_inferences, "those that ended"},
+      {"span", "NAME", Subject::none, with_times(only_count), read_span, "each kind of other span that matches"},
+      {"spans", "GLOB", Subject::none, with_times(only_count), read_spans, "the spans that match, together"},
+      {"unfinished", "", Subject::none, only_count, read_unfinished,
+       "inferences, executions and spans that began and have not ended"},
+      {"captures", "", Subject::none, only_count, read_captures, "periodic and per-job"},
+      {"jobs", "", Subject::none, with_times(only_count), read_jobs, "pairs of per-job captures"},
+      {"warnings", "", Subject::none, only_count, read_warnings, "each repeat counts"},
+      {"finding", "CODE", Subject::none, only_count, read_finding, "how often [that finding](findings.md) came"},
+      {"gatord",
+       "",
+       Subject::none,
+       {{"accepts", accepts, Kind::claim}, counting("losses")},
+       read_gatord,
+       "[what real gatord would do](conformance.md#would-gatord-keep-it); `accepts` takes no comparison"},
+      {"device", "NAME", Subject::none, {counting("cores")}, read_device, "each device that matches"},
+      {"set", "NAME", Subject::none, only_count, read_set, "how many of each set's counters can be active"},
+      {"category", "NAME", Subject::none, {counting("counters")}, read_category, "each category that matches"},
+  };
+}
+
+}  // namespace
+
+const std::vector<Subject>& subjects() {
+  static const std::vector<Subject> table = make_subjects();
+  return table;
+}
+
+std::string subjects_in_markdown() {
+  constexpr std::array filters{"", " [network N]", " [device NAME] [core N]"};
+  std::string text = "| subject | measures | meaning |\n|---|---|---|\n";
+  for (const Subject& subject : subjects()) {
+    text += fmt::format("| `{}{}{}{}` |", subject.word, subject.name.empty() ? "" : " ", subject.name,
+                        filters.at(subject.filters));
+    for (const MeasureName& measure : subject.measures) text += fmt::format(" `{}`", measure.word);
+    text += fmt::format(" | {} |\n", subject.meaning);
+  }
+  return text;
+}
+
+}  // namespace gatord::script

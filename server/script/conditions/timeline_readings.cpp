@@ -1,0 +1,309 @@
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "server/script/conditions/readings.hpp"
+#include "support/text/text.hpp"
+
+namespace gatord::script {
+namespace {
+
+using Figures = mock::Gap::Figures;
+using Layers = std::vector<const mock::Layer*>;
+using Names = std::vector<std::string_view>;
+
+constexpr const char* no_timeline =
+    "no timeline (use run --preload, set m_TimelineEnabled in the application, or use ENABLE)";
+
+bool is_glob(std::string_view pattern) { return pattern.find_first_of("*?") != std::string_view::npos; }
+
+template <class Items>
+Names names_of(const Items& items) {
+  Names names;
+  names.reserve(items.size());
+  for (const auto& item : items) {
+    if constexpr (std::is_same_v<Items, Layers>)
+      names.emplace_back(item->name);
+    else
+      names.emplace_back(item.name);
+  }
+  return names;
+}
+
+Names backends_of(const mock::Layer& layer) {
+  return layer.backends.empty() ? Names{layer.backend} : Names(layer.backends.begin(), layer.backends.end());
+}
+
+/// The networks that a figure is about, and their layers.
+struct Scope {
+  std::vector<const mock::Network*> networks;
+  Layers layers;
+  support::Failure failure{};
+};
+
+Scope scope_of(Source& source, const Figure& figure) {
+  const mock::Timeline& timeline = source.agent.timeline;
+  if (timeline.packets == 0) return {.failure = no_timeline};
+  if (timeline.networks.empty() && timeline.layers.empty())
+    return {.failure = "a timeline that never described a network"};
+  std::vector<std::size_t> positions(timeline.networks.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  if (const auto* name = figure.network ? std::get_if<std::string>(&*figure.network) : nullptr) {
+    positions = match_names(*name, names_of(timeline.networks));
+    if (positions.empty()) return {.failure = source.no_match("network", *name, names_of(timeline.networks))};
+  } else if (figure.network) {
+    const std::uint32_t number = std::get<std::uint32_t>(*figure.network);
+    if (number == 0 || number > positions.size())
+      return {.failure = fmt::format("no network {}: they count from 1, and there are {}", number, positions.size())};
+    positions = {number - 1};
+  }
+  Scope scope;
+  for (const std::size_t position : positions) scope.networks.push_back(&timeline.networks[position]);
+  for (const mock::Layer& layer : timeline.layers) {
+    if (!figure.network || std::ranges::binary_search(positions, std::size_t{layer.network} - 1))
+      scope.layers.push_back(&layer);
+  }
+  return scope;
+}
+
+/// The bare name of several unnamed layers, if the pattern is one.
+const mock::NamedTiming* find_unnamed(const mock::Agent& agent, std::string_view pattern) {
+  const auto& unnamed = agent.timeline.unnamed_layers;
+  const auto found =
+      std::ranges::find(unnamed, support::lower(pattern), [](const auto& one) { return support::lower(one.name); });
+  return found == unnamed.end() ? nullptr : &*found;
+}
+
+Layers match_layers(const mock::Agent& agent, const Layers& layers, std::string_view pattern) {
+  Layers matches;
+  if (const mock::NamedTiming* unnamed = find_unnamed(agent, pattern)) {
+    const std::string numbered = (unnamed->name.empty() ? "(unnamed)" : unnamed->name) + " #";
+    std::ranges::copy_if(layers, std::back_inserter(matches), [&](const mock::Layer* layer) {
+      return layer->name == unnamed->name || layer->name.starts_with(numbered);
+    });
+    return matches;
+  }
+  for (const std::size_t position : match_names(pattern, names_of(layers))) matches.push_back(layers[position]);
+  return matches;
+}
+
+/// Why layers may be missing.
+const mock::Gap* missing_layers(const mock::Agent& agent) {
+  const mock::Gap* gap = agent.find_gap(Figures::layers);
+  return gap != nullptr ? gap : agent.find_gap(Figures::layer_list);
+}
+
+void doubt_clock(const mock::Timeline& timeline, const Figure& figure, Reading& reading) {
+  if (figure.kind == Kind::number || !reading.lack.empty() || timeline.inferences.total_ns > 0) return;
+  if (std::ranges::all_of(timeline.layers, [](const mock::Layer& layer) { return layer.executions.total_ns == 0; }))
+    reading.add_doubt("every inference and layer took 0 ns, so the timeline's clock stands still");
+}
+
+Reading sum_layers(const Source& source, std::string name, const Layers& layers, const Figure& figure) {
+  std::vector<const mock::Timing*> timings;
+  timings.reserve(layers.size());
+  for (const mock::Layer* layer : layers) timings.push_back(&layer->executions);
+  Reading reading = read_timings(std::move(name), timings, figure, source.warmup, "executions");
+  const auto& incomplete = source.agent.timeline.incomplete_layers;
+  for (const mock::Layer* layer : layers) {
+    if (const auto why = incomplete.find(layer->name); why != incomplete.end()) reading.add_doubt(why->second);
+  }
+  reading.add_doubt(source.agent.find_gap(Figures::layers));
+  doubt_clock(source.agent.timeline, figure, reading);
+  return reading;
+}
+
+/// Turns a total into its share of `whole`.
+void divide(Reading& part, const Reading& whole, const mock::Agent& agent) {
+  part.add_doubt(whole.doubt);
+  part.add_doubt(missing_layers(agent));
+  if (whole.value > 0)
+    part.value /= whole.value;
+  else if (part.lack.empty())
+    part.lack = "no time in any layer";
+}
+
+/// A sum of no layers is 0, provided that others have run.
+Readings sum_of_some(const Source& source, const Layers& matches, const Layers& all, const Figure& figure) {
+  Reading reading{figure.name, real(matches.size())};
+  if (figure.measure != Measure::members) {
+    reading = sum_layers(source, figure.name, matches, figure);
+    const Reading whole = sum_layers(source, "", all, figure);
+    reading.lack = whole.lack;
+    if (figure.measure == Measure::share) divide(reading, whole, source.agent);
+  }
+  reading.add_doubt(missing_layers(source.agent));
+  if (source.explains) reading.details = some_of(names_of(matches));
+  return {{reading}};
+}
+
+std::vector<Reading> read_backends(const mock::Agent& agent, const std::string& name, const Layers& layers) {
+  std::set<std::string_view> backends;
+  for (const mock::Layer* layer : layers)
+    std::ranges::copy(backends_of(*layer), std::inserter(backends, backends.end()));
+  std::vector<Reading> readings;
+  for (const std::string_view backend : backends) {
+    readings.push_back({.name = name, .lack = backend.empty() ? "no backend" : "", .text = std::string(backend)});
+    readings.back().add_doubt(agent.find_gap(Figures::layers));
+  }
+  return readings;
+}
+
+/// Marks what depends on the names of all spans.
+void doubt_span_names(const mock::Agent& agent, std::string_view pattern, Reading& reading) {
+  if (agent.timeline.span_names_folded && pattern.find_first_of("0123456789?") != std::string_view::npos)
+    reading.add_doubt("past --max-entities, new names were counted under their text without numbers");
+}
+
+}  // namespace
+
+Readings read_layer(Source& source, const Figure& figure) {
+  const mock::Agent& agent = source.agent;
+  const Scope scope = scope_of(source, figure);
+  if (scope.failure) return {{}, scope.failure};
+  const mock::NamedTiming* unnamed = find_unnamed(agent, figure.name);
+  std::map<std::string, Layers> by_name;
+  for (const mock::Layer* layer : match_layers(agent, scope.layers, figure.name))
+    by_name[unnamed != nullptr ? unnamed->name : layer->name].push_back(layer);
+
+  Readings readings;
+  if (by_name.empty()) readings.failure = source.no_match("layer", figure.name, names_of(scope.layers));
+  // A layer that is missing could match too, and fail.
+  const bool may_match_more =
+      by_name.empty() || unnamed != nullptr || (is_glob(figure.name) && !by_name.contains(figure.name));
+  if (const mock::Gap* gap = missing_layers(agent); gap != nullptr && may_match_more)
+    return {{}, readings.failure.value_or("only some of the layers") + "; " + gap->reason};
+
+  std::map<std::set<std::uint32_t>, Reading> totals_by_networks;
+  for (const auto& [name, layers] : by_name) {
+    if (figure.measure == Measure::backend) {
+      std::ranges::move(read_backends(agent, name, layers), std::back_inserter(readings.all));
+      continue;
+    }
+    Reading& reading = readings.all.emplace_back(sum_layers(source, name, layers, figure));
+    if (figure.measure != Measure::share) continue;
+    std::set<std::uint32_t> networks;
+    for (const mock::Layer* layer : layers) networks.insert(layer->network);
+    if (!totals_by_networks.contains(networks)) {
+      Layers whole = scope.layers;
+      std::erase_if(whole, [&](const mock::Layer* layer) { return !networks.contains(layer->network); });
+      totals_by_networks[networks] = sum_layers(source, "", whole, figure);
+    }
+    divide(reading, totals_by_networks[networks], agent);
+  }
+  return readings;
+}
+
+Readings read_layers(Source& source, const Figure& figure) {
+  const Scope scope = scope_of(source, figure);
+  if (scope.failure) return {{}, scope.failure};
+  if (scope.layers.empty()) return {{}, "a network without any layer"};
+  return sum_of_some(source, match_layers(source.agent, scope.layers, figure.name), scope.layers, figure);
+}
+
+Readings read_backend(Source& source, const Figure& figure) {
+  Scope scope = scope_of(source, figure);
+  if (scope.failure) return {{}, scope.failure};
+  std::erase_if(scope.layers, [](const mock::Layer* layer) { return layer->input_or_output; });
+  std::set<std::string_view> known;
+  for (const mock::Layer* layer : scope.layers)
+    std::ranges::copy(backends_of(*layer), std::inserter(known, known.end()));
+  known.erase("");
+  if (known.empty()) return {{}, "no layer with a backend"};
+  const Names all(known.begin(), known.end());
+  std::set<std::string_view> chosen;
+  for (const std::size_t position : match_names(figure.name, all)) chosen.insert(all[position]);
+
+  Layers matches;
+  std::string doubt;
+  for (const mock::Layer* layer : scope.layers) {
+    const Names backends = backends_of(*layer);
+    const auto matching = std::ranges::count_if(backends, [&](std::string_view one) { return chosen.contains(one); });
+    if (matching > 0) matches.push_back(layer);
+    if (matching > 0 && matching < std::ssize(backends) && figure.measure != Measure::members)
+      doubt = fmt::format("the layer {} ran on several backends", protocol::excerpt(layer->name));
+    if (layer->backend.empty() && layer->executions.count > 0)
+      doubt = fmt::format("the layer {} ran on no known backend", protocol::excerpt(layer->name));
+  }
+  Readings readings = sum_of_some(source, matches, scope.layers, figure);
+  readings.all.front().add_doubt(doubt);
+  if (matches.empty()) readings.all.front().details = "the layers are on " + some_of(all);
+  return readings;
+}
+
+Readings read_networks(Source& source, const Figure& /*figure*/) {
+  const mock::Timeline& timeline = source.agent.timeline;
+  if (timeline.packets == 0) return {{}, no_timeline};
+  Reading reading{"", real(timeline.networks.size()), timeline.networks.empty() ? "0 networks" : ""};
+  reading.add_doubt(missing_layers(source.agent));
+  if (timeline.networks.empty() && timeline.inferences.count > 0)
+    reading.add_doubt("inferences ran whose network was never described");
+  return {{reading}};
+}
+
+Readings read_inferences(Source& source, const Figure& figure) {
+  const mock::Agent& agent = source.agent;
+  if (agent.timeline.packets == 0) return {{}, no_timeline};
+  if (const mock::Gap* gap = agent.find_gap(Figures::inference_times); gap != nullptr && figure.kind == Kind::time)
+    return {{}, "no times: " + gap->reason};
+  std::vector<const mock::Timing*> timings{&agent.timeline.inferences};
+  if (figure.network) {
+    const Scope scope = scope_of(source, figure);
+    if (scope.failure) return {{}, scope.failure};
+    timings.clear();
+    for (const mock::Network* network : scope.networks) timings.push_back(&network->inferences);
+  }
+  Reading reading = read_timings("", timings, figure, source.warmup, "inferences");
+  reading.add_doubt(agent.find_gap(Figures::inferences));
+  doubt_clock(agent.timeline, figure, reading);
+  return {{reading}};
+}
+
+Readings read_span(Source& source, const Figure& figure) {
+  const mock::Agent& agent = source.agent;
+  if (agent.timeline.packets == 0) return {{}, no_timeline};
+  const Names names = names_of(agent.timeline.other_spans);
+  Readings readings;
+  for (const std::size_t position : match_names(figure.name, names)) {
+    const mock::NamedTiming& span = agent.timeline.other_spans[position];
+    Reading& reading = readings.all.emplace_back(read_timings(span.name, {&span.timing}, figure, 0, "spans"));
+    reading.add_doubt(agent.find_gap(Figures::spans));
+    if (span.name != figure.name) doubt_span_names(agent, figure.name, reading);
+  }
+  if (readings.all.empty()) readings.failure = source.no_match("span", figure.name, names);
+  return readings;
+}
+
+Readings read_spans(Source& source, const Figure& figure) {
+  const mock::Agent& agent = source.agent;
+  const mock::Timeline& timeline = agent.timeline;
+  if (timeline.packets == 0) return {{}, no_timeline};
+  std::vector<const mock::Timing*> timings;
+  Names names;
+  for (const std::size_t position : match_names(figure.name, names_of(timeline.other_spans))) {
+    timings.push_back(&timeline.other_spans[position].timing);
+    names.emplace_back(timeline.other_spans[position].name);
+  }
+  Reading reading = read_timings(figure.name, timings, figure, 0, "spans");
+  const bool is_sum = figure.measure == Measure::count || figure.measure == Measure::total;
+  if (is_sum && timeline.other_spans.size() + timeline.inferences.count > 0) reading.lack.clear();
+  reading.add_doubt(agent.find_gap(Figures::spans));
+  doubt_span_names(agent, figure.name, reading);
+  reading.details = some_of(names);
+  return {{reading}};
+}
+
+Readings read_unfinished(Source& source, const Figure& /*figure*/) {
+  const mock::Agent& agent = source.agent;
+  if (agent.timeline.packets == 0) return {{}, no_timeline};
+  Reading reading{"", real(agent.timeline.unfinished_spans + agent.timeline.open_spans)};
+  for (const Figures figures : {Figures::layers, Figures::inferences, Figures::spans})
+    reading.add_doubt(agent.find_gap(figures));
+  if (const mock::Finding* first = agent.find_finding("unfinished-span")) reading.details = first->message();
+  return {{reading}};
+}
+
+}  // namespace gatord::script
