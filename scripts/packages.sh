@@ -6,9 +6,9 @@
 build_packages=(g++ make cmake ninja-build 'libboost-json-dev libboost-json1\.8[1-9]-dev' libspdlog-dev libfmt-dev
   libcli11-dev libtomlplusplus-dev libprotozero-dev libjs-dygraphs libarmnn-dev)
 test_packages=(libgtest-dev libgmock-dev 'libarmnn-cpuref-backend[0-9]+' libarmnntfliteparser-dev python3-pyarmnn
-  python3-pytest prometheus chromium nodejs iproute2 util-linux git dpkg-dev file)
+  python3-pytest python3-pytest-xdist python3-pip python3-setuptools python3-wheel prometheus chromium nodejs iproute2 util-linux git dpkg-dev file)
 bench_packages=(libbenchmark-dev python3-pytest)
-lint_packages=(clang-format clang-tidy shellcheck pyflakes3)
+lint_packages=(clang-format clang-tidy shellcheck pyflakes3 mypy)
 fuzz_packages=(clang libclang-rt-dev)
 aarch64_packages=(g++-aarch64-linux-gnu qemu-user googletest python3-pytest)
 

@@ -6,8 +6,22 @@ gatord_library(model FOLDERS server/model HEADERS ${api}/limits.hpp ${api}/snaps
 gatord_library(ingest FOLDERS server/ingest PUBLIC gatord::model PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 gatord_library(script FOLDERS server/script OPTIMIZE 1 PUBLIC gatord::model)
 gatord_library(recording FOLDERS server/recording OPTIMIZE 1 PUBLIC gatord::ingest)
-gatord_library(mock FOLDERS server/net HEADERS ${api}/gtest.hpp ${api}/mock_server.hpp OPTIMIZE 1
+gatord_library(mock FOLDERS server/net HEADERS ${api}/gtest.hpp ${api}/mock_server.hpp ${api}/redirect.hpp OPTIMIZE 1
   PUBLIC gatord::model PRIVATE gatord::recording gatord::script gatord::transport)
+
+target_link_libraries(gatord_mock INTERFACE ${CMAKE_DL_LIBS})
+
+# It is loaded into any process, so it brings nothing along.
+add_library(gatord_redirect MODULE redirect/redirect.cpp)
+add_library(gatord::redirect ALIAS gatord_redirect)
+set_target_properties(gatord_redirect PROPERTIES OUTPUT_NAME gatord-redirect EXPORT_NAME redirect
+  CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gatord-mock)
+target_include_directories(gatord_redirect PRIVATE include)
+target_compile_options(gatord_redirect PRIVATE -fno-sanitize=all -fno-exceptions -fno-threadsafe-statics)
+target_link_options(gatord_redirect PRIVATE -fno-sanitize=all -Wl,--as-needed)
+target_link_libraries(gatord_redirect PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(gatord_mock gatord_redirect)
+target_compile_definitions(gatord_mock INTERFACE GATORD_REDIRECT_LIBRARY="$<TARGET_FILE:gatord::redirect>")
 
 # An earlier name, for the projects that link it.
 add_library(gatord_profile INTERFACE)

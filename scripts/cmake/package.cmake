@@ -9,10 +9,18 @@ if(TARGET gatord-preload)
 endif()
 install(TARGETS gatord_agent gatord_mock gatord_script gatord_recording gatord_ingest gatord_model gatord_profile gatord_transport
   gatord_support gatord_protocol EXPORT GatordMock)
+install(TARGETS gatord_redirect EXPORT GatordMock DESTINATION lib/gatord-mock)
 install(DIRECTORY client-sim/agent/include/ protocol/include/ server/include/ TYPE INCLUDE)
 install(EXPORT GatordMock NAMESPACE gatord:: FILE GatordMockTargets.cmake DESTINATION ${config_dir})
 write_basic_package_version_file(GatordMockConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES scripts/cmake/GatordMockConfig.cmake ${PROJECT_BINARY_DIR}/GatordMockConfigVersion.cmake DESTINATION ${config_dir})
+
+# pytest finds a plugin through the metadata of its package.
+set(python_dir lib/python3/dist-packages)
+set(python_metadata ${PROJECT_BINARY_DIR}/python/gatord_mock-${PROJECT_VERSION}.dist-info)
+file(WRITE ${python_metadata}/METADATA "Metadata-Version: 2.1\nName: gatord-mock\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE ${python_metadata}/entry_points.txt "[pytest11]\ngatord_mock = gatord_mock.plugin\n")
+install(DIRECTORY server/python/gatord_mock ${python_metadata} DESTINATION ${python_dir} PATTERN __pycache__ EXCLUDE)
 
 install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/gatord-mock PATTERN *.service EXCLUDE)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/gatord-mock)
@@ -28,5 +36,5 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libfmt-dev) # For linking gatord::mock.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgmock-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgmock-dev, python3-pytest")
 include(CPack)

@@ -31,18 +31,15 @@ int check(const CheckOptions& options) {
 
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
   mock::Snapshot all;
-  std::string text;
   recording::Reading reading(options.recordings);
   for (const std::string& path : reading.files()) support::OutputFile::refuse_same_file(path, options.junit);
   while (reading.has_more()) {
     mock::Agent agent = reading.next({{.limits = options.limits, .warmup = script.longest_warmup}});
     agent.expectations = script::judge_all(script, agent);
-    text += (text.empty() ? "" : "\n") + report::heading_text(agent, terminal) +
-            report::findings_text(agent, terminal) + report::expectations_text(agent.expectations, terminal);
     all.agents.push_back(std::make_shared<const mock::Agent>(std::move(agent)));
   }
   if (junit) junit->write_whole(report::junit_xml(all));
-  support::print(text + report::verdict_text(all, terminal));
+  support::print(report::checked_text(all, terminal));
   return all.passed() ? support::exit_passed : support::exit_failed;
 }
 

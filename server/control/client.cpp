@@ -4,6 +4,7 @@
 
 #include <boost/json/parse.hpp>
 
+#include "server/http/arguments.hpp"
 #include "server/http/client.hpp"
 #include "support/error.hpp"
 
@@ -35,11 +36,14 @@ std::string Client::get(const std::string& target) const {
 
 Client::Answer Client::post(const std::string& target, const std::string& body) const {
   const http::Response response = http::fetch(address_, target, body);
-  return {response.status, message_of(response)};
+  const Json json = boost::json::parse(response.body);
+  return {response.status, message_of(response), json.as_object().contains("junit") ? text_of(json.at("junit")) : ""};
 }
 
+mock::AgentId Client::mark() const { return count_of(boost::json::parse(get("/api/v1/agents?agent=0")).at("mark")); }
+
 Client::Status Client::status() const {
-  const Json json = boost::json::parse(get("/api/v1/agents"));
+  const Json json = boost::json::parse(get("/api/v1/agents?" + http::query_of(choice_)));
   Status status{support::Clock::now(),
                 count_of(json.at("pid")),
                 joined(json.at("listen")),

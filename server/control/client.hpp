@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
@@ -43,7 +44,9 @@ class Client {
     double last;
   };
 
-  explicit Client(const std::string& socket_path) : address_("unix:" + socket_path) {}
+  /// Its status has only the chosen agents.
+  explicit Client(const std::string& socket_path, mock::Choice choice = {})
+      : address_("unix:" + socket_path), choice_(std::move(choice)) {}
 
   /// Throws with the server's message unless the request succeeds.
   [[nodiscard]] std::string get(const std::string& target) const;
@@ -51,14 +54,17 @@ class Client {
   struct Answer {
     unsigned status;
     std::string message;
+    std::string junit;
   };
   [[nodiscard]] Answer post(const std::string& target, const std::string& body) const;
 
+  [[nodiscard]] mock::AgentId mark() const;
   [[nodiscard]] Status status() const;
   [[nodiscard]] std::vector<Series> series(mock::AgentId agent) const;
 
  private:
   sockets::Address address_;
+  mock::Choice choice_;
 };
 
 }  // namespace gatord::control

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <functional>
 #include <mutex>
 #include <utility>
 
@@ -69,12 +70,35 @@ support::BackgroundWriter::Output output_of(const Settings& settings) {
 
 }  // namespace
 
+struct Log::Destination {
+  std::mutex mutex;
+  support::BackgroundWriter::Output output;
+
+  std::error_code write(std::string_view text) {
+    std::unique_lock lock(mutex);
+    const support::BackgroundWriter::Output current = output;
+    lock.unlock();
+    return current(text);
+  }
+};
+
 Log::Log(const Settings& settings, std::string_view default_level)
-    : logger_(std::make_shared<spdlog::logger>("gatord-mock", std::make_shared<BackgroundSink>(output_of(settings)))) {
+    : settings_(settings),
+      destination_(std::make_shared<Destination>()),
+      logger_(std::make_shared<spdlog::logger>(
+          "gatord-mock", std::make_shared<BackgroundSink>(std::bind_front(&Destination::write, destination_)))) {
+  destination_->output = output_of(settings);
   const bool to_file = !settings.log_file.empty();
   logger_->set_pattern(to_file ? "%Y-%m-%d %H:%M:%S.%e %l: %v" : "%H:%M:%S.%e %l: %v");
   logger_->set_level(spdlog::level::from_str(
       !settings.log_level.empty() ? settings.log_level : std::string(to_file ? "info" : default_level)));
+}
+
+void Log::reopen() {
+  if (std::error_code ignored; std::filesystem::is_other(settings_.log_file, ignored)) return;
+  support::BackgroundWriter::Output output = output_of(settings_);
+  const std::lock_guard lock(destination_->mutex);
+  destination_->output.swap(output);
 }
 
 bool Log::shows(protocol::Severity severity) const { return logger_->should_log(level_of(severity)); }

@@ -21,8 +21,14 @@ class Log {
   /// A note is logged as information. The message is made printable.
   void write(protocol::Severity severity, std::string_view message) const;
   [[nodiscard]] bool shows(protocol::Severity severity) const;
+  /// For after the file was moved away. Throws if it cannot, and then goes on with the old one.
+  void reopen();
 
  private:
+  struct Destination;
+
+  const Settings& settings_;
+  std::shared_ptr<Destination> destination_;
   std::shared_ptr<spdlog::logger> logger_;
 };
 

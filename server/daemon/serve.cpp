@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "server/daemon/service.hpp"
+#include "support/files/file.hpp"
 #include "support/options/command_line.hpp"
 
 namespace gatord::daemon {
@@ -15,6 +16,14 @@ void show_directories(Service& service) {
   if (snapshot.agents.empty()) service.console().show("No agent has connected.\n");
   for (const auto& agent : snapshot.agents) {
     if (agent->connected || snapshot.connected() == 0) service.console().show_directory(*agent);
+  }
+}
+
+void reload(Service& service) {
+  try {
+    service.reload();
+  } catch (const support::Error&) {
+    return;  // It is in the log, and a signal has nobody else to tell.
   }
 }
 
@@ -30,16 +39,22 @@ int serve(Settings settings) {
   service.announce();
   if (background) background->ready();
 
+  // In the foreground, SIGHUP means that the terminal has gone.
+  const bool is_daemon = settings.daemon || !support::environment("NOTIFY_SOCKET").empty();
   bool told_to_stop = false;
   while (!told_to_stop && (settings.agents == 0 || service.agents_left() < settings.agents)) {
-    const int signal = signals.wait().number;
+    const int signal =
+        signals
+            .wait(service.waits_to_stop() ? std::optional<support::Duration>(std::chrono::milliseconds(5))
+                                          : std::nullopt)
+            .number;
     if (signal == SIGUSR1) show_directories(service);
-    // Log rotation tools send a daemon SIGHUP; in the foreground it means that the terminal has gone.
+    if (signal == SIGHUP && is_daemon) reload(service);
     told_to_stop =
-        service.stop_requested() || signal == SIGINT || signal == SIGTERM || (signal == SIGHUP && !settings.daemon);
+        service.stop_requested() || signal == SIGINT || signal == SIGTERM || (signal == SIGHUP && !is_daemon);
   }
   const mock::Snapshot last = service.server().stop();
-  report::RunFacts facts{missing_agents(settings, last.left())};
+  report::RunFacts facts{missing_agents(settings, service.agents_left())};
   const Service::Result result = service.finish(facts);
   if (!facts.failure && !result.flushed) facts.failure = "an output could not be written";
   const bool gives_verdict = !told_to_stop || settings.agents > 0;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <functional>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -15,6 +16,7 @@
 #include "support/error.hpp"
 #include "support/files/input_file.hpp"
 #include "support/options/command_line.hpp"
+#include "support/sockets/listener.hpp"
 
 namespace gatord::daemon {
 namespace {
@@ -69,7 +71,12 @@ Service::Service(const Settings& settings, Mode mode, const support::Signals& si
     }
   }
   if (!settings.commands.empty()) commands_ = support::read_text(settings.commands);
-  server_ = console_.start_server(server_options());
+  try {
+    server_ = console_.start_server(server_options());
+  } catch (const sockets::AddressTaken& error) {
+    throw support::Error(fmt::format(
+        "{} To test one program beside it, use `gatord-mock run` with --preload or --isolate.", error.what()));
+  }
   out_of_memory_.emplace([this] { server_->salvage_recordings(); });
   listen_for_http();
   listen_for_control();
@@ -84,14 +91,51 @@ mock::Options Service::server_options() {
           .limits = settings_.limits,
           .history_points = settings_.http.empty() ? 0 : live_history_points,
           .log = [this](Severity severity, const std::string& message) { log_.write(severity, message); },
-          .like_gatord = settings_.like_gatord};
+          .like_gatord = settings_.like_gatord,
+          .keep_recordings = settings_.keep_recordings};
+}
+
+void Service::request_stop(support::Duration wait) {
+  const std::lock_guard lock(control_mutex_);
+  const auto deadline = support::deadline_after(wait);
+  if (deadline >= stop_by_.load()) return;
+  if (wait > support::Duration::zero()) server_->stop_accepting();
+  stop_by_ = deadline;
+  signals_.wake();
+}
+
+bool Service::stop_requested() const { return support::Clock::now() >= stop_by_.load() || server_->is_deserted(); }
+
+std::string Service::reload() {
+  const std::lock_guard lock(control_mutex_);
+  const std::string& path = settings_.commands;
+  std::vector<std::string> faults;
+  try {
+    log_.reopen();
+  } catch (const std::runtime_error& error) {
+    faults.emplace_back(error.what());
+  }
+  try {
+    // A pipe would now be empty, and every new agent would pass.
+    if (std::error_code ignored; path == "-" || std::filesystem::is_other(path, ignored))
+      throw support::Error(path + " is no regular file, so it cannot be read again");
+    if (!path.empty()) server_->set_commands(support::read_text(path), path);
+  } catch (const std::runtime_error& error) {
+    faults.push_back(fmt::format("{}; the old commands stay in force", error.what()));
+  }
+  std::string message = !faults.empty() ? fmt::format("cannot reload: {}", fmt::join(faults, "; "))
+                        : path.empty()  ? "reloaded; there is no command file"
+                                        : fmt::format("reloaded {}, for new agents", path);
+  log_.write(faults.empty() ? Severity::note : Severity::error, message);
+  if (!faults.empty()) throw support::Error(message);
+  return message;
 }
 
 http::Handler Service::api() {
-  return http::make_api(*server_, [this]() -> std::optional<bool> {
-    if (!stop_requested_.exchange(true)) signals_.wake();
-    return finished_ ? std::optional<bool>(flushed_) : std::nullopt;
-  });
+  return http::make_api(*server_,
+                        {.request_stop = std::bind_front(&Service::request_stop, this),
+                         .stopped = [this] { return finished_ ? std::optional<bool>(flushed_) : std::nullopt; },
+                         .reload = std::bind_front(&Service::reload, this)});
 }
 
 void Service::listen_for_http() {

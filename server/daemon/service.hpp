@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -42,7 +43,12 @@ class Service {
   [[nodiscard]] const std::string& commands() const { return commands_; }
   [[nodiscard]] bool logs_warnings() const { return log_.shows(protocol::Severity::warning); }
   [[nodiscard]] std::uint64_t agents_left() const { return agents_left_; }
-  [[nodiscard]] bool stop_requested() const { return stop_requested_; }
+  /// Whether a stop was asked for, and need wait no longer for agents to leave.
+  [[nodiscard]] bool stop_requested() const;
+  [[nodiscard]] bool waits_to_stop() const { return stop_by_.load() != support::Clock::time_point::max(); }
+
+  /// Reopens the log, and reads the command file again for new agents. Gives what it did, or logs and throws why not.
+  std::string reload();
 
   struct Result {
     mock::Snapshot snapshot;
@@ -55,6 +61,7 @@ class Service {
   [[nodiscard]] mock::Options server_options();
   void listen_for_http();
   void listen_for_control();
+  void request_stop(support::Duration wait);
   [[nodiscard]] http::Handler api();
   bool write_outputs(const mock::Snapshot& snapshot, const report::RunFacts& facts);
 
@@ -62,7 +69,8 @@ class Service {
   Mode mode_;
   const support::Signals& signals_;
   std::atomic<std::uint64_t> agents_left_ = 0;
-  std::atomic<bool> stop_requested_ = false;
+  std::atomic<support::Clock::time_point> stop_by_ = support::Clock::time_point::max();
+  std::mutex control_mutex_;
   std::atomic<bool> finished_ = false;
   std::atomic<bool> flushed_ = false;
   std::string commands_;

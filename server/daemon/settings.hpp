@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct Settings {
   bool gatordmock_syntax = false;
   bool like_gatord = false;
   std::string record;
+  std::optional<std::uint64_t> keep_recordings;
   std::string report;
   std::string junit;
   std::string ready_file;

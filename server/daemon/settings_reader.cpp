@@ -58,6 +58,8 @@ std::vector<Option> options_of(Settings& s) {
          s.like_gatord = support::choose(text, std::array<std::string_view, 1>{"gatord"}) == 0;
        }},
       {"--record", takes::folder, "Write one recording per agent into this folder", store(s.record)},
+      {"--keep-recordings", takes::size, "Delete the oldest finished recordings past this size",
+       [&s](const std::string& text) { s.keep_recordings = support::count_option(text, 0, INT64_MAX); }},
       {"--report", takes::file, "Write the JSON report at the end", store(s.report)},
       {"--junit", takes::file, "Write JUnit XML at the end", store(s.junit)},
       {"--ready-file", takes::file, "Write the pid and the addresses as JSON once they accept", store(s.ready_file)},
@@ -160,6 +162,7 @@ Settings SettingsReader::read() const {
   if (std::ranges::any_of(flags_, [](const auto& flag) { return flag.first == "--listen"; })) settings.listen.clear();
   for (const auto& [names, value] : flags_) std::ranges::find(options, names, &Option::names)->set(value);
   if (settings.http_token.empty()) settings.http_token = support::environment("GATORD_HTTP_TOKEN");
+  if (settings.keep_recordings && settings.record.empty()) throw support::Error("--keep-recordings needs --record");
   return settings;
 }
 

@@ -8,15 +8,16 @@
 #include <filesystem>
 #include <fstream>
 
-#include <boost/json/parse.hpp>
-#include <boost/json/serialize.hpp>
 #include <fmt/format.h>
 
+#include "server/http/arguments.hpp"
 #include "server/report/machine/json.hpp"
+#include "server/report/machine/junit.hpp"
 #include "server/report/machine/metrics.hpp"
 #include "server/report/page/html.hpp"
 #include "server/report/text/text.hpp"
 #include "support/error.hpp"
+#include "support/files/input_file.hpp"
 #include "support/text/text.hpp"
 #include "support/text/units.hpp"
 
@@ -26,72 +27,6 @@ namespace {
 using mock::AgentId;
 using support::json_object;
 using support::JsonWriter;
-
-struct Refusal : support::Error {
-  Refusal(unsigned code, const std::string& message) : Error(message), status(code) {}
-  unsigned status;
-};
-
-std::uint64_t number_in(std::string_view text, std::string_view what) {
-  if (const auto number = support::parse_integer<std::uint64_t>(text)) return *number;
-  throw Refusal(400, fmt::format("{} must be a whole number, not {}", what, protocol::excerpt(text)));
-}
-
-std::optional<std::string_view> query_text(const Request& request, const std::string& name) {
-  for (const std::string_view pair : support::split(request.query, '&')) {
-    if (pair.starts_with(name + '=')) return pair.substr(name.size() + 1);
-  }
-  return std::nullopt;
-}
-
-std::optional<std::uint64_t> query_number(const Request& request, const std::string& name) {
-  const std::optional<std::string_view> text = query_text(request, name);
-  return text ? std::optional(number_in(*text, name)) : std::nullopt;
-}
-
-report::LayerView layer_view_of(const Request& request) {
-  using View = report::LayerView;
-  try {
-    return {
-        query_number(request, "top").value_or(0), query_number(request, "all").value_or(0) != 0,
-        static_cast<View::Group>(support::choose(query_text(request, "by").value_or("layer"), View::group_names)),
-        static_cast<View::Order>(support::choose(query_text(request, "order").value_or("time"), View::order_names))};
-  } catch (const support::Error& error) {
-    throw Refusal(400, error.what());
-  }
-}
-
-/// A request's JSON object.
-class Body {
- public:
-  Body(const Request& request, const std::vector<std::string>& keys) {
-    boost::system::error_code error;
-    boost::json::value parsed = boost::json::parse(request.body, error);
-    if (error || !parsed.is_object())
-      throw Refusal(400, fmt::format("the body must be a JSON object with \"{}\"", keys.front()));
-    fields_ = std::move(parsed.get_object());
-    for (const auto& field : fields_) {
-      const std::string key = field.key();
-      if (std::ranges::find(keys, key) == keys.end())
-        throw Refusal(400, "unknown key " + protocol::excerpt(key) + support::suggestion(key, keys));
-    }
-  }
-
-  [[nodiscard]] std::string text(std::string_view key) const {
-    const boost::json::value* value = fields_.if_contains(key);
-    if (value == nullptr || !value->is_string()) throw Refusal(400, fmt::format("\"{}\" must be a string", key));
-    return std::string(value->get_string());
-  }
-
-  [[nodiscard]] std::optional<AgentId> agent() const {
-    const boost::json::value* value = fields_.if_contains("agent");
-    if (value == nullptr || value->is_null()) return std::nullopt;
-    return number_in(boost::json::serialize(*value), "\"agent\"");
-  }
-
- private:
-  boost::json::object fields_;
-};
 
 std::string process_metrics() {
   rusage usage{};
@@ -111,9 +46,51 @@ std::string process_metrics() {
                              static_cast<double>(descriptors));
 }
 
+Response message(std::string_view text) {
+  return {200, json_object([&](JsonWriter& json) { json.field("message", text); })};
+}
+
+support::Terminal terminal_of(const Request& request) {
+  return {.width = query_number(request, "width").value_or(0),
+          .colour = query_number(request, "colour").value_or(0) != 0};
+}
+
+/// A request that needs no body may still have none.
+Request with_body(Request request) {
+  if (support::trim(request.body).empty()) request.body = "{}";
+  return request;
+}
+
+/// That of an agent that is still connected goes as far as it is written.
+Response recording_of(const mock::Agent& agent) {
+  if (agent.count_finding("recording-failed") > 0)
+    return error_response(500, fmt::format("the recording of agent {} could not be written", agent.id));
+  if (agent.recording.empty()) return error_response(404, "the server does not record (--record)");
+  if (std::error_code ignored; !std::filesystem::exists(agent.recording, ignored))
+    return error_response(404, fmt::format("the recording of agent {} {}", agent.id,
+                                           agent.connected ? "is not written yet" : "was deleted"));
+  const auto file = std::make_shared<support::InputFile>(agent.recording);
+  return {.content_type = "application/octet-stream", .more = [file](std::string& body) {
+            const std::uint64_t left = file->size().value_or(0) - file->offset();
+            const std::string_view part = protocol::as_text(file->peek()).substr(0, left);
+            body += part;
+            file->skip(part.size());
+            return !part.empty();
+          }};
+}
+
+Response check_result(const mock::Snapshot& judged, const support::Terminal& terminal) {
+  return {judged.passed() ? 200U : 409U, json_object([&](JsonWriter& json) {
+            json.field("passed", judged.passed());
+            json.field(judged.passed() ? "message" : "error", report::checked_text(judged, terminal));
+            json.field("junit", report::junit_xml(judged));
+            report::write_expectations(json, judged);
+          })};
+}
+
 class Api {
  public:
-  Api(mock::MockServer& server, StopRequest stop) : server_(&server), stop_(std::move(stop)) {}
+  Api(mock::MockServer& server, Program program) : server_(&server), program_(std::move(program)) {}
 
   Reply operator()(const Request& request) const {
     try {
@@ -146,6 +123,9 @@ class Api {
         Entry{"GET", agent_prefix, &Api::agent},
         Entry{"POST", "/api/v1/commands", &Api::command},
         Entry{"POST", "/api/v1/wait", &Api::wait},
+        Entry{"POST", "/api/v1/check", &Api::check},
+        Entry{"POST", "/api/v1/reset", &Api::reset},
+        Entry{"POST", "/api/v1/reload", &Api::reload},
         Entry{"POST", "/api/v1/stop", &Api::stop},
     };
     const std::string_view path =
@@ -158,14 +138,14 @@ class Api {
     return at_once(std::move(refusal));
   }
 
-  /// Answers from a snapshot, which has only that agent if there is an id.
-  [[nodiscard]] Reply from_snapshot(std::optional<AgentId> id, std::function<Response(mock::Snapshot)> answer) const {
-    const auto look = [server = server_, id, answer = std::move(answer)] {
-      if (!id) return answer(server->snapshot());
-      const auto agent = server->find_agent(*id);
-      return agent ? answer({.agents = {agent}}) : error_response(404, fmt::format("there is no agent {}", *id));
+  [[nodiscard]] Reply from_snapshot(const mock::Choice& choice, std::function<Response(mock::Snapshot)> answer) const {
+    const auto look = [server = server_, choice, answer = std::move(answer)] {
+      if (!choice.agent || choice.filters()) return answer(server->snapshot(choice));
+      const auto agent = server->find_agent(*choice.agent);
+      return agent ? answer({.agents = {agent}})
+                   : error_response(404, fmt::format("there is no agent {}", *choice.agent));
     };
-    return {.look = look, .pace = id ? Pace::quick : Pace::slow};
+    return {.look = look, .pace = choice.agent ? Pace::quick : Pace::slow};
   }
 
   [[nodiscard]] Reply page(const Request& /*request*/) const {
@@ -184,7 +164,7 @@ class Api {
   }
 
   [[nodiscard]] Reply json_report(const Request& request) const {
-    return from_snapshot(query_number(request, "agent"), [](mock::Snapshot snapshot) {
+    return from_snapshot(choice_of(request), [](mock::Snapshot snapshot) {
       const auto parts = std::make_shared<report::ReportParts>(std::move(snapshot));
       return Response{.more = [parts](std::string& body) {
         return parts->write_next([&](std::string_view part) { body += part; });
@@ -193,58 +173,94 @@ class Api {
   }
 
   [[nodiscard]] Reply dump(const Request& request) const {
-    const support::Terminal terminal{.width = query_number(request, "width").value_or(0),
-                                     .colour = query_number(request, "colour").value_or(0) != 0};
-    return from_snapshot(
-        query_number(request, "agent"), [terminal, view = layer_view_of(request)](mock::Snapshot snapshot) {
-          Response response{200, "No agent has connected.\n", "text/plain; charset=utf-8"};
-          if (snapshot.agents.empty()) return response;
-          response.body.clear();
-          response.more = [=, agents = std::move(snapshot.agents), next = std::size_t{0}](std::string& body) mutable {
-            body.append(next == 0 ? "" : "\n")
-                .append(report::agent_text(*std::exchange(agents[next], {}), terminal, {}, view));
-            return ++next < agents.size();
-          };
-          return response;
-        });
+    const support::Terminal terminal = terminal_of(request);
+    return from_snapshot(choice_of(request), [terminal, view = layer_view_of(request)](mock::Snapshot snapshot) {
+      Response response{200, "No agent has connected.\n", "text/plain; charset=utf-8"};
+      if (snapshot.agents.empty()) return response;
+      response.body.clear();
+      response.more = [=, agents = std::move(snapshot.agents), next = std::size_t{0}](std::string& body) mutable {
+        body.append(next == 0 ? "" : "\n")
+            .append(report::agent_text(*std::exchange(agents[next], {}), terminal, {}, view));
+        return ++next < agents.size();
+      };
+      return response;
+    });
   }
 
-  [[nodiscard]] Reply agents(const Request& /*request*/) const {
-    return {.look = [server = server_] {
+  [[nodiscard]] Reply agents(const Request& request) const {
+    return {.look = [server = server_, choice = choice_of(request)] {
       return Response{200, json_object([&](JsonWriter& json) {
                         json.field("pid", ::getpid());
                         json.values("listen", server->addresses());
-                        report::write_agent_list(json, server->overview());
+                        json.field("mark", server->mark());
+                        report::write_agent_list(json, server->overview(choice));
                       })};
     }};
   }
 
   [[nodiscard]] Reply agent(const Request& request) const {
-    return from_snapshot(
-        number_in(request.path.substr(agent_prefix.size()), "an agent's id"), [](const mock::Snapshot& snapshot) {
-          return Response{
-              200, json_object([&](JsonWriter& json) { report::write_agent_details(json, *snapshot.agents.front()); })};
-        });
+    constexpr std::string_view suffix = "/recording";
+    std::string_view id = std::string_view(request.path).substr(agent_prefix.size());
+    const bool wants_recording = id.ends_with(suffix);
+    if (wants_recording) id.remove_suffix(suffix.size());
+    return from_snapshot({number_in(id, "an agent's id")}, [wants_recording](const mock::Snapshot& snapshot) {
+      const mock::Agent& agent = *snapshot.agents.front();
+      if (wants_recording) return recording_of(agent);
+      return Response{200, json_object([&](JsonWriter& json) { report::write_agent_details(json, agent); })};
+    });
   }
 
   [[nodiscard]] Reply command(const Request& request) const {
-    const Body body(request, {"command", "agent"});
-    return carry_out(body.text("command"), body.agent());
+    const Body body(request, {"command"}, true);
+    return carry_out(body.text("command"), body.choice());
   }
 
   [[nodiscard]] Reply wait(const Request& request) const {
-    const Body body(request, {"condition", "timeout", "agent"});
-    const auto timeout = support::parse_duration(body.text("timeout"), std::nullopt);
-    if (!timeout) throw Refusal(400, R"("timeout" must be a duration with its unit, such as "5s")");
-    return carry_out(fmt::format("AWAIT {} WITHIN {}ns", body.text("condition"), timeout->count()), body.agent());
+    const Body body(request, {"condition", "timeout"}, true);
+    const support::Duration timeout = body.duration("timeout");
+    return carry_out(fmt::format("AWAIT {} WITHIN {}ns", body.text("condition"), timeout.count()), body.choice());
   }
 
-  [[nodiscard]] Reply carry_out(const std::string& line, std::optional<AgentId> id) const {
-    mock::MockServer::Wait wait = server_->begin_wait(line, id);
-    const auto watch = [server = server_, wake_time = std::move(wait.wake_time)](auto wake) {
+  [[nodiscard]] auto watching(std::function<support::Clock::time_point()> wake_time) const {
+    return [server = server_, wake_time = std::move(wake_time)](std::weak_ptr<const support::Changes::Wake> wake) {
       server->on_next_change(std::move(wake));
       return wake_time();
     };
+  }
+
+  [[nodiscard]] Reply check(const Request& request) const {
+    const Body body(request, {"commands", "name", "wait"}, true);
+    const support::Terminal terminal = terminal_of(request);
+    mock::MockServer::Check check =
+        server_->begin_check(body.choice(), body.text("commands"), body.has("name") ? body.text("name") : "commands",
+                             body.has("wait") ? body.duration("wait") : std::chrono::seconds(2));
+    const auto look = [pending = std::move(check.look), terminal]() -> std::optional<Response> {
+      const std::optional<mock::Snapshot> judged = pending();
+      return judged ? std::optional(check_result(*judged, terminal)) : std::nullopt;
+    };
+    return {.look = look, .watch = watching(std::move(check.wake_time))};
+  }
+
+  [[nodiscard]] Reply reset(const Request& request) const {
+    const Body no_keys(with_body(request), {}, false);
+    return {.look = [server = server_] { return message("forgot " + support::counted(server->reset(), "agent")); }};
+  }
+
+  [[nodiscard]] Reply reload(const Request& request) const {
+    const Body no_keys(with_body(request), {}, false);
+    return {.look =
+                [reload = program_.reload] {
+                  try {
+                    return message(reload());
+                  } catch (const support::Error& error) {
+                    return error_response(400, error.what());
+                  }
+                },
+            .pace = Pace::slow};
+  }
+
+  [[nodiscard]] Reply carry_out(const std::string& line, const mock::Choice& choice) const {
+    mock::MockServer::Wait wait = server_->begin_wait_on(choice, line);
     const auto look = [pending = std::move(wait.look)]() -> std::optional<Response> {
       const std::optional<mock::Outcome> outcome = pending();
       if (!outcome) return std::nullopt;
@@ -253,27 +269,30 @@ class Api {
                         json.field(result.passed ? "message" : "error", result.explanation);
                       })};
     };
-    return {.look = look, .watch = watch};
+    return {.look = look, .watch = watching(std::move(wait.wake_time))};
   }
 
-  [[nodiscard]] Reply stop(const Request& /*request*/) const {
-    const auto look = [stop = stop_]() -> std::optional<Response> {
-      const std::optional<bool> flushed = stop();
+  [[nodiscard]] Reply stop(const Request& request) const {
+    const bool waits = request.body.find("wait") != std::string::npos;
+    const support::Duration wait = waits ? Body(request, {"wait"}, false).duration("wait") : support::Duration();
+    const auto look = [program = program_, wait]() -> std::optional<Response> {
+      program.request_stop(wait);
+      const std::optional<bool> flushed = program.stopped();
       if (!flushed) return std::nullopt;
       if (!*flushed)
         return error_response(500,
                               "the server has stopped, but a recording or a report could not be written; see its log");
-      return Response{200, json_object([](JsonWriter& json) { json.field("message", "stopped"); })};
+      return message("stopped");
     };
     return {.look = look};
   }
 
   mock::MockServer* server_;
-  StopRequest stop_;
+  Program program_;
 };
 
 }  // namespace
 
-Handler make_api(mock::MockServer& server, StopRequest stop) { return Api(server, std::move(stop)); }
+Handler make_api(mock::MockServer& server, Program program) { return Api(server, std::move(program)); }
 
 }  // namespace gatord::http

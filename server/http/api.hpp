@@ -2,16 +2,24 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "gatord/mock/mock_server.hpp"
 #include "server/http/message.hpp"
 
 namespace gatord::http {
 
-/// Asks the program to stop. Once it has flushed its outputs, gives whether that worked.
-using StopRequest = std::function<std::optional<bool>()>;
+/// What only the program around the server can do. Workers call these.
+struct Program {
+  /// Connected agents get that long to leave.
+  std::function<void(support::Duration)> request_stop;
+  /// Once it has flushed its outputs, gives whether that worked.
+  std::function<std::optional<bool>()> stopped;
+  /// Gives what it did, or throws why not.
+  std::function<std::string()> reload;
+};
 
 /// The routes, without sockets. The control socket and the TCP port serve the same ones.
-Handler make_api(mock::MockServer& server, StopRequest stop);
+Handler make_api(mock::MockServer& server, Program program);
 
 }  // namespace gatord::http

@@ -32,6 +32,7 @@ using support::Clock;
 
 constexpr std::uint32_t max_header = 16U << 10;
 constexpr std::uint64_t max_body = 64U << 10;
+constexpr std::uint64_t max_command_file = 1U << 20;
 constexpr std::size_t max_clients = 256;
 constexpr std::size_t max_unsent_bytes = 128U << 20;
 constexpr std::size_t max_streams = 32;
@@ -71,7 +72,8 @@ Request request_of(const beast::request<beast::string_body>& message) {
 
 Response refusal_of(ErrorCode error) {
   if (error == beast::error::body_limit)
-    return error_response(413, fmt::format("a body has at most {} bytes", max_body));
+    return error_response(
+        413, fmt::format("a body has at most {} bytes, and that of a check {}", max_body, max_command_file));
   if (error == beast::error::header_limit)
     return error_response(431, fmt::format("a header has at most {} bytes", max_header));
   if (error == asio::error::operation_aborted) return error_response(408, "the request took too long");
@@ -145,8 +147,9 @@ class Client : public std::enable_shared_from_this<Client> {
 
   sockets::Task read(Parser& parser) {
     parser.header_limit(max_header);
-    parser.body_limit(max_body);
     co_await idle();
+    const std::string_view start(static_cast<const char*>(input_.data().data()), input_.size());
+    parser.body_limit(start.starts_with("POST /api/v1/check") ? max_command_file : max_body);
     limit_reading();
     for (bool invited = false; !error_ && !parser.is_done();) {
       if (parser.is_header_done() && !std::exchange(invited, true) &&
@@ -244,7 +247,15 @@ class Client : public std::enable_shared_from_this<Client> {
     beast::response_serializer<beast::buffer_body> serializer(message);
     stream_.expires_after(response_timeout);
     error_ = std::get<0>(co_await beast::async_write_header(stream_, serializer, with_error));
-    const std::function<void()> fill_response = [&response] { fill(response); };
+    // A body that cannot be finished ends with the connection, so that the client knows.
+    bool is_broken = false;
+    const std::function<void()> fill_response = [&] {
+      try {
+        fill(response);
+      } catch (const std::runtime_error&) {
+        is_broken = true;
+      }
+    };
     site_->streams += streams ? 1 : 0;
     while (!error_ && !serializer.is_done() && request.method() != beast::verb::head) {
       std::string part = std::exchange(response.body, {});
@@ -256,6 +267,7 @@ class Client : public std::enable_shared_from_this<Client> {
       if (error_ != beast::error::need_buffer) break;
       error_ = {};
       co_await on_worker(support::Workers::Pace::slow, fill_response);
+      if (is_broken) error_ = asio::error::connection_aborted;
     }
     site_->streams -= streams ? 1 : 0;
     keep_alive_ &= !error_;

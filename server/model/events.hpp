@@ -24,11 +24,11 @@ struct Span {
   std::string_view name;
   std::string_view backend{};
   std::uint32_t network = 0;
-  std::uint32_t position = 0;   ///< Of a layer in its network.
-  std::uint64_t inference = 0;  ///< Which of the network's it is, or belongs to, from 1.
   std::uint64_t thread = 0;
   std::uint64_t start_ns = 0;
   std::uint64_t end_ns = 0;
+  std::uint32_t position = 0;   ///< Of a layer in its network.
+  std::uint64_t inference = 0;  ///< Which of the network's it is, or belongs to, from 1.
 };
 
 /// Hears the details that the model folds into statistics and forgets. Having one turns the fast paths off.

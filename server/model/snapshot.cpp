@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "support/text/text.hpp"
 #include "support/text/units.hpp"
@@ -79,6 +80,20 @@ std::uint64_t Agent::count_finding(std::string_view code) const {
     if (counted_code == info->code) return count;
   }
   return find_finding(code) != nullptr ? find_finding(code)->count : 0;
+}
+
+bool Choice::has(AgentId id, std::uint32_t pid, std::string_view process_name) const {
+  return agent.value_or(id) == id && id > since.value_or(0) && (pids.empty() || std::ranges::count(pids, pid) > 0) &&
+         (!process || *process == process_name || support::matches_glob(*process, process_name));
+}
+
+std::string Choice::text() const {
+  std::vector<std::string> parts;
+  if (agent) parts.push_back(fmt::format("with id {}", *agent));
+  if (since) parts.push_back(*since == 0 ? "since the start" : fmt::format("since agent {}", *since));
+  if (!pids.empty()) parts.push_back(fmt::format("with pid {}", fmt::join(pids, " or ")));
+  if (process) parts.push_back("of the process " + protocol::excerpt(*process));
+  return fmt::to_string(fmt::join(parts, ", "));
 }
 
 bool Snapshot::passed() const {

@@ -142,7 +142,8 @@ void TimelineFigures::add_inference(Index network, const Interval& interval) {
   Durations& inferences = network != 0 ? networks_[network - 1].inferences : inferences_of_no_network_;
   const std::uint64_t number = interval.inference != 0 ? interval.inference : inferences.count() + 1;
   inferences.add(interval.end_ns - interval.start_ns, number, early_);
-  if (listener_ != nullptr) tell({Span::Kind::inference, "inference", "", network, 0, number}, interval);
+  if (listener_ != nullptr)
+    tell({.kind = Span::Kind::inference, .name = "inference", .network = network, .inference = number}, interval);
 }
 
 void TimelineFigures::add_other_span(std::string_view name, const Interval& interval) {

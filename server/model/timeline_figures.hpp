@@ -79,7 +79,12 @@ class TimelineFigures {
     const std::uint64_t inference = interval.inference != 0 ? interval.inference : likely_inference(layer);
     layer.executions.add(interval.end_ns - interval.start_ns, inference, early_);
     if (listener_ != nullptr)
-      tell({Span::Kind::layer, shown_name(layer), backend_name(backend), layer.network, layer.position, inference},
+      tell({.kind = Span::Kind::layer,
+            .name = shown_name(layer),
+            .backend = backend_name(backend),
+            .network = layer.network,
+            .position = layer.position,
+            .inference = inference},
            interval);
   }
   /// Past the limit, a new name counts under its text without numbers.

@@ -17,6 +17,16 @@ void DepartedPeers::drop_history(Entry& entry) {
   entry.agent = std::make_shared<const mock::Agent>(std::move(lean));
 }
 
+void DepartedPeers::note_dropped(const mock::Agent& agent) {
+  constexpr std::size_t longest_name = 64;
+  ++totals_.agents_dropped;
+  if (!agent.passed()) ++totals_.failed_agents_dropped;
+  if (!agent.gatord.accepts) ++totals_.gatord_refusals_dropped;
+  if (dropped_.size() == most_dropped) dropped_.pop_front();
+  dropped_.push_back(
+      {agent.id, agent.metadata.pid, agent.passed(), agent.metadata.process_name.substr(0, longest_name)});
+}
+
 std::vector<std::shared_ptr<const mock::Agent>> DepartedPeers::add(Entry entry) {
   memory_ += entry.memory + (directory_users_[entry.agent->directory.get()]++ == 0 ? entry.directory_memory : 0);
   entries_.push_back(std::move(entry));
@@ -25,9 +35,7 @@ std::vector<std::shared_ptr<const mock::Agent>> DepartedPeers::add(Entry entry) 
   std::vector<std::shared_ptr<const mock::Agent>> dropped;
   for (; entries_.size() > most_agents_ || (memory_ > most_memory_ && entries_.size() > 1); entries_.pop_front()) {
     const Entry& oldest = entries_.front();
-    ++totals_.agents_dropped;
-    if (!oldest.agent->passed()) ++totals_.failed_agents_dropped;
-    if (!oldest.agent->gatord.accepts) ++totals_.gatord_refusals_dropped;
+    note_dropped(*oldest.agent);
     memory_ -= oldest.memory;
     if (const protocol::Directory* directory = oldest.agent->directory.get(); --directory_users_[directory] == 0) {
       directory_users_.erase(directory);
@@ -61,10 +69,27 @@ std::shared_ptr<const mock::Agent> DepartedPeers::find(std::optional<mock::Agent
   return found == entries_.rend() ? nullptr : found->agent;
 }
 
-mock::Snapshot DepartedPeers::snapshot() const {
-  mock::Snapshot snapshot = totals_;
-  snapshot.agents.reserve(entries_.size());
-  for (const Entry& entry : entries_) snapshot.agents.push_back(entry.agent);
+mock::Snapshot DepartedPeers::snapshot(const mock::Choice& choice) const {
+  const bool is_any_process = !choice.agent && choice.pids.empty() && !choice.process;
+  const bool is_all = is_any_process && choice.since.value_or(0) == 0;
+  mock::Snapshot snapshot = is_all ? totals_ : mock::Snapshot();
+  for (const Entry& entry : entries_) {
+    if (choice.has(entry.id, entry.agent->metadata.pid, entry.agent->metadata.process_name))
+      snapshot.agents.push_back(entry.agent);
+  }
+  if (is_all) return snapshot;
+  for (const Dropped& agent : dropped_) {
+    if (!choice.has(agent.id, agent.pid, agent.process)) continue;
+    ++snapshot.agents_dropped;
+    if (!agent.passed) ++snapshot.failed_agents_dropped;
+  }
+  // A peer without metadata has no id and no process. It is chosen only if it surely came after the mark.
+  for (const mock::Rejection& rejection : totals_.recent_rejections) {
+    if (!is_any_process || rejection.after <= choice.since) continue;
+    ++snapshot.rejected;
+    if (rejection.was_agent) ++snapshot.agents_lost;
+    snapshot.recent_rejections.push_back(rejection);
+  }
   return snapshot;
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
@@ -41,14 +42,25 @@ class DepartedPeers {
   [[nodiscard]] std::uint64_t count() const { return totals_.agents_dropped + entries_.size(); }
 
   /// With the agents in the order in which they left.
-  [[nodiscard]] mock::Snapshot snapshot() const;
+  [[nodiscard]] mock::Snapshot snapshot(const mock::Choice& choice) const;
 
  private:
+  /// Enough of a dropped agent to tell whether it is chosen.
+  struct Dropped {
+    mock::AgentId id;
+    std::uint32_t pid;
+    bool passed;
+    std::string process;
+  };
+  static constexpr std::size_t most_dropped = 1U << 16;
+
   void drop_history(Entry& entry);
+  void note_dropped(const mock::Agent& agent);
 
   std::size_t most_agents_;
   std::uint64_t most_memory_;
   std::deque<Entry> entries_;
+  std::deque<Dropped> dropped_;
   std::map<const protocol::Directory*, std::size_t> directory_users_;
   std::uint64_t memory_ = 0;
   mock::Snapshot totals_;

@@ -5,7 +5,6 @@
 #include <boost/asio/post.hpp>
 #include <fmt/format.h>
 
-#include "server/script/parser.hpp"
 #include "support/error.hpp"
 
 namespace gatord::net {
@@ -23,18 +22,17 @@ constexpr support::Duration line_slice = std::chrono::microseconds(100);
 Hub::Hub(mock::Options options, Monitor* monitor)
     : work_(io_.get_executor()), context_{std::move(options), monitor}, roster_(context_.options.limits) {
   const mock::Options& given = context_.options;
-  context_.script = script::parse_script(given.commands, given.commands_name,
-                                         given.gatordmock_syntax ? script::Syntax::gatordmock : script::Syntax::strict);
-  context_.script.like_gatord = given.like_gatord;
+  context_.set_script(given.commands, given.commands_name);
   check_limits(given.limits);
-  for (const std::string& warning : context_.script.warnings) context_.log(Severity::warning, warning);
   if (!given.record_directory.empty()) {
-    context_.recorder =
-        std::make_unique<recording::Recorder>(given.record_directory, [this](const recording::Recorder::File& file) {
+    context_.recorder = std::make_unique<recording::Recorder>(
+        given.record_directory,
+        [this](const recording::Recorder::File& file) {
           roster_.count_failed_recording();
           context_.log(Severity::error, fmt::format("cannot write the recording {}: {}; ingestion goes on", file.path(),
                                                     file.error.message()));
-        });
+        },
+        given.keep_recordings);
   }
   if (given.listen.empty()) throw support::Error("there is no address to listen on");
   const sockets::Listener::Handlers handlers{
@@ -135,6 +133,12 @@ void Hub::stop() {
   finish_if_idle();
 }
 
+void Hub::stop_accepting() {
+  accepting_ = false;
+  accept_last();
+  finish_if_idle();
+}
+
 // An agent can have come, sent everything and gone before it was accepted.
 void Hub::accept_last() {
   constexpr std::size_t batch = 256;
@@ -149,9 +153,13 @@ void Hub::accept_last() {
 void Hub::finish_if_idle() {
   // Enough for a full backlog; past it, peers keep coming.
   constexpr std::uint64_t most_rounds = 1U << 15;
-  const auto idle = [this] { return stopping_ && agents_.empty() && pending_.empty() && leaving_.empty(); };
+  const auto idle = [this] {
+    return (stopping_ || !accepting_) && agents_.empty() && pending_.empty() && leaving_.empty();
+  };
   if (idle() && ++last_rounds_ <= most_rounds) accept_last();
   if (!idle()) return;
+  deserted_ = true;
+  if (!stopping_) return;
   for (const sockets::Listener& listener : listeners_)
     roster_.reject(
         mock::Rejection{listener.address(), "connections were still waiting to be accepted at the stop", true});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -36,7 +37,9 @@ class Hub {
 
   // Any thread may use these.
   sockets::asio::io_context& io() { return io_; }
-  [[nodiscard]] const SessionContext& context() const { return context_; }
+  SessionContext& context() { return context_; }
+  /// Whether it no longer accepts, and every peer has gone.
+  [[nodiscard]] bool is_deserted() const { return deserted_; }
   [[nodiscard]] const std::vector<std::string>& addresses() const { return addresses_; }
   Roster& roster() { return roster_; }
   support::Changes& changes() { return changes_; }
@@ -46,6 +49,7 @@ class Hub {
 
   /// Makes `io().run()` return once every connection has drained and every recording is complete.
   void stop();
+  void stop_accepting();
 
   // For connections:
   std::span<std::uint8_t> read_buffer() { return std::span(read_buffer_->bytes).first(Connection::short_read); }
@@ -88,6 +92,8 @@ class Hub {
   mock::AgentId last_id_ = 0;
   script::Time rested_at_{};
   bool stopping_ = false;
+  bool accepting_ = true;
+  std::atomic<bool> deserted_ = false;
   std::uint64_t last_rounds_ = 0;
 
   // Last, so that they end first.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <future>
 #include <mutex>
 #include <sstream>
 #include <thread>
@@ -34,19 +35,50 @@ auto parse_argument(Parse parse, std::string_view text) {
   }
 }
 
-Outcome check(const Agent& agent, const script::Condition& condition) {
+Outcome outcome_of(const Agent& agent, const script::Condition& condition) {
   const script::Judgement judgement = script::Judge(agent).judge(condition);
   return {judgement.passed, support::printable(fmt::format(
                                 "agent {}: expected {}{}{}, saw {}", agent.id, condition.figure.name,
                                 condition.figure.name.empty() ? "" : " ", condition.expected, judgement.seen))};
 }
 
-Outcome nobody(std::optional<AgentId> id) {
-  return {false, id ? fmt::format("agent {} is not connected", *id) : "no agent is connected"};
+Outcome nobody(const Choice& choice) {
+  if (choice.filters()) return {false, "there is no agent " + support::printable(choice.text())};
+  return {false, choice.agent ? fmt::format("agent {} is not connected", *choice.agent) : "no agent is connected"};
+}
+
+std::string dropped_agents(const Snapshot& chosen) {
+  return fmt::format("{} of the chosen can no longer be judged (--keep-agents, --keep-memory)",
+                     support::counted(chosen.agents_dropped, "agent"));
+}
+
+/// Whether an AWAIT that does not hold yet still has time.
+bool is_awaited(const script::Script& script, const Snapshot& chosen, Duration waited) {
+  return std::ranges::any_of(chosen.agents, [&](const auto& agent) {
+    script::Judge judge(*agent);
+    return agent->connected && std::ranges::any_of(script.lines, [&](const script::Line& line) {
+             const auto* await = std::get_if<script::Await>(&line.command);
+             return await != nullptr && waited < await->within && !judge.holds(await->condition);
+           });
+  });
+}
+
+Snapshot judged(Snapshot chosen, const script::Script& script) {
+  for (auto& agent : chosen.agents) {
+    Agent copy = *agent;
+    copy.expectations = script::judge_all(script, copy);
+    copy.unreached.clear();
+    agent = std::make_shared<const Agent>(std::move(copy));
+  }
+  if (chosen.left() + chosen.connected() == 0) chosen.unjudged = script::fail_all(script);
+  chosen.failed_agents_dropped = chosen.agents_dropped;
+  chosen.failed_recordings = 0;
+  return chosen;
 }
 
 /// Looks whenever something has changed, but leaves most of the time to the agents.
-Outcome complete(const MockServer& server, const MockServer::Wait& wait) {
+template <class Wait>
+auto complete(const MockServer& server, const Wait& wait) {
   struct Bell {
     std::mutex mutex;
     std::condition_variable rung;
@@ -85,28 +117,44 @@ class MockServer::Impl {
     hub.changes().announce();
   }
 
-  Snapshot snapshot(Detail detail) {
+  void stop_accepting() {
+    const std::lock_guard lock(stopping_);
+    if (!thread_.joinable()) return;
+    std::packaged_task<void()> task([this] { hub.stop_accepting(); });
+    std::future<void> done = task.get_future();
+    sockets::asio::post(hub.io(), [task = std::move(task)]() mutable { task(); });
+    done.get();
+  }
+
+  Snapshot snapshot(Detail detail, const Choice& choice = {}) {
     const bool is_final = stopped_;
-    Snapshot snapshot = hub.roster().snapshot(detail);
-    if (is_final && snapshot.agents.empty()) snapshot.unjudged = script::fail_all(hub.context().script);
+    Snapshot snapshot = hub.roster().snapshot(detail, choice);
+    if (is_final && snapshot.agents.empty()) snapshot.unjudged = script::fail_all(*hub.context().script());
     return snapshot;
   }
 
-  Wait awaiting(script::Condition condition, Duration timeout, std::optional<AgentId> id) {
+  Wait awaiting(script::Condition condition, Duration timeout, const Choice& choice) {
     const auto deadline = support::deadline_after(timeout);
-    const auto look = [this, condition = std::move(condition), timeout, id, deadline]() -> std::optional<Outcome> {
+    const auto look = [this, condition = std::move(condition), timeout, choice, deadline]() -> std::optional<Outcome> {
       const bool last_look = stopped_ || Clock::now() >= deadline;
       std::shared_ptr<const Agent> agent;
       bool holds = false;
-      for (const auto& session : hub.roster().sessions(id)) {
-        agent = session->snapshot();
-        if (holds = script::Judge(*agent).holds(condition); !holds) break;
+      if (choice.filters()) {
+        const Snapshot chosen = hub.roster().snapshot(Detail::all, choice);
+        if (chosen.agents_dropped > 0) return Outcome{false, dropped_agents(chosen)};
+        for (std::size_t i = 0; i < chosen.agents.size() && (i == 0 || holds); ++i)
+          holds = script::Judge(*(agent = chosen.agents[i])).holds(condition);
+      } else {
+        for (const auto& session : hub.roster().sessions(choice)) {
+          agent = session->snapshot();
+          if (holds = script::Judge(*agent).holds(condition); !holds) break;
+        }
+        if (!agent && (agent = hub.roster().departed(choice.agent))) holds = script::Judge(*agent).holds(condition);
       }
-      if (!agent && (agent = hub.roster().departed(id))) holds = script::Judge(*agent).holds(condition);
-      const bool has_left = id && agent && !agent->connected;
+      const bool has_left = (choice.agent || choice.filters()) && agent && !agent->connected;
       if (!holds && !last_look && !has_left) return std::nullopt;
 
-      Outcome outcome = agent ? check(*agent, condition) : nobody(id);
+      Outcome outcome = agent ? outcome_of(*agent, condition) : nobody(choice);
       if (!outcome && timeout > Duration::zero()) {
         outcome.explanation += has_left   ? ", and it has left"
                                : stopped_ ? ", and the server has stopped"
@@ -117,14 +165,37 @@ class MockServer::Impl {
     return {look, [deadline] { return deadline; }};
   }
 
-  Wait sending(script::Command command, Duration delay, std::optional<AgentId> id) {
+  Check checking(script::Script script, Duration timeout, const Choice& choice) {
+    Duration longest = timeout;
+    for (const script::Line& line : script.lines) {
+      if (const auto* await = std::get_if<script::Await>(&line.command)) longest = std::max(longest, await->within);
+    }
+    const auto began = Clock::now();
+    const auto settled = support::deadline_after(timeout);
+    const auto deadline = support::deadline_after(longest);
+    const auto look = [=, this, script = std::move(script)]() -> std::optional<Snapshot> {
+      const auto now = Clock::now();
+      const bool last_look = stopped_ || now >= deadline;
+      const Snapshot overview = hub.roster().snapshot(Detail::overview, choice);
+      const bool all_left = overview.connected() == 0 && overview.left() > 0;
+      if (!all_left && !last_look && now < settled) return std::nullopt;
+      Snapshot chosen = hub.roster().snapshot(Detail::all, choice);
+      if (!all_left && !last_look && (chosen.agents.empty() || is_awaited(script, chosen, now - began)))
+        return std::nullopt;
+      return judged(std::move(chosen), script);
+    };
+    const auto next_look = [=] { return Clock::now() < settled ? settled : std::min(deadline, Clock::now() + 100ms); };
+    return {look, next_look};
+  }
+
+  Wait sending(script::Command command, Duration delay, const Choice& choice) {
     const auto due = Clock::now() + delay;
     const auto looked_since_due = std::make_shared<std::atomic<bool>>();
-    const auto look = [this, command = std::move(command), id, due, looked_since_due]() -> std::optional<Outcome> {
+    const auto look = [this, command = std::move(command), choice, due, looked_since_due]() -> std::optional<Outcome> {
       if (Clock::now() < due && !stopped_) return std::nullopt;
       *looked_since_due = true;
       if (std::holds_alternative<script::Wait>(command)) return Outcome{true, "waited"};
-      return deliver(command, id, Clock::now() >= due + directory_timeout);
+      return deliver(command, choice, Clock::now() >= due + directory_timeout);
     };
     return {look, [due, looked_since_due] { return *looked_since_due ? due + directory_timeout : due; }};
   }
@@ -148,15 +219,26 @@ class MockServer::Impl {
   net::Hub hub;
 
  private:
-  std::optional<Outcome> deliver(const script::Command& command, std::optional<AgentId> id, bool last_try) {
-    auto sessions = hub.roster().sessions(id);
-    if (const auto* warmup = std::get_if<script::Warmup>(&command); warmup == nullptr) {
-      std::erase_if(sessions, std::mem_fn(&net::Session::closing));
-    } else if (const auto agent = sessions.empty() ? hub.roster().departed(id) : nullptr) {
-      hub.roster().replace(net::with_warmup(*agent, warmup->inferences));
-      return Outcome{true, fmt::format("set for agent {}", agent->id)};
-    }
-    if (sessions.empty()) return nobody(id);
+  Outcome set_warmup(const script::Command& command, const Choice& choice) {
+    const auto sessions = hub.roster().sessions(choice);
+    for (const auto& session : sessions) session->perform(command);
+    std::vector<std::shared_ptr<const Agent>> departed;
+    if (choice.filters()) departed = hub.roster().snapshot(Detail::overview, choice).agents;
+    if (auto last = sessions.empty() && !choice.filters() ? hub.roster().departed(choice.agent) : nullptr)
+      departed = {last};
+    std::erase_if(departed, [](const auto& agent) { return agent->connected; });
+    for (const auto& agent : departed)
+      hub.roster().replace(net::with_warmup(*agent, std::get<script::Warmup>(command).inferences));
+    const std::size_t count = sessions.size() + departed.size();
+    return count == 0 ? nobody(choice) : Outcome{true, "set for " + support::counted(count, "agent")};
+  }
+
+  std::optional<Outcome> deliver(const script::Command& command, const Choice& choice, bool last_try) {
+    if (std::holds_alternative<script::Warmup>(command)) return set_warmup(command, choice);
+    auto sessions = hub.roster().sessions(choice);
+    std::erase_if(sessions, std::mem_fn(&net::Session::closing));
+    if (sessions.empty())
+      return Outcome{false, nobody(choice).explanation + (choice.filters() ? " that is connected" : "")};
     if (!last_try &&
         std::ranges::any_of(sessions, [&](const auto& session) { return session->lacks_directory(command); }))
       return std::nullopt;
@@ -194,7 +276,7 @@ Snapshot MockServer::snapshot() const { return impl_->snapshot(Detail::all); }
 Snapshot MockServer::overview() const { return impl_->snapshot(Detail::overview); }
 
 std::shared_ptr<const Agent> MockServer::find_agent(AgentId id) const {
-  const auto sessions = impl_->hub.roster().sessions(id);
+  const auto sessions = impl_->hub.roster().sessions({id});
   return sessions.empty() ? impl_->hub.roster().departed(id) : sessions.front()->snapshot();
 }
 
@@ -207,10 +289,14 @@ MockServer::Pending MockServer::begin(std::string_view line, std::optional<Agent
 }
 
 MockServer::Wait MockServer::begin_wait(std::string_view line, std::optional<AgentId> agent) {
+  return begin_wait_on({agent}, line);
+}
+
+MockServer::Wait MockServer::begin_wait_on(const Choice& choice, std::string_view line) {
   script::Command command = parse_argument(script::parse_command, line);
   if (const auto* await = std::get_if<script::Await>(&command))
-    return impl_->awaiting(await->condition, await->within, agent);
-  if (const auto* expect = std::get_if<script::Expect>(&command)) return impl_->awaiting(expect->condition, {}, agent);
+    return impl_->awaiting(await->condition, await->within, choice);
+  if (const auto* expect = std::get_if<script::Expect>(&command)) return impl_->awaiting(expect->condition, {}, choice);
   Duration delay{};
   if (const auto* wait = std::get_if<script::Wait>(&command)) delay = wait->duration;
   if (const auto* acknowledge = std::get_if<script::Acknowledge>(&command)) {
@@ -218,7 +304,7 @@ MockServer::Wait MockServer::begin_wait(std::string_view line, std::optional<Age
       throw std::invalid_argument("ACK NEVER belongs in the command file, which is read before an agent connects");
     delay = *acknowledge->delay;
   }
-  return impl_->sending(std::move(command), delay, agent);
+  return impl_->sending(std::move(command), delay, choice);
 }
 
 Outcome MockServer::send(std::string_view line, std::optional<AgentId> agent) {
@@ -226,8 +312,43 @@ Outcome MockServer::send(std::string_view line, std::optional<AgentId> agent) {
 }
 
 Outcome MockServer::wait_for(std::string_view condition, Duration timeout, std::optional<AgentId> agent) {
-  return complete(*this, impl_->awaiting(parse_argument(script::parse_condition, condition), timeout, agent));
+  return wait_on({agent}, condition, timeout);
 }
+
+AgentId MockServer::mark() const { return impl_->hub.roster().latest(); }
+Snapshot MockServer::snapshot(const Choice& choice) const { return impl_->snapshot(Detail::all, choice); }
+Snapshot MockServer::overview(const Choice& choice) const { return impl_->snapshot(Detail::overview, choice); }
+
+Outcome MockServer::send_to(const Choice& choice, std::string_view line) {
+  return complete(*this, begin_wait_on(choice, line));
+}
+
+Outcome MockServer::wait_on(const Choice& choice, std::string_view condition, Duration timeout) {
+  return complete(*this, impl_->awaiting(parse_argument(script::parse_condition, condition), timeout, choice));
+}
+
+MockServer::Check MockServer::begin_check(const Choice& choice, std::string_view commands, std::string_view name,
+                                          Duration timeout) {
+  const auto parse = [name](std::string_view text) { return script::parse_script(text, name); };
+  return impl_->checking(parse_argument(parse, commands), timeout, choice);
+}
+
+Snapshot MockServer::check(const Choice& choice, std::string_view commands, Duration timeout) {
+  return complete(*this, begin_check(choice, commands, "commands", timeout));
+}
+
+std::uint64_t MockServer::reset() {
+  const std::uint64_t forgotten = impl_->hub.roster().reset();
+  impl_->hub.changes().announce();
+  return forgotten;
+}
+
+void MockServer::set_commands(std::string_view commands, std::string_view name) {
+  impl_->hub.context().set_script(commands, name);
+}
+
+void MockServer::stop_accepting() { impl_->stop_accepting(); }
+bool MockServer::is_deserted() const { return impl_->hub.is_deserted(); }
 
 Outcome MockServer::wait_until(const std::function<bool(const Snapshot&)>& condition, Duration timeout,
                                std::string_view description) const {
@@ -269,7 +390,7 @@ Agent read_recording(const std::string& path, const Limits& limits) {
 }
 
 Outcome check(const Agent& agent, std::string_view condition) {
-  return check(agent, parse_argument(script::parse_condition, condition));
+  return outcome_of(agent, parse_argument(script::parse_condition, condition));
 }
 
 }  // namespace gatord::mock

@@ -9,6 +9,7 @@ namespace gatord::net {
 
 void Roster::add(std::shared_ptr<Session> session) {
   const std::lock_guard lock(mutex_);
+  latest_ = session->id();
   sessions_.emplace_hint(sessions_.end(), session->id(), std::move(session));
 }
 
@@ -28,15 +29,21 @@ void Roster::replace(AgentPointer agent) {
 
 void Roster::reject(mock::Rejection rejection) {
   const std::lock_guard lock(mutex_);
+  rejection.after = latest_;
   departed_.add(std::move(rejection));
 }
 
-mock::Snapshot Roster::snapshot(model::AgentModel::Detail detail) const {
-  std::vector<std::shared_ptr<Session>> connected;
+std::uint64_t Roster::reset() {
+  DepartedPeers forgotten(limits_.keep_agents, limits_.keep_memory);
+  const std::lock_guard lock(mutex_);
+  std::swap(forgotten, departed_);
+  return forgotten.count();
+}
+
+mock::Snapshot Roster::snapshot(model::AgentModel::Detail detail, const mock::Choice& choice) const {
   std::unique_lock lock(mutex_);
-  mock::Snapshot snapshot = departed_.snapshot();
-  connected.reserve(sessions_.size());
-  for (const auto& [id, session] : sessions_) connected.push_back(session);
+  mock::Snapshot snapshot = departed_.snapshot(choice);
+  const std::vector<std::shared_ptr<Session>> connected = sessions_while_locked(choice);
   lock.unlock();
 
   for (const auto& session : connected) snapshot.agents.push_back(session->snapshot(detail));
@@ -51,11 +58,18 @@ Roster::Counts Roster::counts() const {
   return {sessions_.size(), departed_.count()};
 }
 
-std::vector<std::shared_ptr<Session>> Roster::sessions(std::optional<mock::AgentId> id) const {
-  std::vector<std::shared_ptr<Session>> found;
+std::vector<std::shared_ptr<Session>> Roster::sessions(const mock::Choice& choice) const {
   const std::lock_guard lock(mutex_);
-  auto [entry, end] = id ? sessions_.equal_range(*id) : std::pair(sessions_.begin(), sessions_.end());
-  for (; entry != end; ++entry) found.push_back(entry->second);
+  return sessions_while_locked(choice);
+}
+
+std::vector<std::shared_ptr<Session>> Roster::sessions_while_locked(const mock::Choice& choice) const {
+  std::vector<std::shared_ptr<Session>> found;
+  auto [entry, end] = choice.agent ? sessions_.equal_range(*choice.agent)
+                                   : std::pair(sessions_.upper_bound(choice.since.value_or(0)), sessions_.end());
+  for (; entry != end; ++entry) {
+    if (entry->second->is_in(choice)) found.push_back(entry->second);
+  }
   return found;
 }
 

@@ -23,7 +23,7 @@ class Roster {
  public:
   using AgentPointer = std::shared_ptr<const mock::Agent>;
 
-  explicit Roster(const mock::Limits& limits) : departed_(limits.keep_agents, limits.keep_memory) {}
+  explicit Roster(const mock::Limits& limits) : limits_(limits), departed_(limits.keep_agents, limits.keep_memory) {}
 
   void add(std::shared_ptr<Session> session);
   /// Puts an agent's final snapshot in the place of its session.
@@ -31,10 +31,13 @@ class Roster {
   /// For an agent that has left, and a snapshot of the same size.
   void replace(AgentPointer agent);
   void reject(mock::Rejection rejection);
+  /// Forgets the peers that have gone, and gives how many of them were agents.
+  std::uint64_t reset();
   void count_bytes(std::size_t size) { bytes_.fetch_add(size, std::memory_order_relaxed); }
   void count_failed_recording() { ++failed_recordings_; }
 
-  [[nodiscard]] mock::Snapshot snapshot(model::AgentModel::Detail detail) const;
+  [[nodiscard]] mock::Snapshot snapshot(model::AgentModel::Detail detail, const mock::Choice& choice) const;
+  [[nodiscard]] mock::AgentId latest() const { return latest_; }
 
   struct Counts {
     std::uint64_t connected;
@@ -42,12 +45,16 @@ class Roster {
   };
   [[nodiscard]] Counts counts() const;
 
-  /// The one agent or all, as far as they are connected.
-  [[nodiscard]] std::vector<std::shared_ptr<Session>> sessions(std::optional<mock::AgentId> id) const;
+  /// The chosen agents, as far as they are connected.
+  [[nodiscard]] std::vector<std::shared_ptr<Session>> sessions(const mock::Choice& choice) const;
   /// That agent, or else the one that left last. Null if there is none.
   [[nodiscard]] AgentPointer departed(std::optional<mock::AgentId> id) const;
 
  private:
+  [[nodiscard]] std::vector<std::shared_ptr<Session>> sessions_while_locked(const mock::Choice& choice) const;
+
+  mock::Limits limits_;
+  std::atomic<mock::AgentId> latest_ = 0;
   mutable std::mutex mutex_;
   std::map<mock::AgentId, std::shared_ptr<Session>> sessions_;
   DepartedPeers departed_;

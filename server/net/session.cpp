@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "server/script/parser.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::net {
@@ -34,17 +35,33 @@ void SessionContext::log(Severity severity, const std::string& message) const {
   }
 }
 
+std::shared_ptr<const script::Script> SessionContext::script() const {
+  const std::lock_guard lock(script_mutex);
+  return current_script;
+}
+
+void SessionContext::set_script(std::string_view text, std::string_view name) {
+  script::Script parsed =
+      script::parse_script(text, name, options.gatordmock_syntax ? script::Syntax::gatordmock : script::Syntax::strict);
+  parsed.like_gatord = options.like_gatord;
+  for (const std::string& warning : parsed.warnings) log(Severity::warning, warning);
+  auto replaced = std::make_shared<const script::Script>(std::move(parsed));
+  const std::lock_guard lock(script_mutex);
+  current_script.swap(replaced);
+}
+
 Session::Session(const SessionContext& context, std::string peer, bool keep_history)
     : context_(context),
+      script_(context.script()),
       peer_(std::move(peer)),
       observer_(context.monitor != nullptr ? context.monitor->observe(id_) : nullptr),
       model_({.limits = context.options.limits,
               .history_points = keep_history ? context.options.history_points : 0,
               .history_budget = context.options.history_points * series_with_full_history,
               .directories = &context.directories,
-              .warmup = context.script.longest_warmup}),
+              .warmup = script_->longest_warmup}),
       reader_(model_, observer_.get()),
-      warmup_(context.script.warmup) {}
+      warmup_(script_->warmup) {}
 
 void Session::receive(protocol::Bytes bytes) {
   if (bytes.empty()) return;
@@ -71,8 +88,10 @@ void Session::receive(protocol::Bytes bytes) {
 
 void Session::admit(mock::AgentId id, std::uint32_t process) {
   id_ = id;
-  runner_.emplace(context_.script, model_, id);
+  runner_.emplace(*script_, model_, id);
   const protocol::Metadata& metadata = *model_.metadata();
+  pid_ = metadata.pid;
+  process_ = metadata.process_name;
   // A bridge or a replay speaks for another process, whose clock is not ours.
   if (process != 0 && process == metadata.pid) reader_.connected_at(connected_ns_);
   context_.log(Severity::note, fmt::format("agent {} connected from {}: {}, pid {}", id, peer_,

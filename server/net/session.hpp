@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "gatord/mock/mock_server.hpp"
@@ -31,12 +32,17 @@ namespace gatord::net {
 struct SessionContext {
   mock::Options options;
   Monitor* monitor = nullptr;
-  script::Script script;
+  mutable std::mutex script_mutex;
+  std::shared_ptr<const script::Script> current_script;
   mutable model::DirectoryPool directories;
   mutable std::mutex log_mutex;
   std::unique_ptr<recording::Recorder> recorder;  ///< Null if the server does not record.
 
   void log(protocol::Severity severity, const std::string& message) const;
+  /// The command file for new agents.
+  [[nodiscard]] std::shared_ptr<const script::Script> script() const;
+  /// Throws for a wrong line, and then changes nothing.
+  void set_script(std::string_view text, std::string_view name);
 };
 
 std::shared_ptr<const mock::Agent> with_warmup(mock::Agent agent, std::uint32_t warmup);
@@ -67,6 +73,7 @@ class Session {
   std::shared_ptr<const mock::Agent> final_snapshot();
 
   [[nodiscard]] mock::AgentId id() const { return id_; }
+  [[nodiscard]] bool is_in(const mock::Choice& choice) const { return choice.has(id_, pid_, process_); }
   [[nodiscard]] const std::string& peer() const { return peer_; }
 
   // The rest is for the connection, while it holds this.
@@ -100,10 +107,13 @@ class Session {
   void forget_snapshots() { cached_ = overview_ = nullptr; }
 
   const SessionContext& context_;
+  std::shared_ptr<const script::Script> script_;
   std::string peer_;
   std::uint64_t connected_ns_ = support::raw_clock_ns();
   std::mutex mutex_;
   mock::AgentId id_ = 0;
+  std::uint32_t pid_ = 0;
+  std::string process_;
   std::unique_ptr<ingest::PacketObserver> observer_;
   model::AgentModel model_;
   ingest::PipeReader reader_;

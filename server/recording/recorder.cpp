@@ -1,6 +1,7 @@
 #include "server/recording/recorder.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,7 +47,7 @@ fmt::memory_buffer path_of(std::string_view stem, int attempt) {
 
 std::string Recorder::File::path() const { return path_of(stem_, attempt_).data(); }
 
-Recorder::Recorder(std::string directory, OnFailure on_failure)
+Recorder::Recorder(std::string directory, OnFailure on_failure, std::optional<std::uint64_t> keep_bytes)
     : directory_(std::move(directory)), on_failure_(std::move(on_failure)) {
   std::error_code error;
   std::filesystem::create_directories(directory_, error);
@@ -55,6 +56,7 @@ Recorder::Recorder(std::string directory, OnFailure on_failure)
   std::string probe = directory_ + "/.probe-XXXXXX";
   if (!support::Descriptor(::mkstemp(probe.data()))) support::fail_in_system("cannot record to " + directory_);
   ::unlink(probe.c_str());
+  if (keep_bytes) pruner_.emplace(directory_, *keep_bytes);
   thread_ = std::thread([this] { run(); });
 }
 
@@ -173,6 +175,8 @@ void Recorder::create(File& file) const {
       ++file.attempt_;
     else if (!file.descriptor_)
       fail(file, support::last_error());
+    else
+      ::flock(file.descriptor_.get(), LOCK_EX | LOCK_NB);  // It tells every Pruner that the file is not finished.
   }
 }
 
@@ -183,16 +187,18 @@ void Recorder::write(File& file, protocol::Bytes bytes) const {
     fail(file, error);
 }
 
-void Recorder::finish(File& file) const {
+void Recorder::finish(File& file) {
   if (file.failed) return;
   const int descriptor = file.descriptor_.release();
   std::error_code error;
   if (file.final_size_ && ::ftruncate(descriptor, static_cast<off_t>(*file.final_size_)) != 0)
     error = support::last_error();
-  if (struct stat status{}; ::fstat(descriptor, &status) == 0 && status.st_nlink == 0)
+  struct stat status {};
+  if (::fstat(descriptor, &status) == 0 && status.st_nlink == 0)
     error = std::make_error_code(std::errc::no_such_file_or_directory);
   if (::close(descriptor) != 0) error = support::last_error();
   if (error) fail(file, error);
+  if (pruner_ && !error) pruner_->add(file.path(), static_cast<std::uint64_t>(status.st_size));
 }
 
 void Recorder::fail(File& file, std::error_code error) const {

@@ -15,6 +15,7 @@
 
 #include "gatord/protocol/bytes.hpp"
 #include "gatord/protocol/metadata.hpp"
+#include "server/recording/pruner.hpp"
 #include "support/files/file.hpp"
 
 namespace gatord::recording {
@@ -50,7 +51,7 @@ class Recorder {
   using OnFailure = std::function<void(const File&)>;
 
   /// Makes the folder, and throws if files cannot be made in it. `on_failure` runs on the recorder's thread.
-  Recorder(std::string directory, OnFailure on_failure);
+  Recorder(std::string directory, OnFailure on_failure, std::optional<std::uint64_t> keep_bytes = {});
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder();
@@ -78,11 +79,12 @@ class Recorder {
   void give_turn(Turns& turn);
   void create(File& file) const;
   void write(File& file, protocol::Bytes bytes) const;
-  void finish(File& file) const;
+  void finish(File& file);
   void fail(File& file, std::error_code error) const;
 
   std::string directory_;
   OnFailure on_failure_;
+  std::optional<Pruner> pruner_;
   std::mutex mutex_;
   std::condition_variable changed_;
   Turns turns_;   ///< The first is being served.

@@ -12,28 +12,6 @@ namespace {
 using protocol::DirectoryIndex;
 using Names = std::vector<std::string_view>;
 
-/// Not fnmatch: brackets and backslashes are common in layer names, and a name may hold a NUL.
-bool matches_glob(std::string_view pattern, std::string_view text) {
-  std::size_t at = 0;
-  std::size_t star = std::string_view::npos;
-  std::size_t resume = 0;
-  for (std::size_t i = 0; i < text.size();) {
-    if (at < pattern.size() && pattern[at] == '*') {
-      star = at++;
-      resume = i;
-    } else if (at < pattern.size() && (pattern[at] == '?' || pattern[at] == text[i])) {
-      ++at;
-      ++i;
-    } else if (star != std::string_view::npos) {
-      at = star + 1;
-      i = ++resume;
-    } else {
-      return false;
-    }
-  }
-  return pattern.find_first_not_of('*', at) == std::string_view::npos;
-}
-
 }  // namespace
 
 Names bare_names(const std::vector<CounterName>& counters) {
@@ -52,8 +30,9 @@ std::vector<std::size_t> match_names(std::string_view pattern, const Names& name
   };
   const std::string folded = support::lower(pattern);
   collect([&](std::string_view name) { return name == pattern; });
-  if (found.empty()) collect([&](std::string_view name) { return matches_glob(pattern, name); });
-  if (found.empty()) collect([&](std::string_view name) { return matches_glob(folded, support::lower(name)); });
+  if (found.empty()) collect([&](std::string_view name) { return support::matches_glob(pattern, name); });
+  if (found.empty())
+    collect([&](std::string_view name) { return support::matches_glob(folded, support::lower(name)); });
   return found;
 }
 

@@ -33,6 +33,7 @@ void add_options(CLI::App& app, const std::vector<Option>& options) {
     };
     CLI::Option* added = app.add_option(option.names, set_all, option.help)->type_name(option.argument.placeholder);
     added->required((option.use & Option::required) != 0);
+    if (option.use == Option::may_lack_value) added->expected(0, 1);
     if ((option.use & Option::repeated) == 0) continue;
     if (added->get_positional())
       added->expected(1, -1)->allow_extra_args();

@@ -32,7 +32,14 @@ constexpr Argument text(const char* placeholder) { return {Argument::text, place
 }  // namespace takes
 
 struct Option {
-  enum Use : unsigned char { optional = 0, required = 1, repeated = 2, one_or_more = required | repeated, hidden = 4 };
+  enum Use : unsigned char {
+    optional = 0,
+    required = 1,
+    repeated = 2,
+    one_or_more = required | repeated,
+    hidden = 4,
+    may_lack_value = 8
+  };
 
   std::string names;  ///< "-f,--file", or a bare name for a positional argument.
   Argument argument;

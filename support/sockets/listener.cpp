@@ -30,10 +30,9 @@ std::string text_of(const Endpoint& endpoint) { return (std::ostringstream() << 
 const char* advice_for_taken(const Address& address) {
   switch (address.kind()) {
     case Address::Kind::tcp:
-      return "Stop the program that listens there (`ss -ltp` names it), choose another port (0 picks a free one), or "
-             "use `gatord-mock run --isolate`";
+      return "Stop the program that listens there (`ss -ltp` names it), or choose another port (0 picks a free one)";
     case Address::Kind::abstract:
-      return "Stop the server that holds it (`ss -lxp` names it), or use `gatord-mock run` with --preload or --isolate";
+      return "Stop the server that holds it (`ss -lxp` names it), or choose another name";
     case Address::Kind::path:
       break;
   }
@@ -59,7 +58,7 @@ Listener::Listener(asio::io_context& io, const Address& address, Handlers handle
     acceptor_.listen(INT16_MAX);
   } catch (const boost::system::system_error& error) {
     if (error.code() != asio::error::address_in_use) throw support::Error(failure + ": " + error.code().message());
-    throw support::Error(failure + ": address already in use. " + advice_for_taken(address) + '.');
+    throw AddressTaken(failure + ": address already in use. " + advice_for_taken(address) + '.');
   }
   if (address.kind() == Address::Kind::path) path_ = address.name();
   if (address.kind() == Address::Kind::tcp) address_ = text_of(acceptor_.local_endpoint());

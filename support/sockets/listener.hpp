@@ -7,10 +7,15 @@
 
 #include <boost/asio/basic_socket_acceptor.hpp>
 
+#include "support/error.hpp"
 #include "support/sockets/address.hpp"
 #include "support/sockets/socket.hpp"
 
 namespace gatord::sockets {
+
+struct AddressTaken : support::Error {
+  using Error::Error;
+};
 
 /// Listens until it is destroyed, and then removes its file, if it has one.
 class Listener {

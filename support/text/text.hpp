@@ -51,6 +51,9 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& ca
 /// The position of a word among lower-case names, in any letter case. Throws Error if it is none of them.
 std::size_t choose(std::string_view word, std::span<const std::string_view> names);
 
+/// With `*` and `?`. Not fnmatch: brackets and backslashes are common in names, and a name may hold a NUL.
+bool matches_glob(std::string_view pattern, std::string_view text);
+
 /// "token 17" gives "token #".
 std::string without_numbers(std::string_view name);
 

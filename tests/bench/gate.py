@@ -77,9 +77,8 @@ def main():
             rewrite(times_of(golden), scratch / "rewritten" / f"{number}.pipe")
         (group,) = gate(scratch / "golden", scratch / "golden")["groups"]
         large = [item["name"] for item in group["items"] if item["verdict"] != "too-small"]
-        print(
-            "| machine | unchanged runs that failed | that were undecided | slowdowns that were caught |\n|---|---|---|---|"
-        )
+        print("| machine | unchanged runs that failed | that were undecided | slowdowns that were caught |")
+        print("|---|---|---|---|")
         for title, busy_processes in (("idle", 0), ("three busy processes", 3)):
             results, caught = collections.Counter(), 0
             for number in range(options.runs):
@@ -89,10 +88,8 @@ def main():
                 for layer in large:
                     (group,) = gate(scratch / "rewritten", rewrite(inferences, scratch / "new.pipe", layer))["groups"]
                     caught += any((item["name"], item["verdict"]) == (layer, "slower") for item in group["items"])
-            runs = options.runs
-            print(
-                f"| {title} | {results['failed']} of {runs} | {results['undecided']} | {caught} of {runs * len(large)} |"
-            )
+            runs, tries = options.runs, options.runs * len(large)
+            print(f"| {title} | {results['failed']} of {runs} | {results['undecided']} | {caught} of {tries} |")
 
 
 if __name__ == "__main__":

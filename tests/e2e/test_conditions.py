@@ -56,7 +56,7 @@ def require_figures(figures, *head):
     """Each figure equals its value, and so is neither above it nor other than it."""
     true = [f"{figure} == {value}" for figure, value in figures.items()]
     false = [f"{figure} != {value}" for figure, value in figures.items()]
-    false += [f"{figure} > {value}" for figure, value in figures.items() if str(value)[0].isdigit()]
+    false += [f"{figure} > {value}" for figure, value in figures.items() if re.fullmatch(r"\d\S*", str(value))]
     require(stream(), true, false, *head)
 
 

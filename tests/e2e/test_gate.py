@@ -83,8 +83,9 @@ def test_small_layers_count_only_once_they_matter():
 def test_warmup_and_long_runs():
     steady, slow = [1000, 1000, 1000], [3000, 1000, 1000]
     base = w.model_run("abc", [steady] * 9)
-    gate(base, w.model_run("abc", [slow] * 8 + [steady] * 2), status=1)
-    gate(w.model_run("abc", [steady] * 12), w.model_run("abc", [slow] * 8 + [steady] * 4), "--warmup", "8")
+    long, slow_to_start = w.model_run("abc", [steady] * 30), w.model_run("abc", [slow] * 24 + [steady] * 5)
+    gate(long, slow_to_start, status=1)
+    assert "PASSED" in gate(long, slow_to_start, "--warmup", "24")
     assert slower(base, w.model_run("abc", [steady] * 1100 + [slow] * 2000), status=1) == {"a"}
 
 

@@ -12,3 +12,7 @@ find_package(GTest REQUIRED)
 
 add_executable(classifier_test classifier_test.cpp classifier.cpp)
 target_link_libraries(classifier_test PRIVATE gatord::mock GTest::gmock_main armnn)
+
+enable_testing()
+include(GoogleTest)
+gtest_discover_tests(classifier_test)

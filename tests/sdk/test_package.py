@@ -4,7 +4,11 @@ import json
 import os
 import re
 import shutil
+import socket
+import sys
 from pathlib import Path
+
+import pytest
 
 from helpers.programs import BUILD, PLAIN_APP, SOURCE, optimized_only, run
 
@@ -15,7 +19,12 @@ EXAMPLE = SOURCE / "tests/example"
 def build_and_run_the_example(*options):
     run("cmake", "-S", EXAMPLE, "-B", "example", "-G", "Ninja", *options, timeout=300)
     run("cmake", "--build", "example", "-j", os.cpu_count(), timeout=800)
-    assert "[  PASSED  ] 1 test." in run("example/classifier_test").out
+    assert "[  PASSED  ] 1 test." in run("example/classifier_test", "--gtest_filter=ArmnnTest.*").out
+    # Side by side, with Arm NN's own socket taken, and with no namespace.
+    with socket.socket(socket.AF_UNIX) as taken:
+        taken.bind("\0gatord_namespace".ljust(108, "\0"))
+        out = run("ctest", "--test-dir", "example", "-j4", status=8).out
+    assert "1 tests failed out of 4" in out and "FailsOnPurpose (Failed)" in out
 
 
 def test_the_example_builds_against_the_installed_package(own_network):
@@ -38,7 +47,7 @@ def test_the_example_builds_against_the_installed_package(own_network):
     )
 
 
-def test_the_example_builds_from_a_git_url(own_network):
+def make_repository():
     shutil.copytree(SOURCE, "repository", ignore=shutil.ignore_patterns("build", "build-*", ".git"))
     run(
         "sh",
@@ -47,8 +56,12 @@ def test_the_example_builds_from_a_git_url(own_network):
         "git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false commit -qm test",
         cwd="repository",
     )
+    return Path("repository").resolve().as_uri()
+
+
+def test_the_example_builds_from_a_git_url(own_network):
     # File by file, which no other build does, so that a missing include shows.
-    build_and_run_the_example(f"-DGATORD_GIT_URL={Path('repository').resolve().as_uri()}", "-DCMAKE_UNITY_BUILD=OFF")
+    build_and_run_the_example(f"-DGATORD_GIT_URL={make_repository()}", "-DCMAKE_UNITY_BUILD=OFF")
     assert not list(Path("example").rglob("*_tests"))
 
 
@@ -81,7 +94,23 @@ def test_an_include_against_the_design_does_not_compile():
     assert "No such file" in run(*compiler, input=b'#include "server/ingest/pipe/reader.hpp"', status=1).err
 
 
+@pytest.mark.parametrize("way", ["cmake", "pip"])
+def test_the_python_example_runs_from_an_installed_package(way):
+    run("cmake", "--install", BUILD, "--prefix", "prefix")
+    variables = {"CLASSIFIER": PLAIN_APP, "PYTHONPATH": str(Path("prefix/lib/python3/dist-packages").resolve())}
+    if way == "pip":
+        url = f"git+{make_repository()}#subdirectory=server/python"
+        run(sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation", "--target", "site", url)
+        variables.update(PYTHONPATH=str(Path("site").resolve()), GATORD_MOCK="prefix/bin/gatord-mock")
+    shutil.copy(EXAMPLE / "test_classifier.py", ".")
+    out = run(
+        sys.executable, "-m", "pytest", "-n4", "test_classifier.py", env={**os.environ, **variables}, status=1
+    ).out
+    assert "1 failed, 5 passed" in out and "FAILED test_classifier.py::test_fails_on_purpose" in out
+
+
 def test_the_manual_quotes_the_example():
+    assert (EXAMPLE / "test_classifier.py").read_text() in (SOURCE / "docs/pytest.md").read_text()
     assert (EXAMPLE / "classifier_test.cpp").read_text() in (SOURCE / "docs/library.md").read_text()
 
 

@@ -273,13 +273,7 @@ bool ReportParts::write_next(const support::Sink& sink) {
     return true;
   }
   json.close();
-  std::vector<const mock::Expectation*> expectations;
-  for (const mock::Expectation& expectation : snapshot_.unjudged) expectations.push_back(&expectation);
-  for (const auto& agent : snapshot_.agents) {
-    for (const mock::Expectation& expectation : agent->expectations) expectations.push_back(&expectation);
-  }
-  json.objects("expectations", expectations,
-               [&](const mock::Expectation* expectation) { write_expectation(json, *expectation); });
+  write_expectations(json, snapshot_);
   json.key("unreached").open_array();
   for (const auto& agent : snapshot_.agents) {
     for (const mock::UnreachedLine& line : agent->unreached) {
@@ -299,6 +293,16 @@ bool ReportParts::write_next(const support::Sink& sink) {
 void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, const RunFacts& facts) {
   for (ReportParts parts(snapshot, facts); parts.write_next(sink);) {
   }
+}
+
+void write_expectations(JsonWriter& json, const mock::Snapshot& snapshot) {
+  std::vector<const mock::Expectation*> expectations;
+  for (const mock::Expectation& expectation : snapshot.unjudged) expectations.push_back(&expectation);
+  for (const auto& agent : snapshot.agents) {
+    for (const mock::Expectation& expectation : agent->expectations) expectations.push_back(&expectation);
+  }
+  json.objects("expectations", expectations,
+               [&](const mock::Expectation* expectation) { write_expectation(json, *expectation); });
 }
 
 void write_agent_list(JsonWriter& json, const mock::Snapshot& snapshot) {

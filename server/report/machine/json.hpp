@@ -29,6 +29,9 @@ class ReportParts {
   std::size_t next_ = 0;
 };
 
+/// The field `expectations`, of all agents.
+void write_expectations(support::JsonWriter& json, const mock::Snapshot& snapshot);
+
 /// The fields of the list of agents: the verdict, and a few figures for each.
 void write_agent_list(support::JsonWriter& json, const mock::Snapshot& snapshot);
 

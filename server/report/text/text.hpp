@@ -56,6 +56,9 @@ std::string expectations_text(const std::vector<mock::Expectation>& expectations
 std::string agent_text(const mock::Agent& agent, const Terminal& terminal,
                        DirectoryStyle style = DirectoryStyle::tables, const LayerView& view = {});
 
+/// Each agent's findings and expectations, and the verdict.
+std::string checked_text(const mock::Snapshot& judged, const Terminal& terminal);
+
 /// PASSED or FAILED, and why.
 std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal, const RunFacts& run = {});
 

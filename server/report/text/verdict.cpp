@@ -93,6 +93,17 @@ std::string unreached_text(const mock::Agent& agent, const Terminal& terminal) {
   return out;
 }
 
+std::string checked_text(const mock::Snapshot& judged, const Terminal& terminal) {
+  std::string text;
+  for (const auto& agent : judged.agents) {
+    text += (text.empty() ? "" : "\n") + heading_text(*agent, terminal);
+    if (agent->connected)
+      text += terminal.paragraph("It is still connected, and is judged on what has come so far.", 2, Ink::yellow);
+    text += findings_text(*agent, terminal) + expectations_text(agent->expectations, terminal);
+  }
+  return text + verdict_text(judged, terminal);
+}
+
 std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal, const RunFacts& run) {
   std::uint64_t errors = 0;
   std::uint64_t warnings = 0;

@@ -2,18 +2,32 @@
 
 // A fixture and matchers for GoogleTest. Link GTest::gmock as well as gatord::mock.
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
+#include <optional>
+#include <random>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "gatord/mock/mock_server.hpp"
+#include "gatord/mock/redirect.hpp"
 #include "gatord/mock/snapshot.hpp"
+
+// Weak, so that every file of a test program can have it.
+// NOLINTNEXTLINE(misc-definitions-in-headers, readability-inconsistent-declaration-parameter-name)
+extern "C" [[gnu::weak, gnu::visibility("default")]] int connect(int socket, const sockaddr* address, socklen_t size) {
+  return gatord::mock::detail::redirected_connect(socket, address, size);
+}
 
 namespace gatord::mock {
 
@@ -46,6 +60,51 @@ inline std::uint64_t count_finding(const Snapshot& snapshot, std::string_view co
   return count;
 }
 
+/// Leads Arm NN, in this process and its children, to a socket that no other test has.
+class PrivateSocket {
+ public:
+  PrivateSocket(const PrivateSocket&) = delete;
+  PrivateSocket& operator=(const PrivateSocket&) = delete;
+
+ protected:
+  PrivateSocket() {
+#ifdef GATORD_REDIRECT_LIBRARY
+    const std::string library = GATORD_REDIRECT_LIBRARY;
+    // Without both replacements, Arm NN could not find a private socket. LD_PRELOAD cannot quote a path.
+    const auto in_force = reinterpret_cast<decltype(&::connect)>(::dlsym(RTLD_DEFAULT, "connect"));
+    if (in_force == nullptr || in_force(redirect_probe, nullptr, 0) != -1 || errno != EALREADY ||
+        ::access(library.c_str(), R_OK) != 0 || library.find_first_of(" :") != std::string::npos)
+      return;
+    socket_name_ = "@gatord-test-" + std::to_string(::getpid()) + '-' + std::to_string(std::random_device()());
+    const std::string preloaded = variable("LD_PRELOAD").value_or("");
+    set("GATORD_ADDRESS", socket_name_);
+    // The preload library has to see the fixed name, and then follows GATORD_ADDRESS.
+    if (preloaded.find("gatord-preload") != std::string::npos) return;
+    set(redirect_variable, socket_name_);
+    set("LD_PRELOAD", preloaded + (preloaded.empty() ? "" : ":") + library);
+    set("ASAN_OPTIONS", "verify_asan_link_order=0:" + variable("ASAN_OPTIONS").value_or(""));
+#endif
+  }
+  ~PrivateSocket() {
+    for (const auto& [name, value] : before_) value ? ::setenv(name, value->c_str(), 1) : ::unsetenv(name);
+  }
+
+  [[nodiscard]] const std::string& socket_name() const { return socket_name_; }
+
+ private:
+  static std::optional<std::string> variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
+  }
+  void set(const char* name, const std::string& value) {
+    before_.emplace_back(name, variable(name));
+    ::setenv(name, value.c_str(), 1);
+  }
+
+  std::string socket_name_ = armnn_address;
+  std::vector<std::pair<const char*, std::optional<std::string>>> before_;
+};
+
 }  // namespace detail
 
 /// For an Outcome: `ASSERT_THAT(server.wait_for("inferences >= 10", 5s), Succeeded())`.
@@ -74,6 +133,8 @@ class ServerTest : public testing::Test {
 
   explicit ServerTest(Options options = {}) : server_(std::move(options)) {}
 
+  ~ServerTest() override { judge(); }
+
   MockServer& server() { return server_; }
 
   /// For tests that provoke errors on purpose.
@@ -87,8 +148,20 @@ class ServerTest : public testing::Test {
     return to_assertion(server_.wait_for_departures(count, timeout));
   }
 
+  /// Stops the server and judges. But a member of the fixture that is Arm NN would abort on that, and one that is a
+  /// gatord::agent has data still to send. While one of those is connected, this is left to the destructor.
   void TearDown() override {
+    const auto must_go_first = [](const auto& agent) {
+      return agent->connected && (!agent->release.empty() || agent->metadata.info == "gatord::agent");
+    };
+    if (std::ranges::none_of(server_.overview().agents, must_go_first)) judge();
+  }
+
+ private:
+  void judge() {
+    if (std::exchange(judged_, true)) return;
     const Snapshot last = server_.stop();
+    if (IsSkipped()) return;
     for (const Expectation& unjudged : last.unjudged)
       ADD_FAILURE() << "no agent connected, so this failed: " << unjudged.text;
     if (agents_may_fail_) return;
@@ -99,24 +172,27 @@ class ServerTest : public testing::Test {
       ADD_FAILURE() << "an agent or a recording was lost, or a failed agent was dropped: " << last;
   }
 
- private:
   static testing::AssertionResult to_assertion(const Outcome& outcome) {
     return testing::AssertionResult(outcome.passed) << outcome.explanation;
   }
 
   MockServer server_;
   bool agents_may_fail_ = false;
+  bool judged_ = false;
 };
 
-/// The same, on the socket that real Arm NN uses. Only one such test can run at a time in a network namespace.
-class ArmnnTest : public ServerTest {
+/// The same for real Arm NN, in the test's process or its children. Such tests can run side by side.
+class ArmnnTest : private detail::PrivateSocket, public ServerTest {
  protected:
-  explicit ArmnnTest(std::string commands = {}) : ServerTest(on_armnn_socket(std::move(commands))) {}
+  explicit ArmnnTest(std::string commands = {}) : ServerTest(on_socket(socket_name(), std::move(commands))) {}
+
+  /// The server is stopped and judged after the fixture's members have gone.
+  void TearDown() override {}
 
  private:
-  static Options on_armnn_socket(std::string commands) {
+  static Options on_socket(const std::string& name, std::string commands) {
     Options options;
-    options.listen = {armnn_address};
+    options.listen = {name};
     options.commands = std::move(commands);
     return options;
   }

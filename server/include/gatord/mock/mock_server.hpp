@@ -53,6 +53,9 @@ struct Options {
 
   /// Begin each conversation as gatord does: stop everything, activate the timeline, and select at 1 ms.
   bool like_gatord = false;
+
+  /// Past this many bytes of finished recordings in the folder, the oldest are deleted.
+  std::optional<std::uint64_t> keep_recordings{};
 };
 
 /// Whether something worked, and if not, why.
@@ -115,6 +118,39 @@ class MockServer {
   /// Wait until that many agents have connected so far, or have left so far.
   [[nodiscard]] Outcome wait_for_agents(std::size_t count, Duration timeout) const;
   [[nodiscard]] Outcome wait_for_departures(std::size_t count, Duration timeout) const;
+
+  // For a server that several tests share. A condition must hold for all chosen agents, those that have left too, and
+  // there must be one. A choice of at most an id acts as the functions above do.
+
+  /// The id of the latest agent, or 0. Take it before a test, for `Choice::since`.
+  [[nodiscard]] AgentId mark() const;
+  [[nodiscard]] Snapshot snapshot(const Choice& choice) const;
+  [[nodiscard]] Snapshot overview(const Choice& choice) const;
+  [[nodiscard]] Outcome send_to(const Choice& choice, std::string_view line);
+  [[nodiscard]] Wait begin_wait_on(const Choice& choice, std::string_view line);
+  [[nodiscard]] Outcome wait_on(const Choice& choice, std::string_view condition, Duration timeout);
+
+  /// Judges the chosen agents by the EXPECT and AWAIT lines of a command file, in place of the server's own. It first
+  /// waits up to `timeout` for an agent to come and for all to leave, and longer for an AWAIT. The result has
+  /// `passed()` only if every chosen agent was judged. Throws std::invalid_argument for a wrong line.
+  [[nodiscard]] Snapshot check(const Choice& choice, std::string_view commands,
+                               Duration timeout = std::chrono::seconds(2));
+  struct Check {
+    std::function<std::optional<Snapshot>()> look;
+    std::function<std::chrono::steady_clock::time_point()> wake_time;
+  };
+  [[nodiscard]] Check begin_check(const Choice& choice, std::string_view commands, std::string_view name,
+                                  Duration timeout);
+
+  /// Forgets the agents that have left, and their verdicts, and gives their number. Ids go on counting.
+  std::uint64_t reset();
+  /// Gives new agents another command file. Throws std::runtime_error for a wrong line, and then keeps the old one.
+  void set_commands(std::string_view commands, std::string_view name = "commands");
+
+  /// Frees the addresses, and goes on reading the agents that are connected.
+  void stop_accepting();
+  /// After `stop_accepting`: whether all have left.
+  [[nodiscard]] bool is_deserted() const;
 
   /// Stops listening, takes in what has arrived, closes every connection and flushes the recordings.
   /// A real Arm NN application that is still running aborts on that.

@@ -255,11 +255,26 @@ struct Agent {
                                     std::string_view counter = {}) const;
 };
 
+/// Some of a server's agents: those that fit all that is given.
+struct Choice {
+  std::optional<AgentId> agent{};
+  std::optional<AgentId> since{};        ///< Those that came after this one; see MockServer::mark.
+  std::vector<std::uint32_t> pids{};     ///< Any of these.
+  std::optional<std::string> process{};  ///< A name, or a glob with `*` and `?`.
+
+  [[nodiscard]] bool has(AgentId id, std::uint32_t pid, std::string_view process_name) const;
+  /// Whether more than an id is given.
+  [[nodiscard]] bool filters() const { return since || !pids.empty() || process; }
+  /// Such as "since agent 3, with pid 7".
+  [[nodiscard]] std::string text() const;
+};
+
 /// A peer that never became an agent.
 struct Rejection {
   std::string peer;
   std::string reason;
   bool was_agent = false;  ///< It spoke the protocol, so its data is missing from the verdict.
+  AgentId after = 0;       ///< The latest agent at that time.
 };
 
 struct Snapshot {

@@ -1,0 +1,115 @@
+"""The fixture `gatord`; docs/pytest.md is its manual."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import pytest
+
+from . import installation
+from .client import Client, Failure, ServerError
+from .server import Server
+from .session import Session
+
+_STATE = pytest.StashKey[tuple[Session, str]]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("gatord-mock")
+    group.addoption(
+        "--gatord-server",
+        default=os.environ.get("GATORD_SERVER"),
+        metavar="ADDRESS",
+        help="use a running server: http://HOST:PORT, or the path of its control socket",
+    )
+    group.addoption(
+        "--gatord-keep", default="gatord-failures", metavar="DIR", help="where failed tests keep their recordings"
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "gatord(commands='', armnn_socket=None): options of the gatord fixture")
+    # Workers that start with the library need not take turns at Arm NN's socket.
+    if getattr(config.option, "numprocesses", None):
+        with contextlib.suppress(ServerError):
+            os.environ.update(installation.preloading(installation.library("redirect"), dict(os.environ)))
+
+
+@pytest.fixture
+def gatord(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> Iterator[Session]:
+    """This test's own agents."""
+    marker = request.node.get_closest_marker("gatord")
+    commands, armnn_socket = _options(*marker.args, **marker.kwargs) if marker else _options()
+    with contextlib.ExitStack() as stack:
+        if address := request.config.getoption("gatord_server"):
+            if re.search(r"^\s*(?!(EXPECT|AWAIT|WARMUP)\b)\w", commands, re.I | re.M):
+                raise ServerError("on a running server, a test's commands can only be EXPECT, AWAIT and WARMUP")
+            session = Session(Client(address), shared=True)
+        else:
+            if armnn_socket is None:
+                armnn_socket = installation.is_loaded("/libarmnn.so") and not installation.is_loaded("/libgatord-")
+            session = Session(stack.enter_context(Server(commands, armnn_socket)).client)
+        monkeypatch.setenv("GATORD_ADDRESS", session.address)
+        if session.abstract_socket and not address:
+            monkeypatch.setenv("GATORD_REDIRECT", session.abstract_socket)
+            for name, value in installation.preloading(installation.library("redirect"), dict(os.environ)).items():
+                monkeypatch.setenv(name, value)
+        request.node.stash[_STATE] = (session, commands)
+        yield session
+
+
+def _options(commands: str = "", armnn_socket: bool | None = None) -> tuple[str, bool | None]:
+    return commands, armnn_socket
+
+
+def _judge(session: Session, commands: str, shared: bool) -> None:
+    """Fails for an error finding, a lost agent or a condition of the test's commands."""
+    if session.may_fail:
+        return
+    status = session.client.status()
+    if status["agents"] or status["agents_lost"] or re.search(r"^\s*(EXPECT|AWAIT)\b", commands, re.I | re.M):
+        session.check(commands, wait=1)
+    # A server of the test's own has also run the lines that send and wait.
+    for result in [] if shared else session.report().raw["expectations"]:
+        if not result["passed"]:
+            raise Failure(f"{result['text']}: saw {result['seen']}")
+
+
+def _evidence(item: pytest.Item, session: Session) -> str:
+    name = (
+        re.sub(r"[^\w.-]+", "_", item.nodeid, flags=re.ASCII)[-100:]
+        + "-"
+        + hashlib.sha256(item.nodeid.encode()).hexdigest()[:6]
+    )
+    folder = item.config.invocation_params.dir / item.config.getoption("gatord_keep") / name
+    shutil.rmtree(folder, ignore_errors=True)
+    try:
+        return session.client.dump() + "".join(f"\nrecording: {path}" for path in session.save_recordings(folder))
+    except (ServerError, OSError) as error:
+        return str(error)
+
+
+@pytest.hookimpl(hookwrapper=True, trylast=True)
+def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+    report: pytest.TestReport = (yield).get_result()
+    if call.when == "teardown" or _STATE not in item.stash:
+        return
+    session, commands = item.stash[_STATE]
+    if call.when == "call" and report.passed:
+        shared = bool(item.config.getoption("gatord_server"))
+        verdict = pytest.CallInfo.from_call(lambda: _judge(session, commands, shared), "call")
+        if verdict.excinfo is not None:
+            call.excinfo = verdict.excinfo  # For xfail.
+            report.outcome, report.longrepr = "failed", verdict.excinfo.getrepr(style="value")
+    if report.failed:
+        evidence = _evidence(item, session)
+        if hasattr(report.longrepr, "addsection"):
+            report.longrepr.addsection("what gatord-mock saw", evidence)  # type: ignore[union-attr]
+        else:
+            report.sections.append(("what gatord-mock saw", evidence))

@@ -1,0 +1,88 @@
+"""A server of one's own."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import shutil
+import subprocess
+import tempfile
+import threading
+import time
+import uuid
+from pathlib import Path
+
+from . import installation
+from .client import Client, ServerError
+
+ARMNN_ADDRESS = "@gatord_namespace"
+
+# A line or the end of its input asks for the stop, so it comes even if this process is killed. Arm NN aborts its host
+# when the server goes, so the server waits for its agents.
+_KEEPER = """
+folder=$1; shift
+exec 3<&0
+(read -r _ <&3; exec "$1" ctl --control "$folder/control" stop --wait 1000h) >/dev/null 2>&1 &
+"$@" 3<&- && rm -rf "$folder"
+"""
+
+
+class Server:
+    """Listens on a free port and on a socket of its own, and records. It outlives every agent."""
+
+    def __init__(self, commands: str = "", armnn_socket: bool = False, timeout: float = 600) -> None:
+        """With `armnn_socket` it also takes Arm NN's fixed socket, and waits for its turn at that."""
+        deadline = time.monotonic() + timeout
+        while (failure := self._start(commands, armnn_socket, deadline)) is not None:
+            if f"{ARMNN_ADDRESS}: address already in use" not in failure:
+                raise ServerError(failure)
+            if time.monotonic() > deadline:
+                raise ServerError(f"another server has held {ARMNN_ADDRESS} for {timeout} s; `ss -lxp` names it")
+            time.sleep(0.1)
+
+    def _start(self, commands: str, armnn_socket: bool, deadline: float) -> str | None:
+        program = installation.program()
+        folder = Path(tempfile.mkdtemp(prefix="gatord-"))
+        (folder / "commands").write_text(commands, "utf-8")
+        addresses = ["127.0.0.1:0", f"@gatord-test-{uuid.uuid4().hex}", *[ARMNN_ADDRESS] * armnn_socket]
+        options = [f"--listen={address}" for address in addresses]
+        options += [f"--{name}={folder / name}" for name in ("commands", "record", "control", "ready-file")]
+        with open(folder / "log", "wb") as log:
+            self._keeper = subprocess.Popen(
+                ["sh", "-c", _KEEPER, "gatord-mock", str(folder), str(program), "serve", "--quiet", *options],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        while not (folder / "ready-file").exists():
+            if self._keeper.poll() is not None or time.monotonic() > deadline + 60:
+                failure = (folder / "log").read_text(errors="replace").strip() or "gatord-mock did not start"
+                self._release()
+                shutil.rmtree(folder)
+                return failure
+            time.sleep(0.002)
+        self.client = Client(json.loads((folder / "ready-file").read_text())["control"])
+        return None
+
+    def _release(self) -> None:
+        assert self._keeper.stdin is not None
+        with contextlib.suppress(BrokenPipeError), self._keeper.stdin as keeper:
+            keeper.write(b"\n")
+
+    def close(self) -> None:
+        """Frees the addresses. The server ends, and removes its files, when its last agent has left."""
+        try:
+            has_agents = self.client.status()["connected"] > 0
+        except ServerError:
+            has_agents = False
+        self._release()
+        waiter = threading.Thread(target=self._keeper.wait, daemon=True)
+        waiter.start()
+        waiter.join(0 if has_agents else 10)
+
+    def __enter__(self) -> Server:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,121 @@
+"""The GoogleTest and pytest fixtures, with real Arm NN."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from helpers.programs import ARMNN_APP, BUILD, DEADLINE, MOCK, PLAIN_APP, SOURCE, dump, optimized_only, run, until
+
+pytestmark = optimized_only
+
+IN_PROCESS = """
+import pyarmnn as ann, pytest
+
+def runtime():
+    options = ann.CreationOptions()
+    options.m_ProfilingOptions.m_EnableProfiling = True
+    return ann.IRuntime(options)
+
+@pytest.mark.parametrize("fails", [False, True, False, False])
+def test_runtime(gatord, fails):
+    alive = runtime()
+    gatord.wait("captures > 0", 60)
+    assert len(gatord.report().agents) == 1 and not fails
+
+def test_profiling_is_off(gatord):
+    with pytest.raises(AssertionError, match="no agent"):
+        gatord.wait("captures > 0", 0.1)
+"""
+
+PROGRAMS = f"""
+import os, socket, subprocess, pytest
+from helpers.programs import connect, hang_up
+from helpers.wire import wire
+
+@pytest.mark.parametrize("count", range(1, 7))
+def test_through_a_shell(gatord, count):
+    gatord.run(["sh", "-c", f"{PLAIN_APP} inferences={{count}}; true"])
+    assert gatord.report().agent.inferences == count
+
+def test_fails_for_an_error_finding(gatord):
+    with connect(gatord.address) as peer:
+        peer.sendall(wire.hello(pid=os.getpid()) + b"cut")
+        hang_up(peer)
+
+@pytest.mark.gatord(commands="EXPECT captures > 0")
+def test_fails_without_an_agent(gatord):
+    pass
+
+def test_fails_for_lost_data(gatord):
+    gatord.run(["{PLAIN_APP}", "end=_exit"])
+
+def test_fails_without_armnn(gatord):
+    gatord.run(["true"])
+"""
+
+
+def pytest_command(source, *options):
+    Path("test_it.py").write_text(source)
+    return [sys.executable, "-Bm", "pytest", "-p", "gatord_mock.plugin", "-p", "no:gatord_mock", "test_it.py", *options]
+
+
+@pytest.fixture(autouse=True)
+def plugin(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("PYTHONPATH", f"{SOURCE}/server/python:{SOURCE}/tests")
+    monkeypatch.setenv("GATORD_MOCK", MOCK)
+    monkeypatch.setenv("TMPDIR", os.environ["XDG_RUNTIME_DIR"])
+
+
+def servers():
+    return list(Path(os.environ["TMPDIR"]).glob("gatord-*"))
+
+
+def failures(path):
+    return {case.get("name"): case[0].text for case in ElementTree.parse(path).iter("testcase") if len(case)}
+
+
+def test_googletests_run_side_by_side(spawn, monkeypatch):
+    monkeypatch.setenv("ARMNN_APP", ARMNN_APP)
+    suites = [spawn(BUILD / "bin/fixture_test", f"--gtest_output=xml:{i}.xml") for i in range(4)]
+    for i, suite in enumerate(suites):
+        assert suite.wait(DEADLINE) == 1
+        (failure,) = failures(f"{i}.xml").items()
+        assert failure[0] == "FailsOnPurpose" and "EXPECT inferences == 99: 1" in failure[1]
+
+
+@pytest.mark.parametrize("workers", ["-n0", "-n3"])
+def test_a_failed_test_keeps_its_runtime_and_harms_nobody(workers, own_network):
+    assert "1 failed, 4 passed" in run(*pytest_command(IN_PROCESS, workers, "--junitxml=x"), status=1, timeout=300).out
+    (text,) = failures("x").values()
+    assert "what gatord-mock saw" in text and "ArmNN_Runtime" in text
+    (recording,) = Path("gatord-failures").glob("*/*.pipe")
+    assert str(recording) in text and dump(recording.read_bytes())["release"]
+    until(lambda: not servers())
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_programs_and_verdicts(shared, serve):
+    options = ["--gatord-server", f"http://{serve('--http', '127.0.0.1:0').ready['http']}"] if shared else []
+    assert (
+        "4 failed, 6 passed"
+        in run(*pytest_command(PROGRAMS, "-n3", "--junitxml=x", *options), status=1, timeout=300).out
+    )
+    seen = failures("x")
+    assert "truncated-stream" in seen["test_fails_for_an_error_finding"]
+    assert "no agent connected" in seen["test_fails_without_an_agent"]
+    assert "before its last data" in seen["test_fails_for_lost_data"]
+    assert "never took effect" in seen["test_fails_without_armnn"]
+
+
+def test_a_killed_pytest_leaves_no_server(spawn):
+    source = "import time\ndef test_hangs(gatord):\n    open('up', 'w')\n    time.sleep(1000)"
+    process = spawn(*pytest_command(source), stdout=subprocess.DEVNULL)
+    until(Path("up").exists)
+    assert servers()
+    process.send_signal(signal.SIGKILL)
+    until(lambda: not servers())
