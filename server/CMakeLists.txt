@@ -17,7 +17,7 @@ add_library(gatord::redirect ALIAS gatord_redirect)
 set_target_properties(gatord_redirect PROPERTIES OUTPUT_NAME gatord-redirect EXPORT_NAME redirect
   CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gatord-mock)
 target_include_directories(gatord_redirect PRIVATE include)
-target_compile_options(gatord_redirect PRIVATE -fno-sanitize=all -fno-exceptions -fno-threadsafe-statics)
+target_compile_options(gatord_redirect PRIVATE -fno-sanitize=all -fno-exceptions)
 target_link_options(gatord_redirect PRIVATE -fno-sanitize=all -Wl,--as-needed)
 target_link_libraries(gatord_redirect PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(gatord_mock gatord_redirect)

@@ -112,7 +112,28 @@ class ReplayAgent : public AgentCore {
   bool holding_ = false;
 };
 
+class ThreadReplay : public AgentCore {
+ public:
+  explicit ThreadReplay(support::InputFile& recording) : file_(recording) {}
+
+  void receive(protocol::Bytes /*bytes*/, Time /*now*/) override {}
+
+  std::optional<Time> produce(Time now, protocol::Buffer& out) override {
+    const protocol::Bytes bytes = file_.peek();
+    protocol::Writer(out).bytes(bytes);
+    file_.skip(bytes.size());
+    return bytes.empty() ? std::nullopt : std::optional(now);
+  }
+
+ private:
+  support::InputFile& file_;
+};
+
 }  // namespace
+
+std::unique_ptr<AgentCore> make_thread_replay(support::InputFile& recording) {
+  return std::make_unique<ThreadReplay>(recording);
+}
 
 std::unique_ptr<AgentCore> make_replay_agent(support::InputFile& recording, std::optional<double> speed) {
   return std::make_unique<ReplayAgent>(recording, speed);

@@ -12,4 +12,7 @@ namespace gatord::sim {
 /// timestamps, that many times faster. The file must outlive the agent.
 std::unique_ptr<AgentCore> make_replay_agent(support::InputFile& recording, std::optional<double> speed);
 
+/// Sends an annotating thread's recording, as fast as the server takes it.
+std::unique_ptr<AgentCore> make_thread_replay(support::InputFile& recording);
+
 }  // namespace gatord::sim

@@ -65,6 +65,9 @@ Scenario default_scenario();
 /// The scenario must outlive the agent. `number` counts from 0, and varies the seed.
 std::unique_ptr<AgentCore> make_scenario_agent(const Scenario& scenario, std::size_t number = 0);
 
+/// The scenario as an annotating process. Its threads count from 0, and there is one more than there are networks.
+std::unique_ptr<AgentCore> make_annotating_thread(const Scenario& scenario, std::size_t process, std::size_t thread);
+
 namespace assets {
 extern const std::string_view npu_toml;
 }

@@ -145,6 +145,34 @@ constexpr std::array code_table{
              "Arm NN itself would refuse this directory",
              "Use names and descriptions that are not empty, give each category, device and set a name of its own and "
              "each counter a name that is new in its category, and do not use UID 0 for a device or set."},
+    CodeInfo{Code::bad_greeting, "bad-greeting", Severity::error, "an annotating connection has a wrong greeting",
+             "Begin with \"ANNOTATE 5\", a newline, the ids of the thread and the process, and one more byte."},
+    CodeInfo{Code::unknown_annotation, "unknown-annotation", Severity::error, "an annotation has an unknown type",
+             "The rest of this thread's stream is not decoded. Arm's client corrupts its stream when several threads "
+             "send images."},
+    CodeInfo{Code::short_body, "short-body", Severity::error, "an annotation is too short for its fields",
+             "The rest of this thread's stream is not decoded."},
+    CodeInfo{Code::overlong_integer, "overlong-integer", Severity::error, "an integer of an annotation is too long",
+             "The rest of this thread's stream is not decoded."},
+    CodeInfo{Code::never_declared, "never-declared", Severity::warning, "a counter has values, but was never declared",
+             "Declare it in this process. A child of fork has to declare its counters again."},
+    CodeInfo{Code::zero_modifier, "zero-modifier", Severity::warning, "a counter divides its values by 0",
+             "Give it a modifier of 1 or more."},
+    CodeInfo{
+        Code::cut_annotation, "cut-annotation", Severity::warning, "a thread's stream ends inside an annotation",
+        "A signal or _exit loses the last 100 ms or more. Call gator_annotate_flush, or let the process call exit."},
+    CodeInfo{Code::replaced_span, "replaced-span", Severity::note, "a text ended the span before it on its channel",
+             "A channel is not a stack. To nest spans, give each depth a channel of its own."},
+    CodeInfo{Code::stray_end, "stray-end", Severity::note, "an end came with nothing open",
+             "Code that nests spans on one channel does this, and so does a child of fork."},
+    CodeInfo{Code::thread_reconnected, "thread-reconnected", Severity::note, "a thread connected a second time",
+             "The client drops what is annotated between two connections. The system may also have used the id again."},
+    CodeInfo{Code::folded_names, "folded-names", Severity::note,
+             "names that differ only in their numbers are counted together",
+             "Use the name with # for each number, or a glob."},
+    CodeInfo{Code::call_stacks, "call-stacks", Severity::note,
+             "these are gator.py's call stacks, which are not decoded",
+             "The connection is read to its end, and recorded."},
 };
 
 constexpr bool table_follows_enum() {

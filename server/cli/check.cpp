@@ -6,8 +6,8 @@
 #include "server/daemon/settings_reader.hpp"
 #include "server/recording/reading.hpp"
 #include "server/report/machine/junit.hpp"
-#include "server/script/judge.hpp"
 #include "server/script/parser.hpp"
+#include "server/script/protocols.hpp"
 #include "support/files/input_file.hpp"
 #include "support/files/output_file.hpp"
 
@@ -34,10 +34,10 @@ int check(const CheckOptions& options) {
   recording::Reading reading(options.recordings);
   for (const std::string& path : reading.files()) support::OutputFile::refuse_same_file(path, options.junit);
   while (reading.has_more()) {
-    mock::Agent agent = reading.next({{.limits = options.limits, .warmup = script.longest_warmup}});
-    agent.expectations = script::judge_all(script, agent);
-    all.agents.push_back(std::make_shared<const mock::Agent>(std::move(agent)));
+    all.agents.push_back(std::make_shared<const mock::Agent>(
+        reading.next({{.limits = options.limits, .warmup = script.longest_warmup}})));
   }
+  script::judge_snapshot(script, all);
   if (junit) junit->write_whole(report::junit_xml(all));
   support::print(report::checked_text(all, terminal));
   return all.passed() ? support::exit_passed : support::exit_failed;

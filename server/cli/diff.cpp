@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "server/cli/commands.hpp"
@@ -46,6 +48,8 @@ std::vector<compare::Run> read_runs(const std::string& path, const DiffOptions& 
     run.agent =
         reading.next_whole_file({{.limits = options.limits, .listener = options.slower ? &run.times : nullptr}});
   }
+  // The two halves of a process connect in any order.
+  std::ranges::stable_sort(runs, {}, [](const compare::Run& run) { return run.agent.speaks; });
   return runs;
 }
 

@@ -35,6 +35,7 @@ class PacketPrinter : public ingest::PacketObserver {
   void on_broken_stream(std::uint64_t offset, protocol::Bytes rest, const protocol::Problem& problem) override {
     text_ += ingest::dissect_broken(offset, rest, problem);
   }
+  void on_annotation(const std::string& line) override { text_ += line; }
   void flush() { print(std::exchange(text_, {})); }
 
  private:

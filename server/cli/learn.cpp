@@ -22,9 +22,11 @@ int learn(const LearnOptions& options) {
   recording::Reading reading(options.recordings);
   for (const std::string& path : reading.files()) support::OutputFile::refuse_same_file(path, options.output);
   support::OutputFile output(options.output);
-  std::vector<mock::Agent> runs;
+  std::vector<std::shared_ptr<const mock::Agent>> runs;
   while (reading.has_more()) {
-    const mock::Agent& run = runs.emplace_back(reading.next({{options.limits}}));
+    const mock::Agent& run = *runs.emplace_back(std::make_shared<const mock::Agent>(reading.next({{options.limits}})));
+    if (run.metadata.process_name != runs.front()->metadata.process_name && run.speaks == runs.front()->speaks)
+      support::complain(run.source + " is of another program, so only what both have in common is learnt");
     if (run.errors > 0) {
       support::complain(fmt::format("{} is not a good run: it has {}, which dump shows", run.source,
                                     support::counted(run.errors, "error")));

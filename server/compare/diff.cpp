@@ -63,6 +63,15 @@ Figures timeline_figures(const Agent& agent) {
   for (const mock::NamedTiming& layer : agent.timeline.layers_by_name)
     add("layer " + layer.name, layer.timing,
         whole(Kind::layers) && !agent.timeline.incomplete_layers.contains(layer.name), true);
+  if (agent.speaks == mock::Protocol::annotate) {
+    for (const mock::NamedTiming& span : agent.timeline.other_spans)
+      add(fmt::format("{} span {}", span.kind, span.name), span.timing, whole(Kind::spans), true);
+    for (const mock::Marker& marker : agent.annotations.markers)
+      figures[{"marker " + marker.name, "count"}] = {static_cast<long double>(marker.count), false,
+                                                     whole(Kind::markers)};
+    figures[{"unfinished spans", "count"}] = {static_cast<long double>(agent.timeline.unfinished_spans), false,
+                                              whole(Kind::spans)};
+  }
   if (!whole(Kind::layers) || !whole(Kind::layer_list)) figures[{"layers", "list"}] = {0, false, false};
   return figures;
 }

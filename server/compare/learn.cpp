@@ -4,14 +4,17 @@
 #include <cmath>
 #include <list>
 #include <map>
+#include <memory>
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "server/model/counter_identity.hpp"
 #include "server/script/conditions/grammar.hpp"
 #include "server/script/judge.hpp"
 #include "server/script/parser.hpp"
+#include "server/script/protocols.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::compare {
@@ -52,13 +55,16 @@ std::string round_time_up(long double ns) {
 /// Proposes lines, and keeps those that the judge passes on every run.
 class Learner {
  public:
-  explicit Learner(const std::vector<mock::Agent>& runs) : runs_(runs), first_(runs.front()) {
-    for (const mock::Agent& run : runs) judges_.emplace_back(run);
+  /// It learns from the agents of one protocol. Its lines hold beside those of the other too.
+  Learner(const std::vector<std::shared_ptr<const mock::Agent>>& all, const mock::Agent& first, std::uint32_t warmup,
+          Names& written)
+      : all_(all), first_(first), warmup_(warmup), written_(written) {
+    for (const auto& run : all) {
+      if (run->speaks == first.speaks) judges_.emplace_back(*run);
+    }
   }
 
   std::string learn(bool with_times) {
-    text_ = fmt::format("# Learnt by gatord-mock from {} of {}. Delete what is not meant to stay the same.\n",
-                        support::counted(runs_.size(), "run"), quote(first_.metadata.process_name));
     learn_stream();
     learn_directory();
     learn_totals();
@@ -79,7 +85,9 @@ class Learner {
     if (written_.contains(condition)) return true;
     script::Condition parsed = script::parse_condition(condition);
     parsed.warmup = warmup_;
-    if (!std::ranges::all_of(judges_, [&](script::Judge& judge) { return judge.holds(parsed); })) return false;
+    script::Tally tally(parsed);
+    for (const auto& run : all_) tally.add(run);
+    if (!tally.holds()) return false;
     written_.insert(condition);
     write("EXPECT " + condition);
     return true;
@@ -108,7 +116,8 @@ class Learner {
 
   void learn_stream() {
     begin("The stream");
-    if (!expect("gatord accepts")) write("# EXPECT gatord accepts   # It does not accept every run; dump says why.");
+    if (first_.speaks == mock::Protocol::pipe && !expect("gatord accepts"))
+      write("# EXPECT gatord accepts   # It does not accept every run; dump says why.");
     expect("gatord losses == 0");
     expect("warnings == 0");
     expect("unfinished == 0");
@@ -141,7 +150,8 @@ class Learner {
 
   /// One run cannot show whether a total grows with time. That of a counter that never rests is taken to.
   [[nodiscard]] bool may_grow_with_time(const model::CounterFigures& counter) const {
-    return runs_.size() == 1 && counter.min != 0 && counter.names.category != "ArmNN_Runtime" &&
+    return judges_.size() == 1 && first_.speaks == mock::Protocol::pipe && counter.min != 0 &&
+           counter.names.category != "ArmNN_Runtime" &&
            counter.total != static_cast<long double>(first_.timeline.inferences.count);
   }
 
@@ -209,7 +219,10 @@ class Learner {
     if (!all_alike) fix_count("layers \"*\"" + where + " executions");
     if (names.size() <= most_listed) {
       for (const std::string& name : names) {
-        if (!fix("layer " + quote(name) + where + " backend")) fix("layers " + quote(name) + where + " count");
+        const std::string layer = "layer " + quote(name) + where;
+        if (!fix(layer + " backend") && fix("layers " + quote(name) + where + " count") &&
+            expect(layer + " backend != \"\""))
+          write("# The runs do not agree on that layer's backend.");
         if (!all_alike) fix("layer " + quote(name) + where + " executions");
       }
       return;
@@ -225,13 +238,21 @@ class Learner {
     }
   }
 
-  void learn_spans() {
-    begin("Spans");
-    Names names;
-    for (const mock::NamedTiming& span : first_.timeline.other_spans) names.insert(span.name);
-    if (names.size() > most_listed) fix_count("spans \"*\" count");
+  void learn_counts(const std::string& subject, const Names& names) {
+    if (names.size() > most_listed) fix_count(subject + "s \"*\" count");
     for (const std::string& name : names.size() > most_listed ? globs_of(names) : names)
-      fix_count((names.size() > most_listed ? "spans " : "span ") + quote(name) + " count");
+      fix_count(subject + (names.size() > most_listed ? "s " : " ") + quote(name) + " count");
+  }
+
+  void learn_spans() {
+    Names spans;
+    for (const mock::NamedTiming& span : first_.timeline.other_spans) spans.insert(span.name);
+    begin("Spans");
+    learn_counts("span", spans);
+    Names markers;
+    for (const mock::Marker& marker : first_.annotations.markers) markers.insert(marker.name);
+    begin("Markers");
+    learn_counts("marker", markers);
   }
 
   void bound(const std::string& subject) {
@@ -246,15 +267,6 @@ class Learner {
   void learn_times() {
     constexpr double least_share = 0.05;
     begin("Times: at least three times the slowest median that was seen. To find small slowdowns, use diff --slower.");
-    const auto has_several = [](const mock::Agent& run) {
-      return run.timeline.inferences.count > 1 &&
-             std::ranges::all_of(run.timeline.networks,
-                                 [](const mock::Network& network) { return network.inferences.count != 1; });
-    };
-    if (std::ranges::all_of(runs_, has_several)) {
-      write("WARMUP 1");
-      warmup_ = 1;
-    }
     const mock::Timeline& timeline = first_.timeline;
     const bool by_network = timeline.networks.size() > 1 && timeline.networks.size() <= most_listed / 2;
     if (!by_network) bound("inferences");
@@ -270,18 +282,38 @@ class Learner {
       bound((names.size() > most_listed ? "spans " : "span ") + quote(name));
   }
 
-  const std::vector<mock::Agent>& runs_;
+  const std::vector<std::shared_ptr<const mock::Agent>>& all_;
   const mock::Agent& first_;
   std::vector<model::CounterFigures> counters_ = model::counter_figures(first_);
   std::list<script::Judge> judges_;
-  std::uint32_t warmup_ = 0;
-  Names written_;
+  std::uint32_t warmup_;
+  Names& written_;
   std::string heading_;
   std::string text_;
 };
 
 }  // namespace
 
-std::string learn(const std::vector<mock::Agent>& runs, bool with_times) { return Learner(runs).learn(with_times); }
+std::string learn(const std::vector<std::shared_ptr<const mock::Agent>>& runs, bool with_times) {
+  Names programs;
+  for (const auto& run : runs) programs.insert(quote(run->metadata.process_name));
+  std::string text = fmt::format("# Learnt by gatord-mock from {} of {}. Delete what is not meant to stay the same.\n",
+                                 support::counted(runs.size(), "run"), fmt::join(programs, " and "));
+  const auto has_several = [](const auto& run) {
+    return run->speaks != mock::Protocol::pipe ||
+           (run->timeline.inferences.count > 1 &&
+            std::ranges::all_of(run->timeline.networks,
+                                [](const mock::Network& network) { return network.inferences.count != 1; }));
+  };
+  const bool has_warmup = with_times && std::ranges::all_of(runs, has_several) &&
+                          std::ranges::count(runs, mock::Protocol::pipe, &mock::Agent::speaks) > 0;
+  if (has_warmup) text += "\nWARMUP 1\n";
+  Names written;
+  for (const mock::Protocol speaks : {mock::Protocol::pipe, mock::Protocol::annotate}) {
+    if (const auto first = std::ranges::find(runs, speaks, &mock::Agent::speaks); first != runs.end())
+      text += Learner(runs, **first, has_warmup ? 1 : 0, written).learn(with_times);
+  }
+  return text;
+}
 
 }  // namespace gatord::compare

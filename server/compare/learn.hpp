@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,6 @@
 namespace gatord::compare {
 
 /// A command file that holds for each of these runs, of which there is at least one.
-std::string learn(const std::vector<mock::Agent>& runs, bool with_times);
+std::string learn(const std::vector<std::shared_ptr<const mock::Agent>>& runs, bool with_times);
 
 }  // namespace gatord::compare

@@ -17,7 +17,7 @@
 #include "gatord/protocol/packet.hpp"
 #include "server/conform/link.hpp"
 #include "server/conform/transcript.hpp"
-#include "server/ingest/pipe/packet_observer.hpp"
+#include "server/ingest/packet_observer.hpp"
 #include "server/ingest/pipe/reader.hpp"
 #include "server/model/agent_model.hpp"
 #include "support/text/json_writer.hpp"

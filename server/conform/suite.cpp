@@ -30,8 +30,8 @@ class Driver {
       if (result.tried->judge_stream == nullptr) options_.on_result(result);
     }
     end_connection();
-    std::ranges::stable_partition(suite_.results,
-                                  [](const Result& result) { return result.tried->judge_stream == nullptr; });
+    std::stable_partition(suite_.results.begin(), suite_.results.end(),
+                          [](const Result& result) { return result.tried->judge_stream == nullptr; });
     for (const Result& result : suite_.results) {
       if (result.tried->judge_stream != nullptr) options_.on_result(result);
     }

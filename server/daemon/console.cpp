@@ -24,7 +24,8 @@ support::Terminal terminal() { return support::Terminal::of(STDOUT_FILENO); }
 std::size_t weight_of(const Agent& agent) {
   constexpr std::size_t per_row = 256;
   std::size_t weight =
-      sizeof agent + per_row * (agent.series.size() + agent.timeline.layers.size() + agent.findings.size());
+      sizeof agent + per_row * (agent.series.size() + agent.timeline.layers.size() + agent.timeline.other_spans.size() +
+                                agent.annotations.markers.size() + agent.findings.size());
   for (const protocol::Category& category : agent.directory->categories) {
     for (const protocol::Counter& counter : category.counters)
       weight += per_row + counter.name.size() + counter.description.size();
@@ -42,6 +43,9 @@ class PacketEcho : public ingest::PacketObserver {
   }
   void on_broken_stream(std::uint64_t offset, protocol::Bytes rest, const protocol::Problem& problem) override {
     writer_.write(sender() + ingest::dissect_broken(offset, rest, problem));
+  }
+  void on_annotation(const std::string& line) override {
+    if (writer_.has_room()) writer_.write(sender() + line);
   }
   void on_sent(protocol::Bytes bytes, protocol::ByteOrder order) override {
     if (writer_.has_room()) writer_.write(fmt::format("sent to agent {}: {}", id_, ingest::dissect_sent(bytes, order)));

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "gatord/mock/snapshot.hpp"
-#include "server/ingest/pipe/packet_observer.hpp"
+#include "server/ingest/packet_observer.hpp"
 #include "server/model/agent_model.hpp"
 #include "server/net/monitor.hpp"
 #include "server/report/text/text.hpp"

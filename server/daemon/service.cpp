@@ -92,7 +92,10 @@ mock::Options Service::server_options() {
           .history_points = settings_.http.empty() ? 0 : live_history_points,
           .log = [this](Severity severity, const std::string& message) { log_.write(severity, message); },
           .like_gatord = settings_.like_gatord,
-          .keep_recordings = settings_.keep_recordings};
+          .keep_recordings = settings_.keep_recordings,
+          .annotations = settings_.annotations,
+          .annotations_tcp = settings_.annotations_tcp,
+          .annotations_name = settings_.annotations_name};
 }
 
 void Service::request_stop(support::Duration wait) {
@@ -158,6 +161,9 @@ void Service::listen_for_control() {
 
 void Service::announce() {
   log_.write(Severity::note, fmt::format("listening on {}", fmt::join(server_->addresses(), ", ")));
+  if (settings_.annotations || settings_.annotations_tcp)
+    log_.write(Severity::note, "listening for annotations on @" + settings_.annotations_name +
+                                   (settings_.annotations_tcp ? " and ports 8082 and 8083" : ""));
   if (!http_address_.empty()) log_.write(Severity::note, fmt::format("live page at http://{}/", http_address_));
   if (ready_file_) {
     ready_file_->write(support::json_object([this](support::JsonWriter& json) {

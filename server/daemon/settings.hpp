@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gatord/mock/limits.hpp"
+#include "gatord/protocol/annotate/messages.hpp"
 #include "server/report/text/text.hpp"
 
 namespace gatord::daemon {
@@ -16,6 +17,9 @@ struct Settings {
   std::string commands;
   bool gatordmock_syntax = false;
   bool like_gatord = false;
+  bool annotations = false;
+  bool annotations_tcp = false;
+  std::string annotations_name = protocol::annotate::data_socket;
   std::string record;
   std::optional<std::uint64_t> keep_recordings;
   std::string report;

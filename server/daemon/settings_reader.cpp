@@ -57,6 +57,11 @@ std::vector<Option> options_of(Settings& s) {
        [&s](const std::string& text) {
          s.like_gatord = support::choose(text, std::array<std::string_view, 1>{"gatord"}) == 0;
        }},
+      {"--annotations", takes::nothing, "Also listen for Streamline annotations", store(s.annotations)},
+      {"--annotations-tcp", takes::nothing, "The same, on the client's two loopback ports too",
+       store(s.annotations_tcp)},
+      {"--annotations-name", takes::text("NAME"), "Another name for their socket, which only gatord-sim can follow",
+       store(s.annotations_name)},
       {"--record", takes::folder, "Write one recording per agent into this folder", store(s.record)},
       {"--keep-recordings", takes::size, "Delete the oldest finished recordings past this size",
        [&s](const std::string& text) { s.keep_recordings = support::count_option(text, 0, INT64_MAX); }},

@@ -17,7 +17,7 @@
 #include "server/report/page/html.hpp"
 #include "server/report/text/text.hpp"
 #include "support/error.hpp"
-#include "support/files/input_file.hpp"
+#include "support/files/streaming.hpp"
 #include "support/text/text.hpp"
 #include "support/text/units.hpp"
 
@@ -69,14 +69,9 @@ Response recording_of(const mock::Agent& agent) {
   if (std::error_code ignored; !std::filesystem::exists(agent.recording, ignored))
     return error_response(404, fmt::format("the recording of agent {} {}", agent.id,
                                            agent.connected ? "is not written yet" : "was deleted"));
-  const auto file = std::make_shared<support::InputFile>(agent.recording);
-  return {.content_type = "application/octet-stream", .more = [file](std::string& body) {
-            const std::uint64_t left = file->size().value_or(0) - file->offset();
-            const std::string_view part = protocol::as_text(file->peek()).substr(0, left);
-            body += part;
-            file->skip(part.size());
-            return !part.empty();
-          }};
+  if (agent.speaks == mock::Protocol::annotate)
+    return {.content_type = "application/x-tar", .more = support::stream_tar(agent.recording)};
+  return {.content_type = "application/octet-stream", .more = support::stream_file(agent.recording)};
 }
 
 Response check_result(const mock::Snapshot& judged, const support::Terminal& terminal) {
@@ -212,13 +207,13 @@ class Api {
 
   [[nodiscard]] Reply command(const Request& request) const {
     const Body body(request, {"command"}, true);
-    return carry_out(body.text("command"), body.choice());
+    return answer_when_done(server_->begin_wait_on(body.choice(), body.text("command")));
   }
 
   [[nodiscard]] Reply wait(const Request& request) const {
     const Body body(request, {"condition", "timeout"}, true);
     const support::Duration timeout = body.duration("timeout");
-    return carry_out(fmt::format("AWAIT {} WITHIN {}ns", body.text("condition"), timeout.count()), body.choice());
+    return answer_when_done(server_->begin_wait_on(body.choice(), body.text("condition"), timeout));
   }
 
   [[nodiscard]] auto watching(std::function<support::Clock::time_point()> wake_time) const {
@@ -259,8 +254,7 @@ class Api {
             .pace = Pace::slow};
   }
 
-  [[nodiscard]] Reply carry_out(const std::string& line, const mock::Choice& choice) const {
-    mock::MockServer::Wait wait = server_->begin_wait_on(choice, line);
+  [[nodiscard]] Reply answer_when_done(mock::MockServer::Wait wait) const {
     const auto look = [pending = std::move(wait.look)]() -> std::optional<Response> {
       const std::optional<mock::Outcome> outcome = pending();
       if (!outcome) return std::nullopt;

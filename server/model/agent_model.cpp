@@ -22,7 +22,8 @@ AgentModel::AgentModel(const Options& options)
       timeline(options.limits.max_entities, options.warmup, findings, options.listener),
       limits_(options.limits),
       listener_(options.listener),
-      directories_(options.directories) {}
+      directories_(options.directories),
+      history_points_(options.history_points) {}
 
 void AgentModel::set_metadata(protocol::Metadata metadata) {
   metadata_ = std::move(metadata);
@@ -42,14 +43,21 @@ void AgentModel::set_directory(protocol::Directory directory) {
   if (listener_ != nullptr) listener_->on_directory(*descriptions_);
 }
 
+AnnotationFigures& AgentModel::annotations() {
+  if (!annotations_) annotations_ = std::make_unique<AnnotationFigures>(limits_, history_points_, findings, listener_);
+  return *annotations_;
+}
+
 void AgentModel::finish() {
+  if (annotations_) annotations_->finish();
   const auto is_saturated = [](const SeriesState& state) { return state.sum == UINT64_MAX; };
   if (timeline.saturated() || jobs.saturated() || std::ranges::any_of(series.states(), is_saturated))
     findings.add_earlier({protocol::Code::saturated_total, stream.bytes, "total", "2^64 or more", "less"});
 }
 
 std::size_t AgentModel::size() const {
-  return (descriptions_ ? directory()->counters().size() : 0) + series.size() + timeline.size();
+  return (descriptions_ ? directory()->counters().size() : 0) + series.size() + timeline.size() +
+         (annotations_ ? annotations_->size() : 0);
 }
 
 mock::Agent AgentModel::snapshot(Detail detail) const {
@@ -66,7 +74,8 @@ mock::Agent AgentModel::snapshot(Detail detail) const {
                     .gatord = stream.gatord};
   if (descriptions_) agent.directory = directory()->directory();
   findings.describe(agent);
-  if (detail == Detail::overview) return agent;
+  if (annotations_) annotations_->describe(agent, detail != Detail::overview, detail == Detail::all);
+  if (annotations_ || detail == Detail::overview) return agent;
 
   agent.jobs = jobs.snapshot();
   if (descriptions_) {

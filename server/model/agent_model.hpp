@@ -15,6 +15,7 @@
 #include "gatord/protocol/directory_index.hpp"
 #include "gatord/protocol/metadata.hpp"
 #include "gatord/protocol/selection.hpp"
+#include "server/model/annotations/annotation_figures.hpp"
 #include "server/model/counter_identity.hpp"
 #include "server/model/directory_pool.hpp"
 #include "server/model/events.hpp"
@@ -69,6 +70,10 @@ class AgentModel {
   /// For one that differs from the last.
   void set_directory(protocol::Directory directory);
 
+  /// Makes this the model of an annotating process, if it is not yet.
+  AnnotationFigures& annotations();
+  [[nodiscard]] mock::Protocol speaks() const { return annotations_ ? mock::Protocol::annotate : mock::Protocol::pipe; }
+
   /// Judges what only shows at the end.
   void finish();
 
@@ -91,6 +96,8 @@ class AgentModel {
   mock::Limits limits_;
   EventListener* listener_;
   DirectoryPool* directories_;
+  std::size_t history_points_;
+  std::unique_ptr<AnnotationFigures> annotations_;
   std::optional<protocol::Metadata> metadata_;
   std::unique_ptr<CounterDescriptions> descriptions_;
 };

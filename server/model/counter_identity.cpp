@@ -27,21 +27,21 @@ void add_series(CounterFigures& figures, const mock::Series& series) {
     figures.names.counter_class = series.counter_class;
   }
   figures.changed_meaning |= series.units != figures.names.units || series.counter_class != figures.names.counter_class;
-  figures.saturated |= series.raw_sum == UINT64_MAX;
+  const mock::Series::Scaled scaled = series.scaled();
+  figures.saturated |= scaled.saturated;
   figures.samples += series.samples;
-  figures.total += static_cast<long double>(series.raw_sum) * series.multiplier;
-  figures.min = first ? series.min() : std::min<long double>(figures.min, series.min());
-  figures.max = first ? series.max() : std::max<long double>(figures.max, series.max());
+  figures.total += scaled.total;
+  figures.min = first ? scaled.min : std::min(figures.min, scaled.min);
+  figures.max = first ? scaled.max : std::max(figures.max, scaled.max);
   CounterFigures::Stretch& stretch = figures.stretch_by_core[series.core];
   const bool is_delta = series.counter_class == protocol::CounterClass::delta;
   stretch.gaps += series.samples - 1;
   stretch.ns += static_cast<long double>(series.last_timestamp_ns - series.first_timestamp_ns);
-  stretch.change +=
-      (static_cast<long double>(is_delta ? series.raw_sum : series.raw_last) - series.raw_first) * series.multiplier;
+  stretch.change += (is_delta ? scaled.total : scaled.last) - scaled.first;
   figures.time_went_back |= series.last_timestamp_ns < series.first_timestamp_ns;
   if (series.last_capture < figures.names.last_capture) return;
   figures.names.last_capture = series.last_capture;
-  figures.last = series.last();
+  figures.last = scaled.last;
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -19,7 +20,7 @@ struct Capture {
 
 /// A span that counts in the figures.
 struct Span {
-  enum class Kind : std::uint8_t { inference, layer, other };
+  enum class Kind : std::uint8_t { inference, layer, other, channel, job, activity };
   Kind kind;
   std::string_view name;
   std::string_view backend{};
@@ -29,7 +30,13 @@ struct Span {
   std::uint64_t end_ns = 0;
   std::uint32_t position = 0;   ///< Of a layer in its network.
   std::uint64_t inference = 0;  ///< Which of the network's it is, or belongs to, from 1.
+  std::string_view track{};     ///< For the kinds of an annotating process: where it belongs.
 };
+
+inline std::string_view name_of(Span::Kind kind) {
+  constexpr std::array<std::string_view, 6> names{"inference", "layer", "other", "channel", "job", "activity"};
+  return names.at(static_cast<std::size_t>(kind));
+}
 
 /// Hears the details that the model folds into statistics and forgets. Having one turns the fast paths off.
 /// The arguments are valid during the call.
@@ -42,6 +49,9 @@ class EventListener {
   /// Every UID of the capture is in the directory.
   virtual void on_capture(const Capture& /*capture*/) {}
   virtual void on_span(const Span& /*span*/) {}
+  /// For an annotating process. The series has its names, and no figures.
+  virtual void on_value(const mock::Series& /*series*/, std::uint64_t /*timestamp_ns*/, std::int64_t /*raw*/) {}
+  virtual void on_marker(std::string_view /*name*/, std::uint64_t /*thread*/, std::uint64_t /*timestamp_ns*/) {}
 };
 
 }  // namespace gatord::model

@@ -34,7 +34,9 @@ std::size_t named_timing(const mock::NamedTiming& named) {
 }  // namespace
 
 std::size_t memory_of(const mock::Series& series) {
-  return sizeof series + series.history.capacity() * sizeof(mock::HistoryPoint) +
+  return sizeof series +
+         (series.signed_values ? series.signed_values->history.capacity() * sizeof(mock::SignedValues::Point) : 0) +
+         series.history.capacity() * sizeof(mock::HistoryPoint) +
          on_heap(series.name, series.category, series.units, series.device, series.counter_set, series.qualifier);
 }
 
@@ -67,6 +69,8 @@ std::size_t memory_of(const mock::Agent& agent) {
              timeline.layers,
              [](const mock::Layer& layer) { return on_heap(layer.name, layer.backend) + behind(layer.executions); }) +
          all_of(timeline.layers_by_name, named_timing) + all_of(timeline.other_spans, named_timing) +
+         all_of(agent.annotations.markers, its_name) +
+         all_of(agent.annotations.visuals, [](const mock::Visual& visual) { return on_heap(visual.text); }) +
          timeline.incomplete_layers.size() * per_incomplete_layer +
          all_of(agent.findings,
                 [](const mock::Finding& finding) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "server/model/counter_identity.hpp"
+#include "server/model/history.hpp"
 #include "server/model/memory.hpp"
 
 namespace gatord::model {
@@ -96,19 +97,12 @@ std::uint64_t SeriesTable::batch_limit(std::uint32_t position) const {
   return std::min(largest_batch, per_point - (has_room ? points.back().samples : 0));
 }
 
-/// A full history joins its points in pairs, so it always spans the whole run and keeps every peak.
 void SeriesTable::add_to_history(std::uint32_t position, const Totals& totals, const Batch& batch) {
   const HistoryPoint point{batch.last_timestamp_ns, batch.captures, totals.sum, totals.min, totals.max};
   auto& [history, samples_per_point] = histories_[position];
   if (!history.empty() && history.back().samples < samples_per_point) return merge(history.back(), point);
   if (history.size() >= points_) {
-    for (std::size_t i = 0; i < history.size(); ++i) {
-      if (i % 2 == 0)
-        history[i / 2] = history[i];
-      else
-        merge(history[i / 2], history[i]);
-    }
-    history.resize((history.size() + 1) / 2);
+    halve(history, merge);
     samples_per_point *= 2;
   }
   history.push_back(point);

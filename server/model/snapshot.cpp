@@ -18,9 +18,24 @@ using support::printable;
 
 std::string Series::label() const { return qualifier.empty() ? name : fmt::format("{} ({})", name, qualifier); }
 
+Series::Scaled Series::scaled() const {
+  if (const auto& raw = signed_values) {
+    const auto scale = [&](std::int64_t value) { return static_cast<long double>(value) / raw->modifier; };
+    return {scale(raw->sum), scale(raw->min), scale(raw->max), scale(raw->first), scale(raw->last), raw->saturated};
+  }
+  const auto scale = [this](std::uint32_t value) -> long double { return value * multiplier; };
+  // A negative multiplier makes the raw maximum the minimum.
+  return {static_cast<long double>(raw_sum) * multiplier,
+          scale(multiplier > 0 ? raw_min : raw_max),
+          scale(multiplier > 0 ? raw_max : raw_min),
+          scale(raw_first),
+          scale(raw_last),
+          raw_sum == UINT64_MAX};
+}
+
 std::string_view name_of(Gap::Figures figures) {
-  constexpr std::array names{"counters", "counter totals",     "inferences", "inference times",
-                             "layers",   "the list of layers", "spans",      "jobs"};
+  constexpr std::array names{"counters",           "counter totals", "inferences", "inference times", "layers",
+                             "the list of layers", "spans",          "jobs",       "markers"};
   return names.at(static_cast<std::size_t>(figures));
 }
 
@@ -97,7 +112,7 @@ std::string Choice::text() const {
 }
 
 bool Snapshot::passed() const {
-  return agents.size() + agents_dropped > 0 && failed_agents_dropped == 0 && agents_lost == 0 &&
+  return agents.size() + agents_dropped > 0 && failed_agents_dropped == 0 && agents_lost == 0 && unjudged.empty() &&
          std::ranges::all_of(agents, &Agent::passed);
 }
 

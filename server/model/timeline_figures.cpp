@@ -152,13 +152,13 @@ void TimelineFigures::add_other_span(std::string_view name, const Interval& inte
     // The last part of the table is kept for the names without numbers.
     const bool whole = fits(spans_size_, {1, name.size()}, limit_ - limit_ / 8);
     const std::string key = whole ? std::string(name) : support::without_numbers(name);
-    names_folded_ |= !whole;
     if (!whole && !other_spans_.contains(key) && !fits(spans_size_, {1, key.size()}, limit_))
       return findings_.add_timeline_limit("names of other spans", "one more", fmt::format("at most {}", limit_),
                                           {Findings::Figures::spans});
     entry = other_spans_.try_emplace(key).first;
+    entry->second.folded |= key != name;
   }
-  entry->second.add(interval.end_ns - interval.start_ns);
+  entry->second.durations.add(interval.end_ns - interval.start_ns);
   if (listener_ != nullptr) tell({Span::Kind::other, entry->first}, interval);
 }
 
@@ -181,7 +181,11 @@ void TimelineFigures::tell(Span span, const Interval& interval) const {
   listener_->on_span(span);
 }
 
-bool TimelineFigures::is_input_or_output(const Layer& layer) const {
+bool TimelineFigures::is_input_or_output(const Layer& layer, bool acts_as_armnn) const {
+  // Another SDK may make workloads late for any layer, and one that is taken for an input could hide a fallback.
+  const bool is_at_an_end =
+      layer.network != 0 && (layer.position == 1 || layer.position == layers_of(layer.network).size());
+  if (!acts_as_armnn && !(is_at_an_end && layer.executions.count() > 1)) return false;
   // The first workload of a reload goes with the copy that is folded away.
   const std::uint64_t reloads = layer.network == 0 ? 0 : networks_[layer.network - 1].loads - 1;
   return !layer.has_own_workload && layer.passing_workloads > 0 &&
@@ -200,7 +204,7 @@ std::string_view TimelineFigures::backend_name(Index backend) const {
 
 bool TimelineFigures::saturated() const {
   return all_inferences().saturated() || std::ranges::any_of(layers_, &Durations::saturated, &Layer::executions) ||
-         std::ranges::any_of(other_spans_, [](const auto& entry) { return entry.second.saturated(); });
+         std::ranges::any_of(other_spans_, [](const auto& entry) { return entry.second.durations.saturated(); });
 }
 
 void TimelineFigures::describe(mock::Agent& agent) const {
@@ -212,9 +216,9 @@ void TimelineFigures::describe(mock::Agent& agent) const {
   }
   timeline.unfinished_spans = unfinished_;
   timeline.unattributed_executions = unattributed_;
-  timeline.layers = describe_layers();
+  timeline.layers = describe_layers(!agent.release.empty() ||
+                                    agent.metadata.software_version.starts_with(protocol::simulator_software));
   timeline.open_spans = count_open_spans ? count_open_spans() : 0;
-  timeline.span_names_folded = names_folded_;
   std::multimap<std::string, const mock::Timing*> named;
   std::multimap<std::string, const mock::Timing*> unnamed;
   for (std::size_t i = 0; i < layers_.size(); ++i) {
@@ -231,13 +235,14 @@ void TimelineFigures::describe(mock::Agent& agent) const {
   std::ranges::stable_sort(timeline.layers, {}, [](const mock::Layer& layer) {
     return std::pair(layer.network, ~layer.executions.total_ns);
   });
-  for (const auto& [name, durations] : other_spans_) timeline.other_spans.push_back({name, durations.timing()});
+  for (const auto& [name, spans] : other_spans_)
+    timeline.other_spans.push_back({name, spans.durations.timing(), {}, spans.folded});
   if (waiting_)
     agent.gaps.push_back(
         {mock::Gap::Figures::layer_list, "some executions still wait for the description of their layers"});
 }
 
-std::vector<mock::Layer> TimelineFigures::describe_layers() const {
+std::vector<mock::Layer> TimelineFigures::describe_layers(bool acts_as_armnn) const {
   // Every row repeats its backend's name, which would make one long name cost a lot.
   constexpr std::size_t longest_backend = 128;
   std::vector<mock::Layer> layers;
@@ -248,7 +253,8 @@ std::vector<mock::Layer> TimelineFigures::describe_layers() const {
     for (const Index more : layer.more_backends) backends.emplace_back(backend_name(more).substr(0, longest_backend));
     layers.push_back({layer.network, shown_name(layer), fmt::to_string(fmt::join(backends, "+")),
                       layer.executions.timing(), 0, layer.position,
-                      backends.size() > 1 ? backends : std::vector<std::string>(), is_input_or_output(layer)});
+                      backends.size() > 1 ? backends : std::vector<std::string>(),
+                      is_input_or_output(layer, acts_as_armnn)});
     network_totals[layer.network] += static_cast<double>(layers.back().executions.total_ns);
   }
   for (mock::Layer& layer : layers) {

@@ -125,6 +125,10 @@ class TimelineFigures {
     bool has_own_workload = false;
     std::uint64_t passing_workloads = 0;
   };
+  struct OtherSpans {
+    Durations durations;
+    bool folded = false;
+  };
   struct Size {
     std::size_t items = 0;
     std::size_t bytes = 0;
@@ -141,8 +145,8 @@ class TimelineFigures {
   }
   void tell(Span span, const Interval& interval) const;
   [[nodiscard]] std::string_view backend_name(Index backend) const;
-  [[nodiscard]] std::vector<mock::Layer> describe_layers() const;
-  [[nodiscard]] bool is_input_or_output(const Layer& layer) const;
+  [[nodiscard]] std::vector<mock::Layer> describe_layers(bool acts_as_armnn) const;
+  [[nodiscard]] bool is_input_or_output(const Layer& layer, bool acts_as_armnn) const;
   [[nodiscard]] Durations all_inferences() const;
   [[nodiscard]] std::string doubt_of(const Layer& layer) const;
 
@@ -156,14 +160,13 @@ class TimelineFigures {
   std::uint64_t unattributed_ = 0;
   bool asynchronous_ = false;
   bool waiting_ = false;
-  bool names_folded_ = false;
   std::uint64_t inference_count_ = 0;
   Durations inferences_of_no_network_;
   std::vector<Network> networks_;
   std::vector<Layer> layers_;
   std::map<std::string, Index, std::less<>> backends_;
   std::vector<std::string_view> backend_names_;
-  std::map<std::string, Durations, std::less<>> other_spans_;
+  std::map<std::string, OtherSpans, std::less<>> other_spans_;
 };
 
 }  // namespace gatord::model

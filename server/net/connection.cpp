@@ -19,7 +19,6 @@ namespace gatord::net {
 namespace asio = boost::asio;
 using namespace std::chrono_literals;
 using support::Clock;
-using Ending = ingest::PipeReader::Ending;
 
 namespace {
 
@@ -28,9 +27,9 @@ constexpr support::Duration short_time = 500us;
 
 }  // namespace
 
-Connection::Connection(Hub& hub, sockets::Socket socket, std::shared_ptr<Session> session)
+Connection::Connection(Hub& hub, sockets::Socket socket, std::shared_ptr<Feed> feed)
     : hub_(hub),
-      session_(std::move(session)),
+      feed_(std::move(feed)),
       socket_(std::move(socket)),
       descriptor_(socket_.native_handle()),
       protocol_(socket_.local_endpoint().protocol()),
@@ -57,10 +56,10 @@ void Connection::step() {
   const script::Time now = Clock::now();
   // The time of a quiet turn says nothing: it is long only if the system ran something else in the middle of it.
   const bool takes_too_much = !is_quiet() && (last_.spent > short_time || hub_.is_busy(now));
-  if (session_->id() != 0 && (takes_too_much || last_.large_packet || last_.large_model)) return go_away();
+  if (feed_->id() != 0 && (takes_too_much || last_.large_packet || last_.large_model)) return go_away();
 
-  const std::shared_ptr<Session> session = session_;
-  std::unique_lock lock(session->mutex(), std::try_to_lock);
+  const std::shared_ptr<Feed> feed = feed_;
+  std::unique_lock lock(feed->mutex(), std::try_to_lock);
   // Someone is taking a snapshot.
   if (!lock) return wake_at(now + 200us);
   Turn turn = take_turn(hub_.read_buffer(), now);
@@ -72,21 +71,26 @@ void Connection::step() {
 
 Connection::Turn Connection::take_turn(std::span<std::uint8_t> buffer, script::Time now) {
   Turn turn;
-  if (!session_->pause(now)) {
+  const bool reads_piecemeal = feed_->id() == 0 && feed_->reads_handshake_alone();
+  if (reads_piecemeal) buffer = buffer.first(feed_->handshake_bytes_wanted());
+  if (!feed_->pause(now)) {
     const ssize_t size = ::recv(descriptor_, buffer.data(), buffer.size(), MSG_DONTWAIT);
     // A reset comes only after all that the peer sent, so it is an end like any other.
     if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
-      return {.read = Turn::end, .output = session_->take_output()};
+      return {.read = Turn::end, .output = feed_->take_output()};
     turn.bytes = static_cast<std::size_t>(std::max<ssize_t>(size, 0));
-    turn.read = size < 0 ? Turn::nothing : turn.bytes >= Connection::short_read ? Turn::more_waits : Turn::some;
+    turn.read = size < 0                                                  ? Turn::nothing
+                : turn.bytes >= Connection::short_read || reads_piecemeal ? Turn::more_waits
+                                                                          : Turn::some;
     receive(buffer.first(turn.bytes));
   } else {
     turn.paused = true;
   }
-  turn.output = session_->advance(now);
-  turn.wake = std::min(session_->wake_time(), turn.paused ? session_->pause(now).value_or(now) : script::Time::max());
-  turn.large_packet = session_->reader().current_packet_size() > short_read;
-  turn.large_model = session_->is_large();
+  Feed::Progress progress = feed_->advance(now, short_read);
+  turn.output = std::move(progress.output);
+  turn.wake = std::min(progress.wake, turn.paused ? feed_->pause(now).value_or(now) : script::Time::max());
+  turn.large_packet = progress.large_packet;
+  turn.large_model = progress.large_model;
   turn.spent = Clock::now() - now;
   return turn;
 }
@@ -94,14 +98,14 @@ Connection::Turn Connection::take_turn(std::span<std::uint8_t> buffer, script::T
 void Connection::receive(protocol::Bytes bytes) {
   hub_.roster().count_bytes(bytes.size());
   // Until the handshake, in small steps: all that follows it then belongs to an agent that has its id.
-  while (session_->id() == 0 && !bytes.empty()) {
-    const protocol::Bytes part = bytes.first(std::min<std::size_t>(bytes.size(), session_->reader().bytes_wanted()));
-    session_->receive(part);
+  while (feed_->id() == 0 && !bytes.empty()) {
+    const protocol::Bytes part = bytes.first(std::min(bytes.size(), feed_->handshake_bytes_wanted()));
+    feed_->receive(part);
     bytes = bytes.subspan(part.size());
-    if (session_->reader().handshake_failed()) return reject(session_->model().findings.list().front().message());
-    if (session_->model().metadata() != nullptr && !hub_.admit(*this)) return;
+    if (feed_->handshake() == Feed::Handshake::failed) return reject(feed_->handshake_fault());
+    if (feed_->handshake() == Feed::Handshake::done && !hub_.admit(*this)) return;
   }
-  session_->receive(bytes);
+  feed_->receive(bytes);
 }
 
 void Connection::go_away() {
@@ -128,13 +132,13 @@ Connection::Turn Connection::work_away() {
   support::Duration spent{};
   std::uint64_t bytes = 0;
   for (script::Time now = began;; now = Clock::now()) {
-    std::unique_lock lock(session_->mutex());
+    std::unique_lock lock(feed_->mutex());
     Turn turn = take_turn(buffer->bytes, now);
     lock.unlock();
     hub_.changes().announce();
     turn.spent = spent += turn.spent;
     turn.bytes = bytes += turn.bytes;
-    const bool may_stay = turn.read != Turn::end && !turn.paused && turn.output.empty() && !session_->closing() &&
+    const bool may_stay = turn.read != Turn::end && !turn.paused && turn.output.empty() && !feed_->closing() &&
                           now < began + 20ms && !hub_.decoders().has_waiting();
     pollfd input{descriptor_, POLLIN, 0};
     if (!may_stay || bytes < short_read || ::poll(&input, 1, 1) <= 0) return turn;
@@ -146,7 +150,7 @@ void Connection::conclude(Turn turn) {
   // Also at the end: a peer that has closed only its own direction still gets what was promised.
   protocol::Writer(queued_).bytes(std::exchange(turn.output, {}));
   write_queued();
-  if (turn.read == Turn::end) return end(Ending::by_agent);
+  if (turn.read == Turn::end) return end(false);
   hub_.changes().announce();
   if (last_.read == Turn::more_waits) turn.spent += last_.spent;
   last_ = turn;
@@ -154,17 +158,17 @@ void Connection::conclude(Turn turn) {
 
   const script::Time now = Clock::now();
   if (turn.bytes >= short_read) last_large_read_ = now;
-  if (session_->closing()) drain_and_close({});
-  if (bytes_to_drain_ && is_drained(turn, now)) return end(Ending::by_server);
-  if (session_->id() == 0 && now >= handshake_by_ && turn.read != Turn::more_waits) {
-    return reject("no stream metadata within " +
+  if (feed_->closing()) drain_and_close({});
+  if (bytes_to_drain_ && is_drained(turn, now)) return end(true);
+  if (feed_->id() == 0 && now >= handshake_by_ && turn.read != Turn::more_waits) {
+    return reject("no " + feed_->handshake_fault() + " within " +
                   support::format_duration(hub_.context().options.limits.handshake_timeout));
   }
 
   if (std::exchange(wanted_back_, false) || turn.read == Turn::more_waits || (close_by_ && turn.read == Turn::some))
     return schedule();
   if (!turn.paused) wake_when_readable();
-  wake_at(session_->id() == 0 ? handshake_by_ : turn.wake);
+  wake_at(feed_->id() == 0 ? handshake_by_ : turn.wake);
 }
 
 bool Connection::is_drained(const Turn& turn, script::Time now) {
@@ -207,7 +211,7 @@ void Connection::write_queued() {
       socket_, asio::buffer(writing_),
       [](sockets::ErrorCode error, std::size_t /*written*/) { return error ? 0 : SIZE_MAX; },
       [self = shared_from_this()](sockets::ErrorCode /*error*/, std::size_t /*written*/) {
-        if (self->session_) self->session_->count_sent(self->writing_.size());
+        if (self->feed_) self->feed_->count_sent(self->writing_.size());
         self->writing_ = protocol::Buffer();
         self->write_queued();
       });
@@ -215,7 +219,7 @@ void Connection::write_queued() {
 
 void Connection::drain_and_close(support::Duration grace) {
   if (close_by_ || !open()) return;
-  session_->begin_closing();
+  feed_->begin_closing();
   close_by_ = Clock::now() + grace;
   expects_bytes_in_transit_ = grace > 0s && protocol_.family() != AF_UNIX;
   schedule();
@@ -224,8 +228,8 @@ void Connection::drain_and_close(support::Duration grace) {
 void Connection::evict(const std::string& reason) {
   // Its metadata may lie unread.
   do step();
-  while (open() && session_->id() == 0 && last_.read == Turn::more_waits);
-  if (open() && session_->id() == 0) reject(reason);
+  while (open() && feed_->id() == 0 && last_.read == Turn::more_waits);
+  if (open() && feed_->id() == 0) reject(reason);
 }
 
 void Connection::reject(const std::string& reason) {
@@ -235,14 +239,13 @@ void Connection::reject(const std::string& reason) {
   hub_.reject(*this, reason);
 }
 
-void Connection::end(Ending ending) {
-  if (session_->id() == 0)
-    return reject(
-        fmt::format("the stream ended after {} bytes, without stream metadata", session_->model().stream.bytes));
-  session_->begin_closing();
+void Connection::end(bool by_server) {
+  if (feed_->id() == 0)
+    return reject(fmt::format("the stream ended after {} bytes, without {}", feed_->bytes(), feed_->handshake_fault()));
+  feed_->begin_closing();
   socket_.cancel();
   timer_.cancel();
-  hub_.depart(std::move(session_), ending, std::move(socket_), last_.large_model);
+  hub_.depart(std::move(feed_), by_server, std::move(socket_), last_.large_model);
 }
 
 }  // namespace gatord::net

@@ -8,8 +8,7 @@
 #include <string>
 
 #include "gatord/protocol/bytes.hpp"
-#include "server/ingest/pipe/reader.hpp"
-#include "server/net/session.hpp"
+#include "server/net/feed.hpp"
 #include "server/script/runner.hpp"
 #include "support/sockets/socket.hpp"
 #include "support/text/units.hpp"
@@ -18,7 +17,7 @@ namespace gatord::net {
 
 class Hub;
 
-/// Moves bytes between one socket and its session, in turns. A turn reads once, runs the command file, and sends.
+/// Moves bytes between one socket and its feed, in turns. A turn reads once, runs the command file, and sends.
 ///
 /// The hub's thread takes only turns that are sure to be short. A connection that floods, is in the middle of a large
 /// packet or has a large model takes its turns *away*, on a decoding thread, and comes back when they are short again.
@@ -31,7 +30,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// The most that a turn on the hub's thread reads. It holds any packet of Arm NN.
   static constexpr std::size_t short_read = 8U << 10;
 
-  Connection(Hub& hub, sockets::Socket socket, std::shared_ptr<Session> session);
+  Connection(Hub& hub, sockets::Socket socket, std::shared_ptr<Feed> feed);
 
   /// Asks for a turn.
   void schedule();
@@ -45,9 +44,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// The same, unless it turns out to have become one.
   void evict(const std::string& reason);
 
-  [[nodiscard]] std::uint32_t peer_process() const { return sockets::peer_process(descriptor_); }
-  /// Null once the agent has left.
-  [[nodiscard]] const std::shared_ptr<Session>& session() const { return session_; }
+  [[nodiscard]] std::uint32_t peer_process() const { return peer_process_; }
+  /// Null once the connection has ended.
+  [[nodiscard]] const std::shared_ptr<Feed>& feed() const { return feed_; }
 
  private:
   struct Turn {
@@ -63,7 +62,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   [[nodiscard]] bool open() const { return away_ || socket_.is_open(); }
   [[nodiscard]] bool is_quiet() const { return last_read_size_ <= 512; }
-  /// Needs the session's lock.
+  /// Needs the feed's lock.
   Turn take_turn(std::span<std::uint8_t> buffer, script::Time now);
   void receive(protocol::Bytes bytes);
   void go_away();
@@ -74,12 +73,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void wake_when_readable();
   void wake_at(script::Time time);
   void write_queued();
-  void end(ingest::PipeReader::Ending ending);
+  void end(bool by_server);
 
   Hub& hub_;
-  std::shared_ptr<Session> session_;
+  std::shared_ptr<Feed> feed_;
   sockets::Socket socket_;
   int descriptor_;  ///< For reading, which any thread may do.
+  std::uint32_t peer_process_ = sockets::peer_process(descriptor_);
   sockets::Socket::protocol_type protocol_;
   sockets::Timer timer_;
   script::Time timer_set_for_ = script::Time::max();

@@ -20,15 +20,20 @@ void DepartedPeers::drop_history(Entry& entry) {
 void DepartedPeers::note_dropped(const mock::Agent& agent) {
   constexpr std::size_t longest_name = 64;
   ++totals_.agents_dropped;
-  if (!agent.passed()) ++totals_.failed_agents_dropped;
+  const bool passed =
+      agent.errors == 0 && std::ranges::all_of(agent.expectations, [&](const mock::Expectation& result) {
+        return result.passed || subjects_.excuses(agent, result);
+      });
+  if (!passed) ++totals_.failed_agents_dropped;
   if (!agent.gatord.accepts) ++totals_.gatord_refusals_dropped;
   if (dropped_.size() == most_dropped) dropped_.pop_front();
-  dropped_.push_back(
-      {agent.id, agent.metadata.pid, agent.passed(), agent.metadata.process_name.substr(0, longest_name)});
+  dropped_.push_back({agent.id, agent.metadata.pid, passed, agent.metadata.process_name.substr(0, longest_name)});
 }
 
 std::vector<std::shared_ptr<const mock::Agent>> DepartedPeers::add(Entry entry) {
   memory_ += entry.memory + (directory_users_[entry.agent->directory.get()]++ == 0 ? entry.directory_memory : 0);
+  protocols_.insert(entry.agent->speaks);
+  subjects_.add(*entry.agent);
   entries_.push_back(std::move(entry));
   if (entries_.size() > agents_with_history) drop_history(entries_[entries_.size() - 1 - agents_with_history]);
 
@@ -66,6 +71,12 @@ void DepartedPeers::replace(std::shared_ptr<const mock::Agent> agent) {
 std::shared_ptr<const mock::Agent> DepartedPeers::find(std::optional<mock::AgentId> id) const {
   const auto found = std::find_if(entries_.rbegin(), entries_.rend(),
                                   [id](const Entry& entry) { return id.value_or(entry.id) == entry.id; });
+  return found == entries_.rend() ? nullptr : found->agent;
+}
+
+std::shared_ptr<const mock::Agent> DepartedPeers::last_of(mock::Protocol speaks) const {
+  const auto found = std::find_if(entries_.rbegin(), entries_.rend(),
+                                  [speaks](const Entry& entry) { return entry.agent->speaks == speaks; });
   return found == entries_.rend() ? nullptr : found->agent;
 }
 

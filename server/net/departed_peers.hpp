@@ -6,10 +6,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
+#include "server/script/protocols.hpp"
 
 namespace gatord::net {
 
@@ -39,6 +41,10 @@ class DepartedPeers {
 
   /// That agent, or else the one that left last. Null if there is none.
   [[nodiscard]] std::shared_ptr<const mock::Agent> find(std::optional<mock::AgentId> id) const;
+  [[nodiscard]] std::shared_ptr<const mock::Agent> last_of(mock::Protocol speaks) const;
+  /// These two include the agents that were dropped.
+  [[nodiscard]] const std::set<mock::Protocol>& protocols() const { return protocols_; }
+  [[nodiscard]] const script::SubjectsSeen& subjects() const { return subjects_; }
   [[nodiscard]] std::uint64_t count() const { return totals_.agents_dropped + entries_.size(); }
 
   /// With the agents in the order in which they left.
@@ -61,6 +67,8 @@ class DepartedPeers {
   std::uint64_t most_memory_;
   std::deque<Entry> entries_;
   std::deque<Dropped> dropped_;
+  std::set<mock::Protocol> protocols_;
+  script::SubjectsSeen subjects_;
   std::map<const protocol::Directory*, std::size_t> directory_users_;
   std::uint64_t memory_ = 0;
   mock::Snapshot totals_;

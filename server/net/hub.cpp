@@ -5,6 +5,8 @@
 #include <boost/asio/post.hpp>
 #include <fmt/format.h>
 
+#include "server/net/pipe_feed.hpp"
+#include "server/net/thread_feed.hpp"
 #include "support/error.hpp"
 
 namespace gatord::net {
@@ -14,6 +16,7 @@ using protocol::Severity;
 
 /// How long a stop keeps reading from an agent that keeps sending.
 constexpr support::Duration drain_grace = std::chrono::milliseconds(500);
+constexpr std::size_t accept_batch = 256;
 /// How long the line is served before the sockets are looked at again.
 constexpr support::Duration line_slice = std::chrono::microseconds(100);
 
@@ -36,16 +39,36 @@ Hub::Hub(mock::Options options, Monitor* monitor)
   }
   if (given.listen.empty()) throw support::Error("there is no address to listen on");
   const sockets::Listener::Handlers handlers{
-      std::bind_front(&Hub::accept, this), [this](sockets::ErrorCode error) {
+      std::bind_front(&Hub::accept, this, mock::Protocol::pipe), [this](sockets::ErrorCode error) {
         context_.log(Severity::error,
                      "cannot accept connections: " + error.message() +
                          ". They wait until others close; `ulimit -n` sets the limit on file descriptors.");
       }};
   for (const std::string& address : given.listen)
     addresses_.push_back(listeners_.emplace_back(io_, sockets::Address(address), handlers).address());
+  if (given.annotations || given.annotations_tcp) listen_for_annotations(handlers.on_error);
 }
 
-void Hub::accept(sockets::Socket socket, std::string peer) {
+void Hub::listen_for_annotations(const std::function<void(sockets::ErrorCode)>& on_error) {
+  namespace annotate = protocol::annotate;
+  using sockets::Address;
+  const sockets::Listener::Handlers threads{std::bind_front(&Hub::accept, this, mock::Protocol::annotate), on_error};
+  const sockets::Listener::Handlers parents{[this](sockets::Socket socket, const std::string& /*peer*/) {
+                                              if (!stopping_) processes_.add_parent(std::move(socket));
+                                            },
+                                            on_error};
+  // A client captures as soon as its parent connection is made, so the data socket comes first.
+  const std::string& name = context_.options.annotations_name;
+  annotation_listeners_.emplace_back(io_, Address::unpadded(name), threads);
+  annotation_listeners_.emplace_back(io_, Address::unpadded(name + annotate::parent_suffix), parents);
+  if (!context_.options.annotations_tcp) return;
+  annotation_listeners_.emplace_back(io_, Address(annotate::data_port), threads);
+  annotation_listeners_.emplace_back(io_, Address(annotate::parent_port), parents);
+}
+
+bool Hub::has_room_for_history() const { return agent_count() + pending_.size() < DepartedPeers::agents_with_history; }
+
+void Hub::accept(mock::Protocol speaks, sockets::Socket socket, const std::string& peer) {
   // Silent peers must not keep an agent out, so the one that has waited longest makes way.
   constexpr std::size_t fewest_pending = 1024;
   const mock::Limits& limits = context_.options.limits;
@@ -53,32 +76,55 @@ void Hub::accept(sockets::Socket socket, std::string peer) {
     std::shared_ptr(pending_.front())->evict("too many peers are waiting without a handshake");
   }
   sockets::detect_vanished_peer(socket, limits.peer_timeout);
-  const bool keep_history = agents_.size() + pending_.size() < DepartedPeers::agents_with_history;
-  const auto connection = std::make_shared<Connection>(
-      *this, std::move(socket), std::make_shared<Session>(context_, std::move(peer), keep_history));
+  std::shared_ptr<Feed> feed;
+  if (speaks == mock::Protocol::pipe)
+    feed = std::make_shared<PipeFeed>(context_, peer, has_room_for_history());
+  else
+    feed = std::make_shared<ThreadFeed>(context_, peer);
+  const auto connection = std::make_shared<Connection>(*this, std::move(socket), std::move(feed));
+  if (speaks == mock::Protocol::annotate) greeting_peers_.insert(connection->peer_process());
   pending_positions_[connection.get()] = pending_.insert(pending_.end(), connection);
   connection->schedule();
   if (stopping_) connection->drain_and_close(drain_grace);
 }
 
+void Hub::forget_pending(Connection& connection) {
+  if (connection.feed()->reads_handshake_alone()) {
+    greeting_peers_.erase(greeting_peers_.find(connection.peer_process()));
+    if (processes_.has_idle()) post(io_, [this] { settle_processes(); });
+  }
+  pending_.erase(pending_positions_.extract(&connection).mapped());
+}
+
 bool Hub::admit(Connection& connection) {
-  if (const std::size_t limit = context_.options.limits.max_agents; agents_.size() >= limit) {
+  const std::uint32_t peer = connection.peer_process();
+  auto* thread = dynamic_cast<ThreadFeed*>(connection.feed().get());
+  const AnnotatingProcesses::Key key =
+      thread != nullptr ? processes_.key_of(*thread, peer) : AnnotatingProcesses::Key();
+  const bool is_new = thread == nullptr || !processes_.knows(key);
+  if (const std::size_t limit = context_.options.limits.max_agents; is_new && agent_count() >= limit) {
     connection.reject(fmt::format("the limit of {} agents at once is reached (--max-agents)", limit));
     return false;
   }
-  agents_[++last_id_] = connection.shared_from_this();
-  pending_.erase(pending_positions_.extract(&connection).mapped());
-  connection.session()->admit(last_id_, connection.peer_process());
-  roster_.add(connection.session());
+  if (thread != nullptr) {
+    threads_[thread] = connection.shared_from_this();
+    if (is_new) roster_.add(processes_.add(key, *thread, peer, ++last_id_, has_room_for_history()));
+    processes_.join(key, *thread);
+  } else {
+    agents_[++last_id_] = connection.shared_from_this();
+    dynamic_cast<PipeFeed&>(*connection.feed()).admit(last_id_, peer);
+    roster_.add(connection.feed()->session());
+  }
+  forget_pending(connection);
   return true;
 }
 
 void Hub::reject(Connection& connection, const std::string& reason) {
-  const Session& session = *connection.session();
-  context_.log(Severity::warning, fmt::format("rejected {}: {}", session.peer(), reason));
-  roster_.reject({session.peer(), reason, session.reader().began_as_agent()});
+  const Feed& feed = *connection.feed();
+  context_.log(Severity::warning, fmt::format("rejected {}: {}", feed.peer(), reason));
+  roster_.reject({feed.peer(), reason, feed.began_as_agent()});
   changes_.announce();
-  pending_.erase(pending_positions_.extract(&connection).mapped());
+  forget_pending(connection);
   finish_if_idle();
 }
 
@@ -101,17 +147,49 @@ void Hub::wake(mock::AgentId id) {
   });
 }
 
-void Hub::depart(std::shared_ptr<Session> session, ingest::PipeReader::Ending ending, sockets::Socket socket,
-                 bool is_large) {
-  leaving_.emplace(session->id(), std::move(socket));
-  agents_.erase(session->id());
+void Hub::depart(std::shared_ptr<Feed> feed, bool by_server, sockets::Socket socket, bool is_large) {
   const auto pace = is_large ? support::Workers::Pace::slow : support::Workers::Pace::quick;
-  judges_.submit(pace, [this, session = std::move(session), ending, pace] {
-    session->end(ending, [this, session, pace] {
-      if (!context_.recorder) return judge(*session);
-      judges_.submit(pace, [this, session] { judge(*session); });
-    });
-  });
+  std::function<void()> flushed = [this, feed, pace] {
+    if (!context_.recorder) return judge(*feed->session());
+    judges_.submit(pace, [this, feed] { judge(*feed->session()); });
+  };
+  if (threads_.erase(feed.get()) == 0) {
+    leaving_.emplace(feed->id(), std::move(socket));
+    agents_.erase(feed->id());
+  } else {
+    ending_threads_.emplace(feed.get(), std::move(socket));
+    flushed = [this, feed] { post(io_, [this, feed] { end_thread(*feed); }); };
+  }
+  judges_.submit(pace,
+                 [feed = std::move(feed), by_server, flushed = std::move(flushed)] { feed->end(by_server, flushed); });
+}
+
+void Hub::end_thread(const Feed& feed) {
+  sockets::Socket socket = std::move(ending_threads_.extract(&feed).mapped());
+  processes_.leave(*feed.session());
+  settle_processes();
+  if (const auto judged = leaving_.find(feed.id()); judged != leaving_.end()) judged->second = std::move(socket);
+}
+
+void Hub::settle_processes() {
+  if (!processes_.has_idle()) return;
+  // A process can have exited with threads that are still waiting to be accepted.
+  for (sockets::Listener& listener : annotation_listeners_) listener.accept_waiting(accept_batch);
+  const bool has_backlog = std::ranges::any_of(annotation_listeners_, &sockets::Listener::has_waiting);
+  const auto may_get_thread = [&](std::uint32_t peer) {
+    return greeting_peers_.contains(peer) || (has_backlog && !greeting_peers_.empty());
+  };
+  for (const AnnotatingProcesses::Process& process : processes_.take_departed(may_get_thread)) {
+    process.session->begin_closing();
+    leaving_.emplace(process.session->id(), sockets::Socket(io_));
+    const auto submit = [this, session = process.session] {
+      judges_.submit(support::Workers::Pace::quick, [this, session] { judge(*session); });
+    };
+    if (process.folder)
+      context_.recorder->close(process.folder, {}, submit);
+    else
+      submit();
+  }
 }
 
 void Hub::judge(Session& session) {
@@ -129,6 +207,8 @@ void Hub::stop() {
   stopping_ = true;
   for (const auto& connection : pending_) connection->drain_and_close(drain_grace);
   for (const auto& [id, connection] : agents_) connection->drain_and_close(drain_grace);
+  for (const auto& [feed, connection] : threads_) connection->drain_and_close(drain_grace);
+  processes_.close_parents();
   accept_last();
   finish_if_idle();
 }
@@ -141,12 +221,15 @@ void Hub::stop_accepting() {
 
 // An agent can have come, sent everything and gone before it was accepted.
 void Hub::accept_last() {
-  constexpr std::size_t batch = 256;
-  const std::size_t room = std::min(batch, context_.options.limits.max_agents - agents_.size());
-  for (auto listener = listeners_.begin(); listener != listeners_.end();) {
-    listener->stop_accepting();
-    listener->accept_waiting(room - std::min(room, pending_.size()));
-    listener = listener->has_waiting() ? std::next(listener) : listeners_.erase(listener);
+  const std::size_t room = std::min(accept_batch, context_.options.limits.max_agents - agents_.size());
+  for (std::list<sockets::Listener>* listeners : {&listeners_, &annotation_listeners_}) {
+    // The further threads of a process that is connected must still be heard.
+    if (listeners == &annotation_listeners_ && !stopping_ && processes_.size() > 0) continue;
+    for (auto listener = listeners->begin(); listener != listeners->end();) {
+      listener->stop_accepting();
+      listener->accept_waiting(room - std::min(room, pending_.size()));
+      listener = listener->has_waiting() ? std::next(listener) : listeners->erase(listener);
+    }
   }
 }
 
@@ -154,12 +237,13 @@ void Hub::finish_if_idle() {
   // Enough for a full backlog; past it, peers keep coming.
   constexpr std::uint64_t most_rounds = 1U << 15;
   const auto idle = [this] {
-    return (stopping_ || !accepting_) && agents_.empty() && pending_.empty() && leaving_.empty();
+    return (stopping_ || !accepting_) && agent_count() == 0 && pending_.empty() && leaving_.empty();
   };
   if (idle() && ++last_rounds_ <= most_rounds) accept_last();
   if (!idle()) return;
   deserted_ = true;
   if (!stopping_) return;
+  listeners_.splice(listeners_.end(), annotation_listeners_);
   for (const sockets::Listener& listener : listeners_)
     roster_.reject(
         mock::Rejection{listener.address(), "connections were still waiting to be accepted at the stop", true});

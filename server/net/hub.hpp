@@ -5,9 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,7 +18,7 @@
 
 #include "gatord/mock/mock_server.hpp"
 #include "gatord/mock/snapshot.hpp"
-#include "server/ingest/pipe/reader.hpp"
+#include "server/net/annotating_processes.hpp"
 #include "server/net/connection.hpp"
 #include "server/net/monitor.hpp"
 #include "server/net/roster.hpp"
@@ -61,15 +63,21 @@ class Hub {
   /// False if it rejected the connection instead.
   bool admit(Connection& connection);
   void reject(Connection& connection, const std::string& reason);
-  /// Has the agent judged. The peer may take the socket's closing as the sign that its recording and its verdict are
-  /// complete, so the socket stays open until then.
-  void depart(std::shared_ptr<Session> session, ingest::PipeReader::Ending ending, sockets::Socket socket,
-              bool is_large);
+  /// Ends the feed, and has the agent judged if that was its last. The peer may take the socket's closing as the sign
+  /// that its recording and its verdict are complete, so the socket stays open until then.
+  void depart(std::shared_ptr<Feed> feed, bool by_server, sockets::Socket socket, bool is_large);
 
  private:
-  void accept(sockets::Socket socket, std::string peer);
+  void listen_for_annotations(const std::function<void(sockets::ErrorCode)>& on_error);
+  void accept(mock::Protocol speaks, sockets::Socket socket, const std::string& peer);
+  [[nodiscard]] std::size_t agent_count() const { return agents_.size() + processes_.size(); }
+  [[nodiscard]] bool has_room_for_history() const;
+  void end_thread(const Feed& feed);
+  /// Has the annotating processes judged that have left.
+  void settle_processes();
   void serve_line();
   void judge(Session& session);
+  void forget_pending(Connection& connection);
   void accept_last();
   void finish_if_idle();
 
@@ -81,12 +89,17 @@ class Hub {
   support::Changes changes_;
   std::unique_ptr<support::ReadBuffer> read_buffer_ = std::make_unique_for_overwrite<support::ReadBuffer>();
   std::list<sockets::Listener> listeners_;
+  std::list<sockets::Listener> annotation_listeners_;
   std::vector<std::string> addresses_;
 
   /// Peers before their handshake, oldest first.
   std::list<std::shared_ptr<Connection>> pending_;
   std::map<const Connection*, decltype(pending_)::iterator> pending_positions_;
-  std::map<mock::AgentId, std::shared_ptr<Connection>> agents_;
+  std::map<mock::AgentId, std::shared_ptr<Connection>> agents_;  ///< Those of the pipe protocol.
+  std::map<const Feed*, std::shared_ptr<Connection>> threads_;
+  std::map<const Feed*, sockets::Socket> ending_threads_;
+  std::multiset<std::uint32_t> greeting_peers_;  ///< Of the threads that are pending.
+  AnnotatingProcesses processes_{context_, [this] { settle_processes(); }};
   std::map<mock::AgentId, sockets::Socket> leaving_;
   std::deque<std::shared_ptr<Connection>> line_;
   mock::AgentId last_id_ = 0;

@@ -13,6 +13,7 @@
 #include "server/net/hub.hpp"
 #include "server/recording/reading.hpp"
 #include "server/script/parser.hpp"
+#include "server/script/protocols.hpp"
 #include "support/error.hpp"
 #include "support/text/text.hpp"
 
@@ -54,23 +55,20 @@ std::string dropped_agents(const Snapshot& chosen) {
 
 /// Whether an AWAIT that does not hold yet still has time.
 bool is_awaited(const script::Script& script, const Snapshot& chosen, Duration waited) {
-  return std::ranges::any_of(chosen.agents, [&](const auto& agent) {
-    script::Judge judge(*agent);
-    return agent->connected && std::ranges::any_of(script.lines, [&](const script::Line& line) {
-             const auto* await = std::get_if<script::Await>(&line.command);
-             return await != nullptr && waited < await->within && !judge.holds(await->condition);
-           });
+  return std::ranges::any_of(script.lines, [&](const script::Line& line) {
+    const auto* await = std::get_if<script::Await>(&line.command);
+    if (await == nullptr || waited >= await->within) return false;
+    script::Tally tally(await->condition);
+    for (const auto& agent : chosen.agents) tally.add(agent);
+    return !tally.holds();
   });
 }
 
-Snapshot judged(Snapshot chosen, const script::Script& script) {
-  for (auto& agent : chosen.agents) {
-    Agent copy = *agent;
-    copy.expectations = script::judge_all(script, copy);
-    copy.unreached.clear();
-    agent = std::make_shared<const Agent>(std::move(copy));
+Snapshot judged(Snapshot chosen, const script::Script& script, const Choice& choice) {
+  script::judge_snapshot(script, chosen);
+  for (Expectation& result : chosen.unjudged) {
+    if (chosen.agents.empty() && choice.filters()) result.seen += ' ' + choice.text();
   }
-  if (chosen.left() + chosen.connected() == 0) chosen.unjudged = script::fail_all(script);
   chosen.failed_agents_dropped = chosen.agents_dropped;
   chosen.failed_recordings = 0;
   return chosen;
@@ -129,7 +127,12 @@ class MockServer::Impl {
   Snapshot snapshot(Detail detail, const Choice& choice = {}) {
     const bool is_final = stopped_;
     Snapshot snapshot = hub.roster().snapshot(detail, choice);
-    if (is_final && snapshot.agents.empty()) snapshot.unjudged = script::fail_all(*hub.context().script());
+    // With nobody connected, it is known whether a line found an agent that it applies to.
+    if (is_final || (snapshot.connected() == 0 && snapshot.left() > 0)) {
+      std::set<Protocol> came = snapshot.agents_dropped > 0 ? hub.roster().protocols() : std::set<Protocol>();
+      for (const auto& agent : snapshot.agents) came.insert(agent->speaks);
+      snapshot.unjudged = script::fail_all(*hub.context().script(), came);
+    }
     return snapshot;
   }
 
@@ -137,24 +140,23 @@ class MockServer::Impl {
     const auto deadline = support::deadline_after(timeout);
     const auto look = [this, condition = std::move(condition), timeout, choice, deadline]() -> std::optional<Outcome> {
       const bool last_look = stopped_ || Clock::now() >= deadline;
-      std::shared_ptr<const Agent> agent;
-      bool holds = false;
+      script::Tally tally(condition);
       if (choice.filters()) {
         const Snapshot chosen = hub.roster().snapshot(Detail::all, choice);
         if (chosen.agents_dropped > 0) return Outcome{false, dropped_agents(chosen)};
-        for (std::size_t i = 0; i < chosen.agents.size() && (i == 0 || holds); ++i)
-          holds = script::Judge(*(agent = chosen.agents[i])).holds(condition);
+        for (const auto& agent : chosen.agents) tally.add(agent);
       } else {
-        for (const auto& session : hub.roster().sessions(choice)) {
-          agent = session->snapshot();
-          if (holds = script::Judge(*agent).holds(condition); !holds) break;
-        }
-        if (!agent && (agent = hub.roster().departed(choice.agent))) holds = script::Judge(*agent).holds(condition);
+        tally_latest(choice, tally);
       }
-      const bool has_left = (choice.agent || choice.filters()) && agent && !agent->connected;
+      const std::shared_ptr<const Agent> agent = tally.witness();
+      const bool holds = tally.holds();
+      const bool has_left = (choice.agent || choice.filters()) && agent && !agent->connected &&
+                            // The other half of its process may still come.
+                            !(hub.context().script()->has_two_protocols && !choice.agent &&
+                              script::Judge(*agent).judge(condition, false).is_absent);
       if (!holds && !last_look && !has_left) return std::nullopt;
 
-      Outcome outcome = agent ? outcome_of(*agent, condition) : nobody(choice);
+      Outcome outcome = agent ? outcome_of(*agent, condition) : nobody_with_subject(choice);
       if (!outcome && timeout > Duration::zero()) {
         outcome.explanation += has_left   ? ", and it has left"
                                : stopped_ ? ", and the server has stopped"
@@ -182,7 +184,7 @@ class MockServer::Impl {
       Snapshot chosen = hub.roster().snapshot(Detail::all, choice);
       if (!all_left && !last_look && (chosen.agents.empty() || is_awaited(script, chosen, now - began)))
         return std::nullopt;
-      return judged(std::move(chosen), script);
+      return judged(std::move(chosen), script, choice);
     };
     const auto next_look = [=] { return Clock::now() < settled ? settled : std::min(deadline, Clock::now() + 100ms); };
     return {look, next_look};
@@ -219,6 +221,25 @@ class MockServer::Impl {
   net::Hub hub;
 
  private:
+  /// The agents that are connected, or else the one that left last, with the other half of its process.
+  void tally_latest(const Choice& choice, script::Tally& tally) {
+    for (const auto& session : hub.roster().sessions(choice)) {
+      if (!tally.add(session->snapshot())) return;
+    }
+    const auto last = tally.witness() ? nullptr : hub.roster().departed(choice.agent);
+    if (!last) return;
+    tally.add(last);
+    const auto other =
+        choice.agent ? nullptr
+                     : hub.roster().last_departed(last->speaks == Protocol::pipe ? Protocol::annotate : Protocol::pipe);
+    if (other && (other->metadata.pid == last->metadata.pid || !tally.witness())) tally.add(other);
+  }
+
+  Outcome nobody_with_subject(const Choice& choice) {
+    const Snapshot chosen = hub.roster().snapshot(Detail::overview, choice);
+    return chosen.agents.empty() ? nobody(choice) : Outcome{false, "no agent can have this subject"};
+  }
+
   Outcome set_warmup(const script::Command& command, const Choice& choice) {
     const auto sessions = hub.roster().sessions(choice);
     for (const auto& session : sessions) session->perform(command);
@@ -236,7 +257,8 @@ class MockServer::Impl {
   std::optional<Outcome> deliver(const script::Command& command, const Choice& choice, bool last_try) {
     if (std::holds_alternative<script::Warmup>(command)) return set_warmup(command, choice);
     auto sessions = hub.roster().sessions(choice);
-    std::erase_if(sessions, std::mem_fn(&net::Session::closing));
+    std::erase_if(sessions,
+                  [](const auto& session) { return session->closing() || session->speaks() != Protocol::pipe; });
     if (sessions.empty())
       return Outcome{false, nobody(choice).explanation + (choice.filters() ? " that is connected" : "")};
     if (!last_try &&
@@ -324,7 +346,11 @@ Outcome MockServer::send_to(const Choice& choice, std::string_view line) {
 }
 
 Outcome MockServer::wait_on(const Choice& choice, std::string_view condition, Duration timeout) {
-  return complete(*this, impl_->awaiting(parse_argument(script::parse_condition, condition), timeout, choice));
+  return complete(*this, begin_wait_on(choice, condition, timeout));
+}
+
+MockServer::Wait MockServer::begin_wait_on(const Choice& choice, std::string_view condition, Duration timeout) {
+  return impl_->awaiting(parse_argument(script::parse_condition, condition), timeout, choice);
 }
 
 MockServer::Check MockServer::begin_check(const Choice& choice, std::string_view commands, std::string_view name,
@@ -391,6 +417,14 @@ Agent read_recording(const std::string& path, const Limits& limits) {
 
 Outcome check(const Agent& agent, std::string_view condition) {
   return outcome_of(agent, parse_argument(script::parse_condition, condition));
+}
+
+Outcome check(const Snapshot& snapshot, std::string_view condition) {
+  const script::Condition parsed = parse_argument(script::parse_condition, condition);
+  script::Tally tally(parsed);
+  for (const auto& agent : snapshot.agents) tally.add(agent);
+  if (const auto agent = tally.witness()) return outcome_of(*agent, parsed);
+  return {false, snapshot.agents.empty() ? "no agent connected" : "no agent can have this subject"};
 }
 
 }  // namespace gatord::mock

@@ -5,7 +5,7 @@
 
 #include "gatord/mock/mock_server.hpp"
 #include "gatord/mock/snapshot.hpp"
-#include "server/ingest/pipe/packet_observer.hpp"
+#include "server/ingest/packet_observer.hpp"
 #include "server/model/agent_model.hpp"
 
 namespace gatord::net {

@@ -44,10 +44,13 @@ mock::Snapshot Roster::snapshot(model::AgentModel::Detail detail, const mock::Ch
   std::unique_lock lock(mutex_);
   mock::Snapshot snapshot = departed_.snapshot(choice);
   const std::vector<std::shared_ptr<Session>> connected = sessions_while_locked(choice);
+  // Other jobs' agents must not decide the verdict of a choice.
+  script::SubjectsSeen seen = snapshot.agents_dropped > 0 ? departed_.subjects() : script::SubjectsSeen();
   lock.unlock();
 
   for (const auto& session : connected) snapshot.agents.push_back(session->snapshot(detail));
   std::ranges::sort(snapshot.agents, {}, &mock::Agent::id);
+  script::settle_protocols(snapshot, std::move(seen));
   snapshot.bytes = bytes_;
   snapshot.failed_recordings = failed_recordings_;
   return snapshot;
@@ -71,6 +74,16 @@ std::vector<std::shared_ptr<Session>> Roster::sessions_while_locked(const mock::
     if (entry->second->is_in(choice)) found.push_back(entry->second);
   }
   return found;
+}
+
+Roster::AgentPointer Roster::last_departed(mock::Protocol speaks) const {
+  const std::lock_guard lock(mutex_);
+  return departed_.protocols().contains(speaks) ? departed_.last_of(speaks) : nullptr;
+}
+
+std::set<mock::Protocol> Roster::protocols() const {
+  const std::lock_guard lock(mutex_);
+  return departed_.protocols();
 }
 
 Roster::AgentPointer Roster::departed(std::optional<mock::AgentId> id) const {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "gatord/mock/limits.hpp"
@@ -49,6 +50,9 @@ class Roster {
   [[nodiscard]] std::vector<std::shared_ptr<Session>> sessions(const mock::Choice& choice) const;
   /// That agent, or else the one that left last. Null if there is none.
   [[nodiscard]] AgentPointer departed(std::optional<mock::AgentId> id) const;
+  [[nodiscard]] AgentPointer last_departed(mock::Protocol speaks) const;
+  /// Of the agents that have left.
+  [[nodiscard]] std::set<mock::Protocol> protocols() const;
 
  private:
   [[nodiscard]] std::vector<std::shared_ptr<Session>> sessions_while_locked(const mock::Choice& choice) const;

@@ -16,7 +16,7 @@ class Pruner {
   Pruner(std::string directory, std::uint64_t limit) : directory_(std::move(directory)), limit_(limit) { prune(); }
 
   /// The latest is kept whatever its size, so that its test can fetch it.
-  void add(const std::string& path, std::uint64_t size);
+  void add(const std::string& path);
 
  private:
   /// Those of other servers come first, by the time in their names; then ours, in the order of their ends.

@@ -1,16 +1,24 @@
 #include "server/recording/reading.hpp"
 
 #include <algorithm>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include "gatord/protocol/recording.hpp"
 #include "server/ingest/pipe/reader.hpp"
+#include "server/recording/annotations.hpp"
 #include "support/error.hpp"
 #include "support/files/folder.hpp"
 
 namespace gatord::recording {
 namespace {
+
+constexpr std::size_t first_bytes = 32;
 
 void require_recording(support::InputFile& file) {
   const protocol::Bytes start = file.peek(protocol::header_size + 4);
@@ -25,17 +33,48 @@ void require_recording(support::InputFile& file) {
 }  // namespace
 
 Reading::Reading(const std::vector<std::string>& paths) {
-  const auto is_recording = [](protocol::Bytes start) { return !protocol::lack_of_recording(start); };
   for (const std::string& path : paths)
-    std::ranges::move(support::files_of(path, "recording", ".pipe", is_recording), std::back_inserter(files_));
+    std::ranges::move(support::files_of(path, "recording", {protocol::pipe_extension, protocol::annotation_extension},
+                                        protocol::is_recording),
+                      std::back_inserter(files_));
+  std::map<std::tuple<std::string, std::uint32_t, bool>, std::size_t> processes;
+  std::set<std::string> joined;
+  for (const std::string& path : files_) {
+    std::error_code ignored;
+    const bool can_be_read_twice = std::filesystem::is_regular_file(path, ignored) && path != "-";
+    const auto greeting =
+        can_be_read_twice ? protocol::greeting_of(support::InputFile(path).peek(first_bytes)) : std::nullopt;
+    std::size_t position = sources_.size();
+    if (greeting) {
+      const std::filesystem::path whole = std::filesystem::absolute(path).lexically_normal();
+      // A file that is named twice is no further thread.
+      if (!joined.insert(whole).second) continue;
+      position = processes.try_emplace({whole.parent_path(), greeting->process, greeting->is_gator_py}, position)
+                     .first->second;
+    }
+    if (position == sources_.size()) sources_.emplace_back();
+    sources_[position].push_back(path);
+  }
 }
 
 mock::Agent Reading::next(const ReadOptions& options) {
   if (!file_) {
-    require_recording(file_.emplace(files_.at(next_file_++)));
+    const Source& source = sources_.at(next_source_++);
+    auto first = std::make_unique<support::InputFile>(source.front());
+    if (protocol::annotate::looks_like_greeting(first->peek(first_bytes))) {
+      mock::Agent agent = read_annotations(std::move(first), source, options);
+      agent.id = ++last_id_;
+      return agent;
+    }
+    require_recording(*first);
+    file_ = std::move(first);
     streams_ = 0;
     if (options.on_file) options.on_file(*file_);
   }
+  return next_of_pipe(options);
+}
+
+mock::Agent Reading::next_of_pipe(const ReadOptions& options) {
   support::InputFile& file = *file_;
   model::AgentModel model(options.model);
   ingest::PipeReader reader(model, options.observer);

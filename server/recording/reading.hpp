@@ -3,14 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "gatord/mock/limits.hpp"
 #include "gatord/mock/snapshot.hpp"
 #include "gatord/protocol/bytes.hpp"
-#include "server/ingest/pipe/packet_observer.hpp"
+#include "server/ingest/packet_observer.hpp"
 #include "server/model/agent_model.hpp"
 #include "support/files/input_file.hpp"
 
@@ -24,23 +24,29 @@ struct ReadOptions {
 };
 
 /// Runs recordings through readers, an agent at a time and in flat memory. A folder stands for every recording under
-/// it, and a file holds several agents if recordings were joined.
+/// it, and a file holds several agents if recordings were joined. Annotations of one pid in one folder are one agent.
 class Reading {
  public:
   explicit Reading(const std::vector<std::string>& paths);
 
   [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
-  [[nodiscard]] bool has_more() const { return file_.has_value() || next_file_ < files_.size(); }
+  [[nodiscard]] bool has_more() const { return file_ != nullptr || next_source_ < sources_.size(); }
   /// Agents count from 1. Throws if a file is no recording.
   mock::Agent next(const ReadOptions& options);
   /// The same, but it also throws for joined recordings.
   mock::Agent next_whole_file(const ReadOptions& options);
 
  private:
+  /// One file, or those of an annotating process.
+  using Source = std::vector<std::string>;
+
+  mock::Agent next_of_pipe(const ReadOptions& options);
+
   std::vector<std::string> files_;
-  std::size_t next_file_ = 0;
-  std::optional<support::InputFile> file_;  ///< While it has more.
-  protocol::Buffer start_;                  ///< Of its next stream, as far as that has been read.
+  std::vector<Source> sources_;
+  std::size_t next_source_ = 0;
+  std::unique_ptr<support::InputFile> file_;  ///< While it has more.
+  protocol::Buffer start_;                    ///< Of its next stream, as far as that has been read.
   std::uint64_t streams_ = 0;
   mock::AgentId last_id_ = 0;
 };

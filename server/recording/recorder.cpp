@@ -5,12 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
-#include <ctime>
 #include <filesystem>
 #include <memory>
 
 #include <fmt/format.h>
+
+#include "gatord/protocol/recording.hpp"
+#include "server/recording/naming.hpp"
 
 namespace gatord::recording {
 namespace {
@@ -19,33 +20,20 @@ constexpr std::size_t small_buffer = 4U << 10;
 constexpr std::size_t large_buffer = 64U << 10;
 constexpr std::size_t most_spares = 8;
 
-std::string file_name_part(std::string_view text) {
-  std::string part(text.substr(0, 32));
-  for (char& c : part) {
-    if ((c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && c != '-') c = '_';
-  }
-  return part;
-}
-
-std::string utc_now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y%m%dT%H%M%SZ", ::gmtime_r(&now, &parts))};
-}
+}  // namespace
 
 /// Without allocating, for any usual length.
-fmt::memory_buffer path_of(std::string_view stem, int attempt) {
+fmt::memory_buffer Recorder::File::terminated_path() const {
   fmt::memory_buffer path;
-  path.append(stem);
-  if (attempt > 1) fmt::format_to(std::back_inserter(path), "_{}", attempt);
-  fmt::format_to(std::back_inserter(path), ".pipe{}", '\0');
+  if (folder_)
+    fmt::format_to(std::back_inserter(path), "{}/", static_cast<const char*>(folder_->terminated_path().data()));
+  path.append(stem_);
+  if (attempt_ > 1) fmt::format_to(std::back_inserter(path), "_{}", attempt_.load());
+  fmt::format_to(std::back_inserter(path), "{}{}", extension_, '\0');
   return path;
 }
 
-}  // namespace
-
-std::string Recorder::File::path() const { return path_of(stem_, attempt_).data(); }
+std::string Recorder::File::path() const { return terminated_path().data(); }
 
 Recorder::Recorder(std::string directory, OnFailure on_failure, std::optional<std::uint64_t> keep_bytes)
     : directory_(std::move(directory)), on_failure_(std::move(on_failure)) {
@@ -71,8 +59,23 @@ Recorder::~Recorder() {
 
 std::shared_ptr<Recorder::File> Recorder::open(std::uint64_t agent, const protocol::Metadata& metadata) const {
   auto file = std::make_shared<File>();
-  file->stem_ = fmt::format("{}/{}-agent{:04}-{}-{}", directory_, utc_now(), agent,
-                            file_name_part(metadata.process_name), metadata.pid);
+  file->stem_ = directory_ + '/' + new_name(agent, metadata);
+  file->extension_ = protocol::pipe_extension;
+  return file;
+}
+
+std::shared_ptr<Recorder::File> Recorder::open_folder(std::uint64_t agent, const protocol::Metadata& metadata) const {
+  auto folder = open(agent, metadata);
+  folder->extension_ = folder_extension;
+  folder->is_folder_ = true;
+  return folder;
+}
+
+std::shared_ptr<Recorder::File> Recorder::open_in(std::shared_ptr<File> folder, std::uint64_t number) {
+  auto file = std::make_shared<File>();
+  file->folder_ = std::move(folder);
+  file->stem_ = fmt::format("{:04}", number);
+  file->extension_ = protocol::annotation_extension;
   return file;
 }
 
@@ -168,9 +171,13 @@ void Recorder::salvage() {
 }
 
 void Recorder::create(File& file) const {
+  if (file.folder_) create(*file.folder_);
   while (!file.descriptor_ && !file.failed) {
-    file.descriptor_ = support::Descriptor(
-        ::open(path_of(file.stem_, file.attempt_).data(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    const fmt::memory_buffer path = file.terminated_path();
+    if (!file.is_folder_)
+      file.descriptor_ = support::Descriptor(::open(path.data(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    else if (::mkdir(path.data(), 0777) == 0)
+      file.descriptor_ = support::Descriptor(::open(path.data(), O_DIRECTORY | O_CLOEXEC));
     if (!file.descriptor_ && errno == EEXIST)
       ++file.attempt_;
     else if (!file.descriptor_)
@@ -198,7 +205,7 @@ void Recorder::finish(File& file) {
     error = std::make_error_code(std::errc::no_such_file_or_directory);
   if (::close(descriptor) != 0) error = support::last_error();
   if (error) fail(file, error);
-  if (pruner_ && !error) pruner_->add(file.path(), static_cast<std::uint64_t>(status.st_size));
+  if (pruner_ && !error && !file.folder_) pruner_->add(file.path());
 }
 
 void Recorder::fail(File& file, std::error_code error) const {

@@ -13,6 +13,8 @@
 #include <system_error>
 #include <thread>
 
+#include <fmt/format.h>
+
 #include "gatord/protocol/bytes.hpp"
 #include "gatord/protocol/metadata.hpp"
 #include "server/recording/pruner.hpp"
@@ -39,7 +41,12 @@ class Recorder {
 
    private:
     friend Recorder;
+    [[nodiscard]] fmt::memory_buffer terminated_path() const;
+
+    std::shared_ptr<File> folder_;
     std::string stem_;
+    const char* extension_ = "";
+    bool is_folder_ = false;
     std::atomic<int> attempt_ = 1;
     support::Descriptor descriptor_;
     std::list<protocol::Buffer> queue_;
@@ -58,6 +65,9 @@ class Recorder {
 
   /// A new file; never one that exists.
   std::shared_ptr<File> open(std::uint64_t agent, const protocol::Metadata& metadata) const;
+  /// A folder for the connections of an annotating process. It takes no bytes, and is closed after them.
+  std::shared_ptr<File> open_folder(std::uint64_t agent, const protocol::Metadata& metadata) const;
+  static std::shared_ptr<File> open_in(std::shared_ptr<File> folder, std::uint64_t number);
   void append(const std::shared_ptr<File>& file, protocol::Bytes bytes);
 
   /// Runs `done` on the recorder's thread, once the file is written, cut to `size` if that is given, and closed.

@@ -80,6 +80,7 @@ struct Script {
   std::uint32_t longest_warmup = 0;  ///< Single conditions can have their own.
   bool selects_by_default = true;
   bool like_gatord = false;
+  bool has_two_protocols = false;     ///< Agents of both may come.
   bool lenient = false;               ///< A name that matches nothing is passed over.
   std::vector<std::string> warnings;  ///< About lines that were passed over, or are probably mistakes.
 

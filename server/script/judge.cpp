@@ -91,6 +91,11 @@ std::string describe(const std::vector<Reading>& readings, const Figure& figure)
 
 }  // namespace
 
+bool applies(const Condition& condition, mock::Protocol speaks) {
+  return condition.figure.subject->only_in.value_or(speaks) == speaks &&
+         (!condition.other || condition.other->subject->only_in.value_or(speaks) == speaks);
+}
+
 Readings Judge::read(const Figure& figure, std::uint32_t warmup, bool explains) {
   source_.warmup = warmup;
   source_.explains = explains;
@@ -98,12 +103,15 @@ Readings Judge::read(const Figure& figure, std::uint32_t warmup, bool explains) 
 }
 
 Judgement Judge::judge(const Condition& condition, bool explains) {
+  if (!applies(condition, source_.agent.speaks))
+    return {false, fmt::format("an agent of the {} protocol, which has no such figure", name_of(source_.agent.speaks)),
+            true};
   const std::uint32_t warmup = condition.warmup.value_or(source_.agent.warmup);
   Readings seen = read(condition.figure, warmup, explains);
   const Readings wanted = condition.other ? read(*condition.other, warmup, explains)
                                           : Readings{{{.value = condition.value, .text = condition.text}}};
-  if (seen.failure) return {false, std::move(*seen.failure)};
-  if (wanted.failure) return {false, *wanted.failure};
+  if (seen.failure) return {false, std::move(*seen.failure), seen.is_absent};
+  if (wanted.failure) return {false, *wanted.failure, wanted.is_absent};
   if (constexpr std::size_t most = 256; wanted.all.size() > most)
     return {false, fmt::format("more than {} matches on the right side", most)};
 
@@ -111,6 +119,7 @@ Judgement Judge::judge(const Condition& condition, bool explains) {
     return std::ranges::all_of(wanted.all, [&](const Reading& other) { return passes(reading, other, condition); });
   };
   Judgement judgement{std::ranges::all_of(seen.all, passed), {}};
+  judgement.is_absent = !judgement.passed && seen.is_absent;
   if (!explains) return judgement;
   if (!judgement.passed) std::erase_if(seen.all, passed);
   judgement.seen = describe(seen.all, condition.figure);
@@ -125,23 +134,28 @@ mock::Expectation expectation_of(const Line& line, mock::AgentId agent, Judgemen
           line.text,
           judgement.passed,
           condition != nullptr ? condition->expected : "counters to select",
-          std::move(judgement.seen)};
+          std::move(judgement.seen),
+          judgement.is_absent};
 }
 
 std::vector<mock::Expectation> judge_all(const Script& script, const Agent& agent) {
   std::vector<mock::Expectation> results;
   Judge judge(agent);
   for (const Line& line : script.lines) {
-    if (const Condition* condition = line.condition())
+    if (const Condition* condition = line.condition(); condition != nullptr && applies(*condition, agent.speaks))
       results.push_back(expectation_of(line, agent.id, judge.judge(*condition)));
   }
   return results;
 }
 
-std::vector<mock::Expectation> fail_all(const Script& script) {
+std::vector<mock::Expectation> fail_all(const Script& script, const std::set<mock::Protocol>& came) {
   std::vector<mock::Expectation> results;
   for (const Line& line : script.lines) {
-    if (line.condition() != nullptr) results.push_back(expectation_of(line, 0, {false, "no agent connected"}));
+    const Condition* condition = line.condition();
+    if (condition != nullptr &&
+        std::ranges::none_of(came, [&](mock::Protocol speaks) { return applies(*condition, speaks); }))
+      results.push_back(expectation_of(
+          line, 0, {false, came.empty() ? "no agent connected" : "no agent that can have this subject"}));
   }
   return results;
 }

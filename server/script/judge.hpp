@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,11 @@ namespace gatord::script {
 struct Judgement {
   bool passed = false;
   std::string seen;
+  bool is_absent = false;  ///< It failed because the agent has nothing of that name.
 };
+
+/// Whether such an agent can have what the condition is about.
+bool applies(const Condition& condition, mock::Protocol speaks);
 
 /// Judges conditions on one agent, which must outlive it. What many conditions need is worked out once.
 class Judge {
@@ -24,21 +29,20 @@ class Judge {
   Judgement judge(const Condition& condition) { return judge(condition, true); }
   /// The same, without the cost of explaining it.
   bool holds(const Condition& condition) { return judge(condition, false).passed; }
+  Judgement judge(const Condition& condition, bool explains);
 
   Readings read(const Figure& figure, std::uint32_t warmup, bool explains = false);
 
  private:
-  Judgement judge(const Condition& condition, bool explains);
-
   Source source_;
 };
 
 mock::Expectation expectation_of(const Line& line, mock::AgentId agent, Judgement judgement);
 
-/// Judges every EXPECT and AWAIT against an agent's whole stream.
+/// Judges every EXPECT and AWAIT that applies against an agent's whole stream.
 std::vector<mock::Expectation> judge_all(const Script& script, const mock::Agent& agent);
 
-/// Every EXPECT and AWAIT, failed for want of an agent.
-std::vector<mock::Expectation> fail_all(const Script& script);
+/// Every EXPECT and AWAIT that applies to none of these, failed for want of an agent.
+std::vector<mock::Expectation> fail_all(const Script& script, const std::set<mock::Protocol>& came = {});
 
 }  // namespace gatord::script

@@ -91,6 +91,14 @@ Command read_command(Words& words, Syntax syntax) {
       fmt::format("unknown command {}{}", protocol::excerpt(word), support::suggestion(word, commands)));
 }
 
+/// A comment would hide further lines.
+std::string_view one_line(std::string_view text) {
+  text = support::trim(text);
+  if (text.find_first_of("\r\n", text.find('#')) != std::string_view::npos)
+    throw support::Error("expected one line; for a whole file, use check");
+  return text;
+}
+
 /// GatordMock ends a number at its first other character, so that `SET 10000 0, 1` and `WAIT 1000;` work.
 std::string as_gatordmock_reads(std::string_view line) {
   std::string plain(line);
@@ -158,14 +166,14 @@ Script parse_script(std::string_view text, std::string_view origin, Syntax synta
 }
 
 Command parse_command(std::string_view line) {
-  Words words(support::trim(line));
+  Words words(one_line(line));
   Command command = read_command(words, Syntax::strict);
   words.require_end();
   return command;
 }
 
 Condition parse_condition(std::string_view text) {
-  Words words(support::trim(text));
+  Words words(one_line(text));
   Condition condition = read_condition(words);
   words.require_end();
   return condition;

@@ -23,12 +23,13 @@ protocol::Writer new_write(Actions& actions, const model::AgentModel& model) {
 
 bool lacks_directory(const Command& command, const model::AgentModel& model) {
   const std::vector<Target>* targets = targets_of(command);
-  return targets != nullptr && model.directory() == nullptr && std::ranges::any_of(*targets, [](const Target& target) {
-           return std::holds_alternative<std::string>(target);
-         });
+  return targets != nullptr && model.speaks() == mock::Protocol::pipe && model.directory() == nullptr &&
+         std::ranges::any_of(*targets,
+                             [](const Target& target) { return std::holds_alternative<std::string>(target); });
 }
 
 support::Failure perform(const Command& command, const model::AgentModel& model, Actions& actions) {
+  if (model.speaks() != mock::Protocol::pipe) return {};
   if (const std::vector<Target>* targets = targets_of(command)) {
     Resolution resolution = resolve_targets(*targets, model.directory());
     // An empty selection would stop the captures, which a misspelt name did not ask for.
@@ -54,7 +55,8 @@ support::Failure perform(const Command& command, const model::AgentModel& model,
 Actions Runner::advance(Time now) {
   Actions actions;
   wake_.reset();
-  if (!acknowledge(now, actions) || !open_conversation(now, actions)) return actions;
+  if (model_.speaks() == mock::Protocol::pipe && (!acknowledge(now, actions) || !open_conversation(now, actions)))
+    return actions;
   running_lines_ = true;
   while (next_line_ < script_.lines.size() && !actions.disconnect && run(script_.lines[next_line_], now, actions)) {
     ++next_line_;
@@ -113,8 +115,19 @@ void Runner::select_by_default(Actions& actions) {
   encode(out, selection);
 }
 
+bool Runner::concerns_agent(const Line& line) const {
+  if (const Condition* condition = line.condition()) return applies(*condition, model_.speaks());
+  return model_.speaks() == mock::Protocol::pipe || std::holds_alternative<Wait>(line.command);
+}
+
+void Runner::add_result(const Line& line, Judgement judgement) {
+  judgement.is_absent &= script_.has_two_protocols;
+  results_.push_back(expectation_of(line, agent_, std::move(judgement)));
+}
+
 bool Runner::run(const Line& line, Time now, Actions& actions) {
   const Command& command = line.command;
+  if (!concerns_agent(line)) return true;
   if (const auto* wait = std::get_if<Wait>(&command)) return has_lasted(wait->duration, now);
   if (const auto* awaited = std::get_if<Await>(&command)) return await(line, *awaited, now);
   if (const auto* stall = std::get_if<Stall>(&command)) {
@@ -146,7 +159,7 @@ bool Runner::await(const Line& line, const Await& command, Time now) {
   if (!expired && !judge.holds(command.condition)) return false;
   Judgement judgement = judge.judge(command.condition);
   if (!judgement.passed) judgement.seen += ", after " + support::format_duration(command.within);
-  results_.push_back(expectation_of(line, agent_, std::move(judgement)));
+  add_result(line, std::move(judgement));
   wake_.reset();
   return true;
 }
@@ -157,8 +170,9 @@ void Runner::finish(mock::Agent& agent) {
     const Line& line = script_.lines[i];
     const Command& command = line.command;
     const Condition* condition = line.condition();
+    if (!concerns_agent(line)) continue;
     if (condition != nullptr && (i >= next_line_ || std::holds_alternative<Expect>(command)))
-      results_.push_back(expectation_of(line, agent_, judge.judge(*condition)));
+      add_result(line, judge.judge(*condition));
     const bool under_way = i == next_line_ && step_began_ && running_lines_;
     if (condition != nullptr || i < next_line_ || under_way) continue;
 

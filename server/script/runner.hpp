@@ -68,6 +68,8 @@ class Runner {
   /// What comes between the acknowledgement and the first line. Says whether that line may run.
   bool open_conversation(Time now, Actions& actions);
   void select_by_default(Actions& actions);
+  [[nodiscard]] bool concerns_agent(const Line& line) const;
+  void add_result(const Line& line, Judgement judgement);
   bool run(const Line& line, Time now, Actions& actions);
   bool await(const Line& line, const Await& command, Time now);
   /// Whether the current step has lasted that long. If not, asks to be woken when it has.

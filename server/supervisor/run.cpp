@@ -139,6 +139,11 @@ int run(const RunOptions& options, Settings settings) {
   const mock::Snapshot last = service.server().stop();
   report::RunFacts facts{supervisor.failure()};
   if (preload) preload->add_facts(facts, last);
+  if ((settings.annotations || settings.annotations_tcp) && !last.passed() &&
+      std::ranges::count(last.agents, mock::Protocol::annotate, &mock::Agent::speaks) == 0)
+    facts.advice.emplace_back(
+        "No annotations came. Arm's client connects only after ANNOTATE_SETUP, from the same network namespace, and "
+        "one that was built with TCP_ANNOTATIONS needs --annotations-tcp.");
   if (!last.passed() || facts.failure) {
     std::ranges::move(advise({last, service.server().addresses(), supervisor.status(), preload.has_value(), selects}),
                       std::back_inserter(facts.advice));

@@ -15,6 +15,7 @@ FileKind kind_of_file(std::string_view start) {
   start = start.substr(0, file_kind_bytes);
   if (start.empty()) return FileKind::empty;
   if (start.size() >= 12 && (start.substr(8, 4) == "4TIE" || start.substr(8, 4) == "EIT4")) return FileKind::recording;
+  if (start.starts_with("ANNOTATE ") && start.find('\n') == 10) return FileKind::recording;
   if (start.starts_with("VNPD")) return FileKind::npd;
   if (start.starts_with("PERFILE2")) return FileKind::perf_data;
   if (start.starts_with("2ELIFREP")) return FileKind::big_endian_perf_data;
@@ -26,7 +27,7 @@ FileKind kind_of_file(std::string_view start) {
 
 void refuse_file(std::string_view name, std::string_view expected, std::string_view start) {
   constexpr std::array descriptions{"an empty file",
-                                    "a recording of the pipe protocol (use gatord-mock dump)",
+                                    "a recording of the pipe protocol or of annotations (use gatord-mock dump)",
                                     "a VeriSilicon NPD file (use gatord-sim npd)",
                                     "a perf.data file (use gatord-sim ptt)",
                                     "a perf.data file from a big-endian machine",

@@ -31,6 +31,12 @@ Address::Address(std::string_view text) : text_(text) {
   if (!support::parse_integer<std::uint16_t>(port_)) refuse("a port is a number from 0 to 65535");
 }
 
+Address Address::unpadded(std::string_view name) {
+  Address address('@' + std::string(name));
+  address.is_padded_ = false;
+  return address;
+}
+
 sockaddr_un Address::local() const {
   sockaddr_un address{.sun_family = AF_UNIX};
   name_.copy(&address.sun_path[kind_ == Kind::abstract ? 1 : 0], name_.size());

@@ -2,6 +2,7 @@
 
 #include <sys/un.h>
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -15,17 +16,24 @@ class Address {
   /// Throws with the forms that are allowed.
   explicit Address(std::string_view text);
 
+  /// An abstract socket whose name ends with its text, as those of annotations do.
+  static Address unpadded(std::string_view name);
+
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] const std::string& text() const { return text_; }
   /// The host, the abstract name or the path.
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::string& port() const { return port_; }
 
-  /// For a Unix socket. Pass all of it: the NULs that pad an abstract name are part of the name.
+  /// For a Unix socket. The NULs that pad an abstract name are part of the name.
   [[nodiscard]] sockaddr_un local() const;
+  [[nodiscard]] std::size_t local_size() const {
+    return is_padded_ ? sizeof(sockaddr_un) : offsetof(sockaddr_un, sun_path) + 1 + name_.size();
+  }
 
  private:
   Kind kind_ = Kind::tcp;
+  bool is_padded_ = true;
   std::string text_;
   std::string name_;
   std::string port_;

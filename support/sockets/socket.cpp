@@ -22,7 +22,7 @@ using support::Clock;
 std::vector<Endpoint> endpoints_of(const Address& address, const tcp::resolver::results_type& found, ErrorCode error) {
   if (address.kind() != Address::Kind::tcp) {
     const sockaddr_un local = address.local();
-    return {Endpoint(&local, sizeof local)};
+    return {Endpoint(&local, address.local_size())};
   }
   if (error) throw support::Error("cannot resolve " + address.text() + ": " + error.message());
   std::vector<Endpoint> endpoints;

@@ -58,19 +58,20 @@ bool receive(const Descriptor& socket, int milliseconds) {
 
 /// Connects the agents and waits until all are acknowledged; then each sends the load, and waits to be closed.
 /// Gives the seconds of the two phases.
-std::pair<double, double> drive(const std::string& address, const Load& load, std::size_t agents) {
+std::pair<double, double> drive(const sockets::Address& address, const Load& load, std::size_t agents) {
   const protocol::Bytes introduction = load.introduction;
-  const std::size_t metadata_size = protocol::header_size + protocol::load<std::uint32_t>(&introduction[4]);
+  const std::size_t metadata_size =
+      load.annotates ? introduction.size() : protocol::header_size + protocol::load<std::uint32_t>(&introduction[4]);
   boost::asio::io_context io(1);
   std::vector<Descriptor> sockets;
   const double greeting = seconds_of([&] {
     for (std::size_t i = 0; i < agents; ++i) {
-      ::fcntl(sockets.emplace_back(sockets::connect(io, sockets::Address(address), std::chrono::minutes(10)).release())
-                  .get(),
-              F_SETFL, 0);
+      ::fcntl(sockets.emplace_back(sockets::connect(io, address, std::chrono::minutes(10)).release()).get(), F_SETFL,
+              0);
       send_all(sockets.back(), introduction.first(metadata_size));
     }
-    if (!std::ranges::all_of(sockets, [](const Descriptor& socket) { return receive(socket, 60'000); }))
+    if (!load.annotates &&
+        !std::ranges::all_of(sockets, [](const Descriptor& socket) { return receive(socket, 60'000); }))
       throw support::Error("no acknowledgement");
   });
   return {greeting, seconds_of([&] {
@@ -90,6 +91,10 @@ std::pair<double, double> drive(const std::string& address, const Load& load, st
               }
             }
           })};
+}
+
+std::pair<double, double> drive(const std::string& address, const Load& load, std::size_t agents) {
+  return drive(sockets::Address(address), load, agents);
 }
 
 class Bench {
@@ -115,6 +120,10 @@ class Bench {
       load.write_size = load.bytes() / load.items;
       return load;
     });
+    if (options_.other_server.empty() && wanted("annotations, Unix")) {
+      const Load load = annotations(options_.bytes);
+      add_row("annotations, Unix", measure(load, false, false, 1).second, load.bytes(), load.items);
+    }
     for (const std::size_t agents : {1U, 200U, 5000U}) crowd(agents);
     if (options_.other_server.empty()) files();
     support::print(fmt::format(
@@ -159,8 +168,9 @@ class Bench {
       fs::remove(scratch_ / "copy");
       std::pair<double, double> served;
       if (options_.other_server.empty()) {
-        OurServer server(scratch_, address, load.expectations, record);
-        served = drive(server.address(), load, agents);
+        OurServer server(scratch_, address, load.expectations, record, load.annotates ? address : "");
+        served = drive(load.annotates ? sockets::Address::unpadded(address) : sockets::Address(server.address()), load,
+                       agents);
         loads.memory = std::max(loads.memory, server.finish().peak_mib);
       } else {
         served = drive(options_.other_server, load, agents);

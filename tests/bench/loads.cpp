@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "gatord/protocol/annotate/messages.hpp"
 #include "gatord/protocol/capture.hpp"
 
 namespace gatord::bench {
@@ -65,6 +66,31 @@ Load shaped(Shape shape, std::uint64_t bytes) {
   load.items *= load.repeats;
   for (const auto& [uid, sum] : sums)
     load.expectations += fmt::format("EXPECT counter c{} total == {}\n", uid, sum * load.repeats);
+  return load;
+}
+
+Load annotations(std::uint64_t bytes) {
+  namespace annotate = protocol::annotate;
+  constexpr std::size_t rounds = 8192;
+  Load load{.annotates = true};
+  encode(load.introduction, annotate::Greeting{.thread = 1, .process = 1});
+  encode(load.introduction, annotate::Counter{.id = 1, .title = "Work", .name = "Items"});
+  std::int64_t time = 945'726'811'225;
+  for (std::size_t round = 0; round < rounds; ++round) {
+    encode(load.block, annotate::Text{time += 170, 0, {}, "generate next token"});
+    for (const char* step : {"attention", "feed forward"}) {
+      encode(load.block, annotate::Text{time += 130, 1, {}, step});
+      encode(load.block, annotate::Text{time += static_cast<std::int64_t>(2000 + round % 500), 1});
+    }
+    encode(load.block, annotate::Text{time += 110, 0});
+    encode(load.block, annotate::Marker{time += 90, {}, "token done"});
+    encode(load.block, annotate::CounterValue{time += 90, 0, 1, 300});
+  }
+  load.repeats = std::max<std::size_t>(bytes / load.block.size(), 1);
+  load.items = 8 * rounds * load.repeats;
+  load.expectations =
+      fmt::format("EXPECT spans * count == {}\nEXPECT marker * count == {}\nEXPECT counter Items total == {}\n",
+                  3 * rounds * load.repeats, rounds * load.repeats, 300 * rounds * load.repeats);
   return load;
 }
 

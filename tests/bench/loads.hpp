@@ -20,6 +20,7 @@ struct Load {
   std::uint64_t items = 0;            ///< Captures or executions, in all.
   std::size_t write_size = SIZE_MAX;  ///< The block goes out in writes of this size.
   std::string expectations;           ///< A command file with the right totals.
+  bool annotates = false;
 
   [[nodiscard]] std::uint64_t bytes() const { return block.size() * repeats; }
 };
@@ -30,6 +31,9 @@ Load captures(const std::vector<std::size_t>& backends, std::uint64_t bytes);
 /// Captures of 8 counters out of 1000, in other shapes than one steady list.
 enum class Shape : std::uint8_t { steady, lists_in_turn, random_lists, per_job };
 Load shaped(Shape shape, std::uint64_t bytes);
+
+/// Nested spans, a marker and a counter value, over and over.
+Load annotations(std::uint64_t bytes);
 
 /// Inferences of a network of 30 layers as Arm NN sends them, with fresh GUIDs throughout.
 Load timeline(std::uint64_t bytes);

@@ -70,7 +70,8 @@ void BareLoop::only_read(std::size_t agents) {
   }
 }
 
-OurServer::OurServer(const fs::path& scratch, const std::string& address, const std::string& expectations, bool record)
+OurServer::OurServer(const fs::path& scratch, const std::string& address, const std::string& expectations, bool record,
+                     const std::string& annotations_name)
     : scratch_(scratch) {
   write_file(scratch / "commands", protocol::as_bytes(expectations + "EXPECT warnings == 0\n"));
   std::vector<std::string> command{"gatord-mock",
@@ -90,6 +91,8 @@ OurServer::OurServer(const fs::path& scratch, const std::string& address, const 
                                    scratch / "control"};
   command.insert(command.end(), {"--max-agents", std::to_string(most_agents)});
   if (record) command.insert(command.end(), {"--record", scratch / "recordings"});
+  if (!annotations_name.empty())
+    command.insert(command.end(), {"--annotations", "--annotations-name", annotations_name});
   pid_ = start_tool(command);
   while (!fs::exists(scratch / "ready")) {
     if (::waitpid(pid_, nullptr, WNOHANG) != 0) throw support::Error("the server did not start");

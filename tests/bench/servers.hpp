@@ -35,7 +35,7 @@ class BareLoop {
 class OurServer {
  public:
   OurServer(const std::filesystem::path& scratch, const std::string& address, const std::string& expectations,
-            bool record);
+            bool record, const std::string& annotations_name = {});
   OurServer(const OurServer&) = delete;
   OurServer& operator=(const OurServer&) = delete;
   ~OurServer();

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from helpers import annotate
 from helpers.programs import (
     DEADLINE,
     MOCK,
@@ -274,3 +275,29 @@ def test_the_dissector_streams_and_stops_with_its_reader(spawn):
             process.stdin.write(w.capture(1, {0: 1}) * 100)
     process.wait(DEADLINE)
     assert process.stderr.read() == b""
+
+
+ANNOTATIONS = {
+    "unknown-annotation": b"\x11",
+    "short-body": annotate.message(8, 1, 0, 1),
+    "overlong-integer": annotate.message(13, b"\xff" * 5 + b"\0"),
+    "never-declared": annotate.value(1, 7, 1),
+    "zero-modifier": annotate.declare(1, "a", "b", modifier=0),
+    "cut-annotation": annotate.marker(1, "m")[:-1],
+    "replaced-span": annotate.text(1, "a") + annotate.span("b", 2, 3),
+    "stray-end": annotate.text(1),
+    "folded-names": b"".join(annotate.marker(1, f"m{i}") for i in range(1100)),
+}
+FIRST_BYTES = {"bad-greeting": annotate.greeting(version=6), "call-stacks": b"SCRIPT STACK 1\n"}
+PROVOKED.update(ANNOTATIONS, FIRST_BYTES, ["thread-reconnected"])
+
+
+@pytest.mark.parametrize("code", [*ANNOTATIONS, *FIRST_BYTES])
+def test_a_finding_on_annotations(code):
+    expect_only(code, FIRST_BYTES.get(code) or annotate.greeting() + ANNOTATIONS[code])
+
+
+def test_thread_reconnected():
+    for path in ("1", "2"):
+        Path(path).write_bytes(annotate.greeting())
+    assert "note thread-reconnected" in run(MOCK, "dump", "1", "2").out

@@ -61,11 +61,13 @@ def test_a_log_on_a_full_pipe_stops_nothing(serve):
 
 
 def test_a_report_that_nobody_reads_holds_up_no_other_request(serve):
+    counters = 100 if os.environ.get("GATORD_SANITIZE") else 2000
     server = serve("--http", "127.0.0.1:0", "--quiet")
     for _ in range(12):
-        server.deliver(w.hello(2000) + all_of(2000))
-    sleepers = [connect(server.ready["http"]) for _ in range(6)]
-    for sleeper in sleepers:
+        server.deliver(w.hello(counters) + all_of(counters))
+    sleepers = []
+    for _ in range(6):
+        sleepers.append(sleeper := connect(server.ready["http"]))
         sleeper.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
         sleeper.sendall(b"GET /api/v1/report HTTP/1.1\r\nHost: localhost\r\n\r\n")
         assert b"chunked" in sleeper.recv(1000)

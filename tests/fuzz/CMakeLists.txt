@@ -24,6 +24,7 @@ function(gatord_fuzzer name)
 endfunction()
 
 gatord_fuzzer(stream SOURCES stream.cpp LINK gatord::compare gatord::report gatord::synthetic)
+gatord_fuzzer(annotations SOURCES annotations.cpp LINK gatord::report gatord::synthetic)
 gatord_fuzzer(commands SOURCES commands.cpp LINK gatord::script gatord::synthetic)
 foreach(format npd tidl ptt)
   gatord_fuzzer(${format} SOURCES format.cpp LINK gatord::fuzz_trace_target)

@@ -25,6 +25,13 @@ void write_seeds(const std::filesystem::path& folder) {
     scenario.identity.order = static_cast<protocol::ByteOrder>(variant % 2);
     save("stream", synthetic::play(scenario, std::chrono::milliseconds(30)));
   }
+  scenario.duration = std::chrono::milliseconds(30);
+  for (const std::size_t thread : {0U, 1U}) {
+    protocol::Buffer stream;
+    const auto agent = sim::make_annotating_thread(scenario, 0, thread);
+    for (std::optional<sim::Time> now = sim::Time(); now;) now = agent->produce(*now, stream);
+    save("annotations", stream);
+  }
   for (const auto& entry : std::filesystem::directory_iterator(GATORD_SOURCE_DIR "/configs")) {
     if (entry.path().extension() == ".commands") save("commands", protocol::as_bytes(support::read_text(entry.path())));
   }

@@ -5,8 +5,8 @@
 
 #include "gatord/mock/snapshot.hpp"
 #include "gatord/protocol/bytes.hpp"
+#include "server/ingest/packet_observer.hpp"
 #include "server/ingest/pipe/capture_accumulator.hpp"
-#include "server/ingest/pipe/packet_observer.hpp"
 #include "server/ingest/pipe/reader.hpp"
 #include "server/model/agent_model.hpp"
 #include "tests/helpers/synthetic.hpp"

@@ -48,8 +48,20 @@ def test_fails_for_an_error_finding(gatord):
         hang_up(peer)
 
 @pytest.mark.gatord(commands="EXPECT captures > 0")
-def test_fails_without_an_agent(gatord):
+def test_fails_without_an_agent():
     pass
+
+@pytest.mark.gatord(commands="EXPECT inferences == 99")
+class TestMarkersAddUp:
+    @pytest.mark.gatord(commands="EXPECT inferences == 1")
+    def test_fails_although_agents_may(self, gatord):
+        gatord.allow_failed_agents()
+        gatord.run(["{PLAIN_APP}"])
+
+@pytest.mark.gatord(commands="WARMUP 1")
+def test_fails_for_want_of_a_second_inference(gatord):
+    gatord.run(["{PLAIN_APP}"])
+    gatord.expect("inferences max < 1h  # never")
 
 def test_fails_for_lost_data(gatord):
     gatord.run(["{PLAIN_APP}", "end=_exit"])
@@ -102,7 +114,7 @@ def test_a_failed_test_keeps_its_runtime_and_harms_nobody(workers, own_network):
 def test_programs_and_verdicts(shared, serve):
     options = ["--gatord-server", f"http://{serve('--http', '127.0.0.1:0').ready['http']}"] if shared else []
     assert (
-        "4 failed, 6 passed"
+        "6 failed, 6 passed"
         in run(*pytest_command(PROGRAMS, "-n3", "--junitxml=x", *options), status=1, timeout=300).out
     )
     seen = failures("x")

@@ -93,6 +93,14 @@ std::vector<std::string> changes_between(const Run& base, const Run& fresh) {
   for_each_pair(base.times.spans, fresh.times.spans, [&](const std::string& name, const auto* was, const auto* is) {
     if (was == nullptr || is == nullptr) changes.push_back((was == nullptr ? "gained span " : "lost span ") + name);
   });
+  const auto markers_of = [](const Run& run) {
+    std::map<std::string, bool> names;
+    for (const mock::Marker& marker : run.agent.annotations.markers) names[support::without_numbers(marker.name)];
+    return names;
+  };
+  for_each_pair(markers_of(base), markers_of(fresh), [&](const std::string& name, const auto* was, const auto* is) {
+    if (was == nullptr || is == nullptr) changes.push_back((was == nullptr ? "gained marker " : "lost marker ") + name);
+  });
   return changes;
 }
 
@@ -221,8 +229,9 @@ class Gate {
     GateResult::Group group{prefix + "spans", "span"};
     for (std::size_t i = 0; i < names.size(); ++i) group.items.push_back({names[i], "", results[i]});
     // Nothing covers all spans, so the one with the most time stands for them.
-    const std::string largest =
-        std::ranges::max(group.items, {}, [](const GateResult::Item& item) { return item.comparison.share; }).name;
+    const std::string largest = std::ranges::max(group.items, {}, [](const GateResult::Item& item) {
+                                  return std::pair(item.comparison.samples > 1, item.comparison.share);
+                                }).name;
     group.overall =
         compare_plainly(span_times_of(base, {largest}), span_times_of(fresh, {largest}), overall_threshold_);
     add(std::move(group));
@@ -275,7 +284,8 @@ GateResult gate(const std::vector<Run>& base, const std::vector<Run>& fresh, con
     std::map<std::string, Runs> programs;
     for (const Run& run : runs) {
       add_problems(run.agent, result.problems);
-      programs[run.agent.metadata.process_name].push_back(&run);
+      programs[run.agent.metadata.process_name + (run.agent.speaks == mock::Protocol::annotate ? " (annotations)" : "")]
+          .push_back(&run);
     }
     return programs;
   };

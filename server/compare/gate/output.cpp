@@ -197,7 +197,7 @@ std::string gate_junit(const GateResult& result) {
       if (verdict == Verdict::too_small) continue;
       add(group.noun + ' ' + name, verdict == Verdict::slower,
           is_undecided(verdict) && !(verdict == Verdict::no_reference && result.options.slower_overall),
-          fmt::format("{}: {}", name_of(verdict).words, change_text(comparison)));
+          name_of(verdict).words + (comparison.change ? ": " + change_text(comparison) : ""));
     }
     if (result.options.slower_overall || result.is_unsure_overall(group))
       add("overall", result.fails_overall(group), result.is_unsure_overall(group), overall_text(result, group));

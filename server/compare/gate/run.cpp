@@ -5,7 +5,7 @@
 namespace gatord::compare {
 
 void InferenceTimes::on_span(const model::Span& span) {
-  if (span.kind == model::Span::Kind::other) return add_other(span);
+  if (span.kind >= model::Span::Kind::other) return add_other(span);
   Network& network = networks[span.network];
   if (span.inference <= warmup_ || (span.inference - warmup_ - 1) % network.stride != 0) return;
   Inference& inference = network.inferences[span.inference];
@@ -30,13 +30,16 @@ void InferenceTimes::on_span(const model::Span& span) {
 }
 
 void InferenceTimes::add_other(const model::Span& span) {
-  Spans& kept = spans[support::without_numbers(span.name)];
-  if (++kept.count <= warmup_ || (kept.count - warmup_ - 1) % kept.stride != 0) return;
+  const std::string name = support::without_numbers(span.name);
+  Spans& kept = spans[spans.size() < most_names || spans.contains(name) ? name : "(other names)"];
+  // What happens only once, such as a load, is no warm-up for anything.
+  if (++kept.count == warmup_ + std::uint64_t{1}) kept.ns.clear();
+  if (kept.count > warmup_ && (kept.count - warmup_ - 1) % kept.stride != 0) return;
   kept.ns.push_back(static_cast<float>(span.end_ns - span.start_ns));
   if (kept.ns.size() < most_kept) return;
   for (std::size_t i = 0; i < most_kept / 2; ++i) kept.ns[i] = kept.ns[2 * i];
   kept.ns.resize(most_kept / 2);
-  kept.stride *= 2;
+  if (kept.count > warmup_) kept.stride *= 2;
 }
 
 }  // namespace gatord::compare

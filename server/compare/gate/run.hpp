@@ -31,7 +31,8 @@ class InferenceTimes : public model::EventListener {
     std::uint64_t stride = 1;
   };
 
-  static constexpr std::size_t most_kept = 1024;            ///< Inferences of a network, or spans of a name.
+  static constexpr std::size_t most_kept = 1024;  ///< Inferences of a network, or spans of a name.
+  static constexpr std::size_t most_names = 4096;
   static constexpr std::size_t most_executions = 1U << 20;  ///< Of a network.
 
   explicit InferenceTimes(std::uint32_t warmup) : warmup_(warmup) {}

@@ -5,7 +5,7 @@
 
 #include "gatord/protocol/bytes.hpp"
 #include "gatord/protocol/problem.hpp"
-#include "server/ingest/pipe/packet_observer.hpp"
+#include "server/ingest/packet_observer.hpp"
 
 namespace gatord::ingest {
 

@@ -11,10 +11,10 @@
 #include "gatord/protocol/packet.hpp"
 #include "gatord/protocol/problem.hpp"
 #include "gatord/protocol/stream_decoder.hpp"
+#include "server/ingest/packet_observer.hpp"
 #include "server/ingest/pipe/capture_accumulator.hpp"
 #include "server/ingest/pipe/capture_reader.hpp"
 #include "server/ingest/pipe/gatord_rules.hpp"
-#include "server/ingest/pipe/packet_observer.hpp"
 #include "server/model/agent_model.hpp"
 #include "server/model/findings.hpp"
 

@@ -22,6 +22,9 @@ ANSWER_TIMEOUT = 60.0
 class Failure(AssertionError):
     """A condition did not hold, or a command reached nobody."""
 
+    expectations_failed = False
+    """For a check: whether a line failed, and not only the stream."""
+
 
 class ServerError(RuntimeError):
     """The server refused a request, or could not be started or reached."""
@@ -110,7 +113,9 @@ class Client:
         with self._request("POST", route, json.dumps(body), timeout) as answer:
             result = json.load(answer)
         if not result["passed"]:
-            raise Failure(result["error"])
+            failure = Failure(result["error"])
+            failure.expectations_failed = not all(line["passed"] for line in result.get("expectations", []))
+            raise failure
 
     @contextlib.contextmanager
     def _request(

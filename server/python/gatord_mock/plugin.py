@@ -41,16 +41,25 @@ def pytest_configure(config: pytest.Config) -> None:
             os.environ.update(installation.preloading(installation.library("redirect"), dict(os.environ)))
 
 
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    # Without the fixture, nobody would judge the marker's conditions.
+    if metafunc.definition.get_closest_marker("gatord") and "gatord" not in metafunc.fixturenames:
+        metafunc.fixturenames.insert(0, "gatord")
+
+
 @pytest.fixture
 def gatord(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> Iterator[Session]:
     """This test's own agents."""
-    marker = request.node.get_closest_marker("gatord")
-    commands, armnn_socket = _options(*marker.args, **marker.kwargs) if marker else _options()
+    # Those of the module, the class and the test, in that order.
+    marked = [_options(*marker.args, **marker.kwargs) for marker in request.node.iter_markers("gatord")][::-1]
+    commands = "\n".join(text for text, _ in marked)
+    armnn_socket = next((wanted for _, wanted in reversed(marked) if wanted is not None), None)
     with contextlib.ExitStack() as stack:
         if address := request.config.getoption("gatord_server"):
             if re.search(r"^\s*(?!(EXPECT|AWAIT|WARMUP)\b)\w", commands, re.I | re.M):
                 raise ServerError("on a running server, a test's commands can only be EXPECT, AWAIT and WARMUP")
             session = Session(Client(address), shared=True)
+            session.warmup = next(iter(re.findall(r"^\s*(WARMUP\s+\d+)", commands, re.I | re.M)), "")
         else:
             if armnn_socket is None:
                 armnn_socket = installation.is_loaded("/libarmnn.so") and not installation.is_loaded("/libgatord-")
@@ -70,11 +79,13 @@ def _options(commands: str = "", armnn_socket: bool | None = None) -> tuple[str,
 
 def _judge(session: Session, commands: str, shared: bool) -> None:
     """Fails for an error finding, a lost agent or a condition of the test's commands."""
-    if session.may_fail:
-        return
     status = session.client.status()
     if status["agents"] or status["agents_lost"] or re.search(r"^\s*(EXPECT|AWAIT)\b", commands, re.I | re.M):
-        session.check(commands, wait=1)
+        try:
+            session.check(commands, wait=1)
+        except Failure as failure:
+            if not session.may_fail or failure.expectations_failed:
+                raise
     # A server of the test's own has also run the lines that send and wait.
     for result in [] if shared else session.report().raw["expectations"]:
         if not result["passed"]:

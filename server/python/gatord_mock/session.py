@@ -25,6 +25,8 @@ class Session:
     def __init__(self, client: Client, shared: bool = False) -> None:
         self.client = client.choose(since=client.mark(), pids=(os.getpid(),)) if shared else client
         self.may_fail = False
+        self.warmup = ""
+        """A WARMUP line that a shared server does not know of."""
         listening: list[str] = self.client.status()["listen"]
         host = urllib.parse.urlsplit(client.address).hostname or "127.0.0.1"
         ports = [
@@ -48,11 +50,14 @@ class Session:
     def wait(self, condition: str, timeout: float = 10) -> None:
         """Fails unless the condition comes to hold for each agent, and there is one."""
         __tracebackhide__ = True
+        if self.warmup:
+            self.client.wait("warnings >= 0", timeout)
+            self.client.send(self.warmup)
         self.client.wait(condition, timeout)
 
     def expect(self, condition: str) -> None:
         __tracebackhide__ = True
-        self.client.expect(condition)
+        self.wait(condition, 0)
 
     def check(self, commands: str | os.PathLike[str], wait: float = 2) -> None:
         __tracebackhide__ = True
@@ -120,7 +125,7 @@ class Session:
         for agent in self.client.status()["agents"]:
             if agent["recording"]:
                 folder.mkdir(parents=True, exist_ok=True)
-                path = folder / Path(agent["recording"]).name
+                path = folder / (Path(agent["recording"]).name + ".tar" * (agent["protocol"] == "annotate"))
                 try:
                     self.client.save_recording(agent["id"], path)
                     saved.append(path)

@@ -71,6 +71,14 @@ class SampleExporter : public CsvExporter {
     }
   }
 
+  void on_value(const mock::Series& series, std::uint64_t timestamp_ns, std::int64_t raw) override {
+    const std::uint32_t modifier = series.signed_values ? series.signed_values->modifier : 1;
+    row("{},{},{},{},{},{},{},{},{},,", agent(), timestamp_ns, series.id(), cell(series.category), cell(series.name),
+        series.core, raw,
+        modifier == 1 ? fmt::to_string(raw) : fmt::format("{:.15g}", static_cast<double>(raw) / modifier),
+        cell(series.units));
+  }
+
  private:
   struct Counter {
     std::string names;
@@ -87,12 +95,12 @@ class SpanExporter : public CsvExporter {
       : CsvExporter(std::move(sink), "agent,kind,network,name,backend,thread,start_ns,end_ns,duration_ns") {}
 
   void on_span(const model::Span& span) override {
-    using Kind = model::Span::Kind;
-    const std::string_view kind = span.kind == Kind::inference ? "inference"
-                                  : span.kind == Kind::layer   ? "layer"
-                                                               : "other";
-    row("{},{},{},{},{},{},{},{},{}", agent(), kind, span.network, cell(span.name), cell(span.backend), span.thread,
-        span.start_ns, span.end_ns, span.end_ns - span.start_ns);
+    row("{},{},{},{},{},{},{},{},{}", agent(), name_of(span.kind), span.network, cell(span.name), cell(span.backend),
+        span.thread, span.start_ns, span.end_ns, span.end_ns - span.start_ns);
+  }
+
+  void on_marker(std::string_view name, std::uint64_t thread, std::uint64_t timestamp_ns) override {
+    row("{},marker,0,{},,{},{},{},0", agent(), cell(name), thread, timestamp_ns, timestamp_ns);
   }
 };
 

@@ -40,24 +40,34 @@ class PerfettoExporter : public Exporter {
       CounterTrack& track = counters_[sample.uid];
       if (track.id == 0) {
         const mock::Series series = descriptions_->of(sample.uid);
-        std::string name = series.per_core ? fmt::format("{} [core {}]", series.label(), series.core) : series.label();
-        // In the name as well, since Perfetto 47 shows nothing for a track's own unit name.
-        if (!series.units.empty()) name += " (" + series.units + ')';
-        Track& id = tracks_[name];
-        if (id == 0) id = trace_.counter(process_, name, series.units);
-        track = {id, series.multiplier, {}};
+        track = {track_of(series), series.multiplier, {}};
       }
       trace_.value(track.id, clocks_.place(track.clock, capture.timestamp_ns), sample.value * track.multiplier);
     }
+  }
+
+  void on_value(const mock::Series& series, std::uint64_t timestamp_ns, std::int64_t raw) override {
+    trace_.value(track_of(series), clocks_.place(annotation_clock_, timestamp_ns),
+                 static_cast<double>(raw) / (series.signed_values ? series.signed_values->modifier : 1));
+  }
+
+  void on_marker(std::string_view name, std::uint64_t thread, std::uint64_t timestamp_ns) override {
+    trace_.instant(thread_track(thread), clocks_.place(annotation_clock_, timestamp_ns), name);
   }
 
   void on_span(const Span& span) override {
     constexpr std::size_t batch_size = 1U << 15;
     constexpr std::uint64_t longest = std::uint64_t{1} << 61;
     const std::string* backend = intern(span.backend);
-    const std::uint64_t start = clocks_.place(span_clocks_[{span.kind, backend}], span.start_ns);
-    batch_.push_back({span.thread, start, start + std::min(span.end_ns - span.start_ns, longest), span.kind,
-                      intern(span.name), backend});
+    const std::uint64_t start =
+        clocks_.place(span.track.empty() ? span_clocks_[{span.kind, backend}] : annotation_clock_, span.start_ns);
+    const bool is_of_thread = span.kind != Span::Kind::job && span.kind != Span::Kind::activity;
+    batch_.push_back({{is_of_thread ? span.thread : 0, std::string(span.track)},
+                      start,
+                      start + std::min(span.end_ns - span.start_ns, longest),
+                      span.kind,
+                      &*names_.emplace(span.name).first,
+                      backend});
     // After an inference, its layers are all here.
     if (batch_.size() >= (span.kind == Span::Kind::inference ? batch_size : 4 * batch_size)) write_batch();
   }
@@ -65,7 +75,9 @@ class PerfettoExporter : public Exporter {
   void end_agent(const mock::Agent& /*agent*/) override {
     write_batch();
     tracks_.clear();
+    lanes_.clear();
     threads_.clear();
+    annotation_clock_ = {};
     span_clocks_.clear();
     texts_.clear();
   }
@@ -84,8 +96,10 @@ class PerfettoExporter : public Exporter {
     double multiplier = 1;
     ClockAligner::Source clock;
   };
+  /// A thread, and for an annotating process a channel of it; or a track of the whole process.
+  using Place = std::pair<std::uint64_t, std::string>;
   struct Slice {
-    std::uint64_t thread;
+    Place place;
     std::uint64_t start;
     std::uint64_t end;
     Span::Kind kind;
@@ -107,29 +121,45 @@ class PerfettoExporter : public Exporter {
     return static_cast<std::int32_t>(usable ? wanted : first_spare + spare_ids_++ % (1U << 30));
   }
 
+  Track track_of(const mock::Series& series) {
+    std::string name = series.per_core ? fmt::format("{} [core {}]", series.label(), series.core) : series.label();
+    // In the name as well, since Perfetto 47 shows nothing for a track's own unit name.
+    if (!series.units.empty()) name += " (" + series.units + ')';
+    Track& id = tracks_[name];
+    if (id == 0) id = trace_.counter(process_, name, series.units);
+    return id;
+  }
+
+  Track thread_track(std::uint64_t thread) {
+    if (threads_.size() >= most_threads) threads_.clear();
+    Track& track = threads_[thread];
+    if (track == 0) track = trace_.thread(pid_, claim_thread(thread), fmt::format("thread {}", thread));
+    return track;
+  }
+
   const std::string* intern(std::string_view text) {
     const auto found = texts_.find(text);
     return &*(found != texts_.end() ? found : texts_.emplace(text).first);
   }
 
   void write_batch() {
-    std::ranges::stable_sort(
-        batch_, {}, [](const Slice& slice) { return std::tuple(slice.thread, slice.start, ~slice.end, slice.kind); });
+    std::ranges::stable_sort(batch_, {}, [](const Slice& slice) {
+      return std::tuple<const Place&, std::uint64_t, std::uint64_t, Span::Kind>(slice.place, slice.start, ~slice.end,
+                                                                                slice.kind);
+    });
     for (auto slice = batch_.begin(); slice != batch_.end();) {
-      if (threads_.size() >= most_threads) threads_.clear();
-      const std::uint64_t thread = slice->thread;
-      std::vector<Lane>& lanes = threads_[thread];
-      for (; slice != batch_.end() && slice->thread == thread; ++slice) {
+      if (lanes_.size() >= most_threads) lanes_.clear();
+      const Place& place = slice->place;
+      std::vector<Lane>& lanes = lanes_[place];
+      for (; slice != batch_.end() && slice->place == place; ++slice) {
         Lane& lane = lane_for(*slice, lanes);
-        const char* category = slice->kind == Span::Kind::inference ? "inference"
-                               : slice->kind == Span::Kind::layer   ? "layer"
-                                                                    : "other";
-        trace_.begin(lane.track, slice->start, *slice->name, category, *slice->backend);
+        trace_.begin(lane.track, slice->start, *slice->name, name_of(slice->kind), *slice->backend);
         lane.open_ends.push_back(slice->end);
       }
       for (Lane& lane : lanes) close_until(lane, UINT64_MAX);
     }
     batch_.clear();
+    names_.clear();
   }
 
   Lane& lane_for(const Slice& slice, std::vector<Lane>& lanes) {
@@ -145,9 +175,12 @@ class PerfettoExporter : public Exporter {
       close_until(lanes.back(), UINT64_MAX);
       lanes.pop_back();
     }
-    const std::string name = fmt::format("thread {}", slice.thread);
-    return lanes.emplace_back(Lane{lanes.empty() ? trace_.thread(pid_, claim_thread(slice.thread), name)
-                                                 : trace_.child(process_, name + " (overlapping)")});
+    const auto& [thread, track] = slice.place;
+    if (track.empty() && lanes.empty()) return lanes.emplace_back(Lane{thread_track(thread)});
+    const std::string name =
+        (track.empty() ? fmt::format("thread {}", thread) : track) + (lanes.empty() ? "" : " (overlapping)");
+    return lanes.emplace_back(
+        Lane{trace_.child(slice.kind == Span::Kind::channel ? thread_track(thread) : process_, name)});
   }
 
   /// Perfetto takes a thread whose id is some process's id for that process's main thread.
@@ -173,9 +206,12 @@ class PerfettoExporter : public Exporter {
   const model::CounterDescriptions* descriptions_ = nullptr;
   std::map<protocol::Uid, CounterTrack> counters_;
   std::map<std::string, Track> tracks_;  ///< By name, so that a counter keeps its track under another UID.
-  std::map<std::uint64_t, std::vector<Lane>> threads_;
+  std::map<std::uint64_t, Track> threads_;
+  std::map<Place, std::vector<Lane>> lanes_;
+  ClockAligner::Source annotation_clock_;
   std::map<std::pair<Span::Kind, const std::string*>, ClockAligner::Source> span_clocks_;
   std::set<std::string, std::less<>> texts_;
+  std::set<std::string> names_;  ///< Of the batch.
   std::vector<Slice> batch_;
 };
 

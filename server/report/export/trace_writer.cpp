@@ -34,7 +34,7 @@ namespace annotation {
 constexpr Tag string_value = 6, name = 10;
 }
 
-constexpr std::int32_t slice_begin = 1, slice_end = 2, counter_value = 4;
+constexpr std::int32_t slice_begin = 1, slice_end = 2, instant_event = 3, counter_value = 4;
 
 }  // namespace
 
@@ -113,6 +113,13 @@ void TraceWriter::begin(Track track, std::uint64_t time, std::string_view name, 
     Message argument(message, event::annotation);
     argument.add_string(annotation::name, "backend");
     argument.add_string(annotation::string_value, printable(backend));
+  });
+}
+
+void TraceWriter::instant(Track track, std::uint64_t time, std::string_view name) {
+  write_event(track, time, instant_event, [&](Message& message) {
+    message.add_string(event::category, "marker");
+    message.add_string(event::name, printable(name));
   });
 }
 

@@ -23,6 +23,7 @@ class TraceWriter {
 
   void begin(Track track, std::uint64_t time, std::string_view name, std::string_view category,
              std::string_view backend);
+  void instant(Track track, std::uint64_t time, std::string_view name);
   void end(Track track, std::uint64_t time);
   void value(Track track, std::uint64_t time, double value);
 

@@ -19,8 +19,8 @@ void write_metadata(JsonWriter& json, const protocol::Metadata& metadata) {
 }
 
 void write_counter(JsonWriter& json, const protocol::Counter& counter) {
-  json.field("uid", counter.uid);
-  json.field("max_uid", counter.max_uid);
+  json.field("uid", counter.annotation_id.value_or(counter.uid));
+  json.field("max_uid", counter.annotation_id.value_or(counter.max_uid));
   json.field("name", counter.name);
   json.field("description", counter.description);
   json.field("units", counter.units);
@@ -50,14 +50,14 @@ void write_directory(JsonWriter& json, const protocol::Directory& directory) {
 }
 
 void write_series(JsonWriter& json, const mock::Series& series) {
-  json.field("uid", series.uid);
+  json.field("uid", series.id());
   json.field("name", series.name);
   json.field("core", series.core);
   json.field("category", series.category);
   json.field("class", name_of(series.counter_class));
   json.field("units", series.units);
   json.field("samples", series.samples);
-  json.field("raw_sum", series.raw_sum);
+  series.signed_values ? json.field("raw_sum", series.signed_values->sum) : json.field("raw_sum", series.raw_sum);
   json.field("total", series.total());
   json.field("min", series.min());
   json.field("mean", series.mean());
@@ -72,16 +72,25 @@ void write_series(JsonWriter& json, const mock::Series& series) {
 void write_history(JsonWriter& json, const mock::Series& series) {
   json.field("per_core", series.per_core);
   json.key("history").open_array();
+  const auto write_point = [&](std::uint64_t timestamp_ns, double min, double mean, double max) {
+    json.open_array();
+    json.value(timestamp_ns);
+    for (const double value : {min, mean, max}) json.value(value);
+    json.close();
+  };
   for (const mock::HistoryPoint& point : series.history) {
     const mock::Series run{.multiplier = series.multiplier,
                            .samples = point.samples,
                            .raw_sum = point.raw_sum,
                            .raw_min = point.raw_min,
                            .raw_max = point.raw_max};
-    json.open_array();
-    json.value(point.timestamp_ns);
-    for (const double value : {run.min(), run.mean(), run.max()}) json.value(value);
-    json.close();
+    write_point(point.timestamp_ns, run.min(), run.mean(), run.max());
+  }
+  if (const auto& values = series.signed_values) {
+    const double divisor = values->modifier;
+    for (const auto& point : values->history)
+      write_point(point.timestamp_ns, static_cast<double>(point.min) / divisor,
+                  point.sum / static_cast<double>(point.samples) / divisor, static_cast<double>(point.max) / divisor);
   }
   json.close();
 }
@@ -181,9 +190,28 @@ void write_gatord(JsonWriter& json, const mock::GatordVerdict& verdict) {
   json.close();
 }
 
+void write_annotations(JsonWriter& json, const Agent& agent) {
+  json.field("threads", agent.annotations.threads);
+  json.objects("spans", agent.timeline.other_spans, [&](const mock::NamedTiming& span) {
+    json.field("name", span.name);
+    json.field("kind", span.kind);
+    write_timing(json, "count", span.timing);
+  });
+  json.objects("markers", agent.annotations.markers, [&](const mock::Marker& marker) {
+    json.field("name", marker.name);
+    json.field("count", marker.count);
+  });
+  json.field("visual_count", agent.annotations.visual_count);
+  json.objects("visuals", agent.annotations.visuals, [&](const mock::Visual& visual) {
+    json.field("timestamp_ns", visual.timestamp_ns);
+    json.field("text", visual.text);
+    json.field("bytes", visual.bytes);
+  });
+}
+
 void write_agent(JsonWriter& json, const Agent& agent, bool with_history) {
   json.field("id", agent.id);
-  json.field("protocol", "pipe");
+  json.field("protocol", name_of(agent.speaks));
   json.field("byte_order", name_of(agent.byte_order));
   write_metadata(json, agent.metadata);
   json.field("release", agent.release);
@@ -209,7 +237,7 @@ void write_agent(JsonWriter& json, const Agent& agent, bool with_history) {
   write_timeline(json, agent.timeline);
   json.objects("findings", agent.findings, [&](const mock::Finding& finding) { write_finding(json, finding); });
   json.field("findings_dropped", agent.findings_dropped);
-  write_gatord(json, agent.gatord);
+  agent.speaks == mock::Protocol::pipe ? write_gatord(json, agent.gatord) : write_annotations(json, agent);
   json.objects("gaps", agent.gaps, [&](const mock::Gap& gap) {
     json.field("figures", name_of(gap.figures));
     json.field("subject", gap.subject());
@@ -313,6 +341,7 @@ void write_agent_list(JsonWriter& json, const mock::Snapshot& snapshot) {
   write_server_totals(json, snapshot);
   json.objects("agents", snapshot.agents, [&](const auto& agent) {
     json.field("id", agent->id);
+    json.field("protocol", name_of(agent->speaks));
     json.field("process_name", agent->metadata.process_name);
     json.field("pid", agent->metadata.pid);
     write_connection(json, *agent);

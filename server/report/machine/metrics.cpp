@@ -38,7 +38,9 @@ class Page {
   void add(const mock::Agent& agent) {
     constexpr std::size_t per_timing = 5;
     if (room_ == 0) {
-      omitted_ += 3 + agent.series.size() + per_timing * (1 + agent.timeline.layers_by_name.size());
+      omitted_ += 3 + agent.series.size() + agent.annotations.markers.size() +
+                  per_timing * (agent.speaks == mock::Protocol::pipe ? 1 + agent.timeline.layers_by_name.size()
+                                                                     : agent.timeline.other_spans.size());
       return;
     }
     const std::string who = fmt::format("agent=\"{}\"{}", agent.id, label("process", agent.metadata.process_name));
@@ -49,7 +51,9 @@ class Page {
     for (const mock::Gap& gap : agent.gaps) untrusted.insert(gap.figures);
     if (!agent.timeline.incomplete_layers.empty()) untrusted.insert(mock::Gap::Figures::layers);
     for (const mock::Gap::Figures figures : untrusted) add(untrusted_, "", who + label("figures", name_of(figures)), 1);
-    if (!untrusted.contains(mock::Gap::Figures::inference_times))
+    if (agent.speaks == mock::Protocol::annotate)
+      add_annotations(agent, who);
+    else if (!untrusted.contains(mock::Gap::Figures::inference_times))
       add(inferences_, who, agent.timeline.inferences);
     else
       add(inferences_, "_count", who, agent.timeline.inferences.count);
@@ -57,30 +61,38 @@ class Page {
       if (series.replaced) continue;
       const std::string labels =
           fmt::format(R"({}{}{},core="{}",uid="{}"{})", who, label("category", series.category),
-                      label("counter", series.name), series.core, series.uid, label("units", series.units)) +
+                      label("counter", series.name), series.core, series.id(), label("units", series.units)) +
           (series.qualifier.empty() || series.device.empty() ? "" : label("device", series.device));
       if (series.counter_class == protocol::CounterClass::delta)
         add(deltas_, "", labels, series.total());
       else
         add(absolutes_, "", labels, series.last());
     }
-    // Two names can become one when they are shortened and made printable, and Prometheus refuses a repeated series.
-    std::set<std::string> used;
-    for (const mock::NamedTiming& layer : agent.timeline.layers_by_name) {
-      std::string labels = who + label("layer", layer.name);
-      if (!used.insert(labels).second) labels += label("duplicate", std::to_string(++duplicates_));
-      add(layers_, labels, layer.timing);
-    }
+    for (const mock::NamedTiming& layer : agent.timeline.layers_by_name)
+      add(layers_, unique(who + label("layer", layer.name)), layer.timing);
   }
 
   [[nodiscard]] std::string text() const {
-    return deltas_.text() + absolutes_.text() + captures_.text() + inferences_.text() + layers_.text() +
-           findings_.text() + untrusted_.text() +
+    return deltas_.text() + absolutes_.text() + captures_.text() + inferences_.text() + layers_.text() + spans_.text() +
+           markers_.text() + findings_.text() + untrusted_.text() +
            metric_text("gatord_series_omitted", "gauge", "Series of agents that did not fit on this page.",
                        static_cast<double>(omitted_));
   }
 
  private:
+  /// Two names can become one when they are shortened and made printable, and Prometheus refuses a repeated series.
+  std::string unique(const std::string& labels) {
+    return room_ == 0 || used_.insert(labels).second ? labels
+                                                     : labels + label("duplicate", std::to_string(++duplicates_));
+  }
+
+  void add_annotations(const mock::Agent& agent, const std::string& who) {
+    for (const mock::NamedTiming& span : agent.timeline.other_spans)
+      add(spans_, unique(who + label("span", span.name) + label("kind", span.kind)), span.timing);
+    for (const mock::Marker& marker : agent.annotations.markers)
+      add(markers_, "", unique(who + label("marker", marker.name)), marker.count);
+  }
+
   template <class Number>
   void add(Family& family, std::string_view suffix, const std::string& labels, Number value) {
     if (room_ == 0) {
@@ -103,6 +115,7 @@ class Page {
   std::size_t room_;
   std::size_t omitted_ = 0;
   std::size_t duplicates_ = 0;
+  std::set<std::string> used_;
   Family deltas_{"gatord_delta_total", "counter", "Total of an agent's delta counter, with its multiplier applied."};
   Family absolutes_{"gatord_absolute_value", "gauge",
                     "Last value of an agent's absolute counter, with its multiplier applied."};
@@ -110,6 +123,8 @@ class Page {
   Family inferences_{"gatord_inference_duration_seconds", "summary", "Inferences of an agent, since it connected."};
   Family layers_{"gatord_layer_duration_seconds", "summary",
                  "Executions of an agent's layers of one name, since it connected."};
+  Family spans_{"gatord_span_duration_seconds", "summary", "Spans of an annotating process, by name."};
+  Family markers_{"gatord_markers_total", "counter", "Markers of an annotating process, by name."};
   Family untrusted_{"gatord_untrusted_figures", "gauge",
                     "1 if some of an agent's figures of this kind are incomplete or meaningless."};
   Family findings_{"gatord_findings_total", "counter", "Errors and warnings in an agent's stream."};

@@ -3,6 +3,7 @@
 #include "gatord/protocol/directory_index.hpp"
 #include "server/report/text/text.hpp"
 #include "support/terminal/table.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::report {
 namespace {
@@ -31,7 +32,9 @@ std::string category_text(const protocol::Category& category, const protocol::Di
                {"Description", Table::remark}},
               2);
   for (const protocol::Counter& counter : category.counters) {
-    table.add({counter.cores() == 1 ? to_string(counter.uid) : fmt::format("{}-{}", counter.uid, counter.max_uid),
+    table.add({counter.annotation_id  ? to_string(*counter.annotation_id)
+               : counter.cores() == 1 ? to_string(counter.uid)
+                                      : fmt::format("{}-{}", counter.uid, counter.max_uid),
                counter.name, counter.units, std::string(name_of(counter.counter_class)),
                std::string(name_of(counter.interpolation)), fmt::format("{}", counter.multiplier),
                short_name(index.device(counter.device_uid)), short_name(index.counter_set(counter.counter_set_uid)),
@@ -52,7 +55,12 @@ std::string heading_text(const mock::Agent& agent, const Terminal& terminal) {
   }
   return terminal.paragraph(fmt::format("Agent {}: {} (pid {})", agent.id, metadata.process_name, metadata.pid), 0,
                             support::Ink::bold) +
-         terminal.paragraph(fmt::format("{}{}-endian, from {}", details, name_of(agent.byte_order), agent.source), 2);
+         terminal.paragraph(
+             fmt::format("{}{}, from {}", details,
+                         agent.speaks == mock::Protocol::pipe ? fmt::format("{}-endian", name_of(agent.byte_order))
+                                                              : support::counted(agent.annotations.threads, "thread"),
+                         agent.source),
+             2);
 }
 
 std::string directory_text(const mock::Agent& agent, const Terminal& terminal, DirectoryStyle style) {

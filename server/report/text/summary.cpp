@@ -17,7 +17,8 @@ using support::format_number;
 using support::Table;
 
 std::string counters_text(const mock::Agent& agent, const Terminal& terminal) {
-  std::string out = terminal.title("Counters: " + counted(agent.capture_count, "capture"));
+  std::string out = terminal.title(
+      "Counters: " + counted(agent.capture_count, agent.speaks == mock::Protocol::pipe ? "capture" : "value"));
   Table table({{"Counter"},
                {"Core", Table::number},
                {"Samples", Table::number},
@@ -29,14 +30,16 @@ std::string counters_text(const mock::Agent& agent, const Terminal& terminal) {
                {"Last", Table::number}},
               2);
   for (const Series& series : agent.series) {
+    const Series::Scaled scaled = series.scaled();
     table.add({series.replaced ? series.label() + " (replaced)" : series.label(),
-               series.per_core ? to_string(series.core) : "", to_string(series.samples),
-               format_number(static_cast<long double>(series.raw_sum) * series.multiplier), series.units,
-               format_number(series.min()), format_number(series.mean()), format_number(series.max()),
-               format_number(series.last())});
+               series.per_core ? to_string(series.core) : "", to_string(series.samples), format_number(scaled.total),
+               series.units, format_number(scaled.min), format_number(series.mean()), format_number(scaled.max),
+               format_number(scaled.last)});
   }
   return table.empty() ? out : out + table.render(terminal);
 }
+
+std::uint32_t counter_of(const Series& series) { return series.signed_values ? series.id() : series.uid - series.core; }
 
 std::string jobs_text(const mock::Agent& agent, const Terminal& terminal) {
   const mock::Jobs& jobs = agent.jobs;
@@ -77,7 +80,7 @@ std::string latest_values_text(const mock::Agent& agent, const Terminal& termina
     const Series& first = *series;
     std::string values;
     double total = 0;
-    for (std::size_t cores = 0; series != agent.series.end() && series->uid - series->core == first.uid - first.core;
+    for (std::size_t cores = 0; series != agent.series.end() && counter_of(*series) == counter_of(first);
          ++series, ++cores) {
       if (cores <= most_cores)
         values.append(cores == 0 ? "" : " | ").append(cores < most_cores ? format_number(series->last()) : "...");

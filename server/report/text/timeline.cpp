@@ -91,7 +91,7 @@ std::string rows_text(std::vector<Row> rows, const std::string& noun, const Laye
 
   const bool summed = view.by != LayerView::Group::layer;
   Table table({{noun},
-               {"Backend"},
+               {noun == "Span" ? "Kind" : "Backend"},
                {"Layers", Table::number},
                {"Runs", Table::number},
                {"Total", Table::number},
@@ -134,9 +134,56 @@ std::string network_title(const mock::Timeline& timeline, std::uint32_t number) 
                      network.loads > 1 ? " in " + counted(network.loads, "load") : "");
 }
 
+std::string spans_text(const mock::Timeline& timeline, const LayerView& view, const Terminal& terminal) {
+  long double total = 0;
+  for (const mock::NamedTiming& span : timeline.other_spans) total += span.timing.total_ns;
+  std::vector<Row> spans;
+  for (const mock::NamedTiming& span : timeline.other_spans)
+    spans.push_back({span.name, std::string(span.kind), span.timing,
+                     total > 0 ? static_cast<double>(span.timing.total_ns / total) : 0,
+                     static_cast<std::uint32_t>(spans.size() + 1)});
+  return spans.empty() ? "" : rows_text(std::move(spans), "Span", {view.top, view.all}, terminal);
+}
+
+/// The first rows of a table with a name and a number.
+std::string counts_text(std::vector<std::pair<std::string, std::uint64_t>> rows, Table table, const LayerView& view,
+                        const Terminal& terminal) {
+  const std::size_t shown = view.all ? rows.size() : std::min(rows.size(), view.top > 0 ? view.top : std::size_t{25});
+  for (std::size_t i = 0; i < shown; ++i)
+    table.add({rows[i].first.empty() ? "(no text)"
+               : view.all            ? rows[i].first
+                                     : support::shorten(support::printable(rows[i].first), 60),
+               std::to_string(rows[i].second)});
+  return (table.empty() ? "" : table.render(terminal)) +
+         (shown < rows.size() ? terminal.paragraph(fmt::format("{} more (see --all)", rows.size() - shown), 2) : "");
+}
+
+std::string annotations_text(const mock::Agent& agent, const LayerView& view, const Terminal& terminal) {
+  const mock::Annotations& annotations = agent.annotations;
+  std::uint64_t spans = 0;
+  for (const mock::NamedTiming& span : agent.timeline.other_spans) spans += span.timing.count;
+  std::uint64_t marks = 0;
+  std::vector<std::pair<std::string, std::uint64_t>> markers;
+  for (const mock::Marker& marker : annotations.markers)
+    marks += markers.emplace_back(marker.name, marker.count).second;
+  std::ranges::stable_sort(markers, std::greater(), [](const auto& row) { return row.second; });
+  std::vector<std::pair<std::string, std::uint64_t>> images;
+  images.reserve(annotations.visuals.size());
+  for (const mock::Visual& visual : annotations.visuals) images.emplace_back(visual.text, visual.bytes);
+
+  std::string out = terminal.title(fmt::format("Spans: {}, and {} unfinished", spans,
+                                               agent.timeline.unfinished_spans + agent.timeline.open_spans)) +
+                    spans_text(agent.timeline, view, terminal) + terminal.title(fmt::format("Markers: {}", marks)) +
+                    counts_text(std::move(markers), Table({{"Marker"}, {"Count", Table::number}}), view, terminal);
+  if (images.empty()) return out;
+  return out + terminal.title(fmt::format("Images: {}", annotations.visual_count)) +
+         counts_text(std::move(images), Table({{"Text"}, {"Bytes", Table::number}}), view, terminal);
+}
+
 }  // namespace
 
 std::string timeline_text(const mock::Agent& agent, const Terminal& terminal, const LayerView& view) {
+  if (agent.speaks == mock::Protocol::annotate) return annotations_text(agent, view, terminal);
   const mock::Timeline& timeline = agent.timeline;
   const Timing& inferences = timeline.inferences;
   if (inferences.count + timeline.layers.size() + timeline.other_spans.size() + timeline.unfinished_spans +
@@ -167,11 +214,8 @@ std::string timeline_text(const mock::Agent& agent, const Terminal& terminal, co
     out += terminal.title(network_title(timeline, network)) +
            rows_text(std::move(rows), nouns.at(static_cast<std::size_t>(view.by)), view, terminal);
   }
-  if (timeline.other_spans.empty()) return out;
-  std::vector<Row> spans;
-  for (const mock::NamedTiming& span : timeline.other_spans)
-    spans.push_back({span.name, "", span.timing, 0, static_cast<std::uint32_t>(spans.size() + 1)});
-  return out + terminal.title("Other spans") + rows_text(std::move(spans), "Span", {view.top, view.all}, terminal);
+  return timeline.other_spans.empty() ? out
+                                      : out + terminal.title("Other spans") + spans_text(timeline, view, terminal);
 }
 
 }  // namespace gatord::report

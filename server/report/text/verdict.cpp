@@ -72,12 +72,17 @@ std::string findings_text(const mock::Agent& agent, const Terminal& terminal) {
   }
   if (agent.findings_dropped > 0)
     out += terminal.paragraph(fmt::format("and {} more, past the limit (--max-findings)", agent.findings_dropped), 2);
-  return out + gatord_text(agent.gatord, terminal);
+  return agent.speaks == mock::Protocol::pipe ? out + gatord_text(agent.gatord, terminal) : out;
 }
 
 std::string expectations_text(const std::vector<mock::Expectation>& expectations, const Terminal& terminal) {
   std::string out = expectations.empty() ? "" : terminal.title("Expectations");
   for (const mock::Expectation& result : expectations) {
+    if (result.may_be_for_other_protocol) {
+      out += terminal.paragraph(fmt::format("?    line {}: {}", result.line, result.text), 2, Ink::yellow) +
+             terminal.paragraph(result.seen + "; this fails unless only agents of the other protocol have it", 7);
+      continue;
+    }
     out += terminal.paragraph(fmt::format("{} line {}: {}", result.passed ? "ok  " : "FAIL", result.line, result.text),
                               2, result.passed ? Ink::green : Ink::red);
     if (!result.passed)
@@ -119,6 +124,9 @@ std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& termina
   std::vector<std::string> facts;
   if (run.failure) facts.push_back(*run.failure);
   facts.push_back(agents == 0 ? "no agent connected" : counted(agents, "agent"));
+  if (snapshot.connected() > 0) facts.push_back(fmt::format("{} still connected", snapshot.connected()));
+  if (agents > 0) failures += snapshot.unjudged.size();
+  if (agents > 0) expectations += snapshot.unjudged.size();
   if (failures > 0)
     facts.push_back(fmt::format("{} of {} failed", failures, counted(expectations, "expectation")));
   else if (expectations > 0)

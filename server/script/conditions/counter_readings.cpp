@@ -61,14 +61,14 @@ Reading read_one_counter(const model::CounterFigures& counter, Measure measure, 
 template <class Record, class Amount>
 Readings read_records(Source& source, std::string_view noun, const Figure& figure, const std::vector<Record>& records,
                       Amount amount) {
-  if (!source.agent.has_directory) return {{}, no_directory};
+  if (!source.agent.has_directory) return absent(no_directory);
   std::vector<std::string_view> names;
   names.reserve(records.size());
   for (const Record& record : records) names.emplace_back(record.name);
   Readings readings;
   for (const std::size_t position : match_names(figure.name, names))
     readings.all.push_back({records[position].name, real(amount(records[position]))});
-  if (readings.all.empty()) readings.failure = source.no_match(noun, figure.name, names);
+  if (readings.all.empty()) return absent(source.no_match(noun, figure.name, names));
   return readings;
 }
 
@@ -90,7 +90,7 @@ const Source::Counters& Source::counters(std::optional<std::uint32_t> core) {
 }
 
 Readings read_counter(Source& source, const Figure& figure) {
-  if (!source.agent.has_directory) return {{}, no_directory};
+  if (!source.agent.has_directory) return absent(no_directory);
   const auto& [counters, names, by_name] = source.counters(figure.core);
   std::vector<std::size_t> matches;
   for (auto [entry, end] = by_name.equal_range(figure.name); entry != end; ++entry) matches.push_back(entry->second);
@@ -100,7 +100,7 @@ Readings read_counter(Source& source, const Figure& figure) {
   for (std::size_t i = 0; matches.empty() && figure.name.ends_with(')') && i < counters.size(); ++i) {
     if (counters[i].names.label() == figure.name) matches.push_back(i);
   }
-  if (matches.empty()) return {{}, source.no_match("counter", figure.name, bare_names(names))};
+  if (matches.empty()) return absent(source.no_match("counter", figure.name, bare_names(names)));
   if (figure.device) {
     std::vector<std::string_view> devices;
     devices.reserve(matches.size());

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
@@ -40,9 +41,15 @@ struct Reading {
 struct Readings {
   std::vector<Reading> all;
   support::Failure failure{};  ///< Why there is nothing to compare.
+  bool is_absent = false;      ///< The agent has nothing of that name.
 };
 
 inline constexpr const char* saturated_total = "the total does not fit in 64 bits";
+
+inline constexpr const char* no_timeline =
+    "no timeline (use run --preload, set m_TimelineEnabled in the application, or use ENABLE)";
+
+inline Readings absent(std::string why) { return {{}, std::move(why), true}; }
 
 /// One agent, with what many conditions need worked out once.
 class Source {
@@ -86,6 +93,8 @@ Readings read_networks(Source& source, const Figure& figure);
 Readings read_inferences(Source& source, const Figure& figure);
 Readings read_span(Source& source, const Figure& figure);
 Readings read_spans(Source& source, const Figure& figure);
+Readings read_marker(Source& source, const Figure& figure);
+Readings read_markers(Source& source, const Figure& figure);
 Readings read_unfinished(Source& source, const Figure& figure);
 
 Readings read_captures(Source& source, const Figure& figure);

@@ -34,21 +34,27 @@ std::vector<Subject> make_subjects() {
                             {"cores", cores, Kind::number}};
   const Measures of_layer =
       with_times({counting("executions"), {"backend", backend, Kind::text}, {"share", share, Kind::share}});
+  constexpr mock::Protocol pipe = mock::Protocol::pipe;
+  constexpr mock::Protocol annotate = mock::Protocol::annotate;
   return {
       {"counter", "NAME", Subject::device_and_core, of_counter, read_counter,
        "each counter that matches: scaled, and over all cores unless one is named"},
-      {"layer", "NAME", Subject::network, of_layer, read_layer, "each layer that matches"},
-      {"layers", "GLOB", Subject::network, summing("count"), read_layers, "the sum of the layers that match"},
+      {"layer", "NAME", Subject::network, of_layer, read_layer, "each layer that matches", pipe},
+      {"layers", "GLOB", Subject::network, summing("count"), read_layers, "the sum of the layers that match", pipe},
       {"backend", "NAME", Subject::network, summing("layers"), read_backend,
-       "the sum of its layers, without inputs and outputs"},
-      {"networks", "", Subject::none, only_count, read_networks, "reloads of one network count once"},
-      {"inferences", "", Subject::network, with_times(only_count), read_inferences, "those that ended"},
-      {"span", "NAME", Subject::none, with_times(only_count), read_span, "each kind of other span that matches"},
+       "the sum of its layers, without inputs and outputs", pipe},
+      {"networks", "", Subject::none, only_count, read_networks, "reloads of one network count once", pipe},
+      {"inferences", "", Subject::network, with_times(only_count), read_inferences, "those that ended", pipe},
+      {"span", "NAME", Subject::none, with_times(only_count), read_span,
+       "each name that matches, of annotations or of a timeline's other spans"},
       {"spans", "GLOB", Subject::none, with_times(only_count), read_spans, "the spans that match, together"},
+      {"marker", "NAME", Subject::none, only_count, read_marker,
+       "each [annotation marker](annotations.md) that matches", annotate},
+      {"markers", "GLOB", Subject::none, only_count, read_markers, "the markers that match, together", annotate},
       {"unfinished", "", Subject::none, only_count, read_unfinished,
        "inferences, executions and spans that began and have not ended"},
-      {"captures", "", Subject::none, only_count, read_captures, "periodic and per-job"},
-      {"jobs", "", Subject::none, with_times(only_count), read_jobs, "pairs of per-job captures"},
+      {"captures", "", Subject::none, only_count, read_captures, "periodic and per-job", pipe},
+      {"jobs", "", Subject::none, with_times(only_count), read_jobs, "pairs of per-job captures", pipe},
       {"warnings", "", Subject::none, only_count, read_warnings, "each repeat counts"},
       {"finding", "CODE", Subject::none, only_count, read_finding, "how often [that finding](findings.md) came"},
       {"gatord",
@@ -56,9 +62,10 @@ std::vector<Subject> make_subjects() {
        Subject::none,
        {{"accepts", accepts, Kind::claim}, counting("losses")},
        read_gatord,
-       "[what real gatord would do](conformance.md#would-gatord-keep-it); `accepts` takes no comparison"},
-      {"device", "NAME", Subject::none, {counting("cores")}, read_device, "each device that matches"},
-      {"set", "NAME", Subject::none, only_count, read_set, "how many of each set's counters can be active"},
+       "[what real gatord would do](conformance.md#would-gatord-keep-it); `accepts` takes no comparison",
+       pipe},
+      {"device", "NAME", Subject::none, {counting("cores")}, read_device, "each device that matches", pipe},
+      {"set", "NAME", Subject::none, only_count, read_set, "how many of each set's counters can be active", pipe},
       {"category", "NAME", Subject::none, {counting("counters")}, read_category, "each category that matches"},
   };
 }

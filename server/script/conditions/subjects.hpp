@@ -3,6 +3,7 @@
 // The one table of what conditions can be about. The parser, the judge, their messages and the manual all follow it.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,7 @@ struct Subject {
   std::vector<MeasureName> measures;  ///< If the first is `count`, it may be left out.
   Readings (*read)(Source&, const Figure&);
   std::string_view meaning;
+  std::optional<mock::Protocol> only_in{};
 };
 
 const std::vector<Subject>& subjects();

@@ -15,9 +15,6 @@ using Figures = mock::Gap::Figures;
 using Layers = std::vector<const mock::Layer*>;
 using Names = std::vector<std::string_view>;
 
-constexpr const char* no_timeline =
-    "no timeline (use run --preload, set m_TimelineEnabled in the application, or use ENABLE)";
-
 bool is_glob(std::string_view pattern) { return pattern.find_first_of("*?") != std::string_view::npos; }
 
 template <class Items>
@@ -102,6 +99,14 @@ void doubt_clock(const mock::Timeline& timeline, const Figure& figure, Reading& 
     reading.add_doubt("every inference and layer took 0 ns, so the timeline's clock stands still");
 }
 
+/// Its times would drop out of a sum without a word.
+void doubt_warmup(const Source& source, std::uint32_t network, const Figure& figure, Reading& reading) {
+  if (network == 0 || figure.kind == Kind::number || !reading.lack.empty()) return;
+  if (const std::uint64_t count = source.agent.timeline.networks.at(network - 1).inferences.count;
+      count > 0 && count <= source.warmup)
+    reading.add_doubt(fmt::format("network {} has no inference after the warm-up", network));
+}
+
 Reading sum_layers(const Source& source, std::string name, const Layers& layers, const Figure& figure) {
   std::vector<const mock::Timing*> timings;
   timings.reserve(layers.size());
@@ -110,6 +115,7 @@ Reading sum_layers(const Source& source, std::string name, const Layers& layers,
   const auto& incomplete = source.agent.timeline.incomplete_layers;
   for (const mock::Layer* layer : layers) {
     if (const auto why = incomplete.find(layer->name); why != incomplete.end()) reading.add_doubt(why->second);
+    doubt_warmup(source, layer->network, figure, reading);
   }
   reading.add_doubt(source.agent.find_gap(Figures::layers));
   doubt_clock(source.agent.timeline, figure, reading);
@@ -133,6 +139,7 @@ Readings sum_of_some(const Source& source, const Layers& matches, const Layers& 
     reading = sum_layers(source, figure.name, matches, figure);
     const Reading whole = sum_layers(source, "", all, figure);
     reading.lack = whole.lack;
+    for (const mock::Layer* layer : matches) doubt_warmup(source, layer->network, figure, reading);
     if (figure.measure == Measure::share) divide(reading, whole, source.agent);
   }
   reading.add_doubt(missing_layers(source.agent));
@@ -150,12 +157,6 @@ std::vector<Reading> read_backends(const mock::Agent& agent, const std::string& 
     readings.back().add_doubt(agent.find_gap(Figures::layers));
   }
   return readings;
-}
-
-/// Marks what depends on the names of all spans.
-void doubt_span_names(const mock::Agent& agent, std::string_view pattern, Reading& reading) {
-  if (agent.timeline.span_names_folded && pattern.find_first_of("0123456789?") != std::string_view::npos)
-    reading.add_doubt("past --max-entities, new names were counted under their text without numbers");
 }
 
 }  // namespace
@@ -250,59 +251,16 @@ Readings read_inferences(Source& source, const Figure& figure) {
   if (const mock::Gap* gap = agent.find_gap(Figures::inference_times); gap != nullptr && figure.kind == Kind::time)
     return {{}, "no times: " + gap->reason};
   std::vector<const mock::Timing*> timings{&agent.timeline.inferences};
+  const Scope scope = scope_of(source, figure);
   if (figure.network) {
-    const Scope scope = scope_of(source, figure);
     if (scope.failure) return {{}, scope.failure};
     timings.clear();
     for (const mock::Network* network : scope.networks) timings.push_back(&network->inferences);
   }
   Reading reading = read_timings("", timings, figure, source.warmup, "inferences");
   reading.add_doubt(agent.find_gap(Figures::inferences));
+  for (const mock::Network* network : scope.networks) doubt_warmup(source, network->number, figure, reading);
   doubt_clock(agent.timeline, figure, reading);
-  return {{reading}};
-}
-
-Readings read_span(Source& source, const Figure& figure) {
-  const mock::Agent& agent = source.agent;
-  if (agent.timeline.packets == 0) return {{}, no_timeline};
-  const Names names = names_of(agent.timeline.other_spans);
-  Readings readings;
-  for (const std::size_t position : match_names(figure.name, names)) {
-    const mock::NamedTiming& span = agent.timeline.other_spans[position];
-    Reading& reading = readings.all.emplace_back(read_timings(span.name, {&span.timing}, figure, 0, "spans"));
-    reading.add_doubt(agent.find_gap(Figures::spans));
-    if (span.name != figure.name) doubt_span_names(agent, figure.name, reading);
-  }
-  if (readings.all.empty()) readings.failure = source.no_match("span", figure.name, names);
-  return readings;
-}
-
-Readings read_spans(Source& source, const Figure& figure) {
-  const mock::Agent& agent = source.agent;
-  const mock::Timeline& timeline = agent.timeline;
-  if (timeline.packets == 0) return {{}, no_timeline};
-  std::vector<const mock::Timing*> timings;
-  Names names;
-  for (const std::size_t position : match_names(figure.name, names_of(timeline.other_spans))) {
-    timings.push_back(&timeline.other_spans[position].timing);
-    names.emplace_back(timeline.other_spans[position].name);
-  }
-  Reading reading = read_timings(figure.name, timings, figure, 0, "spans");
-  const bool is_sum = figure.measure == Measure::count || figure.measure == Measure::total;
-  if (is_sum && timeline.other_spans.size() + timeline.inferences.count > 0) reading.lack.clear();
-  reading.add_doubt(agent.find_gap(Figures::spans));
-  doubt_span_names(agent, figure.name, reading);
-  reading.details = some_of(names);
-  return {{reading}};
-}
-
-Readings read_unfinished(Source& source, const Figure& /*figure*/) {
-  const mock::Agent& agent = source.agent;
-  if (agent.timeline.packets == 0) return {{}, no_timeline};
-  Reading reading{"", real(agent.timeline.unfinished_spans + agent.timeline.open_spans)};
-  for (const Figures figures : {Figures::layers, Figures::inferences, Figures::spans})
-    reading.add_doubt(agent.find_gap(figures));
-  if (const mock::Finding* first = agent.find_finding("unfinished-span")) reading.details = first->message();
   return {{reading}};
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,8 +47,9 @@ struct Counter {
   CounterClass counter_class = CounterClass::delta;
   Interpolation interpolation = Interpolation::linear;
   double multiplier = 1;
-  Uid device_uid = 0;       ///< 0 for none.
-  Uid counter_set_uid = 0;  ///< 0 for none.
+  Uid device_uid = 0;                            ///< 0 for none.
+  Uid counter_set_uid = 0;                       ///< 0 for none.
+  std::optional<std::uint32_t> annotation_id{};  ///< Of an annotating process's counter, whose UIDs are only places.
 
   [[nodiscard]] std::uint32_t cores() const { return max_uid - uid + 1U; }
   bool operator==(const Counter&) const = default;

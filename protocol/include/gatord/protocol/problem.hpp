@@ -70,6 +70,18 @@ enum class Code : std::uint8_t {
   host_time,
   gauges_as_deltas,
   armnn_would_refuse,
+  bad_greeting,
+  unknown_annotation,
+  short_body,
+  overlong_integer,
+  never_declared,
+  zero_modifier,
+  cut_annotation,
+  replaced_span,
+  stray_end,
+  thread_reconnected,
+  folded_names,
+  call_stacks,
 };
 
 struct CodeInfo {

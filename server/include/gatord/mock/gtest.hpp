@@ -38,20 +38,6 @@ inline bool explain(const Outcome& outcome, testing::MatchResultListener* listen
   return outcome.passed;
 }
 
-template <class Test>
-bool every_agent(const Agent& agent, testing::MatchResultListener* listener, const Test& test) {
-  return explain(test(agent), listener);
-}
-
-template <class Test>
-bool every_agent(const Snapshot& snapshot, testing::MatchResultListener* listener, const Test& test) {
-  for (const auto& agent : snapshot.agents) {
-    if (const Outcome outcome = test(*agent); !outcome) return explain(outcome, listener);
-  }
-  if (snapshot.agents.empty()) *listener << "no agent connected";
-  return !snapshot.agents.empty();
-}
-
 inline std::uint64_t count_finding(const Agent& agent, std::string_view code) { return agent.count_finding(code); }
 
 inline std::uint64_t count_finding(const Snapshot& snapshot, std::string_view code) {
@@ -112,7 +98,7 @@ MATCHER(Succeeded, negation ? "failed" : "succeeded") { return arg.passed; }
 
 /// For an Agent, or for a Snapshot with at least one: `Satisfies("layer softmax p99 < 5ms")`.
 MATCHER_P(Satisfies, condition, std::string(negation ? "does not satisfy " : "satisfies ") + condition) {
-  return detail::every_agent(arg, result_listener, [this](const Agent& agent) { return check(agent, condition); });
+  return detail::explain(check(arg, condition), result_listener);
 }
 
 /// For an Agent, or for any agent of a Snapshot: `HasFinding("unknown-packet")`. A code that does not exist throws.

@@ -56,6 +56,12 @@ struct Options {
 
   /// Past this many bytes of finished recordings in the folder, the oldest are deleted.
   std::optional<std::uint64_t> keep_recordings{};
+
+  /// Also listen for Streamline annotations: on the client's two abstract sockets, and on its two loopback ports too.
+  bool annotations = false;
+  bool annotations_tcp = false;
+  /// Of the first of those sockets. Arm's client knows no other, but gatord-sim does.
+  std::string annotations_name = "streamline-annotate";
 };
 
 /// Whether something worked, and if not, why.
@@ -128,6 +134,7 @@ class MockServer {
   [[nodiscard]] Snapshot overview(const Choice& choice) const;
   [[nodiscard]] Outcome send_to(const Choice& choice, std::string_view line);
   [[nodiscard]] Wait begin_wait_on(const Choice& choice, std::string_view line);
+  [[nodiscard]] Wait begin_wait_on(const Choice& choice, std::string_view condition, Duration timeout);
   [[nodiscard]] Outcome wait_on(const Choice& choice, std::string_view condition, Duration timeout);
 
   /// Judges the chosen agents by the EXPECT and AWAIT lines of a command file, in place of the server's own. It first
@@ -173,5 +180,7 @@ Agent read_recording(const std::string& path, const Limits& limits = {});
 
 /// Judges a condition of the kind that EXPECT takes. Throws std::invalid_argument for bad syntax.
 Outcome check(const Agent& agent, std::string_view condition);
+/// The same for each agent that can have its subject. There must be one.
+Outcome check(const Snapshot& snapshot, std::string_view condition);
 
 }  // namespace gatord::mock

@@ -22,7 +22,7 @@ inline constexpr const char* redirect_variable = "GATORD_REDIRECT";
 inline constexpr int redirect_probe = -4242;
 
 inline int redirected_connect(int socket, const sockaddr* address, socklen_t size) {
-  static const auto next = reinterpret_cast<int (*)(int, const sockaddr*, socklen_t)>(::dlsym(RTLD_NEXT, "connect"));
+  const auto next = reinterpret_cast<int (*)(int, const sockaddr*, socklen_t)>(::dlsym(RTLD_NEXT, "connect"));
   if (socket == redirect_probe) {
     errno = EALREADY;
     return -1;

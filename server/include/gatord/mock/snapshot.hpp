@@ -28,6 +28,9 @@ namespace gatord::mock {
 /// Agents count from 1, in the order of their handshakes.
 using AgentId = std::uint64_t;
 
+enum class Protocol : std::uint8_t { pipe, annotate };
+constexpr std::string_view name_of(Protocol protocol) { return protocol == Protocol::pipe ? "pipe" : "annotate"; }
+
 /// A run of consecutive samples, for plotting. Values are raw.
 struct HistoryPoint {
   std::uint64_t timestamp_ns = 0;  ///< Of the run's last sample.
@@ -35,6 +38,26 @@ struct HistoryPoint {
   std::uint64_t raw_sum = 0;
   std::uint32_t raw_min = 0;
   std::uint32_t raw_max = 0;
+};
+
+/// The values of an annotating process's counter, which are signed and have 64 bits.
+struct SignedValues {
+  struct Point {
+    std::uint64_t timestamp_ns = 0;
+    std::uint64_t samples = 0;
+    double sum = 0;
+    std::int64_t min = 0;
+    std::int64_t max = 0;
+  };
+  std::uint32_t id = 0;
+  std::uint32_t modifier = 1;  ///< What a person reads is the raw value divided by this.
+  std::int64_t sum = 0;
+  std::int64_t min = INT64_MAX;
+  std::int64_t max = INT64_MIN;
+  std::int64_t first = 0;  ///< These two go by their timestamps.
+  std::int64_t last = 0;
+  bool saturated = false;
+  std::vector<Point> history{};
 };
 
 /// One counter on one core.
@@ -62,16 +85,30 @@ struct Series {
   std::uint32_t raw_first = 0;
   std::uint64_t first_timestamp_ns = 0;
   std::uint64_t last_timestamp_ns = 0;
+  std::optional<SignedValues> signed_values{};  ///< For an annotating process, in place of the raw fields above.
 
   /// The name, with the qualifier if there is one: "busy (NPU1)".
   [[nodiscard]] std::string label() const;
 
-  // With the multiplier applied. A negative one makes the raw maximum the minimum.
-  [[nodiscard]] double total() const { return static_cast<double>(raw_sum) * multiplier; }
+  /// The UID, or an annotating process's id for the counter.
+  [[nodiscard]] std::uint32_t id() const { return signed_values ? signed_values->id : uid; }
+
+  /// With the multiplier applied, and more bits than a double has.
+  struct Scaled {
+    long double total;
+    long double min;
+    long double max;
+    long double first;
+    long double last;
+    bool saturated;
+  };
+  [[nodiscard]] Scaled scaled() const;
+
+  [[nodiscard]] double total() const { return static_cast<double>(scaled().total); }
   [[nodiscard]] double mean() const { return total() / static_cast<double>(samples); }
-  [[nodiscard]] double min() const { return (multiplier > 0 ? raw_min : raw_max) * multiplier; }
-  [[nodiscard]] double max() const { return (multiplier > 0 ? raw_max : raw_min) * multiplier; }
-  [[nodiscard]] double last() const { return raw_last * multiplier; }
+  [[nodiscard]] double min() const { return static_cast<double>(scaled().min); }
+  [[nodiscard]] double max() const { return static_cast<double>(scaled().max); }
+  [[nodiscard]] double last() const { return static_cast<double>(scaled().last); }
 };
 
 /// Percentiles are by nearest rank, and within 1%. The rest is exact.
@@ -111,6 +148,29 @@ struct Layer {
 struct NamedTiming {
   std::string name;
   Timing timing;
+  std::string_view kind{};  ///< Of an annotating process's span: "channel", "job" or "activity".
+  bool folded = false;      ///< It stands for names that differ in their numbers.
+};
+
+struct Marker {
+  std::string name;
+  std::uint64_t count = 0;
+  bool folded = false;
+};
+
+struct Visual {
+  std::uint64_t timestamp_ns = 0;
+  std::string text;
+  std::uint32_t bytes = 0;
+};
+
+/// What only an annotating process has. Its spans are `Timeline::other_spans`.
+struct Annotations {
+  std::uint64_t threads = 0;
+  std::vector<Marker> markers;  ///< By name.
+  std::uint64_t visual_count = 0;
+  std::vector<Visual> visuals;  ///< The earliest ones.
+  bool is_gator_py = false;
 };
 
 struct Timeline {
@@ -126,7 +186,6 @@ struct Timeline {
   std::vector<NamedTiming> unnamed_layers;
   std::map<std::string, std::string> incomplete_layers;  ///< By name: why some of the executions may be missing.
   std::uint64_t open_spans = 0;                          ///< Those that have begun and may still end.
-  bool span_names_folded = false;  ///< Past a limit, new names counted under their text without numbers.
 };
 
 /// A pair of per-job captures.
@@ -170,6 +229,7 @@ struct Gap {
     layer_list,  ///< The layers that are listed are whole, but others are missing.
     spans,
     jobs,
+    markers,
   };
   Figures figures{};
   std::string reason;
@@ -209,6 +269,8 @@ struct Expectation {
   bool passed = false;
   std::string expected;
   std::string seen;
+  /// It failed for want of its subject, and does not count if only agents of the other protocol have that.
+  bool may_be_for_other_protocol = false;
 };
 
 struct Agent {
@@ -242,6 +304,8 @@ struct Agent {
   std::vector<std::pair<protocol::Code, std::uint64_t>> finding_counts;  ///< With dropped findings.
   GatordVerdict gatord;                                                  ///< It has no part in `passed`.
   std::uint32_t warmup = 0;  ///< For conditions that have no WARMUP of their own.
+  Protocol speaks = Protocol::pipe;
+  Annotations annotations{};
 
   [[nodiscard]] bool passed() const;
   /// How often a finding came. Throws std::invalid_argument if no finding has that code.
@@ -283,7 +347,7 @@ struct Snapshot {
   std::uint64_t failed_agents_dropped = 0;
   std::uint64_t rejected = 0;
   std::vector<Rejection> recent_rejections;
-  std::vector<Expectation> unjudged;  ///< The command file's expectations, failed, if it ended with no agent.
+  std::vector<Expectation> unjudged;  ///< The command file's expectations, failed, for which no agent came.
   std::uint64_t bytes = 0;            ///< From all agents, dropped ones too.
   std::uint64_t failed_recordings = 0;
   std::uint64_t agents_lost = 0;              ///< Rejected peers that were agents.

@@ -14,7 +14,7 @@ TimelineReader::TimelineReader(model::AgentModel& model, bool fast_path)
       label_table_(model.limits().max_labels, findings_),
       figures_(model.timeline),
       networks_(limit_, figures_),
-      workloads_(limit_, !model.stream.release.empty(), networks_, figures_, findings_),
+      workloads_(limit_, networks_, figures_, findings_),
       spans_(limit_, label_table_, figures_, workloads_, findings_),
       from_armnn_(!model.stream.release.empty()) {}
 

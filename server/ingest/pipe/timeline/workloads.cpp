@@ -76,8 +76,7 @@ void Workloads::link(Guid layer_guid, Guid guid, std::uint64_t events, bool old)
   // A layer's own workload comes right after its place in a network.
   const bool apart = !networks_.was_just_placed(layer_guid) && !old;
   workload->follows_inference = apart && layer.shared;
-  // Another SDK may declare all its workloads late, and a layer that is taken for an input could hide a fallback.
-  figures_.note_workload(layer.index, apart && from_armnn_);
+  figures_.note_workload(layer.index, apart);
   workload->layer_guid = layer_guid;
   workload->old = old;
   link_first(layer.index, guid, *workload, events);
@@ -153,7 +152,7 @@ void Workloads::add_unusual_execution(Guid guid, const Interval& interval, Index
   }
   if (workload != nullptr && workload->follows_inference) {
     if (const auto layer = networks_.copy_of(workload->layer_guid, network)) {
-      figures_.note_workload(*layer, from_armnn_);
+      figures_.note_workload(*layer, true);
       return charge(guid, *workload, *layer, interval);
     }
     return add_unattributed(findings_.packet_offset(), fmt::format("GUID {}, of a layer in several networks", guid), 1);

@@ -29,8 +29,8 @@ class Workloads {
  public:
   using Index = TimelineFigures::Index;
 
-  Workloads(std::size_t limit, bool from_armnn, Networks& networks, TimelineFigures& figures, Findings& findings)
-      : limit_(limit), from_armnn_(from_armnn), networks_(networks), figures_(figures), findings_(findings) {}
+  Workloads(std::size_t limit, Networks& networks, TimelineFigures& figures, Findings& findings)
+      : limit_(limit), networks_(networks), figures_(figures), findings_(findings) {}
 
   [[nodiscard]] bool contains(Guid workload) const { return workloads_.contains(workload); }
   [[nodiscard]] bool is_linked(Guid workload) const { return workloads_.at(workload).linked; }
@@ -135,7 +135,6 @@ class Workloads {
   LayerState& layer_state(Index layer);
 
   std::size_t limit_;
-  bool from_armnn_;
   Networks& networks_;
   TimelineFigures& figures_;
   Findings& findings_;

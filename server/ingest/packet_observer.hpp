@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 
 #include "gatord/protocol/bytes.hpp"
 #include "gatord/protocol/message_reader.hpp"
@@ -25,6 +26,8 @@ class PacketObserver {
   virtual void on_packet(const SeenPacket& seen) = 0;
   /// The framing was lost, or the stream was cut. `rest` is what there is of the packet at `offset`.
   virtual void on_broken_stream(std::uint64_t offset, protocol::Bytes rest, const protocol::Problem& problem) = 0;
+  /// The greeting or a message of an annotating thread, as a line of text.
+  virtual void on_annotation(const std::string& /*line*/) {}
   /// What the server sends in one piece. It need not be a packet.
   virtual void on_sent(protocol::Bytes /*bytes*/, protocol::ByteOrder /*order*/) {}
 };

@@ -1,0 +1,165 @@
+#pragma once
+
+// The bodies of annotations. This is in a header so that a reader's handlers can be inlined into the decoder's loop.
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+#include "gatord/protocol/annotate/messages.hpp"
+#include "gatord/protocol/bytes.hpp"
+
+namespace gatord::protocol::annotate::detail {
+
+inline bool is_type(std::uint8_t byte) { return byte >= 1 && byte <= static_cast<std::uint8_t>(Type::job_stop); }
+inline std::uint64_t size_of_message(const std::uint8_t* header) {
+  return std::uint64_t{load<std::uint32_t>(header + 1)} + header_size;
+}
+
+/// Reads one body from left to right. After a fault every field is 0 or empty.
+class Fields {
+ public:
+  struct Fault {
+    const std::uint8_t* at = nullptr;
+    bool is_overlong = false;
+  };
+
+  explicit Fields(Bytes body) : begin_(body.data()), at_(begin_), end_(begin_ + body.size()) {}
+
+  [[nodiscard]] bool ok() const { return fault_.at == nullptr; }
+  [[nodiscard]] Fault fault() const { return fault_; }
+  [[nodiscard]] std::size_t used() const { return static_cast<std::size_t>(at_ - begin_); }
+
+  [[gnu::always_inline]] std::int64_t wide() { return number<10>(); }
+  [[gnu::always_inline]] std::int32_t integer() { return static_cast<std::int32_t>(number<5>()); }
+  [[gnu::always_inline]] Id id() { return static_cast<Id>(number<5>()); }
+
+  /// Each of the items takes a byte or more.
+  std::size_t count() {
+    const Id count = id();
+    return count <= left() ? count : static_cast<std::size_t>(fail(false));
+  }
+
+  Colour colour() {
+    Colour colour{};
+    if (left() < colour.size()) return fail(false), colour;
+    std::memcpy(colour.data(), at_, colour.size());
+    at_ += colour.size();
+    return colour;
+  }
+
+  std::string_view string() {
+    const std::string_view text = as_text({at_, left()});
+    const std::size_t size = text.find('\0');
+    if (size == std::string_view::npos) return fail(false), std::string_view();
+    at_ += size + 1;
+    return text.substr(0, size);
+  }
+
+  [[nodiscard]] std::string_view rest() const { return as_text({at_, left()}); }
+
+  Dependencies dependencies() {
+    Dependencies all{id()};
+    all.jobs.resize(count());
+    for (Id& job : all.jobs) job = id();
+    return all;
+  }
+
+ private:
+  [[nodiscard]] std::size_t left() const { return static_cast<std::size_t>(end_ - at_); }
+
+  /// Signed LEB128.
+  template <std::size_t Longest>
+  [[gnu::always_inline]] std::int64_t number() {
+    std::uint64_t value = 0;
+#pragma GCC unroll 10
+    for (std::size_t i = 0; i < Longest; ++i) {
+      if (i == left()) [[unlikely]]
+        return fail(false);
+      const std::uint64_t byte = at_[i];
+      value |= (byte & 0x7f) << 7 * i;
+      if (byte >= 0x80) continue;
+      at_ += i + 1;
+      const std::size_t unused = i == 9 ? 0 : 57 - 7 * i;
+      return static_cast<std::int64_t>(value << unused) >> unused;
+    }
+    return fail(true);
+  }
+
+  std::int64_t fail(bool is_overlong) {
+    if (ok()) fault_ = {at_, is_overlong};
+    at_ = end_;
+    return 0;
+  }
+
+  const std::uint8_t* begin_;
+  const std::uint8_t* at_;
+  const std::uint8_t* end_;
+  Fault fault_;
+};
+
+inline Counter read_counter(Fields& f) {
+  Counter counter{f.id(),      f.integer(), f.integer(), f.integer(), f.id(),
+                  f.integer(), f.integer(), f.integer(), f.integer(), f.integer()};
+  counter.activities.resize(f.count());
+  counter.cores = f.integer();
+  counter.colour = f.colour();
+  for (Counter::Activity& activity : counter.activities) activity = {f.string(), f.colour()};
+  counter.title = f.string();
+  counter.name = f.string();
+  counter.units = f.string();
+  counter.description = f.rest();
+  return counter;
+}
+
+/// Visits the message unless its body has a fault. A visual's body may be cut short of its `length`.
+/// Braces read the fields in their order.
+template <class Visit>
+[[gnu::always_inline]] inline void visit_message(Type type, std::uint32_t length, Fields& f, Visit& visit) {
+  const auto deliver = [&](const auto& message) {
+    if (f.ok()) visit(message);
+  };
+  if (type == Type::text) return deliver(Text{f.wide(), f.id(), {}, f.rest()});
+  if (type == Type::counter_value) return deliver(CounterValue{f.wide(), f.id(), f.id(), f.wide()});
+  if (type == Type::marker) return deliver(Marker{f.wide(), {}, f.rest()});
+  // On a copy, so that the usual types above keep theirs in registers.
+  Fields g = f;
+  [&]() __attribute__((noinline)) {
+    const auto give = [&](const auto& message) {
+      if (g.ok()) visit(message);
+    };
+    switch (type) {
+      case Type::coloured_text:
+        return give(Text{g.wide(), g.id(), g.colour(), g.rest()});
+      case Type::channel_name:
+        return give(ChannelName{g.wide(), g.id(), g.id(), g.rest()});
+      case Type::group_name:
+        return give(GroupName{g.wide(), g.id(), g.rest()});
+      case Type::visual:
+        return give(Visual{g.wide(), g.string(), static_cast<std::uint32_t>(length - g.used())});
+      case Type::coloured_marker:
+        return give(Marker{g.wide(), g.colour(), g.rest()});
+      case Type::counter:
+        return give(read_counter(g));
+      case Type::activity_switch:
+        return give(ActivitySwitch{g.wide(), g.id(), g.id(), g.id(), g.integer()});
+      case Type::track:
+        return give(Track{g.id(), g.id(), g.id(), g.rest()});
+      case Type::job:
+        return give(Job{g.id(), g.id(), g.id(), g.wide(), g.wide(), g.colour(), g.dependencies(), g.rest()});
+      case Type::view_name:
+        return give(ViewName{g.id(), g.rest()});
+      case Type::job_start:
+        return give(JobStart{g.id(), g.id(), g.id(), g.wide(), g.colour(), g.rest()});
+      case Type::job_dependencies:
+        return give(JobDependencies{g.id(), g.id(), g.wide(), g.dependencies()});
+      default:
+        return give(JobStop{g.id(), g.id(), g.wide()});
+    }
+  }
+  ();
+  f = g;
+}
+
+}  // namespace gatord::protocol::annotate::detail

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "gatord/mock/snapshot.hpp"
+#include "server/recording/reading.hpp"
+#include "support/files/input_file.hpp"
+
+namespace gatord::recording {
+
+/// Reads the connections of one annotating process. `first` is the first of `paths`, which may be a pipe.
+mock::Agent read_annotations(std::unique_ptr<support::InputFile> first, const std::vector<std::string>& paths,
+                             const ReadOptions& options);
+
+}  // namespace gatord::recording

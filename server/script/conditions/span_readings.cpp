@@ -1,0 +1,116 @@
+#include <algorithm>
+
+#include "server/script/conditions/readings.hpp"
+#include "support/text/text.hpp"
+
+namespace gatord::script {
+namespace {
+
+using mock::Gap;
+
+/// The spans or markers that a pattern means.
+template <class Item>
+struct Matches {
+  Matches(const std::vector<Item>& items, std::string_view pattern) {
+    all_names.reserve(items.size());
+    for (const Item& item : items) all_names.emplace_back(item.name);
+    for (const std::size_t position : match_names(pattern, all_names)) {
+      by_name[items[position].name].push_back(&items[position]);
+      names.push_back(all_names[position]);
+    }
+    // A pattern with a number in it may mean only some of what was folded.
+    std::string loose = support::lower(support::without_numbers(pattern));
+    if (pattern.find_first_of("0123456789?") == std::string_view::npos) return;
+    std::ranges::replace_if(
+        loose, [](char c) { return c == '?' || c == '#'; }, '*');
+    for (const Item& item : items) {
+      if (item.folded && support::matches_glob(loose, support::lower(item.name)))
+        doubt = "names like it are counted together, as " + protocol::excerpt(item.name);
+    }
+  }
+
+  std::vector<std::string_view> all_names;
+  std::vector<std::string_view> names;
+  std::map<std::string, std::vector<const Item*>> by_name;
+  std::string doubt;
+};
+
+Readings no_annotations_or_timeline(const mock::Agent& agent) {
+  return absent(agent.speaks == mock::Protocol::pipe ? no_timeline : "a process that sent no annotation");
+}
+
+Reading read_spans_of(const std::string& name, const std::vector<const mock::NamedTiming*>& spans,
+                      const Figure& figure) {
+  std::vector<const mock::Timing*> timings;
+  timings.reserve(spans.size());
+  for (const mock::NamedTiming* span : spans) timings.push_back(&span->timing);
+  return read_timings(name, timings, figure, 0, "spans");
+}
+
+Reading read_markers_of(const std::string& name, const std::vector<const mock::Marker*>& markers,
+                        const Figure& /*figure*/) {
+  Reading reading{name};
+  for (const mock::Marker* marker : markers) reading.value += real(marker->count);
+  return reading;
+}
+
+template <class Item, class Read>
+Readings read_each(Source& source, const Figure& figure, const std::vector<Item>& items, Gap::Figures figures,
+                   Read read) {
+  if (source.agent.timeline.packets == 0) return no_annotations_or_timeline(source.agent);
+  const Matches<Item> matches(items, figure.name);
+  if (matches.names.empty() && !matches.doubt.empty()) return {{}, "that " + matches.doubt};
+  if (matches.names.empty()) return absent(source.no_match(figure.subject->word, figure.name, matches.all_names));
+  Readings readings;
+  for (const auto& [name, alike] : matches.by_name) {
+    Reading& reading = readings.all.emplace_back(read(name, alike, figure));
+    reading.add_doubt(source.agent.find_gap(figures));
+    if (name != figure.name) reading.add_doubt(matches.doubt);
+  }
+  return readings;
+}
+
+template <class Item, class Read>
+Readings read_sum(Source& source, const Figure& figure, const std::vector<Item>& items, Gap::Figures figures,
+                  Read read) {
+  const mock::Agent& agent = source.agent;
+  if (agent.timeline.packets == 0) return no_annotations_or_timeline(agent);
+  const Matches<Item> matches(items, figure.name);
+  std::vector<const Item*> all;
+  for (const auto& [name, alike] : matches.by_name) all.insert(all.end(), alike.begin(), alike.end());
+  Reading reading = read(figure.name, all, figure);
+  const bool has_run =
+      agent.timeline.other_spans.size() + agent.timeline.inferences.count + agent.annotations.markers.size() > 0;
+  if (has_run && (figure.measure == Measure::count || figure.measure == Measure::total)) reading.lack.clear();
+  reading.add_doubt(agent.find_gap(figures));
+  reading.add_doubt(matches.doubt);
+  reading.details = some_of(matches.names);
+  return {{reading}, {}, all.empty() && reading.doubt.empty()};
+}
+
+}  // namespace
+
+Readings read_span(Source& source, const Figure& figure) {
+  return read_each(source, figure, source.agent.timeline.other_spans, Gap::Figures::spans, read_spans_of);
+}
+Readings read_spans(Source& source, const Figure& figure) {
+  return read_sum(source, figure, source.agent.timeline.other_spans, Gap::Figures::spans, read_spans_of);
+}
+Readings read_marker(Source& source, const Figure& figure) {
+  return read_each(source, figure, source.agent.annotations.markers, Gap::Figures::markers, read_markers_of);
+}
+Readings read_markers(Source& source, const Figure& figure) {
+  return read_sum(source, figure, source.agent.annotations.markers, Gap::Figures::markers, read_markers_of);
+}
+
+Readings read_unfinished(Source& source, const Figure& /*figure*/) {
+  const mock::Agent& agent = source.agent;
+  if (agent.timeline.packets == 0) return no_annotations_or_timeline(agent);
+  Reading reading{"", real(agent.timeline.unfinished_spans + agent.timeline.open_spans)};
+  for (const Gap::Figures figures : {Gap::Figures::layers, Gap::Figures::inferences, Gap::Figures::spans})
+    reading.add_doubt(agent.find_gap(figures));
+  if (const mock::Finding* first = agent.find_finding("unfinished-span")) reading.details = first->message();
+  return {{reading}};
+}
+
+}  // namespace gatord::script
