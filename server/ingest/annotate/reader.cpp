@@ -31,7 +31,7 @@ AnnotationReader::AnnotationReader(model::AgentModel& model, PacketObserver* obs
   const bool opens = !text.text.empty();
   const bool has_span = was_open && figures_.add_span(*channel->open, channel->since, text.time);
   if (model_.listener() != nullptr) [[unlikely]]
-    tell_of_text(text, *channel, has_span);
+    tell_of_text({text.time, text.channel, {}, text.text}, *channel, has_span);
   if (was_open == opens) {
     if (Habit& habit = opens ? replaced_ : stray_; ++habit.count == 1) report(habit, 1);
   } else {
@@ -51,12 +51,14 @@ AnnotationReader::AnnotationReader(model::AgentModel& model, PacketObserver* obs
 struct AnnotationReader::Visitor {
   AnnotationReader& reader;
   model::AnnotationFigures& figures;
+  model::AgentModel& agent;
+  bool is_observed;
 
   template <class Message>
   [[gnu::always_inline]] void operator()(const Message& message) const {
-    ++reader.model_.stream.packets;
-    reader.model_.findings.enter_packet(reader.decoder_.offset());
-    if (reader.observer_ != nullptr) [[unlikely]]
+    ++agent.stream.packets;
+    agent.findings.enter_packet(reader.decoder_.offset());
+    if (is_observed) [[unlikely]]
       show(message);
     take(message);
   }
@@ -69,7 +71,7 @@ struct AnnotationReader::Visitor {
   [[gnu::always_inline]] void take(const annotate::Text& m) const { reader.take(m); }
   [[gnu::always_inline]] void take(const annotate::Marker& m) const { reader.take(m); }
   [[gnu::always_inline]] void take(const annotate::CounterValue& m) const {
-    ++reader.model_.stream.captures;
+    ++agent.stream.captures;
     figures.counters.add(m.counter, m.core, m.time, m.value);
   }
   void take(const annotate::Counter& m) const { reader.take(m); }
@@ -103,7 +105,7 @@ struct AnnotationReader::Visitor {
 };
 
 void AnnotationReader::feed(protocol::Bytes bytes) {
-  const Visitor visitor{*this, figures_};
+  const Visitor visitor{*this, figures_, model_, observer_ != nullptr};
   model_.stream.bytes += bytes.size();
   while (!greeted_ && !bytes.empty() && !decoder_.fault()) {
     const protocol::Bytes part = bytes.first(std::min(bytes.size(), decoder_.greeting_bytes_wanted()));
@@ -153,7 +155,7 @@ AnnotationReader::Channel* AnnotationReader::find_other_channel(Id id) {
   return &other_channels_[id];
 }
 
-void AnnotationReader::tell_of_text(const annotate::Text& text, const Channel& channel, bool has_span) {
+void AnnotationReader::tell_of_text(annotate::Text text, const Channel& channel, bool has_span) {
   ChannelTexts& texts = texts_[text.channel];
   if (has_span) {
     const auto group = texts.name.empty() ? group_names_.end() : group_names_.find(texts.group);

@@ -30,16 +30,16 @@ class AnnotationFigures {
   void add_thread(std::uint32_t thread);
   void mark_as_gator_py() { is_gator_py_ = true; }
 
-  Name& channel_span(std::string_view text) { return channel_spans_.find(text); }
+  [[gnu::always_inline]] Name& channel_span(std::string_view text) { return channel_spans_.find(text); }
   /// False, with a finding, if it ends before it starts.
-  bool add_span(Name& name, std::int64_t start, std::int64_t end) {
+  [[gnu::always_inline]] bool add_span(Name& name, std::int64_t start, std::int64_t end) {
     if (end < start) [[unlikely]]
       return refuse_span(start, end);
     name.target->figures.add(static_cast<std::uint64_t>(end) - static_cast<std::uint64_t>(start));
     return true;
   }
 
-  void add_marker(std::string_view text) { ++markers_.find(text).target->figures.count; }
+  [[gnu::always_inline]] void add_marker(std::string_view text) { ++markers_.find(text).target->figures.count; }
   void add_visual(std::int64_t time, std::string_view text, std::uint32_t bytes);
 
   /// These name a view, with track 0, or a track in it. Only exports show them.

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <deque>
 #include <string>
 #include <string_view>
@@ -35,12 +36,12 @@ class NameTable {
   NameTable(const NameTable&) = delete;
   NameTable& operator=(const NameTable&) = delete;
 
-  Entry& find(std::string_view name) {
+  [[gnu::always_inline]] Entry& find(std::string_view name) {
     Entry*& recent = recent_[name.empty() ? 0
                                           : (name.size() * 31 + static_cast<std::uint8_t>(name.front()) * 7U +
                                              static_cast<std::uint8_t>(name.back())) %
                                                 recent_.size()];
-    if (recent == nullptr || recent->name != name) [[unlikely]]
+    if (recent == nullptr || !is_same(recent->name, name)) [[unlikely]]
       recent = &look_up(name.substr(0, longest_name));
     return *recent;
   }
@@ -53,6 +54,16 @@ class NameTable {
     Entry* fold = nullptr;
   };
   static constexpr std::size_t bytes_per_name = 128;
+
+  /// A call of memcmp would take a tenth of a message's time.
+  [[gnu::always_inline]] static bool is_same(std::string_view known, std::string_view name) {
+    const std::size_t size = name.size();
+    if (known.size() != size || size < 8) return known == name;
+    for (std::size_t at = 0; at + 8 < size; at += 8) {
+      if (std::memcmp(&known[at], &name[at], 8) != 0) return false;
+    }
+    return std::memcmp(&known[size - 8], &name[size - 8], 8) == 0;
+  }
 
   [[nodiscard]] bool has_room(std::size_t limit) const {
     return entries_.size() < limit && bytes_ < limit * bytes_per_name;

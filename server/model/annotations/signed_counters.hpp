@@ -45,7 +45,7 @@ class SignedCounters {
   [[nodiscard]] const Declaration* declaration(Id id) const;
   [[nodiscard]] const std::map<Id, Declaration>& declarations() const { return declarations_; }
 
-  void add(Id id, std::uint32_t core, std::int64_t time, std::int64_t value) {
+  [[gnu::always_inline]] void add(Id id, std::uint32_t core, std::int64_t time, std::int64_t value) {
     const std::uint64_t key = std::uint64_t{id} << 32 | core;
     Recent& recent = recent_[(id * 5 + core) % recent_.size()];
     if (recent.state == nullptr || recent.key != key) [[unlikely]] {

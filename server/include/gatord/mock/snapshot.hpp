@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -150,6 +151,12 @@ struct NamedTiming {
   Timing timing;
   std::string_view kind{};  ///< Of an annotating process's span: "channel", "job" or "activity".
   bool folded = false;      ///< It stands for names that differ in their numbers.
+
+  /// So that `auto& [name, timing]` works.
+  template <std::size_t Index>
+  [[nodiscard]] const auto& get() const {
+    return std::get<Index>(std::tie(name, timing));
+  }
 };
 
 struct Marker {
@@ -370,3 +377,9 @@ std::ostream& operator<<(std::ostream& out, const Agent& agent);
 std::ostream& operator<<(std::ostream& out, const Snapshot& snapshot);
 
 }  // namespace gatord::mock
+
+template <>
+struct std::tuple_size<gatord::mock::NamedTiming> : std::integral_constant<std::size_t, 2> {};
+template <std::size_t Index>
+struct std::tuple_element<Index, gatord::mock::NamedTiming>
+    : std::tuple_element<Index, std::tuple<const std::string, const gatord::mock::Timing>> {};

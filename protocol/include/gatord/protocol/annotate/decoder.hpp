@@ -34,7 +34,7 @@ class Decoder {
     while (!input.empty()) {
       if (state_ == State::messages && pending_.empty()) input = input.subspan(take_whole_messages(input, visit));
       if (input.empty() || !take_piece(input)) continue;
-      if (!decode(Bytes(pending_), visit)) continue;
+      if (!decode(pending_, pending_.data() + pending_.size(), visit)) continue;
       offset_ += detail::size_of_message(pending_.data());
       pending_.clear();
     }
@@ -59,13 +59,13 @@ class Decoder {
 
   template <class Visit>
   std::size_t take_whole_messages(Bytes input, Visit& visit) {
+    const std::size_t longest = std::min(longest_body_, longest_usual);
     std::size_t at = 0;
     while (input.size() - at >= header_size) {
       const std::uint64_t size = detail::size_of_message(&input[at]);
       // The slow way also checks the type and the limits.
-      if (size > input.size() - at || size > std::min(longest_body_, longest_usual) || !detail::is_type(input[at]))
-        break;
-      if (!decode(input.subspan(at, size), visit)) return input.size();
+      if (size > input.size() - at || size > longest || !detail::is_type(input[at])) break;
+      if (!decode(input.subspan(at, size), input.data() + input.size(), visit)) return input.size();
       at += size;
       offset_ += size;
     }
@@ -73,8 +73,8 @@ class Decoder {
   }
 
   template <class Visit>
-  [[gnu::always_inline]] bool decode(Bytes message, Visit& visit) {
-    detail::Fields fields(message.subspan(header_size));
+  [[gnu::always_inline]] bool decode(Bytes message, const std::uint8_t* readable_end, Visit& visit) {
+    detail::Fields fields(message.subspan(header_size), readable_end);
     detail::visit_message(static_cast<Type>(message[0]), load<std::uint32_t>(&message[1]), fields, visit);
     if (fields.ok()) [[likely]]
       return true;

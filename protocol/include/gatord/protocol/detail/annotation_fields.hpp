@@ -2,6 +2,7 @@
 
 // The bodies of annotations. This is in a header so that a reader's handlers can be inlined into the decoder's loop.
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -25,13 +26,29 @@ class Fields {
     bool is_overlong = false;
   };
 
-  explicit Fields(Bytes body) : begin_(body.data()), at_(begin_), end_(begin_ + body.size()) {}
+  /// Bytes up to `readable_end`, which is not before the body's end, may be loaded.
+  Fields(Bytes body, const std::uint8_t* readable_end)
+      : begin_(body.data()), at_(begin_), end_(begin_ + body.size()), readable_end_(readable_end) {}
 
   [[nodiscard]] bool ok() const { return fault_.at == nullptr; }
   [[nodiscard]] Fault fault() const { return fault_; }
   [[nodiscard]] std::size_t used() const { return static_cast<std::size_t>(at_ - begin_); }
 
-  [[gnu::always_inline]] std::int64_t wide() { return number<10>(); }
+  [[gnu::always_inline]] std::int64_t time() {
+    // A time has 6 to 8 bytes, which one load takes without a branch for each.
+    if (readable_end_ - at_ < 8) return number<10>();
+    std::uint64_t bits = load<std::uint64_t>(at_);
+    const auto size = static_cast<std::size_t>(std::countr_zero(~bits & 0x8080808080808080U)) / 8 + 1;
+    if (size > 8 || size > left()) [[unlikely]]
+      return number<10>();
+    at_ += size;
+    bits = (bits & 0x007f007f007f007fU) | (bits & 0x7f007f007f007f00U) >> 1;
+    bits = (bits & 0x00003fff00003fffU) | (bits & 0x3fff00003fff0000U) >> 2;
+    bits = (bits & 0x000000000fffffffU) | (bits & 0x0fffffff00000000U) >> 4;
+    const std::size_t unused = 64 - 7 * size;
+    return static_cast<std::int64_t>(bits << unused) >> unused;
+  }
+  [[gnu::always_inline]] std::int64_t value() { return number<10>(); }
   [[gnu::always_inline]] std::int32_t integer() { return static_cast<std::int32_t>(number<5>()); }
   [[gnu::always_inline]] Id id() { return static_cast<Id>(number<5>()); }
 
@@ -87,7 +104,7 @@ class Fields {
     return fail(true);
   }
 
-  std::int64_t fail(bool is_overlong) {
+  [[gnu::always_inline]] std::int64_t fail(bool is_overlong) {
     if (ok()) fault_ = {at_, is_overlong};
     at_ = end_;
     return 0;
@@ -96,6 +113,7 @@ class Fields {
   const std::uint8_t* begin_;
   const std::uint8_t* at_;
   const std::uint8_t* end_;
+  const std::uint8_t* readable_end_;
   Fault fault_;
 };
 
@@ -117,12 +135,12 @@ inline Counter read_counter(Fields& f) {
 /// Braces read the fields in their order.
 template <class Visit>
 [[gnu::always_inline]] inline void visit_message(Type type, std::uint32_t length, Fields& f, Visit& visit) {
-  const auto deliver = [&](const auto& message) {
+  const auto deliver = [&](const auto& message) __attribute__((always_inline)) {
     if (f.ok()) visit(message);
   };
-  if (type == Type::text) return deliver(Text{f.wide(), f.id(), {}, f.rest()});
-  if (type == Type::counter_value) return deliver(CounterValue{f.wide(), f.id(), f.id(), f.wide()});
-  if (type == Type::marker) return deliver(Marker{f.wide(), {}, f.rest()});
+  if (type == Type::text) return deliver(Text{f.time(), f.id(), {}, f.rest()});
+  if (type == Type::counter_value) return deliver(CounterValue{f.time(), f.id(), f.id(), f.value()});
+  if (type == Type::marker) return deliver(Marker{f.time(), {}, f.rest()});
   // On a copy, so that the usual types above keep theirs in registers.
   Fields g = f;
   [&]() __attribute__((noinline)) {
@@ -131,31 +149,31 @@ template <class Visit>
     };
     switch (type) {
       case Type::coloured_text:
-        return give(Text{g.wide(), g.id(), g.colour(), g.rest()});
+        return give(Text{g.time(), g.id(), g.colour(), g.rest()});
       case Type::channel_name:
-        return give(ChannelName{g.wide(), g.id(), g.id(), g.rest()});
+        return give(ChannelName{g.time(), g.id(), g.id(), g.rest()});
       case Type::group_name:
-        return give(GroupName{g.wide(), g.id(), g.rest()});
+        return give(GroupName{g.time(), g.id(), g.rest()});
       case Type::visual:
-        return give(Visual{g.wide(), g.string(), static_cast<std::uint32_t>(length - g.used())});
+        return give(Visual{g.time(), g.string(), static_cast<std::uint32_t>(length - g.used())});
       case Type::coloured_marker:
-        return give(Marker{g.wide(), g.colour(), g.rest()});
+        return give(Marker{g.time(), g.colour(), g.rest()});
       case Type::counter:
         return give(read_counter(g));
       case Type::activity_switch:
-        return give(ActivitySwitch{g.wide(), g.id(), g.id(), g.id(), g.integer()});
+        return give(ActivitySwitch{g.time(), g.id(), g.id(), g.id(), g.integer()});
       case Type::track:
         return give(Track{g.id(), g.id(), g.id(), g.rest()});
       case Type::job:
-        return give(Job{g.id(), g.id(), g.id(), g.wide(), g.wide(), g.colour(), g.dependencies(), g.rest()});
+        return give(Job{g.id(), g.id(), g.id(), g.time(), g.time(), g.colour(), g.dependencies(), g.rest()});
       case Type::view_name:
         return give(ViewName{g.id(), g.rest()});
       case Type::job_start:
-        return give(JobStart{g.id(), g.id(), g.id(), g.wide(), g.colour(), g.rest()});
+        return give(JobStart{g.id(), g.id(), g.id(), g.time(), g.colour(), g.rest()});
       case Type::job_dependencies:
-        return give(JobDependencies{g.id(), g.id(), g.wide(), g.dependencies()});
+        return give(JobDependencies{g.id(), g.id(), g.time(), g.dependencies()});
       default:
-        return give(JobStop{g.id(), g.id(), g.wide()});
+        return give(JobStop{g.id(), g.id(), g.time()});
     }
   }
   ();
