@@ -67,7 +67,7 @@ std::vector<Client::Series> Client::series(mock::AgentId agent) const {
     if (series.as_object().contains("replaced")) continue;
     const std::string core =
         series.at("per_core").as_bool() ? " [" + std::to_string(count_of(series.at("core"))) + ']' : "";
-    all.push_back({count_of(series.at("uid")),
+    all.push_back({count_of(series.at("uid")) << 32 | count_of(series.at("core")),
                    text_of(series.at(series.as_object().contains("label") ? "label" : "name")) + core,
                    text_of(series.at("units")), series.at("class") == "delta", series.at("total").to_number<double>(),
                    series.at("last").to_number<double>()});

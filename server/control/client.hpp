@@ -36,7 +36,7 @@ class Client {
     std::vector<AgentSummary> agents;
   };
   struct Series {
-    std::uint64_t uid;
+    std::uint64_t key;  ///< Its UID and core.
     std::string name;  ///< With its core, if it has several.
     std::string units;
     bool delta;

@@ -68,8 +68,8 @@ class Watcher {
           !(only_ ? agent.id == only_ : agent.connected || (now_.connected == 0 && &agent == &now_.agents.back())))
         continue;
       for (Client::Series& series : client_.series(agent.id)) {
-        Row& row = rows[{agent.id, series.uid}];
-        if (const auto earlier = rows_.find({agent.id, series.uid}); earlier != rows_.end()) {
+        Row& row = rows[{agent.id, series.key}];
+        if (const auto earlier = rows_.find({agent.id, series.key}); earlier != rows_.end()) {
           row.trend = std::move(earlier->second.trend);
           row.trend.push_back(series.delta
                                   ? (series.total - earlier->second.series.total) / seconds_between(before_, now_)
