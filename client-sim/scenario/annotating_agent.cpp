@@ -65,9 +65,13 @@ class AnnotatingThread : public AgentCore {
     }
   }
 
-  /// Annotations can only divide. What is left of a multiplier goes into the values.
+  /// Annotations can only divide whole numbers. Any other factor goes into the values, with six decimals.
   static std::uint32_t modifier_of(const protocol::Counter& counter) {
-    return static_cast<std::uint32_t>(std::clamp(std::round(1 / std::fabs(counter.multiplier)), 1.0, 1e9));
+    const double factor = std::fabs(counter.multiplier);
+    if (factor == std::round(factor)) return 1;
+    const double divisor = std::round(1 / factor);
+    const bool divides = std::fabs(divisor * factor - 1) < 1e-12;
+    return static_cast<std::uint32_t>(std::min(divides ? divisor : std::max(divisor, 1.0) * 1e6, 1e9));
   }
 
   Duration sample(Time time, protocol::Buffer& out) const {

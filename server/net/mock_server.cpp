@@ -257,8 +257,10 @@ class MockServer::Impl {
   std::optional<Outcome> deliver(const script::Command& command, const Choice& choice, bool last_try) {
     if (std::holds_alternative<script::Warmup>(command)) return set_warmup(command, choice);
     auto sessions = hub.roster().sessions(choice);
-    std::erase_if(sessions,
-                  [](const auto& session) { return session->closing() || session->speaks() != Protocol::pipe; });
+    const auto annotating =
+        std::erase_if(sessions, [](const auto& session) { return session->speaks() != Protocol::pipe; });
+    std::erase_if(sessions, [](const auto& session) { return session->closing(); });
+    if (sessions.empty() && annotating > 0) return Outcome{false, "an annotating process takes no commands"};
     if (sessions.empty())
       return Outcome{false, nobody(choice).explanation + (choice.filters() ? " that is connected" : "")};
     if (!last_try &&

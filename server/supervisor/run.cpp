@@ -139,7 +139,7 @@ int run(const RunOptions& options, Settings settings) {
   const mock::Snapshot last = service.server().stop();
   report::RunFacts facts{supervisor.failure()};
   if (preload) preload->add_facts(facts, last);
-  if ((settings.annotations || settings.annotations_tcp) && !last.passed() &&
+  if ((settings.annotations || settings.annotations_tcp) &&
       std::ranges::count(last.agents, mock::Protocol::annotate, &mock::Agent::speaks) == 0)
     facts.advice.emplace_back(
         "No annotations came. Arm's client connects only after ANNOTATE_SETUP, from the same network namespace, and "

@@ -296,6 +296,36 @@ def test_learn_and_diff():
     assert run(MOCK, "diff", "base", process("slow", 2), "--slower", "10", status=1).out.count("SLOWER") == 1
 
 
+def steps(path, times):
+    spans = (a.span(name, 0, int(ms * 10**6) + i) for i in range(12) for name, ms in times.items())
+    return folder(path, a.greeting() + b"".join(spans))
+
+
+def test_the_gate_tells_numbered_steps_apart():
+    times = {"conv1": 1, "conv2": 2, "conv3": 3, "pool": 2, "dense": 2}
+    slow = steps("slow", times | {"conv3": 4.5})
+    lines = run(MOCK, "diff", steps("base", times), slow, "--slower", "10", status=1).out.splitlines()
+    assert [("conv3" in line) for line in lines if "SLOWER" in line and "conv" in line] == [True]
+
+
+def test_the_overall_time_of_spans_is_their_sum():
+    steps("base", {"a": 4, "b": 3, "c": 3})
+    for path, times, change in (("slow", (4, 6, 6), 1.6), ("shifted", (5, 2.5, 2.5), 1)):
+        words = ["base", steps(path, dict(zip("abc", times, strict=True))), "--slower", "900", "--slower-overall", "10"]
+        (group,) = json.loads(run(MOCK, "diff", *words, "--json", status=int(change > 1)).out)["groups"]
+        assert group["overall"]["new_ns"] == pytest.approx(120e6 * change, rel=0.001)
+
+
+def test_a_bound_on_spans_needs_spans():
+    Path("f").write_text("EXPECT spans * total < 1s")
+    run(MOCK, "check", folder("r", a.greeting() + a.marker(1, "go")), "-f", "f", status=1)
+
+
+def test_a_pass_says_that_no_annotations_came(name):
+    words = ["--listen", "127.0.0.1:0", "--annotations", "--annotations-name", name]
+    assert "No annotations came" in run(MOCK, "run", *words, "--", SIM, "play", "--duration", "100ms").out
+
+
 def test_metrics_the_download_and_the_limit_on_recordings(listening, name):
     server = listening("--http", "127.0.0.1:0", "--record", "r", "--keep-recordings", 0)
     for _ in range(2):

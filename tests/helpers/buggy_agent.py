@@ -35,7 +35,7 @@ class Agent:
         self.due = {self.introduce: now()}
 
     def send(self, data):
-        if bug("dies-when-full") and not select.select([], [self.socket], [], 1)[1]:
+        if bug("dies-when-full") and not select.select([], [self.socket], [], 0.3)[1]:
             os.abort()
         self.socket.sendall(data)
 
@@ -118,7 +118,8 @@ class Agent:
     def capture(self):
         uids = [0, 1, 2, 3, 4] if bug("captures-all") else self.uids
         uids = [uid for uid in uids if uid <= 5 and not (uid == 2 and bug("first-core-only"))]
-        self.send(wire.capture(self.timestamp(), dict.fromkeys(uids + [77] * bug("undeclared"), 1)))
+        for _ in range(50 if bug("dies-when-full") else 1):  # The socket must fill on a busy machine too.
+            self.send(wire.capture(self.timestamp(), dict.fromkeys(uids + [77] * bug("undeclared"), 1)))
         return self.period * (2000 if bug("half-speed") else 500 if bug("double-speed") else 1000)
 
     def infer(self):

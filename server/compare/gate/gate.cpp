@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "server/compare/gate/span_times.hpp"
 #include "server/compare/structure.hpp"
 #include "support/error.hpp"
 #include "support/text/text.hpp"
@@ -14,7 +15,6 @@
 namespace gatord::compare {
 namespace {
 
-using Runs = std::vector<const Run*>;
 /// Layers of one name are told apart by their order.
 using LayerKey = std::pair<std::string, std::size_t>;
 
@@ -158,20 +158,6 @@ std::pair<Side, Side> times_of(const Runs& runs, const std::vector<std::vector<N
   return {layers, wholes};
 }
 
-Side span_times_of(const Runs& runs, const std::vector<std::string>& names) {
-  Side side;
-  for (const Run* run : runs) {
-    auto& columns = side.emplace_back();
-    for (const std::string& name : names) {
-      const auto found = run->times.spans.find(name);
-      columns.push_back(found == run->times.spans.end()
-                            ? std::vector<double>()
-                            : std::vector<double>(found->second.ns.begin(), found->second.ns.end()));
-    }
-  }
-  return side;
-}
-
 class Gate {
  public:
   explicit Gate(GateResult& result)
@@ -221,19 +207,12 @@ class Gate {
   }
 
   void compare_spans(const std::string& prefix, const Runs& base, const Runs& fresh) {
-    std::vector<std::string> names;
-    for (const auto& [name, spans] : base.front()->times.spans) names.push_back(name);
-    if (names.empty()) return;
-    const std::vector<Comparison> results =
-        compare_items(span_times_of(base, names), span_times_of(fresh, names), threshold_, false);
-    GateResult::Group group{prefix + "spans", "span"};
-    for (std::size_t i = 0; i < names.size(); ++i) group.items.push_back({names[i], "", results[i]});
-    // Nothing covers all spans, so the one with the most time stands for them.
-    const std::string largest = std::ranges::max(group.items, {}, [](const GateResult::Item& item) {
-                                  return std::pair(item.comparison.samples > 1, item.comparison.share);
-                                }).name;
-    group.overall =
-        compare_plainly(span_times_of(base, {largest}), span_times_of(fresh, {largest}), overall_threshold_);
+    const SpanTimes times = span_times_of(base, fresh);
+    if (times.names.empty()) return;
+    const std::vector<Comparison> results = compare_items(times.base, times.fresh, threshold_, false);
+    GateResult::Group group{prefix + "spans", "span",
+                            compare_plainly(times.base_sum, times.fresh_sum, overall_threshold_)};
+    for (std::size_t i = 0; i < times.names.size(); ++i) group.items.push_back({times.names[i], "", results[i]});
     add(std::move(group));
   }
 

@@ -31,15 +31,27 @@ void InferenceTimes::on_span(const model::Span& span) {
 
 void InferenceTimes::add_other(const model::Span& span) {
   const std::string name = support::without_numbers(span.name);
-  Spans& kept = spans[spans.size() < most_names || spans.contains(name) ? name : "(other names)"];
+  Family& family = spans[spans.size() < most_names || spans.contains(name) ? name : "(other names)"];
+  const auto ns = static_cast<float>(span.end_ns - span.start_ns);
+  family.all.add(ns, warmup_);
+  auto member = family.members.find(span.name);
+  if (member == family.members.end()) {
+    if (name == span.name || family.members.size() == most_members || members_ == most_names) return;
+    member = family.members.try_emplace(std::string(span.name)).first;
+    ++members_;
+  }
+  member->second.add(ns, warmup_);
+}
+
+void InferenceTimes::Spans::add(float span_ns, std::uint64_t warmup) {
   // What happens only once, such as a load, is no warm-up for anything.
-  if (++kept.count == warmup_ + std::uint64_t{1}) kept.ns.clear();
-  if (kept.count > warmup_ && (kept.count - warmup_ - 1) % kept.stride != 0) return;
-  kept.ns.push_back(static_cast<float>(span.end_ns - span.start_ns));
-  if (kept.ns.size() < most_kept) return;
-  for (std::size_t i = 0; i < most_kept / 2; ++i) kept.ns[i] = kept.ns[2 * i];
-  kept.ns.resize(most_kept / 2);
-  if (kept.count > warmup_) kept.stride *= 2;
+  if (++count == warmup + 1) ns.clear();
+  if (count > warmup && (count - warmup - 1) % stride != 0) return;
+  ns.push_back(span_ns);
+  if (ns.size() < most_kept) return;
+  for (std::size_t i = 0; i < most_kept / 2; ++i) ns[i] = ns[2 * i];
+  ns.resize(most_kept / 2);
+  if (count > warmup) stride *= 2;
 }
 
 }  // namespace gatord::compare

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <utility>
@@ -24,32 +25,42 @@ class InferenceTimes : public model::EventListener {
     std::uint64_t stride = 1;
     std::size_t executions = 0;
   };
-  /// Other spans are taken by their names without numbers.
   struct Spans {
+    void add(float span_ns, std::uint64_t warmup);
+
     std::vector<float> ns;
     std::uint64_t count = 0;
     std::uint64_t stride = 1;
   };
+  /// The spans whose names differ only in numbers, which may count (`token 7`) or name (`conv1`).
+  struct Family {
+    Spans all;
+    std::map<std::string, Spans, std::less<>> members;  ///< Those that there was room for.
+  };
 
-  static constexpr std::size_t most_kept = 1024;  ///< Inferences of a network, or spans of a name.
-  static constexpr std::size_t most_names = 4096;
+  static constexpr std::size_t most_kept = 1024;   ///< Inferences of a network, or spans of a name.
+  static constexpr std::size_t most_names = 4096;  ///< Of families, and of all their members.
+  static constexpr std::size_t most_members = 256;
   static constexpr std::size_t most_executions = 1U << 20;  ///< Of a network.
 
   explicit InferenceTimes(std::uint32_t warmup) : warmup_(warmup) {}
   void on_span(const model::Span& span) override;
 
   std::map<std::uint32_t, Network> networks;
-  std::map<std::string, Spans> spans;
+  std::map<std::string, Family> spans;
 
  private:
   void add_other(const model::Span& span);
 
   std::uint32_t warmup_;
+  std::size_t members_ = 0;
 };
 
 struct Run {
   mock::Agent agent;
   InferenceTimes times;
 };
+
+using Runs = std::vector<const Run*>;
 
 }  // namespace gatord::compare

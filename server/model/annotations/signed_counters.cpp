@@ -43,7 +43,7 @@ void SignedCounters::declare(Id id, Declaration declaration) {
   };
   if (const Declaration* known = this->declaration(id)) {
     if (*known != declaration)
-      doubt(protocol::Code::directory_changed, *known, "another declaration", "the same as before");
+      doubt(protocol::Code::directory_changed, *known, "another declaration, which is ignored", "the same as before");
     return;
   }
   std::size_t bytes =

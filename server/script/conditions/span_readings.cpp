@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "server/script/conditions/readings.hpp"
+#include "server/script/conditions/subjects.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::script {
@@ -59,7 +60,7 @@ Readings read_each(Source& source, const Figure& figure, const std::vector<Item>
                    Read read) {
   if (source.agent.timeline.packets == 0) return no_annotations_or_timeline(source.agent);
   const Matches<Item> matches(items, figure.name);
-  if (matches.names.empty() && !matches.doubt.empty()) return {{}, "that " + matches.doubt};
+  if (matches.names.empty() && !matches.doubt.empty()) return {{}, "no such name, but " + matches.doubt};
   if (matches.names.empty()) return absent(source.no_match(figure.subject->word, figure.name, matches.all_names));
   Readings readings;
   for (const auto& [name, alike] : matches.by_name) {
@@ -81,7 +82,9 @@ Readings read_sum(Source& source, const Figure& figure, const std::vector<Item>&
   Reading reading = read(figure.name, all, figure);
   const bool has_run =
       agent.timeline.other_spans.size() + agent.timeline.inferences.count + agent.annotations.markers.size() > 0;
-  if (has_run && (figure.measure == Measure::count || figure.measure == Measure::total)) reading.lack.clear();
+  // A bound on time would hold for any program that has lost all its spans.
+  if (figure.measure == Measure::total ? !items.empty() : figure.measure == Measure::count && has_run)
+    reading.lack.clear();
   reading.add_doubt(agent.find_gap(figures));
   reading.add_doubt(matches.doubt);
   reading.details = some_of(matches.names);

@@ -1,0 +1,85 @@
+#include "server/compare/gate/span_times.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+namespace gatord::compare {
+namespace {
+
+using Spans = InferenceTimes::Spans;
+/// One name's spans in each run.
+using SpansByRun = std::vector<const Spans*>;
+
+const InferenceTimes::Family& family_in(const Run& run, const std::string& name) {
+  static const InferenceTimes::Family none;
+  const auto found = run.times.spans.find(name);
+  return found == run.times.spans.end() ? none : found->second;
+}
+
+/// Numbers name steps, and count nothing, if the same names keep coming in every run.
+bool has_fixed_members(const Runs& runs, const std::string& name) {
+  const auto& model = family_in(*runs.front(), name).members;
+  return std::ranges::all_of(runs, [&](const Run* run) {
+    const InferenceTimes::Family& family = family_in(*run, name);
+    std::uint64_t covered = 0;
+    for (const auto& [member, spans] : family.members) {
+      if (spans.count < enough_samples || !model.contains(member)) return false;
+      covered += spans.count;
+    }
+    return family.members.size() == model.size() && covered == family.all.count;
+  });
+}
+
+std::size_t fewest_samples(const SpansByRun& item) {
+  return std::ranges::min(item, {}, [](const Spans* spans) { return spans->ns.size(); })->ns.size();
+}
+
+std::vector<double> sums_in(const std::vector<SpansByRun>& items, std::size_t run) {
+  std::size_t samples = SIZE_MAX;
+  for (const SpansByRun& item : items) samples = std::min(samples, item[run]->ns.size());
+  std::vector<double> sums(samples);
+  for (const SpansByRun& item : items) {
+    const std::vector<float>& ns = item[run]->ns;
+    for (std::size_t i = 0; i < samples; ++i)
+      sums[i] += static_cast<double>(item.front()->count) * ns[i * ns.size() / samples];
+  }
+  return sums;
+}
+
+}  // namespace
+
+SpanTimes span_times_of(const Runs& base, const Runs& fresh) {
+  Runs runs = base;
+  runs.insert(runs.end(), fresh.begin(), fresh.end());
+  SpanTimes times;
+  std::vector<SpansByRun> items;
+  const auto add = [&](const std::string& name, auto spans_in) {
+    times.names.push_back(name);
+    SpansByRun& item = items.emplace_back();
+    for (const Run* run : runs) item.push_back(spans_in(*run));
+  };
+  for (const auto& family : base.front()->times.spans) {
+    const std::string& name = family.first;
+    if (!has_fixed_members(runs, name)) {
+      add(name, [&](const Run& run) { return &family_in(run, name).all; });
+      continue;
+    }
+    for (const auto& member : family.second.members)
+      add(member.first, [&](const Run& run) { return &family_in(run, name).members.at(member.first); });
+  }
+  if (items.empty()) return times;
+
+  // A span that is too rare to be judged would leave the sum as few samples.
+  std::vector<SpansByRun> summed = items;
+  std::erase_if(summed, [](const SpansByRun& item) { return fewest_samples(item) < enough_samples; });
+  if (summed.empty()) summed = items;
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    auto& columns = (run < base.size() ? times.base : times.fresh).emplace_back();
+    for (const SpansByRun& item : items) columns.emplace_back(item[run]->ns.begin(), item[run]->ns.end());
+    (run < base.size() ? times.base_sum : times.fresh_sum).push_back({sums_in(summed, run)});
+  }
+  return times;
+}
+
+}  // namespace gatord::compare
