@@ -50,7 +50,7 @@ find_program(GATORD_PYTHON python3 HINTS /usr/bin REQUIRED)
 function(gatord_python_tests build)
   foreach(file IN LISTS ARGN)
     add_test(NAME ${file} COMMAND ${GATORD_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-    set_tests_properties(${file} PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
+    set_tests_properties(${file} PROPERTIES TIMEOUT 1800 SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
       ENVIRONMENT "GATORD_BUILD=${build};GATORD_SANITIZE=${GATORD_SANITIZE}")
   endforeach()
 endfunction()

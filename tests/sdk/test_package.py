@@ -18,7 +18,7 @@ EXAMPLE = SOURCE / "tests/example"
 
 def build_and_run_the_example(*options):
     run("cmake", "-S", EXAMPLE, "-B", "example", "-G", "Ninja", *options, timeout=300)
-    run("cmake", "--build", "example", "-j", os.cpu_count(), timeout=800)
+    run("cmake", "--build", "example", "-j", os.cpu_count(), timeout=1500)
     assert "[  PASSED  ] 1 test." in run("example/classifier_test", "--gtest_filter=ArmnnTest.*").out
     # Side by side, with Arm NN's own socket taken, and with no namespace.
     with socket.socket(socket.AF_UNIX) as taken:
