@@ -24,7 +24,10 @@ inline armnn::INetworkPtr make_network(int activations) {
 
 inline armnn::ConstTensor input_tensor(const armnn::TensorInfo& info, const void* data) {
 #if ARMNN_MAJOR_VERSION >= 27  // Required since 21.11.
-  info.SetConstant();
-#endif
+  armnn::TensorInfo constant = info;
+  constant.SetConstant();
+  return {constant, data};
+#else
   return {info, data};
+#endif
 }
