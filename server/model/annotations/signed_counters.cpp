@@ -48,7 +48,7 @@ void SignedCounters::declare(Id id, Declaration declaration) {
   }
   std::size_t bytes =
       declaration.title.size() + declaration.name.size() + declaration.units.size() + declaration.description.size();
-  for (const std::string& activity : declaration.activities) bytes += sizeof activity + activity.size();
+  for (const std::string& activity : declaration.activities) bytes += sizeof(std::string) + activity.size();
   if (!make_room(declaration.cores, bytes)) return;
   if (declaration.modifier == 0) doubt(protocol::Code::zero_modifier, declaration, "a modifier of 0", "1 or more");
   ++uses_of_names_[declaration.name];
