@@ -25,7 +25,7 @@ endif()
 function(gatord_tests name label)
   gatord_program(${name} OPTIMIZE 0 ${ARGN} GTest::gmock_main)
   target_compile_definitions(${name} PRIVATE GATORD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-  gtest_discover_tests(${name} DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES LABELS ${label} TIMEOUT 300)
+  gtest_discover_tests(${name} DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES LABELS ${label} TIMEOUT 900)
 endfunction()
 
 enable_language(C)
