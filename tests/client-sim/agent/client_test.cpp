@@ -43,7 +43,8 @@ TEST(AgentLibrary, TotalsAndInferencesOfSeveralThreadsAreExact) {
       for (int i = 0; i < 500; ++i, ++total) {
         Inference inference(client, network);
         inference.begin_layer(0);
-        inference.add_layer(1, now_ns(), now_ns() + 1'000'000'000);
+        const std::uint64_t start = now_ns();
+        inference.add_layer(1, start, start + 1'000'000'000);
       }
     });
   }
