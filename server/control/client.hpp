@@ -37,7 +37,7 @@ class Client {
   };
   struct Series {
     std::uint64_t key;  ///< Its UID and core.
-    std::string name;  ///< With its core, if it has several.
+    std::string name;   ///< With its core, if it has several.
     std::string units;
     bool delta;
     double total;
