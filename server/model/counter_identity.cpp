@@ -62,6 +62,7 @@ CounterDescriptions::CounterDescriptions(std::shared_ptr<const protocol::Directo
       [](const Entry& entry) { return name_or_empty(entry.category); },
       [&](const Entry& entry) {
         const std::string device = name_or_empty(directory_.device(entry.counter->device_uid));
+        if (const auto id = entry.counter->annotation_id) return "id " + std::to_string(*id);
         return device + (device.empty() ? "UID " : ", UID ") + std::to_string(entry.counter->uid);
       }};
   for (const auto& [first, group] : namesakes) {

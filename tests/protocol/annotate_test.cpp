@@ -11,6 +11,37 @@ TEST(Annotations, IntegersHaveTheBytesOfTheDescription) {
   EXPECT_EQ(bytes, (Buffer{9, 9, 0, 0, 0, 0x3f, 0xef, 0xfd, 0xb6, 0xf5, 0x7d, 0x7f, 0xc0, 0x00}));
 }
 
+TEST(Annotations, ATimeDoesNotDependOnTheOneBefore) {
+  std::vector<std::int64_t> times;
+  for (int bits = 0; bits < 63; ++bits) {
+    const std::int64_t edge = std::int64_t{1} << bits;
+    times.insert(times.end(), {edge - 2, edge - 1, edge, edge + 1, edge + 0x0abcdef1, -edge - 1, -edge, -edge + 1});
+  }
+  Buffer stream;
+  encode(stream, Greeting{});
+  for (const std::int64_t time : times) encode(stream, Marker{time, {}, "some text"});
+  std::vector<std::int64_t> decoded;
+  Decoder decoder;
+  decoder.feed(stream, [&]<class Message>(const Message& message) {
+    if constexpr (std::is_same_v<Message, Marker>) decoded.push_back(message.time);
+  });
+  EXPECT_EQ(decoded, times);
+}
+
+TEST(Annotations, ATimeDoesNotRunIntoTheNextMessage) {
+  Buffer stream;
+  encode(stream, Greeting{});
+  // The second marker's body ends after four bytes of its time, and the next byte is that which the first one had.
+  Writer(stream).bytes(Buffer{6, 5, 0, 0, 0, 0x80, 0x80, 0x80, 0x80, 6, 6, 4, 0, 0, 0, 0x80, 0x80, 0x80, 0x80});
+  Writer(stream).bytes(Buffer{6, 1, 0, 0, 0, 1});
+  Decoder decoder;
+  int messages = 0;
+  decoder.feed(stream, [&](const auto& /*message*/) { ++messages; });
+  EXPECT_EQ(messages, 1);
+  ASSERT_TRUE(decoder.fault());
+  EXPECT_EQ(decoder.fault()->code, Code::short_body);
+}
+
 TEST(Annotations, EveryMessageComesBackUnderAnySplit) {
   const Colour red{0xff, 0, 0, 0x1b};
   Buffer stream;

@@ -23,6 +23,7 @@ protocol::Metadata annotation_metadata(std::uint32_t pid, const std::string& pro
 AnnotationReader::AnnotationReader(model::AgentModel& model, PacketObserver* observer)
     : model_(model), figures_(model.annotations()), observer_(observer), decoder_(model.limits().max_packet) {}
 
+template <bool IsWatched>
 [[gnu::always_inline]] inline void AnnotationReader::take(const annotate::Text& text) {
   Channel* channel =
       text.channel < low_channels_.size() ? &low_channels_[text.channel] : find_other_channel(text.channel);
@@ -30,8 +31,7 @@ AnnotationReader::AnnotationReader(model::AgentModel& model, PacketObserver* obs
   const bool was_open = channel->open != nullptr;
   const bool opens = !text.text.empty();
   const bool has_span = was_open && figures_.add_span(*channel->open, channel->since, text.time);
-  if (model_.listener() != nullptr) [[unlikely]]
-    tell_of_text({text.time, text.channel, {}, text.text}, *channel, has_span);
+  if (IsWatched && model_.listener() != nullptr) tell_of_text(text, *channel, has_span);
   if (was_open == opens) {
     if (Habit& habit = opens ? replaced_ : stray_; ++habit.count == 1) report(habit, 1);
   } else {
@@ -39,37 +39,36 @@ AnnotationReader::AnnotationReader(model::AgentModel& model, PacketObserver* obs
   }
   *channel = {opens ? &figures_.channel_span(text.text) : nullptr, text.time};
   if (!opens && text.channel >= low_channels_.size()) [[unlikely]]
-    figures_.channels -= other_channels_.erase(text.channel);
+    figures_.channels -= other_channels_.erase(Id{text.channel});  // A reference would put the message in memory.
 }
 
-[[gnu::always_inline]] inline void AnnotationReader::take(const annotate::Marker& marker) {
-  figures_.add_marker(marker.text);
-  if (model_.listener() != nullptr) [[unlikely]]
-    model_.listener()->on_marker(marker.text, thread_, static_cast<std::uint64_t>(marker.time));
-}
-
+template <bool IsWatched>
 struct AnnotationReader::Visitor {
   AnnotationReader& reader;
   model::AnnotationFigures& figures;
   model::AgentModel& agent;
-  bool is_observed;
 
   template <class Message>
   [[gnu::always_inline]] void operator()(const Message& message) const {
     ++agent.stream.packets;
     agent.findings.enter_packet(reader.decoder_.offset());
-    if (is_observed) [[unlikely]]
-      show(message);
+    if constexpr (IsWatched) {
+      if (reader.observer_ != nullptr) show(message);
+    }
     take(message);
   }
 
   template <class Message>
-  [[gnu::noinline]] void show(Message message) const {
+  [[gnu::noinline]] void show(const Message& message) const {
     reader.observer_->on_annotation(dissect(message, reader.thread_, reader.decoder_.offset()));
   }
 
-  [[gnu::always_inline]] void take(const annotate::Text& m) const { reader.take(m); }
-  [[gnu::always_inline]] void take(const annotate::Marker& m) const { reader.take(m); }
+  [[gnu::always_inline]] void take(const annotate::Text& m) const { reader.take<IsWatched>(m); }
+  [[gnu::always_inline]] void take(const annotate::Marker& m) const {
+    figures.add_marker(m.text);
+    if (IsWatched && agent.listener() != nullptr)
+      agent.listener()->on_marker(m.text, reader.thread_, static_cast<std::uint64_t>(m.time));
+  }
   [[gnu::always_inline]] void take(const annotate::CounterValue& m) const {
     ++agent.stream.captures;
     figures.counters.add(m.counter, m.core, m.time, m.value);
@@ -105,7 +104,6 @@ struct AnnotationReader::Visitor {
 };
 
 void AnnotationReader::feed(protocol::Bytes bytes) {
-  const Visitor visitor{*this, figures_, model_, observer_ != nullptr};
   model_.stream.bytes += bytes.size();
   while (!greeted_ && !bytes.empty() && !decoder_.fault()) {
     const protocol::Bytes part = bytes.first(std::min(bytes.size(), decoder_.greeting_bytes_wanted()));
@@ -113,7 +111,10 @@ void AnnotationReader::feed(protocol::Bytes bytes) {
     bytes = bytes.subspan(part.size());
     if (decoder_.greeting() != nullptr) greet();
   }
-  decoder_.feed(bytes, visitor);
+  if (observer_ != nullptr || model_.listener() != nullptr)
+    decoder_.feed(bytes, Visitor<true>{*this, figures_, model_});
+  else
+    decoder_.feed(bytes, Visitor<false>{*this, figures_, model_});
   if (const auto& fault = decoder_.fault(); fault && !std::exchange(fault_reported_, true)) report(*fault);
 }
 
@@ -155,7 +156,7 @@ AnnotationReader::Channel* AnnotationReader::find_other_channel(Id id) {
   return &other_channels_[id];
 }
 
-void AnnotationReader::tell_of_text(annotate::Text text, const Channel& channel, bool has_span) {
+void AnnotationReader::tell_of_text(const annotate::Text& text, const Channel& channel, bool has_span) {
   ChannelTexts& texts = texts_[text.channel];
   if (has_span) {
     const auto group = texts.name.empty() ? group_names_.end() : group_names_.find(texts.group);

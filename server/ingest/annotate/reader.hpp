@@ -50,12 +50,14 @@ class AnnotationReader {
     protocol::Code code;
     std::uint64_t count = 0;
   };
+  /// Without an observer or a listener, the messages stay in registers.
+  template <bool IsWatched>
   struct Visitor;
 
+  template <bool IsWatched>
   void take(const protocol::annotate::Text& text);
-  void take(const protocol::annotate::Marker& marker);
   void take(const protocol::annotate::Counter& counter);
-  void tell_of_text(protocol::annotate::Text text, const Channel& channel, bool has_span);
+  void tell_of_text(const protocol::annotate::Text& text, const Channel& channel, bool has_span);
   Channel* find_other_channel(Id id);
   void report(const Habit& habit, std::uint64_t count);
   void report(protocol::Problem problem);

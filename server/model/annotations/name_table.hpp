@@ -37,12 +37,12 @@ class NameTable {
   NameTable& operator=(const NameTable&) = delete;
 
   [[gnu::always_inline]] Entry& find(std::string_view name) {
-    Entry*& recent = recent_[name.empty() ? 0
-                                          : (name.size() * 31 + static_cast<std::uint8_t>(name.front()) * 7U +
-                                             static_cast<std::uint8_t>(name.back())) %
-                                                recent_.size()];
+    const std::size_t hash = name.empty() ? 0
+                                          : name.size() * 5 + static_cast<std::uint8_t>(name.front()) * 2U +
+                                                static_cast<std::uint8_t>(name.back());
+    Entry*& recent = recent_[hash % recent_.size()];
     if (recent == nullptr || !is_same(recent->name, name)) [[unlikely]]
-      recent = &look_up(name.substr(0, longest_name));
+      recent = &look_up(name);
     return *recent;
   }
 
@@ -78,6 +78,7 @@ class NameTable {
   }
 
   [[gnu::noinline]] Entry& look_up(std::string_view name) {
+    name = name.substr(0, longest_name);
     if (const auto known = by_name_.find(name); known != by_name_.end()) return *known->second;
     std::string stem = support::without_numbers(name);
     auto family = families_.find(stem);

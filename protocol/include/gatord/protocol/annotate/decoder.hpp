@@ -60,21 +60,24 @@ class Decoder {
   template <class Visit>
   std::size_t take_whole_messages(Bytes input, Visit& visit) {
     const std::size_t longest = std::min(longest_body_, longest_usual);
-    std::size_t at = 0;
-    while (input.size() - at >= header_size) {
-      const std::uint64_t size = detail::size_of_message(&input[at]);
+    const std::uint8_t* const end = input.data() + input.size();
+    const std::uint8_t* at = input.data();
+    for (std::size_t left = input.size(); left >= header_size;) {
+      const std::uint64_t size = detail::size_of_message(at);
       // The slow way also checks the type and the limits.
-      if (size > input.size() - at || size > longest || !detail::is_type(input[at])) break;
-      if (!decode(input.subspan(at, size), input.data() + input.size(), visit)) return input.size();
+      if (size > left || size > longest || !detail::is_type(*at)) [[unlikely]]
+        break;
+      if (!decode({at, size}, end, visit)) return input.size();
       at += size;
+      left -= size;
       offset_ += size;
     }
-    return at;
+    return static_cast<std::size_t>(at - input.data());
   }
 
   template <class Visit>
   [[gnu::always_inline]] bool decode(Bytes message, const std::uint8_t* readable_end, Visit& visit) {
-    detail::Fields fields(message.subspan(header_size), readable_end);
+    detail::Fields fields(message.subspan(header_size), readable_end, time_tail_);
     detail::visit_message(static_cast<Type>(message[0]), load<std::uint32_t>(&message[1]), fields, visit);
     if (fields.ok()) [[likely]]
       return true;
@@ -98,6 +101,7 @@ class Decoder {
   std::uint64_t offset_ = 0;
   std::uint64_t taken_ = 0;  ///< Of the message under way, with the bytes of an image that were passed over.
   Buffer pending_;
+  detail::TimeTail time_tail_;
 };
 
 }  // namespace gatord::protocol::annotate

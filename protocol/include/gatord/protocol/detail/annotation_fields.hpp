@@ -2,7 +2,6 @@
 
 // The bodies of annotations. This is in a header so that a reader's handlers can be inlined into the decoder's loop.
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -18,6 +17,15 @@ inline std::uint64_t size_of_message(const std::uint8_t* header) {
   return std::uint64_t{load<std::uint32_t>(header + 1)} + header_size;
 }
 
+/// The bytes of a time after its first four. They change only every 2^28 ns, so the next time mostly has them too.
+struct TimeTail {
+  static constexpr std::uint32_t head_bits = 0x7f7f7f7f;
+  std::uint64_t mask = 0;   ///< Of 8 loaded bytes: the tail, and the bits that say that the first four go on.
+  std::uint64_t bytes = 1;  ///< Under that mask. At first nothing matches.
+  std::int64_t value = 0;
+  std::size_t size = 0;  ///< Of the whole time.
+};
+
 /// Reads one body from left to right. After a fault every field is 0 or empty.
 class Fields {
  public:
@@ -27,26 +35,23 @@ class Fields {
   };
 
   /// Bytes up to `readable_end`, which is not before the body's end, may be loaded.
-  Fields(Bytes body, const std::uint8_t* readable_end)
-      : begin_(body.data()), at_(begin_), end_(begin_ + body.size()), readable_end_(readable_end) {}
+  Fields(Bytes body, const std::uint8_t* readable_end, TimeTail& tail)
+      : begin_(body.data()), at_(begin_), end_(begin_ + body.size()), readable_end_(readable_end), tail_(&tail) {}
 
   [[nodiscard]] bool ok() const { return fault_.at == nullptr; }
   [[nodiscard]] Fault fault() const { return fault_; }
   [[nodiscard]] std::size_t used() const { return static_cast<std::size_t>(at_ - begin_); }
 
   [[gnu::always_inline]] std::int64_t time() {
-    // A time has 6 to 8 bytes, which one load takes without a branch for each.
-    if (readable_end_ - at_ < 8) return number<10>();
-    std::uint64_t bits = load<std::uint64_t>(at_);
-    const auto size = static_cast<std::size_t>(std::countr_zero(~bits & 0x8080808080808080U)) / 8 + 1;
-    if (size > 8 || size > left()) [[unlikely]]
+    if (readable_end_ - at_ < 8) [[unlikely]]
       return number<10>();
-    at_ += size;
-    bits = (bits & 0x007f007f007f007fU) | (bits & 0x7f007f007f007f00U) >> 1;
-    bits = (bits & 0x00003fff00003fffU) | (bits & 0x3fff00003fff0000U) >> 2;
-    bits = (bits & 0x000000000fffffffU) | (bits & 0x0fffffff00000000U) >> 4;
-    const std::size_t unused = 64 - 7 * size;
-    return static_cast<std::int64_t>(bits << unused) >> unused;
+    const auto bytes = load<std::uint64_t>(at_);
+    if ((bytes & tail_->mask) != tail_->bytes || tail_->size > left()) [[unlikely]]
+      return time_with_new_tail(bytes);
+    at_ += tail_->size;
+    auto head = static_cast<std::uint32_t>(bytes);
+    head = (head & 0x007f007fU) | (head & 0x7f007f00U) >> 1;
+    return tail_->value | (head & 0x3fffU) | (head >> 16) << 14;
   }
   [[gnu::always_inline]] std::int64_t value() { return number<10>(); }
   [[gnu::always_inline]] std::int32_t integer() { return static_cast<std::int32_t>(number<5>()); }
@@ -86,9 +91,21 @@ class Fields {
  private:
   [[nodiscard]] std::size_t left() const { return static_cast<std::size_t>(end_ - at_); }
 
+  [[gnu::always_inline]] std::int64_t time_with_new_tail(std::uint64_t bytes) {
+    const std::uint8_t* const start = at_;
+    const std::int64_t time = number<10>();
+    if (const auto size = static_cast<std::size_t>(at_ - start); ok() && size > 4 && size <= 8) {
+      const std::uint64_t mask = (UINT64_MAX >> (64 - 8 * size)) & ~std::uint64_t{TimeTail::head_bits};
+      *tail_ = {mask, bytes & mask, time >> 28 << 28, size};
+    }
+    return time;
+  }
+
   /// Signed LEB128.
   template <std::size_t Longest>
   [[gnu::always_inline]] std::int64_t number() {
+    if (at_ != end_ && *at_ < 0x40) [[likely]]
+      return *at_++;
     std::uint64_t value = 0;
 #pragma GCC unroll 10
     for (std::size_t i = 0; i < Longest; ++i) {
@@ -114,6 +131,7 @@ class Fields {
   const std::uint8_t* at_;
   const std::uint8_t* end_;
   const std::uint8_t* readable_end_;
+  TimeTail* tail_;
   Fault fault_;
 };
 
@@ -143,7 +161,7 @@ template <class Visit>
   if (type == Type::marker) return deliver(Marker{f.time(), {}, f.rest()});
   // On a copy, so that the usual types above keep theirs in registers.
   Fields g = f;
-  [&]() __attribute__((noinline)) {
+  [&g, &visit, type, length ]() __attribute__((noinline)) {
     const auto give = [&](const auto& message) {
       if (g.ok()) visit(message);
     };
