@@ -107,6 +107,7 @@ class Driver {
       if (tried.level == Level::must || suite_.strict) suite_.failure = "the agent left before all cases had run";
       throw Skipped("the agent has left, and did not connect again");
     }
+    if (gave_up_ && tried.level != Level::must) suite_.failure = "the agent did not connect";
     if (gave_up_) throw Failed("the agent to connect", "that " + *gave_up_);
     ++connections_;
     spoilt_ = false;

@@ -93,7 +93,7 @@ mock::Options Service::server_options() {
           .log = [this](Severity severity, const std::string& message) { log_.write(severity, message); },
           .like_gatord = settings_.like_gatord,
           .keep_recordings = settings_.keep_recordings,
-          .annotations = settings_.annotations,
+          .annotations = settings_.takes_annotations(),
           .annotations_tcp = settings_.annotations_tcp,
           .annotations_name = settings_.annotations_name};
 }
@@ -161,7 +161,7 @@ void Service::listen_for_control() {
 
 void Service::announce() {
   log_.write(Severity::note, fmt::format("listening on {}", fmt::join(server_->addresses(), ", ")));
-  if (settings_.annotations || settings_.annotations_tcp)
+  if (settings_.takes_annotations())
     log_.write(Severity::note, "listening for annotations on @" + settings_.annotations_name +
                                    (settings_.annotations_tcp ? " and ports 8082 and 8083" : ""));
   if (!http_address_.empty()) log_.write(Severity::note, fmt::format("live page at http://{}/", http_address_));

@@ -43,6 +43,10 @@ struct Settings {
   std::string http_token;
 
   mock::Limits limits;
+
+  [[nodiscard]] bool takes_annotations() const {
+    return annotations || annotations_tcp || annotations_name != protocol::annotate::data_socket;
+  }
 };
 
 }  // namespace gatord::daemon

@@ -178,6 +178,11 @@ def test_peers_that_are_no_annotating_threads(listening, name):
     assert not report["passed"] and [codes(agent) for agent in report["agents"]] == [["call-stacks"], ["bad-greeting"]]
 
 
+def test_counters_of_one_title_and_name_are_told_apart_by_their_ids():
+    counters = b"".join(a.declare(number, "Work", "Items") + a.value(1, number, 1) for number in (40, 70))
+    assert [series["label"] for series in dump(a.greeting() + counters)["series"]] == ["Items (id 40)", "Items (id 70)"]
+
+
 def test_names_with_numbers_fold_and_keep_their_counts():
     stream = (
         a.greeting()
@@ -306,6 +311,42 @@ def test_the_gate_tells_numbered_steps_apart():
     slow = steps("slow", times | {"conv3": 4.5})
     lines = run(MOCK, "diff", steps("base", times), slow, "--slower", "10", status=1).out.splitlines()
     assert [("conv3" in line) for line in lines if "SLOWER" in line and "conv" in line] == [True]
+
+
+def test_one_more_or_one_fewer_numbered_step_hides_nothing():
+    times = {f"conv{n}": 1 for n in range(8)} | {"pool": 1}
+    gate = (MOCK, "diff", steps("base", times), "--slower", "10", "--json")
+    more = json.loads(run(*gate, steps("more", times | {"conv2": 1.6, "conv8": 0.01}), status=1).out)
+    assert more["changes"] == ["gained span conv8"]
+    assert [item["name"] for item in more["groups"][0]["items"] if item["verdict"] == "slower"] == ["conv2"]
+    del times["conv2"]
+    assert json.loads(run(*gate, steps("fewer", times), status=1).out)["changes"] == ["lost span conv2"]
+
+
+def test_a_span_is_not_measured_against_the_span_around_it():
+    def nested(path, own, **inner):
+        stream, time = a.greeting(), 0
+        for _ in range(12):
+            stream += a.text(time, "token")
+            for name, ms in inner.items():
+                stream += a.span(name, time, time := time + ms * 10**6, 1)
+            stream += a.text(time := time + int(own * 10**6))
+        return folder(path, stream)
+
+    def gate(base, new, status):
+        return json.loads(run(MOCK, "diff", base, new, "--slower", "10", "--json", status=status).out)
+
+    alone = gate(nested("base", 0.001, decode=3), nested("slow", 0.001, decode=5), 0)
+    assert alone["result"] == "undecided"
+    assert alone["groups"][0]["overall"]["base_ns"] == pytest.approx(12 * 3.001e6, rel=0.001)
+    items = gate(nested("three", 2, x=2, y=2), nested("own", 3, x=2, y=2), 1)["groups"][0]["items"]
+    assert (items[0]["name"], items[0]["change_percent"]) == ("token (own time)", pytest.approx(50))
+
+
+def test_the_sockets_name_turns_annotations_on(name):
+    option = ("--annotations-name", name)
+    play = (SIM, "play", *option, "--annotations", "--duration", "100ms")
+    assert "Spans: " in run(MOCK, "run", "--listen", "127.0.0.1:0", *option, "--", *play).out
 
 
 def test_the_overall_time_of_spans_is_their_sum():

@@ -177,3 +177,7 @@ def test_the_specifications_example_is_a_directory():
     example = (SOURCE / "docs/protocol.md").read_text().split("of UID 7:")[1].split("```")[1]
     packet = bytes.fromhex("".join(line[:36] for line in example.splitlines()))
     assert packet == wire.directory([counter(7, "n", description="d")], category="C")
+
+
+def test_a_program_that_never_connects_fails_even_a_suite_of_shoulds():
+    assert "PASSED" not in run(MOCK, "conform", "--only", "robustness.pieces", "--", "true", status=1).out

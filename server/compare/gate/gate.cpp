@@ -208,6 +208,7 @@ class Gate {
 
   void compare_spans(const std::string& prefix, const Runs& base, const Runs& fresh) {
     const SpanTimes times = span_times_of(base, fresh);
+    for (const std::string& change : times.changes) result_.changes.push_back(prefix + change);
     if (times.names.empty()) return;
     const std::vector<Comparison> results = compare_items(times.base, times.fresh, threshold_, false);
     GateResult::Group group{prefix + "spans", "span",

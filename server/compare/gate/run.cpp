@@ -32,18 +32,21 @@ void InferenceTimes::on_span(const model::Span& span) {
 void InferenceTimes::add_other(const model::Span& span) {
   const std::string name = support::without_numbers(span.name);
   Family& family = spans[spans.size() < most_names || spans.contains(name) ? name : "(other names)"];
-  const auto ns = static_cast<float>(span.end_ns - span.start_ns);
-  family.all.add(ns, warmup_);
+  const std::uint64_t own_ns = nesting_.own_ns(span);
+  const bool has_inner = own_ns < span.end_ns - span.start_ns;
+  const auto ns = static_cast<float>(own_ns);
+  family.all.add(ns, has_inner, warmup_);
   auto member = family.members.find(span.name);
   if (member == family.members.end()) {
     if (name == span.name || family.members.size() == most_members || members_ == most_names) return;
     member = family.members.try_emplace(std::string(span.name)).first;
     ++members_;
   }
-  member->second.add(ns, warmup_);
+  member->second.add(ns, has_inner, warmup_);
 }
 
-void InferenceTimes::Spans::add(float span_ns, std::uint64_t warmup) {
+void InferenceTimes::Spans::add(float span_ns, bool is_around_others, std::uint64_t warmup) {
+  has_inner |= is_around_others;
   // What happens only once, such as a load, is no warm-up for anything.
   if (++count == warmup + 1) ns.clear();
   if (count > warmup && (count - warmup - 1) % stride != 0) return;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
+#include "server/compare/gate/nesting.hpp"
 #include "server/model/events.hpp"
 
 namespace gatord::compare {
@@ -26,9 +27,10 @@ class InferenceTimes : public model::EventListener {
     std::size_t executions = 0;
   };
   struct Spans {
-    void add(float span_ns, std::uint64_t warmup);
+    void add(float span_ns, bool is_around_others, std::uint64_t warmup);
 
-    std::vector<float> ns;
+    std::vector<float> ns;  ///< Without the spans inside.
+    bool has_inner = false;
     std::uint64_t count = 0;
     std::uint64_t stride = 1;
   };
@@ -54,6 +56,7 @@ class InferenceTimes : public model::EventListener {
 
   std::uint32_t warmup_;
   std::size_t members_ = 0;
+  Nesting nesting_;
 };
 
 struct Run {

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "server/compare/structure.hpp"
+
 namespace gatord::compare {
 namespace {
 
@@ -17,7 +19,21 @@ const InferenceTimes::Family& family_in(const Run& run, const std::string& name)
   return found == run.times.spans.end() ? none : found->second;
 }
 
-/// Numbers name steps, and count nothing, if the same names keep coming in every run.
+const Spans& member_in(const InferenceTimes::Family& family, const std::string& name) {
+  static const Spans none;
+  const auto found = family.members.find(name);
+  return found == family.members.end() ? none : found->second;
+}
+
+void add_member_changes(const InferenceTimes::Family& base, const InferenceTimes::Family& fresh,
+                        std::set<std::string>& changes) {
+  if (fresh.all.count == 0) return;  // The loss of the whole family is reported already.
+  for_each_pair(base.members, fresh.members, [&](const std::string& name, const Spans* was, const Spans* is) {
+    if (was == nullptr || is == nullptr) changes.insert((was == nullptr ? "gained span " : "lost span ") + name);
+  });
+}
+
+/// Numbers name steps, and count nothing, if the same names keep coming in every golden run.
 bool has_fixed_members(const Runs& runs, const std::string& name) {
   const auto& model = family_in(*runs.front(), name).members;
   return std::ranges::all_of(runs, [&](const Run* run) {
@@ -55,18 +71,19 @@ SpanTimes span_times_of(const Runs& base, const Runs& fresh) {
   SpanTimes times;
   std::vector<SpansByRun> items;
   const auto add = [&](const std::string& name, auto spans_in) {
-    times.names.push_back(name);
     SpansByRun& item = items.emplace_back();
     for (const Run* run : runs) item.push_back(spans_in(*run));
+    times.names.push_back(std::ranges::any_of(item, &Spans::has_inner) ? name + " (own time)" : name);
   };
   for (const auto& family : base.front()->times.spans) {
     const std::string& name = family.first;
-    if (!has_fixed_members(runs, name)) {
+    if (!has_fixed_members(base, name)) {
       add(name, [&](const Run& run) { return &family_in(run, name).all; });
       continue;
     }
+    for (const Run* run : fresh) add_member_changes(family.second, family_in(*run, name), times.changes);
     for (const auto& member : family.second.members)
-      add(member.first, [&](const Run& run) { return &family_in(run, name).members.at(member.first); });
+      add(member.first, [&](const Run& run) { return &member_in(family_in(run, name), member.first); });
   }
   if (items.empty()) return times;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,7 @@ namespace gatord::compare {
 
 /// The spans of two sets of runs, laid out for the statistics.
 struct SpanTimes {
+  std::set<std::string> changes;  ///< Numbered steps that were gained or lost.
   std::vector<std::string> names;
   Side base;  ///< These two have an item for each name.
   Side fresh;
