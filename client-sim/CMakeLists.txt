@@ -10,7 +10,7 @@ if(NOT GATORD_BUILD_PROGRAMS)
   return()
 endif()
 
-gatord_embed(default_scenario.cpp client-sim/scenario/scenario.hpp gatord::sim::assets ${PROJECT_SOURCE_DIR}/configs/npu.toml)
+gatord_embed(default_scenario.cpp client-sim/scenario/scenario.hpp gatord::sim::built_in_scenarios ${PROJECT_SOURCE_DIR}/configs/npu.toml)
 
 gatord_library(bridge FOLDERS client-sim/bridge OPTIMIZE 0 PUBLIC gatord::agent)
 gatord_library(replay FOLDERS client-sim/replay OPTIMIZE g PUBLIC gatord::agent)

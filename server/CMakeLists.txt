@@ -33,10 +33,9 @@ if(NOT GATORD_BUILD_PROGRAMS)
   return()
 endif()
 
-set(page_files report/page/page.html report/page/page.css report/page/page.js)
-list(TRANSFORM page_files PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+file(GLOB page_files CONFIGURE_DEPENDS report/page/page.* report/page/modules/*.js)
 list(APPEND page_files ${DYGRAPHS_DIR}/dygraph.min.css ${DYGRAPHS_DIR}/dygraph.min.js)
-gatord_embed(page_assets.cpp server/report/page/assets.hpp gatord::report::assets ${page_files})
+gatord_embed(page_assets.cpp server/report/page/assets.hpp gatord::report::page_assets ${page_files})
 
 gatord_library(report FOLDERS server/report SOURCES page_assets.cpp OPTIMIZE 1 PUBLIC gatord::model)
 target_include_directories(gatord_report SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

@@ -87,5 +87,8 @@ file(GLOB python_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS e2
 if(NOT GATORD_TEST_PACKAGE)
   list(REMOVE_ITEM python_tests sdk/test_package.py)
 endif()
+if(NOT GATORD_SANITIZE)
+  list(APPEND python_tests page)
+endif()
 gatord_python_tests(${PROJECT_BINARY_DIR} ${python_tests})
 set_tests_properties(e2e/test_annotations.py e2e/test_control.py e2e/test_holds.py e2e/test_serve.py e2e/test_shared.py PROPERTIES LABELS concurrent)

@@ -195,6 +195,6 @@ Scenario parse_scenario(std::string_view toml, const std::string& origin) {
   return scenario;
 }
 
-Scenario default_scenario() { return parse_scenario(assets::npu_toml, "the built-in scenario"); }
+Scenario default_scenario() { return parse_scenario(built_in_scenarios().at("npu.toml"), "the built-in scenario"); }
 
 }  // namespace gatord::sim

@@ -68,8 +68,7 @@ std::unique_ptr<AgentCore> make_scenario_agent(const Scenario& scenario, std::si
 /// The scenario as an annotating process. Its threads count from 0, and there is one more than there are networks.
 std::unique_ptr<AgentCore> make_annotating_thread(const Scenario& scenario, std::size_t process, std::size_t thread);
 
-namespace assets {
-extern const std::string_view npu_toml;
-}
+/// Files of configs/, by their names. scripts/cmake/embed.cmake defines it.
+const std::map<std::string_view, std::string_view>& built_in_scenarios();
 
 }  // namespace gatord::sim

@@ -9,7 +9,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
 # Each target is compiled as one unit: most of a file's time goes into the headers that they all share.
-if(NOT DEFINED CMAKE_UNITY_BUILD)
+if(NOT DEFINED CMAKE_UNITY_BUILD OR NOT PROJECT_IS_TOP_LEVEL)
   set(CMAKE_UNITY_BUILD ON)
 endif()
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
@@ -29,13 +29,15 @@ endif()
 if(GATORD_SANITIZE)
   add_compile_options(-fsanitize=${GATORD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${GATORD_SANITIZE})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    add_compile_options(-fno-sanitize=function) # Clang 14 cannot compile a coroutine with that check.
+  endif()
   if(GATORD_SANITIZE STREQUAL "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     add_compile_options(-Wno-tsan) # Asio uses fences, which ThreadSanitizer cannot follow.
   endif()
 endif()
 if(GATORD_FUZZ)
-  # Clang 14 cannot compile a coroutine with the check of function types.
-  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize=function)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 # Headers are included by their path from the root, but no target has the root on its include path. Each has a tree of
@@ -96,9 +98,9 @@ function(gatord_tool name)
   target_link_libraries(${name} PRIVATE gatord::${arg_MAIN})
 endfunction()
 
-# gatord_embed(OUTPUT HEADER NAMESPACE file...) makes a source file with a string_view for each file.
-function(gatord_embed output header namespace)
+# gatord_embed(OUTPUT HEADER FUNCTION file...) makes a source file that holds the files.
+function(gatord_embed output header name)
   set(script ${PROJECT_SOURCE_DIR}/scripts/cmake/embed.cmake)
   add_custom_command(OUTPUT ${output} DEPENDS ${ARGN} ${script} VERBATIM
-    COMMAND ${CMAKE_COMMAND} -DOUTPUT=${output} -DHEADER=${header} -DNAMESPACE=${namespace} "-DFILES=${ARGN}" -P ${script})
+    COMMAND ${CMAKE_COMMAND} -DOUTPUT=${output} -DHEADER=${header} -DFUNCTION=${name} "-DFILES=${ARGN}" -P ${script})
 endfunction()

@@ -22,10 +22,7 @@ struct CheckOptions {
 };
 
 int check(const CheckOptions& options) {
-  const script::Script script = script::parse_script(support::read_text(options.commands), options.commands);
-  if (std::ranges::none_of(script.lines, &script::Line::condition))
-    support::complain(options.commands + " has no EXPECT or AWAIT, so only findings are judged");
-  std::ranges::for_each(script.warnings, support::complain);
+  const script::Script script = read_conditions(options.commands);
   std::optional<support::OutputFile> junit;
   if (!options.junit.empty()) junit.emplace(options.junit);
 
@@ -44,6 +41,14 @@ int check(const CheckOptions& options) {
 }
 
 }  // namespace
+
+script::Script read_conditions(const std::string& path) {
+  script::Script script = script::parse_script(support::read_text(path), path);
+  if (std::ranges::none_of(script.lines, &script::Line::condition))
+    support::complain(path + " has no EXPECT or AWAIT, so only findings are judged");
+  std::ranges::for_each(script.warnings, support::complain);
+  return script;
+}
 
 Subcommand check_command() {
   using support::Option;

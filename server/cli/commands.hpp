@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+
+#include "server/script/command.hpp"
 #include "support/options/command_line.hpp"
 
 namespace gatord::cli {
@@ -19,5 +22,8 @@ Subcommand ctl_command();
 
 /// GatordMock's own command line, which has no subcommand.
 Subcommand gatordmock_command();
+
+/// Reads a command file that is to judge recordings, and prints its warnings.
+script::Script read_conditions(const std::string& path);
 
 }  // namespace gatord::cli

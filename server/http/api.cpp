@@ -183,9 +183,10 @@ class Api {
   }
 
   [[nodiscard]] Reply agents(const Request& request) const {
-    return {.look = [server = server_, choice = choice_of(request)] {
+    return {.look = [server = server_, started = started_, choice = choice_of(request)] {
       return Response{200, json_object([&](JsonWriter& json) {
                         json.field("pid", ::getpid());
+                        json.field("started_ms", started / std::chrono::milliseconds(1));
                         json.values("listen", server->addresses());
                         json.field("mark", server->mark());
                         report::write_agent_list(json, server->overview(choice));
@@ -283,6 +284,7 @@ class Api {
 
   mock::MockServer* server_;
   Program program_;
+  std::chrono::nanoseconds started_ = std::chrono::system_clock::now().time_since_epoch();
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ std::string outline(const protocol::DirectoryIndex& index) {
 AgentModel::AgentModel(const Options& options)
     : findings(options.limits.max_findings),
       series(options.history_points, options.history_budget),
-      timeline(options.limits.max_entities, options.warmup, findings, options.listener),
+      timeline(options.limits.max_entities, options.warmup, options.history_points > 0, findings, options.listener),
       limits_(options.limits),
       listener_(options.listener),
       directories_(options.directories),

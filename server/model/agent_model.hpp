@@ -28,7 +28,7 @@ namespace gatord::model {
 
 struct Options {
   mock::Limits limits;
-  std::size_t history_points = 0;  ///< For each series, to plot.
+  std::size_t history_points = 0;  ///< For each series, to plot. Any number also keeps examples of inferences.
   std::size_t history_budget = 0;  ///< For all series together.
   EventListener* listener = nullptr;
   DirectoryPool* directories = nullptr;

@@ -26,6 +26,10 @@ constexpr auto its_name = [](const auto& item) { return on_heap(item.name); };
 
 std::size_t behind(const mock::Timing& timing) { return timing.durations ? timing.durations->memory() : 0; }
 
+std::size_t steps_of(const std::optional<mock::Inference>& inference) {
+  return inference ? inference->steps.capacity() * sizeof(mock::Inference::Step) : 0;
+}
+
 /// The layers of one name mostly share their durations with a single layer.
 std::size_t named_timing(const mock::NamedTiming& named) {
   return its_name(named) + (named.timing.durations.use_count() == 1 ? behind(named.timing) : 0);
@@ -64,7 +68,10 @@ std::size_t memory_of(const mock::Agent& agent) {
                 [](const mock::Job& job) { return job.values.capacity() * sizeof(mock::Job::Value); }) +
          behind(timeline.inferences) + behind(agent.jobs.durations) +
          all_of(timeline.networks,
-                [](const mock::Network& network) { return its_name(network) + behind(network.inferences); }) +
+                [](const mock::Network& network) {
+                  return its_name(network) + behind(network.inferences) + steps_of(network.slowest) +
+                         steps_of(network.typical);
+                }) +
          all_of(
              timeline.layers,
              [](const mock::Layer& layer) { return on_heap(layer.name, layer.backend) + behind(layer.executions); }) +

@@ -142,6 +142,7 @@ void TimelineFigures::add_inference(Index network, const Interval& interval) {
   Durations& inferences = network != 0 ? networks_[network - 1].inferences : inferences_of_no_network_;
   const std::uint64_t number = interval.inference != 0 ? interval.inference : inferences.count() + 1;
   inferences.add(interval.end_ns - interval.start_ns, number, early_);
+  if (keeps_examples_) examples_.add_inference(network, number, interval.start_ns, interval.end_ns, inferences);
   if (listener_ != nullptr)
     tell({.kind = Span::Kind::inference, .name = "inference", .network = network, .inference = number}, interval);
 }
@@ -213,6 +214,7 @@ void TimelineFigures::describe(mock::Agent& agent) const {
   for (const Network& network : networks_) {
     timeline.networks.push_back({static_cast<Index>(timeline.networks.size() + 1), network.name,
                                  timing_of(network.inferences, network.asynchronous), network.loads});
+    if (!network.asynchronous) examples_.describe(timeline.networks.back());
   }
   timeline.unfinished_spans = unfinished_;
   timeline.unattributed_executions = unattributed_;

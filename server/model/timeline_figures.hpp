@@ -14,6 +14,7 @@
 #include "server/model/durations.hpp"
 #include "server/model/events.hpp"
 #include "server/model/findings.hpp"
+#include "server/model/inference_examples.hpp"
 
 namespace gatord::model {
 
@@ -32,9 +33,11 @@ class TimelineFigures {
 
   /// `limit` bounds networks, layers and backends together. Other spans have as many names again. `warmup` is the
   /// longest that is known to be asked for.
-  TimelineFigures(std::size_t limit, std::uint32_t warmup, Findings& findings, EventListener* listener)
+  TimelineFigures(std::size_t limit, std::uint32_t warmup, bool keeps_examples, Findings& findings,
+                  EventListener* listener)
       : limit_(limit),
         early_(std::max(warmup, Durations::usual_early_inferences)),
+        keeps_examples_(keeps_examples),
         findings_(findings),
         listener_(listener) {}
 
@@ -78,6 +81,8 @@ class TimelineFigures {
     if (backend != layer.backend) note_backend(layer, backend);
     const std::uint64_t inference = interval.inference != 0 ? interval.inference : likely_inference(layer);
     layer.executions.add(interval.end_ns - interval.start_ns, inference, early_);
+    if (keeps_examples_)
+      examples_.add_step(layer.network, inference, layer.position, interval.start_ns, interval.end_ns);
     if (listener_ != nullptr)
       tell({.kind = Span::Kind::layer,
             .name = shown_name(layer),
@@ -152,6 +157,7 @@ class TimelineFigures {
 
   std::size_t limit_;
   std::uint32_t early_;
+  bool keeps_examples_;
   Findings& findings_;
   EventListener* listener_;
   Size size_;
@@ -162,6 +168,7 @@ class TimelineFigures {
   bool waiting_ = false;
   std::uint64_t inference_count_ = 0;
   Durations inferences_of_no_network_;
+  InferenceExamples examples_;
   std::vector<Network> networks_;
   std::vector<Layer> layers_;
   std::map<std::string, Index, std::less<>> backends_;

@@ -8,10 +8,15 @@
 namespace gatord::net {
 
 void DepartedPeers::drop_history(Entry& entry) {
-  if (std::ranges::all_of(entry.agent->series, [](const mock::Series& series) { return series.history.empty(); }))
-    return;
+  const auto has_history = [](const mock::Series& series) {
+    return !series.history.empty() || (series.signed_values && !series.signed_values->history.empty());
+  };
+  if (std::ranges::none_of(entry.agent->series, has_history)) return;
   mock::Agent lean = *entry.agent;
-  for (mock::Series& series : lean.series) series.history = std::vector<mock::HistoryPoint>();
+  for (mock::Series& series : lean.series) {
+    series.history = std::vector<mock::HistoryPoint>();
+    if (series.signed_values) series.signed_values->history = std::vector<mock::SignedValues::Point>();
+  }
   memory_ -= std::exchange(entry.memory, model::memory_of(lean));
   memory_ += entry.memory;
   entry.agent = std::make_shared<const mock::Agent>(std::move(lean));

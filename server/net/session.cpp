@@ -15,6 +15,7 @@ using Detail = model::AgentModel::Detail;
 
 /// Series with full history, before an agent's series get fewer points each.
 constexpr std::size_t series_with_full_history = 48;
+constexpr std::size_t most_pending_listed = 100;
 
 }  // namespace
 
@@ -131,7 +132,7 @@ std::shared_ptr<const mock::Agent> Session::snapshot(Detail detail) {
   if (!cached) {
     mock::Agent agent = describe(detail);
     agent.connected = true;
-    if (runner_) agent.expectations = runner_->results();
+    if (runner_) runner_->describe(agent, detail == Detail::all ? most_pending_listed : 0);
     cached = std::make_shared<const mock::Agent>(std::move(agent));
   }
   return cached;

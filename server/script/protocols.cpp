@@ -38,6 +38,8 @@ void judge_snapshot(const Script& script, mock::Snapshot& snapshot) {
     mock::Agent judged = *agent;
     judged.expectations = judge_all(script, judged);
     judged.unreached.clear();
+    judged.pending.clear();
+    judged.pending_count = 0;
     came.insert(judged.speaks);
     agent = std::make_shared<const mock::Agent>(std::move(judged));
   }

@@ -164,6 +164,20 @@ bool Runner::await(const Line& line, const Await& command, Time now) {
   return true;
 }
 
+bool Runner::is_pending(std::size_t index) const {
+  const Line& line = script_.lines[index];
+  return line.condition() != nullptr && concerns_agent(line) &&
+         (index >= next_line_ || std::holds_alternative<Expect>(line.command));
+}
+
+void Runner::describe(mock::Agent& agent, std::size_t most_listed) const {
+  agent.expectations = results_;
+  for (std::size_t i = 0; i < script_.lines.size(); ++i) {
+    if (is_pending(i) && agent.pending_count++ < most_listed)
+      agent.pending.push_back({script_.lines[i].number, script_.lines[i].text});
+  }
+}
+
 void Runner::finish(mock::Agent& agent) {
   Judge judge(agent);
   for (std::size_t i = 0; i < script_.lines.size(); ++i) {
@@ -171,8 +185,7 @@ void Runner::finish(mock::Agent& agent) {
     const Command& command = line.command;
     const Condition* condition = line.condition();
     if (!concerns_agent(line)) continue;
-    if (condition != nullptr && (i >= next_line_ || std::holds_alternative<Expect>(command)))
-      add_result(line, judge.judge(*condition));
+    if (is_pending(i)) add_result(line, judge.judge(*condition));
     const bool under_way = i == next_line_ && step_began_ && running_lines_;
     if (condition != nullptr || i < next_line_ || under_way) continue;
 

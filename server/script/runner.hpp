@@ -57,6 +57,8 @@ class Runner {
 
   /// Of the lines that have been judged so far.
   [[nodiscard]] const std::vector<mock::Expectation>& results() const { return results_; }
+  /// Gives the agent, which is connected, those results and the first `most_listed` conditions that are still pending.
+  void describe(mock::Agent& agent, std::size_t most_listed) const;
   /// Gives the agent, which has left, the results of all lines and a list of those that were never reached.
   void finish(mock::Agent& agent);
 
@@ -69,6 +71,7 @@ class Runner {
   bool open_conversation(Time now, Actions& actions);
   void select_by_default(Actions& actions);
   [[nodiscard]] bool concerns_agent(const Line& line) const;
+  [[nodiscard]] bool is_pending(std::size_t index) const;
   void add_result(const Line& line, Judgement judgement);
   bool run(const Line& line, Time now, Actions& actions);
   bool await(const Line& line, const Await& command, Time now);

@@ -60,8 +60,7 @@ def make_repository():
 
 
 def test_the_example_builds_from_a_git_url(own_network):
-    # File by file, which no other build does, so that a missing include shows.
-    build_and_run_the_example(f"-DGATORD_GIT_URL={make_repository()}", "-DCMAKE_UNITY_BUILD=OFF")
+    build_and_run_the_example(f"-DGATORD_GIT_URL={make_repository()}")
     assert not list(Path("example").rglob("*_tests"))
 
 

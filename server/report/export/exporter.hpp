@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <memory>
 #include <string>
 #include <vector>
@@ -14,9 +13,6 @@ namespace gatord::report {
 /// Turns recordings into another format while they are read, one after another.
 class Exporter : public model::EventListener {
  public:
-  /// How many points of history each series should keep for `end_agent`. An exporter with history observes nothing.
-  [[nodiscard]] virtual std::size_t history_points() const { return 0; }
-
   virtual void begin_agent(mock::AgentId /*id*/) {}
   virtual void end_agent(const mock::Agent& /*agent*/) {}
 

@@ -1,5 +1,7 @@
 #include "server/report/machine/json.hpp"
 
+#include "server/report/layer_rows.hpp"
+
 namespace gatord::report {
 namespace {
 
@@ -71,10 +73,14 @@ void write_series(JsonWriter& json, const mock::Series& series) {
 /// Each point is [timestamp_ns, min, mean, max].
 void write_history(JsonWriter& json, const mock::Series& series) {
   json.field("per_core", series.per_core);
+  json.field("multiplier", series.multiplier);
+  json.field("first_timestamp_ns", series.first_timestamp_ns);
+  std::vector<std::uint64_t> samples;
   json.key("history").open_array();
-  const auto write_point = [&](std::uint64_t timestamp_ns, double min, double mean, double max) {
+  const auto write_point = [&](const auto& point, double min, double mean, double max) {
+    samples.push_back(point.samples);
     json.open_array();
-    json.value(timestamp_ns);
+    json.value(point.timestamp_ns);
     for (const double value : {min, mean, max}) json.value(value);
     json.close();
   };
@@ -84,15 +90,16 @@ void write_history(JsonWriter& json, const mock::Series& series) {
                            .raw_sum = point.raw_sum,
                            .raw_min = point.raw_min,
                            .raw_max = point.raw_max};
-    write_point(point.timestamp_ns, run.min(), run.mean(), run.max());
+    write_point(point, run.min(), run.mean(), run.max());
   }
   if (const auto& values = series.signed_values) {
     const double divisor = values->modifier;
     for (const auto& point : values->history)
-      write_point(point.timestamp_ns, static_cast<double>(point.min) / divisor,
+      write_point(point, static_cast<double>(point.min) / divisor,
                   point.sum / static_cast<double>(point.samples) / divisor, static_cast<double>(point.max) / divisor);
   }
   json.close();
+  json.values("history_samples", samples);
 }
 
 void write_timing(JsonWriter& json, std::string_view count_key, const mock::Timing& timing) {
@@ -124,7 +131,25 @@ void write_jobs(JsonWriter& json, const mock::Jobs& jobs) {
   json.close();
 }
 
-void write_timeline(JsonWriter& json, const mock::Timeline& timeline) {
+/// Each step is [position, start_ns, duration_ns].
+void write_inference(JsonWriter& json, std::string_view key, const mock::Inference& inference) {
+  json.key(key).open_object();
+  json.field("number", inference.number);
+  json.field("duration_ns", inference.duration_ns);
+  json.field("steps_left_out", inference.steps_left_out);
+  json.key("steps").open_array();
+  for (const mock::Inference::Step& step : inference.steps) {
+    json.open_array();
+    json.value(step.position);
+    json.value(step.start_ns);
+    json.value(step.duration_ns);
+    json.close();
+  }
+  json.close();
+  json.close();
+}
+
+void write_timeline(JsonWriter& json, const mock::Timeline& timeline, bool with_history) {
   json.key("timeline").open_object();
   json.field("packets", timeline.packets);
   json.field("inferences", timeline.inferences.count);
@@ -136,6 +161,8 @@ void write_timeline(JsonWriter& json, const mock::Timeline& timeline) {
     json.field("name", network.name);
     json.field("loads", network.loads);
     write_timing(json, "inferences", network.inferences);
+    if (with_history && network.slowest) write_inference(json, "slowest", *network.slowest);
+    if (with_history && network.typical) write_inference(json, "typical", *network.typical);
   });
   json.objects("layers", timeline.layers, [&](const mock::Layer& layer) {
     json.field("name", layer.name);
@@ -234,7 +261,7 @@ void write_agent(JsonWriter& json, const Agent& agent, bool with_history) {
     if (with_history) write_history(json, series);
   });
   write_jobs(json, agent.jobs);
-  write_timeline(json, agent.timeline);
+  write_timeline(json, agent.timeline, with_history);
   json.objects("findings", agent.findings, [&](const mock::Finding& finding) { write_finding(json, finding); });
   json.field("findings_dropped", agent.findings_dropped);
   agent.speaks == mock::Protocol::pipe ? write_gatord(json, agent.gatord) : write_annotations(json, agent);
@@ -253,6 +280,7 @@ void write_server_totals(JsonWriter& json, const mock::Snapshot& snapshot) {
   json.objects("recent_rejections", snapshot.recent_rejections, [&](const mock::Rejection& rejection) {
     json.field("peer", rejection.peer);
     json.field("reason", rejection.reason);
+    json.field("fails_verdict", rejection.was_agent);
   });
 }
 
@@ -263,6 +291,48 @@ void write_connection(JsonWriter& json, const Agent& agent) {
   json.field("passed", agent.passed());
   json.field("errors", agent.errors);
   json.field("warnings", agent.warnings);
+  json.field("expectation_count", agent.expectations.size());
+  json.field("pending_count", agent.pending_count);
+}
+
+void write_lines(JsonWriter& json, std::string_view key, const std::vector<mock::UnreachedLine>& lines) {
+  json.objects(key, lines, [&](const mock::UnreachedLine& line) {
+    json.field("line", line.line);
+    json.field("text", line.text);
+  });
+}
+
+void write_rows(JsonWriter& json, const std::vector<Row>& rows) {
+  const auto write_row = [&](const Row& row) {
+    json.field("name", row.name);
+    json.field("backend", row.backend);
+    json.field("position", row.position);
+    json.field("members", row.members);
+    json.field("share", row.share);
+    write_timing(json, "count", row.timing);
+  };
+  const std::size_t shown = rows_that_matter(rows);
+  json.objects("rows", rows, write_row);
+  json.field("shown", shown);
+  json.key("rest").open_object();
+  write_row(sum_from(rows, shown));
+  json.close();
+}
+
+/// The console's tables, for the page.
+void write_tables(JsonWriter& json, const mock::Timeline& timeline) {
+  json.key("tables").open_object();
+  for (std::size_t by = 0; by < LayerView::group_names.size(); ++by) {
+    json.objects(LayerView::group_names[by], layer_rows(timeline, static_cast<LayerView::Group>(by)),
+                 [&](const auto& network) {
+                   json.field("network", network.first);
+                   write_rows(json, network.second);
+                 });
+  }
+  json.key("spans").open_object();
+  write_rows(json, span_rows(timeline));
+  json.close();
+  json.close();
 }
 
 }  // namespace
@@ -339,6 +409,8 @@ void write_agent_list(JsonWriter& json, const mock::Snapshot& snapshot) {
   json.field("left", snapshot.left());
   json.field("bytes", snapshot.bytes);
   write_server_totals(json, snapshot);
+  json.objects("unjudged", snapshot.unjudged,
+               [&](const mock::Expectation& expectation) { write_expectation(json, expectation); });
   json.objects("agents", snapshot.agents, [&](const auto& agent) {
     json.field("id", agent->id);
     json.field("protocol", name_of(agent->speaks));
@@ -348,6 +420,7 @@ void write_agent_list(JsonWriter& json, const mock::Snapshot& snapshot) {
     json.field("bytes", agent->bytes);
     json.field("capture_count", agent->capture_count);
     json.field("inferences", agent->timeline.inferences.count);
+    json.field("gatord_accepts", agent->gatord.accepts);
     json.key("finding_codes").open_array();
     for (const mock::Finding& finding : agent->findings) json.value(finding.info().name);
     json.close();
@@ -357,6 +430,10 @@ void write_agent_list(JsonWriter& json, const mock::Snapshot& snapshot) {
 void write_agent_details(JsonWriter& json, const Agent& agent) {
   write_agent(json, agent, true);
   write_connection(json, agent);
+  json.field("open_spans", agent.timeline.open_spans);
+  write_tables(json, agent.timeline);
+  write_lines(json, "pending", agent.pending);
+  write_lines(json, "unreached", agent.unreached);
   json.objects("expectations", agent.expectations,
                [&](const mock::Expectation& expectation) { write_expectation(json, expectation); });
 }

@@ -35,7 +35,7 @@ void write_expectations(support::JsonWriter& json, const mock::Snapshot& snapsho
 /// The fields of the list of agents: the verdict, and a few figures for each.
 void write_agent_list(support::JsonWriter& json, const mock::Snapshot& snapshot);
 
-/// The fields of an agent's entry in the report, with its connection, its expectations and the history of its series.
+/// The fields of an agent's entry in the report, with all else that the page shows of it.
 void write_agent_details(support::JsonWriter& json, const mock::Agent& agent);
 
 }  // namespace gatord::report

@@ -1,14 +1,11 @@
 #pragma once
 
+#include <map>
 #include <string_view>
 
-/// The files in page/ and those of dygraphs, embedded by scripts/cmake/embed.cmake.
-namespace gatord::report::assets {
+namespace gatord::report {
 
-extern const std::string_view page_html;
-extern const std::string_view page_css;
-extern const std::string_view page_js;
-extern const std::string_view dygraph_min_css;
-extern const std::string_view dygraph_min_js;
+/// The files in page/ and those of dygraphs, by their names. scripts/cmake/embed.cmake defines it.
+const std::map<std::string_view, std::string_view>& page_assets();
 
-}  // namespace gatord::report::assets
+}  // namespace gatord::report

@@ -1,16 +1,20 @@
 #pragma once
 
-#include <memory>
+#include <cstddef>
 #include <string>
 
-#include "server/report/export/exporter.hpp"
+#include "gatord/mock/snapshot.hpp"
 #include "support/text/json_writer.hpp"
 
 namespace gatord::report {
 
-std::unique_ptr<Exporter> make_html_exporter(const support::Sink& sink);
+/// For each series of an exported page.
+inline constexpr std::size_t exported_history_points = 1000;
 
-/// The page of the HTML export without data, which then asks the server that it came from.
+/// One file that works offline.
+void write_page(const mock::Snapshot& snapshot, const support::Sink& sink);
+
+/// The same page without data, which then asks the server that it came from.
 std::string live_page();
 
 }  // namespace gatord::report

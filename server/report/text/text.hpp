@@ -2,15 +2,13 @@
 
 // Snapshots as text for a person.
 
-#include <array>
-#include <cstddef>
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
 #include "gatord/protocol/directory.hpp"
+#include "server/report/layer_rows.hpp"
 #include "server/report/run_facts.hpp"
 #include "support/terminal/terminal.hpp"
 
@@ -19,19 +17,6 @@ namespace gatord::report {
 using support::Terminal;
 
 enum class DirectoryStyle : std::uint8_t { tables, gatordmock };
-
-/// Which rows the tables of layers have.
-struct LayerView {
-  enum class Group : std::uint8_t { layer, kind, backend };
-  enum class Order : std::uint8_t { time, execution };
-  static constexpr std::array<std::string_view, 3> group_names{"layer", "kind", "backend"};
-  static constexpr std::array<std::string_view, 2> order_names{"time", "execution"};
-
-  std::size_t top = 0;  ///< 0 for those that matter.
-  bool all = false;
-  Group by = Group::layer;
-  Order order = Order::time;
-};
 
 /// Who the agent is.
 std::string heading_text(const mock::Agent& agent, const Terminal& terminal);

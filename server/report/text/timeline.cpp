@@ -1,5 +1,4 @@
 #include <array>
-#include <map>
 #include <set>
 
 #include <fmt/format.h>
@@ -25,66 +24,11 @@ constexpr std::string_view timeline_empty =
     "--preload, "
     "Arm NN can fail to load 150 layers or more.";
 
-/// A layer or a span, or several that are summed.
-struct Row {
-  std::string name;
-  std::string backend;
-  Timing timing;
-  double share = 0;
-  std::uint32_t position = 0;
-  std::size_t members = 1;
-};
-
-/// "Conv2D:0:2" is a Conv2D, "Conv2D:0:2:RELU" a RELU, "Constant:model/w" a Constant and "block1/conv_3" a conv.
-std::string kind_of(std::string_view name) {
-  const std::vector<std::string_view> parts = support::split(name, ':');
-  const bool fused = parts.size() > 3 && support::parse_integer<unsigned>(parts[2]);
-  const std::string_view kind = support::split(fused ? parts.back() : parts.front(), '/').back();
-  const std::size_t end = fused ? kind.size() : kind.find_last_not_of("0123456789_-.# ") + 1;
-  return std::string(end == 0 ? name : kind.substr(0, end));
-}
-
-void add_to(Row& sum, const Row& row) {
-  sum.timing.count += row.timing.count;
-  if (__builtin_add_overflow(sum.timing.total_ns, row.timing.total_ns, &sum.timing.total_ns))
-    sum.timing.total_ns = UINT64_MAX;
-  sum.share += row.share;
-  sum.members += row.members;
-  sum.position = std::min(sum.position, row.position);
-  if (sum.backend != row.backend) sum.backend.clear();
-}
-
-std::vector<Row> grouped(const std::vector<Row>& layers, LayerView::Group by) {
-  std::map<std::string, Row> groups;
-  for (Row row : layers) {
-    row.name = by == LayerView::Group::kind ? kind_of(row.name) : row.backend.empty() ? "(none)" : row.backend;
-    if (by == LayerView::Group::backend) row.backend.clear();
-    row.timing = {row.timing.count, row.timing.total_ns};
-    if (const auto [group, is_new] = groups.try_emplace(row.name, row); !is_new) add_to(group->second, row);
-  }
-  std::vector<Row> rows;
-  rows.reserve(groups.size());
-  for (auto& [name, row] : groups) rows.push_back(std::move(row));
-  return rows;
-}
-
-/// Of rows that are sorted by time: a short table is whole, and a long one ends where little time is left.
-std::size_t rows_that_matter(const std::vector<Row>& rows) {
-  constexpr std::size_t whole_up_to = 25;
-  constexpr std::size_t fewest = 10;
-  if (rows.size() <= whole_up_to) return rows.size();
-  std::size_t count = 0;
-  for (double share = 0; count < whole_up_to && (count < fewest || share < 0.99); ++count) share += rows[count].share;
-  return count;
-}
-
 std::string rows_text(std::vector<Row> rows, const std::string& noun, const LayerView& view, const Terminal& terminal) {
-  std::ranges::stable_sort(rows, std::greater(), [](const Row& row) { return row.timing.total_ns; });
   const std::size_t shown = view.all       ? rows.size()
                             : view.top > 0 ? std::min(view.top, rows.size())
                                            : rows_that_matter(rows);
-  Row rest{.members = 0};
-  for (std::size_t i = shown; i < rows.size(); ++i) add_to(rest, rows[i]);
+  const Row rest = sum_from(rows, shown);
   const std::size_t left_out = rows.size() - shown;
   rows.resize(shown);
   if (view.order == LayerView::Order::execution) std::ranges::stable_sort(rows, {}, &Row::position);
@@ -135,13 +79,7 @@ std::string network_title(const mock::Timeline& timeline, std::uint32_t number) 
 }
 
 std::string spans_text(const mock::Timeline& timeline, const LayerView& view, const Terminal& terminal) {
-  long double total = 0;
-  for (const mock::NamedTiming& span : timeline.other_spans) total += span.timing.total_ns;
-  std::vector<Row> spans;
-  for (const mock::NamedTiming& span : timeline.other_spans)
-    spans.push_back({span.name, std::string(span.kind), span.timing,
-                     total > 0 ? static_cast<double>(span.timing.total_ns / total) : 0,
-                     static_cast<std::uint32_t>(spans.size() + 1)});
+  std::vector<Row> spans = span_rows(timeline);
   return spans.empty() ? "" : rows_text(std::move(spans), "Span", {view.top, view.all}, terminal);
 }
 
@@ -205,12 +143,7 @@ std::string timeline_text(const mock::Agent& agent, const Terminal& terminal, co
     out += terminal.paragraph(
         counted(timeline.unattributed_executions, "execution") + " of no known layer, which the shares leave out", 2);
   constexpr std::array nouns{"Layer", "Kind", "Backend"};
-  for (auto layer = timeline.layers.begin(); layer != timeline.layers.end();) {
-    const std::uint32_t network = layer->network;
-    std::vector<Row> rows;
-    for (; layer != timeline.layers.end() && layer->network == network; ++layer)
-      rows.push_back({layer->name, layer->backend, layer->executions, layer->share, layer->position});
-    if (view.by != LayerView::Group::layer) rows = grouped(rows, view.by);
+  for (auto& [network, rows] : layer_rows(timeline, view.by)) {
     out += terminal.title(network_title(timeline, network)) +
            rows_text(std::move(rows), nouns.at(static_cast<std::size_t>(view.by)), view, terminal);
   }

@@ -128,11 +128,27 @@ struct Timing {
   }
 };
 
+/// One inference, layer by layer.
+struct Inference {
+  struct Step {
+    std::uint32_t position = 0;  ///< Of the layer, in its network.
+    std::int64_t start_ns = 0;   ///< From the start of the inference.
+    std::uint64_t duration_ns = 0;
+  };
+  std::uint64_t number = 0;  ///< Among its network's, from 1.
+  std::uint64_t duration_ns = 0;
+  std::vector<Step> steps{};  ///< By their start.
+  std::uint64_t steps_left_out = 0;
+};
+
 struct Network {
   std::uint32_t number = 0;  ///< From 1, in the order of declaration.
   std::string name;
   Timing inferences;
   std::uint64_t loads = 1;  ///< Reloads of one network count together.
+  /// These two are kept only with `Options::history_points`. The typical one took about the median time.
+  std::optional<Inference> slowest{};
+  std::optional<Inference> typical{};
 };
 
 struct Layer {
@@ -262,7 +278,7 @@ struct GatordVerdict {
   std::vector<Loss> losses;
 };
 
-/// A line of the command file that had not had its turn when the agent left.
+/// A line of the command file that has not had its turn.
 struct UnreachedLine {
   std::size_t line = 0;
   std::string text;
@@ -313,6 +329,8 @@ struct Agent {
   std::uint32_t warmup = 0;  ///< For conditions that have no WARMUP of their own.
   Protocol speaks = Protocol::pipe;
   Annotations annotations{};
+  std::uint64_t pending_count = 0;       ///< While it is connected: the conditions that are still to be judged.
+  std::vector<UnreachedLine> pending{};  ///< The first of them. An overview may lack these.
 
   [[nodiscard]] bool passed() const;
   /// How often a finding came. Throws std::invalid_argument if no finding has that code.

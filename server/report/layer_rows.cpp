@@ -1,0 +1,87 @@
+#include "server/report/layer_rows.hpp"
+
+#include <algorithm>
+
+#include "support/text/text.hpp"
+
+namespace gatord::report {
+namespace {
+
+/// "Conv2D:0:2" is a Conv2D, "Conv2D:0:2:RELU" a RELU, "Constant:model/w" a Constant and "block1/conv_3" a conv.
+std::string kind_of(std::string_view name) {
+  const std::vector<std::string_view> parts = support::split(name, ':');
+  const bool fused = parts.size() > 3 && support::parse_integer<unsigned>(parts[2]);
+  const std::string_view kind = support::split(fused ? parts.back() : parts.front(), '/').back();
+  const std::size_t end = fused ? kind.size() : kind.find_last_not_of("0123456789_-.# ") + 1;
+  return std::string(end == 0 ? name : kind.substr(0, end));
+}
+
+void add_to(Row& sum, const Row& row) {
+  sum.timing.count += row.timing.count;
+  if (__builtin_add_overflow(sum.timing.total_ns, row.timing.total_ns, &sum.timing.total_ns))
+    sum.timing.total_ns = UINT64_MAX;
+  sum.share += row.share;
+  sum.members += row.members;
+  sum.position = std::min(sum.position, row.position);
+  if (sum.backend != row.backend) sum.backend.clear();
+}
+
+std::vector<Row> grouped(const std::vector<Row>& layers, LayerView::Group by) {
+  std::map<std::string, Row> groups;
+  for (Row row : layers) {
+    row.name = by == LayerView::Group::kind ? kind_of(row.name) : row.backend.empty() ? "(none)" : row.backend;
+    if (by == LayerView::Group::backend) row.backend.clear();
+    row.timing = {row.timing.count, row.timing.total_ns};
+    if (const auto [group, is_new] = groups.try_emplace(row.name, row); !is_new) add_to(group->second, row);
+  }
+  std::vector<Row> rows;
+  rows.reserve(groups.size());
+  for (auto& [name, row] : groups) rows.push_back(std::move(row));
+  return rows;
+}
+
+void sort_by_time(std::vector<Row>& rows) {
+  std::ranges::stable_sort(rows, std::greater(), [](const Row& row) { return row.timing.total_ns; });
+}
+
+}  // namespace
+
+std::map<std::uint32_t, std::vector<Row>> layer_rows(const mock::Timeline& timeline, LayerView::Group by) {
+  std::map<std::uint32_t, std::vector<Row>> networks;
+  for (const mock::Layer& layer : timeline.layers)
+    networks[layer.network].push_back({layer.name, layer.backend, layer.executions, layer.share, layer.position});
+  for (auto& [network, rows] : networks) {
+    if (by != LayerView::Group::layer) rows = grouped(rows, by);
+    sort_by_time(rows);
+  }
+  return networks;
+}
+
+std::vector<Row> span_rows(const mock::Timeline& timeline) {
+  long double total = 0;
+  for (const mock::NamedTiming& span : timeline.other_spans) total += span.timing.total_ns;
+  std::vector<Row> spans;
+  for (const mock::NamedTiming& span : timeline.other_spans)
+    spans.push_back({span.name, std::string(span.kind), span.timing,
+                     total > 0 ? static_cast<double>(span.timing.total_ns / total) : 0,
+                     static_cast<std::uint32_t>(spans.size() + 1)});
+  sort_by_time(spans);
+  return spans;
+}
+
+std::size_t rows_that_matter(const std::vector<Row>& rows) {
+  constexpr std::size_t whole_up_to = 25;
+  constexpr std::size_t fewest = 10;
+  if (rows.size() <= whole_up_to) return rows.size();
+  std::size_t count = 0;
+  for (double share = 0; count < whole_up_to && (count < fewest || share < 0.99); ++count) share += rows[count].share;
+  return count;
+}
+
+Row sum_from(const std::vector<Row>& rows, std::size_t first) {
+  Row sum{.members = 0};
+  for (std::size_t i = first; i < rows.size(); ++i) add_to(sum, rows[i]);
+  return sum;
+}
+
+}  // namespace gatord::report

@@ -1,0 +1,70 @@
+// The list of agents: failed ones first, then those that are connected.
+
+import {chosen, go, NO_ZOOM} from 'address.js';
+import {choice, chosenOf, filterField, paged} from 'controls.js';
+import {h, show} from 'dom.js';
+import {contains, counted, listed, number} from 'format.js';
+
+const AGENTS_ON_A_PAGE = 100;
+const FILTERS = {all: () => true, failed: agent => !agent.passed, connected: agent => agent.connected};
+
+export const inOrder = agents =>
+  [...agents].sort((a, b) => a.passed - b.passed || b.connected - a.connected || a.id - b.id);
+
+function entry(agent, isChosen, isLive) {
+  const onclick = () => isChosen || go({agent: agent.id, plots: null, ...NO_ZOOM});
+  const amount = agent.inferences
+    ? counted(agent.inferences, 'inference')
+    : agent.protocol === 'pipe'
+      ? counted(agent.capture_count, 'capture')
+      : 'annotations';
+  return h(
+    'button',
+    {key: agent.id, 'data-agent': agent.id, 'aria-current': isChosen, onclick},
+    h(
+      'div',
+      h(`span.dot.${!agent.passed ? 'error' : agent.connected ? 'good' : ''}`),
+      `${agent.id}. ${agent.process_name.slice(0, 80)}`,
+    ),
+    !isLive && h('div.soft', agent.source),
+    h('div.soft', listed([!agent.passed && 'failed', isLive && (agent.connected ? 'connected' : 'left'), amount])),
+  );
+}
+
+export function showAgentList({list, isLive}, chosenId) {
+  if (list.agents.length < (isLive ? 1 : 2)) return show('agents');
+  const filters = Object.keys(FILTERS).filter(name => isLive || name !== 'connected');
+  const {find} = chosen();
+  const matches = inOrder(
+    list.agents
+      .filter(FILTERS[chosenOf('show', filters)])
+      .filter(agent =>
+        contains(`${agent.id}. ${agent.process_name} ${isLive ? `pid ${agent.pid}` : agent.source}`, find),
+      ),
+  );
+  const {shown, links} = paged(
+    matches,
+    AGENTS_ON_A_PAGE,
+    'page',
+    'Agents',
+    matches.findIndex(agent => agent.id === chosenId),
+  );
+  const options = filters.map(name => [
+    name,
+    `${number(list.agents.filter(FILTERS[name]).length)} ${name === 'all' ? 'in all' : name}`,
+  ]);
+  return show(
+    'agents',
+    h(
+      'div.finder',
+      h('div.choices', choice('show', options, {page: null})),
+      filterField('find', `Find by id, name or ${isLive ? 'pid' : 'file'}`, 'page'),
+      links,
+    ),
+    h(
+      'div.entries',
+      shown.map(agent => entry(agent, agent.id === chosenId, isLive)),
+      !shown.length && h('p.soft', 'No agent matches.'),
+    ),
+  );
+}

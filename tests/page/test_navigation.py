@@ -1,0 +1,70 @@
+"""The address, the list of agents, and what a refresh leaves alone."""
+
+from selenium.webdriver.common.keys import Keys
+
+from helpers.programs import until
+from helpers.wire import wire
+
+BAD = wire.capture(1, {9: 1})
+
+
+def test_the_address_and_the_chosen_agent_follow_each_other(page, daemon):
+    server = daemon()
+    for name in "ab":
+        server.deliver(wire.hello(name=name))
+    page.watch(server)
+    page.wait_for("#overview", "Agent 1: a")
+    assert page.address == "#agent=1"
+    page.find("[data-agent='2']").click()
+    page.wait_for("#overview", "Agent 2: b")
+    assert page.address == "#agent=2"
+    page.driver.back()
+    page.wait_for("#overview", "Agent 1: a")
+    page.script("location.hash = 'agent=3'")
+    page.wait_for("#overview", "Agent 3 has not connected yet")
+    server.deliver(wire.hello(name="c"))
+    page.wait_for("#overview", "Agent 3: c")
+    server.ctl("reset")
+    page.wait_for("#overview", "no longer keeps agent 3")
+
+
+def test_a_failed_agent_behind_hundreds_is_counted_and_comes_first(page, daemon):
+    server = daemon()
+    for number in range(1, 621):
+        server.deliver(wire.hello(name=f"job{number}") + BAD * (number in (3, 300)))
+    page.watch(server)
+    page.wait_for("#overview", "Agent 3: job3 failed")
+    assert "2 failed" in page.text("#totals") and "Agents 1–100 of 620" in page.text("nav")
+    assert [text.split(".")[0] for text in page.texts("nav button")[:3]] == ["3", "300", "1"]
+    page.follow("Next")
+    page.wait_for("nav", "Agents 101–200")
+    page.follow("2 failed")
+    until(lambda: len(page.texts("nav button")) == 2)
+    page.follow("620 in all")
+    page.find("nav input").send_keys("JOB617")
+    until(lambda: len(page.texts("nav button")) == 1)
+    page.press(Keys.TAB, Keys.ENTER)
+    page.wait_for("#overview", "Agent 617: job617")
+
+
+def test_an_export_lists_its_files(page):
+    page.export(wire.hello(), wire.hello())
+    assert ["run1.pipe" in text for text in page.texts("nav button")] == [True, False]
+    assert "run2.pipe" in page.text("nav")
+
+
+def test_focus_and_selected_text_survive_a_refresh(page, daemon):
+    server = daemon()
+    peers = [server.agent(wire.hello() + wire.capture(1, {0: 1}))]
+    server.await_that("captures == 1")
+    peers.append(server.agent(wire.hello()))
+    page.watch(server, "agent=1")
+    page.wait_for("body", "2 agents connected", "Captures 1 ")
+    page.script("arguments[0].focus()", page.find("[data-agent='2']"))
+    figure = page.find(".tiles strong")
+    page.script("const text = arguments[0].firstChild; getSelection().setBaseAndExtent(text, 0, text, 1)", figure)
+    peers[0].sendall(b"".join(wire.capture(t, {0: 1}) for t in range(2, 13)))
+    peers[1].sendall(BAD)  # It moves to the top of the list.
+    page.wait_for("body", "Captures 12 ", "1 failed")
+    assert page.texts("nav button")[0].startswith("2.")
+    assert page.script("return [document.activeElement.dataset.agent, String(getSelection())]") == ["2", "12"]
