@@ -6,10 +6,12 @@
 build_packages=(g++ make cmake ninja-build 'libboost-json-dev libboost-json1\.8[1-9]-dev' libspdlog-dev libfmt-dev
   libcli11-dev libtomlplusplus-dev libprotozero-dev libjs-dygraphs libarmnn-dev)
 test_packages=(libgtest-dev libgmock-dev 'libarmnn-cpuref-backend[0-9]+' libarmnntfliteparser-dev python3-pyarmnn
-  python3-pytest python3-pytest-xdist python3-pip python3-setuptools python3-wheel prometheus chromium nodejs iproute2 util-linux git dpkg-dev file)
+  python3-pytest python3-pytest-xdist python3-pip python3-setuptools python3-wheel prometheus chromium chromium-driver
+  python3-selenium nodejs iproute2 util-linux git dpkg-dev file mandoc)
 bench_packages=(libbenchmark-dev python3-pytest)
-lint_packages=(clang-format clang-tidy shellcheck pyflakes3 mypy)
-fuzz_packages=(clang libclang-rt-dev)
+lint_packages=(clang-format clang-tidy-22 shellcheck pyflakes3 mypy eslint)
+clang_packages=('clang-22 clang' 'libclang-rt-22-dev libclang-rt-dev' 'llvm-22 llvm' mold)
+debootstrap_packages=(debootstrap debian-archive-keyring util-linux)
 aarch64_packages=(g++-aarch64-linux-gnu qemu-user googletest python3-pytest)
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 2

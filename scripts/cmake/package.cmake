@@ -23,8 +23,36 @@ file(WRITE ${python_metadata}/entry_points.txt "[pytest11]\ngatord_mock = gatord
 install(DIRECTORY server/python/gatord_mock ${python_metadata} DESTINATION ${python_dir} PATTERN __pycache__ EXCLUDE)
 
 install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/gatord-mock PATTERN *.service EXCLUDE)
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/gatord-mock)
-install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/gatord-mock)
+
+# The manual links to the configurations and the examples.
+set(doc_dir ${CMAKE_INSTALL_DATADIR}/doc/gatord-mock)
+install(FILES README.md DESTINATION ${doc_dir})
+install(DIRECTORY docs configs DESTINATION ${doc_dir} PATTERN man EXCLUDE)
+install(DIRECTORY tests/example DESTINATION ${doc_dir}/tests PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY docs/man/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+
+function(install_notice library package)
+  file(GLOB found /usr/share/doc/${package}/copyright)
+  if(found)
+    list(GET found -1 notice)
+    file(REAL_PATH ${notice} notice)
+    install(FILES ${notice} DESTINATION ${doc_dir}/notices RENAME ${library}.txt)
+  else()
+    install(CODE "message(WARNING \"The notice of ${library} was not found; see docs/notices.md\")")
+  endif()
+endfunction()
+install_notice(Boost libboost[0-9]*-dev)
+install_notice(CLI11 libcli11-dev)
+install_notice(dygraphs libjs-dygraphs)
+install_notice(fmt libfmt-dev)
+install_notice(protozero libprotozero-dev)
+install_notice(spdlog libspdlog-dev)
+install_notice(toml++ libtomlplusplus-dev)
+if(TARGET gatord-preload)
+  install_notice(ArmNN libarmnn-dev)
+  install_notice(libstdc++ libstdc++6)
+endif()
+
 # The unit names the program without a path, so it needs no rewriting for /usr or /usr/local.
 install(FILES configs/gatord-mock.service DESTINATION lib/systemd/system)
 

@@ -20,7 +20,8 @@ WATCH_GRAPHS = """{
   let Watched;
   window.graphs = [];
   const construct = (Dygraph, parts) => graphs[graphs.push(new Dygraph(...parts)) - 1];
-  Object.defineProperty(window, 'Dygraph', {get: () => Watched, set: real => { Watched = new Proxy(real, {construct}); }});
+  const set = real => { Watched = new Proxy(real, {construct}); };
+  Object.defineProperty(window, 'Dygraph', {get: () => Watched, set});
 }"""
 
 
@@ -51,7 +52,7 @@ class Browser:
     def export(self, *streams, commands=None, status=0):
         """Each is bytes or a path."""
         paths = [stream if isinstance(stream, Path) else Path(f"run{n}.pipe") for n, stream in enumerate(streams, 1)]
-        for path, stream in zip(paths, streams):
+        for path, stream in zip(paths, streams, strict=True):
             if path is not stream:
                 path.write_bytes(stream)
         Path("expect").write_text(commands or "")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers.programs import BUILD, PLAIN_APP, SOURCE, optimized_only, run
+from helpers.programs import BUILD, MOCK, PLAIN_APP, SIM, SOURCE, optimized_only, run
 
 pytestmark = optimized_only
 EXAMPLE = SOURCE / "tests/example"
@@ -106,6 +106,40 @@ def test_the_python_example_runs_from_an_installed_package(way):
         sys.executable, "-m", "pytest", "-n4", "test_classifier.py", env={**os.environ, **variables}, status=1
     ).out
     assert "1 failed, 5 passed" in out and "FAILED test_classifier.py::test_fails_on_purpose" in out
+
+
+def test_the_installed_manual_is_whole():
+    run("cmake", "--install", BUILD, "--prefix", "prefix")
+    manual = Path("prefix/share/doc/gatord-mock")
+    pages = list(manual.rglob("*.md"))
+    assert len(pages) > 20
+    for page in pages:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings], (page, anchor)
+    notices = {path.stem: path.read_text() for path in (manual / "notices").iterdir()}
+    assert len(notices) == len(re.findall(r"^\| .* \| in ", (manual / "docs/notices.md").read_text(), re.M))
+    assert "Dan Vanderkam" in notices["dygraphs"]
+
+
+@pytest.mark.parametrize("program", [MOCK, SIM])
+def test_a_manual_page_has_every_subcommand_and_option(program):
+    def words_of_help(*command):
+        text = run(*command, "--help").out
+        yield from re.findall(r"--[a-z][\w-]+", text)
+        for name in re.findall(r"^  ([a-z]+)  ", text.lower().partition("subcommands:")[2].split("\n\n")[0], re.M):
+            yield name
+            yield from words_of_help(*command, name)
+
+    run("cmake", "--install", BUILD, "--prefix", "prefix")
+    page = Path("prefix/share/man/man1", Path(program).name + ".1")
+    run("mandoc", "-Tlint", "-Wwarning", page)
+    text = re.sub(".\b", "", run("mandoc", "-Tascii", "-Owidth=999", page).out)
+    words = set(words_of_help(program))
+    assert len(words) > 20 and words - set(re.findall(r"[\w-]+", text)) == set()
 
 
 def test_the_manual_quotes_the_example():

@@ -55,7 +55,8 @@ std::size_t Decoder::greeting_bytes_wanted() const {
 
 void Decoder::take_greeting() {
   const std::string_view text = as_text(pending_);
-  if (text.size() < line_size) return;
+  // Only at these two sizes, so that a fault reads the same under any split.
+  if (text.size() != line_size && greeting_bytes_wanted() > 0) return;
   const int version = text[annotate_word.size()] - '0';
   if (!could_begin(text, gator_py_line) &&
       !(text.starts_with(annotate_word) && version >= 1 && version <= 5 && text[line_size - 1] == '\n'))

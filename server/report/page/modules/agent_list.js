@@ -31,6 +31,18 @@ function entry(agent, isChosen, isLive) {
   );
 }
 
+let revealedId = null;
+
+// Once for each choice, and without scrolling the page as scrollIntoView would.
+function reveal(id) {
+  const button = document.querySelector('#agents button[aria-current=true]');
+  if (!button || id === revealedId) return;
+  revealedId = id;
+  const list = button.parentNode;
+  const least = button.offsetTop + button.offsetHeight - list.clientHeight;
+  list.scrollTop = Math.min(button.offsetTop, Math.max(least, list.scrollTop));
+}
+
 export function showAgentList({list, isLive}, chosenId) {
   if (list.agents.length < (isLive ? 1 : 2)) return show('agents');
   const filters = Object.keys(FILTERS).filter(name => isLive || name !== 'connected');
@@ -53,7 +65,7 @@ export function showAgentList({list, isLive}, chosenId) {
     name,
     `${number(list.agents.filter(FILTERS[name]).length)} ${name === 'all' ? 'in all' : name}`,
   ]);
-  return show(
+  show(
     'agents',
     h(
       'div.finder',
@@ -67,4 +79,5 @@ export function showAgentList({list, isLive}, chosenId) {
       !shown.length && h('p.soft', 'No agent matches.'),
     ),
   );
+  return reveal(chosenId);
 }

@@ -49,7 +49,7 @@ export class Plot {
       'div.card.counter',
       {key},
       h('h3', title, cores[0].units && h('span.soft', ` (${cores[0].units})`)),
-      h('p.soft', figures(cores)),
+      h('p.soft.figures', figures(cores)),
       this.rows.length
         ? h('div.plot', input, this.surface)
         : h('p.soft', 'No plot: the server keeps no history of this counter.'),
