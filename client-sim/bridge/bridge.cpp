@@ -53,7 +53,10 @@ class Channel : public std::enable_shared_from_this<Channel> {
     // After a stop it takes what has arrived, and waits for no more.
     for (sockets::ErrorCode error; c.stopping_ && !error && Clock::now() < c.give_up_at_;)
       c.take(Bytes(block).first(c.application_.read_some(asio::buffer(block), error)));
-    if (!c.stopping_) c.keep(c.packets_.bytes());
+    if (c.stopping_)
+      c.dropped_ += c.packets_.bytes().size();
+    else
+      c.keep(c.packets_.bytes());
     c.application_gone_ = true;
     c.give_up_at_ = std::min(c.give_up_at_, Clock::now() + orphan_timeout);
     c.news_.cancel();

@@ -23,11 +23,10 @@ int bridge(const Options& options) {
     support::complain("listening on " + address + ", for the server at " + server.text());
     if (options.ready_file.empty()) return;
     support::OutputFile file(options.ready_file);
-    file.write(support::json_object([&](support::JsonWriter& json) {
+    file.write_whole(support::json_object([&](support::JsonWriter& json) {
       json.field("pid", ::getpid());
       json.values("listen", std::vector{address});
     }));
-    file.commit();
   };
   const bool whole =
       run_bridge({sockets::Address(options.listen), server, options.buffer_size, announce, support::complain});

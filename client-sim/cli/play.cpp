@@ -1,6 +1,9 @@
+#include <array>
+
 #include "client-sim/cli/commands.hpp"
 #include "client-sim/scenario/scenario.hpp"
 #include "support/error.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::sim {
 namespace {
@@ -32,8 +35,8 @@ int play(const PlayOptions& options) {
 }
 
 protocol::ByteOrder byte_order_option(const std::string& text) {
-  if (text != "little" && text != "big") throw support::Error('"' + text + "\" is not one of little, big");
-  return text == "little" ? protocol::ByteOrder::little : protocol::ByteOrder::big;
+  constexpr std::array<std::string_view, 2> names{"little", "big"};
+  return support::choose(text, names) == 0 ? protocol::ByteOrder::little : protocol::ByteOrder::big;
 }
 
 }  // namespace

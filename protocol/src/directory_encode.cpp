@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <stdexcept>
 
 #include "directory_layout.hpp"

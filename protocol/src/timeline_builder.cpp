@@ -1,7 +1,5 @@
 #include "gatord/protocol/timeline_builder.hpp"
 
-#include <array>
-
 #include "gatord/protocol/short_messages.hpp"
 
 namespace gatord::protocol {

@@ -103,4 +103,5 @@ function(gatord_embed output header name)
   set(script ${PROJECT_SOURCE_DIR}/scripts/cmake/embed.cmake)
   add_custom_command(OUTPUT ${output} DEPENDS ${ARGN} ${script} VERBATIM
     COMMAND ${CMAKE_COMMAND} -DOUTPUT=${output} -DHEADER=${header} -DFUNCTION=${name} "-DFILES=${ARGN}" -P ${script})
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/${output} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

@@ -22,7 +22,8 @@ struct CheckOptions {
 };
 
 int check(const CheckOptions& options) {
-  const script::Script script = read_conditions(options.commands);
+  const script::Script script = parse_conditions(support::read_text(options.commands), options.commands);
+  support::OutputFile::refuse_same_file(options.commands, options.junit);
   std::optional<support::OutputFile> junit;
   if (!options.junit.empty()) junit.emplace(options.junit);
 
@@ -42,8 +43,8 @@ int check(const CheckOptions& options) {
 
 }  // namespace
 
-script::Script read_conditions(const std::string& path) {
-  script::Script script = script::parse_script(support::read_text(path), path);
+script::Script parse_conditions(const std::string& text, const std::string& path) {
+  script::Script script = script::parse_script(text, path);
   if (std::ranges::none_of(script.lines, &script::Line::condition))
     support::complain(path + " has no EXPECT or AWAIT, so only findings are judged");
   std::ranges::for_each(script.warnings, support::complain);

@@ -23,7 +23,7 @@ Subcommand ctl_command();
 /// GatordMock's own command line, which has no subcommand.
 Subcommand gatordmock_command();
 
-/// Reads a command file that is to judge recordings, and prints its warnings.
-script::Script read_conditions(const std::string& path);
+/// Parses a command file that is only to judge, and prints its warnings.
+script::Script parse_conditions(const std::string& text, const std::string& path);
 
 }  // namespace gatord::cli

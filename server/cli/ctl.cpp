@@ -10,7 +10,6 @@
 #include "server/control/watch.hpp"
 #include "server/daemon/settings_reader.hpp"
 #include "server/http/arguments.hpp"
-#include "server/script/parser.hpp"
 #include "support/error.hpp"
 #include "support/files/file.hpp"
 #include "support/files/input_file.hpp"
@@ -94,8 +93,7 @@ void write_wait(support::JsonWriter& json, const std::optional<std::string>& wai
 int check(const Client& client, const CtlOptions& options) {
   if (options.commands.empty()) throw support::Error("check needs a command file: -f FILE");
   const std::string commands = support::read_text(options.commands);
-  if (std::ranges::none_of(script::parse_script(commands, options.commands).lines, &script::Line::condition))
-    support::complain(options.commands + " has no EXPECT or AWAIT, so only findings are judged");
+  parse_conditions(commands, options.commands);
   std::optional<support::OutputFile> junit;
   support::OutputFile::refuse_same_file(options.commands, options.junit);
   if (!options.junit.empty()) junit.emplace(options.junit);

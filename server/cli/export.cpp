@@ -7,6 +7,7 @@
 #include "server/report/page/html.hpp"
 #include "server/script/protocols.hpp"
 #include "support/error.hpp"
+#include "support/files/input_file.hpp"
 #include "support/files/output_file.hpp"
 #include "support/terminal/progress_bar.hpp"
 #include "support/text/text.hpp"
@@ -46,10 +47,12 @@ void add_failures(std::vector<std::string>& errors, const mock::Snapshot& judged
 }
 
 int export_recordings(const ExportOptions& options) {
-  const script::Script script = options.commands.empty() ? script::Script() : read_conditions(options.commands);
+  const script::Script script = options.commands.empty()
+                                    ? script::Script()
+                                    : parse_conditions(support::read_text(options.commands), options.commands);
   recording::Reading reading(options.recordings);
   for (const std::string& path : reading.files()) support::OutputFile::refuse_same_file(path, options.output);
-  if (!options.commands.empty()) support::OutputFile::refuse_same_file(options.commands, options.output);
+  support::OutputFile::refuse_same_file(options.commands, options.output);
   support::OutputFile output(options.output);
   const support::Sink sink = [&output](std::string_view part) { output.write(part); };
   const auto exporter = make_exporter(options, sink);

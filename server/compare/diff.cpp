@@ -1,6 +1,5 @@
 #include "server/compare/diff.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <map>
 

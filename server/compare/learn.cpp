@@ -148,7 +148,7 @@ class Learner {
     }
   }
 
-  /// One run cannot show whether a total grows with time. That of a counter that never rests is taken to.
+  /// One run cannot show whether a total grows with time. A counter that is never 0 is assumed to.
   [[nodiscard]] bool may_grow_with_time(const model::CounterFigures& counter) const {
     return judges_.size() == 1 && first_.speaks == mock::Protocol::pipe && counter.min != 0 &&
            counter.names.category != "ArmNN_Runtime" &&

@@ -25,7 +25,7 @@ std::string path_of(const DirectoryIndex::Entry& entry) { return entry.category-
 Records records_of(const DirectoryIndex& index, const CounterNames& names) {
   Records records;
   const auto add_named = [&](const std::string& name, const char* field, std::uint16_t value) {
-    // Devices and sets may share a name. Their values are listed together, in an order that no UID decides.
+    // Devices and sets may share a name. They are numbered in the order of their values, which no UID decides.
     Fields& fields = records[name];
     std::string key = field;
     for (int n = 2; fields.contains(key); ++n) key = fmt::format("{} of number {}", field, n);

@@ -21,8 +21,8 @@ struct Case {
     acknowledged,       ///< On any connection, with no counters selected.
     uncommanded,        ///< Acknowledged, and nothing else has been sent.
     unacknowledged,     ///< Nothing has been sent.
-    fresh_if_possible,  ///< The case does what is left of the handshake.
-    as_it_is,           ///< The same, on any connection.
+    fresh_if_possible,  ///< A new connection if the program can be restarted. The case does the handshake.
+    as_it_is,           ///< Any connection. The case does what is left of the handshake.
   };
 
   std::string_view id;

@@ -189,16 +189,19 @@ std::string status_text(const Client::Status& before, const Client::Status& now,
 void watch(const Client& client, std::optional<mock::AgentId> agent) {
   Watcher watcher(client, agent);
   support::Signals signals({SIGINT, SIGTERM, SIGHUP, SIGWINCH});
+  bool is_drawing = false;
   try {
     const Screen screen;
     for (int signal = 0; signal == 0 || signal == SIGWINCH; signal = signals.wait(refresh_period).number) {
       const Terminal terminal = Terminal::of(STDOUT_FILENO);
       if (signal == 0) watcher.look(std::max<std::size_t>(terminal.height, 100));
+      is_drawing = true;
       screen.draw(watcher.frame(terminal), terminal);
+      is_drawing = false;
     }
-  } catch (const std::system_error& error) {
+  } catch (const support::Error&) {
     // The reader of a pipe has gone, or the server has: either is a normal end.
-    if (error.code() != std::errc::broken_pipe) support::write_all(STDERR_FILENO, "The server has stopped.\n");
+    if (!is_drawing) support::write_all(STDERR_FILENO, "The server has stopped.\n");
   }
 }
 

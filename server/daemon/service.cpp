@@ -59,6 +59,8 @@ Service::Service(const Settings& settings, Mode mode, const support::Signals& si
                 .after_departure = [this] {
                   if (++agents_left_ == settings_.agents) signals_.wake();
                 }}) {
+  for (const std::string& output : {settings.report, settings.junit, settings.ready_file})
+    support::OutputFile::refuse_same_file(settings.commands, output);
   if (!settings.http.empty()) {
     const sockets::Address address(settings.http);
     if (address.kind() != sockets::Address::Kind::tcp)

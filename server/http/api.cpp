@@ -24,7 +24,6 @@
 namespace gatord::http {
 namespace {
 
-using mock::AgentId;
 using support::json_object;
 using support::JsonWriter;
 

@@ -51,7 +51,8 @@ AnnotationFigures& AgentModel::annotations() {
 void AgentModel::finish() {
   if (annotations_) annotations_->finish();
   const auto is_saturated = [](const SeriesState& state) { return state.sum == UINT64_MAX; };
-  if (timeline.saturated() || jobs.saturated() || std::ranges::any_of(series.states(), is_saturated))
+  if ((annotations_ && annotations_->saturated()) || timeline.saturated() || jobs.saturated() ||
+      std::ranges::any_of(series.states(), is_saturated))
     findings.add_earlier({protocol::Code::saturated_total, stream.bytes, "total", "2^64 or more", "less"});
 }
 

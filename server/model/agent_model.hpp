@@ -64,8 +64,6 @@ class AgentModel {
   [[nodiscard]] const protocol::DirectoryIndex* directory() const {
     return descriptions_ ? &descriptions_->directory() : nullptr;
   }
-  /// Valid with the directory.
-  [[nodiscard]] const CounterDescriptions& descriptions() const { return *descriptions_; }
   void set_metadata(protocol::Metadata metadata);
   /// For one that differs from the last.
   void set_directory(protocol::Directory directory);

@@ -65,6 +65,10 @@ void Findings::add_timeline_limit(std::string table, std::string seen, std::stri
            lost);
 }
 
+void Findings::add_timeline_limit(std::string table, std::size_t limit, std::initializer_list<Figures> lost) {
+  add_timeline_limit(std::move(table), "one more", "at most " + std::to_string(limit), lost);
+}
+
 void Findings::add(const std::vector<Problem>& problems) {
   for (const Problem& problem : problems) add(problem);
 }

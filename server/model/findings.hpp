@@ -33,6 +33,7 @@ class Findings {
   /// A problem that loses data of these figures.
   void add_loss(const protocol::Problem& problem, std::initializer_list<Figures> lost, std::uint64_t count = 1);
   /// A table of the timeline is full.
+  void add_timeline_limit(std::string table, std::size_t limit, std::initializer_list<Figures> lost);
   void add_timeline_limit(std::string table, std::string seen, std::string allowed,
                           std::initializer_list<Figures> lost);
 

@@ -25,12 +25,12 @@ Series::Scaled Series::scaled() const {
   }
   const auto scale = [this](std::uint32_t value) -> long double { return value * multiplier; };
   // A negative multiplier makes the raw maximum the minimum.
-  return {static_cast<long double>(raw_sum) * multiplier,
-          scale(multiplier > 0 ? raw_min : raw_max),
+  return {static_cast<long double>(raw_sum) * multiplier, scale(multiplier > 0 ? raw_min : raw_max),
           scale(multiplier > 0 ? raw_max : raw_min),
-          scale(raw_first),
-          scale(raw_last),
-          raw_sum == UINT64_MAX};
+          // It is subtracted from the total of a delta, and from the last value of any other.
+          counter_class == protocol::CounterClass::delta ? static_cast<long double>(raw_first) * multiplier
+                                                         : scale(raw_first),
+          scale(raw_last), raw_sum == UINT64_MAX};
 }
 
 std::string_view name_of(Gap::Figures figures) {

@@ -147,6 +147,11 @@ void TimelineFigures::add_inference(Index network, const Interval& interval) {
     tell({.kind = Span::Kind::inference, .name = "inference", .network = network, .inference = number}, interval);
 }
 
+void TimelineFigures::attribute_inference(Index network, const Interval& interval) {
+  if (network == 0) return;
+  networks_[network - 1].attributed_later.add(interval.end_ns - interval.start_ns, interval.inference, early_);
+}
+
 void TimelineFigures::add_other_span(std::string_view name, const Interval& interval) {
   auto entry = other_spans_.find(name);
   if (entry == other_spans_.end()) {
@@ -154,8 +159,7 @@ void TimelineFigures::add_other_span(std::string_view name, const Interval& inte
     const bool whole = fits(spans_size_, {1, name.size()}, limit_ - limit_ / 8);
     const std::string key = whole ? std::string(name) : support::without_numbers(name);
     if (!whole && !other_spans_.contains(key) && !fits(spans_size_, {1, key.size()}, limit_))
-      return findings_.add_timeline_limit("names of other spans", "one more", fmt::format("at most {}", limit_),
-                                          {Findings::Figures::spans});
+      return findings_.add_timeline_limit("names of other spans", limit_, {Findings::Figures::spans});
     entry = other_spans_.try_emplace(key).first;
     entry->second.folded |= key != name;
   }
@@ -212,8 +216,10 @@ void TimelineFigures::describe(mock::Agent& agent) const {
   mock::Timeline& timeline = agent.timeline;
   timeline.inferences = timing_of(all_inferences(), asynchronous_);
   for (const Network& network : networks_) {
+    Durations inferences = network.inferences;
+    inferences.merge(network.attributed_later);
     timeline.networks.push_back({static_cast<Index>(timeline.networks.size() + 1), network.name,
-                                 timing_of(network.inferences, network.asynchronous), network.loads});
+                                 timing_of(inferences, network.asynchronous), network.loads});
     if (!network.asynchronous) examples_.describe(timeline.networks.back());
   }
   timeline.unfinished_spans = unfinished_;

@@ -76,6 +76,8 @@ class TimelineFigures {
   /// Gives the number for `Interval::inference`.
   std::uint64_t begin_inference(Index network) { return network == 0 ? 0 : ++networks_[network - 1].begun; }
   void add_inference(Index network, const Interval& interval);
+  /// For one that was added without a network.
+  void attribute_inference(Index network, const Interval& interval);
   void add_execution(Index index, Index backend, const Interval& interval) {
     Layer& layer = layers_[index];
     if (backend != layer.backend) note_backend(layer, backend);
@@ -114,6 +116,7 @@ class TimelineFigures {
   struct Network {
     std::string name;
     Durations inferences;
+    Durations attributed_later;  ///< These are also among the inferences of no network.
     std::vector<Index> layers;
     std::uint64_t loads = 1;
     std::uint64_t begun = 0;

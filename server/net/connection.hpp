@@ -34,7 +34,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   /// Asks for a turn.
   void schedule();
-  /// Has one now.
+  /// Takes a turn now.
   void step();
 
   /// Reads what has arrived, and for at most `grace` what keeps arriving; then closes.

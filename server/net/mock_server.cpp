@@ -12,7 +12,6 @@
 #include "server/recording/reading.hpp"
 #include "server/script/parser.hpp"
 #include "server/script/protocols.hpp"
-#include "support/error.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::mock {

@@ -24,9 +24,9 @@ using support::Duration;
 class AgentLink : public conform::Link {
  public:
   AgentLink(LinkOptions options, support::Signals& signals) : options_(std::move(options)), signals_(signals) {
-    const std::string& address = listen(starts_program() ? "127.0.0.1:0" : options_.listen);
+    const std::string& address = listen(starts_agent() ? "127.0.0.1:0" : options_.listen);
     options_.variables["GATORD_ADDRESS"] = address;
-    if (!starts_program()) support::complain("waiting for an agent on " + address);
+    if (!starts_agent()) support::complain("waiting for an agent on " + address);
     try {
       if (options_.on_armnn_socket) listen(protocol::armnn_address);
     } catch (const support::Error&) {
@@ -38,19 +38,19 @@ class AgentLink : public conform::Link {
   AgentLink& operator=(const AgentLink&) = delete;
   ~AgentLink() override { end_program(); }
 
-  [[nodiscard]] bool starts_agent() const override { return starts_program(); }
+  [[nodiscard]] bool starts_agent() const final { return !options_.command.empty(); }
 
   support::Failure open() override {
     end_program();
     close();
-    if (starts_program()) {
+    if (starts_agent()) {
       accept();
       waiting_.clear();
       program_.emplace(options_.command, options_.variables);
     }
     // An agent that connects by itself may wait for a person, but only the first time.
     const Duration timeout =
-        has_had_agent_ && !starts_program() ? 5s : options_.start_timeout.value_or(starts_program() ? 20s : 60s);
+        has_had_agent_ && !starts_agent() ? 5s : options_.start_timeout.value_or(starts_agent() ? 20s : 60s);
     for (const auto deadline = support::deadline_after(timeout); Clock::now() < deadline; sleep(5ms)) {
       const bool has_ended = exit() && program_->empty();
       accept();
@@ -90,19 +90,18 @@ class AgentLink : public conform::Link {
     if (program_) program_->reap();
     if (!program_ || !program_->status()) return std::nullopt;
     // A shell passes a signal on in the same way.
-    return Exit{program_->status() > 128, program_->failure().value_or("the program exited with status 0")};
+    return Exit{program_->status() > 128 && program_->status() < 128 + NSIG,
+                program_->failure().value_or("the program exited with status 0")};
   }
 
   [[nodiscard]] conform::Time now() const override { return Clock::now(); }
 
   [[nodiscard]] std::optional<std::uint64_t> agent_clock_ns() const override {
-    if (!starts_program() && sockets::peer_process(socket_.get()) == 0) return std::nullopt;
+    if (!starts_agent() && sockets::peer_process(socket_.get()) == 0) return std::nullopt;
     return support::raw_clock_ns();
   }
 
  private:
-  [[nodiscard]] bool starts_program() const { return !options_.command.empty(); }
-
   const std::string& listen(const std::string& address) {
     constexpr std::size_t most_waiting = 64;
     const auto keep = [this](sockets::Socket socket, const std::string& /*peer*/) {
@@ -124,8 +123,8 @@ class AgentLink : public conform::Link {
   bool take_waiting() {
     for (auto peer = waiting_.begin(); peer != waiting_.end(); ++peer) {
       const std::uint32_t process = sockets::peer_process(peer->get());
-      if (starts_program() && process != 0 && !ProcessTree::contains(static_cast<pid_t>(process))) continue;
-      if (char byte = 0; !starts_program() && ::recv(peer->get(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) <= 0) continue;
+      if (starts_agent() && process != 0 && !ProcessTree::contains(static_cast<pid_t>(process))) continue;
+      if (char byte = 0; !starts_agent() && ::recv(peer->get(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) <= 0) continue;
       socket_ = std::move(*peer);
       waiting_.erase(peer);
       has_had_agent_ = true;

@@ -90,6 +90,8 @@ void Preload::add_variables(Variables& variables, int selections) const {
   variables["LD_PRELOAD"] = joined(support::environment("LD_PRELOAD"), library_);
   // AddressSanitizer refuses to start behind any preloaded library, though this one replaces no allocator.
   variables["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", support::environment("ASAN_OPTIONS"));
+  // A test fixture around this run would lead Arm NN to its own server.
+  variables["GATORD_REDIRECT"] = "";
   variables[preload::log_variable] = folder_ / "log";
   variables[preload::hold_variable] = std::to_string(selections);
 }

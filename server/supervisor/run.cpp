@@ -154,17 +154,18 @@ int run(const RunOptions& options, Settings settings) {
   const bool passed = snapshot.passed() && !facts.failure;
   const int stream = settings.quiet ? STDERR_FILENO : STDOUT_FILENO;
   const auto terminal = support::Terminal::of(stream);
-  if (!service.console().finish() && !settings.quiet) {
-    // Standard output is stuck, and the verdict must be seen.
-    support::write_all(STDERR_FILENO, report::verdict_text(snapshot, support::Terminal::of(STDERR_FILENO), facts));
-  } else if (!(settings.quiet && passed)) {
+  bool is_seen = service.console().finish() || settings.quiet;
+  if (is_seen && !(settings.quiet && passed)) {
     for (const auto& agent : snapshot.agents) {
       if (!settings.quiet)
         support::write_all(stream, '\n' + report::heading_text(*agent, terminal) +
                                        report::summary_text(*agent, terminal, settings.layers));
     }
-    support::write_all(stream, report::verdict_text(snapshot, terminal, facts));
+    is_seen = !support::write_all(stream, report::verdict_text(snapshot, terminal, facts));
   }
+  // Standard output is stuck or broken, and the verdict must be seen.
+  if (!is_seen)
+    support::write_all(STDERR_FILENO, report::verdict_text(snapshot, support::Terminal::of(STDERR_FILENO), facts));
   if (supervisor.status() != 0) return supervisor.status();
   return passed ? support::exit_passed : flushed ? support::exit_failed : support::exit_unusable;
 }

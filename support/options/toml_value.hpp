@@ -19,7 +19,6 @@ class TomlValue {
   static TomlValue parse(std::string_view text, const std::string& origin);
 
   [[nodiscard]] Type type() const { return type_; }
-  [[nodiscard]] const std::string& key() const { return key_; }
 
   /// Throws for the first key of this table that is not listed, and suggests the nearest.
   void allow_only(const std::vector<std::string>& keys) const;

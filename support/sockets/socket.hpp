@@ -2,9 +2,8 @@
 
 // Stream sockets of any kind, on Asio. Include this only from files that do socket I/O: it is slow to compile.
 
-// Asio 1.81 uses std::exchange without including its header.
 #include <chrono>
-#include <utility>
+#include <utility>  // Asio 1.81 uses std::exchange without including it.
 #include <vector>
 
 #include <boost/asio/as_tuple.hpp>

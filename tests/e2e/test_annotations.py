@@ -343,6 +343,47 @@ def test_a_span_is_not_measured_against_the_span_around_it():
     assert (items[0]["name"], items[0]["change_percent"]) == ("token (own time)", pytest.approx(50))
 
 
+def tokens(path, inner, ms, lag=0):
+    """Twenty spans around `inner` others each. The last one inside ends `lag` ns after its outer one."""
+    stream, time = a.greeting(), 0
+    for _ in range(20):
+        stream += a.text(time, "token")
+        for _ in range(inner - 1):
+            stream += a.span("matmul", time, time := time + ms * 10**6, 1)
+        stream += a.text(time + lag, "matmul", 1) + a.text(time := time + ms * 10**6) + a.text(time + lag, "", 1)
+    return folder(path, stream)
+
+
+@pytest.mark.parametrize("lag", [0, 50])
+def test_a_span_that_is_closed_after_the_one_around_it_counts_once(lag):
+    gate = (MOCK, "diff", tokens("base", 1, 3, lag), tokens("slow", 1, 5, lag), "--slower", "10", "--strict", "--json")
+    assert json.loads(run(*gate, status=1).out)["groups"][0]["overall"]["base_ns"] == pytest.approx(60e6, rel=0.001)
+
+
+def test_a_span_that_holds_more_spans_is_slower_overall():
+    gate = (MOCK, "diff", tokens("base", 2, 2), "--slower", "10", "--slower-overall", "10")
+    assert "span token overall +200.0%" in " ".join(run(*gate, tokens("more", 6, 2), status=1).out.split())
+    run(*gate, tokens("same", 2, 2))
+
+
+def test_a_rare_span_counts_in_the_overall_time():
+    def process(path, ms):
+        return folder(path, a.greeting() + a.span("encode", 0, ms * 10**6) * 5 + a.span("poll", 0, 1000) * 20)
+
+    run(MOCK, "diff", process("base", 100), process("slow", 300), "--slower", "10", "--slower-overall", "10", status=1)
+
+
+def test_a_track_with_id_0_leaves_the_name_of_its_view():
+    names = a.message(13, 1, "VIEW") + a.message(11, 1, 0, -1, "TRACK")
+    stream = a.greeting() + names + a.message(14, 1, 5, 0, 100, a.RED, "job") + a.job_stop(200, 5)
+    run(MOCK, "export", folder("process", stream), "--format", "perfetto", "-o", "trace")
+    assert b"VIEW / TRACK" in Path("trace").read_bytes()
+
+
+def test_a_total_of_spans_that_overflows_is_a_finding():
+    assert codes(dump(a.greeting() + a.span("s", 0, 2**63 - 1) * 3)) == ["saturated-total"]
+
+
 def test_the_sockets_name_turns_annotations_on(name):
     option = ("--annotations-name", name)
     play = (SIM, "play", *option, "--annotations", "--duration", "100ms")

@@ -162,3 +162,23 @@ def test_slow_clients_hold_up_nobody_and_are_dropped(serve):
     assert server.http("/api/v1/report")[1]["agents"][0]["capture_count"] == 1
     assert slow[0].recv(99).startswith(b"HTTP/1.1 408")
     server.stop()
+
+
+@pytest.mark.parametrize("ends", ["the server", "the reader"])
+def test_watch_ends_normally(serve, spawn, ends):
+    server = serve()
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    watch = spawn(MOCK, "ctl", "--control", server.ready["control"], "watch", **pipes)
+    read_until(watch.stdout, b"rejected")
+    if ends == "the server":
+        server.ctl("stop")
+    else:
+        watch.stdout.close()
+    assert (watch.wait(DEADLINE), watch.stderr.read()) == (0, b"The server has stopped.\n" * (ends == "the server"))
+
+
+@pytest.mark.parametrize("words", [("check", "-", "--junit"), ("serve", "--listen", "127.0.0.1:0", "--report")])
+def test_no_output_replaces_the_command_file(words):
+    Path("f").write_text("EXPECT captures == 0")
+    assert "also an input" in run(MOCK, *words, "f", "-f", "f", input=wire.hello(), status=2).err
+    assert Path("f").read_text() == "EXPECT captures == 0"

@@ -24,7 +24,7 @@ from helpers.programs import (
     seen,
     until,
 )
-from helpers.wire import ACK, counter, wire
+from helpers.wire import ACK, END, START, counter, wire
 
 w = wire
 RUN = (MOCK, "run", "--listen", "127.0.0.1:0")
@@ -241,3 +241,31 @@ def test_the_help_of_run_has_no_option_that_it_refuses():
 def test_a_command_file_that_is_no_text(content, cause):
     Path("f").write_bytes(content)
     assert cause in run(MOCK, "check", "f", "-f", "f", status=2).err
+
+
+def test_an_inference_counts_for_a_network_that_is_named_after_its_end():
+    slow = w.typed(500, "inference") + w.stamp(500, START, 2 * 10**9) + w.stamp(500, END, 3 * 10**9)
+    stream = (
+        w.hello() + w.network("a") + w.inference(0, 10**9, 1000) + w.messages(slow, w.link(0, 0, 500, "execution_of"))
+    )
+    seen(stream, "inferences network 1 max < 1ms", passes=False)
+    timeline = dump(stream)["timeline"]
+    assert (timeline["inferences"], timeline["networks"][0]["inferences"]) == (2, 2)
+
+
+def test_the_figures_of_two_processes_in_one_stream_are_not_trusted():
+    def process(pid, layer):
+        return w.metadata(pid=pid) + w.network(layer) + w.inference(0, 10**9, 1000)
+
+    assert "another process" in seen(process(7, "a") + process(8, "b"), "layer b executions == 2", passes=False)
+
+
+def test_a_counter_at_rest_has_a_rate_of_zero():
+    captures = b"".join(w.capture(time * 10**9, {0: value}) for time, value in enumerate((3, 0, 0), 1))
+    seen(w.metadata() + w.directory([counter(0, multiplier=0.1)]) + captures, "counter c0 rate == 0", passes=True)
+
+
+def test_a_failed_run_gives_its_verdict_when_standard_output_is_full():
+    with open("/dev/full", "w") as full:
+        result = subprocess.run([*RUN, "--", "false"], stdout=full, stderr=subprocess.PIPE, timeout=DEADLINE)
+    assert result.returncode == 1 and b"FAILED" in result.stderr

@@ -186,6 +186,17 @@ def test_the_bridge_passes_only_whole_commands_and_outlives_the_server(bridge, l
     assert process.wait(DEADLINE) == 1
 
 
+def test_the_bridge_counts_half_a_packet_as_dropped_when_it_is_stopped(bridge, listener):
+    process, application = bridge(address_of(listener))
+    application.sendall(wire.metadata() + wire.capture(1, {0: 1})[:10])
+    with accept(listener) as server:
+        assert read_packet(server) == wire.metadata()
+        process.terminate()
+        assert server.recv(1) == b""
+    assert process.wait(DEADLINE) == 1
+    await_log("10 bytes dropped")
+
+
 def test_the_bridge_drains_the_application_and_drops_whole_packets(bridge, listener):
     _, application = bridge(address_of(listener), "--buffer", "100KiB")
     stream = wire.hello(100) + b"".join(wire.capture(time, dict.fromkeys(range(100), 1)) for time in range(2)) * 30_000

@@ -137,6 +137,11 @@ def test_tidl_keeps_stale_and_missing_stamps_out_of_the_figures():
     assert {layer["backend"] for layer in agent["timeline"]["layers"]} == {"EVE1", "EVE2"}
 
 
+def test_tidls_throughput_runs_to_the_frame_that_ends_last():
+    lines = tidl_frame(0, T, wait=T + 9900) + tidl_frame(1, T + 100)
+    assert read("tidl", "".join(line + "\n" for line in lines).encode())[0]["microseconds_per_frame"] == 5000
+
+
 def test_an_ordinary_tidl_file_reads_like_a_clean_one():
     lines = [line.lower().replace(",", ",\t") for line in TIDL_LINES]
     random.Random(1).shuffle(lines)

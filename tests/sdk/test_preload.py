@@ -299,3 +299,10 @@ def test_a_library_for_another_release_does_nothing_and_says_how_to_build_one():
 def test_gatords_conversation_is_exact_too():
     Path("f").write_text("EXPECT gatord accepts\nEXPECT layer softmax executions == 50\nEXPECT warnings == 0")
     run(MOCK, "run", "--preload", "--like", "gatord", "-f", "f", "--", PLAIN_APP, "inferences=50")
+
+
+def test_run_gets_its_program_inside_a_test_that_redirects_arm_nn():
+    redirect = {"LD_PRELOAD": PRELOAD.replace("-preload", "-redirect"), "GATORD_REDIRECT": "@nobody-listens"}
+    Path("f").write_text("EXPECT inferences == 5")
+    command = ("env", *(f"{name}={value}" for name, value in redirect.items()), "ASAN_OPTIONS=verify_asan_link_order=0")
+    run(*command, MOCK, "run", "--preload", "-f", "f", "--", PLAIN_APP, "inferences=5")

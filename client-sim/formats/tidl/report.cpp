@@ -24,8 +24,9 @@ struct Figures {
     Interval run;
     for (const Frame& frame : frames) {
       if (!frame.flaw.empty()) continue;
-      run = {latencies.empty() ? frame.extent().start : run.start, frame.extent().end};
-      mean += static_cast<double>(latencies.emplace_back(frame.extent().length()));
+      const Interval own = frame.extent();
+      run = latencies.empty() ? own : Interval{std::min(run.start, own.start), std::max(run.end, own.end)};
+      mean += static_cast<double>(latencies.emplace_back(own.length()));
     }
     std::ranges::sort(latencies);
     const auto count = static_cast<double>(std::max<std::size_t>(latencies.size(), 1));

@@ -215,6 +215,9 @@ class Gate {
                             compare_plainly(times.base_sum, times.fresh_sum, overall_threshold_)};
     for (std::size_t i = 0; i < times.names.size(); ++i) group.items.push_back({times.names[i], "", results[i]});
     add(std::move(group));
+    // Own times stay as they were if a span only holds more spans than before.
+    for (const SpanTimes::Outer& outer : times.outer)
+      add({prefix + "span " + outer.name, "span", compare_plainly(outer.base, outer.fresh, overall_threshold_)});
   }
 
   void add(GateResult::Group group) {

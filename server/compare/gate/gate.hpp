@@ -23,7 +23,7 @@ struct GateResult {
     std::string backend;
     Comparison comparison;
   };
-  /// A network's layers, or the other spans.
+  /// A network's layers, the other spans, or without items a span that holds others.
   struct Group {
     std::string title;
     std::string noun;

@@ -17,16 +17,21 @@ std::uint64_t Nesting::own_ns(const model::Span& span) {
     }
     std::erase_if(outermost_, [](const auto& entry) { return entry.second.empty(); });
   }
-  const Ended outer{span.start_ns, span.end_ns, std::hash<std::string_view>()(span.track)};
-  const auto is_inside = [&](const Ended& inner) {
-    return inner.channel != outer.channel && inner.start_ns >= outer.start_ns && inner.end_ns <= outer.end_ns;
+  Ended outer{span.start_ns, span.end_ns, std::hash<std::string_view>()(span.track)};
+  // Two that end together can be closed in either order, so one that ended just earlier may be the outer one.
+  const std::uint64_t slack_ns = own / 10;
+  const auto is_nested = [&](const Ended& other) {
+    return other.channel != outer.channel && other.end_ns <= span.end_ns &&
+           (other.start_ns >= span.start_ns || span.end_ns - other.end_ns <= slack_ns);
   };
   std::vector<Ended>& ended = outermost_[span.thread];
   // Spans inside may overlap each other, and such time is taken off once.
-  for (std::uint64_t counted_from = outer.end_ns; !ended.empty() && is_inside(ended.back()); ended.pop_back()) {
-    const Ended& inner = ended.back();
-    own -= std::min(inner.end_ns, counted_from) - std::min(inner.start_ns, counted_from);
-    counted_from = std::min(counted_from, inner.start_ns);
+  for (std::uint64_t counted_from = span.end_ns; !ended.empty() && is_nested(ended.back()); ended.pop_back()) {
+    const Ended& other = ended.back();
+    const std::uint64_t start = std::clamp(other.start_ns, span.start_ns, counted_from);
+    own -= std::clamp(other.end_ns, start, counted_from) - start;
+    counted_from = start;
+    outer.start_ns = std::min(outer.start_ns, other.start_ns);
     --kept_;
   }
   ended.push_back(outer);

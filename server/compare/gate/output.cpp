@@ -83,7 +83,8 @@ std::string group_text(const GateResult& result, const Group& group, const suppo
                change ? interval_text(*change) : "", name_of(verdict).words});
   }
   std::string title = group.title;
-  if (title.starts_with("network") || title == "spans") title.front() = title.front() == 'n' ? 'N' : 'S';
+  if (title.starts_with("network") || title == "spans" || title.starts_with("span "))
+    title.front() = title.front() == 'n' ? 'N' : 'S';
   std::string text = terminal.title(title) + (table.empty() ? "" : table.render(terminal));
   for (const auto& [verdict, count] : folded)
     text +=

@@ -32,28 +32,26 @@ void InferenceTimes::on_span(const model::Span& span) {
 void InferenceTimes::add_other(const model::Span& span) {
   const std::string name = support::without_numbers(span.name);
   Family& family = spans[spans.size() < most_names || spans.contains(name) ? name : "(other names)"];
-  const std::uint64_t own_ns = nesting_.own_ns(span);
-  const bool has_inner = own_ns < span.end_ns - span.start_ns;
-  const auto ns = static_cast<float>(own_ns);
-  family.all.add(ns, has_inner, warmup_);
+  const Spans::Time time{static_cast<float>(nesting_.own_ns(span)), static_cast<float>(span.end_ns - span.start_ns)};
+  family.all.add(time, warmup_);
   auto member = family.members.find(span.name);
   if (member == family.members.end()) {
     if (name == span.name || family.members.size() == most_members || members_ == most_names) return;
     member = family.members.try_emplace(std::string(span.name)).first;
     ++members_;
   }
-  member->second.add(ns, has_inner, warmup_);
+  member->second.add(time, warmup_);
 }
 
-void InferenceTimes::Spans::add(float span_ns, bool is_around_others, std::uint64_t warmup) {
-  has_inner |= is_around_others;
-  // What happens only once, such as a load, is no warm-up for anything.
-  if (++count == warmup + 1) ns.clear();
+void InferenceTimes::Spans::add(Time time, std::uint64_t warmup) {
+  has_inner |= time.own_ns < time.whole_ns;
+  // Warm-up spans are kept until a later one comes, so that a one-off span such as a load still has a time.
+  if (++count == warmup + 1) times.clear();
   if (count > warmup && (count - warmup - 1) % stride != 0) return;
-  ns.push_back(span_ns);
-  if (ns.size() < most_kept) return;
-  for (std::size_t i = 0; i < most_kept / 2; ++i) ns[i] = ns[2 * i];
-  ns.resize(most_kept / 2);
+  times.push_back(time);
+  if (times.size() < most_kept) return;
+  for (std::size_t i = 0; i < most_kept / 2; ++i) times[i] = times[2 * i];
+  times.resize(most_kept / 2);
   if (count > warmup) stride *= 2;
 }
 

@@ -27,9 +27,13 @@ class InferenceTimes : public model::EventListener {
     std::size_t executions = 0;
   };
   struct Spans {
-    void add(float span_ns, bool is_around_others, std::uint64_t warmup);
+    struct Time {
+      float own_ns;  ///< Without the spans inside.
+      float whole_ns;
+    };
+    void add(Time time, std::uint64_t warmup);
 
-    std::vector<float> ns;  ///< Without the spans inside.
+    std::vector<Time> times;
     bool has_inner = false;
     std::uint64_t count = 0;
     std::uint64_t stride = 1;

@@ -33,7 +33,7 @@ void add_member_changes(const InferenceTimes::Family& base, const InferenceTimes
   });
 }
 
-/// Numbers name steps, and count nothing, if the same names keep coming in every golden run.
+/// Whether the numbers name steps (`conv1`) rather than count (`token 7`): every golden run has the same names, often.
 bool has_fixed_members(const Runs& runs, const std::string& name) {
   const auto& model = family_in(*runs.front(), name).members;
   return std::ranges::all_of(runs, [&](const Run* run) {
@@ -48,17 +48,23 @@ bool has_fixed_members(const Runs& runs, const std::string& name) {
 }
 
 std::size_t fewest_samples(const SpansByRun& item) {
-  return std::ranges::min(item, {}, [](const Spans* spans) { return spans->ns.size(); })->ns.size();
+  return std::ranges::min(item, {}, [](const Spans* spans) { return spans->times.size(); })->times.size();
+}
+
+std::vector<double> column_of(const Spans& spans, float Spans::Time::*part) {
+  std::vector<double> column(spans.times.size());
+  std::ranges::transform(spans.times, column.begin(), part);
+  return column;
 }
 
 std::vector<double> sums_in(const std::vector<SpansByRun>& items, std::size_t run) {
   std::size_t samples = SIZE_MAX;
-  for (const SpansByRun& item : items) samples = std::min(samples, item[run]->ns.size());
+  for (const SpansByRun& item : items) samples = std::min(samples, item[run]->times.size());
   std::vector<double> sums(samples);
   for (const SpansByRun& item : items) {
-    const std::vector<float>& ns = item[run]->ns;
+    const std::vector<Spans::Time>& times = item[run]->times;
     for (std::size_t i = 0; i < samples; ++i)
-      sums[i] += static_cast<double>(item.front()->count) * ns[i * ns.size() / samples];
+      sums[i] += static_cast<double>(item.front()->count) * times[i * times.size() / samples].own_ns;
   }
   return sums;
 }
@@ -73,7 +79,12 @@ SpanTimes span_times_of(const Runs& base, const Runs& fresh) {
   const auto add = [&](const std::string& name, auto spans_in) {
     SpansByRun& item = items.emplace_back();
     for (const Run* run : runs) item.push_back(spans_in(*run));
-    times.names.push_back(std::ranges::any_of(item, &Spans::has_inner) ? name + " (own time)" : name);
+    const bool has_inner = std::ranges::any_of(item, &Spans::has_inner);
+    times.names.push_back(has_inner ? name + " (own time)" : name);
+    if (!has_inner || fewest_samples(item) < enough_samples) return;
+    SpanTimes::Outer& outer = times.outer.emplace_back(SpanTimes::Outer{name});
+    for (std::size_t run = 0; run < runs.size(); ++run)
+      (run < base.size() ? outer.base : outer.fresh).push_back({column_of(*item[run], &Spans::Time::whole_ns)});
   };
   for (const auto& family : base.front()->times.spans) {
     const std::string& name = family.first;
@@ -87,13 +98,13 @@ SpanTimes span_times_of(const Runs& base, const Runs& fresh) {
   }
   if (items.empty()) return times;
 
-  // A span that is too rare to be judged would leave the sum as few samples.
+  // The sum has only as many samples as its rarest span, so spans with a single sample are left out.
   std::vector<SpansByRun> summed = items;
-  std::erase_if(summed, [](const SpansByRun& item) { return fewest_samples(item) < enough_samples; });
+  std::erase_if(summed, [](const SpansByRun& item) { return fewest_samples(item) < 2; });
   if (summed.empty()) summed = items;
   for (std::size_t run = 0; run < runs.size(); ++run) {
     auto& columns = (run < base.size() ? times.base : times.fresh).emplace_back();
-    for (const SpansByRun& item : items) columns.emplace_back(item[run]->ns.begin(), item[run]->ns.end());
+    for (const SpansByRun& item : items) columns.push_back(column_of(*item[run], &Spans::Time::own_ns));
     (run < base.size() ? times.base_sum : times.fresh_sum).push_back({sums_in(summed, run)});
   }
   return times;

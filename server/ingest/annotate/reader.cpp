@@ -87,7 +87,9 @@ struct AnnotationReader::Visitor {
     figures.switch_activity(m.counter, m.core, m.activity, reader.shared_time_ = m.time, reader.thread_);
   }
   void take(const annotate::Track& m) const { figures.name_track(m.view, m.track, m.text); }
-  void take(const annotate::ViewName& m) const { figures.name_track(m.view, 0, m.text); }
+  void take(const annotate::ViewName& m) const {
+    figures.name_track(m.view, model::AnnotationFigures::whole_view, m.text);
+  }
   void take(const annotate::Job& m) const {
     figures.add_job(m.view, m.track, m.time, m.duration, m.text, reader.thread_);
   }
@@ -148,8 +150,7 @@ void AnnotationReader::take(const annotate::Counter& counter) {
 AnnotationReader::Channel* AnnotationReader::find_other_channel(Id id) {
   if (const auto known = other_channels_.find(id); known != other_channels_.end()) return &known->second;
   if (const std::size_t limit = model_.limits().max_entities; figures_.channels >= limit) {
-    model_.findings.add_timeline_limit("channels with an open span", "one more", fmt::format("at most {}", limit),
-                                       {model::Findings::Figures::spans});
+    model_.findings.add_timeline_limit("channels with an open span", limit, {model::Findings::Figures::spans});
     return nullptr;
   }
   ++figures_.channels;

@@ -6,8 +6,8 @@
 //
 //   uid value uid value uid value uid value uid value uid value uid value uid value
 //
-// Where a list does not end on a block, its last block is moved back to end with it, and some lanes are doubles. A
-// list shorter than a block leaves lanes over, which hold whatever follows the capture and are never read.
+// Where a list does not end on a block, its last block is moved back to end with it, and some samples are in two lanes.
+// A list shorter than a block leaves lanes over, which hold whatever follows the capture and are never read.
 
 #include <array>
 #include <cstddef>

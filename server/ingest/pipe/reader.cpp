@@ -107,7 +107,7 @@ void PipeReader::take(const Packet& packet) {
   if (packet.body.size() > declared_length_) {
     findings_.add({Code::exceeds_declared_length, packet.offset + 4, "length", std::to_string(packet.body.size()),
                    fmt::format("at most {}, as the metadata says", declared_length_)});
-    // Said once, since the hot path does not look.
+    // Reported once, so that later long captures can take the fast path.
     declared_length_ = SIZE_MAX;
   }
   if (packet.sequenced)
@@ -182,6 +182,12 @@ void PipeReader::take_metadata(const Packet& packet) {
   if (changed) {
     findings_.add({Code::metadata_changed, packet.offset, "stream metadata",
                    "other fields, with " + outline(*decoded.value), "the same as before, with " + outline(*first)});
+  }
+  // If a directory follows, the streams are told apart and this is undone.
+  if (has_data && decoded.value->pid != first->pid) {
+    using enum model::Findings::Figures;
+    for (const auto figures : {counters, inferences, layers, spans})
+      findings_.add_gap({figures, "the stream goes on with the data of another process (metadata-changed)"});
   }
 }
 

@@ -1,6 +1,5 @@
 #include "server/ingest/pipe/selection_check.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace gatord::ingest {

@@ -1,7 +1,6 @@
 #include "server/model/annotations/annotation_figures.hpp"
 
 #include <algorithm>
-#include <tuple>
 
 #include <fmt/format.h>
 
@@ -46,7 +45,7 @@ bool AnnotationFigures::refuse_span(std::int64_t start, std::int64_t end) {
 }
 
 void AnnotationFigures::report_limit(const char* table) {
-  findings_.add_timeline_limit(table, "one more", fmt::format("at most {}", limit_), {Findings::Figures::spans});
+  findings_.add_timeline_limit(table, limit_, {Findings::Figures::spans});
 }
 
 void AnnotationFigures::add_visual(std::int64_t time, std::string_view text, std::uint32_t bytes) {
@@ -123,7 +122,8 @@ std::string AnnotationFigures::track_of(const SharedEvent& start) const {
     const auto found = track_names_.find({owner, track});
     return found != track_names_.end() ? found->second : otherwise;
   };
-  return name(0, fmt::format("view {}", owner)) + " / " + name(start.detail, fmt::format("track {}", start.detail));
+  return name(whole_view, fmt::format("view {}", owner)) + " / " +
+         name(start.detail, fmt::format("track {}", start.detail));
 }
 
 void AnnotationFigures::adopt_names(const AnnotationFigures& earlier) {
@@ -153,6 +153,14 @@ std::size_t AnnotationFigures::size() const {
   // An event that waits costs a snapshot far less than a name does.
   return counters.size() + channel_spans_.entries().size() + jobs_.entries().size() + markers_.entries().size() +
          activities_.size() + shared_.size() / 16;
+}
+
+bool AnnotationFigures::saturated() const {
+  const auto any = [](const auto& items, auto durations) {
+    return std::ranges::any_of(items, &Durations::saturated, durations);
+  };
+  return any(channel_spans_.entries(), &Name::figures) || any(jobs_.entries(), &Name::figures) ||
+         any(activities_, &decltype(activities_)::value_type::second);
 }
 
 void AnnotationFigures::describe_spans(mock::Timeline& timeline) const {

@@ -42,7 +42,8 @@ class AnnotationFigures {
   [[gnu::always_inline]] void add_marker(std::string_view text) { ++markers_.find(text).target->figures.count; }
   void add_visual(std::int64_t time, std::string_view text, std::uint32_t bytes);
 
-  /// These name a view, with track 0, or a track in it. Only exports show them.
+  /// Names a track, or with `whole_view` its view. Only exports show these names.
+  static constexpr std::uint32_t whole_view = UINT32_MAX;
   void name_track(std::uint32_t view, std::uint32_t track, std::string_view text);
   void start_job(std::uint32_t view, std::uint32_t job, std::uint32_t track, std::int64_t time, std::string_view text,
                  std::uint32_t thread);
@@ -56,6 +57,7 @@ class AnnotationFigures {
   void adopt_names(const AnnotationFigures& earlier);
 
   void finish();
+  [[nodiscard]] bool saturated() const;
   [[nodiscard]] std::size_t size() const;
   void describe(mock::Agent& agent, bool with_series, bool with_spans) const;
 

@@ -84,7 +84,7 @@ class NameTable {
     auto family = families_.find(stem);
     if (family != families_.end() && family->second.fold != nullptr) return *family->second.fold;
     if (family == families_.end() && !has_room(limit_)) {
-      findings_.add_timeline_limit("names of annotations", "one more", "at most " + std::to_string(limit_), {figures_});
+      findings_.add_timeline_limit("names of annotations", limit_, {figures_});
       return entry_for("(other names)");
     }
     if (stem == name) return entry_for(name);

@@ -99,7 +99,7 @@ void doubt_clock(const mock::Timeline& timeline, const Figure& figure, Reading& 
     reading.add_doubt("every inference and layer took 0 ns, so the timeline's clock stands still");
 }
 
-/// Its times would drop out of a sum without a word.
+/// A network with no inference after the warm-up would silently drop out of a sum.
 void doubt_warmup(const Source& source, std::uint32_t network, const Figure& figure, Reading& reading) {
   if (network == 0 || figure.kind == Kind::number || !reading.lack.empty()) return;
   if (const std::uint64_t count = source.agent.timeline.networks.at(network - 1).inferences.count;

@@ -58,7 +58,7 @@ void LabelTable::declare(const protocol::EventClass& event_class) {
     classes_[event_class.guid] = event_class.name;
     return;
   }
-  findings_.add_timeline_limit("event classes", "one more", fmt::format("at most {}", max_labels_), {});
+  findings_.add_timeline_limit("event classes", max_labels_, {});
 }
 
 Term LabelTable::look_up(Guid label) {

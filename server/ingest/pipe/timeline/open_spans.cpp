@@ -47,8 +47,7 @@ std::uint64_t OpenSpans::count_begun() const {
 
 void OpenSpans::shelve_newest() {
   if (table_.size() >= limit_) {
-    findings_.add_timeline_limit("open entities", "one more", fmt::format("at most {}", limit_),
-                                 {Figures::layers, Figures::inferences, Figures::spans});
+    findings_.add_timeline_limit("open entities", limit_, {Figures::layers, Figures::inferences, Figures::spans});
     give_up(older_half(table_));
   }
   table_.emplace(newest_guid_, newest_);
@@ -92,10 +91,22 @@ void OpenSpans::enter_parent(const OpenSpan& execution) {
 
 void OpenSpans::close_inference(Guid guid, const OpenSpan& span) {
   if (closed_.size() == most_closed) closed_.pop_back();
-  closed_.push_front(
-      {guid, span.interval.end_ns, static_cast<TimelineFigures::Index>(span.owner), span.interval.inference});
+  closed_.push_front({guid, span.interval.end_ns, static_cast<TimelineFigures::Index>(span.owner),
+                      span.interval.inference, span.interval.start_ns});
   figures_.add_inference(closed_.front().network, span.interval);
   compare_times(closed_.front(), span.child_start_ns);
+}
+
+bool OpenSpans::lacks_network(Guid inference) const {
+  const auto closed = std::ranges::find(closed_, inference, &ClosedInference::guid);
+  return closed != closed_.end() && closed->network == 0;
+}
+
+void OpenSpans::give_network(Guid inference, TimelineFigures::Index network) {
+  ClosedInference& closed = *std::ranges::find(closed_, inference, &ClosedInference::guid);
+  closed.network = network;
+  closed.number = figures_.begin_inference(network);
+  figures_.attribute_inference(network, {closed.start_ns, closed.end_ns, 0, closed.number});
 }
 
 void OpenSpans::compare_times(const ClosedInference& inference, std::uint64_t child_start_ns) {

@@ -72,6 +72,10 @@ class OpenSpans {
     forget(guid);
   }
 
+  /// For a link that comes after the end of its inference. Only the latest ones are remembered.
+  [[nodiscard]] bool lacks_network(Guid inference) const;
+  void give_network(Guid inference, TimelineFigures::Index network);
+
   /// Counts what is whole enough, and reports the rest.
   void close_all();
 
@@ -81,6 +85,7 @@ class OpenSpans {
     std::uint64_t end_ns;
     TimelineFigures::Index network;
     std::uint64_t number;
+    std::uint64_t start_ns;
   };
   static constexpr std::size_t most_closed = 64;
 

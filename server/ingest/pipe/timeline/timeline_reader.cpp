@@ -193,6 +193,8 @@ inline void TimelineReader::retain(const Link& link) {
   const Term head = type_of(link.head);
   const Term tail = span != nullptr ? span->type : type_of(link.tail);
   if (head == Term::inference || tail == Term::other) return;
+  if (head == Term::network && tail == Term::undeclared && spans_.lacks_network(link.tail))
+    return spans_.give_network(link.tail, network_that_runs(link.head));
   if (tail == Term::undeclared) return wait_for(for_type_, link.tail, link);
   if (head == Term::undeclared) {
     if (tail == Term::layer) workloads_.note_gap(figures_.network_of(networks_.find_layer(link.tail)->index));
@@ -206,11 +208,15 @@ inline void TimelineReader::retain(const Link& link) {
     continue_description(networks_.find_network(link.head)->network);
     networks_.place(link.tail, link.head);
   } else if (head == Term::network && tail == Term::inference && span != nullptr) {
-    if (networks_.find_network(link.head) == networks_.open_load()) workloads_.close_load();
-    span->owner = networks_.use(link.head);
+    span->owner = network_that_runs(link.head);
     if (span->interval.inference == 0)
       span->interval.inference = figures_.begin_inference(static_cast<TimelineFigures::Index>(span->owner));
   }
+}
+
+TimelineFigures::Index TimelineReader::network_that_runs(Guid load) {
+  if (networks_.find_network(load) == networks_.open_load()) workloads_.close_load();
+  return networks_.use(load);
 }
 
 void TimelineReader::link_workload(const Link& link) {
@@ -231,8 +237,7 @@ void TimelineReader::continue_description(TimelineFigures::Index network) {
 
 void TimelineReader::report_limit(const char* table, std::size_t limit) {
   using Figures = Findings::Figures;
-  findings_.add_timeline_limit(table, "one more", fmt::format("at most {}", limit),
-                               {Figures::layers, Figures::inferences, Figures::spans});
+  findings_.add_timeline_limit(table, limit, {Figures::layers, Figures::inferences, Figures::spans});
 }
 
 inline void TimelineReader::retain_execution(const Link& link, OpenSpan& execution) {

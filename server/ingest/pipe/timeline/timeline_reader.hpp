@@ -67,6 +67,7 @@ class TimelineReader {
   void add_structure(Guid entity, Term type);
   void set_name(Guid entity, Guid label);
   void retain(const Link& link);
+  TimelineFigures::Index network_that_runs(Guid load);
   void link_workload(const Link& link);
   /// For each link that is part of a network's description.
   void continue_description(TimelineFigures::Index network);
@@ -115,7 +116,7 @@ class TimelineReader {
   WaitingLinks for_event_;
   WaitingLinks for_type_;
   std::size_t waiting_links_ = 0;
-  int retries_ = 0;  ///< Under way.
+  int retries_ = 0;  ///< How many calls of `retry` are running.
 };
 
 }  // namespace gatord::ingest

@@ -11,8 +11,7 @@ using protocol::Code;
 
 void Workloads::declare(Guid workload) {
   if (workloads_.size() >= limit_ && !contains(workload)) {
-    findings_.add_timeline_limit("workloads", "one more", fmt::format("at most {}", limit_),
-                                 {Findings::Figures::layers});
+    findings_.add_timeline_limit("workloads", limit_, {Findings::Figures::layers});
     // A sweep costs as much as the table is large, so it must be likely to free a good part of it.
     if (waiting_to_run_ * 8 < limit_) return;
     erase_if(workloads_, [](const auto& entry) { return entry.second.lifetime == Lifetime::until_it_runs; });
