@@ -58,13 +58,19 @@ def test_all_plots_share_a_zero_that_does_not_drift(page, daemon):
 
 @pytest.mark.parametrize(
     ("seconds", "is_drawn"),
-    [([*range(30), *range(70, 100)], False), ([*range(30), *range(30, 100, 10)], True)],
-    ids=["a pause", "another period"],
+    [([*range(30), *range(70, 100)], False), ([*range(30), *range(30, 100, 10)], True), ([*range(30), 40, 50], True)],
+    ids=["a pause", "another period", "another period at the end"],
 )
 def test_a_pause_is_not_drawn_as_a_line(page, seconds, is_drawn):
     page.export(wire.hello() + ramp(seconds))
     column = "g.hidden_ctx_.getImageData(Math.round(g.toDomXCoord(45)), 0, 1, 120).data"
     assert page.graph(f"{column}.some((blue, i, all) => i % 4 == 2 && blue > all[i - 2] + 80)") == is_drawn
+
+
+def test_a_lone_peak_can_be_seen(page):
+    page.export(wire.hello() + b"".join(wire.capture(t * SECOND, {0: 1000 if t == 3000 else 1}) for t in range(6000)))
+    row = "g.hidden_ctx_.getImageData(0, Math.round(g.toDomYCoord(900)), g.hidden_.width, 1).data"
+    assert page.graph(f"{row}.some((blue, i, all) => i % 4 == 2 && blue > all[i - 2] + 80 && all[i + 1] > 120)")
 
 
 def test_small_multipliers_keep_their_digits(page):

@@ -86,7 +86,7 @@ export function showCounters(agent) {
     plots.set(counter.key, Object.assign(plot, {isApart}));
     return plot.describe(
       counter,
-      counter.cores.map(series => pointsOf(series, isTimed ? origin : null)),
+      counter.cores.map(series => pointsOf(series, isTimed ? origin : null, agent.selection)),
       isTimed,
       isApart ? axisOf(counter.cores, null) : whole,
       isApart ? plot.ownRange : chosenRange(),

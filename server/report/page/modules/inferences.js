@@ -70,9 +70,14 @@ export function slowestBesideTypical(network, layers, showsAll) {
     h(
       'p',
       h('span.dot.typical'),
-      `Typical: inference ${number(typical.number)}, near the median of ${duration(network.p50_ns)}.`,
+      `Typical: inference ${number(typical.number)}. The median is ${duration(network.p50_ns)}.`,
+      Math.abs(typical.duration_ns / network.p50_ns - 1) > 0.1 && ' No inference nearer to it was kept.',
     ),
-    h('p', h('span.dot.slowest'), `Slowest: inference ${number(slowest.number)}.`),
+    h(
+      'p',
+      h('span.dot.slowest'),
+      `Slowest: inference ${number(slowest.number)}${slowest.number === typical.number ? ', the same one' : ''}.`,
+    ),
     table(
       `steps${network.network}`,
       [

@@ -48,6 +48,7 @@ function recordingLink(agent) {
 function tiles(agent) {
   const time = agent.timeline.inference_time;
   const hasTimes = time.count > 0 && !agent.gaps.some(gap => gap.figures === 'inference times');
+  const pooled = agent.timeline.networks.filter(network => network.inferences).length > 1 ? ', all networks' : '';
   const figures =
     agent.protocol === 'pipe'
       ? [
@@ -55,8 +56,8 @@ function tiles(agent) {
           ['Inferences', number(time.count)],
           ...(hasTimes
             ? [
-                ['Inference p50', duration(time.p50_ns)],
-                ['Inference p99', duration(time.p99_ns)],
+                [`Inference p50${pooled}`, duration(time.p50_ns)],
+                [`Inference p99${pooled}`, duration(time.p99_ns)],
               ]
             : []),
         ]

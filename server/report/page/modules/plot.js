@@ -20,6 +20,18 @@ function figures(cores) {
   ]);
 }
 
+// The band of one point is a hairline, too faint for a lone peak.
+function drawPeaks({points, plotArea, drawingContext, color}) {
+  const STANDS_OUT = 0.1;
+  drawingContext.fillStyle = color;
+  points.forEach((point, i) => {
+    const height = one => (one ? Math.abs(one.y_top - one.y_bottom) || 0 : 0);
+    if (height(point) < Math.max(height(points[i - 1]), height(points[i + 1])) + STANDS_OUT) return;
+    const top = plotArea.y + plotArea.h * Math.min(point.y_top, point.y_bottom);
+    drawingContext.fillRect(point.canvasx - 0.5, top, 1, plotArea.h * height(point));
+  });
+}
+
 export class Plot {
   // `zoom` takes a range of x, or null for all. `reset` undoes every zoom.
   constructor(zoom, reset) {
@@ -52,8 +64,10 @@ export class Plot {
       h('p.soft.figures', figures(cores)),
       this.rows.length
         ? h('div.plot', input, this.surface)
-        : h('p.soft', 'No plot: the server keeps no history of this counter.'),
-      !isTimed && this.rows.length > 0 && h('p.soft', 'Its timestamps give no time, so the axis counts samples.'),
+        : h('p.soft', 'No plot: the server is past its limit of agents or counters with a history.'),
+      !isTimed &&
+        this.rows.length > 0 &&
+        h('p.soft', 'Its timestamps are no rising clock, so the axis counts samples.'),
       this.readout,
     );
   }
@@ -91,6 +105,7 @@ export class Plot {
       colors: this.cores.map(colourOf),
       legend: 'never',
       customBars: true,
+      plotter: [Dygraph.Plotters.errorPlotter, drawPeaks, Dygraph.Plotters.linePlotter],
       fillAlpha: 0.2,
       connectSeparatedPoints: true,
       includeZero: true,

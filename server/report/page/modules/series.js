@@ -33,13 +33,14 @@ export function plotsOf(agent) {
 const median = values => [...values].sort((a, b) => a - b)[Math.floor((values.length - 1) / 2)];
 
 // A point follows a pause if its samples took far longer than those around it. Looking both ways tells a pause from a
-// change of the period.
-function markPauses(points) {
+// change of the period. The last point has only one side, so it must stand out from all the points there.
+function markPauses(points, selectedPeriod) {
   const periods = points.map((point, i) => (i ? (point.x - points[i - 1].x) / point.samples : NaN));
   points.forEach((point, i) => {
     const sides = [periods.slice(Math.max(1, i - 3), i), periods.slice(i + 1, i + 4)].filter(side => side.length);
-    const usual = Math.max(...sides.map(median));
-    point.followsPause = sides.length > 0 && periods[i] * point.samples > usual * (1.5 * point.samples + 4);
+    const around = i === points.length - 1 ? sides.flat() : sides.map(median);
+    const usual = around.length ? Math.max(...around) : selectedPeriod;
+    point.followsPause = periods[i] * point.samples > usual * (1.5 * point.samples + 4);
   });
 }
 
@@ -49,13 +50,13 @@ const advances = ({history}) => history.every((point, i) => i === 0 || point[0] 
 export const hasClock = (agent, cores) => !agent.untimed && cores.every(advances);
 
 // `origin` is the timestamp of "0 s", or null without a clock.
-export function pointsOf(series, origin) {
+export function pointsOf(series, origin, selection) {
   let samples = 0;
   const points = series.history.map(([time, min, mean, max], i) => {
     samples += series.history_samples[i];
     return {x: origin === null ? samples : (time - origin) / 1e9, min, mean, max, samples: series.history_samples[i]};
   });
-  if (origin !== null) markPauses(points);
+  if (origin !== null) markPauses(points, selection ? selection.period_us / 1e6 || NaN : NaN);
   return points;
 }
 

@@ -29,7 +29,7 @@ function verdictOf(list, isLive) {
   if (came + list.agents_lost === 0) return ['', 'WAITING', facts];
   if (!list.passed) return ['error', isLive ? 'FAILING' : 'FAILED', facts];
   if (pending > 0) return ['', 'PENDING', facts];
-  if (isLive) return ['good', 'PASSING', facts];
+  if (isLive) return [isStreamOnly ? '' : 'good', 'PASSING', facts];
   return isStreamOnly ? ['', 'STREAM PASSED', facts] : ['good', 'PASSED', facts];
 }
 
