@@ -77,8 +77,8 @@ void DirectoryRules::check_uids(const Counter& counter, std::uint64_t offset) {
     return;
   }
   // The stored ranges are disjoint, so only the last one that starts at or before our end can reach us.
-  auto other = ranges_.upper_bound(counter.max_uid);
-  if (other != ranges_.begin() && (--other)->second >= counter.uid) {
+  const auto other = std::make_reverse_iterator(ranges_.upper_bound(counter.max_uid));
+  if (other != ranges_.rend() && other->second >= counter.uid) {
     report({Code::overlapping_uids, offset, "counter UIDs",
             of(counter, to_string(counter.uid) + " to " + to_string(counter.max_uid)),
             "UIDs outside " + to_string(other->first) + " to " + to_string(other->second)});

@@ -7,7 +7,7 @@
 #include "server/daemon/settings.hpp"
 
 namespace spdlog {
-class logger;
+class logger;  // NOLINT(readability-identifier-naming): the library's name
 }
 
 namespace gatord::daemon {

@@ -210,7 +210,8 @@ class Client : public std::enable_shared_from_this<Client> {
   sockets::Task wait_for(Reply& reply) {
     const auto wake = make_wake();
     const std::function<void()> look = [&reply] {
-      if ((reply.ready = reply.look())) fill(*reply.ready);
+      reply.ready = reply.look();
+      if (reply.ready) fill(*reply.ready);
     };
     stream_.socket().async_wait(sockets::Socket::wait_read, [wake](ErrorCode /*cancelled*/) { (*wake)(); });
     for (auto began = Clock::now(), deadline = began + longest_wait;; began = Clock::now()) {

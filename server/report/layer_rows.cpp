@@ -61,6 +61,7 @@ std::vector<Row> span_rows(const mock::Timeline& timeline) {
   long double total = 0;
   for (const mock::NamedTiming& span : timeline.other_spans) total += span.timing.total_ns;
   std::vector<Row> spans;
+  spans.reserve(timeline.other_spans.size());
   for (const mock::NamedTiming& span : timeline.other_spans)
     spans.push_back({span.name, std::string(span.kind), span.timing,
                      total > 0 ? static_cast<double>(span.timing.total_ns / total) : 0,

@@ -204,6 +204,7 @@ class Bench {
   void shapes() const {
     const std::array names{"a steady list", "200 lists in turn", "random lists", "per-job captures"};
     std::vector<Load> loads;
+    loads.reserve(names.size());
     for (std::size_t shape = 0; shape < names.size(); ++shape)
       loads.push_back(shaped(static_cast<Shape>(shape), options_.bytes));
     std::array<std::vector<double>, names.size()> speeds;

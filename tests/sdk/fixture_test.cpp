@@ -24,6 +24,7 @@ struct Child : ArmnnTest {
 };
 
 // NOLINTNEXTLINE(cert-env33-c)
+// NOLINTNEXTLINE(bugprone-command-processor): a child behind a shell is the point
 TEST_F(Child, ReachesThisTestsServer) { EXPECT_EQ(std::system("\"$ARMNN_APP\" 4"), 0); }
 
 struct WrongCount : ArmnnTest {

@@ -22,6 +22,7 @@ struct Source {
 
 std::vector<Source> make_sources() {
   std::vector<Source> sources;
+  sources.reserve(kind_names.size());
   for (std::size_t kind = 0; kind < kind_names.size(); ++kind) {
     sources.push_back({"Ptt_Packets", std::string(kind_names[kind]), "Packets of this kind", "packets",
                        [kind](const Tally& tally) { return tally.by_kind[kind].packets; }});

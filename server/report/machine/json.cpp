@@ -395,6 +395,7 @@ void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, con
 
 void write_expectations(JsonWriter& json, const mock::Snapshot& snapshot) {
   std::vector<const mock::Expectation*> expectations;
+  expectations.reserve(snapshot.unjudged.size());
   for (const mock::Expectation& expectation : snapshot.unjudged) expectations.push_back(&expectation);
   for (const auto& agent : snapshot.agents) {
     for (const mock::Expectation& expectation : agent->expectations) expectations.push_back(&expectation);

@@ -110,6 +110,7 @@ TEST_F(TimelineTest, OverlappingInferencesWithNewWorkloadsFitInASmallTable) {
   for (int round = 0; round < 50; ++round) {
     std::vector<Guid> workloads;
     std::vector<Guid> open;
+    workloads.reserve(threads);
     for (std::uint64_t thread = 0; thread < threads; ++thread) workloads.push_back(add_workload(input));
     for (std::uint64_t thread = 0; thread < threads; ++thread) {
       open.push_back(builder.begin_inference(network, 100, thread));

@@ -96,7 +96,7 @@ TEST(MockServer, RefusesLimitsUnderWhichNothingWorks) {
 
 TEST(MockServer, OutlivesAThrowingLogAndWaitsForEver) {
   MockServer server({.log = [](protocol::Severity, const std::string&) { throw std::logic_error("the host's"); }});
-  auto agent = play(server, 1);
+  [[maybe_unused]] auto agent = play(server, 1);
   EXPECT_THAT(server.wait_for("inferences == 3", Duration::max()), Succeeded());
   EXPECT_THAT(server.stop(), Passed());
 }
