@@ -33,8 +33,10 @@ std::vector<Piece> pieces_of(protocol::Bytes stream) {
 void expect_no_layer_gains(protocol::Bytes stream, unsigned seeds) {
   const mock::Agent whole = testing_support::profile_of(stream);
   const std::vector<Piece> pieces = pieces_of(stream);
-  constexpr unsigned fewer = GATORD_SLOW_BUILD ? 10 : 1;  // Under a sanitizer or an emulator.
-  for (unsigned seed = 0; seed < seeds / fewer; ++seed) {
+#ifdef GATORD_SLOW_BUILD
+  seeds /= 10;  // Under a sanitizer or an emulator.
+#endif
+  for (unsigned seed = 0; seed < seeds; ++seed) {
     // Losses come singly and in runs.
     std::mt19937 random(seed);
     const unsigned begins = 2U << (seed % 5);
