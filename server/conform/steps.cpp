@@ -97,7 +97,7 @@ void require_exactly_echoed(Probe& probe, const Echo& echo) {
       };
       from = probe.require(from, "captures of " + uids_text({missing.begin(), missing.end()}), brings_news,
                            2 * echo.period());
-      const Uids& captured = probe.since(from).front().uids;
+      const Uids captured = probe.since(from).front().uids;
       for (const Uid uid : captured) {
         if (round >= stragglers && !std::ranges::binary_search(chosen, uid))
           throw Failed("captures of only " + uids_text(chosen), "a capture of " + uids_text(captured));
