@@ -14,7 +14,7 @@ int main(int argc, char** argv) {
   client.add_device("NPU", 2);
   const auto done = client.add_counter({.category = "Npu", .name = "Jobs done"});
   client.add_counter({.category = "Npu", .name = "Heat", .absolute = true, .device = "NPU", .per_core = true});
-  client.start([&](agent::CounterId counter, std::uint32_t core) -> std::uint64_t {
+  client.start([&jobs, done](agent::CounterId counter, std::uint32_t core) -> std::uint64_t {
     return counter == done ? jobs.load() : 40 + core;  // A running total, or a level.
   });
 
