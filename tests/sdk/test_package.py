@@ -114,7 +114,8 @@ def test_the_installed_manual_is_whole():
     pages = list(manual.rglob("*.md"))
     assert len(pages) > 20
     for page in pages:
-        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        prose = "".join(page.read_text().split("```")[::2])
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / path if path else page
             assert target.exists(), (page, path)
             if anchor:
