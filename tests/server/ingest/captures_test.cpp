@@ -93,7 +93,12 @@ TEST_P(Kernels, EachGivesThePlainSums) {
 /// fast paths off, so its report is the plain path's.
 TEST_P(Kernels, TheCacheChangesNoFigureAndNoHistory) {
   if (GetParam() != Kernel::portable && GetParam() != best_kernel()) GTEST_SKIP() << "this processor lacks the kernel";
-  for (unsigned seed = 0; seed < 40; ++seed) {
+#ifdef GATORD_SLOW_BUILD
+  constexpr unsigned step = 7;  // Under a sanitizer or an emulator.
+#else
+  constexpr unsigned step = 1;
+#endif
+  for (unsigned seed = 0; seed < 40; seed += step) {
     std::mt19937 random(seed);
     const auto order = static_cast<ByteOrder>(seed % 2);
     Buffer stream = synthetic::introduction(120, order);
