@@ -10,7 +10,6 @@ test_packages=(libgtest-dev libgmock-dev 'libarmnn-cpuref-backend[0-9]+' libarmn
   python3-selenium nodejs iproute2 util-linux git dpkg-dev file mandoc)
 bench_packages=(libbenchmark-dev python3-pytest)
 lint_packages=(clang-format clang-tidy-22 shellcheck pyflakes3 mypy eslint)
-clang_packages=('clang-22 clang' 'libclang-rt-22-dev libclang-rt-dev' 'llvm-22 llvm' mold)
 debootstrap_packages=(debootstrap debian-archive-keyring util-linux)
 aarch64_packages=(g++-aarch64-linux-gnu qemu-user googletest python3-pytest)
 
@@ -53,6 +52,14 @@ need_packages() {
   ((${#chosen[@]})) || return 0
   echo "Installing: ${chosen[*]}" >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${chosen[@]}" >&2
+}
+
+# The sanitizers' runtime has to be of the same release as the compiler that scripts/cmake/clang.cmake takes.
+need_clang() {
+  local version
+  need_packages 'clang-22 clang' mold
+  version=$("$(command -v clang++-22 || echo clang++)" -dumpversion)
+  need_packages "libclang-rt-${version%%.*}-dev" "llvm-${version%%.*}"
 }
 
 # configure_release [-DOPTION=VALUE]...: prefers Ninja, but keeps the generator of a tree that exists.
