@@ -254,10 +254,16 @@ def test_an_inference_counts_for_a_network_that_is_named_after_its_end():
 
 
 def test_the_figures_of_two_processes_in_one_stream_are_not_trusted():
-    def process(pid, layer):
-        return w.metadata(pid=pid) + w.network(layer) + w.inference(0, 10**9, 1000)
+    first = w.metadata(pid=7) + w.network("a") + w.inference(0, 10**9, 1000)
+    second = w.metadata(pid=8) + w.inference(1, 2 * 10**9, 1000)
+    assert "another process" in seen(first + second, "layer a executions == 2", passes=False)
 
-    assert "another process" in seen(process(7, "a") + process(8, "b"), "layer b executions == 2", passes=False)
+
+@pytest.mark.parametrize("directory", [b"", w.directory([counter(0)])], ids=["no directory", "late directory"])
+def test_a_recording_that_begins_with_its_timeline_is_found_when_joined_to_itself(directory):
+    one = w.metadata() + w.network("a") + directory + w.inference(0, 10**9, 1000)
+    seen(one + one, "layer a executions == 2", passes=False)
+    assert "2 agents" in seen(one + one, "layer a executions == 1", passes=True)
 
 
 def test_a_counter_at_rest_has_a_rate_of_zero():

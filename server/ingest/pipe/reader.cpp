@@ -78,13 +78,15 @@ bool PipeReader::began_as_agent() const {
 bool PipeReader::follow_restart(const Packet& packet) {
   constexpr std::size_t most_bytes = 1U << 20;
   const PacketKind kind = packet.kind();
-  const bool before_directory = kind == PacketKind::metadata || kind == PacketKind::timeline_declarations;
-  if (kind != PacketKind::directory && (!before_directory || restart_->packets.size() > most_bytes)) {
+  const bool declares = kind == PacketKind::timeline_declarations;
+  const bool opens_stream = kind == PacketKind::directory || (declares && timeline_came_first_);
+  const bool may_yet_open = (declares || kind == PacketKind::metadata) && restart_->packets.size() <= most_bytes;
+  if (!opens_stream && !may_yet_open) {
     restart_.reset();
     return false;
   }
   append_packet(restart_->packets, packet);
-  if (before_directory) return false;
+  if (!opens_stream) return false;
 
   joined_ = true;
   findings_ = restart_->findings;
@@ -92,7 +94,8 @@ bool PipeReader::follow_restart(const Packet& packet) {
     model_.stream = restart_->stream;
     model_.stream.bytes = restart_->offset;
   } else {
-    const Problem problem{Code::joined_streams, restart_->offset, "stream metadata", "a second, and then a directory",
+    const Problem problem{Code::joined_streams, restart_->offset, "stream metadata",
+                          fmt::format("a second, and then {}", declares ? "timeline declarations" : "a directory"),
                           "one stream"};
     findings_.add_earlier(problem);
     gatord_.note_broken_stream(restart_->offset, problem);
@@ -139,6 +142,7 @@ void PipeReader::dispatch(const Packet& packet) {
       return captures_.add(packet);
     case PacketKind::timeline_declarations:
       ++model_.stream.timeline_packets;
+      timeline_came_first_ = timeline_came_first_ || model_.directory() == nullptr;
       if (timeline_) timeline_->restart();
       return findings_.add(decoder_.declarations(packet));
     case PacketKind::timeline_messages:
@@ -173,7 +177,7 @@ void PipeReader::take_metadata(const Packet& packet) {
   const bool changed = *decoded.value != *first;
   const bool has_data =
       model_.stream.captures > 0 || model_.timeline.layer_count() > 0 || model_.timeline.inference_count() > 0;
-  if (!restart_ && model_.directory() != nullptr && (changed || has_data)) {
+  if (!restart_ && (model_.directory() != nullptr || timeline_came_first_) && (changed || has_data)) {
     model_.stream.order = framer_.order();
     model_.stream.dialect = decoder_.dialect();
     restart_ = std::make_unique<Restart>(Restart{findings_, model_.stream, packet.offset});
@@ -183,7 +187,7 @@ void PipeReader::take_metadata(const Packet& packet) {
     findings_.add({Code::metadata_changed, packet.offset, "stream metadata",
                    "other fields, with " + outline(*decoded.value), "the same as before, with " + outline(*first)});
   }
-  // If a directory follows, the streams are told apart and this is undone.
+  // If the streams are then told apart, this is undone.
   if (has_data && decoded.value->pid != first->pid) {
     using enum model::Findings::Figures;
     for (const auto figures : {counters, inferences, layers, spans})

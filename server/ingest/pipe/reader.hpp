@@ -68,7 +68,8 @@ class PipeReader {
   }
 
  private:
-  /// Stream metadata came again. If a directory follows, another stream began there.
+  /// Stream metadata came again. Another stream began there if a directory follows, or if the timeline's declarations
+  /// follow and this stream began with those too.
   struct Restart {
     model::Findings findings;
     model::StreamFacts stream;
@@ -98,6 +99,7 @@ class PipeReader {
   std::unique_ptr<TimelineReader> timeline_;  ///< Made on first use: many agents have none.
   std::vector<protocol::Problem> packet_problems_;
   std::unique_ptr<Restart> restart_;
+  bool timeline_came_first_ = false;
   bool joined_ = false;
   bool end_at_next_stream_ = false;
   std::size_t declared_length_ = SIZE_MAX;
