@@ -69,6 +69,11 @@ Echo start_captures(Probe& probe, std::uint32_t period_us, const Uids& uids) {
   return echo;
 }
 
+void require_no_shorter_period(const Echo& echo, std::uint32_t asked_us) {
+  if (const std::uint32_t shortest = asked_us / 10 * 9; echo.selection.period_us < shortest)
+    throw Failed(fmt::format("an echo of {} us or more, as {} us were asked for", shortest, asked_us), echo.text());
+}
+
 std::vector<Message> await_captures(Probe& probe, const Echo& echo, Uid uid, std::size_t count) {
   const auto has_uid = [uid](const Message& message) {
     return message.kind == PacketKind::periodic_capture && std::ranges::count(message.uids, uid) > 0;

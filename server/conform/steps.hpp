@@ -53,6 +53,8 @@ Echo await_echo(Probe& probe, Probe::Mark from);
 Echo select(Probe& probe, const protocol::PeriodicSelection& selection);
 /// Also requires that the echo does not stop the captures.
 Echo start_captures(Probe& probe, std::uint32_t period_us, const Uids& uids);
+/// Requires that the echo is not faster than what was asked for, beyond rounding to a timer's tick.
+void require_no_shorter_period(const Echo& echo, std::uint32_t asked_us);
 
 /// Waits until that UID has come in `count` captures, and gives them.
 std::vector<Message> await_captures(Probe& probe, const Echo& echo, protocol::Uid uid, std::size_t count);

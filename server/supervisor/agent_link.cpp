@@ -27,8 +27,10 @@ class AgentLink : public conform::Link {
     const std::string& address = listen(starts_agent() ? "127.0.0.1:0" : options_.listen);
     options_.variables["GATORD_ADDRESS"] = address;
     if (!starts_agent()) support::complain("waiting for an agent on " + address);
+    if (!options_.on_armnn_socket) return;
     try {
-      if (options_.on_armnn_socket) listen(protocol::armnn_address);
+      listen(protocol::armnn_address);
+      advice_ = ". If the program uses Arm NN with profiling off, add --preload";
     } catch (const support::Error&) {
       // Only Arm NN needs it, and other agents must be able to run side by side.
       advice_ = ". Another server holds Arm NN's socket; if the program uses Arm NN, add --isolate or --preload";

@@ -125,6 +125,11 @@ def test_whole_suites_side_by_side():
     )
 
 
+def test_a_period_may_be_rounded_down_to_a_tick():
+    cases, _ = conform("--strict", "--only", "period.*", "--only", "selection.echo", "--", *AGENT, "rounds-to-ticks")
+    assert having("passed", cases) == {"selection.echo", "period.echoed", "period.change", "period.granted"}
+
+
 def test_outputs_agree_with_the_exit_status():
     options = ["--only", "selection.one-core", "--only", "JOB.echo", "--only", "gatord.accepts", "--junit", "x"]
     for strict in ([], ["--strict"]):
@@ -144,6 +149,7 @@ def test_nothing_passes_without_an_agent():
     for words, reason in ((["true"], "before it connected"), (["sleep", "100"], "no agent connected")):
         cases, _ = conform("--start-timeout", "0.2" if "sleep" in words else "50", "--", *words, status=1)
         assert not having("passed", cases) and reason in cases["handshake.metadata"]["seen"]
+        assert "--preload" in cases["handshake.metadata"]["seen"]
     assert "every case was skipped" in conform("--only", "job.stop", "--", *AGENT, "no-jobs", status=1)[1].out
     for words in ([], ["--", "no-such-program"], ["--only", "selectoin.*", "--", "true"], ["--listen", "x"]):
         run(MOCK, "conform", *words, status=2)

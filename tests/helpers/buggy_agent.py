@@ -91,6 +91,8 @@ class Agent:
         uids = self.admit(asked)
         if bug("period-16-bits"):
             period &= 0xFFFF
+        if bug("rounds-to-ticks"):
+            period -= period % 512
         if period:
             period = max(period, 50_000 if bug("slow-only") else 1000)
         if not bug("no-echo"):

@@ -21,9 +21,7 @@ void echoes_the_request(Probe& probe) {
   const Uids all = selectable_uids(probe);
   const Echo echo = start_captures(probe, period_us, all);
   require_echoed_uids(echo, all);
-  // A timer's tick may round it down a little.
-  if (echo.selection.period_us < period_us * 9 / 10)
-    throw Failed(fmt::format("a period of {} us or more", period_us), echo.text());
+  require_no_shorter_period(echo, period_us);
 }
 
 void captures_all(Probe& probe) {
@@ -113,7 +111,7 @@ void stops_on_unknown_uids(Probe& probe) {
 std::vector<Case> selection_cases() {
   return {
       {"selection.answered", Level::must, "A periodic selection is echoed.", answers_selection, needs_directory},
-      {"selection.echo", Level::must, "The echo has the UIDs that were asked for, and that period or a longer one.",
+      {"selection.echo", Level::must, "The echo has the UIDs that were asked for, and at least 90% of that period.",
        echoes_the_request, needs_echoes},
       {"selection.captures", Level::must, "Every UID of the echo is captured, again and again.", captures_all,
        needs_echoes},

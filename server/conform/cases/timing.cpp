@@ -38,8 +38,7 @@ void try_with_more_captures(Probe& probe, const Echo& echo, Measure measure) {
 
 void require_period(Probe& probe, std::uint32_t period_us) {
   const Echo echo = start_captures(probe, period_us, selectable_uids(probe));
-  if (echo.selection.period_us < period_us)
-    throw Failed(fmt::format("an echo of {} us or more", period_us), echo.text());
+  require_no_shorter_period(echo, period_us);
   try_with_more_captures(probe, echo, [&](const Message& first, const Message& last, std::size_t gaps) {
     const Duration mean = (last.time - first.time) / static_cast<Duration::rep>(gaps);
     if (const double ratio = ratio_of(mean, echo.period()); ratio < 0.75 || ratio > 1.35) {
