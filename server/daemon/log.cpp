@@ -14,7 +14,6 @@
 #include <spdlog/sinks/rotating_file_sink.h>
 
 #include "support/error.hpp"
-#include "support/files/background_writer.hpp"
 #include "support/files/file.hpp"
 #include "support/text/text.hpp"
 
@@ -24,7 +23,7 @@ namespace {
 /// So that no terminal, pipe or disk holds up the thread that logs.
 class BackgroundSink : public spdlog::sinks::base_sink<std::mutex> {
  public:
-  explicit BackgroundSink(support::BackgroundWriter::Output output) : writer_(std::move(output)) {}
+  explicit BackgroundSink(support::BackgroundWriter& writer) : writer_(writer) {}
 
  protected:
   void sink_it_(const spdlog::details::log_msg& message) override {
@@ -35,7 +34,7 @@ class BackgroundSink : public spdlog::sinks::base_sink<std::mutex> {
   void flush_() override {}
 
  private:
-  support::BackgroundWriter writer_;
+  support::BackgroundWriter& writer_;
 };
 
 spdlog::level::level_enum level_of(protocol::Severity severity) {
@@ -85,8 +84,8 @@ struct Log::Destination {
 Log::Log(const Settings& settings, std::string_view default_level)
     : settings_(settings),
       destination_(std::make_shared<Destination>()),
-      logger_(std::make_shared<spdlog::logger>(
-          "gatord-mock", std::make_shared<BackgroundSink>(std::bind_front(&Destination::write, destination_)))) {
+      writer_(std::bind_front(&Destination::write, destination_)),
+      logger_(std::make_shared<spdlog::logger>("gatord-mock", std::make_shared<BackgroundSink>(writer_))) {
   destination_->output = output_of(settings);
   const bool to_file = !settings.log_file.empty();
   logger_->set_pattern(to_file ? "%Y-%m-%d %H:%M:%S.%e %l: %v" : "%H:%M:%S.%e %l: %v");

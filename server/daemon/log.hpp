@@ -5,6 +5,7 @@
 
 #include "gatord/protocol/problem.hpp"
 #include "server/daemon/settings.hpp"
+#include "support/files/background_writer.hpp"
 
 namespace spdlog {
 class logger;  // NOLINT(readability-identifier-naming): the library's name
@@ -23,12 +24,14 @@ class Log {
   [[nodiscard]] bool shows(protocol::Severity severity) const;
   /// For after the file was moved away. Throws if it cannot, and then goes on with the old one.
   void reopen();
+  void flush() { writer_.flush(); }
 
  private:
   struct Destination;
 
   const Settings& settings_;
   std::shared_ptr<Destination> destination_;
+  support::BackgroundWriter writer_;
   std::shared_ptr<spdlog::logger> logger_;
 };
 

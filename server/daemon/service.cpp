@@ -167,6 +167,8 @@ void Service::announce() {
     log_.write(Severity::note, "listening for annotations on @" + settings_.annotations_name +
                                    (settings_.annotations_tcp ? " and ports 8082 and 8083" : ""));
   if (!http_address_.empty()) log_.write(Severity::note, fmt::format("live page at http://{}/", http_address_));
+  // A daemon is about to let go of standard error.
+  if (settings_.daemon) log_.flush();
   if (ready_file_) {
     ready_file_->write(support::json_object([this](support::JsonWriter& json) {
       json.field("pid", ::getpid());

@@ -11,6 +11,11 @@
 #include "support/text/text.hpp"
 
 namespace gatord::support {
+namespace {
+
+constexpr auto reader_timeout = std::chrono::seconds(2);
+
+}  // namespace
 
 /// Shared with the thread, which is left behind if it is stuck in a write when the program ends.
 struct BackgroundWriter::Queue {
@@ -64,6 +69,7 @@ struct BackgroundWriter::Queue {
         done = static_cast<bool>(error);
       }
       weight -= item.weight;
+      if (weight == 0) changed.notify_all();
     }
     done = true;
     changed.notify_all();
@@ -104,14 +110,18 @@ void BackgroundWriter::write_always(std::string text) {
   queue_->changed.notify_all();
 }
 
+void BackgroundWriter::flush() {
+  std::unique_lock lock(queue_->mutex);
+  queue_->changed.wait_for(lock, reader_timeout, [this] { return queue_->weight == 0 || queue_->done; });
+}
+
 bool BackgroundWriter::finish() {
-  constexpr auto timeout = std::chrono::seconds(2);
   std::unique_lock lock(queue_->mutex);
   queue_->closing = true;
   queue_->changed.notify_all();
   for (bool moving = thread_.joinable(); moving && !queue_->done;) {
     const std::uint64_t before = queue_->progress;
-    queue_->changed.wait_for(lock, timeout, [this] { return queue_->done; });
+    queue_->changed.wait_for(lock, reader_timeout, [this] { return queue_->done; });
     moving = queue_->rendering || queue_->progress != before;
   }
   const bool done = queue_->done;

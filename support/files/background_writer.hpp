@@ -34,6 +34,8 @@ class BackgroundWriter {
   /// `render` runs on the writer's thread. `weight` estimates the memory that it holds until then.
   void write(std::size_t weight, std::function<std::string()> render);
 
+  /// Waits until all that `write` took is written, or for 2 s at most.
+  void flush();
   /// Writes the rest for as long as the reader makes progress. Returns whether the reader took everything.
   bool finish();
 

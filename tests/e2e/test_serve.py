@@ -187,6 +187,16 @@ def test_the_daemon_locks_its_pid_file_logs_and_tells_systemd(monkeypatch):
     assert sorted(path.name for path in Path().glob("log*")) == ["log", "log.1", "log.2"]
 
 
+def test_a_daemon_names_its_address_before_the_command_returns():
+    # On one processor and without preemption, the log's thread runs as late as it can.
+    late_log = ("taskset", "-c", min(os.sched_getaffinity(0)), "chrt", "--batch", 0)
+    for _ in range(5):
+        said = run(*late_log, MOCK, "serve", "--daemon", "--listen", "127.0.0.1:0", "--pid-file", "pid").err
+        os.kill(int(Path("pid").read_text()), signal.SIGTERM)
+        until(lambda: not Path("pid").exists())
+        assert "listening on 127.0.0.1:" in said
+
+
 def test_flags_win_over_the_configuration(serve):
     Path("etc").mkdir()
     Path("etc/c.toml").write_bytes(
