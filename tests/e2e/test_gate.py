@@ -32,14 +32,13 @@ def model(factors=None, noise=0.02, drift=0.0, inferences=20, times=TIMES, seed=
     return w.model_run(list(times), rows, **options)
 
 
-def gate(base, new, *options, status=0):
-    return run(
-        MOCK, "diff", save("base.pipe", base), save("new.pipe", new), "--slower", "10", *options, status=status
-    ).out
+def gate(base, new, *options, status=0, threshold=10):
+    sides = save("base.pipe", base), save("new.pipe", new)
+    return run(MOCK, "diff", *sides, "--slower", threshold, *options, status=status).out
 
 
-def slower(base, new, *options, status):
-    result = json.loads(gate(base, new, "--json", *options, status=status))
+def slower(base, new, *options, status, threshold=10):
+    result = json.loads(gate(base, new, "--json", *options, status=status, threshold=threshold))
     assert result["passed"] == (status == 0)
     return {item["name"] for group in result["groups"] for item in group["items"] if item["verdict"] == "slower"}
 
@@ -64,9 +63,49 @@ def test_most_layers_slower_is_no_slower_machine():
     assert slower(model(), model(dict.fromkeys("abcd", 1.5), seed=2), status=1) == set("abcd")
 
 
+def changes(base, new, threshold):
+    command = [MOCK, "diff", save("base.pipe", base), save("new.pipe", new), "--slower", str(threshold), "--json"]
+    (group,) = json.loads(subprocess.run(command, capture_output=True).stdout)["groups"]
+    return {item["name"]: item.get("change_percent") for item in group["items"]}
+
+
+@pytest.mark.parametrize("threshold", [15, 20, 25])
+def test_two_of_three_layers_slower_fails_at_any_threshold_below_the_change(threshold):
+    options = {"times": {"a": 2e6, "b": 3e6, "c": 1e6}, "noise": 0.1, "inferences": 60}
+    new = model({"a": 1.3, "b": 1.3}, seed=2, **options)
+    assert slower(model(**options), new, threshold=threshold, status=1) == {"a", "b"}
+
+
+@pytest.mark.parametrize(
+    ("times", "factors"),
+    [
+        ({"a": 9e6, "b": 2e4, "c": 2e4}, {"a": 2}),
+        ({"a": 3e6, "b": 3e6, "c": 3e6, "d": 3e5}, dict.fromkeys("abc", 1.5)),
+        ({"a": 3e6, "b": 3e6, "c": 3e6, "d": 3e6}, {**dict.fromkeys("abc", 1.8), "d": 1.2}),
+    ],
+)
+def test_a_slowdown_that_could_be_the_machines_is_undecided(times, factors):
+    base, new = model(times=times), model(factors, times=times, seed=2)
+    assert gate(base, new, "--slower-overall", "200").splitlines()[-1].startswith("UNDECIDED")
+    gate(base, new, "--slower-overall", "200", "--strict", "--junit", "x", status=1)
+    assert "layer a" in [case.get("name") for case in ElementTree.parse("x").iter("testcase") if len(case)]
+
+
+@pytest.mark.parametrize("threshold", [2, 10, 40])
+@pytest.mark.parametrize(
+    "factors", [(1.3, 1, 1), (1.3, 1.3, 1), (2, 2, 2, 1, 1), (0.5, 1.33, 0.5), (0.5, 0.5, 0.5, 1), (0.5, 1, 1)]
+)
+def test_on_a_steady_machine_each_change_is_the_layers_own(factors, threshold):
+    factors = dict(zip("abcde", factors))
+    times = dict.fromkeys(factors, 2e6)
+    found = changes(model(times=times), model(factors, times=times, seed=2), threshold)
+    assert found == pytest.approx({name: 100 * (factor - 1) for name, factor in factors.items()}, abs=1.5)
+
+
 def test_everything_slower_is_reported_and_fails_on_request():
     base, new = model(), model(dict.fromkeys(TIMES, 1.5), seed=2)
     assert "slower machine" in gate(base, new)
+    assert "slower machine" not in gate(base, model({"c": 2}, seed=2), status=1)
     gate(base, new, "--slower-overall", "60")
     assert "overall +" in gate(base, new, "--slower-overall", "30%", status=1).splitlines()[-1]
     alone = {"npu": 1e6}

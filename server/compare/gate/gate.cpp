@@ -254,8 +254,7 @@ GateResult::Outcome GateResult::outcome() const {
   if (!changes.empty() || !problems.empty() || count(Verdict::slower) > 0 ||
       std::ranges::any_of(groups, [this](const Group& group) { return fails_overall(group); }))
     return Outcome::failed;
-  const std::size_t unsure =
-      count(Verdict::too_few) + count(Verdict::too_noisy) + (options.slower_overall ? 0 : count(Verdict::no_reference));
+  const std::size_t unsure = count(Verdict::too_few) + count(Verdict::too_noisy) + count(Verdict::no_reference);
   if (unsure == 0 && std::ranges::none_of(groups, [this](const Group& group) { return is_unsure_overall(group); }))
     return Outcome::passed;
   return options.strict ? Outcome::failed : Outcome::undecided;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -53,7 +54,8 @@ std::string overall_text(const GateResult& result, const Group& group) {
   if (result.fails_overall(group))
     return fmt::format("{}: SLOWER than --slower-overall {} allows", text, result.options.slower_overall.value_or(0));
   if (result.is_unsure_overall(group)) return text + ": " + name_of(overall.verdict).words;
-  if (!result.options.slower_overall && in_percent(overall.change->estimate) > result.options.slower)
+  const bool is_explained = !group.items.empty() && group.items.front().comparison.verdict == Verdict::slower;
+  if (!is_explained && !result.options.slower_overall && in_percent(overall.change->estimate) > result.options.slower)
     text += ". Everything together is slower, which a slower machine would cause too; --slower-overall fails on it.";
   return text;
 }
@@ -110,8 +112,7 @@ std::string summary_of(const GateResult& result) {
   add(result.count(Verdict::slower), fmt::format("slower by more than {}%", result.options.slower));
   add(result.count(Verdict::too_few), "with too few inferences to tell");
   add(result.count(Verdict::too_noisy), "with too much noise to tell");
-  if (!result.options.slower_overall)
-    add(result.count(Verdict::no_reference), "slower, with nothing beside it to rule out the machine");
+  add(result.count(Verdict::no_reference), "slower, with nothing to rule out a slower machine");
   for (const Group& group : result.groups) {
     const auto& change = group.overall.change;
     if (change && group.overall.verdict == Verdict::slower)
@@ -126,8 +127,8 @@ std::string summary_of(const GateResult& result) {
 
 void write_comparison(support::JsonWriter& json, const Comparison& comparison) {
   json.field("verdict", name_of(comparison.verdict).key);
-  json.field("base_ns", comparison.base_ns);
-  json.field("new_ns", comparison.new_ns);
+  json.field("base_ns", std::round(comparison.base_ns));
+  json.field("new_ns", std::round(comparison.new_ns));
   json.field("samples", comparison.samples);
   if (!comparison.change) return;
   json.field("change_percent", in_percent(comparison.change->estimate));
@@ -196,8 +197,7 @@ std::string gate_junit(const GateResult& result) {
     for (const auto& [name, backend, comparison] : group.items) {
       const Verdict verdict = comparison.verdict;
       if (verdict == Verdict::too_small) continue;
-      add(group.noun + ' ' + name, verdict == Verdict::slower,
-          is_undecided(verdict) && !(verdict == Verdict::no_reference && result.options.slower_overall),
+      add(group.noun + ' ' + name, verdict == Verdict::slower, is_undecided(verdict),
           name_of(verdict).words + (comparison.change ? ": " + change_text(comparison) : ""));
     }
     if (result.options.slower_overall || result.is_unsure_overall(group))

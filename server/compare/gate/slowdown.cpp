@@ -12,6 +12,8 @@ using ByRun = std::vector<Values>;
 
 /// The part of the threshold that a slowdown must surely have. It keeps out the bias that preemption gives a median.
 constexpr double sure_part = 0.4;
+/// A time that surely moved by less than this, about 4%, is steady.
+constexpr double steady_margin = 0.04;
 
 Values sorted_values(const ByRun& runs) {
   Values all;
@@ -116,32 +118,89 @@ void take_out_speed(std::vector<Times>& side, const std::vector<Times>& base, co
   }
 }
 
-/// If most items became slower, their median takes that for the machine. An item of like size that did not shows it up.
-bool stands_out(const std::vector<Times>& base, const std::vector<Times>& fresh, const std::vector<std::size_t>& items,
-                std::size_t item, double threshold) {
-  const double limit = std::log(threshold);
-  return fresh[item].median.values.front() > base[item].median.values.back() + limit &&
-         std::ranges::any_of(items, [&](std::size_t other) {
-           const Median& was = base[other].median;
-           const Median& is = fresh[other].median;
-           return base[other].typical_ns() > base[item].typical_ns() / 4 &&
-                  std::fabs(is.middle - was.middle) + std::hypot(is.above, was.below) < sure_part * limit;
-         });
+/// The time of the largest item that is as fast as it was, or 0. Items of like size cannot blame the machine.
+double largest_steady_ns(const std::vector<Times>& base, const std::vector<Times>& fresh,
+                         const std::vector<std::size_t>& items, double margin) {
+  double largest = 0;
+  for (const std::size_t item : items) {
+    const Median& was = base[item].median;
+    const Median& is = fresh[item].median;
+    if (std::fabs(is.middle - was.middle) + std::hypot(is.above, was.below) < margin)
+      largest = std::max(largest, base[item].typical_ns());
+  }
+  return largest;
 }
 
-void compare_with_others(const Times& was, const Times& is, double threshold, Comparison& result) {
+/// Whether `slow` took longer than `quick` every time, while an item of like size was steady.
+bool stands_out(const Times& slow, const Times& quick, double steady_ns, double margin) {
+  return slow.median.values.front() > quick.median.values.back() + margin && steady_ns > quick.typical_ns() / 4;
+}
+
+bool others_were_faster(const Times& was, const Times& is, double margin) {
+  const Values speeds = sorted_values(was.speed);
+  return !speeds.empty() && Median(is.speed).middle < speeds.front() - margin;
+}
+
+void compare_with_others(const Times& was, const Times& is, const Comparison& own, double threshold,
+                         Comparison& result) {
   decide(Median(was.relative), Median(is.relative), threshold, result);
   if (!result.change) return;
   // The others may have been optimized, and getting faster must not fail the one that was not.
-  const Values speeds = sorted_values(was.speed);
-  const double margin = sure_part * std::log(threshold);
-  if (Median(is.speed).middle < speeds.front() - margin || is.median.middle <= was.median.values.front()) {
+  if (others_were_faster(was, is, sure_part * std::log(threshold)) || is.median.middle <= was.median.values.front()) {
     Median slow_base = was.median;
     slow_base.middle = std::max(slow_base.middle, slow_base.values[slow_base.values.size() * 3 / 4]);
     Comparison absolute = result;
     decide(slow_base, is.median, threshold, absolute);
-    if (absolute.change && absolute.change->estimate < result.change->estimate && result.verdict <= Verdict::too_noisy)
-      result = absolute;
+    if (absolute.change && absolute.change->estimate < result.change->estimate &&
+        result.verdict <= Verdict::too_noisy) {
+      result.verdict = absolute.verdict;
+      result.change = own.change;
+    }
+  }
+  // Beside layers that became slower, one that stayed as it was only seems faster.
+  if (result.verdict == Verdict::faster && result.new_ns * threshold > result.base_ns)
+    result.verdict = Verdict::unchanged;
+}
+
+/// Compares the first of two items with the second alone.
+bool is_slower_than(std::vector<Times> base, std::vector<Times> fresh, double threshold, bool paired) {
+  take_out_speed(base, base, {0, 1}, paired);
+  take_out_speed(fresh, base, {0, 1}, paired);
+  Comparison result;
+  decide(Median(base.front().relative), Median(fresh.front().relative), threshold, result);
+  return result.verdict == Verdict::slower;
+}
+
+/// If most items changed, their median takes that for the machine. Those that did not change show it up.
+void correct_by_own_times(const std::vector<Times>& base, const std::vector<Times>& fresh,
+                          const std::vector<std::size_t>& items, const std::vector<Comparison>& own, double threshold,
+                          bool paired, std::vector<Comparison>& results) {
+  const double steady_ns = largest_steady_ns(base, fresh, items, steady_margin);
+  const bool is_no_slower_machine = std::ranges::any_of(items, [&](std::size_t item) {
+    return stands_out(fresh[item], base[item], steady_ns, steady_margin) ||
+           stands_out(base[item], fresh[item], steady_ns, steady_margin) ||
+           others_were_faster(base[item], fresh[item], steady_margin);
+  });
+  const double margin = sure_part * std::log(threshold);
+  const double witness_ns = largest_steady_ns(base, fresh, items, margin);
+  const std::size_t least_slowed = std::ranges::min(items, {}, [&](std::size_t item) {
+    const std::optional<Change>& change = results[item].change;
+    return change ? change->high : HUGE_VAL;
+  });
+  for (const std::size_t item : items) {
+    Comparison& result = results[item];
+    if (own[item].verdict != Verdict::slower) {
+      if (is_no_slower_machine && result.verdict != Verdict::slower) result = own[item];
+    } else if (result.verdict == Verdict::slower) {
+      if (is_no_slower_machine) result = own[item];
+    } else if (stands_out(fresh[item], base[item], witness_ns, margin)) {
+      result = own[item];
+    } else if (is_no_slower_machine || (result.verdict > Verdict::no_reference &&
+                                        is_slower_than({base[item], base[least_slowed]},
+                                                       {fresh[item], fresh[least_slowed]}, threshold, paired))) {
+      result = own[item];
+      result.verdict = Verdict::no_reference;
+    }
   }
 }
 
@@ -172,24 +231,20 @@ std::vector<Comparison> compare_items(const Side& base_side, const Side& fresh_s
                      fresh[item].typical_ns(), share, samples};
     if (share >= least_share && samples >= 2) items.push_back(item);
   }
-  if (items.size() == 1) {
-    Comparison& only = results[items.front()];
-    decide(base[items.front()].median, fresh[items.front()].median, threshold, only);
-    if (only.verdict == Verdict::slower) only.verdict = Verdict::no_reference;
+  std::vector<Comparison> own = results;
+  for (const std::size_t item : items) decide(base[item].median, fresh[item].median, threshold, own[item]);
+  if (items.size() < 2) {
+    for (Comparison& only : own) {
+      if (only.verdict == Verdict::slower) only.verdict = Verdict::no_reference;
+    }
+    return own;
   }
-  if (items.size() < 2) return results;
 
   take_out_speed(base, base, items, paired);
   take_out_speed(fresh, base, items, paired);
-  for (const std::size_t item : items) {
-    Comparison& result = results[item];
-    compare_with_others(base[item], fresh[item], threshold, result);
-    if (result.verdict != Verdict::slower && stands_out(base, fresh, items, item, threshold))
-      decide(base[item].median, fresh[item].median, threshold, result);
-    // Beside layers that became slower, one that stayed as it was only seems faster.
-    if (result.verdict == Verdict::faster && result.new_ns * threshold > result.base_ns)
-      result.verdict = Verdict::unchanged;
-  }
+  for (const std::size_t item : items)
+    compare_with_others(base[item], fresh[item], own[item], threshold, results[item]);
+  correct_by_own_times(base, fresh, items, own, threshold, paired, results);
   return results;
 }
 
