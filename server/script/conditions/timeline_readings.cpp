@@ -54,7 +54,8 @@ Scope scope_of(Source& source, const Figure& figure) {
   } else if (figure.network) {
     const std::uint32_t number = std::get<std::uint32_t>(*figure.network);
     if (number == 0 || number > positions.size())
-      return {.failure = fmt::format("no network {}: they count from 1, and there are {}", number, positions.size())};
+      return {.failure =
+                  fmt::format("no network {}: they count from 1, and the agent has {}", number, positions.size())};
     positions = {number - 1};
   }
   Scope scope;
