@@ -118,7 +118,10 @@ int order(const Client& client, const CtlOptions& options) {
   const Client::Answer answer = client.post(
       "/api/v1/" + action, support::json_object([&](support::JsonWriter& json) { write_wait(json, options.wait); }));
   if (answer.status != 200) throw support::Error(answer.message);
-  if (action != "stop") print(support::printable(answer.message) + '\n');
+  if (action != "stop")
+    print(support::printable(answer.message) + '\n');
+  else if (answer.message != "stopped")
+    support::complain(answer.message);
   return support::exit_passed;
 }
 

@@ -40,7 +40,11 @@ Client::Answer Client::post(const std::string& target, const std::string& body) 
   return {response.status, message_of(response), json.as_object().contains("junit") ? text_of(json.at("junit")) : ""};
 }
 
-mock::AgentId Client::mark() const { return count_of(boost::json::parse(get("/api/v1/agents?agent=0")).at("mark")); }
+mock::AgentId Client::mark() const {
+  const http::Response response = http::fetch(address_, "/api/v1/mark", "{}");
+  if (response.status != 200) throw support::Error(message_of(response));
+  return count_of(boost::json::parse(response.body).at("mark"));
+}
 
 Client::Status Client::status() const {
   const Json json = boost::json::parse(get("/api/v1/agents?" + http::query_of(choice_)));

@@ -109,7 +109,11 @@ void Service::request_stop(support::Duration wait) {
   signals_.wake();
 }
 
-bool Service::stop_requested() const { return support::Clock::now() >= stop_by_.load() || server_->is_deserted(); }
+bool Service::stop_requested() {
+  if (support::Clock::now() < stop_by_.load()) return server_->is_deserted();
+  hangs_up_ = server_->overview().connected() > 0;
+  return true;
+}
 
 std::string Service::reload() {
   const std::lock_guard lock(control_mutex_);
@@ -137,10 +141,13 @@ std::string Service::reload() {
 }
 
 http::Handler Service::api() {
-  return http::make_api(*server_,
-                        {.request_stop = std::bind_front(&Service::request_stop, this),
-                         .stopped = [this] { return finished_ ? std::optional<bool>(flushed_) : std::nullopt; },
-                         .reload = std::bind_front(&Service::reload, this)});
+  return http::make_api(
+      *server_, {.request_stop = std::bind_front(&Service::request_stop, this),
+                 .stopped =
+                     [this] {
+                       return finished_ ? std::optional(http::Program::Stop{flushed_, hangs_up_}) : std::nullopt;
+                     },
+                 .reload = std::bind_front(&Service::reload, this)});
 }
 
 void Service::listen_for_http() {

@@ -44,7 +44,7 @@ class Service {
   [[nodiscard]] bool logs_warnings() const { return log_.shows(protocol::Severity::warning); }
   [[nodiscard]] std::uint64_t agents_left() const { return agents_left_; }
   /// Whether a stop was asked for, and need wait no longer for agents to leave.
-  [[nodiscard]] bool stop_requested() const;
+  [[nodiscard]] bool stop_requested();
   [[nodiscard]] bool waits_to_stop() const { return stop_by_.load() != support::Clock::time_point::max(); }
 
   /// Reopens the log, and reads the command file again for new agents. Gives what it did, or logs and throws why not.
@@ -73,6 +73,7 @@ class Service {
   std::mutex control_mutex_;
   std::atomic<bool> finished_ = false;
   std::atomic<bool> flushed_ = false;
+  std::atomic<bool> hangs_up_ = false;
   std::string commands_;
   std::string http_address_;
   std::string control_path_;

@@ -77,7 +77,7 @@ Response check_result(const mock::Snapshot& judged, const support::Terminal& ter
   return {judged.passed() ? 200U : 409U, json_object([&](JsonWriter& json) {
             json.field("passed", judged.passed());
             json.field(judged.passed() ? "message" : "error", report::checked_text(judged, terminal));
-            json.field("junit", report::junit_xml(judged));
+            json.field("junit", report::junit_xml(judged, {.needs_dropped_agents = true}));
             report::write_expectations(json, judged);
           })};
 }
@@ -117,6 +117,7 @@ class Api {
         Entry{"GET", agent_prefix, &Api::agent},
         Entry{"POST", "/api/v1/commands", &Api::command},
         Entry{"POST", "/api/v1/wait", &Api::wait},
+        Entry{"POST", "/api/v1/mark", &Api::mark},
         Entry{"POST", "/api/v1/check", &Api::check},
         Entry{"POST", "/api/v1/reset", &Api::reset},
         Entry{"POST", "/api/v1/reload", &Api::reload},
@@ -187,7 +188,7 @@ class Api {
                         json.field("pid", ::getpid());
                         json.field("started_ms", started / std::chrono::milliseconds(1));
                         json.values("listen", server->addresses());
-                        json.field("mark", server->mark());
+                        json.field("latest_agent", server->latest_agent());
                         report::write_agent_list(json, server->overview(choice));
                       })};
     }};
@@ -236,6 +237,11 @@ class Api {
     return {.look = look, .watch = watching(std::move(check.wake_time))};
   }
 
+  [[nodiscard]] Reply mark(const Request& request) const {
+    const Body no_keys(with_body(request), {}, false);
+    return at_once({200, json_object([this](JsonWriter& json) { json.field("mark", server_->mark()); })});
+  }
+
   [[nodiscard]] Reply reset(const Request& request) const {
     const Body no_keys(with_body(request), {}, false);
     return {.look = [server = server_] { return message("forgot " + support::counted(server->reset(), "agent")); }};
@@ -271,12 +277,14 @@ class Api {
     const support::Duration wait = waits ? Body(request, {"wait"}, false).duration("wait") : support::Duration();
     const auto look = [program = program_, wait]() -> std::optional<Response> {
       program.request_stop(wait);
-      const std::optional<bool> flushed = program.stopped();
-      if (!flushed) return std::nullopt;
-      if (!*flushed)
+      const std::optional<Program::Stop> stop = program.stopped();
+      if (!stop) return std::nullopt;
+      if (!stop->flushed)
         return error_response(500,
                               "the server has stopped, but a recording or a report could not be written; see its log");
-      return message("stopped");
+      const bool ran_out = wait > support::Duration::zero() && stop->hung_up;
+      return message(ran_out ? "the wait ran out, so the server hung up on the agents that were still connected"
+                             : "stopped");
     };
     return {.look = look};
   }

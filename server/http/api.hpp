@@ -11,10 +11,15 @@ namespace gatord::http {
 
 /// What only the program around the server can do. Workers call these.
 struct Program {
+  struct Stop {
+    bool flushed;
+    bool hung_up;  ///< On an agent.
+  };
+
   /// Connected agents get that long to leave.
   std::function<void(support::Duration)> request_stop;
-  /// Once it has flushed its outputs, gives whether that worked.
-  std::function<std::optional<bool>()> stopped;
+  /// Empty until it has tried to flush its outputs.
+  std::function<std::optional<Stop>()> stopped;
   /// Gives what it did, or throws why not.
   std::function<std::string()> reload;
 };

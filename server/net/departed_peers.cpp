@@ -6,6 +6,25 @@
 #include "server/model/memory.hpp"
 
 namespace gatord::net {
+namespace {
+
+constexpr std::size_t longest_name = 64;
+
+/// A stray peer must not push out the reason for a failed verdict.
+void make_room(auto& peers, std::size_t most, auto was_agent) {
+  if (peers.size() < most) return;
+  const auto stray = std::ranges::find(peers, false, was_agent);
+  peers.erase(stray != peers.end() ? stray : peers.begin());
+}
+
+void count_in(mock::Snapshot& snapshot, mock::Rejection rejection) {
+  ++snapshot.rejected;
+  if (rejection.was_agent) ++snapshot.agents_lost;
+  make_room(snapshot.recent_rejections, DepartedPeers::kept_rejections, &mock::Rejection::was_agent);
+  snapshot.recent_rejections.push_back(std::move(rejection));
+}
+
+}  // namespace
 
 void DepartedPeers::drop_history(Entry& entry) {
   const auto has_history = [](const mock::Series& series) {
@@ -22,17 +41,22 @@ void DepartedPeers::drop_history(Entry& entry) {
   entry.agent = std::make_shared<const mock::Agent>(std::move(lean));
 }
 
-void DepartedPeers::note_dropped(const mock::Agent& agent) {
-  constexpr std::size_t longest_name = 64;
+bool DepartedPeers::has_passed(const mock::Agent& agent) const {
+  return agent.errors == 0 && std::ranges::all_of(agent.expectations, [&](const mock::Expectation& result) {
+           return result.passed || subjects_.excuses(agent, result);
+         });
+}
+
+void DepartedPeers::count_dropped(const mock::Agent& agent) {
   ++totals_.agents_dropped;
-  const bool passed =
-      agent.errors == 0 && std::ranges::all_of(agent.expectations, [&](const mock::Expectation& result) {
-        return result.passed || subjects_.excuses(agent, result);
-      });
-  if (!passed) ++totals_.failed_agents_dropped;
+  if (!has_passed(agent)) ++totals_.failed_agents_dropped;
   if (!agent.gatord.accepts) ++totals_.gatord_refusals_dropped;
+}
+
+void DepartedPeers::keep_trace(const mock::Agent& agent) {
   if (dropped_.size() == most_dropped) dropped_.pop_front();
-  dropped_.push_back({agent.id, agent.metadata.pid, passed, agent.metadata.process_name.substr(0, longest_name)});
+  dropped_.push_back(
+      {agent.id, agent.metadata.pid, has_passed(agent), agent.metadata.process_name.substr(0, longest_name)});
 }
 
 std::vector<std::shared_ptr<const mock::Agent>> DepartedPeers::add(Entry entry) {
@@ -45,7 +69,8 @@ std::vector<std::shared_ptr<const mock::Agent>> DepartedPeers::add(Entry entry) 
   std::vector<std::shared_ptr<const mock::Agent>> dropped;
   for (; entries_.size() > most_agents_ || (memory_ > most_memory_ && entries_.size() > 1); entries_.pop_front()) {
     const Entry& oldest = entries_.front();
-    note_dropped(*oldest.agent);
+    count_dropped(*oldest.agent);
+    keep_trace(*oldest.agent);
     memory_ -= oldest.memory;
     if (const protocol::Directory* directory = oldest.agent->directory.get(); --directory_users_[directory] == 0) {
       directory_users_.erase(directory);
@@ -56,16 +81,22 @@ std::vector<std::shared_ptr<const mock::Agent>> DepartedPeers::add(Entry entry) 
   return dropped;
 }
 
-void DepartedPeers::add(mock::Rejection rejection) {
-  ++totals_.rejected;
-  if (rejection.was_agent) ++totals_.agents_lost;
-  std::vector<mock::Rejection>& recent = totals_.recent_rejections;
-  if (recent.size() == kept_rejections) {
-    // A stray peer must not push out the reason for a failed verdict.
-    const auto stray = std::ranges::find(recent, false, &mock::Rejection::was_agent);
-    recent.erase(stray != recent.end() ? stray : recent.begin());
-  }
-  recent.push_back(std::move(rejection));
+void DepartedPeers::add(mock::Rejection rejection, mock::AgentId after, std::uint32_t pid, std::string_view process) {
+  count_in(totals_, rejection);
+  make_room(rejected_, most_rejected, [](const Rejected& peer) { return peer.rejection.was_agent; });
+  rejected_.push_back({std::move(rejection), after, pid, std::string(process.substr(0, longest_name))});
+}
+
+void DepartedPeers::mark() {
+  for (Rejected& peer : rejected_) peer.before_mark = true;
+}
+
+void DepartedPeers::take_traces(DepartedPeers& forgotten) {
+  for (const Entry& entry : forgotten.entries_) forgotten.keep_trace(*entry.agent);
+  dropped_.swap(forgotten.dropped_);
+  rejected_.swap(forgotten.rejected_);
+  for (Dropped& agent : dropped_) agent.forgotten = true;
+  for (Rejected& peer : rejected_) peer.forgotten = true;
 }
 
 void DepartedPeers::replace(std::shared_ptr<const mock::Agent> agent) {
@@ -86,25 +117,28 @@ std::shared_ptr<const mock::Agent> DepartedPeers::last_of(mock::Protocol speaks)
 }
 
 mock::Snapshot DepartedPeers::snapshot(const mock::Choice& choice) const {
-  const bool is_any_process = !choice.agent && choice.pids.empty() && !choice.process;
-  const bool is_all = is_any_process && choice.since.value_or(0) == 0;
+  const bool is_all = !choice.agent && choice.pids.empty() && !choice.process && choice.since.value_or(0) == 0;
   mock::Snapshot snapshot = is_all ? totals_ : mock::Snapshot();
   for (const Entry& entry : entries_) {
     if (choice.has(entry.id, entry.agent->metadata.pid, entry.agent->metadata.process_name))
       snapshot.agents.push_back(entry.agent);
   }
-  if (is_all) return snapshot;
-  for (const Dropped& agent : dropped_) {
-    if (!choice.has(agent.id, agent.pid, agent.process)) continue;
-    ++snapshot.agents_dropped;
-    if (!agent.passed) ++snapshot.failed_agents_dropped;
+  const bool counts_forgotten = choice.since && !is_all;
+  if (!is_all) {
+    for (const Dropped& agent : dropped_) {
+      if ((agent.forgotten && !counts_forgotten) || !choice.has(agent.id, agent.pid, agent.process)) continue;
+      ++snapshot.agents_dropped;
+      if (!agent.passed) ++snapshot.failed_agents_dropped;
+    }
   }
-  // A peer without metadata has no id and no process. It is chosen only if it surely came after the mark.
-  for (const mock::Rejection& rejection : totals_.recent_rejections) {
-    if (!is_any_process || rejection.after <= choice.since) continue;
-    ++snapshot.rejected;
-    if (rejection.was_agent) ++snapshot.agents_lost;
-    snapshot.recent_rejections.push_back(rejection);
+  if (choice.agent || !choice.filters()) return snapshot;
+  snapshot.rejected = snapshot.agents_lost = 0;
+  snapshot.recent_rejections.clear();
+  for (const Rejected& peer : rejected_) {
+    // It has no id, and takes the place of the next agent unless a mark came between them.
+    const mock::AgentId place = peer.before_mark && choice.since == peer.after ? peer.after : peer.after + 1;
+    if ((!peer.forgotten || counts_forgotten) && choice.has(place, peer.pid, peer.process))
+      count_in(snapshot, peer.rejection);
   }
   return snapshot;
 }

@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
@@ -36,7 +37,12 @@ class DepartedPeers {
 
   /// Gives the agents that had to make room.
   std::vector<std::shared_ptr<const mock::Agent>> add(Entry entry);
-  void add(mock::Rejection rejection);
+  /// `after` is the latest agent at that time.
+  void add(mock::Rejection rejection, mock::AgentId after, std::uint32_t pid, std::string_view process);
+  /// The peers rejected so far come before a mark at the latest agent.
+  void mark();
+  /// For a reset. A test that took its mark earlier must not pass because its failed agent was forgotten.
+  void take_traces(DepartedPeers& forgotten);
   void replace(std::shared_ptr<const mock::Agent> agent);
 
   /// That agent, or else the one that left last. Null if there is none.
@@ -57,16 +63,30 @@ class DepartedPeers {
     std::uint32_t pid;
     bool passed;
     std::string process;
+    bool forgotten = false;
+  };
+  /// The same for a rejected peer.
+  struct Rejected {
+    mock::Rejection rejection;
+    mock::AgentId after;
+    std::uint32_t pid;
+    std::string process;
+    bool before_mark = false;
+    bool forgotten = false;
   };
   static constexpr std::size_t most_dropped = 1U << 16;
+  static constexpr std::size_t most_rejected = 1024;
 
   void drop_history(Entry& entry);
-  void note_dropped(const mock::Agent& agent);
+  void count_dropped(const mock::Agent& agent);
+  void keep_trace(const mock::Agent& agent);
+  [[nodiscard]] bool has_passed(const mock::Agent& agent) const;
 
   std::size_t most_agents_;
   std::uint64_t most_memory_;
   std::deque<Entry> entries_;
   std::deque<Dropped> dropped_;
+  std::deque<Rejected> rejected_;
   std::set<mock::Protocol> protocols_;
   script::SubjectsSeen subjects_;
   std::map<const protocol::Directory*, std::size_t> directory_users_;

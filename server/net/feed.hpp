@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "gatord/protocol/bytes.hpp"
 #include "server/ingest/packet_observer.hpp"
@@ -51,6 +52,12 @@ class Feed {
   [[nodiscard]] virtual std::string handshake_fault() const = 0;
   /// Whether what has come so far is what only an agent sends.
   [[nodiscard]] virtual bool began_as_agent() const = 0;
+  struct Process {
+    std::uint32_t pid;
+    std::string_view name;
+  };
+  /// As a whole handshake gave it.
+  [[nodiscard]] virtual std::optional<Process> process() const = 0;
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
   void receive(protocol::Bytes bytes);

@@ -122,7 +122,8 @@ bool Hub::admit(Connection& connection) {
 void Hub::reject(Connection& connection, const std::string& reason) {
   const Feed& feed = *connection.feed();
   context_.log(Severity::warning, fmt::format("rejected {}: {}", feed.peer(), reason));
-  roster_.reject({feed.peer(), reason, feed.began_as_agent()});
+  const Feed::Process process = feed.process().value_or(Feed::Process{connection.peer_process(), {}});
+  roster_.reject({feed.peer(), reason, feed.began_as_agent()}, process.pid, process.name);
   changes_.announce();
   forget_pending(connection);
   finish_if_idle();

@@ -150,7 +150,8 @@ Outcome MockServer::wait_for(std::string_view condition, Duration timeout, std::
   return wait_on({agent}, condition, timeout);
 }
 
-AgentId MockServer::mark() const { return impl_->hub.roster().latest(); }
+AgentId MockServer::latest_agent() const { return impl_->hub.roster().latest(); }
+AgentId MockServer::mark() const { return impl_->hub.roster().mark(); }
 Snapshot MockServer::snapshot(const Choice& choice) const { return impl_->waits.snapshot(Detail::all, choice); }
 Snapshot MockServer::overview(const Choice& choice) const { return impl_->waits.snapshot(Detail::overview, choice); }
 

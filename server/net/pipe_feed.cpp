@@ -25,6 +25,11 @@ Feed::Handshake PipeFeed::handshake() const {
                                                    : Handshake::under_way;
 }
 
+std::optional<Feed::Process> PipeFeed::process() const {
+  const protocol::Metadata* metadata = session_->model().metadata();
+  return metadata != nullptr ? std::optional(Process{metadata->pid, metadata->process_name}) : std::nullopt;
+}
+
 std::string PipeFeed::handshake_fault() const {
   return reader_.handshake_failed() ? session_->model().findings.list().front().message() : "stream metadata";
 }

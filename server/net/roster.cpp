@@ -27,16 +27,22 @@ void Roster::replace(AgentPointer agent) {
   departed_.replace(std::move(agent));
 }
 
-void Roster::reject(mock::Rejection rejection) {
+void Roster::reject(mock::Rejection rejection, std::uint32_t pid, std::string_view process) {
   const std::lock_guard lock(mutex_);
-  rejection.after = latest_;
-  departed_.add(std::move(rejection));
+  departed_.add(std::move(rejection), latest_, pid, process);
+}
+
+mock::AgentId Roster::mark() {
+  const std::lock_guard lock(mutex_);
+  departed_.mark();
+  return latest_;
 }
 
 std::uint64_t Roster::reset() {
   DepartedPeers forgotten(limits_.keep_agents, limits_.keep_memory);
   const std::lock_guard lock(mutex_);
   std::swap(forgotten, departed_);
+  departed_.take_traces(forgotten);
   return forgotten.count();
 }
 

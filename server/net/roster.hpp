@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <string_view>
 #include <vector>
 
 #include "gatord/mock/limits.hpp"
@@ -31,7 +32,8 @@ class Roster {
   void depart(const AgentPointer& agent);
   /// For an agent that has left, and a snapshot of the same size.
   void replace(AgentPointer agent);
-  void reject(mock::Rejection rejection);
+  /// `pid` and `process` are 0 and empty where they are not known.
+  void reject(mock::Rejection rejection, std::uint32_t pid = 0, std::string_view process = {});
   /// Forgets the peers that have gone, and gives how many of them were agents.
   std::uint64_t reset();
   void count_bytes(std::size_t size) { bytes_.fetch_add(size, std::memory_order_relaxed); }
@@ -39,6 +41,8 @@ class Roster {
 
   [[nodiscard]] mock::Snapshot snapshot(model::AgentModel::Detail detail, const mock::Choice& choice) const;
   [[nodiscard]] mock::AgentId latest() const { return latest_; }
+  /// Gives the latest agent's id, and takes the peers rejected so far as earlier.
+  mock::AgentId mark();
 
   struct Counts {
     std::uint64_t connected;

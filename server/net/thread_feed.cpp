@@ -16,6 +16,10 @@ Feed::Handshake ThreadFeed::handshake() const {
   return greeting() != nullptr ? Handshake::done : Handshake::under_way;
 }
 
+std::optional<Feed::Process> ThreadFeed::process() const {
+  return greeting() != nullptr ? std::optional(Process{greeting()->process, {}}) : std::nullopt;
+}
+
 std::string ThreadFeed::handshake_fault() const {
   return greeter_.fault() ? "bad-greeting: " + mock::Finding{*greeter_.fault()}.message() : "greeting";
 }

@@ -29,6 +29,7 @@ class ThreadFeed : public Feed {
   [[nodiscard]] bool reads_handshake_alone() const override { return true; }
   [[nodiscard]] std::string handshake_fault() const override;
   [[nodiscard]] bool began_as_agent() const override { return protocol::as_text(first_bytes_).starts_with("ANNO"); }
+  [[nodiscard]] std::optional<Process> process() const override;
   Progress advance(script::Time now, std::size_t short_read) override;
 
  private:

@@ -30,7 +30,7 @@ Outcome nobody(const Choice& choice) {
 }
 
 std::string dropped_agents(const Snapshot& chosen) {
-  return fmt::format("{} of the chosen can no longer be judged (--keep-agents, --keep-memory)",
+  return fmt::format("{} of the chosen can no longer be judged (--keep-agents, --keep-memory, reset)",
                      support::counted(chosen.agents_dropped, "agent"));
 }
 

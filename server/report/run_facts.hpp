@@ -19,9 +19,10 @@ struct PreloadFigures {
 
 /// What a verdict needs that no agent's stream can tell.
 struct RunFacts {
-  support::Failure failure;
-  std::vector<std::string> advice;  ///< Likely causes, and their cures.
-  std::optional<PreloadFigures> preload;
+  support::Failure failure{};
+  std::vector<std::string> advice{};  ///< Likely causes, and their cures.
+  std::optional<PreloadFigures> preload{};
+  bool needs_dropped_agents = false;  ///< They were to be judged again, and count as failed because they are gone.
 };
 
 }  // namespace gatord::report

@@ -118,8 +118,59 @@ def test_a_chosen_agent_that_was_dropped_fails(serve):
         server.deliver(job(count, pid=pid))
     check(server, "EXPECT inferences == 3", "--since", 2)
     check(server, "EXPECT inferences == 3", "--pid", 8)
-    check(server, "EXPECT inferences == 3", "--since", 1, status=1)
+    text = check(server, "EXPECT inferences == 3", "--since", 1, status=1)
+    assert "1 agent can no longer be checked" in text and "failed" not in text
     assert "no longer be judged" in server.ctl("send", "--since", 1, "EXPECT inferences == 3", status=1).out
+
+
+def lose_agent(server, stream=None):
+    before = server.live()["rejected"]
+    server.agent(stream or w.metadata()[:30]).close()
+    until(lambda: server.live()["rejected"] > before)
+
+
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_a_lost_agent_fails_its_own_test_and_not_the_next(serve, earlier):
+    server = serve()
+    for _ in range(earlier):
+        server.deliver(job(1))
+    mark = server.ctl("mark").out.strip()
+    lose_agent(server)
+    server.deliver(job(1))
+    assert "1 agent lost" in check(server, "", "--since", mark, status=1)
+    lose_agent(server)
+    mark = server.ctl("mark").out.strip()
+    server.deliver(job(1))
+    check(server, "", "--since", mark)
+
+
+def test_a_lost_agent_counts_for_its_process(serve):
+    server = serve("--max-agents", 1, listen=["unix:s"])
+    server.deliver(job(1, pid=os.getpid()))
+    with server.agent(job(1, pid=7, name="first")):
+        server.await_that("inferences == 1", "--pid", 7)
+        lose_agent(server, job(1, pid=7, name="second"))
+    server.deliver(job(1, pid=8, name="second"))
+    check(server, "", "--pid", 7, status=1)
+    check(server, "", "--process", "second", status=1)
+    check(server, "", "--process", "first")
+    check(server, "", "--pid", os.getpid())
+    for _ in range(20):
+        lose_agent(server)
+    assert "20 agents lost" in check(server, "", "--pid", os.getpid(), status=1)
+    check(server, "", "--pid", 7, status=1)
+    check(server, "", "--pid", 8)
+
+
+def test_a_reset_does_not_pass_a_test_that_is_under_way(serve):
+    server = serve()
+    server.deliver(job(1))
+    server.deliver(job(1) + b"cut")
+    server.ctl("reset")
+    server.deliver(job(1))
+    assert "can no longer be checked" in check(server, "", "--since", 1, status=1)
+    check(server, "", "--since", 2)
+    check(server, "")
 
 
 def test_reset_forgets_those_that_left(serve):
@@ -208,5 +259,5 @@ def test_a_stop_waits_no_longer_than_it_says(serve):
     server = serve()
     with server.agent(w.hello()):
         server.await_that("captures == 0")
-        server.ctl("stop", "--wait", "50ms")
+        assert "still connected" in server.ctl("stop", "--wait", "50ms").err
         assert len(server.wait()["agents"]) == 1

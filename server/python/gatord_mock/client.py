@@ -56,7 +56,8 @@ class Client:
 
     def mark(self) -> int:
         """The id of the latest agent, for `since`."""
-        return int(self.choose(since=2**63).status()["mark"])
+        with self._request("POST", "mark", "{}", ANSWER_TIMEOUT) as answer:
+            return int(json.load(answer)["mark"])
 
     def status(self) -> Json:
         return dict(json.loads(self._get("agents")))

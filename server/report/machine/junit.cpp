@@ -35,10 +35,11 @@ std::string junit_xml(const mock::Snapshot& snapshot, const RunFacts& facts) {
     suite.add("gatord-mock", "an agent connects", "no agent connected");
   if (snapshot.failed_agents_dropped > 0) {
     suite.add("gatord-mock", "agents that were dropped from the report",
-              fmt::format("{} failed", snapshot.failed_agents_dropped));
+              fmt::format("{} {}", snapshot.failed_agents_dropped,
+                          facts.needs_dropped_agents ? "could not be checked" : "failed"));
   }
   if (snapshot.agents_lost > 0)
-    suite.add("gatord-mock", "every agent is heard", support::counted(snapshot.agents_lost, "agent") + " rejected");
+    suite.add("gatord-mock", "every agent is heard", support::counted(snapshot.agents_lost, "agent") + " lost");
   if (snapshot.failed_recordings > 0)
     suite.add("gatord-mock", "every recording is written", fmt::format("{} failed", snapshot.failed_recordings));
   if (facts.failure) suite.add("gatord-mock", "the program succeeds", *facts.failure);

@@ -106,7 +106,7 @@ std::string checked_text(const mock::Snapshot& judged, const Terminal& terminal)
       text += terminal.paragraph("It is still connected, and is judged on what has come so far.", 2, Ink::yellow);
     text += findings_text(*agent, terminal) + expectations_text(agent->expectations, terminal);
   }
-  return text + verdict_text(judged, terminal);
+  return text + verdict_text(judged, terminal, {.needs_dropped_agents = true});
 }
 
 std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal, const RunFacts& run) {
@@ -131,11 +131,14 @@ std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& termina
     facts.push_back(fmt::format("{} of {} failed", failures, counted(expectations, "expectation")));
   else if (expectations > 0)
     facts.push_back(counted(expectations, "expectation") + " met");
-  if (snapshot.agents_lost > 0) facts.push_back(counted(snapshot.agents_lost, "agent") + " rejected");
+  if (snapshot.agents_lost > 0) facts.push_back(counted(snapshot.agents_lost, "agent") + " lost");
   if (errors > 0) facts.push_back(counted(errors, "error"));
   if (warnings > 0) facts.push_back(counted(warnings, "warning"));
   if (run.preload && run.preload->runtimes == 0 && !run.failure) facts.emplace_back("--preload never took effect");
-  if (snapshot.agents_dropped > 0) {
+  if (snapshot.agents_dropped > 0 && run.needs_dropped_agents) {
+    facts.push_back(counted(snapshot.agents_dropped, "agent") +
+                    " can no longer be checked (--keep-agents, --keep-memory, reset)");
+  } else if (snapshot.agents_dropped > 0) {
     facts.push_back(fmt::format("{} dropped from the report (--keep-agents, --keep-memory), of which {} failed",
                                 snapshot.agents_dropped, snapshot.failed_agents_dropped));
   }

@@ -27,7 +27,8 @@ Response answer_of(const Handler& handler, const Request& request) {
 
 TEST(Routes, EachRequestGetsItsStatus) {
   mock::MockServer server;
-  const Handler api = make_api(server, {[](support::Duration /*wait*/) {}, [] { return std::optional(false); }});
+  const Handler api =
+      make_api(server, {[](support::Duration /*wait*/) {}, [] { return std::optional(Program::Stop{}); }});
   struct Case {
     Request request;
     unsigned status;

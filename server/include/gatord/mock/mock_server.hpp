@@ -128,7 +128,10 @@ class MockServer {
   // For a server that several tests share. A condition must hold for all chosen agents, those that have left too, and
   // there must be one. A choice of at most an id acts as the functions above do.
 
-  /// The id of the latest agent, or 0. Take it before a test, for `Choice::since`.
+  /// 0 if there has been none.
+  [[nodiscard]] AgentId latest_agent() const;
+  /// The same, to take before a test, for `Choice::since`. Lost agents have no id, so this also notes that those so far
+  /// came before the test.
   [[nodiscard]] AgentId mark() const;
   [[nodiscard]] Snapshot snapshot(const Choice& choice) const;
   [[nodiscard]] Snapshot overview(const Choice& choice) const;

@@ -363,7 +363,6 @@ struct Rejection {
   std::string peer;
   std::string reason;
   bool was_agent = false;  ///< It spoke the protocol, so its data is missing from the verdict.
-  AgentId after = 0;       ///< The latest agent at that time.
 };
 
 struct Snapshot {

@@ -16,7 +16,7 @@ function playCommand(listen) {
 
 export function withoutAgent({list, isLive}) {
   const {agent} = chosen();
-  const isToCome = isLive && Number.isInteger(Number(agent)) && Number(agent) > list.mark;
+  const isToCome = isLive && Number.isInteger(Number(agent)) && Number(agent) > list.latest_agent;
   if (agent && !isToCome) {
     const wasThere = isLive && Number(agent) >= 1;
     return h('h2', wasThere ? `The server no longer keeps agent ${agent}` : `There is no agent ${agent}`);
