@@ -68,7 +68,7 @@ def gate(base, new):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
-    parser.add_argument("--runs", type=int, default=10, help="on an idle machine, and as many on a busy one")
+    parser.add_argument("--runs", type=int, default=40, help="on an idle machine, and as many on a busy one")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)

@@ -1,5 +1,6 @@
 """learn, and diff --slower."""
 
+import csv
 import json
 import random
 import subprocess
@@ -110,6 +111,18 @@ def test_everything_slower_is_reported_and_fails_on_request():
     assert "overall +" in gate(base, new, "--slower-overall", "30%", status=1).splitlines()[-1]
     alone = {"npu": 1e6}
     assert "UNDECIDED" in gate(model(times=alone), model({"npu": 2}, times=alone))
+
+
+def test_interruptions_on_a_busy_machine_are_no_slowdown():
+    (_, *layers), *rows = csv.reader((Path(__file__).parents[1] / "data/busy-machine.csv").read_text().splitlines())
+    for name in {row[0] for row in rows}:
+        times = [[int(us) * 1000 for us in row[1:]] for row in rows if row[0] == name]
+        save(f"{name.split('-')[0]}/{name}.pipe", w.model_run(layers, times))
+    options = ("--slower", "10", "--warmup", "0")
+    for number in (1, 2, 3):
+        assert "UNDECIDED" in run(MOCK, "diff", "golden", f"same/same-{number}.pipe", *options).out
+    text = run(MOCK, "diff", "golden", "slower", *options, status=1).out
+    assert [line.split()[0] for line in text.splitlines() if "SLOWER" in line] == ["pool5"]
 
 
 def test_small_layers_count_only_once_they_matter():

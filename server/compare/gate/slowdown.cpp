@@ -162,6 +162,41 @@ void compare_with_others(const Times& was, const Times& is, const Comparison& ow
     result.verdict = Verdict::unchanged;
 }
 
+/// A busy machine interrupts a layer once more in some inferences than in others, and the median can land on either
+/// side. So in a noisy run, a slowdown must also show beside the layers that are interrupted as often or more: in the
+/// median, and in the fastest time.
+void doubt_slowdowns(const std::vector<Times>& base, const std::vector<Times>& fresh, std::vector<std::size_t> items,
+                     double threshold, std::vector<Comparison>& results) {
+  const auto median_over = [](const std::vector<std::size_t>& some, const auto& value_of) {
+    Values values(some.size());
+    std::ranges::transform(some, values.begin(), value_of);
+    return median_of(sorted_values({values}));
+  };
+  const auto change_of = [&](std::size_t item) { return results[item].change.value_or(Change()); };
+  const auto width = [&](std::size_t item) { return std::log(change_of(item).high / change_of(item).low); };
+  const auto step = [&](std::size_t item) { return std::log(change_of(item).estimate); };
+  const auto fastest = [&](std::size_t item) {
+    return fresh[item].median.values.front() - base[item].median.values.front();
+  };
+  const double limit = std::log(threshold);
+  if (median_over(items, width) <= 1.5 * limit) return;
+
+  std::ranges::sort(items, {}, [&](std::size_t item) { return base[item].typical_ns(); });
+  constexpr std::size_t reach = 8;
+  for (std::size_t at = 0; at < items.size(); ++at) {
+    const std::size_t item = items[at];
+    if (results[item].verdict != Verdict::slower) continue;
+    std::vector<std::size_t> near;
+    for (std::size_t i = at - std::min(at, reach); i < std::min(items.size(), at + reach + 1); ++i) {
+      if (i != at) near.push_back(items[i]);
+    }
+    const auto is_shorter = [&](std::size_t other) { return base[other].typical_ns() < base[item].typical_ns() / 1.5; };
+    if (!is_shorter(near.back())) std::erase_if(near, is_shorter);
+    if (step(item) - median_over(near, step) <= limit || fastest(item) <= median_over(near, fastest))
+      results[item].verdict = Verdict::too_noisy;
+  }
+}
+
 /// Compares the first of two items with the second alone.
 bool is_slower_than(std::vector<Times> base, std::vector<Times> fresh, double threshold, bool paired) {
   take_out_speed(base, base, {0, 1}, paired);
@@ -244,6 +279,7 @@ std::vector<Comparison> compare_items(const Side& base_side, const Side& fresh_s
   take_out_speed(fresh, base, items, paired);
   for (const std::size_t item : items)
     compare_with_others(base[item], fresh[item], own[item], threshold, results[item]);
+  if (paired) doubt_slowdowns(base, fresh, items, threshold, results);
   correct_by_own_times(base, fresh, items, own, threshold, paired, results);
   return results;
 }
