@@ -44,6 +44,11 @@ def slower(base, new, *options, status, threshold=10):
     return {item["name"] for group in result["groups"] for item in group["items"] if item["verdict"] == "slower"}
 
 
+def compared(base, new, threshold):
+    command = [MOCK, "diff", save("base.pipe", base), save("new.pipe", new), "--slower", str(threshold), "--json"]
+    return json.loads(subprocess.run(command, capture_output=True).stdout)
+
+
 def test_one_slower_layer_is_found_on_a_machine_that_drifts():
     base = model(drift=0.5)
     assert gate(base, model(drift=0.9, seed=2)).splitlines()[-1].startswith("PASSED")
@@ -60,13 +65,37 @@ def test_getting_faster_never_fails(faster, drift):
     gate(model(drift=drift), model(dict.fromkeys(faster, 0.5), drift=drift, seed=2), "--slower-overall", "10")
 
 
+@pytest.mark.parametrize("threshold", [10, 25])
+@pytest.mark.parametrize(("faster", "factor"), [("a", 0.8), ("abcd", 0.85), ("abcd", 0.7)])
+def test_getting_faster_by_less_than_the_jitter_never_fails(faster, factor, threshold):
+    options = {"times": dict.fromkeys(faster + "z", 2e6), "noise": 0.35, "inferences": 90}
+    for seed in range(2, 7):
+        gate(model(**options), model(dict.fromkeys(faster, factor), seed=seed, **options), threshold=threshold)
+
+
+def test_most_layers_slower_near_the_threshold_hardly_ever_passes():
+    options = {"times": {"a": 2e6, "b": 3e6, "c": 1e6}, "noise": 0.35, "inferences": 30}
+    runs = [model({"a": 1.3, "b": 1.3}, seed=seed, **options) for seed in range(2, 22)]
+    # The intervals are 95% ones.
+    assert sum(compared(model(**options), new, 25)["result"] == "passed" for new in runs) <= 1
+
+
+def test_it_says_which_changes_are_not_relative():
+    times = dict.fromkeys("abcdef", 1e6)
+    base = model(times=times, noise=0)
+    new = model({**dict.fromkeys("abcd", 1.2), "e": 0.8, "f": 0.8}, times=times, noise=0)
+    text = gate(base, new)
+    assert "1.00 ms" in text and text.count("+20.0%*") == 4 and "-33.3% " in text and "* by its own times" in text
+    (group,) = json.loads(gate(base, new, "--json"))["groups"]
+    assert {item["name"] for item in group["items"] if item["relative"]} == {"e", "f"}
+
+
 def test_most_layers_slower_is_no_slower_machine():
     assert slower(model(), model(dict.fromkeys("abcd", 1.5), seed=2), status=1) == set("abcd")
 
 
 def changes(base, new, threshold):
-    command = [MOCK, "diff", save("base.pipe", base), save("new.pipe", new), "--slower", str(threshold), "--json"]
-    (group,) = json.loads(subprocess.run(command, capture_output=True).stdout)["groups"]
+    (group,) = compared(base, new, threshold)["groups"]
     return {item["name"]: item.get("change_percent") for item in group["items"]}
 
 

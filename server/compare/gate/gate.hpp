@@ -46,8 +46,6 @@ struct GateResult {
   [[nodiscard]] Outcome outcome() const;
 };
 
-inline bool is_undecided(Verdict verdict) { return verdict >= Verdict::too_few && verdict <= Verdict::no_reference; }
-
 /// Each side has a run or more. Throws if the base's runs differ among themselves in more than their speed.
 GateResult gate(const std::vector<Run>& base, const std::vector<Run>& fresh, const GateOptions& options);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -71,6 +70,9 @@ std::string group_text(const GateResult& result, const Group& group, const suppo
                {"Change", Table::number},
                {"Interval", Table::number},
                {"Verdict"}});
+  const bool has_relative =
+      std::ranges::any_of(group.items, [](const GateResult::Item& item) { return item.comparison.is_relative; });
+  bool has_star = false;
   std::map<Verdict, std::size_t> shown;
   std::map<Verdict, std::size_t> folded;
   for (const auto& [name, backend, comparison] : group.items) {
@@ -80,14 +82,18 @@ std::string group_text(const GateResult& result, const Group& group, const suppo
       continue;
     }
     const auto& change = comparison.change;
+    const bool needs_star = change && has_relative && !comparison.is_relative;
+    has_star |= needs_star;
     table.add({name, backend, format_ns(comparison.base_ns), format_ns(comparison.new_ns),
-               support::format_percent(comparison.share, 1), change ? percent_text(change->estimate) : "",
+               support::format_percent(comparison.share, 1),
+               change ? percent_text(change->estimate) + (needs_star ? "*" : "") : "",
                change ? interval_text(*change) : "", name_of(verdict).words});
   }
   std::string title = group.title;
   if (title.starts_with("network") || title == "spans" || title.starts_with("span "))
     title.front() = title.front() == 'n' ? 'N' : 'S';
   std::string text = terminal.title(title) + (table.empty() ? "" : table.render(terminal));
+  if (has_star) text += terminal.paragraph("* by its own times, and not relative to the others", 2);
   for (const auto& [verdict, count] : folded)
     text +=
         terminal.paragraph(fmt::format("{}: {}", counted(count, (shown.contains(verdict) ? "more " : "") + group.noun),
@@ -127,8 +133,8 @@ std::string summary_of(const GateResult& result) {
 
 void write_comparison(support::JsonWriter& json, const Comparison& comparison) {
   json.field("verdict", name_of(comparison.verdict).key);
-  json.field("base_ns", std::round(comparison.base_ns));
-  json.field("new_ns", std::round(comparison.new_ns));
+  json.field("base_ns", comparison.base_ns);
+  json.field("new_ns", comparison.new_ns);
   json.field("samples", comparison.samples);
   if (!comparison.change) return;
   json.field("change_percent", in_percent(comparison.change->estimate));
@@ -174,6 +180,7 @@ void write_gate_json(const GateResult& result, const support::Sink& sink) {
       json.field("name", item.name);
       json.field("backend", item.backend);
       json.field("share", item.comparison.share);
+      json.field("relative", item.comparison.is_relative);
       write_comparison(json, item.comparison);
     });
   });

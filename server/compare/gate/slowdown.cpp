@@ -7,62 +7,10 @@
 namespace gatord::compare {
 namespace {
 
-using Values = std::vector<double>;
-using ByRun = std::vector<Values>;
-
 /// The part of the threshold that a slowdown must surely have. It keeps out the bias that preemption gives a median.
 constexpr double sure_part = 0.4;
-/// A time that surely moved by less than this, about 4%, is steady.
+/// A time that moved by less than this, about 4%, is steady.
 constexpr double steady_margin = 0.04;
-
-Values sorted_values(const ByRun& runs) {
-  Values all;
-  for (const Values& run : runs)
-    std::ranges::copy_if(run, std::back_inserter(all), [](double x) { return !std::isnan(x); });
-  std::ranges::sort(all);
-  return all;
-}
-
-double median_of(const Values& sorted) {
-  return sorted.empty() ? NAN : (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
-}
-
-/// Of two values or more, without one of them.
-double median_without(const Values& sorted, double value) {
-  const auto gap = static_cast<std::size_t>(std::ranges::lower_bound(sorted, value) - sorted.begin());
-  const auto at = [&](std::size_t i) { return sorted[i < gap ? i : i + 1]; };
-  return (at((sorted.size() - 2) / 2) + at((sorted.size() - 1) / 2)) / 2;
-}
-
-ByRun logarithms(const Side& side, std::size_t item) {
-  ByRun runs;
-  for (const auto& run : side) {
-    for (double& ns : runs.emplace_back(run[item])) ns = std::isnan(ns) ? ns : std::log(std::max(ns, 1.0));
-  }
-  return runs;
-}
-
-/// A median, and how far it could be off: by the ranks of a 95% interval, and at least as far as one run's median is.
-struct Median {
-  explicit Median(const ByRun& runs) : values(sorted_values(runs)), middle(median_of(values)) {
-    if (values.empty()) return;
-    const auto count = static_cast<double>(values.size());
-    const auto rank = static_cast<std::size_t>(std::max(0.0, count / 2 - std::sqrt(count)));
-    const double widening = std::pow(std::max(1.0, enough_samples / count), 2);
-    below = widening * (middle - values[rank]);
-    above = widening * (values[values.size() - 1 - rank] - middle);
-    for (const Values& run : runs) {
-      const double own = median_of(sorted_values({run}));
-      below = std::fmax(below, middle - own);
-      above = std::fmax(above, own - middle);
-    }
-  }
-
-  Values values;
-  double middle;
-  double below = 0;
-  double above = 0;
-};
 
 void decide(const Median& base, const Median& fresh, double threshold, Comparison& result) {
   result.samples = std::min(base.values.size(), fresh.values.size());
@@ -82,50 +30,16 @@ void decide(const Median& base, const Median& fresh, double threshold, Compariso
     result.verdict = step < -limit && high < 0 ? Verdict::faster : Verdict::unchanged;
 }
 
-/// An item's times on one side.
-struct Times {
-  Times(const Side& side, std::size_t item) : logs(logarithms(side, item)), median(logs) {}
-  [[nodiscard]] double typical_ns() const { return median.values.empty() ? 0 : std::exp(median.middle); }
-  [[nodiscard]] double weight() const { return typical_ns() * static_cast<double>(median.values.size()); }
-
-  ByRun logs;
-  Median median;
-  ByRun speed;     ///< For each time: how much slower than in the base the other items were.
-  ByRun relative;  ///< The times without that.
-};
-
-void take_out_speed(std::vector<Times>& side, const std::vector<Times>& base, const std::vector<std::size_t>& items,
-                    bool paired) {
-  for (const std::size_t item : items) side[item].speed = side[item].relative = side[item].logs;
-  for (std::size_t run = 0; run < side.front().logs.size(); ++run) {
-    const std::size_t steps = paired ? side.front().logs[run].size() : 1;
-    for (std::size_t step = 0; step < steps; ++step) {
-      Values shifts;
-      for (const std::size_t item : items) {
-        const Values& logs = side[item].logs[run];
-        shifts.push_back((paired ? logs[step] : median_of(sorted_values({logs}))) - base[item].median.middle);
-      }
-      const Values known = sorted_values({shifts});
-      for (std::size_t i = 0; i < items.size(); ++i) {
-        Times& times = side[items[i]];
-        const double speed = known.size() < 2 || std::isnan(shifts[i]) ? NAN : median_without(known, shifts[i]);
-        for (std::size_t at = step; at < (paired ? step + 1 : times.logs[run].size()); ++at) {
-          times.speed[run][at] = speed;
-          times.relative[run][at] -= speed;
-        }
-      }
-    }
-  }
-}
-
-/// The time of the largest item that is as fast as it was, or 0. Items of like size cannot blame the machine.
+/// The time of the largest item that is as fast as it was, or 0. Its median is within `margin`, and surely within
+/// `most`.
 double largest_steady_ns(const std::vector<Times>& base, const std::vector<Times>& fresh,
-                         const std::vector<std::size_t>& items, double margin) {
+                         const std::vector<std::size_t>& items, double margin, double most) {
   double largest = 0;
   for (const std::size_t item : items) {
     const Median& was = base[item].median;
     const Median& is = fresh[item].median;
-    if (std::fabs(is.middle - was.middle) + std::hypot(is.above, was.below) < margin)
+    const double step = std::fabs(is.middle - was.middle);
+    if (step < margin && step + std::hypot(is.above, was.below) < most)
       largest = std::max(largest, base[item].typical_ns());
   }
   return largest;
@@ -137,24 +51,25 @@ bool stands_out(const Times& slow, const Times& quick, double steady_ns, double 
 }
 
 bool others_were_faster(const Times& was, const Times& is, double margin) {
-  const Values speeds = sorted_values(was.speed);
-  return !speeds.empty() && Median(is.speed).middle < speeds.front() - margin;
+  return Median(is.speed).middle < was.top_speed - margin;
 }
 
 void compare_with_others(const Times& was, const Times& is, const Comparison& own, double threshold,
                          Comparison& result) {
   decide(Median(was.relative), Median(is.relative), threshold, result);
   if (!result.change) return;
+  result.is_relative = true;
   // The others may have been optimized, and getting faster must not fail the one that was not.
-  if (others_were_faster(was, is, sure_part * std::log(threshold)) || is.median.middle <= was.median.values.front()) {
+  const double margin = std::min(steady_margin, sure_part * std::log(threshold));
+  if (others_were_faster(was, is, margin) || is.median.middle <= was.median.values.front()) {
     Median slow_base = was.median;
     slow_base.middle = std::max(slow_base.middle, slow_base.values[slow_base.values.size() * 3 / 4]);
     Comparison absolute = result;
     decide(slow_base, is.median, threshold, absolute);
     if (absolute.change && absolute.change->estimate < result.change->estimate &&
         result.verdict <= Verdict::too_noisy) {
+      result = own;
       result.verdict = absolute.verdict;
-      result.change = own.change;
     }
   }
   // Beside layers that became slower, one that stayed as it was only seems faster.
@@ -197,44 +112,55 @@ void doubt_slowdowns(const std::vector<Times>& base, const std::vector<Times>& f
   }
 }
 
+/// Whether it is surely slower by a part of the threshold, and perhaps by more than all of it.
+bool may_be_slower(const Comparison& comparison, double threshold) {
+  const std::optional<Change>& change = comparison.change;
+  return change && comparison.verdict <= Verdict::too_noisy && change->low > std::pow(threshold, sure_part);
+}
+
 /// Compares the first of two items with the second alone.
-bool is_slower_than(std::vector<Times> base, std::vector<Times> fresh, double threshold, bool paired) {
+Comparison compare_pair(std::vector<Times> base, std::vector<Times> fresh, double threshold, bool paired) {
   take_out_speed(base, base, {0, 1}, paired);
   take_out_speed(fresh, base, {0, 1}, paired);
   Comparison result;
   decide(Median(base.front().relative), Median(fresh.front().relative), threshold, result);
-  return result.verdict == Verdict::slower;
+  return result;
 }
 
 /// If most items changed, their median takes that for the machine. Those that did not change show it up.
 void correct_by_own_times(const std::vector<Times>& base, const std::vector<Times>& fresh,
                           const std::vector<std::size_t>& items, const std::vector<Comparison>& own, double threshold,
                           bool paired, std::vector<Comparison>& results) {
-  const double steady_ns = largest_steady_ns(base, fresh, items, steady_margin);
+  const double steady_ns = largest_steady_ns(base, fresh, items, steady_margin, 2 * steady_margin);
   const bool is_no_slower_machine = std::ranges::any_of(items, [&](std::size_t item) {
     return stands_out(fresh[item], base[item], steady_ns, steady_margin) ||
            stands_out(base[item], fresh[item], steady_ns, steady_margin) ||
            others_were_faster(base[item], fresh[item], steady_margin);
   });
   const double margin = sure_part * std::log(threshold);
-  const double witness_ns = largest_steady_ns(base, fresh, items, margin);
+  const double witness_ns = largest_steady_ns(base, fresh, items, margin, margin);
   const std::size_t least_slowed = std::ranges::min(items, {}, [&](std::size_t item) {
     const std::optional<Change>& change = results[item].change;
     return change ? change->high : HUGE_VAL;
   });
+  const auto may_be_slower_than_least = [&](std::size_t item) {
+    return may_be_slower(own[item], threshold) &&
+           may_be_slower(
+               compare_pair({base[item], base[least_slowed]}, {fresh[item], fresh[least_slowed]}, threshold, paired),
+               threshold);
+  };
   for (const std::size_t item : items) {
     Comparison& result = results[item];
-    if (own[item].verdict != Verdict::slower) {
-      if (is_no_slower_machine && result.verdict != Verdict::slower) result = own[item];
-    } else if (result.verdict == Verdict::slower) {
-      if (is_no_slower_machine) result = own[item];
-    } else if (stands_out(fresh[item], base[item], witness_ns, margin)) {
+    const bool grew = own[item].verdict == Verdict::slower;
+    if (result.verdict == Verdict::slower) {
+      if (grew && is_no_slower_machine) result = own[item];
+    } else if (grew && stands_out(fresh[item], base[item], witness_ns, margin)) {
       result = own[item];
-    } else if (is_no_slower_machine || (result.verdict > Verdict::no_reference &&
-                                        is_slower_than({base[item], base[least_slowed]},
-                                                       {fresh[item], fresh[least_slowed]}, threshold, paired))) {
+    } else if (is_undecided(result.verdict) ? is_no_slower_machine && own[item].verdict <= Verdict::too_noisy
+                                            : is_no_slower_machine || may_be_slower_than_least(item)) {
+      // A doubt stays one, since a faster machine can hide a slowdown in the own times.
       result = own[item];
-      result.verdict = Verdict::no_reference;
+      if (grew) result.verdict = Verdict::no_reference;
     }
   }
 }
@@ -277,6 +203,7 @@ std::vector<Comparison> compare_items(const Side& base_side, const Side& fresh_s
 
   take_out_speed(base, base, items, paired);
   take_out_speed(fresh, base, items, paired);
+  find_top_speeds(base, items);
   for (const std::size_t item : items)
     compare_with_others(base[item], fresh[item], own[item], threshold, results[item]);
   if (paired) doubt_slowdowns(base, fresh, items, threshold, results);

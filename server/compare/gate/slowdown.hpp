@@ -1,18 +1,19 @@
 #pragma once
 
-// The statistics of the gate; docs/gate.md explains them. Times are logarithms here, so that a ratio is a difference.
+// When the gate calls an item slower; docs/gate.md explains the rules.
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
+#include "server/compare/gate/times.hpp"
+
 namespace gatord::compare {
 
-/// Times in nanoseconds, by run, item and inference. NaN where the item did not run.
-using Side = std::vector<std::vector<std::vector<double>>>;
-
 enum class Verdict : std::uint8_t { slower, too_few, too_noisy, no_reference, faster, unchanged, too_small };
+
+inline bool is_undecided(Verdict verdict) { return verdict >= Verdict::too_few && verdict <= Verdict::no_reference; }
 
 /// As factors: 1.25 is 25% slower.
 struct Change {
@@ -28,10 +29,8 @@ struct Comparison {
   double share = 0;
   std::size_t samples = 0;  ///< Of the side that has fewer.
   std::optional<Change> change;
+  bool is_relative = false;  ///< The change is that beside the other items, and not that of its own times.
 };
-
-/// Fewer samples than this give no proper interval.
-inline constexpr std::size_t enough_samples = 5;
 
 /// Compares each item after taking out the machine's speed, which the other items show. `threshold` is a factor.
 /// With `paired`, equal positions belong to one inference, so the speed is taken out for each by itself.
