@@ -87,8 +87,8 @@ void DepartedPeers::add(mock::Rejection rejection, mock::AgentId after, std::uin
   rejected_.push_back({std::move(rejection), after, pid, std::string(process.substr(0, longest_name))});
 }
 
-void DepartedPeers::mark() {
-  for (Rejected& peer : rejected_) peer.before_mark = true;
+void DepartedPeers::mark(mock::AgentId latest) {
+  for (Rejected& peer : rejected_) peer.before_mark |= peer.after == latest;
 }
 
 void DepartedPeers::take_traces(DepartedPeers& forgotten) {
@@ -123,21 +123,21 @@ mock::Snapshot DepartedPeers::snapshot(const mock::Choice& choice) const {
     if (choice.has(entry.id, entry.agent->metadata.pid, entry.agent->metadata.process_name))
       snapshot.agents.push_back(entry.agent);
   }
-  const bool counts_forgotten = choice.since && !is_all;
-  if (!is_all) {
-    for (const Dropped& agent : dropped_) {
-      if ((agent.forgotten && !counts_forgotten) || !choice.has(agent.id, agent.pid, agent.process)) continue;
-      ++snapshot.agents_dropped;
-      if (!agent.passed) ++snapshot.failed_agents_dropped;
-    }
+  if (is_all && !choice.since) return snapshot;
+  for (const Dropped& agent : dropped_) {
+    // The totals have those that were dropped since the last reset.
+    const bool counts = agent.forgotten ? choice.since.has_value() : !is_all;
+    if (!counts || !choice.has(agent.id, agent.pid, agent.process)) continue;
+    ++snapshot.agents_dropped;
+    if (!agent.passed) ++snapshot.failed_agents_dropped;
   }
-  if (choice.agent || !choice.filters()) return snapshot;
+  if (choice.agent) return snapshot;
   snapshot.rejected = snapshot.agents_lost = 0;
   snapshot.recent_rejections.clear();
   for (const Rejected& peer : rejected_) {
     // It has no id, and takes the place of the next agent unless a mark came between them.
     const mock::AgentId place = peer.before_mark && choice.since == peer.after ? peer.after : peer.after + 1;
-    if ((!peer.forgotten || counts_forgotten) && choice.has(place, peer.pid, peer.process))
+    if ((!peer.forgotten || choice.since) && choice.has(place, peer.pid, peer.process))
       count_in(snapshot, peer.rejection);
   }
   return snapshot;

@@ -39,8 +39,8 @@ class DepartedPeers {
   std::vector<std::shared_ptr<const mock::Agent>> add(Entry entry);
   /// `after` is the latest agent at that time.
   void add(mock::Rejection rejection, mock::AgentId after, std::uint32_t pid, std::string_view process);
-  /// The peers rejected so far come before a mark at the latest agent.
-  void mark();
+  /// The peers rejected so far come before a mark at this agent.
+  void mark(mock::AgentId latest);
   /// For a reset. A test that took its mark earlier must not pass because its failed agent was forgotten.
   void take_traces(DepartedPeers& forgotten);
   void replace(std::shared_ptr<const mock::Agent> agent);

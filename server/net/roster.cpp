@@ -34,7 +34,7 @@ void Roster::reject(mock::Rejection rejection, std::uint32_t pid, std::string_vi
 
 mock::AgentId Roster::mark() {
   const std::lock_guard lock(mutex_);
-  departed_.mark();
+  departed_.mark(latest_);
   return latest_;
 }
 

@@ -137,6 +137,7 @@ def test_a_lost_agent_fails_its_own_test_and_not_the_next(serve, earlier):
     mark = server.ctl("mark").out.strip()
     lose_agent(server)
     server.deliver(job(1))
+    server.ctl("mark")
     assert "1 agent lost" in check(server, "", "--since", mark, status=1)
     lose_agent(server)
     mark = server.ctl("mark").out.strip()
@@ -162,14 +163,16 @@ def test_a_lost_agent_counts_for_its_process(serve):
     check(server, "", "--pid", 8)
 
 
-def test_a_reset_does_not_pass_a_test_that_is_under_way(serve):
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_a_reset_does_not_pass_a_test_that_is_under_way(serve, earlier):
     server = serve()
-    server.deliver(job(1))
+    for _ in range(earlier):
+        server.deliver(job(1))
     server.deliver(job(1) + b"cut")
     server.ctl("reset")
     server.deliver(job(1))
-    assert "can no longer be checked" in check(server, "", "--since", 1, status=1)
-    check(server, "", "--since", 2)
+    assert "can no longer be checked" in check(server, "", "--since", earlier, status=1)
+    check(server, "", "--since", earlier + 1)
     check(server, "")
 
 

@@ -46,7 +46,7 @@ class Client:
     """`address` is `http://HOST:PORT`, or the path of a control socket. The rest chooses agents."""
 
     address: str
-    since: int = 0
+    since: int | None = None
     pids: tuple[int, ...] = ()
     process: str | None = None
     token: str = field(default_factory=lambda: os.environ.get("GATORD_HTTP_TOKEN", ""), repr=False)

@@ -23,7 +23,9 @@ class Session:
     """The agents that come from now on. On a `shared` server, only those of this process and of what it runs."""
 
     def __init__(self, client: Client, shared: bool = False) -> None:
-        self.client = client.choose(since=client.mark(), pids=(os.getpid(),)) if shared else client
+        # With a filter, a condition must hold for every agent, and not only for the latest.
+        own = client.choose(since=client.since or 0)
+        self.client = client.choose(since=client.mark(), pids=(os.getpid(),)) if shared else own
         self.may_fail = False
         self.warmup = ""
         """A WARMUP line that a shared server does not know of."""
