@@ -126,7 +126,7 @@ def test_a_slowdown_that_could_be_the_machines_is_undecided(times, factors):
     "factors", [(1.3, 1, 1), (1.3, 1.3, 1), (2, 2, 2, 1, 1), (0.5, 1.33, 0.5), (0.5, 0.5, 0.5, 1), (0.5, 1, 1)]
 )
 def test_on_a_steady_machine_each_change_is_the_layers_own(factors, threshold):
-    factors = dict(zip("abcde", factors))
+    factors = dict(zip("abcde", factors, strict=False))
     times = dict.fromkeys(factors, 2e6)
     found = changes(model(times=times), model(factors, times=times, seed=2), threshold)
     assert found == pytest.approx({name: 100 * (factor - 1) for name, factor in factors.items()}, abs=1.5)
