@@ -216,16 +216,21 @@ void Hub::stop() {
 
 void Hub::stop_accepting() {
   accepting_ = false;
-  accept_last();
+  close_listeners();
   finish_if_idle();
+}
+
+void Hub::close_listeners() {
+  for (sockets::Listener& listener : listeners_) listener.close_when_empty();
+  // The further threads of a process that is connected must still be heard.
+  if (processes_.size() > 0) return;
+  for (sockets::Listener& listener : annotation_listeners_) listener.close_when_empty();
 }
 
 // An agent can have come, sent everything and gone before it was accepted.
 void Hub::accept_last() {
   const std::size_t room = std::min(accept_batch, context_.options.limits.max_agents - agents_.size());
   for (std::list<sockets::Listener>* listeners : {&listeners_, &annotation_listeners_}) {
-    // The further threads of a process that is connected must still be heard.
-    if (listeners == &annotation_listeners_ && !stopping_ && processes_.size() > 0) continue;
     for (auto listener = listeners->begin(); listener != listeners->end();) {
       listener->stop_accepting();
       listener->accept_waiting(room - std::min(room, pending_.size()));
@@ -240,7 +245,7 @@ void Hub::finish_if_idle() {
   const auto idle = [this] {
     return (stopping_ || !accepting_) && agent_count() == 0 && pending_.empty() && leaving_.empty();
   };
-  if (idle() && ++last_rounds_ <= most_rounds) accept_last();
+  if (idle() && ++last_rounds_ <= most_rounds) stopping_ ? accept_last() : close_listeners();
   if (!idle()) return;
   deserted_ = true;
   if (!stopping_) return;

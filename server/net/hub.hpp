@@ -78,6 +78,7 @@ class Hub {
   void serve_line();
   void judge(Session& session);
   void forget_pending(Connection& connection);
+  void close_listeners();
   void accept_last();
   void finish_if_idle();
 

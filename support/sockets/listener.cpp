@@ -19,6 +19,8 @@
 namespace gatord::sockets {
 namespace {
 
+constexpr std::size_t batch = 256;
+
 asio::ip::tcp::endpoint as_tcp(const Endpoint& endpoint) {
   asio::ip::tcp::endpoint tcp;
   std::memcpy(tcp.data(), endpoint.data(), endpoint.size());
@@ -65,22 +67,33 @@ Listener::Listener(asio::io_context& io, const Address& address, Handlers handle
   await_connections();
 }
 
-Listener::~Listener() {
+Listener::~Listener() { close(); }
+
+void Listener::close() {
+  if (!acceptor_.is_open()) return;
   if (!path_.empty()) ::unlink(path_.c_str());
+  ErrorCode ignored;
+  acceptor_.close(ignored);
+}
+
+void Listener::close_when_empty() {
+  closing_ = true;
+  accept_waiting(batch);
 }
 
 void Listener::accept_waiting(std::size_t most) {
-  for (; most > 0; --most) {
+  for (; most > 0 && acceptor_.is_open(); --most) {
     Endpoint peer;
     ErrorCode error;
     Socket socket = acceptor_.accept(peer, error);
     const bool was_failing =
         std::exchange(failing_, error && error != asio::error::would_block && error != asio::error::connection_aborted);
     if (failing_ && !was_failing && handlers_.on_error) handlers_.on_error(error);
-    if (error) return;
+    if (error) break;
     prepare(socket, peer);
     handlers_.on_connection(std::move(socket), peer.protocol().family() == AF_UNIX ? address_ : text_of(peer));
   }
+  if (closing_ && !has_waiting()) close();
 }
 
 bool Listener::has_waiting() {
@@ -97,8 +110,8 @@ void Listener::narrow_tcp_buffers() {
 }
 
 void Listener::await_connections() {
+  if (!acceptor_.is_open()) return;
   auto resume = [alive = std::weak_ptr(alive_)](ErrorCode /*cancelled*/) {
-    constexpr std::size_t batch = 256;
     if (const auto self = alive.lock()) {
       (*self)->accept_waiting(batch);
       (*self)->await_connections();

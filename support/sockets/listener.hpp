@@ -17,7 +17,7 @@ struct AddressTaken : support::Error {
   using Error::Error;
 };
 
-/// Listens until it is destroyed, and then removes its file, if it has one.
+/// Listens until it is closed or destroyed, and then removes its file, if it has one.
 class Listener {
  public:
   struct Handlers {
@@ -39,12 +39,15 @@ class Listener {
   void accept_waiting(std::size_t most);
   /// From now on, only `accept_waiting` accepts.
   void stop_accepting() { alive_.reset(); }
+  /// Goes on accepting until no connection waits, and refuses all from then on.
+  void close_when_empty();
   [[nodiscard]] bool has_waiting();
   /// Leaves little room between the two ends of later TCP connections. On loopback there would be megabytes.
   void narrow_tcp_buffers();
 
  private:
   void await_connections();
+  void close();
 
   asio::basic_socket_acceptor<asio::generic::stream_protocol> acceptor_;
   Timer pause_;
@@ -52,6 +55,7 @@ class Listener {
   std::string address_;
   std::string path_;
   bool failing_ = false;
+  bool closing_ = false;
   std::shared_ptr<Listener*> alive_ = std::make_shared<Listener*>(this);  ///< A handler can outlive this.
 };
 

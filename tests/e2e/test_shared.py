@@ -1,7 +1,9 @@
 """Many tests on one daemon."""
 
+import http.client
 import json
 import os
+import resource
 import signal
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +12,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from helpers.programs import DEADLINE, MOCK, connect, hang_up, read_packet, run, until
+from helpers.programs import DEADLINE, MOCK, connect, hang_up, limit, optimized_only, read_packet, run, until
 from helpers.wire import wire as w
 
 HTTP = ("--http", "127.0.0.1:0")
@@ -237,25 +239,50 @@ def test_only_the_oldest_finished_recordings_are_deleted(serve):
     assert "needs --record" in run(MOCK, "serve", "--keep-recordings", "1MiB", status=2).err
 
 
+def listens(address):
+    return address in run("ss", "-Hltn").out.split()
+
+
+def refuses(address):
+    try:
+        connect(address).close()
+    except ConnectionError:
+        return True
+
+
 @pytest.mark.parametrize("wait", [[], ["50s"]])
 def test_a_stop_lets_agents_leave_first(serve, spawn, wait):
     server = serve()
     peer = server.agent(w.hello())
     server.await_that("captures == 0")
     stopping = spawn(MOCK, "ctl", "--control", server.ready["control"], "stop", "--wait", *wait)
-
-    def refuses():
-        try:
-            connect(server.address).close()
-        except ConnectionError:
-            return True
-
-    until(refuses)
+    until(lambda: refuses(server.address))
     peer.sendall(w.capture(1, {0: 1}))
     server.await_that("captures == 1")
     assert stopping.poll() is None
     hang_up(peer)
     assert stopping.wait(DEADLINE) == 0 and server.wait()["agents"][0]["capture_count"] == 1
+
+
+@optimized_only
+def test_a_stop_takes_the_agents_that_wait_and_then_refuses_others(serve):
+    server = serve(*HTTP, listen=["127.0.0.1:0", "127.0.0.2:0"], preexec_fn=limit(resource.RLIMIT_NOFILE, 40))
+    first = server.agent(w.hello())
+    read_packet(first)
+    control = http.client.HTTPConnection(server.ready["http"], timeout=DEADLINE)
+    control.request("GET", "/api/v1/agents")
+    control.getresponse().read()
+    # With no descriptor left, the last of these still wait when the stop comes.
+    others = [server.agent(w.hello()) for _ in range(60)]
+    until(lambda: "cannot accept" in server.err)
+    control.request("POST", "/api/v1/stop", json.dumps({"wait": "500s"}), {"Content-Type": "application/json"})
+    until(lambda: not listens(server.ready["listen"][1]))
+    for peer in others:
+        hang_up(peer)
+    until(lambda: refuses(server.address))
+    hang_up(first)
+    assert len(server.wait()["agents"]) == 61
+    control.close()
 
 
 def test_a_stop_waits_no_longer_than_it_says(serve):

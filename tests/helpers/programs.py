@@ -121,7 +121,7 @@ def connect(address):
         peer.connect(("\0" + address[1:]).ljust(108, "\0") if address[0] == "@" else address[5:])
     else:
         host, port = address.rsplit(":", 1)
-        peer = socket.create_connection((host.strip("[]"), int(port)))
+        peer = socket.create_connection((host.strip("[]"), int(port)), DEADLINE)
     peer.settimeout(DEADLINE)
     return peer
 
