@@ -16,7 +16,6 @@ using protocol::Severity;
 
 /// How long a stop keeps reading from an agent that keeps sending.
 constexpr support::Duration drain_grace = std::chrono::milliseconds(500);
-constexpr std::size_t accept_batch = 256;
 /// How long the line is served before the sockets are looked at again.
 constexpr support::Duration line_slice = std::chrono::microseconds(100);
 
@@ -175,7 +174,7 @@ void Hub::end_thread(const Feed& feed) {
 void Hub::settle_processes() {
   if (!processes_.has_idle()) return;
   // A process can have exited with threads that are still waiting to be accepted.
-  for (sockets::Listener& listener : annotation_listeners_) listener.accept_waiting(accept_batch);
+  for (sockets::Listener& listener : annotation_listeners_) listener.accept_waiting(sockets::Listener::batch);
   const bool has_backlog = std::ranges::any_of(annotation_listeners_, &sockets::Listener::has_waiting);
   const auto may_get_thread = [&](std::uint32_t peer) {
     return greeting_peers_.contains(peer) || (has_backlog && !greeting_peers_.empty());
@@ -229,7 +228,7 @@ void Hub::close_listeners() {
 
 // An agent can have come, sent everything and gone before it was accepted.
 void Hub::accept_last() {
-  const std::size_t room = std::min(accept_batch, context_.options.limits.max_agents - agents_.size());
+  const std::size_t room = std::min(sockets::Listener::batch, context_.options.limits.max_agents - agents_.size());
   for (std::list<sockets::Listener>* listeners : {&listeners_, &annotation_listeners_}) {
     for (auto listener = listeners->begin(); listener != listeners->end();) {
       listener->stop_accepting();

@@ -19,8 +19,6 @@
 namespace gatord::sockets {
 namespace {
 
-constexpr std::size_t batch = 256;
-
 asio::ip::tcp::endpoint as_tcp(const Endpoint& endpoint) {
   asio::ip::tcp::endpoint tcp;
   std::memcpy(tcp.data(), endpoint.data(), endpoint.size());

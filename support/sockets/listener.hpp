@@ -20,6 +20,9 @@ struct AddressTaken : support::Error {
 /// Listens until it is closed or destroyed, and then removes its file, if it has one.
 class Listener {
  public:
+  /// How many connections are accepted before other work has its turn.
+  static constexpr std::size_t batch = 256;
+
   struct Handlers {
     std::function<void(Socket, std::string peer)> on_connection;
     std::function<void(ErrorCode)> on_error;  ///< For the first of each run of errors, as when no descriptors are left.

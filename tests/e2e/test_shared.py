@@ -240,6 +240,7 @@ def test_only_the_oldest_finished_recordings_are_deleted(serve):
 
 
 def listens(address):
+    """Unlike `refuses`, it leaves no connection waiting, which would keep the listener open."""
     return address in run("ss", "-Hltn").out.split()
 
 
