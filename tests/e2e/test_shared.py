@@ -150,9 +150,10 @@ def test_a_lost_agent_fails_its_own_test_and_not_the_next(serve, earlier):
 def test_a_lost_agent_counts_for_its_process(serve):
     server = serve("--max-agents", 1, listen=["unix:s"])
     server.deliver(job(1, pid=os.getpid()))
-    with server.agent(job(1, pid=7, name="first")):
-        server.await_that("inferences == 1", "--pid", 7)
-        lose_agent(server, job(1, pid=7, name="second"))
+    first = server.agent(job(1, pid=7, name="first"))
+    server.await_that("inferences == 1", "--pid", 7)
+    lose_agent(server, job(1, pid=7, name="second"))
+    hang_up(first)
     server.deliver(job(1, pid=8, name="second"))
     check(server, "", "--pid", 7, status=1)
     check(server, "", "--process", "second", status=1)

@@ -70,11 +70,16 @@ def test_totals_are_exact_and_the_recording_is_armnns_own(serve, spawn):
 def test_late_and_repeated_activation(serve, spawn):
     server = serve("--agents", 1, listen=ARMNN)
     application = Application(spawn, "no-timeline", 2, "pause", 5, "pause", 3, "pause", 4, "pause")
+
+    def period_in_force():
+        selection = server.live()["agents"][0]["selection"]
+        return selection and selection["period_us"]
+
     for number, command in enumerate(("ENABLE", "DISABLE", "ENABLE")):
         # Arm NN obeys in order, so the echo of a selection shows that the switch is done.
         server.ctl("send", command)
         server.ctl("send", f"SET {11 + number}ms *")
-        until(lambda period=11_000 + 1000 * number: server.live()["agents"][0]["selection"]["period_us"] == period)
+        until(lambda period=11_000 + 1000 * number: period_in_force() == period)
         application.to_next_pause()
     await_inferences(server, 14)
     assert application.finish() == 0
