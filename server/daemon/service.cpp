@@ -203,8 +203,10 @@ Service::Result Service::finish(const report::RunFacts& facts) {
       mode_ == Mode::serve && is_regular_file(std::filesystem::symlink_status(settings_.ready_file, ignored))) {
     std::filesystem::remove(settings_.ready_file, ignored);
   }
-  pid_file_.reset();
   log_.write(Severity::note, "stopped");
+  // Once the pid file has gone, a script may read the log, and the next server may write to it.
+  if (!settings_.log_file.empty()) log_.flush();
+  pid_file_.reset();
   finished_ = true;
   return {std::move(snapshot), flushed_};
 }

@@ -136,3 +136,13 @@ def test_running_out_of_memory_ends_with_a_message_and_whole_recordings(serve):
             peers.append(server.agent(w.metadata() + w.directory(names)))
     assert server.process.wait(DEADLINE) == 2 and "out of memory" in server.err
     assert min(Path("r").iterdir()).read_bytes() == first
+
+
+@optimized_only
+def test_a_slow_log_is_whole_when_the_pid_file_goes(serve):
+    os.mkfifo("log.pipe")
+    with open(os.open("log.pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as log:
+        server = serve("--log-file", "log.pipe", "--pid-file", "pid", env=ON_SLOW_DISK)
+        server.process.terminate()
+        until(lambda: not Path("pid").exists())
+        assert (log.read() or b"").endswith(b"stopped\n")
