@@ -182,13 +182,13 @@ def test_data_dropped_for_a_stalled_server_fails_the_verdict():
     result = preloaded(
         PLAIN_APP,
         "inferences=3000",
-        commands="STALL 3s",
+        commands="STALL 10s",
         options=("--listen", "unix:socket"),
         status=1,
-        GATORD_PRELOAD_TIMEOUT="0.2",
+        GATORD_PRELOAD_TIMEOUT="2",
     )
     assert result.report["failure"] == "the preload library could not keep all data"
-    assert "the server read nothing for 200 ms" in result.out
+    assert "the server read nothing for 2000 ms" in result.out
 
 
 def test_a_process_that_skips_its_exit_handlers_fails_the_verdict():
