@@ -127,8 +127,11 @@ void require_answers(Probe& probe) {
 
 void require_quiet(Probe& probe, Duration gap, const std::string& what, const Probe::Test& test) {
   constexpr std::size_t most_under_way = 3;
-  const Duration quiet_time = std::max<Duration>(400ms, 4 * gap);
+  constexpr Duration shortest = 400ms;
+  const Duration quiet_time = std::max(shortest, 4 * gap);
   const Time began = probe.link().now();
+  // The rounds share the wait, or a slow agent's suite would take twice as long.
+  if (!probe.find(probe.mark(), std::max(shortest, quiet_time / quiet_rounds), test)) return;
   // What arrives together counts once: it may have queued up while we were not running.
   for (std::size_t late = 0; probe.find(probe.mark(), quiet_time, test); probe.listen(gap / 2)) {
     const Duration since = probe.link().now() - began;

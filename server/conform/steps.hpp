@@ -66,6 +66,8 @@ void synchronize(Probe& probe);
 /// Requires that the agent still obeys a selection, or a directory request if it has no counters.
 void require_answers(Probe& probe);
 
+/// An agent that the system holds up is quiet too. So a case listens this often, each time after an answer.
+inline constexpr int quiet_rounds = 2;
 /// Requires that messages of some kind, which came about every `gap`, stop coming. A few may be under way.
 void require_quiet(Probe& probe, Duration gap, const std::string& what, const Probe::Test& test);
 

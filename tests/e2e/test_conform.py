@@ -10,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
+
 from helpers.programs import BUILD, DEADLINE, MOCK, SIM, SOURCE, dump, read_until, run, until
 from helpers.wire import counter, wire
 
@@ -95,13 +97,19 @@ def test_every_case_has_a_bug_and_a_place_in_the_specification():
     assert sorted(specified) == sorted(listed)
 
 
-def test_each_bug_is_caught_by_its_case():
-    def catch(name, bug):
-        case = conform("--strict", "--only", name, "--", *AGENT, bug, status=1)[0][name]
-        assert case["result"] == "failed" and case["expected"] and case["seen"], case
-        assert case["packets"] or name in ("stream.length", "stream.names", "gatord.no-loss"), case
+def catch(name, *bugs):
+    case = conform("--strict", "--only", name, "--", *AGENT, *bugs, status=1)[0][name]
+    assert case["result"] == "failed" and case["expected"] and case["seen"], case
+    assert case["packets"] or name in ("stream.length", "stream.names", "gatord.no-loss"), case
 
+
+def test_each_bug_is_caught_by_its_case():
     together(*(lambda n=name, b=bug: catch(n, b) for name, bugs in BUGS.items() for bug in bugs))
+
+
+@pytest.mark.parametrize("name", ["selection.stop-empty", "timeline.deactivate", "job.stop"])
+def test_an_agent_that_is_held_up_has_not_stopped(name):
+    catch(name, *BUGS[name], "held-up")
 
 
 def test_whole_suites_side_by_side():

@@ -32,6 +32,7 @@ class Agent:
         self.period, self.uids, self.job = 0, [], None
         self.timeline = not bug("no-timeline")
         self.directories = self.inferences = 0
+        self.disobeyed = False
         self.due = {self.introduce: now()}
 
     def send(self, data):
@@ -103,7 +104,11 @@ class Agent:
             "ignores-no-uids": period and not asked,
             "ignores-all-unknown": asked and not uids,
         }
-        if any(ignored[name] for name in BUGS & ignored.keys()):
+        ignores = any(ignored[name] for name in BUGS & ignored.keys())
+        if bug("held-up") and (ignores or self.disobeyed):
+            BUGS.remove("held-up")
+            time.sleep(1)
+        if ignores:
             return
         running = self.due.pop(self.capture, None)
         if not (running and bug("keeps-period")):
@@ -141,6 +146,7 @@ class Agent:
         if bug("job-stops-captures"):
             self.due.pop(self.capture, None)
         if bug("no-jobs") or (not body and bug("job-never-stops")):
+            self.disobeyed = True
             return
         object_id, *uids = struct.unpack(f"<Q{len(body) // 2 - 4}H", body) if body else (0,)
         self.job = (object_id, uids) if uids else None
@@ -151,6 +157,7 @@ class Agent:
         if bug("switch-stops-captures"):
             self.due.pop(self.capture, None)
         if bug("no-timeline") or bug("ignores-activate" if on else "ignores-deactivate"):
+            self.disobeyed = True
             return
         if bug("toggles") and not on:
             on = not self.timeline

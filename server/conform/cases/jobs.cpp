@@ -77,8 +77,10 @@ void captures_in_pairs(Probe& probe) {
 void stops_job_captures(Probe& probe) {
   require_job_captures(probe);
   probe.send(PacketKind::job_selection);
-  synchronize(probe);
-  require_quiet(probe, 100ms, "per-job captures", is_job_capture);
+  for (int round = 0; round < quiet_rounds; ++round) {
+    synchronize(probe);
+    require_quiet(probe, 100ms, "per-job captures", is_job_capture);
+  }
 }
 
 }  // namespace

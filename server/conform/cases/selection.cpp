@@ -77,12 +77,14 @@ void keeps_within_sets(Probe& probe) {
 }
 
 void require_stop(Probe& probe, const protocol::Buffer& stop) {
-  const Echo running = start_captures(probe, usual_period_us, selectable_uids(probe));
-  await_captures(probe, running, running.selection.uids.front(), 2);
-  const Echo echo = await_echo(probe, probe.send_packets(stop));
-  if (!echo.selection.stops()) throw Failed("an echo with period 0 or no UIDs", echo.text());
-  require_quiet(probe, running.period(), "captures",
-                [](const Message& message) { return message.kind == PacketKind::periodic_capture; });
+  for (int round = 0; round < quiet_rounds; ++round) {
+    const Echo running = start_captures(probe, usual_period_us, selectable_uids(probe));
+    await_captures(probe, running, running.selection.uids.front(), 2);
+    const Echo echo = await_echo(probe, probe.send_packets(stop));
+    if (!echo.selection.stops()) throw Failed("an echo with period 0 or no UIDs", echo.text());
+    require_quiet(probe, running.period(), "captures",
+                  [](const Message& message) { return message.kind == PacketKind::periodic_capture; });
+  }
   // An agent that hangs is quiet too.
   require_answers(probe);
 }

@@ -48,8 +48,11 @@ Duration require_events(Probe& probe) {
 }
 
 void switch_off(Probe& probe, Duration gap, int times) {
-  send_switches(probe, PacketKind::deactivate_timeline, times);
-  require_quiet(probe, gap, "timeline events", is_event);
+  for (int i = 0; i < times; ++i) probe.send(PacketKind::deactivate_timeline);
+  for (int round = 0; round < quiet_rounds; ++round) {
+    synchronize(probe);
+    require_quiet(probe, gap, "timeline events", is_event);
+  }
 }
 
 void switch_on(Probe& probe, Duration gap, int times) {
