@@ -131,9 +131,11 @@ void require_quiet(Probe& probe, Duration gap, const std::string& what, const Pr
   const Duration quiet_time = std::max(shortest, 4 * gap);
   const Time began = probe.link().now();
   // The rounds share the wait, or a slow agent's suite would take twice as long.
-  if (!probe.find(probe.mark(), std::max(shortest, quiet_time / quiet_rounds), test)) return;
+  Duration silence = std::max(shortest, quiet_time / quiet_rounds);
   // What arrives together counts once: it may have queued up while we were not running.
-  for (std::size_t late = 0; probe.find(probe.mark(), quiet_time, test); probe.listen(gap / 2)) {
+  for (std::size_t seen = 0, late = 0; probe.find(probe.mark(), silence, test); probe.listen(gap / 2)) {
+    // After more than can have been under way, a short silence is more likely a hold-up than a stop.
+    silence = ++seen > most_under_way ? quiet_time + probe.timeout() : quiet_time;
     const Duration since = probe.link().now() - began;
     if (since > quiet_time && ++late > most_under_way)
       throw Failed("no more " + what, fmt::format("{} still coming after {}", what, support::format_duration(since)));

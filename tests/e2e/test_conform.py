@@ -112,6 +112,14 @@ def test_an_agent_that_is_held_up_has_not_stopped(name):
     catch(name, *BUGS[name], "held-up")
 
 
+def test_a_pause_in_data_that_went_on_is_no_stop():
+    catch("selection.stop-empty", "ignores-empty", "held-up-later")
+
+
+def test_lost_time_does_not_make_up_for_a_short_period():
+    catch("period.echoed", "double-speed", "loses-time")
+
+
 def test_whole_suites_side_by_side():
     def expect(program, failed=(), skipped="", status=0):
         cases, _ = conform("--strict", "--", *program, status=status)

@@ -31,7 +31,7 @@ class Agent:
         self.began, self.input, self.acknowledged = now(), b"", False
         self.period, self.uids, self.job = 0, [], None
         self.timeline = not bug("no-timeline")
-        self.directories = self.inferences = 0
+        self.directories = self.inferences = self.captures = 0
         self.disobeyed = False
         self.due = {self.introduce: now()}
 
@@ -109,7 +109,9 @@ class Agent:
             BUGS.remove("held-up")
             time.sleep(1)
         if ignores:
+            self.disobeyed = True
             return
+        self.captures = 0
         running = self.due.pop(self.capture, None)
         if not (running and bug("keeps-period")):
             self.period = period
@@ -123,6 +125,11 @@ class Agent:
         return now() // 1000 if bug("microseconds") else time.time_ns() if bug("wall-clock") else now()
 
     def capture(self):
+        self.captures += 1
+        if bug("loses-time") and self.period == 60_000 and self.captures == 6:
+            time.sleep(0.27)
+        if bug("held-up-later") and self.disobeyed and self.captures % 30 == 0:
+            time.sleep(1)
         uids = [0, 1, 2, 3, 4] if bug("captures-all") else self.uids
         uids = [uid for uid in uids if uid <= 5 and not (uid == 2 and bug("first-core-only"))]
         for _ in range(50 if bug("dies-when-full") else 1):  # The socket must fill on a busy machine too.

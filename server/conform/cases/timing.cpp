@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <functional>
 #include <set>
+#include <span>
 
 #include <fmt/format.h>
 
@@ -20,6 +21,7 @@ double ratio_of(Duration part, Duration whole) {
 }
 
 /// A busy machine can spoil a short measurement, so it is made again over longer times before it counts as failed.
+/// `measure` gets the captures, and whether this attempt is the last.
 template <class Measure>
 void try_with_more_captures(Probe& probe, const Echo& echo, Measure measure) {
   constexpr std::size_t attempts = 3;
@@ -29,22 +31,35 @@ void try_with_more_captures(Probe& probe, const Echo& echo, Measure measure) {
   for (std::size_t attempt = 1, begin = passed_over;; ++attempt, begin += count, count *= 2) {
     const std::vector<Message> captures = await_captures(probe, echo, echo.selection.uids.front(), begin + count + 1);
     try {
-      return measure(captures[begin], captures.back(), count);
+      return measure(std::span(captures).subspan(begin), attempt == attempts);
     } catch (const Failed&) {
       if (attempt == attempts) throw;
     }
   }
 }
 
+Duration longest_gap(std::span<const Message> captures) {
+  Duration longest{};
+  for (std::size_t i = 1; i < captures.size(); ++i)
+    longest = std::max<Duration>(longest, captures[i].time - captures[i - 1].time);
+  return longest;
+}
+
 void require_period(Probe& probe, std::uint32_t period_us) {
   const Echo echo = start_captures(probe, period_us, selectable_uids(probe));
   require_no_shorter_period(echo, period_us);
-  try_with_more_captures(probe, echo, [&](const Message& first, const Message& last, std::size_t gaps) {
-    const Duration mean = (last.time - first.time) / static_cast<Duration::rep>(gaps);
-    if (const double ratio = ratio_of(mean, echo.period()); ratio < 0.75 || ratio > 1.35) {
-      throw Failed(fmt::format("a capture every {}, from 25% sooner to 35% later", format_duration(echo.period())),
-                   fmt::format("one every {}, over {} captures", format_duration(mean), gaps));
-    }
+  try_with_more_captures(probe, echo, [&](std::span<const Message> captures, bool is_last_attempt) {
+    const auto require_mean = [&](Duration total, std::size_t gaps) {
+      const Duration mean = total / static_cast<Duration::rep>(gaps);
+      if (const double ratio = ratio_of(mean, echo.period()); ratio < 0.75 || ratio > 1.35) {
+        throw Failed(fmt::format("a capture every {}, from 25% sooner to 35% later", format_duration(echo.period())),
+                     fmt::format("one every {}, over {} captures", format_duration(mean), gaps));
+      }
+    };
+    const Duration total = captures.back().time - captures.front().time;
+    require_mean(total, captures.size() - 1);
+    // One hold-up can make a period that is too short look right.
+    if (!is_last_attempt) require_mean(total - longest_gap(captures), captures.size() - 2);
   });
 }
 
@@ -83,7 +98,9 @@ void timestamps_advance(Probe& probe) {
 
 void timestamps_count_nanoseconds(Probe& probe) {
   const Echo echo = start_captures(probe, timed_period_us, selectable_uids(probe));
-  try_with_more_captures(probe, echo, [](const Message& first, const Message& last, std::size_t /*gaps*/) {
+  try_with_more_captures(probe, echo, [](std::span<const Message> captures, bool /*is_last_attempt*/) {
+    const Message& first = captures.front();
+    const Message& last = captures.back();
     const Duration passed = last.time - first.time;
     const Duration stamped(static_cast<Duration::rep>(last.number - first.number));
     if (const double ratio = ratio_of(stamped, passed); !(ratio > 0.7 && ratio < 1.4))
