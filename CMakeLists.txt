@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(GatordMock VERSION 0.1.0 DESCRIPTION "Test server for the profiling protocol of Arm NN and gatord" LANGUAGES CXX)
+project(GatordMock VERSION 0.2.0 DESCRIPTION "Test server for the profiling protocol of Arm NN and gatord" LANGUAGES CXX)
 
 option(GATORD_BUILD_SERVER "Build gatord-mock and gatord::mock" ON)
 option(GATORD_BUILD_PROGRAMS "Build the programs as well as the libraries" ${PROJECT_IS_TOP_LEVEL})

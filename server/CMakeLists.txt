@@ -5,9 +5,11 @@ gatord_library(model FOLDERS server/model HEADERS ${api}/limits.hpp ${api}/snaps
   PUBLIC gatord::protocol gatord::support)
 gatord_library(ingest FOLDERS server/ingest PUBLIC gatord::model PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 gatord_library(script FOLDERS server/script OPTIMIZE 1 PUBLIC gatord::model)
+gatord_library(ledger FOLDERS server/ledger OPTIMIZE 1 PUBLIC gatord::model)
+gatord_library(verdict FOLDERS server/verdict OPTIMIZE 1 PUBLIC gatord::ledger gatord::script)
 gatord_library(recording FOLDERS server/recording OPTIMIZE 1 PUBLIC gatord::ingest)
 gatord_library(mock FOLDERS server/net HEADERS ${api}/gtest.hpp ${api}/mock_server.hpp ${api}/redirect.hpp OPTIMIZE 1
-  PUBLIC gatord::model PRIVATE gatord::recording gatord::script gatord::transport)
+  PUBLIC gatord::model PRIVATE gatord::recording gatord::verdict gatord::transport)
 
 target_link_libraries(gatord_mock INTERFACE ${CMAKE_DL_LIBS})
 
@@ -23,12 +25,6 @@ target_link_libraries(gatord_redirect PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(gatord_mock gatord_redirect)
 target_compile_definitions(gatord_mock INTERFACE GATORD_REDIRECT_LIBRARY="$<TARGET_FILE:gatord::redirect>")
 
-# An earlier name, for the projects that link it.
-add_library(gatord_profile INTERFACE)
-add_library(gatord::profile ALIAS gatord_profile)
-set_target_properties(gatord_profile PROPERTIES EXPORT_NAME profile)
-target_link_libraries(gatord_profile INTERFACE gatord::recording)
-
 if(NOT GATORD_BUILD_PROGRAMS)
   return()
 endif()
@@ -40,12 +36,13 @@ gatord_embed(page_assets.cpp server/report/page/assets.hpp gatord::report::page_
 gatord_library(report FOLDERS server/report SOURCES page_assets.cpp OPTIMIZE 1 PUBLIC gatord::model)
 target_include_directories(gatord_report SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 
-gatord_library(compare FOLDERS server/compare OPTIMIZE g PUBLIC gatord::script)
+gatord_library(compare FOLDERS server/compare OPTIMIZE g PUBLIC gatord::verdict)
 gatord_library(conform FOLDERS server/conform OPTIMIZE 0 PUBLIC gatord::ingest)
-gatord_library(http FOLDERS server/http OPTIMIZE 0 PUBLIC gatord::mock gatord::report gatord::transport Boost::json)
+gatord_library(http FOLDERS server/http OPTIMIZE 0 
+  PUBLIC gatord::mock gatord::verdict gatord::report gatord::transport Boost::json)
 gatord_library(control FOLDERS server/control OPTIMIZE 0 PUBLIC gatord::http)
 gatord_library(daemon FOLDERS server/daemon OPTIMIZE 0
   PUBLIC gatord::control gatord::ingest gatord::options PRIVATE spdlog::spdlog)
-gatord_library(supervisor FOLDERS server/supervisor OPTIMIZE 0 PUBLIC gatord::conform gatord::daemon gatord::script)
+gatord_library(supervisor FOLDERS server/supervisor OPTIMIZE 0 PUBLIC gatord::conform gatord::daemon)
 gatord_library(cli FOLDERS server/cli OPTIMIZE 0 PUBLIC gatord::compare gatord::recording gatord::supervisor)
-gatord_tool(gatord-mock MAIN cli FIRST ingest model protocol support mock report transport script recording)
+gatord_tool(gatord-mock MAIN cli FIRST ingest model protocol support mock report transport script ledger verdict recording)

@@ -44,9 +44,9 @@ if(NOT GATORD_BUILD_SERVER)
 endif()
 
 gatord_tests(core_tests unit
-  FOLDERS tests/client-sim/formats tests/server/compare tests/server/daemon tests/server/ingest tests/server/report
-          tests/server/script tests/support
-  LINK gatord::compare gatord::daemon gatord::script gatord::synthetic)
+  FOLDERS tests/client-sim/formats tests/server/compare tests/server/daemon tests/server/ingest tests/server/ledger
+          tests/server/model tests/server/report tests/server/script tests/server/verdict tests/support
+  LINK gatord::compare gatord::daemon gatord::synthetic)
 gatord_tests(net_tests concurrent FOLDERS tests/client-sim/agent tests/server/http tests/server/net tests/server/recording
   LINK gatord::http gatord::recording gatord::synthetic)
 

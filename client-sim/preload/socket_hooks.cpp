@@ -88,6 +88,8 @@ GATORD_HOOK(GATORD_READ_SOCKET, long, read_socket, int socket, void* data, std::
 GATORD_HOOK(GATORD_CLOSE_SOCKET, int, close_socket, int socket) {
   if (const SessionPointer session = session_of_socket(socket)) {
     session->finish();
+    // With a command unread, closing alone would reset the connection, and the server could not trust its data.
+    if (!session->inherited()) ::shutdown(socket, SHUT_WR);
     remove_session(*session);
   }
   return original_close_socket(socket);

@@ -66,7 +66,7 @@ Decoded<Metadata> decode_metadata(const Packet& packet) {
   if (const std::uint32_t magic = fixed.u32("magic"); magic != stream_magic) {
     return {{}, {{Code::bad_magic, packet.body_offset(), "magic", hex(magic), hex(stream_magic)}}};
   }
-  Metadata metadata;
+  Metadata metadata{.packet_versions = {}};
   std::vector<Problem> problems;
   metadata.version.word = fixed.u32("version");
   if (metadata.version.major_number() != 1) {

@@ -119,11 +119,12 @@ constexpr std::array code_table{
     CodeInfo{Code::undeclared_entity, "undeclared-entity", Severity::note,
              "the timeline refers to something that was never declared",
              "Expected when Arm NN imports outputs, or drops packets. Such executions belong to no layer."},
-    CodeInfo{Code::fewer_inferences, "fewer-inferences", Severity::note,
+    CodeInfo{Code::fewer_inferences, "fewer-inferences", Severity::warning,
              "the timeline is missing inferences that the agent counted",
              "Either the timeline was off for a while, or the agent dropped packets."},
-    CodeInfo{Code::cut_by_server, "cut-by-server", Severity::note, "the server closed the connection inside a packet",
-             "Nothing to do: every whole packet counts."},
+    CodeInfo{Code::cut_by_server, "cut-by-server", Severity::warning,
+             "the server closed the connection inside a packet",
+             "Let the agent finish first, as ctl stop --wait does. Every whole packet counts."},
     CodeInfo{
         Code::joined_streams, "joined-streams", Severity::error, "a second stream begins inside this one",
         "Send one stream on each connection. Nothing after this point is decoded; dump and check split a joined file."},
@@ -173,6 +174,14 @@ constexpr std::array code_table{
     CodeInfo{Code::call_stacks, "call-stacks", Severity::note,
              "these are gator.py's call stacks, which are not decoded",
              "The connection is read to its end, and recorded."},
+    CodeInfo{Code::connection_reset, "connection-reset", Severity::warning,
+             "the TCP connection broke, so the end of the stream may be lost",
+             "Closing a socket with commands unread discards what is not sent yet. In the agent, call "
+             "shutdown(SHUT_WR), and read until the server closes."},
+    CodeInfo{Code::inference_without_layers, "inference-without-layers", Severity::warning,
+             "inferences ran none of their network's layers",
+             "Either the executions were lost, or the work ran outside the inference. Arm NN's Execute and Threadpool "
+             "do both with a small network. Use EnqueueWorkload to time inferences."},
 };
 
 constexpr bool table_follows_enum() {

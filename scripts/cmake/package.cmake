@@ -7,8 +7,8 @@ install(TARGETS gatord-mock gatord-sim)
 if(TARGET gatord-preload)
   install(TARGETS gatord-preload DESTINATION lib/gatord-mock)
 endif()
-install(TARGETS gatord_agent gatord_mock gatord_script gatord_recording gatord_ingest gatord_model gatord_profile gatord_transport
-  gatord_support gatord_protocol EXPORT GatordMock)
+install(TARGETS gatord_agent gatord_mock gatord_verdict gatord_ledger gatord_script gatord_recording gatord_ingest
+  gatord_model gatord_transport gatord_support gatord_protocol EXPORT GatordMock)
 install(TARGETS gatord_redirect EXPORT GatordMock DESTINATION lib/gatord-mock)
 install(DIRECTORY client-sim/agent/include/ protocol/include/ server/include/ TYPE INCLUDE)
 install(EXPORT GatordMock NAMESPACE gatord:: FILE GatordMockTargets.cmake DESTINATION ${config_dir})
@@ -26,7 +26,7 @@ install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/gatord-mock PATT
 
 # The manual links to the configurations and the examples.
 set(doc_dir ${CMAKE_INSTALL_DATADIR}/doc/gatord-mock)
-install(FILES README.md DESTINATION ${doc_dir})
+install(FILES README.md CHANGELOG.md DESTINATION ${doc_dir})
 install(DIRECTORY docs configs DESTINATION ${doc_dir} PATTERN man EXCLUDE)
 install(DIRECTORY tests/example DESTINATION ${doc_dir}/tests PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs/man/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

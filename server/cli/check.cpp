@@ -1,13 +1,12 @@
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "server/cli/commands.hpp"
 #include "server/daemon/settings_reader.hpp"
 #include "server/recording/reading.hpp"
+#include "server/report/machine/exit_status.hpp"
 #include "server/report/machine/junit.hpp"
 #include "server/script/parser.hpp"
-#include "server/script/protocols.hpp"
+#include "server/verdict/records.hpp"
 #include "support/files/input_file.hpp"
 #include "support/files/output_file.hpp"
 
@@ -17,37 +16,37 @@ namespace {
 struct CheckOptions {
   std::vector<std::string> recordings;
   std::string commands;
+  std::vector<std::string> allow;
   std::string junit;
   mock::Limits limits;
 };
 
 int check(const CheckOptions& options) {
-  const script::Script script = parse_conditions(support::read_text(options.commands), options.commands);
+  const verdict::ScriptPointer script =
+      parse_checks(support::read_text(options.commands), options.commands, options.allow);
   support::OutputFile::refuse_same_file(options.commands, options.junit);
   std::optional<support::OutputFile> junit;
   if (!options.junit.empty()) junit.emplace(options.junit);
 
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
-  mock::Snapshot all;
+  ledger::Selection agents;
   recording::Reading reading(options.recordings);
   for (const std::string& path : reading.files()) support::OutputFile::refuse_same_file(path, options.junit);
-  while (reading.has_more()) {
-    all.agents.push_back(std::make_shared<const mock::Agent>(
-        reading.next({{.limits = options.limits, .warmup = script.longest_warmup}})));
-  }
-  script::judge_snapshot(script, all);
+  const recording::ReadOptions read_options{{.limits = options.limits, .warmup = script->longest_warmup}};
+  while (reading.has_more()) agents.records.push_back(verdict::checked(reading.next(read_options), script));
+  const mock::Snapshot all = verdict::judge(agents, script);
   if (junit) junit->write_whole(report::junit_xml(all));
   support::print(report::checked_text(all, terminal));
-  return all.passed() ? support::exit_passed : support::exit_failed;
+  return report::exit_status(all.verdict);
 }
 
 }  // namespace
 
-script::Script parse_conditions(const std::string& text, const std::string& path) {
-  script::Script script = script::parse_script(text, path);
-  if (std::ranges::none_of(script.lines, &script::Line::condition))
+verdict::ScriptPointer parse_checks(const std::string& text, const std::string& path,
+                                    const std::vector<std::string>& allow) {
+  auto script = std::make_shared<const script::Script>(script::parse_checks(text, path, allow));
+  if (!path.empty() && script->lines.empty() && script->sections.size() == 1)
     support::complain(path + " has no EXPECT or AWAIT, so only findings are judged");
-  std::ranges::for_each(script.warnings, support::complain);
   return script;
 }
 
@@ -59,7 +58,8 @@ Subcommand check_command() {
       {"recording", takes::file, "The recordings to judge, each by itself", store(o->recordings), Option::one_or_more},
       {"-f,--file,--commands", takes::file, "The command file with the expectations", store(o->commands),
        Option::required},
-      {"--junit", takes::file, "Write JUnit XML", store(o->junit)},
+      daemon::allow_option(o->allow),
+      {"--junit", takes::result, "Write JUnit XML", store(o->junit)},
   };
   daemon::add_limit_options(options, o->limits);
   return {"check", "Judge a recording by a command file", std::move(options), [o] { return check(*o); }};

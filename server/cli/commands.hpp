@@ -1,8 +1,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
-#include "server/script/command.hpp"
+#include "server/verdict/verdict.hpp"
 #include "support/options/command_line.hpp"
 
 namespace gatord::cli {
@@ -23,7 +24,8 @@ Subcommand ctl_command();
 /// GatordMock's own command line, which has no subcommand.
 Subcommand gatordmock_command();
 
-/// Parses a command file that is only to judge, and prints its warnings.
-script::Script parse_conditions(const std::string& text, const std::string& path);
+/// Parses a command file that is only to judge, and warns if it has nothing to judge. Without a path it is empty.
+verdict::ScriptPointer parse_checks(const std::string& text, const std::string& path,
+                                    const std::vector<std::string>& allow);
 
 }  // namespace gatord::cli

@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include <algorithm>
 #include <thread>
 
 #include <fmt/format.h>
@@ -31,6 +30,7 @@ struct CtlOptions {
   std::optional<std::string> wait;
   bool json = false;
   report::LayerView layers;
+  std::vector<std::string> allow;
   std::vector<std::string> words;
 };
 
@@ -48,13 +48,28 @@ int status(const Client& client, const CtlOptions& options) {
 }
 
 int dump(const Client& client, const CtlOptions& options) {
-  const auto terminal = support::Terminal::of(STDOUT_FILENO);
   const report::LayerView& view = options.layers;
-  print(client.get(fmt::format("/api/v1/{}?width={}&colour={:d}&top={}&all={:d}&by={}&order={}{}",
-                               options.json ? "report" : "dump", terminal.width, terminal.colour, view.top, view.all,
+  const std::string choice = http::query_of(options.choice);
+  if (options.json) {
+    if (view != report::LayerView()) throw support::Error("--top, --all, --by and --order do not go with --json");
+    print(client.get("/api/v1/report?" + choice));
+    return support::exit_passed;
+  }
+  const auto terminal = support::Terminal::of(STDOUT_FILENO);
+  print(client.get(fmt::format("/api/v1/dump?width={}&colour={:d}&top={}&all={:d}&by={}&order={}{}", terminal.width,
+                               terminal.colour, view.top, view.all,
                                report::LayerView::group_names.at(static_cast<std::size_t>(view.by)),
-                               report::LayerView::order_names.at(static_cast<std::size_t>(view.order)),
-                               http::query_of(options.choice))));
+                               report::LayerView::order_names.at(static_cast<std::size_t>(view.order)), choice)));
+  return support::exit_passed;
+}
+
+int watch(const Client& client, const CtlOptions& options) {
+  control::watch(client, options.choice.agent);
+  return support::exit_passed;
+}
+
+int mark(const Client& client, const CtlOptions& /*options*/) {
+  print(fmt::format("{}\n", client.mark()));
   return support::exit_passed;
 }
 
@@ -78,7 +93,7 @@ void write_choice(support::JsonWriter& json, const mock::Choice& choice) {
 
 int send(const Client& client, const CtlOptions& options) {
   const Client::Answer answer = client.post("/api/v1/commands", support::json_object([&](support::JsonWriter& json) {
-                                              json.field("command", line_of(std::span(options.words).subspan(1)));
+                                              json.field("command", line_of(options.words));
                                               write_choice(json, options.choice);
                                             }));
   if (answer.status != 200 && answer.status != 409) throw support::Error(answer.message);
@@ -91,9 +106,8 @@ void write_wait(support::JsonWriter& json, const std::optional<std::string>& wai
 }
 
 int check(const Client& client, const CtlOptions& options) {
-  if (options.commands.empty()) throw support::Error("check needs a command file: -f FILE");
   const std::string commands = support::read_text(options.commands);
-  parse_conditions(commands, options.commands);
+  parse_checks(commands, options.commands, options.allow);
   std::optional<support::OutputFile> junit;
   support::OutputFile::refuse_same_file(options.commands, options.junit);
   if (!options.junit.empty()) junit.emplace(options.junit);
@@ -103,6 +117,7 @@ int check(const Client& client, const CtlOptions& options) {
                   support::json_object([&](support::JsonWriter& json) {
                     json.field("commands", commands);
                     json.field("name", options.commands);
+                    json.values("allow", options.allow);
                     write_wait(json, options.wait);
                     write_choice(json, options.choice);
                   }));
@@ -112,77 +127,85 @@ int check(const Client& client, const CtlOptions& options) {
   return answer.status == 200 ? support::exit_passed : support::exit_failed;
 }
 
-/// For reset, reload and stop.
-int order(const Client& client, const CtlOptions& options) {
-  const std::string& action = options.words.front();
+/// Gives the server's answer.
+std::string order(const Client& client, const std::string& action, const CtlOptions& options) {
   const Client::Answer answer = client.post(
       "/api/v1/" + action, support::json_object([&](support::JsonWriter& json) { write_wait(json, options.wait); }));
   if (answer.status != 200) throw support::Error(answer.message);
-  if (action != "stop")
-    print(support::printable(answer.message) + '\n');
-  else if (answer.message != "stopped")
-    support::complain(answer.message);
+  return answer.message;
+}
+
+int reset(const Client& client, const CtlOptions& options) {
+  print(support::printable(order(client, "reset", options)) + '\n');
   return support::exit_passed;
 }
 
-int ctl(const CtlOptions& options) {
-  const std::vector<std::string> actions{"status", "dump", "watch", "send", "check", "mark", "reset", "reload", "stop"};
-  const std::string& action = options.words.front();
-  if (std::ranges::find(actions, action) == actions.end())
-    throw support::Error("unknown action \"" + action + '"' + support::suggestion(action, actions));
-  if (action != "send" && options.words.size() > 1)
-    throw support::Error(action + " takes no arguments; choose an agent with --agent");
-  const bool is_order = action == "reset" || action == "reload" || action == "stop";
-  if ((is_order || action == "mark") && options.choice.filters())
-    throw support::Error(action + " takes no choice of agents");
-  if (action == "reset" && options.choice.agent) throw support::Error("reset takes no choice of agents");
-  if (action != "check" && !(options.commands + options.junit).empty())
-    throw support::Error("-f and --junit go with check");
-  if (action != "check" && action != "stop" && options.wait) throw support::Error("--wait goes with check and stop");
-
-  const Client client(options.control.empty() ? control::find_control_socket() : options.control, options.choice);
-  if (is_order) return order(client, options);
-  if (action == "status") return status(client, options);
-  if (action == "dump") return dump(client, options);
-  if (action == "send") return send(client, options);
-  if (action == "check") return check(client, options);
-  if (action == "mark")
-    print(fmt::format("{}\n", client.mark()));
-  else
-    watch(client, options.choice.agent);
+int reload(const Client& client, const CtlOptions& options) {
+  print(support::printable(order(client, "reload", options)) + '\n');
   return support::exit_passed;
+}
+
+int stop(const Client& client, const CtlOptions& options) {
+  if (const std::string answer = order(client, "stop", options); answer != "stopped") support::complain(answer);
+  return support::exit_passed;
+}
+
+using support::Option;
+
+std::vector<Option> with_choice(mock::Choice& choice, std::vector<Option> options) {
+  using support::count_option;
+  const auto add_pid = [&choice](const std::string& text) {
+    choice.pids.push_back(static_cast<std::uint32_t>(count_option(text, 0, UINT32_MAX)));
+  };
+  options.insert(
+      options.end(),
+      {{"--agent", takes::text("ID"), "Only this agent",
+        [&choice](const std::string& text) { choice.agent = count_option(text, 1, UINT64_MAX); }},
+       {"--since", takes::text("ID"), "Only the agents that came after this one, which mark prints",
+        [&choice](const std::string& text) { choice.since = count_option(text, 0, UINT64_MAX); }},
+       {"--pid", takes::count, "Only the agents of this process; may be repeated", add_pid, Option::repeated},
+       {"--process", takes::text("GLOB"), "Only the agents of processes with such a name",
+        [&choice](const std::string& text) { choice.process = text; }}});
+  return options;
 }
 
 }  // namespace
 
 Subcommand ctl_command() {
-  using support::count_option;
-  using support::Option;
   using support::store;
   const auto o = std::make_shared<CtlOptions>();
-  std::vector<Option> options{
-      {"action", takes::text("ACTION"), "status, dump, watch, send COMMAND, mark, check, reset, reload or stop",
-       store(o->words), Option::one_or_more},
-      {"--control", takes::path, "The server's socket, if there are several servers", store(o->control)},
-      {"--agent", takes::text("ID"), "Only this agent",
-       [o](const std::string& text) { o->choice.agent = count_option(text, 1, UINT64_MAX); }},
-      {"--since", takes::text("ID"), "Only the agents that came after this one, which mark prints",
-       [o](const std::string& text) { o->choice.since = count_option(text, 0, UINT64_MAX); }},
-      {"--pid", takes::count, "Only the agents of this process; may be repeated",
-       [o](const std::string& text) {
-         o->choice.pids.push_back(static_cast<std::uint32_t>(count_option(text, 0, UINT32_MAX)));
-       },
-       Option::repeated},
-      {"--process", takes::text("GLOB"), "Only the agents of processes with such a name",
-       [o](const std::string& text) { o->choice.process = text; }},
-      {"-f,--file,--commands", takes::file, "For check: the command file with the expectations", store(o->commands)},
-      {"--junit", takes::file, "For check: write JUnit XML", store(o->junit)},
-      {"--wait", takes::duration, "For stop and check: how long agents get to leave first",
-       [o](const std::string& text) { o->wait = text; }, Option::may_lack_value},
-      {"--json", takes::nothing, "For status and dump: print JSON", store(o->json)}};
-  daemon::add_layer_options(options, o->layers);
-  return {"ctl", "Look inside a running server, command its agents, or stop it", std::move(options),
-          [o] { return ctl(*o); }};
+  const auto action = [o](const char* name, const char* help, int (*act)(const Client&, const CtlOptions&),
+                          std::vector<Option> options = {}) {
+    options.push_back(
+        {"--control", takes::path, "The server's socket, if there are several servers", store(o->control)});
+    const auto run = [o, act] {
+      return act(Client(o->control.empty() ? control::find_control_socket() : o->control, o->choice), *o);
+    };
+    return Subcommand{name, help, std::move(options), run};
+  };
+  const Option json{"--json", takes::nothing, "Print JSON", store(o->json)};
+  const Option wait{"--wait", takes::duration, "How long agents get to leave first",
+                    [o](const std::string& text) { o->wait = text; }, Option::may_lack_value};
+  std::vector<Option> of_dump{json};
+  daemon::add_layer_options(of_dump, o->layers);
+  const std::vector<Option> of_send{
+      {"line", takes::text("LINE"), "A line of a command file", store(o->words), Option::repeated}};
+  const std::vector<Option> of_check{{"-f,--file,--commands", takes::file, "The command file with the expectations",
+                                      store(o->commands), Option::required},
+                                     daemon::allow_option(o->allow),
+                                     {"--junit", takes::result, "Write JUnit XML", store(o->junit)},
+                                     wait};
+  return {.name = "ctl",
+          .help = "Look inside a running server, command its agents, or stop it",
+          .actions = {action("status", "List the agents", status, with_choice(o->choice, {json})),
+                      action("dump", "Show directories and values", dump, with_choice(o->choice, of_dump)),
+                      action("watch", "Show a live table", watch, with_choice(o->choice, {})),
+                      action("send", "Run one line of a command file", send, with_choice(o->choice, of_send)),
+                      action("mark", "Print the highest id so far, for --since", mark),
+                      action("check", "Judge agents by a command file", check, with_choice(o->choice, of_check)),
+                      action("reset", "Forget the agents that have left", reset),
+                      action("reload", "Read the command file again, and reopen the log", reload),
+                      action("stop", "Stop the server", stop, {wait})}};
 }
 
 }  // namespace gatord::cli

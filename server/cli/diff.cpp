@@ -10,6 +10,7 @@
 #include "server/compare/gate/output.hpp"
 #include "server/daemon/settings_reader.hpp"
 #include "server/recording/reading.hpp"
+#include "server/verdict/records.hpp"
 #include "support/error.hpp"
 #include "support/files/file.hpp"
 #include "support/files/output_file.hpp"
@@ -30,6 +31,7 @@ struct DiffOptions {
   bool strict = false;
   bool json = false;
   std::string junit;
+  std::vector<std::string> allow;
   mock::Limits limits;
 };
 
@@ -42,11 +44,13 @@ auto store_percent(std::optional<double>& target) {
 std::vector<compare::Run> read_runs(const std::string& path, const DiffOptions& options, std::uint32_t warmup) {
   std::vector<compare::Run> runs;
   recording::Reading reading({path});
+  const verdict::ScriptPointer script = parse_checks({}, {}, options.allow);
   for (const std::string& file : reading.files()) support::OutputFile::refuse_same_file(file, options.junit);
   while (reading.has_more()) {
     compare::Run& run = runs.emplace_back(compare::Run{{}, compare::InferenceTimes(warmup)});
-    run.agent =
+    mock::Agent agent =
         reading.next_whole_file({{.limits = options.limits, .listener = options.slower ? &run.times : nullptr}});
+    run.agent = *verdict::record_of(std::move(agent), script).agent;
   }
   // The two halves of a process connect in any order.
   std::ranges::stable_sort(runs, {}, [](const compare::Run& run) { return run.agent.speaks; });
@@ -82,7 +86,7 @@ int diff_within_tolerance(const DiffOptions& options) {
   const compare::Tolerances tolerances{tolerance, options.time_tolerance.value_or(tolerance)};
   const std::size_t pairs = std::max(bases.size(), news.size());
   compare::Difference all;
-  std::uint64_t errors = 0;
+  std::uint64_t failed_runs = 0;
   for (std::size_t i = 0; i < pairs; ++i) {
     const mock::Agent& base = bases[i % bases.size()].agent;
     const mock::Agent& fresh = news[i % news.size()].agent;
@@ -92,19 +96,20 @@ int diff_within_tolerance(const DiffOptions& options) {
     all.past_tolerance += difference.past_tolerance;
     all.backend_changes += difference.backend_changes;
     for (const mock::Agent* agent : {&base, &fresh}) {
-      errors += agent->errors;
-      if (agent->errors > 0 || (!agent->gaps.empty() && difference.past_tolerance > 0))
-        all.text += terminal.title(agent->source + (agent->errors > 0 ? " has errors" : " has gaps")) +
+      if (!agent->passed()) ++failed_runs;
+      if (!agent->passed() || (!agent->gaps.empty() && difference.past_tolerance > 0))
+        all.text += terminal.title(agent->source + (agent->passed() ? " has gaps" : " is not a good run")) +
                     report::findings_text(*agent, terminal);
+      for (const mock::Reason& reason : agent->verdict.reasons) all.text += terminal.paragraph(reason.message, 2);
     }
   }
-  const bool passed = all.directory_changes + all.past_tolerance + all.backend_changes + errors == 0;
+  const bool passed = all.directory_changes + all.past_tolerance + all.backend_changes + failed_runs == 0;
   const std::string verdict =
       fmt::format("{}: {} to the directory, {} past the tolerance ({}% for counts, {}% for times){}{}",
                   passed ? "PASSED" : "FAILED", support::counted(all.directory_changes, "change"),
                   support::counted(all.past_tolerance, "figure"), tolerances.counters, tolerances.times,
                   all.backend_changes > 0 ? ", " + support::counted(all.backend_changes, "changed backend") : "",
-                  errors > 0 ? ", errors in a recording" : "");
+                  failed_runs > 0 ? ", a recording is not a good run" : "");
   support::print(all.text + '\n' + terminal.paragraph(verdict, 0, passed ? support::Ink::green : support::Ink::red));
   return passed ? support::exit_passed : support::exit_failed;
 }
@@ -129,7 +134,8 @@ Subcommand diff_command() {
        }},
       {"--strict", takes::nothing, "Fail if there is too much noise to tell", store(o->strict)},
       {"--json", takes::nothing, "Print the gate's result as JSON", store(o->json)},
-      {"--junit", takes::file, "Write the gate's result as JUnit XML", store(o->junit)},
+      daemon::allow_option(o->allow),
+      {"--junit", takes::result, "Write the gate's result as JUnit XML", store(o->junit)},
       {"--tolerance", percent, "Without --slower: how far a figure may move, either way (0)",
        store_percent(o->tolerance)},
       {"--time-tolerance", percent, "Another tolerance for times", store_percent(o->time_tolerance)},

@@ -6,7 +6,9 @@
 #include "server/daemon/settings_reader.hpp"
 #include "server/ingest/pipe/dissector.hpp"
 #include "server/recording/reading.hpp"
+#include "server/report/machine/exit_status.hpp"
 #include "server/report/machine/json.hpp"
+#include "server/verdict/records.hpp"
 #include "support/error.hpp"
 #include "support/terminal/progress_bar.hpp"
 
@@ -17,6 +19,7 @@ using support::print;
 
 struct DumpOptions {
   std::vector<std::string> recordings;
+  std::vector<std::string> allow;
   bool json = false;
   bool packets = false;
   bool directory = false;
@@ -69,12 +72,18 @@ int dump(const DumpOptions& options) {
   if (options.json ? options.packets || options.directory : options.packets && options.directory) {
     throw support::Error("choose one of --json, --packets and --directory");
   }
+  const bool shows_layers = !options.json && !options.packets && !options.directory;
+  if (!shows_layers && options.layers != report::LayerView())
+    throw support::Error("--top, --all, --by and --order do not go with --json, --packets or --directory");
+  if ((options.json || options.packets) && options.style != report::DirectoryStyle::tables)
+    throw support::Error("--style does not go with --json or --packets");
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
-  mock::Snapshot all;
+  const verdict::ScriptPointer script = parse_checks({}, {}, options.allow);
+  ledger::Selection agents;
   for (recording::Reading reading(options.recordings); reading.has_more();) {
-    if (!options.json && !all.agents.empty()) print("\n");
-    const mock::Agent& agent =
-        *all.agents.emplace_back(std::make_shared<const mock::Agent>(read(options, reading, terminal)));
+    if (!options.json && !agents.records.empty()) print("\n");
+    agents.records.push_back(verdict::record_of(read(options, reading, terminal), script));
+    const mock::Agent& agent = *agents.records.back().agent;
     if (options.directory)
       print_directory(agent, options.style, terminal);
     else if (options.packets)
@@ -82,8 +91,14 @@ int dump(const DumpOptions& options) {
     else if (!options.json)
       print(report::agent_text(agent, terminal, options.style, options.layers));
   }
-  if (options.json) report::write_report(all, print);
-  return all.passed() ? support::exit_passed : support::exit_failed;
+  const mock::Snapshot all = verdict::judge(agents, script);
+  if (options.json)
+    report::write_report(all, print);
+  else if (!all.passed() && shows_layers)
+    print(report::verdict_text(all, terminal));
+  else if (!all.passed())
+    support::write_all(STDERR_FILENO, report::verdict_text(all, support::Terminal::of(STDERR_FILENO)));
+  return report::exit_status(all.verdict);
 }
 
 }  // namespace
@@ -98,6 +113,7 @@ Subcommand dump_command() {
       {"--packets", takes::nothing, "Print every field of every packet", store(o->packets)},
       {"--directory", takes::nothing, "Print only the counter directory", store(o->directory)},
       daemon::style_option(o->style),
+      daemon::allow_option(o->allow),
   };
   daemon::add_layer_options(options, o->layers);
   daemon::add_limit_options(options, o->limits);

@@ -4,8 +4,9 @@
 #include "server/daemon/settings_reader.hpp"
 #include "server/recording/reading.hpp"
 #include "server/report/export/exporter.hpp"
+#include "server/report/machine/exit_status.hpp"
 #include "server/report/page/html.hpp"
-#include "server/script/protocols.hpp"
+#include "server/verdict/records.hpp"
 #include "support/error.hpp"
 #include "support/files/input_file.hpp"
 #include "support/files/output_file.hpp"
@@ -20,6 +21,7 @@ struct ExportOptions {
   std::string format;
   std::string output;
   std::string commands;
+  std::vector<std::string> allow;
   bool spans = false;
   mock::Limits limits;
 };
@@ -35,21 +37,9 @@ std::unique_ptr<report::Exporter> make_exporter(const ExportOptions& options, co
   throw support::Error(fmt::format("--format: \"{}\" is not one of perfetto, csv, html", options.format));
 }
 
-void add_failures(std::vector<std::string>& errors, const mock::Snapshot& judged) {
-  const auto add = [&](const std::string& prefix, const std::vector<mock::Expectation>& results) {
-    for (const mock::Expectation& result : results) {
-      if (!result.passed)
-        errors.push_back(fmt::format("{}line {} failed: {}: saw {}", prefix, result.line, result.text, result.seen));
-    }
-  };
-  for (const auto& agent : judged.agents) add(agent->source + ": ", agent->expectations);
-  add("", judged.unjudged);
-}
-
 int export_recordings(const ExportOptions& options) {
-  const script::Script script = options.commands.empty()
-                                    ? script::Script()
-                                    : parse_conditions(support::read_text(options.commands), options.commands);
+  const std::string commands = options.commands.empty() ? "" : support::read_text(options.commands);
+  const verdict::ScriptPointer script = parse_checks(commands, options.commands, options.allow);
   recording::Reading reading(options.recordings);
   for (const std::string& path : reading.files()) support::OutputFile::refuse_same_file(path, options.output);
   support::OutputFile::refuse_same_file(options.commands, options.output);
@@ -58,10 +48,11 @@ int export_recordings(const ExportOptions& options) {
   const auto exporter = make_exporter(options, sink);
   const std::size_t points = exporter ? 0 : report::exported_history_points;
   const model::Options model_options{options.limits, points,  256 * points,
-                                     exporter.get(), nullptr, script.longest_warmup};
+                                     exporter.get(), nullptr, script->longest_warmup};
 
-  mock::Snapshot all;
-  std::vector<std::string> errors;
+  ledger::Selection agents;
+  std::vector<std::string> sources;
+  std::uint64_t bytes = 0;
   std::vector<std::string> gaps;
   std::optional<support::ProgressBar> progress;
   const auto on_file = [&](const support::InputFile& file) { progress.emplace(file.name(), file.size()); };
@@ -72,23 +63,24 @@ int export_recordings(const ExportOptions& options) {
     if (exporter) exporter->end_agent(agent);
     for (const mock::Gap& gap : agent.gaps)
       gaps.push_back(fmt::format("{}: do not trust {}: {}", agent.source, gap.subject(), gap.reason));
-    if (agent.errors > 0)
-      errors.push_back(
-          fmt::format("{}: {}. The good packets are exported", agent.source, agent.findings.front().message()));
-    all.bytes += agent.bytes;
-    if (!exporter || !options.commands.empty())
-      all.agents.push_back(std::make_shared<const mock::Agent>(std::move(agent)));
+    sources.push_back(agent.source);
+    bytes += agent.bytes;
+    ledger::Record& record = agents.records.emplace_back(verdict::checked(std::move(agent), script));
+    // Only a page, and the text of a failed line, need the figures again.
+    if (exporter && options.commands.empty()) record.agent = nullptr;
   }
   progress.reset();
-  script::judge_snapshot(script, all);
-  add_failures(errors, all);
+  mock::Snapshot all = verdict::judge(agents, script);
+  all.bytes = bytes;
   if (!exporter) report::write_page(all, sink);
   const std::vector<std::string> remarks = exporter ? exporter->finish() : std::vector<std::string>();
   output.commit();
   for (const std::string& remark : remarks) support::complain(remark);
   for (const std::string& gap : gaps) support::complain(gap);
-  for (const std::string& error : errors) support::complain(error);
-  return errors.empty() ? support::exit_passed : support::exit_failed;
+  for (const mock::Reason& reason : all.verdict.reasons)
+    support::complain((reason.agent == 0 ? "" : sources.at(reason.agent - 1) + ": ") + reason.message);
+  if (!all.passed()) support::complain("the good packets are exported");
+  return report::exit_status(all.verdict);
 }
 
 }  // namespace
@@ -100,9 +92,10 @@ Subcommand export_command() {
   std::vector<Option> options{
       {"recording", takes::file, "The recordings; - is standard input", store(o->recordings), Option::one_or_more},
       {"--format", takes::text("FORMAT"), "perfetto, csv or html", store(o->format), Option::required},
-      {"-o,--output", takes::file, "The file to write; - is standard output", store(o->output), Option::required},
+      {"-o,--output", takes::result, "The file to write; - is standard output", store(o->output), Option::required},
       {"-f,--file,--commands", takes::file, "Judge the recordings by this command file; a page shows the result",
        store(o->commands)},
+      daemon::allow_option(o->allow),
       {"--spans", takes::nothing, "For csv: a row per span instead of a row per sample", store(o->spans)},
   };
   daemon::add_limit_options(options, o->limits);

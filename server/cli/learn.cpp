@@ -5,6 +5,7 @@
 #include "server/cli/commands.hpp"
 #include "server/daemon/settings_reader.hpp"
 #include "server/recording/reading.hpp"
+#include "server/verdict/records.hpp"
 #include "support/files/output_file.hpp"
 #include "support/text/text.hpp"
 
@@ -14,6 +15,7 @@ namespace {
 struct LearnOptions {
   std::vector<std::string> recordings;
   std::string output = "-";
+  std::vector<std::string> allow;
   bool times = false;
   mock::Limits limits;
 };
@@ -22,20 +24,21 @@ int learn(const LearnOptions& options) {
   recording::Reading reading(options.recordings);
   for (const std::string& path : reading.files()) support::OutputFile::refuse_same_file(path, options.output);
   support::OutputFile output(options.output);
+  const verdict::ScriptPointer script = parse_checks({}, {}, options.allow);
   std::vector<std::shared_ptr<const mock::Agent>> runs;
   while (reading.has_more()) {
-    const mock::Agent& run = *runs.emplace_back(std::make_shared<const mock::Agent>(reading.next({{options.limits}})));
-    if (run.metadata.process_name != runs.front()->metadata.process_name && run.speaks == runs.front()->speaks)
-      support::complain(run.source + " is of another program, so only what both have in common is learnt");
-    if (run.errors > 0) {
-      support::complain(fmt::format("{} is not a good run: it has {}, which dump shows", run.source,
-                                    support::counted(run.errors, "error")));
-      return support::exit_failed;
-    }
+    const mock::Agent& run = *runs.emplace_back(verdict::record_of(reading.next({{options.limits}}), script).agent);
+    for (const mock::Reason& reason : run.verdict.reasons)
+      support::complain(fmt::format("{} is not a good run: {}", run.source, reason.message));
+    if (!run.passed()) return support::exit_failed;
     for (const mock::Gap& gap : run.gaps)
       support::complain(fmt::format("{}: nothing is learnt of {}: {}", run.source, gap.subject(), gap.reason));
   }
-  output.write_whole(compare::learn(runs, options.times));
+  const compare::Learnt learnt = compare::learn(runs, options.times);
+  output.write_whole(learnt.text);
+  if (learnt.checks_left_out > 0)
+    support::complain(support::counted(learnt.checks_left_out, "check") +
+                      " could not be learnt; the file's comments say which, and why");
   return support::exit_passed;
 }
 
@@ -48,6 +51,7 @@ Subcommand learn_command() {
       {"recording", takes::file, "Recordings of good runs, or folders of them", store(o->recordings),
        support::Option::one_or_more},
       {"-o,--output", takes::file, "The file to write, in place of standard output", store(o->output)},
+      daemon::allow_option(o->allow),
       {"--times", takes::nothing, "Add generous bounds on times", store(o->times)},
   };
   daemon::add_limit_options(options, o->limits);

@@ -10,11 +10,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "server/compare/kinds.hpp"
 #include "server/model/counter_identity.hpp"
 #include "server/script/conditions/grammar.hpp"
 #include "server/script/judge.hpp"
 #include "server/script/parser.hpp"
-#include "server/script/protocols.hpp"
+#include "server/verdict/answer.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::compare {
@@ -55,42 +56,46 @@ std::string round_time_up(long double ns) {
 /// Proposes lines, and keeps those that the judge passes on every run.
 class Learner {
  public:
-  /// It learns from the agents of one protocol. Its lines hold beside those of the other too.
-  Learner(const std::vector<std::shared_ptr<const mock::Agent>>& all, const mock::Agent& first, std::uint32_t warmup,
-          Names& written)
-      : all_(all), first_(first), warmup_(warmup), written_(written) {
-    for (const auto& run : all) {
-      if (run->speaks == first.speaks) judges_.emplace_back(*run);
-    }
+  /// It learns from the kind's own agents. Its lines hold for all that its name means.
+  Learner(const AgentKind& kind, std::uint32_t warmup, Learnt& learnt)
+      : first_(*kind.own.front()), warmup_(warmup), learnt_(learnt) {
+    for (const auto& run : kind.own) judges_.emplace_back(*run);
+    for (const auto& run : kind.matches) all_.records.push_back({.speaks = run->speaks, .id = run->id, .agent = run});
   }
 
-  std::string learn(bool with_times) {
+  void learn(bool with_times) {
     learn_stream();
     learn_directory();
     learn_totals();
     learn_networks();
     learn_spans();
     if (with_times) learn_times();
-    return text_;
   }
 
  private:
   void begin(std::string heading) { heading_ = std::move(heading); }
   void write(const std::string& line) {
-    if (!heading_.empty()) text_ += "\n# " + support::printable(std::exchange(heading_, {})) + '\n';
-    text_ += line + '\n';
+    if (!heading_.empty()) learnt_.text += "\n# " + support::printable(std::exchange(heading_, {})) + '\n';
+    learnt_.text += line + '\n';
+  }
+  void leave_out(std::string_view what, std::string_view why) {
+    ++learnt_.checks_left_out;
+    write(support::printable(fmt::format("# Not learnt: {} ({})", what, why)));
   }
 
+  /// Writes the line if it holds, and otherwise why it does not.
   bool expect(const std::string& condition) {
-    if (written_.contains(condition)) return true;
+    const auto [known, is_new] = tried_.try_emplace(condition);
+    if (!is_new) return known->second;
     script::Condition parsed = script::parse_condition(condition);
     parsed.warmup = warmup_;
-    script::Tally tally(parsed);
-    for (const auto& run : all_) tally.add(run);
-    if (!tally.holds()) return false;
-    written_.insert(condition);
-    write("EXPECT " + condition);
-    return true;
+    const mock::Outcome outcome = verdict::answer(all_, parsed).outcome;
+    if (outcome.passed)
+      write("EXPECT " + condition);
+    else
+      leave_out(condition, outcome.explanation);
+    known->second = outcome.passed;
+    return outcome.passed;
   }
 
   std::vector<Reading> read(const std::string& figure, script::Judge& judge) const {
@@ -98,10 +103,26 @@ class Learner {
     return judge.read(script::read_figure(words), warmup_).all;
   }
 
+  /// Whether all that a glob matches in the first run have one value.
+  bool is_uniform(const std::string& figure) {
+    const std::vector<Reading> readings = read(figure, judges_.front());
+    return std::ranges::all_of(readings, [&](const Reading& reading) {
+      return reading.value == readings.front().value && reading.text == readings.front().text;
+    });
+  }
+  bool has_backend(const std::string& layer) {
+    return std::ranges::any_of(read(layer + " backend", judges_.front()),
+                               [](const Reading& reading) { return !reading.text.empty(); });
+  }
+
   /// Expects the value that the first run has.
   bool fix(const std::string& figure) {
-    const std::vector<Reading> readings = read(figure, judges_.front());
-    if (readings.empty()) return false;
+    script::Words words(figure);
+    const auto [readings, failure, is_absent] = judges_.front().read(script::read_figure(words), warmup_);
+    if (readings.empty()) {
+      leave_out(figure, failure.value_or("nothing to read"));
+      return false;
+    }
     const long double value = readings.front().value;
     if (figure.ends_with(" units") || figure.ends_with(" class") || figure.ends_with(" backend"))
       return !(figure.ends_with(" backend") && readings.front().text.empty()) &&
@@ -116,12 +137,10 @@ class Learner {
 
   void learn_stream() {
     begin("The stream");
-    if (first_.speaks == mock::Protocol::pipe && !expect("gatord accepts"))
-      write("# EXPECT gatord accepts   # It does not accept every run; dump says why.");
-    expect("gatord losses == 0");
+    if (first_.speaks == mock::Protocol::pipe && expect("gatord accepts")) expect("gatord losses == 0");
     expect("warnings == 0");
-    expect("unfinished == 0");
-    if (first_.jobs.paired > 0) write("# EXPECT jobs > 0   # This needs the JOB line of the runs.");
+    if (first_.timeline.packets > 0) expect("unfinished == 0");
+    if (first_.jobs.paired > 0) leave_out("jobs > 0", "it needs the JOB line of the runs");
   }
 
   static std::string counter_of(const mock::Series& names) {
@@ -159,9 +178,9 @@ class Learner {
     begin("Totals that all runs agree on");
     std::size_t lines = 0;
     for (const model::CounterFigures& counter : counters_) {
-      if (counter.samples == 0 || counter.names.counter_class != protocol::CounterClass::delta ||
-          ++lines > 2 * most_listed)
-        continue;
+      if (counter.samples == 0 || counter.names.counter_class != protocol::CounterClass::delta) continue;
+      ++lines;
+      if (lines > 2 * most_listed) continue;
       if (lines == 1) learn_selection();
       const std::string figure = counter_of(counter.names) + " total";
       if (may_grow_with_time(counter))
@@ -169,6 +188,8 @@ class Learner {
       else
         fix_count(figure);
     }
+    if (lines > 2 * most_listed)
+      leave_out("the totals of " + support::counted(lines - 2 * most_listed, "more counter"), "too many to list");
   }
 
   /// The default selection leaves out counters past the limit of their set.
@@ -194,6 +215,7 @@ class Learner {
     begin("Networks");
     fix("networks");
     fix_count("inferences");
+    if (timeline.networks.size() > most_listed / 2) leave_out("each network by itself", "too many to list");
     if (timeline.networks.size() == 1 || timeline.networks.size() > most_listed / 2) return learn_layers(0);
     for (const mock::Network& network : timeline.networks) learn_layers(network.number);
   }
@@ -208,28 +230,28 @@ class Learner {
     for (const mock::Layer& layer : first_.timeline.layers) {
       if (network != 0 && layer.network != network) continue;
       names.insert(layer.name);
-      if (!layer.backend.empty() && layer.backends.empty() && !layer.input_or_output)
-        by_backend[layer.backend].insert(layer.name);
+      if (layer.backends.size() == 1 && !layer.input_or_output) by_backend[layer.backends.front()].insert(layer.name);
     }
     begin(network == 0 ? "Layers and their backends" : fmt::format("Network {}", network));
     fix_count("inferences" + where);
     fix("layers \"*\"" + where + " count");
     for (const auto& [backend, layers] : by_backend) fix("backend " + quote(backend) + where + " layers");
-    const bool all_alike = fix("layer \"*\"" + where + " executions");
+    const bool all_alike =
+        is_uniform("layer \"*\"" + where + " executions") && fix("layer \"*\"" + where + " executions");
     if (!all_alike) fix_count("layers \"*\"" + where + " executions");
     if (names.size() <= most_listed) {
       for (const std::string& name : names) {
         const std::string layer = "layer " + quote(name) + where;
-        if (!fix(layer + " backend") && fix("layers " + quote(name) + where + " count") &&
-            expect(layer + " backend != \"\""))
-          write("# The runs do not agree on that layer's backend.");
+        if (!fix(layer + " backend") && fix("layers " + quote(name) + where + " count") && has_backend(layer))
+          expect(layer + " backend != \"\"");
         if (!all_alike) fix("layer " + quote(name) + where + " executions");
       }
       return;
     }
+    write(fmt::format("# These {} layers are too many to list, so they are checked by kind.", names.size()));
     for (const std::string& glob : globs_of(names)) {
       fix("layers " + quote(glob) + where + " count");
-      fix("layer " + quote(glob) + where + " backend");
+      if (const std::string figure = "layer " + quote(glob) + where + " backend"; is_uniform(figure)) fix(figure);
     }
     // Two layers that change places between backends leave every count as it was.
     for (const auto& [backend, layers] : by_backend) {
@@ -239,7 +261,10 @@ class Learner {
   }
 
   void learn_counts(const std::string& subject, const Names& names) {
-    if (names.size() > most_listed) fix_count(subject + "s \"*\" count");
+    if (names.size() > most_listed) {
+      write(fmt::format("# These {} names are too many to list, so they are checked by kind.", names.size()));
+      fix_count(subject + "s \"*\" count");
+    }
     for (const std::string& name : names.size() > most_listed ? globs_of(names) : names)
       fix_count(subject + (names.size() > most_listed ? "s " : " ") + quote(name) + " count");
   }
@@ -261,7 +286,10 @@ class Learner {
     for (script::Judge& judge : judges_) {
       for (const Reading& reading : read(subject + " p50", judge)) slowest = std::max(slowest, reading.value);
     }
-    if (slowest > 0 && slowest < 1e15L) expect(subject + " p50 < " + round_time_up(headroom * slowest));
+    if (slowest > 0 && slowest < 1e15L)
+      expect(subject + " p50 < " + round_time_up(headroom * slowest));
+    else
+      leave_out("a bound on " + subject + " p50", "the runs have no such time");
   }
 
   void learn_times() {
@@ -269,9 +297,10 @@ class Learner {
     begin("Times: at least three times the slowest median that was seen. To find small slowdowns, use diff --slower.");
     const mock::Timeline& timeline = first_.timeline;
     const bool by_network = timeline.networks.size() > 1 && timeline.networks.size() <= most_listed / 2;
-    if (!by_network) bound("inferences");
+    if (!by_network && timeline.inferences.count > 0) bound("inferences");
     for (std::uint32_t network = 1; by_network && network <= timeline.networks.size(); ++network)
       bound("inferences" + in_network(network));
+    if (timeline.networks.size() > most_listed / 2) leave_out("bounds on the layers' times", "too many networks");
     for (const mock::Layer& layer : timeline.layers) {
       if (layer.share >= least_share && timeline.networks.size() <= most_listed / 2)
         bound("layer " + quote(layer.name) + in_network(by_network ? layer.network : 0));
@@ -282,38 +311,42 @@ class Learner {
       bound((names.size() > most_listed ? "spans " : "span ") + quote(name));
   }
 
-  const std::vector<std::shared_ptr<const mock::Agent>>& all_;
+  ledger::Selection all_;
   const mock::Agent& first_;
   std::vector<model::CounterFigures> counters_ = model::counter_figures(first_);
   std::list<script::Judge> judges_;
   std::uint32_t warmup_;
-  Names& written_;
+  Learnt& learnt_;
+  std::map<std::string, bool> tried_;
   std::string heading_;
-  std::string text_;
 };
+
+bool has_several_inferences(const std::shared_ptr<const mock::Agent>& run) {
+  const mock::Timeline& timeline = run->timeline;
+  return timeline.inferences.count > 1 && std::ranges::all_of(timeline.networks, [](const mock::Network& network) {
+           return network.inferences.count != 1;
+         });
+}
 
 }  // namespace
 
-std::string learn(const std::vector<std::shared_ptr<const mock::Agent>>& runs, bool with_times) {
+Learnt learn(const Agents& runs, bool with_times) {
   Names programs;
   for (const auto& run : runs) programs.insert(quote(run->metadata.process_name));
-  std::string text = fmt::format("# Learnt by gatord-mock from {} of {}. Delete what is not meant to stay the same.\n",
-                                 support::counted(runs.size(), "run"), fmt::join(programs, " and "));
-  const auto has_several = [](const auto& run) {
-    return run->speaks != mock::Protocol::pipe ||
-           (run->timeline.inferences.count > 1 &&
-            std::ranges::all_of(run->timeline.networks,
-                                [](const mock::Network& network) { return network.inferences.count != 1; }));
-  };
-  const bool has_warmup = with_times && std::ranges::all_of(runs, has_several) &&
-                          std::ranges::count(runs, mock::Protocol::pipe, &mock::Agent::speaks) > 0;
-  if (has_warmup) text += "\nWARMUP 1\n";
-  Names written;
-  for (const mock::Protocol speaks : {mock::Protocol::pipe, mock::Protocol::annotate}) {
-    if (const auto first = std::ranges::find(runs, speaks, &mock::Agent::speaks); first != runs.end())
-      text += Learner(runs, **first, has_warmup ? 1 : 0, written).learn(with_times);
+  Learnt learnt{fmt::format("# Learnt by gatord-mock from {} of {}. Delete what is not meant to stay the same.\n",
+                            support::counted(runs.size(), "run"), fmt::join(programs, " and "))};
+  const std::vector<AgentKind> kinds = kinds_of(runs);
+  for (const AgentKind& kind : kinds) {
+    // A file for one kind has no section, so that the program may be renamed.
+    if (kinds.size() > 1) learnt.text += "\nAGENT " + quote(kind.name) + '\n';
+    Names allowed;
+    for (const auto& run : kind.own) allowed.insert(run->allowed.begin(), run->allowed.end());
+    for (const std::string& code : allowed) learnt.text += "ALLOW " + code + '\n';
+    const bool has_warmup = with_times && std::ranges::all_of(kind.own, has_several_inferences);
+    if (has_warmup) learnt.text += "\nWARMUP 1\n";
+    Learner(kind, has_warmup ? 1 : 0, learnt).learn(with_times);
   }
-  return text;
+  return learnt;
 }
 
 }  // namespace gatord::compare

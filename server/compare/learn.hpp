@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <string>
 #include <vector>
@@ -8,7 +9,13 @@
 
 namespace gatord::compare {
 
-/// A command file that holds for each of these runs, of which there is at least one.
-std::string learn(const std::vector<std::shared_ptr<const mock::Agent>>& runs, bool with_times);
+struct Learnt {
+  std::string text;
+  std::size_t checks_left_out = 0;  ///< The text has a comment on each.
+};
+
+/// A command file that holds for each of these runs, of which there is at least one. Each has passed its verdict.
+/// Several kinds of agent get a section each.
+Learnt learn(const std::vector<std::shared_ptr<const mock::Agent>>& runs, bool with_times);
 
 }  // namespace gatord::compare

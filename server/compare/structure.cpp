@@ -72,7 +72,7 @@ using Backends = std::multiset<std::string>;
 std::map<std::string, Backends> backends_by_layer(const mock::Agent& agent) {
   std::map<std::string, Backends> backends;
   for (const mock::Layer& layer : agent.timeline.layers) {
-    if (!layer.backend.empty()) backends[layer.name].insert(layer.backend);
+    if (!layer.backends.empty()) backends[layer.name].insert(layer.backends_text());
   }
   return backends;
 }

@@ -57,9 +57,9 @@ Client::Status Client::status() const {
                 {}};
   for (const Json& agent : json.at("agents").as_array()) {
     status.agents.push_back({count_of(agent.at("id")), text_of(agent.at("process_name")), count_of(agent.at("pid")),
-                             agent.at("connected").as_bool(), agent.at("passed").as_bool(), count_of(agent.at("bytes")),
-                             count_of(agent.at("capture_count")), count_of(agent.at("inferences")),
-                             joined(agent.at("finding_codes"))});
+                             agent.at("connected").as_bool(), agent.at("verdict") == "failed",
+                             count_of(agent.at("bytes")), count_of(agent.at("capture_count")),
+                             count_of(agent.at("inferences")), joined(agent.at("finding_codes"))});
   }
   return status;
 }

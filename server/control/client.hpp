@@ -20,7 +20,7 @@ class Client {
     std::string process;
     std::uint64_t pid;
     bool connected;
-    bool passed;
+    bool has_failed;
     std::uint64_t bytes;
     std::uint64_t captures;
     std::uint64_t inferences;

@@ -169,7 +169,7 @@ std::string status_text(const Client::Status& before, const Client::Status& now,
       return agent.connected ? compact(static_cast<double>(agent.*figure - start) / seconds_between(before, now)) : "";
     };
     table.add({to_string(agent.id), agent.process, wide ? to_string(agent.pid) : "",
-               !agent.passed     ? "FAILED"
+               agent.has_failed  ? "FAILED"
                : agent.connected ? "connected"
                                  : "left",
                to_string(agent.captures), rate(&Client::AgentSummary::captures),

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "server/daemon/service.hpp"
@@ -25,6 +26,13 @@ void reload(Service& service) {
   } catch (const support::Error&) {
     return;  // It is in the log, and a signal has nobody else to tell.
   }
+}
+
+/// A server that runs until it is told to stop gives no verdict, unless it stands in for GatordMock in a test.
+bool gives_verdict(const Settings& settings, const script::Script& script) {
+  const auto is_check = [](const script::Line& line) { return line.condition() != nullptr || line.is_fault(); };
+  const bool has_checks = script.sections.size() > 1 || std::ranges::any_of(script.lines, is_check);
+  return settings.agents > 0 || (settings.gatordmock_syntax && has_checks);
 }
 
 }  // namespace
@@ -53,16 +61,12 @@ int serve(Settings settings) {
     told_to_stop =
         service.stop_requested() || signal == SIGINT || signal == SIGTERM || (signal == SIGHUP && !is_daemon);
   }
-  const mock::Snapshot last = service.server().stop();
-  report::RunFacts facts{missing_agents(settings, service.agents_left())};
-  const Service::Result result = service.finish(facts);
-  if (!facts.failure && !result.flushed) facts.failure = "an output could not be written";
-  const bool gives_verdict = !told_to_stop || settings.agents > 0;
-  if (!settings.quiet && (gives_verdict || !last.agents.empty() || last.agents_lost > 0)) {
-    service.console().show(report::verdict_text(result.snapshot, support::Terminal::of(STDOUT_FILENO), facts));
-  }
-  if (!result.flushed) return support::exit_unusable;
-  return !gives_verdict || (last.passed() && !facts.failure) ? support::exit_passed : support::exit_failed;
+  const Service::Result result = service.finish();
+  const mock::Snapshot& last = result.snapshot;
+  const bool is_judged = gives_verdict(settings, *service.server().script());
+  if (!settings.quiet && (is_judged || !last.agents.empty() || last.agents_lost > 0))
+    service.console().show(report::verdict_text(last, support::Terminal::of(STDOUT_FILENO)));
+  return is_judged || !result.flushed ? result.exit_status() : support::exit_passed;
 }
 
 }  // namespace gatord::daemon

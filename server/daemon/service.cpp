@@ -11,6 +11,7 @@
 #include "server/control/control_socket.hpp"
 #include "server/http/api.hpp"
 #include "server/http/guard.hpp"
+#include "server/report/machine/exit_status.hpp"
 #include "server/report/machine/json.hpp"
 #include "server/report/machine/junit.hpp"
 #include "support/error.hpp"
@@ -38,9 +39,8 @@ std::string_view default_log_level(const Settings& settings, Service::Mode mode)
 
 }  // namespace
 
-support::Failure missing_agents(const Settings& settings, std::uint64_t came) {
-  if (came >= settings.agents) return std::nullopt;
-  return fmt::format("{} of {} agents came (--agents)", came, settings.agents);
+int Service::Result::exit_status() const {
+  return flushed ? report::exit_status(snapshot.verdict) : support::exit_unusable;
 }
 
 Service::Service(const Settings& settings, Mode mode, const support::Signals& signals)
@@ -74,7 +74,7 @@ Service::Service(const Settings& settings, Mode mode, const support::Signals& si
   }
   if (!settings.commands.empty()) commands_ = support::read_text(settings.commands);
   try {
-    server_ = console_.start_server(server_options());
+    server_ = std::make_unique<net::Server>(server_options(), net::Host{&console_, settings.agents, mode == Mode::run});
   } catch (const sockets::AddressTaken& error) {
     throw support::Error(fmt::format(
         "{} To test one program beside it, use `gatord-mock run` with --preload or --isolate.", error.what()));
@@ -97,7 +97,8 @@ mock::Options Service::server_options() {
           .keep_recordings = settings_.keep_recordings,
           .annotations = settings_.takes_annotations(),
           .annotations_tcp = settings_.annotations_tcp,
-          .annotations_name = settings_.annotations_name};
+          .annotations_name = settings_.annotations_name,
+          .allow = settings_.allow};
 }
 
 void Service::request_stop(support::Duration wait) {
@@ -110,8 +111,8 @@ void Service::request_stop(support::Duration wait) {
 }
 
 bool Service::stop_requested() {
-  if (support::Clock::now() < stop_by_.load()) return server_->is_deserted();
-  hangs_up_ = server_->overview().connected() > 0;
+  if (support::Clock::now() < stop_by_.load()) return server_->has_no_peers();
+  hangs_up_ = server_->ledger().count({}).connected > 0;
   return true;
 }
 
@@ -188,15 +189,16 @@ void Service::announce() {
   notify_systemd("READY=1");
 }
 
-Service::Result Service::finish(const report::RunFacts& facts) {
+Service::Result Service::finish(const report::Remarks& remarks) {
   notify_systemd("STOPPING=1");
-  mock::Snapshot snapshot = server_->stop();
+  server_->stop();
+  mock::Snapshot snapshot = server_->snapshot();
   if (snapshot.agents_dropped > 0) {
     log_.write(Severity::warning,
                fmt::format("the report leaves out the first {} agents that left (--keep-agents, --keep-memory)",
                            snapshot.agents_dropped));
   }
-  flushed_ = write_outputs(snapshot, facts) && snapshot.failed_recordings == 0;
+  flushed_ = write_outputs(snapshot, remarks) && snapshot.failed_recordings == 0;
   http_.stop_listening();
   // A script that waits for the next server must not find this one's file.
   if (std::error_code ignored;
@@ -211,10 +213,10 @@ Service::Result Service::finish(const report::RunFacts& facts) {
   return {std::move(snapshot), flushed_};
 }
 
-bool Service::write_outputs(const mock::Snapshot& snapshot, const report::RunFacts& facts) {
+bool Service::write_outputs(mock::Snapshot& snapshot, const report::Remarks& remarks) {
   bool all_written = true;
-  const auto write = [&](support::OutputFile* file, const std::function<void()>& fill) {
-    if (file == nullptr) return;
+  const auto write = [&](std::unique_ptr<support::OutputFile>& file, const std::function<void()>& fill) {
+    if (!file) return;
     try {
       fill();
       file->commit();
@@ -222,13 +224,17 @@ bool Service::write_outputs(const mock::Snapshot& snapshot, const report::RunFac
       log_.write(Severity::error, error.what());
       if (!log_.shows(Severity::error)) support::complain(error.what());
       all_written = false;
+      server_->conclude("an output could not be written");
+      snapshot = server_->snapshot();
     }
   };
-  write(report_.get(), [&] {
+  write(junit_, [&] { junit_->write(report::junit_xml(snapshot)); });
+  const bool junit_has_passed = snapshot.passed();
+  write(report_, [&] {
     report::write_report(
-        snapshot, [&](std::string_view part) { report_->write(part); }, facts);
+        snapshot, [&](std::string_view part) { report_->write(part); }, remarks);
   });
-  write(junit_.get(), [&] { junit_->write(report::junit_xml(snapshot, facts)); });
+  if (junit_has_passed && !all_written) support::discard_earlier_result(settings_.junit);
   return all_written;
 }
 

@@ -7,7 +7,6 @@
 #include <optional>
 #include <string>
 
-#include "gatord/mock/mock_server.hpp"
 #include "gatord/mock/snapshot.hpp"
 #include "gatord/protocol/problem.hpp"
 #include "server/daemon/console.hpp"
@@ -17,17 +16,15 @@
 #include "server/daemon/settings.hpp"
 #include "server/http/message.hpp"
 #include "server/http/server.hpp"
-#include "server/report/run_facts.hpp"
+#include "server/net/server.hpp"
+#include "server/report/remarks.hpp"
 #include "support/error.hpp"
 #include "support/files/output_file.hpp"
 #include "support/terminal/signals.hpp"
 
 namespace gatord::daemon {
 
-/// Fails if fewer agents came than `--agents` asked for.
-support::Failure missing_agents(const Settings& settings, std::uint64_t came);
-
-/// A MockServer with all that `serve` and `run` put around it: log, console, control socket, HTTP and output files.
+/// A server with all that `serve` and `run` put around it: log, console, control socket, HTTP and output files.
 class Service {
  public:
   enum class Mode : std::uint8_t { serve, run };
@@ -38,10 +35,8 @@ class Service {
   /// Writes the ready file, and tells systemd.
   void announce();
 
-  mock::MockServer& server() { return *server_; }
+  net::Server& server() { return *server_; }
   Console& console() { return console_; }
-  [[nodiscard]] const std::string& commands() const { return commands_; }
-  [[nodiscard]] bool logs_warnings() const { return log_.shows(protocol::Severity::warning); }
   [[nodiscard]] std::uint64_t agents_left() const { return agents_left_; }
   /// Whether a stop was asked for, and need wait no longer for agents to leave.
   [[nodiscard]] bool stop_requested();
@@ -53,9 +48,11 @@ class Service {
   struct Result {
     mock::Snapshot snapshot;
     bool flushed;  ///< Whether every recording and report was written.
+
+    [[nodiscard]] int exit_status() const;
   };
-  /// Drains, writes the outputs, and frees every address and the pid file. `facts` go into the outputs.
-  Result finish(const report::RunFacts& facts = {});
+  /// Drains, writes the outputs, and frees every address and the pid file. `remarks` go into the outputs.
+  Result finish(const report::Remarks& remarks = {});
 
  private:
   [[nodiscard]] mock::Options server_options();
@@ -63,7 +60,8 @@ class Service {
   void listen_for_control();
   void request_stop(support::Duration wait);
   [[nodiscard]] http::Handler api();
-  bool write_outputs(const mock::Snapshot& snapshot, const report::RunFacts& facts);
+  /// Leaves `snapshot` as the files have it.
+  bool write_outputs(mock::Snapshot& snapshot, const report::Remarks& remarks);
 
   const Settings& settings_;
   Mode mode_;
@@ -84,7 +82,7 @@ class Service {
   std::unique_ptr<support::OutputFile> junit_;
   std::unique_ptr<support::OutputFile> ready_file_;
   Console console_;
-  std::unique_ptr<mock::MockServer> server_;
+  std::unique_ptr<net::Server> server_;
   std::optional<OutOfMemoryExit> out_of_memory_;
   http::Server http_;
 };

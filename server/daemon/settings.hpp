@@ -15,6 +15,7 @@ namespace gatord::daemon {
 struct Settings {
   std::vector<std::string> listen;
   std::string commands;
+  std::vector<std::string> allow;
   bool gatordmock_syntax = false;
   bool like_gatord = false;
   bool annotations = false;

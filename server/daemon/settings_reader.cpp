@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "server/script/parser.hpp"
 #include "support/error.hpp"
 #include "support/files/input_file.hpp"
+#include "support/files/output_file.hpp"
 #include "support/options/toml_value.hpp"
 #include "support/sockets/address.hpp"
 #include "support/text/text.hpp"
@@ -53,6 +55,7 @@ std::vector<Option> options_of(Settings& s) {
       {"--listen", takes::text("ADDR"), "Listen on HOST:PORT, @NAME or unix:PATH; may be repeated",
        [&s](const std::string& text) { s.listen.push_back(sockets::Address(text).text()); }, Option::repeated},
       {"-f,--file,--commands", takes::file, "Run this command file for each agent", store(s.commands)},
+      allow_option(s.allow),
       {"--like", takes::text("gatord"), "Send what gatord sends: its stops, its timeline switches and its 1 ms period",
        [&s](const std::string& text) {
          s.like_gatord = support::choose(text, std::array<std::string_view, 1>{"gatord"}) == 0;
@@ -65,8 +68,8 @@ std::vector<Option> options_of(Settings& s) {
       {"--record", takes::folder, "Write one recording per agent into this folder", store(s.record)},
       {"--keep-recordings", takes::size, "Delete the oldest finished recordings past this size",
        [&s](const std::string& text) { s.keep_recordings = support::count_option(text, 0, INT64_MAX); }},
-      {"--report", takes::file, "Write the JSON report at the end", store(s.report)},
-      {"--junit", takes::file, "Write JUnit XML at the end", store(s.junit)},
+      {"--report", takes::result, "Write the JSON report at the end", store(s.report)},
+      {"--junit", takes::result, "Write JUnit XML at the end", store(s.junit)},
       {"--ready-file", takes::file, "Write the pid and the addresses as JSON once they accept", store(s.ready_file)},
       {"--agents", takes::count, "End once N agents have left (run: wait for them)",
        store_count(s.agents, 1, UINT32_MAX)},
@@ -122,14 +125,24 @@ void apply(const Option& option, const TomlValue& value, const std::filesystem::
   }
 }
 
-void apply_file(const std::vector<Option>& options, const std::string& path) {
+using Flags = std::vector<std::pair<std::string, std::string>>;
+
+bool has_flag(const Flags& flags, const std::string& names) {
+  return std::ranges::count(flags, names, &Flags::value_type::first) > 0;
+}
+
+void apply_file(const std::vector<Option>& options, const std::string& path, const Flags& flags) {
   const TomlValue file = TomlValue::parse(support::read_text(path), path);
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  for (const Option& option : options) {
+    const TomlValue* value = option.argument.is_result ? file.find(key_of(option)) : nullptr;
+    if (value != nullptr && !has_flag(flags, option.names)) support::discard_earlier_result(folder / value->string());
+  }
   std::vector<std::string> keys;
   for (const Option& option : options) {
     if (option.set) keys.push_back(key_of(option));
   }
   file.allow_only(keys);
-  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
   for (const Option& option : options) {
     const TomlValue* value = file.find(key_of(option));
     if (value == nullptr) continue;
@@ -163,8 +176,9 @@ std::vector<Option> SettingsReader::options() {
 Settings SettingsReader::read() const {
   Settings settings;
   const std::vector<Option> options = options_of(settings);
-  if (!config_.empty()) apply_file(options, config_);
-  if (std::ranges::any_of(flags_, [](const auto& flag) { return flag.first == "--listen"; })) settings.listen.clear();
+  if (!config_.empty()) apply_file(options, config_, flags_);
+  if (has_flag(flags_, "--listen")) settings.listen.clear();
+  if (has_flag(flags_, "--allow")) settings.allow.clear();
   for (const auto& [names, value] : flags_) std::ranges::find(options, names, &Option::names)->set(value);
   if (settings.http_token.empty()) settings.http_token = support::environment("GATORD_HTTP_TOKEN");
   if (settings.keep_recordings && settings.record.empty()) throw support::Error("--keep-recordings needs --record");
@@ -200,6 +214,11 @@ void add_layer_options(std::vector<Option>& options, report::LayerView& view) {
                      {"--order", takes::text("ORDER"), "Of the rows: time or execution",
                       store_choice(view.order, View::order_names)},
                  });
+}
+
+Option allow_option(std::vector<std::string>& codes) {
+  return {"--allow", takes::text("CODE"), "Tolerate gatord-drops, lost-agent or a finding; may be repeated",
+          [&codes](const std::string& text) { codes.push_back(script::parse_allowance(text)); }, Option::repeated};
 }
 
 Option style_option(report::DirectoryStyle& style) {

@@ -31,6 +31,7 @@ void add_limit_options(std::vector<support::Option>& options, mock::Limits& limi
 /// Adds the options that choose the rows of the tables of layers.
 void add_layer_options(std::vector<support::Option>& options, report::LayerView& view);
 
+support::Option allow_option(std::vector<std::string>& codes);
 support::Option style_option(report::DirectoryStyle& style);
 
 }  // namespace gatord::daemon

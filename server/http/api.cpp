@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include "server/http/arguments.hpp"
+#include "server/net/waits.hpp"
 #include "server/report/machine/json.hpp"
 #include "server/report/machine/junit.hpp"
 #include "server/report/machine/metrics.hpp"
@@ -49,15 +50,24 @@ Response message(std::string_view text) {
   return {200, json_object([&](JsonWriter& json) { json.field("message", text); })};
 }
 
-support::Terminal terminal_of(const Request& request) {
-  return {.width = query_number(request, "width").value_or(0),
-          .colour = query_number(request, "colour").value_or(0) != 0};
+/// What a request asks for, once all that its route has no use for is refused.
+struct Arguments {
+  std::string_view path;
+  Query query;
+  Body body;
+};
+
+support::Terminal terminal_of(const Query& query) {
+  return {.width = query.number("width").value_or(0), .colour = query.number("colour").value_or(0) != 0};
 }
 
-/// A request that needs no body may still have none.
-Request with_body(Request request) {
-  if (support::trim(request.body).empty()) request.body = "{}";
-  return request;
+Response no_such_agent(mock::AgentId id) { return error_response(404, fmt::format("there is no agent {}", id)); }
+
+Response outcome_result(const mock::Outcome& outcome) {
+  return {outcome.passed ? 200U : 409U, json_object([&](JsonWriter& json) {
+            json.field("passed", outcome.passed);
+            json.field(outcome.passed ? "message" : "error", outcome.explanation);
+          })};
 }
 
 /// That of an agent that is still connected goes as far as it is written.
@@ -75,16 +85,16 @@ Response recording_of(const mock::Agent& agent) {
 
 Response check_result(const mock::Snapshot& judged, const support::Terminal& terminal) {
   return {judged.passed() ? 200U : 409U, json_object([&](JsonWriter& json) {
-            json.field("passed", judged.passed());
+            report::write_verdict(json, judged.verdict);
             json.field(judged.passed() ? "message" : "error", report::checked_text(judged, terminal));
-            json.field("junit", report::junit_xml(judged, {.needs_dropped_agents = true}));
+            json.field("junit", report::junit_xml(judged));
             report::write_expectations(json, judged);
           })};
 }
 
 class Api {
  public:
-  Api(mock::MockServer& server, Program program) : server_(&server), program_(std::move(program)) {}
+  Api(net::Server& server, Program program) : server_(&server), program_(std::move(program)) {}
 
   Reply operator()(const Request& request) const {
     try {
@@ -98,68 +108,97 @@ class Api {
 
  private:
   using Pace = support::Workers::Pace;
-  using Route = Reply (Api::*)(const Request&) const;
   static constexpr std::string_view agent_prefix = "/api/v1/agents/";
 
-  [[nodiscard]] Reply route(const Request& request) const {
-    struct Entry {
-      std::string_view method;
-      std::string_view path;
-      Route serve;
-    };
-    static constexpr std::array routes{
-        Entry{"GET", "/", &Api::page},
-        Entry{"GET", "/healthz", &Api::health},
-        Entry{"GET", "/metrics", &Api::metrics},
-        Entry{"GET", "/api/v1/report", &Api::json_report},
-        Entry{"GET", "/api/v1/dump", &Api::dump},
-        Entry{"GET", "/api/v1/agents", &Api::agents},
-        Entry{"GET", agent_prefix, &Api::agent},
-        Entry{"POST", "/api/v1/commands", &Api::command},
-        Entry{"POST", "/api/v1/wait", &Api::wait},
-        Entry{"POST", "/api/v1/mark", &Api::mark},
-        Entry{"POST", "/api/v1/check", &Api::check},
-        Entry{"POST", "/api/v1/reset", &Api::reset},
-        Entry{"POST", "/api/v1/reload", &Api::reload},
-        Entry{"POST", "/api/v1/stop", &Api::stop},
+  struct Route {
+    std::string_view method;
+    std::string_view path;
+    Reply (Api::*serve)(const Arguments&) const;
+    Chooses chooses = Chooses::no_agents;  ///< In the query of a GET, and in the body of a POST.
+    std::vector<std::string> parameters{};
+    std::vector<std::string> keys{};
+  };
+
+  [[nodiscard]] Reply route(Request request) const {
+    static const std::vector<Route> routes{
+        {"GET", "/", &Api::page},
+        {"GET", "/healthz", &Api::health},
+        {"GET", "/metrics", &Api::metrics},
+        {"GET", "/api/v1/report", &Api::json_report, Chooses::agents},
+        {"GET", "/api/v1/dump", &Api::dump, Chooses::agents, {"width", "colour", "top", "all", "by", "order"}},
+        {"GET", "/api/v1/agents", &Api::agents, Chooses::agents},
+        {"GET", agent_prefix, &Api::agent},
+        {"POST", "/api/v1/commands", &Api::command, Chooses::agents, {}, {"command"}},
+        {"POST", "/api/v1/wait", &Api::wait, Chooses::agents, {}, {"condition", "timeout"}},
+        {"POST", "/api/v1/mark", &Api::mark},
+        {"POST",
+         "/api/v1/check",
+         &Api::check,
+         Chooses::agents,
+         {"width", "colour"},
+         {"commands", "name", "wait", "allow"}},
+        {"POST", "/api/v1/reset", &Api::reset},
+        {"POST", "/api/v1/reload", &Api::reload},
+        {"POST", "/api/v1/stop", &Api::stop, Chooses::no_agents, {}, {"wait"}},
     };
     const std::string_view path =
         request.path.starts_with(agent_prefix) ? agent_prefix : std::string_view(request.path);
-    const auto* entry = std::ranges::find(routes, path, &Entry::path);
-    if (entry == routes.end()) throw Refusal(404, "there is no " + protocol::excerpt(path));
-    if (request.method == entry->method) return (this->*entry->serve)(request);
-    Response refusal = error_response(405, fmt::format("{} takes {}", path, entry->method));
-    refusal.allow = entry->method;
-    return at_once(std::move(refusal));
+    const auto route = std::ranges::find(routes, path, &Route::path);
+    if (route == routes.end()) throw Refusal(404, "there is no " + protocol::excerpt(path));
+    if (request.method != route->method) {
+      Response refusal = error_response(405, fmt::format("{} takes {}", path, route->method));
+      refusal.allow = route->method;
+      return at_once(std::move(refusal));
+    }
+    // Browsers and probes add parameters of their own, and these two routes neither act nor tell of any agent.
+    if (path == "/" || path == "/healthz") request.query.clear();
+    const bool is_post = request.method == "POST";
+    return (this->*route->serve)({request.path,
+                                  Query(request, route->parameters, is_post ? Chooses::no_agents : route->chooses),
+                                  Body(request, route->keys, is_post ? route->chooses : Chooses::no_agents)});
   }
 
   [[nodiscard]] Reply from_snapshot(const mock::Choice& choice, std::function<Response(mock::Snapshot)> answer) const {
     const auto look = [server = server_, choice, answer = std::move(answer)] {
-      if (!choice.agent || choice.filters()) return answer(server->snapshot(choice));
-      const auto agent = server->find_agent(*choice.agent);
-      return agent ? answer({.agents = {agent}})
-                   : error_response(404, fmt::format("there is no agent {}", *choice.agent));
+      mock::Snapshot snapshot = server->snapshot(choice);
+      const bool is_unknown = snapshot.agents.size() + snapshot.agents_dropped + snapshot.agents_lost == 0;
+      return choice.agent && !choice.filters() && is_unknown ? no_such_agent(*choice.agent)
+                                                             : answer(std::move(snapshot));
     };
     return {.look = look, .pace = choice.agent ? Pace::quick : Pace::slow};
   }
 
-  [[nodiscard]] Reply page(const Request& /*request*/) const {
+  template <class Result, class Answer>
+  [[nodiscard]] Reply when_done(const mock::Watch<Result>& watched, Answer answer) const {
+    const auto look = [look = watched.look, answer]() -> std::optional<Response> {
+      const std::optional<Result> result = look();
+      return result ? std::optional(answer(*result)) : std::nullopt;
+    };
+    const auto watch = [server = server_,
+                        wake_time = watched.wake_time](std::weak_ptr<const support::Changes::Wake> wake) {
+      server->on_next_change(std::move(wake));
+      return wake_time();
+    };
+    return {.look = look, .watch = watch};
+  }
+
+  [[nodiscard]] Reply page(const Arguments& /*given*/) const {
     return at_once({200, report::live_page(), "text/html; charset=utf-8"});
   }
 
-  [[nodiscard]] Reply health(const Request& /*request*/) const {
+  [[nodiscard]] Reply health(const Arguments& /*given*/) const {
     return at_once({200, json_object([](JsonWriter& json) { json.field("status", "ok"); })});
   }
 
-  [[nodiscard]] Reply metrics(const Request& /*request*/) const {
+  [[nodiscard]] Reply metrics(const Arguments& /*given*/) const {
     return from_snapshot({}, [](const mock::Snapshot& snapshot) {
       return Response{200, report::metrics_text(snapshot) + process_metrics(),
                       "text/plain; version=0.0.4; charset=utf-8"};
     });
   }
 
-  [[nodiscard]] Reply json_report(const Request& request) const {
-    return from_snapshot(choice_of(request), [](mock::Snapshot snapshot) {
+  [[nodiscard]] Reply json_report(const Arguments& given) const {
+    return from_snapshot(given.query.choice(), [](mock::Snapshot snapshot) {
       const auto parts = std::make_shared<report::ReportParts>(std::move(snapshot));
       return Response{.more = [parts](std::string& body) {
         return parts->write_next([&](std::string_view part) { body += part; });
@@ -167,9 +206,9 @@ class Api {
     });
   }
 
-  [[nodiscard]] Reply dump(const Request& request) const {
-    const support::Terminal terminal = terminal_of(request);
-    return from_snapshot(choice_of(request), [terminal, view = layer_view_of(request)](mock::Snapshot snapshot) {
+  [[nodiscard]] Reply dump(const Arguments& given) const {
+    const support::Terminal terminal = terminal_of(given.query);
+    return from_snapshot(given.query.choice(), [terminal, view = given.query.layer_view()](mock::Snapshot snapshot) {
       Response response{200, "No agent has connected.\n", "text/plain; charset=utf-8"};
       if (snapshot.agents.empty()) return response;
       response.body.clear();
@@ -182,73 +221,65 @@ class Api {
     });
   }
 
-  [[nodiscard]] Reply agents(const Request& request) const {
-    return {.look = [server = server_, started = started_, choice = choice_of(request)] {
+  [[nodiscard]] Reply agents(const Arguments& given) const {
+    return {.look = [server = server_, started = started_, choice = given.query.choice()] {
+      const mock::Snapshot overview = server->snapshot(choice, net::Server::Detail::overview);
       return Response{200, json_object([&](JsonWriter& json) {
                         json.field("pid", ::getpid());
                         json.field("started_ms", started / std::chrono::milliseconds(1));
                         json.values("listen", server->addresses());
-                        json.field("latest_agent", server->latest_agent());
-                        report::write_agent_list(json, server->overview(choice));
+                        json.field("latest_agent", server->ledger().latest());
+                        report::write_agent_list(json, overview);
                       })};
     }};
   }
 
-  [[nodiscard]] Reply agent(const Request& request) const {
+  [[nodiscard]] Reply agent(const Arguments& given) const {
     constexpr std::string_view suffix = "/recording";
-    std::string_view id = std::string_view(request.path).substr(agent_prefix.size());
-    const bool wants_recording = id.ends_with(suffix);
-    if (wants_recording) id.remove_suffix(suffix.size());
-    return from_snapshot({number_in(id, "an agent's id")}, [wants_recording](const mock::Snapshot& snapshot) {
+    std::string_view text = given.path.substr(agent_prefix.size());
+    const bool wants_recording = text.ends_with(suffix);
+    if (wants_recording) text.remove_suffix(suffix.size());
+    const mock::AgentId id = number_in(text, "an agent's id");
+    return from_snapshot({id}, [id, wants_recording](const mock::Snapshot& snapshot) {
+      if (snapshot.agents.empty()) return no_such_agent(id);
       const mock::Agent& agent = *snapshot.agents.front();
       if (wants_recording) return recording_of(agent);
       return Response{200, json_object([&](JsonWriter& json) { report::write_agent_details(json, agent); })};
     });
   }
 
-  [[nodiscard]] Reply command(const Request& request) const {
-    const Body body(request, {"command"}, true);
-    return answer_when_done(server_->begin_wait_on(body.choice(), body.text("command")));
+  [[nodiscard]] Reply command(const Arguments& given) const {
+    return when_done(net::watch_line(*server_, given.body.choice(), given.body.text("command")), outcome_result);
   }
 
-  [[nodiscard]] Reply wait(const Request& request) const {
-    const Body body(request, {"condition", "timeout"}, true);
+  [[nodiscard]] Reply wait(const Arguments& given) const {
+    const Body& body = given.body;
     const support::Duration timeout = body.duration("timeout");
-    return answer_when_done(server_->begin_wait_on(body.choice(), body.text("condition"), timeout));
+    return when_done(net::watch_condition(*server_, body.choice(), body.text("condition"), timeout), outcome_result);
   }
 
-  [[nodiscard]] auto watching(std::function<support::Clock::time_point()> wake_time) const {
-    return [server = server_, wake_time = std::move(wake_time)](std::weak_ptr<const support::Changes::Wake> wake) {
-      server->on_next_change(std::move(wake));
-      return wake_time();
+  [[nodiscard]] Reply check(const Arguments& given) const {
+    const Body& body = given.body;
+    net::CheckFile file{.text = body.text("commands"), .allow = body.texts("allow")};
+    if (body.has("name")) file.name = body.text("name");
+    const support::Duration wait = body.has("wait") ? body.duration("wait") : std::chrono::seconds(2);
+    const auto answer = [terminal = terminal_of(given.query)](const mock::Snapshot& judged) {
+      return check_result(judged, terminal);
     };
+    return when_done(net::watch_check(*server_, body.choice(), file, wait), answer);
   }
 
-  [[nodiscard]] Reply check(const Request& request) const {
-    const Body body(request, {"commands", "name", "wait"}, true);
-    const support::Terminal terminal = terminal_of(request);
-    mock::MockServer::Check check =
-        server_->begin_check(body.choice(), body.text("commands"), body.has("name") ? body.text("name") : "commands",
-                             body.has("wait") ? body.duration("wait") : std::chrono::seconds(2));
-    const auto look = [pending = std::move(check.look), terminal]() -> std::optional<Response> {
-      const std::optional<mock::Snapshot> judged = pending();
-      return judged ? std::optional(check_result(*judged, terminal)) : std::nullopt;
-    };
-    return {.look = look, .watch = watching(std::move(check.wake_time))};
+  [[nodiscard]] Reply mark(const Arguments& /*given*/) const {
+    return {.look = [server = server_] {
+      return Response{200, json_object([&](JsonWriter& json) { json.field("mark", server->mark()); })};
+    }};
   }
 
-  [[nodiscard]] Reply mark(const Request& request) const {
-    const Body no_keys(with_body(request), {}, false);
-    return at_once({200, json_object([this](JsonWriter& json) { json.field("mark", server_->mark()); })});
-  }
-
-  [[nodiscard]] Reply reset(const Request& request) const {
-    const Body no_keys(with_body(request), {}, false);
+  [[nodiscard]] Reply reset(const Arguments& /*given*/) const {
     return {.look = [server = server_] { return message("forgot " + support::counted(server->reset(), "agent")); }};
   }
 
-  [[nodiscard]] Reply reload(const Request& request) const {
-    const Body no_keys(with_body(request), {}, false);
+  [[nodiscard]] Reply reload(const Arguments& /*given*/) const {
     return {.look =
                 [reload = program_.reload] {
                   try {
@@ -260,21 +291,8 @@ class Api {
             .pace = Pace::slow};
   }
 
-  [[nodiscard]] Reply answer_when_done(mock::MockServer::Wait wait) const {
-    const auto look = [pending = std::move(wait.look)]() -> std::optional<Response> {
-      const std::optional<mock::Outcome> outcome = pending();
-      if (!outcome) return std::nullopt;
-      return Response{outcome->passed ? 200U : 409U, json_object([&result = *outcome](JsonWriter& json) {
-                        json.field("passed", result.passed);
-                        json.field(result.passed ? "message" : "error", result.explanation);
-                      })};
-    };
-    return {.look = look, .watch = watching(std::move(wait.wake_time))};
-  }
-
-  [[nodiscard]] Reply stop(const Request& request) const {
-    const bool waits = request.body.find("wait") != std::string::npos;
-    const support::Duration wait = waits ? Body(request, {"wait"}, false).duration("wait") : support::Duration();
+  [[nodiscard]] Reply stop(const Arguments& given) const {
+    const support::Duration wait = given.body.has("wait") ? given.body.duration("wait") : support::Duration();
     const auto look = [program = program_, wait]() -> std::optional<Response> {
       program.request_stop(wait);
       const std::optional<Program::Stop> stop = program.stopped();
@@ -289,13 +307,13 @@ class Api {
     return {.look = look};
   }
 
-  mock::MockServer* server_;
+  net::Server* server_;
   Program program_;
   std::chrono::nanoseconds started_ = std::chrono::system_clock::now().time_since_epoch();
 };
 
 }  // namespace
 
-Handler make_api(mock::MockServer& server, Program program) { return Api(server, std::move(program)); }
+Handler make_api(net::Server& server, Program program) { return Api(server, std::move(program)); }
 
 }  // namespace gatord::http

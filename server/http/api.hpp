@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "gatord/mock/mock_server.hpp"
 #include "server/http/message.hpp"
+#include "server/net/server.hpp"
 
 namespace gatord::http {
 
@@ -25,6 +25,6 @@ struct Program {
 };
 
 /// The routes, without sockets. The control socket and the TCP port serve the same ones.
-Handler make_api(mock::MockServer& server, Program program);
+Handler make_api(net::Server& server, Program program);
 
 }  // namespace gatord::http

@@ -6,6 +6,7 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "support/text/text.hpp"
 
@@ -24,17 +25,30 @@ std::string percent_decoded(std::string_view text) {
   return plain;
 }
 
-std::vector<std::string> query_texts(const Request& request, const std::string& name) {
-  std::vector<std::string> texts;
-  for (const std::string_view pair : support::split(request.query, '&')) {
-    if (pair.starts_with(name + '=')) texts.push_back(percent_decoded(pair.substr(name.size() + 1)));
-  }
-  return texts;
+std::vector<std::string> with_choice(std::vector<std::string> names, Chooses chooses) {
+  if (chooses == Chooses::agents) names.insert(names.end(), {"agent", "since", "pid", "process"});
+  return names;
 }
 
-std::optional<std::string> query_text(const Request& request, const std::string& name) {
-  const std::vector<std::string> texts = query_texts(request, name);
-  return texts.empty() ? std::nullopt : std::optional(texts.front());
+void require_known(std::string_view noun, const std::string& name, const std::vector<std::string>& known) {
+  if (std::ranges::find(known, name) != known.end()) return;
+  throw Refusal(400, fmt::format("unknown {} {}; this request takes {}", noun, protocol::excerpt(name),
+                                 known.empty() ? "none" : fmt::to_string(fmt::join(known, ", "))));
+}
+
+/// The parser keeps only the last value of a repeated key. Each member has one colon outside of strings.
+bool repeats_a_key(std::string_view json, const boost::json::object& parsed) {
+  std::size_t members = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < json.size(); ++i) {
+    if (json[i] == '\\')
+      ++i;
+    else if (json[i] == '"')
+      in_string = !in_string;
+    else if (json[i] == ':' && !in_string)
+      ++members;
+  }
+  return members > parsed.size();
 }
 
 std::uint32_t pid_in(std::string_view text) {
@@ -49,27 +63,43 @@ std::uint64_t number_in(std::string_view text, std::string_view what) {
   throw Refusal(400, fmt::format("{} must be a whole number, not {}", what, protocol::excerpt(text)));
 }
 
-std::optional<std::uint64_t> query_number(const Request& request, const std::string& name) {
-  const std::optional<std::string> text = query_text(request, name);
-  return text ? std::optional(number_in(*text, name)) : std::nullopt;
+Query::Query(const Request& request, std::vector<std::string> names, Chooses chooses) {
+  const std::vector<std::string> known = with_choice(std::move(names), chooses);
+  for (const std::string_view pair : support::split(request.query, '&')) {
+    if (pair.empty()) continue;
+    const std::size_t equals = pair.find('=');
+    std::string name = percent_decoded(pair.substr(0, equals));
+    require_known("parameter", name, known);
+    if (equals == std::string_view::npos) throw Refusal(400, name + " needs a value");
+    if (name != "pid" && values_.contains(name)) throw Refusal(400, name + " is given twice");
+    values_.emplace(std::move(name), percent_decoded(pair.substr(equals + 1)));
+  }
 }
 
-report::LayerView layer_view_of(const Request& request) {
+std::optional<std::string> Query::text(std::string_view name) const {
+  const auto found = values_.find(name);
+  return found == values_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<std::uint64_t> Query::number(std::string_view name) const {
+  const std::optional<std::string> value = text(name);
+  return value ? std::optional(number_in(*value, name)) : std::nullopt;
+}
+
+report::LayerView Query::layer_view() const {
   using View = report::LayerView;
   try {
-    return {
-        query_number(request, "top").value_or(0), query_number(request, "all").value_or(0) != 0,
-        static_cast<View::Group>(support::choose(query_text(request, "by").value_or("layer"), View::group_names)),
-        static_cast<View::Order>(support::choose(query_text(request, "order").value_or("time"), View::order_names))};
+    return {number("top").value_or(0), number("all").value_or(0) != 0,
+            static_cast<View::Group>(support::choose(text("by").value_or("layer"), View::group_names)),
+            static_cast<View::Order>(support::choose(text("order").value_or("time"), View::order_names))};
   } catch (const support::Error& error) {
     throw Refusal(400, error.what());
   }
 }
 
-mock::Choice choice_of(const Request& request) {
-  mock::Choice choice{
-      query_number(request, "agent"), query_number(request, "since"), {}, query_text(request, "process")};
-  for (const std::string& pid : query_texts(request, "pid")) choice.pids.push_back(pid_in(pid));
+mock::Choice Query::choice() const {
+  mock::Choice choice{number("agent"), number("since"), {}, text("process")};
+  for (auto [pid, end] = values_.equal_range("pid"); pid != end; ++pid) choice.pids.push_back(pid_in(pid->second));
   return choice;
 }
 
@@ -83,24 +113,30 @@ std::string query_of(const mock::Choice& choice) {
   return query;
 }
 
-Body::Body(const Request& request, std::vector<std::string> keys, bool chooses_agents) {
+Body::Body(const Request& request, std::vector<std::string> keys, Chooses chooses) {
+  if (support::trim(request.body).empty()) return;
   boost::system::error_code error;
   boost::json::value parsed = boost::json::parse(request.body, error);
   if (error || !parsed.is_object())
     throw Refusal(400, keys.empty() ? "the body must be empty"
                                     : fmt::format("the body must be a JSON object with \"{}\"", keys.front()));
-  if (const mock::Choice choice = choice_of(request); choice.filters())
-    throw Refusal(400, chooses_agents ? "since, pid and process belong in the body" : "this takes no choice of agents");
   fields_ = std::move(parsed.get_object());
-  if (chooses_agents) keys.insert(keys.end(), {"agent", "since", "pid", "process"});
-  for (const auto& field : fields_) {
-    const std::string key = field.key();
-    if (std::ranges::find(keys, key) == keys.end())
-      throw Refusal(400, "unknown key " + protocol::excerpt(key) + support::suggestion(key, keys));
-  }
+  const std::vector<std::string> known = with_choice(std::move(keys), chooses);
+  for (const auto& field : fields_) require_known("key", field.key(), known);
+  if (repeats_a_key(request.body, fields_)) throw Refusal(400, "a key is given twice, or has an object as its value");
 }
 
-bool Body::has(std::string_view key) const { return fields_.contains(key) && !fields_.at(key).is_null(); }
+bool Body::has(std::string_view key) const { return fields_.contains(key); }
+
+std::vector<std::string> Body::texts(std::string_view key) const {
+  std::vector<std::string> texts;
+  if (!has(key)) return texts;
+  const boost::json::array* list = fields_.at(key).if_array();
+  if (list == nullptr || !std::ranges::all_of(*list, &boost::json::value::is_string))
+    throw Refusal(400, fmt::format("\"{}\" must be a list of strings", key));
+  for (const boost::json::value& item : *list) texts.emplace_back(item.get_string());
+  return texts;
+}
 
 std::string Body::text(std::string_view key) const {
   if (!has(key) || !fields_.at(key).is_string()) throw Refusal(400, fmt::format("\"{}\" must be a string", key));

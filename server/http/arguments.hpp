@@ -3,6 +3,7 @@
 // What a request asks for, from its query or its JSON body. Whatever is wrong is thrown as a Refusal.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,20 +24,35 @@ struct Refusal : support::Error {
 };
 
 std::uint64_t number_in(std::string_view text, std::string_view what);
-std::optional<std::uint64_t> query_number(const Request& request, const std::string& name);
-report::LayerView layer_view_of(const Request& request);
-mock::Choice choice_of(const Request& request);
 
-/// The query that `choice_of` reads back, with a `&` before each parameter.
+/// Beside its own names, a query or a body can take those of a choice of agents.
+enum class Chooses : bool { no_agents, agents };
+
+class Query {
+ public:
+  /// Refuses every parameter but these, and any but `pid` that comes twice.
+  Query(const Request& request, std::vector<std::string> names, Chooses chooses);
+
+  [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
+  [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name) const;
+  [[nodiscard]] report::LayerView layer_view() const;
+  [[nodiscard]] mock::Choice choice() const;
+
+ private:
+  std::multimap<std::string, std::string, std::less<>> values_;
+};
+
+/// The query that `Query::choice` reads back, with a `&` before each parameter.
 std::string query_of(const mock::Choice& choice);
 
 class Body {
  public:
-  /// With `chooses_agents`, the keys of a choice are allowed too.
-  Body(const Request& request, std::vector<std::string> keys, bool chooses_agents);
+  /// Refuses every key but these. No body counts as an empty object.
+  Body(const Request& request, std::vector<std::string> keys, Chooses chooses);
 
   [[nodiscard]] bool has(std::string_view key) const;
   [[nodiscard]] std::string text(std::string_view key) const;
+  [[nodiscard]] std::vector<std::string> texts(std::string_view key) const;
   [[nodiscard]] std::uint64_t number(std::string_view key) const;
   [[nodiscard]] support::Duration duration(std::string_view key) const;
   [[nodiscard]] mock::Choice choice() const;

@@ -19,7 +19,8 @@ std::string outline(const protocol::DirectoryIndex& index) {
 AgentModel::AgentModel(const Options& options)
     : findings(options.limits.max_findings),
       series(options.history_points, options.history_budget),
-      timeline(options.limits.max_entities, options.warmup, options.history_points > 0, findings, options.listener),
+      timeline(options.limits.max_entities, options.warmup, options.history_points > 0, findings, options.listener,
+               options.hindsight),
       limits_(options.limits),
       listener_(options.listener),
       directories_(options.directories),
@@ -50,10 +51,11 @@ AnnotationFigures& AgentModel::annotations() {
 
 void AgentModel::finish() {
   if (annotations_) annotations_->finish();
+  timeline.finish();
   const auto is_saturated = [](const SeriesState& state) { return state.sum == UINT64_MAX; };
   if ((annotations_ && annotations_->saturated()) || timeline.saturated() || jobs.saturated() ||
       std::ranges::any_of(series.states(), is_saturated))
-    findings.add_earlier({protocol::Code::saturated_total, stream.bytes, "total", "2^64 or more", "less"});
+    findings.add_loss({protocol::Code::saturated_total, stream.bytes, "total", "2^64 or more", "less"});
 }
 
 std::size_t AgentModel::size() const {

@@ -33,6 +33,7 @@ struct Options {
   EventListener* listener = nullptr;
   DirectoryPool* directories = nullptr;
   std::uint32_t warmup = 0;  ///< That of the command file.
+  Hindsight hindsight{};     ///< For the listener.
 };
 
 /// What a reader has learnt of the stream itself.

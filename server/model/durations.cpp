@@ -37,6 +37,23 @@ void Durations::merge(const Durations& other) {
   }
 }
 
+Durations Durations::delayed(std::uint64_t inferences, std::uint32_t early) const {
+  Durations later = *this;
+  later.early_.clear();
+  if (longest_warmup_ != UINT32_MAX)
+    later.longest_warmup_ = static_cast<std::uint32_t>(std::min<std::uint64_t>(longest_warmup_ + inferences, early));
+  for (const Early& one : early_) {
+    if (one.inference + inferences <= early) {
+      later.early_.push_back({one.ns, static_cast<std::uint32_t>(one.inference + inferences)});
+      continue;
+    }
+    later.longest_warmup_ = std::min(later.longest_warmup_, early);
+    later.late_min_ = std::min(later.late_min_, one.ns);
+    later.late_max_ = std::max(later.late_max_, one.ns);
+  }
+  return later;
+}
+
 std::optional<Durations> Durations::after(std::uint32_t warmup) const {
   if (warmup > longest_warmup_) return std::nullopt;
   Durations rest = *this;

@@ -38,6 +38,8 @@ class Durations {
   }
 
   void merge(const Durations& other);
+  /// As if `inferences` others had come before. At most the first `early` stay listed.
+  [[nodiscard]] Durations delayed(std::uint64_t inferences, std::uint32_t early) const;
   /// Without the first inferences. Nothing if that many were not listed.
   [[nodiscard]] std::optional<Durations> after(std::uint32_t warmup) const;
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "gatord/protocol/capture.hpp"
 #include "gatord/protocol/metadata.hpp"
@@ -31,7 +32,17 @@ struct Span {
   std::uint32_t position = 0;   ///< Of a layer in its network.
   std::uint64_t inference = 0;  ///< Which of the network's it is, or belongs to, from 1.
   std::string_view track{};     ///< For the kinds of an annotating process: where it belongs.
+  bool has_time = true;         ///< False for an inference whose end says nothing of its work.
 };
+
+/// What only the end of a stream tells of each load of a network. A listener needs it from the start, so it comes from
+/// an earlier reading of the same stream.
+struct LoadOutcome {
+  std::uint32_t network = 0;
+  bool has_inference_times = true;
+};
+/// By the load's index. The first entry is for the spans of no network.
+using Hindsight = std::vector<LoadOutcome>;
 
 inline std::string_view name_of(Span::Kind kind) {
   constexpr std::array<std::string_view, 6> names{"inference", "layer", "other", "channel", "job", "activity"};

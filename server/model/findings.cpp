@@ -12,12 +12,23 @@ using mock::Finding;
 using protocol::Problem;
 using protocol::Severity;
 
+Findings::CodeTotal* Findings::find_total(protocol::Code code) {
+  const auto found = std::ranges::find(by_code_, code, [](const CodeTotal& total) { return total.first.problem.code; });
+  return found == by_code_.end() ? nullptr : &*found;
+}
+
+void Findings::mark_as_loss(protocol::Code code) {
+  if (CodeTotal* total = find_total(code)) total->is_fault = true;
+}
+
 void Findings::add(const Problem& problem, std::uint64_t count) {
   constexpr std::size_t most_echoed = 16;
   const Severity severity = info_of(problem.code).severity;
   by_severity_.at(static_cast<std::size_t>(severity)) += count;
-  auto counted = std::ranges::find_if(by_code_, [&](const auto& entry) { return entry.first == problem.code; });
-  (counted != by_code_.end() ? *counted : by_code_.emplace_back(problem.code, 0)).second += count;
+  if (CodeTotal* total = find_total(problem.code))
+    total->first.count += count;
+  else
+    by_code_.push_back({{problem, packet_offset_, count}, severity == Severity::error});
   if (echo_ != nullptr && echo_->size() < most_echoed) echo_->push_back(problem);
 
   const auto same = std::ranges::find_if(list_, [&](const Finding& finding) {
@@ -55,6 +66,7 @@ void Findings::add_gap(mock::Gap gap) {
 
 void Findings::add_loss(const Problem& problem, std::initializer_list<Figures> lost, std::uint64_t count) {
   add_earlier(problem, count);
+  mark_as_loss(problem.code);
   const protocol::CodeInfo& info = info_of(problem.code);
   for (const Figures figures : lost) add_gap({figures, fmt::format("{} ({})", info.summary, info.name)});
 }
@@ -82,7 +94,10 @@ void Findings::add_earlier(const Problem& problem, std::uint64_t count) {
 void Findings::describe(mock::Agent& agent) const {
   agent.findings = list_;
   std::ranges::stable_sort(agent.findings, {}, [](const Finding& finding) { return finding.info().severity; });
-  agent.finding_counts = by_code_;
+  for (const auto& [first, is_fault] : by_code_) {
+    agent.finding_counts.emplace_back(first.problem.code, first.count);
+    if (is_fault) agent.faults.push_back(first);
+  }
   agent.gaps = gaps_;
   agent.findings_dropped = dropped_;
   agent.errors = by_severity_[static_cast<std::size_t>(Severity::error)];

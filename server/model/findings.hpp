@@ -30,8 +30,10 @@ class Findings {
   using Figures = mock::Gap::Figures;
   /// Marks figures as incomplete or meaningless. The first reason for each stays.
   void add_gap(mock::Gap gap);
-  /// A problem that loses data of these figures.
-  void add_loss(const protocol::Problem& problem, std::initializer_list<Figures> lost, std::uint64_t count = 1);
+  /// A problem that loses data. Conditions on the `lost` figures fail.
+  void add_loss(const protocol::Problem& problem, std::initializer_list<Figures> lost = {}, std::uint64_t count = 1);
+  /// A problem that was added before has lost data.
+  void mark_as_loss(protocol::Code code);
   /// A table of the timeline is full.
   void add_timeline_limit(std::string table, std::size_t limit, std::initializer_list<Figures> lost);
   void add_timeline_limit(std::string table, std::string seen, std::string allowed,
@@ -47,12 +49,20 @@ class Findings {
   void describe(mock::Agent& agent) const;
 
  private:
+  struct CodeTotal {
+    mock::Finding first;  ///< With the count of all.
+    bool is_fault = false;
+  };
+
+  /// Null if that code has not come.
+  CodeTotal* find_total(protocol::Code code);
+
   std::size_t limit_;
   std::uint64_t packet_offset_ = 0;
   std::vector<mock::Finding> list_;
   std::vector<std::uint64_t> serials_;  ///< Of the list's entries, from 1.
   std::uint64_t listed_ = 0;
-  std::vector<std::pair<protocol::Code, std::uint64_t>> by_code_;
+  std::vector<CodeTotal> by_code_;
   std::vector<mock::Gap> gaps_;
   std::uint64_t dropped_ = 0;
   std::array<std::uint64_t, 3> by_severity_{};

@@ -27,9 +27,13 @@ bool offer(mock::Inference& inference, std::uint64_t number, const mock::Inferen
 
 }  // namespace
 
+bool InferenceExamples::has_room_for(std::uint32_t network) const {
+  return network != 0 && (networks_.size() < most_networks || networks_.contains(network));
+}
+
 void InferenceExamples::add_step(std::uint32_t network, std::uint64_t inference, std::uint32_t position,
                                  std::uint64_t start_ns, std::uint64_t end_ns) {
-  if (network == 0 || network > most_networks) return;
+  if (!has_room_for(network)) return;
   const mock::Inference::Step step{position, static_cast<std::int64_t>(start_ns), end_ns - start_ns};
   Network& examples = networks_[network];
   std::vector<Example>& running = examples.running;
@@ -47,7 +51,7 @@ void InferenceExamples::add_step(std::uint32_t network, std::uint64_t inference,
 
 void InferenceExamples::add_inference(std::uint32_t network, std::uint64_t inference, std::uint64_t start_ns,
                                       std::uint64_t end_ns, const Durations& all) {
-  if (network == 0 || network > most_networks) return;
+  if (!has_room_for(network)) return;
   Network& examples = networks_[network];
   examples.last_ended = std::max(examples.last_ended, inference);
   Example example{{inference}};
@@ -80,8 +84,8 @@ void InferenceExamples::keep_if_typical(Network& network, Example example) {
                  : last);
 }
 
-void InferenceExamples::describe(mock::Network& network) const {
-  const auto found = networks_.find(network.number);
+void InferenceExamples::describe(std::uint32_t key, mock::Network& network) const {
+  const auto found = networks_.find(key);
   if (found == networks_.end() || found->second.kept.empty()) return;
   const auto shown = [](const Example& example) {
     mock::Inference inference = example.inference;
@@ -91,6 +95,8 @@ void InferenceExamples::describe(mock::Network& network) const {
     return inference;
   };
   const auto& kept = found->second.kept;
+  // The slowest that was seen can belong to a load that has since turned out to be another network.
+  if (found->second.slowest.inference.duration_ns != network.inferences.max_ns) return;
   network.slowest = shown(found->second.slowest);
   network.typical = shown(std::ranges::min_element(kept, {}, [&](const auto& entry) {
                             return distance(entry.second.inference.duration_ns, network.inferences.p50_ns);

@@ -23,11 +23,12 @@ class InferenceExamples {
   /// Networks and inferences count from 1. A step may come before or after the end of its inference.
   void add_step(std::uint32_t network, std::uint64_t inference, std::uint32_t position, std::uint64_t start_ns,
                 std::uint64_t end_ns);
-  /// `all` are the network's inferences, this one included.
+  /// `all` are the load's inferences, this one included.
   void add_inference(std::uint32_t network, std::uint64_t inference, std::uint64_t start_ns, std::uint64_t end_ns,
                      const Durations& all);
 
-  void describe(mock::Network& network) const;
+  /// `key` is what the other functions were given as the network.
+  void describe(std::uint32_t key, mock::Network& network) const;
 
  private:
   static constexpr std::size_t most_running = 8;
@@ -45,6 +46,7 @@ class InferenceExamples {
     std::uint64_t last_ended = 0;
   };
 
+  [[nodiscard]] bool has_room_for(std::uint32_t network) const;
   static void keep_if_typical(Network& network, Example example);
 
   std::map<std::uint32_t, Network> networks_;

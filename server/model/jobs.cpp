@@ -34,6 +34,7 @@ void JobTracker::open(const protocol::CaptureView& capture, std::uint64_t object
   if (open_items_ >= max_open_items) {
     findings.add_gap({Findings::Figures::jobs, "more jobs were open at once than the limit (unpaired-job)"});
     abandon_open(findings);
+    findings.mark_as_loss(protocol::Code::unpaired_job);
   }
   if (spare_) spare_.key() = object_id;
   Half& before = spare_ ? open_.insert(open_.end(), std::exchange(spare_, {}))->second : open_[object_id];
@@ -56,6 +57,7 @@ void JobTracker::close(const protocol::CaptureView& capture, std::uint64_t objec
   if (capture.timestamp_ns >= start_ns) return durations_.add(capture.timestamp_ns - start_ns);
   findings.add({protocol::Code::end_before_start, findings.packet_offset() + protocol::header_size, "end of job",
                 std::to_string(capture.timestamp_ns), fmt::format("at least its start, {}", start_ns)});
+  findings.mark_as_loss(protocol::Code::end_before_start);
   findings.add_gap({Findings::Figures::jobs, "a job ends before it starts, and has no time (end-before-start)"});
 }
 

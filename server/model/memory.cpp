@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "server/model/durations.hpp"
+#include "server/model/load_range.hpp"
 
 namespace gatord::model {
 namespace {
@@ -25,6 +26,15 @@ std::size_t all_of(const std::vector<Item>& items, Extra extra) {
 constexpr auto its_name = [](const auto& item) { return on_heap(item.name); };
 
 std::size_t behind(const mock::Timing& timing) { return timing.durations ? timing.durations->memory() : 0; }
+
+std::size_t behind_layer(const mock::Layer& layer) {
+  return its_name(layer) + all_of(layer.backends, on_heap<std::string>) + behind(layer.executions) +
+         all_of(layer.loads, behind) + (layer.other_loads ? sizeof(LoadRange) : 0);
+}
+
+std::size_t behind_finding(const mock::Finding& finding) {
+  return on_heap(finding.problem.field, finding.problem.seen, finding.problem.allowed);
+}
 
 std::size_t steps_of(const std::optional<mock::Inference>& inference) {
   return inference ? inference->steps.capacity() * sizeof(mock::Inference::Step) : 0;
@@ -72,19 +82,15 @@ std::size_t memory_of(const mock::Agent& agent) {
                   return its_name(network) + behind(network.inferences) + steps_of(network.slowest) +
                          steps_of(network.typical);
                 }) +
-         all_of(
-             timeline.layers,
-             [](const mock::Layer& layer) { return on_heap(layer.name, layer.backend) + behind(layer.executions); }) +
-         all_of(timeline.layers_by_name, named_timing) + all_of(timeline.other_spans, named_timing) +
-         all_of(agent.annotations.markers, its_name) +
+         all_of(timeline.layers, behind_layer) + all_of(timeline.layers_by_name, named_timing) +
+         all_of(timeline.other_spans, named_timing) + all_of(agent.annotations.markers, its_name) +
          all_of(agent.annotations.visuals, [](const mock::Visual& visual) { return on_heap(visual.text); }) +
-         timeline.incomplete_layers.size() * per_incomplete_layer +
-         all_of(agent.findings,
-                [](const mock::Finding& finding) {
-                  return on_heap(finding.problem.field, finding.problem.seen, finding.problem.allowed);
-                }) +
+         timeline.incomplete_layers.size() * per_incomplete_layer + all_of(agent.findings, behind_finding) +
+         all_of(agent.faults, behind_finding) +
          all_of(agent.expectations,
                 [](const mock::Expectation& line) { return on_heap(line.text, line.expected, line.seen); }) +
+         all_of(agent.verdict.reasons,
+                [](const mock::Reason& reason) { return on_heap(reason.code, reason.message); }) +
          all_of(agent.unreached, [](const mock::UnreachedLine& line) { return on_heap(line.text); });
 }
 

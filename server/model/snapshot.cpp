@@ -33,6 +33,8 @@ Series::Scaled Series::scaled() const {
           scale(raw_last), raw_sum == UINT64_MAX};
 }
 
+std::string Layer::backends_text() const { return fmt::to_string(fmt::join(backends, "+")); }
+
 std::string_view name_of(Gap::Figures figures) {
   constexpr std::array names{"counters",           "counter totals", "inferences", "inference times", "layers",
                              "the list of layers", "spans",          "jobs",       "markers"};
@@ -49,7 +51,10 @@ std::string Finding::message() const {
                      problem.seen, problem.allowed);
 }
 
-bool Agent::passed() const { return errors == 0 && std::ranges::all_of(expectations, &Expectation::passed); }
+std::string_view name_of(State state) {
+  constexpr std::array names{"passed", "failed", "pending"};
+  return names.at(static_cast<std::size_t>(state));
+}
 
 const Series* Agent::find_series(std::string_view name, std::uint32_t core) const {
   const Series* found = nullptr;
@@ -97,11 +102,6 @@ std::uint64_t Agent::count_finding(std::string_view code) const {
   return find_finding(code) != nullptr ? find_finding(code)->count : 0;
 }
 
-bool Choice::has(AgentId id, std::uint32_t pid, std::string_view process_name) const {
-  return agent.value_or(id) == id && id > since.value_or(0) && (pids.empty() || std::ranges::count(pids, pid) > 0) &&
-         (!process || *process == process_name || support::matches_glob(*process, process_name));
-}
-
 std::string Choice::text() const {
   std::vector<std::string> parts;
   if (agent) parts.push_back(fmt::format("with id {}", *agent));
@@ -109,11 +109,6 @@ std::string Choice::text() const {
   if (!pids.empty()) parts.push_back(fmt::format("with pid {}", fmt::join(pids, " or ")));
   if (process) parts.push_back("of the process " + protocol::excerpt(*process));
   return fmt::to_string(fmt::join(parts, ", "));
-}
-
-bool Snapshot::passed() const {
-  return agents.size() + agents_dropped > 0 && failed_agents_dropped == 0 && agents_lost == 0 && unjudged.empty() &&
-         std::ranges::all_of(agents, &Agent::passed);
 }
 
 std::size_t Snapshot::connected() const {
@@ -151,6 +146,9 @@ std::ostream& operator<<(std::ostream& out, const Agent& agent) {
     out << printable(fmt::format("\n  line {} failed: {}: ", expectation.line, expectation.text), "\n")
         << printable(expectation.seen);
   }
+  for (const Reason& reason : agent.verdict.reasons) {
+    if (reason.code != Reason::expectation) out << "\n  " << printable(reason.message);
+  }
   return out;
 }
 
@@ -162,7 +160,20 @@ std::ostream& operator<<(std::ostream& out, const Snapshot& snapshot) {
   for (const Rejection& rejection : snapshot.recent_rejections) {
     out << '\n' << printable(fmt::format("rejected {}: {}", rejection.peer, rejection.reason));
   }
+  for (const Reason& reason : snapshot.verdict.reasons) {
+    if (!snapshot.find(reason.agent)) out << '\n' << reason;
+  }
   return out;
+}
+
+std::ostream& operator<<(std::ostream& out, const Reason& reason) {
+  if (reason.agent != 0) out << "agent " << reason.agent << ": ";
+  return out << printable(reason.message);
+}
+
+std::ostream& operator<<(std::ostream& out, const Outcome& outcome) {
+  return out << (outcome.passed ? "passed" : "failed") << (outcome.explanation.empty() ? "" : ": ")
+             << outcome.explanation;
 }
 
 }  // namespace gatord::mock

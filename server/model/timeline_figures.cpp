@@ -4,38 +4,14 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "support/text/text.hpp"
 
 namespace gatord::model {
 
-namespace {
-
-bool is_unnamed(std::string_view name) { return name.empty() || name == "<Unnamed>" || name == "(unnamed)"; }
-
-std::vector<mock::NamedTiming> by_name(const std::multimap<std::string, const mock::Timing*>& layers) {
-  std::vector<mock::NamedTiming> timings;
-  for (auto entry = layers.begin(); entry != layers.end();) {
-    mock::NamedTiming& named = timings.emplace_back(mock::NamedTiming{entry->first, *entry->second});
-    if (const auto next = std::next(entry); next == layers.end() || next->first != named.name) {
-      entry = next;
-      continue;
-    }
-    Durations together;
-    for (; entry != layers.end() && entry->first == named.name; ++entry) {
-      if (entry->second->durations) together.merge(*entry->second->durations);
-    }
-    named.timing = together.timing();
-  }
-  return timings;
+bool TimelineFigures::is_unnamed(std::string_view name) {
+  return name.empty() || name == "<Unnamed>" || name == "(unnamed)";
 }
-
-mock::Timing timing_of(const Durations& durations, bool meaningless) {
-  return meaningless ? mock::Timing{durations.count()} : durations.timing();
-}
-
-}  // namespace
 
 bool TimelineFigures::fits(Size& size, Size more, std::size_t limit) {
   if (size.items + more.items > limit || size.bytes + more.bytes > limit * bytes_per_name) return false;
@@ -54,6 +30,7 @@ bool TimelineFigures::make_room(Size more) {
 std::optional<TimelineFigures::Index> TimelineFigures::add_network() {
   if (!make_room({1, 0})) return std::nullopt;
   networks_.emplace_back();
+  reloads_.add();
   return static_cast<Index>(networks_.size());
 }
 
@@ -101,17 +78,23 @@ std::size_t TimelineFigures::fingerprint(Index network) const {
   std::string text = networks_[network - 1].name;
   for (const Index layer : layers_of(network))
     text += fmt::format("\n{} {}", layers_[layer].backend, layers_[layer].name);
-  return std::hash<std::string>()(text);
+  // A load may take the place of any other with its fingerprint, so those must have as many layers.
+  return std::hash<std::string>()(text) << 24 ^ layers_of(network).size();
 }
 
-bool TimelineFigures::fold_newest(Index earlier) {
+std::optional<TimelineFigures::Index> TimelineFigures::place_newest(bool may_be_reload) {
   const auto newest = static_cast<Index>(networks_.size());
   const std::vector<Index>& layers = layers_of(newest);
   const std::size_t first = layers_.size() - layers.size();
-  const auto name = [this](Index layer) -> const std::string& { return name_of(layer); };
-  if (has_run(newest) || std::ranges::any_of(layers, [first](Index layer) { return layer < first; }) ||
-      !std::ranges::equal(layers, layers_of(earlier), {}, name, name))
-    return false;
+  if (has_run(newest) || std::ranges::any_of(layers, [first](Index layer) { return layer < first; }))
+    return std::nullopt;
+  const bool is_crowded = size_.items > limit_ / 4 || size_.bytes > limit_ * bytes_per_name / 4;
+  const Index old = reloads_.place_newest({fingerprint(newest), 1 + layers.size(), may_be_reload, is_crowded},
+                                          [this](Index load) { return has_run(load); });
+  if (old == 0) return std::nullopt;
+
+  retire(old);
+  reloads_.reuse(old);
   // As `rename` has charged them.
   size_.bytes -= networks_.back().name.size();
   for (const Index layer : layers)
@@ -119,19 +102,40 @@ bool TimelineFigures::fold_newest(Index earlier) {
   size_.items -= 1 + layers.size();
   layers_.resize(first);
   networks_.pop_back();
-  ++networks_[earlier - 1].loads;
-  return true;
+  return old;
+}
+
+void TimelineFigures::retire(Index index) {
+  Network& network = networks_[index - 1];
+  network.replaced.merge(renumbered(std::exchange(network.inferences, {}), index));
+  network.replaced_attributed_later.merge(renumbered(std::exchange(network.attributed_later, {}), index));
+  network.told_before.reset();
+  ++network.loads;
+  for (const Index position : network.layers) {
+    Layer& layer = layers_[position];
+    if (layer.executions.count() == 0) continue;
+    if (!layer.replaced) layer.replaced = std::make_unique<Replaced>();
+    Durations& earlier = layer.replaced->executions;
+    layer.replaced->range.add(layer.executions);
+    earlier.merge(renumbered(std::exchange(layer.executions, {}), index, earlier.count()));
+  }
+}
+
+Durations TimelineFigures::renumbered(const Durations& durations, Index network, std::uint64_t earlier) const {
+  if (network == 0) return durations;
+  return durations.delayed(reloads_.inferences_begun(network) > 0 ? reloads_.inferences_before(network) : earlier,
+                           early_);
 }
 
 void TimelineFigures::expect_backend(Index layer, Index backend) {
-  if (layers_[layer].executions.count() == 0) layers_[layer].backend = backend;
+  if (layers_[layer].runs() == 0) layers_[layer].backend = backend;
 }
 
 void TimelineFigures::note_backend(Layer& layer, Index backend) {
   constexpr std::size_t most_backends = 8;
   std::vector<Index>& more = layer.more_backends;
   if (backend == 0) return;
-  if (layer.executions.count() == 0 || layer.backend == 0)
+  if (layer.runs() == 0 || layer.backend == 0)
     layer.backend = backend;
   else if (more.size() < most_backends && std::ranges::find(more, backend) == more.end())
     more.push_back(backend);
@@ -142,7 +146,9 @@ void TimelineFigures::add_inference(Index network, const Interval& interval) {
   Durations& inferences = network != 0 ? networks_[network - 1].inferences : inferences_of_no_network_;
   const std::uint64_t number = interval.inference != 0 ? interval.inference : inferences.count() + 1;
   inferences.add(interval.end_ns - interval.start_ns, number, early_);
-  if (keeps_examples_) examples_.add_inference(network, number, interval.start_ns, interval.end_ns, inferences);
+  if (keeps_examples_ && network != 0)
+    examples_.add_inference(reloads_.first_of(network), reloads_.inferences_before(network) + number, interval.start_ns,
+                            interval.end_ns, inferences);
   if (listener_ != nullptr)
     tell({.kind = Span::Kind::inference, .name = "inference", .network = network, .inference = number}, interval);
 }
@@ -179,106 +185,27 @@ std::string TimelineFigures::shown_name(const Layer& layer) const {
                      layer.network != 0 ? layer.position : &layer - layers_.data() + 1);
 }
 
-void TimelineFigures::tell(Span span, const Interval& interval) const {
+void TimelineFigures::tell(Span span, const Interval& interval) {
   span.thread = interval.thread;
   span.start_ns = interval.start_ns;
   span.end_ns = interval.end_ns;
+  const Index load = span.network;
+  if (load < hindsight_.size()) {
+    span.network = hindsight_[load].network;
+    span.has_time = span.kind != Span::Kind::inference || hindsight_[load].has_inference_times;
+  }
+  if (load != 0) {
+    std::uint64_t& last = last_told_[span.network];
+    std::optional<std::uint64_t>& before = networks_[load - 1].told_before;
+    if (!before) before = last;
+    span.inference += *before;
+    last = std::max(last, span.inference);
+  }
   listener_->on_span(span);
-}
-
-bool TimelineFigures::is_input_or_output(const Layer& layer, bool acts_as_armnn) const {
-  // Another SDK may make workloads late for any layer, and one that is taken for an input could hide a fallback.
-  const bool is_at_an_end =
-      layer.network != 0 && (layer.position == 1 || layer.position == layers_of(layer.network).size());
-  if (!acts_as_armnn && !(is_at_an_end && layer.executions.count() > 1)) return false;
-  // The first workload of a reload goes with the copy that is folded away.
-  const std::uint64_t reloads = layer.network == 0 ? 0 : networks_[layer.network - 1].loads - 1;
-  return !layer.has_own_workload && layer.passing_workloads > 0 &&
-         layer.passing_workloads + reloads >= layer.executions.count();
-}
-
-Durations TimelineFigures::all_inferences() const {
-  Durations all = inferences_of_no_network_;
-  for (const Network& network : networks_) all.merge(network.inferences);
-  return all;
 }
 
 std::string_view TimelineFigures::backend_name(Index backend) const {
   return backend == 0 ? "" : backend_names_[backend - 1];
-}
-
-bool TimelineFigures::saturated() const {
-  return all_inferences().saturated() || std::ranges::any_of(layers_, &Durations::saturated, &Layer::executions) ||
-         std::ranges::any_of(other_spans_, [](const auto& entry) { return entry.second.durations.saturated(); });
-}
-
-void TimelineFigures::describe(mock::Agent& agent) const {
-  mock::Timeline& timeline = agent.timeline;
-  timeline.inferences = timing_of(all_inferences(), asynchronous_);
-  for (const Network& network : networks_) {
-    Durations inferences = network.inferences;
-    inferences.merge(network.attributed_later);
-    timeline.networks.push_back({static_cast<Index>(timeline.networks.size() + 1), network.name,
-                                 timing_of(inferences, network.asynchronous), network.loads});
-    if (!network.asynchronous) examples_.describe(timeline.networks.back());
-  }
-  timeline.unfinished_spans = unfinished_;
-  timeline.unattributed_executions = unattributed_;
-  timeline.layers = describe_layers(!agent.release.empty() ||
-                                    agent.metadata.software_version.starts_with(protocol::simulator_software));
-  timeline.open_spans = count_open_spans ? count_open_spans() : 0;
-  std::multimap<std::string, const mock::Timing*> named;
-  std::multimap<std::string, const mock::Timing*> unnamed;
-  for (std::size_t i = 0; i < layers_.size(); ++i) {
-    const Layer& layer = layers_[i];
-    named.emplace(timeline.layers[i].name, &timeline.layers[i].executions);
-    if (is_unnamed(layer.name)) unnamed.emplace(layer.name, &timeline.layers[i].executions);
-    if (const std::string doubt = doubt_of(layer); !doubt.empty()) {
-      timeline.incomplete_layers.emplace(shown_name(layer), doubt);
-      timeline.incomplete_layers.emplace(layer.name, doubt);
-    }
-  }
-  timeline.layers_by_name = by_name(named);
-  timeline.unnamed_layers = by_name(unnamed);
-  std::ranges::stable_sort(timeline.layers, {}, [](const mock::Layer& layer) {
-    return std::pair(layer.network, ~layer.executions.total_ns);
-  });
-  for (const auto& [name, spans] : other_spans_)
-    timeline.other_spans.push_back({name, spans.durations.timing(), {}, spans.folded});
-  if (waiting_)
-    agent.gaps.push_back(
-        {mock::Gap::Figures::layer_list, "some executions still wait for the description of their layers"});
-}
-
-std::vector<mock::Layer> TimelineFigures::describe_layers(bool acts_as_armnn) const {
-  // Every row repeats its backend's name, which would make one long name cost a lot.
-  constexpr std::size_t longest_backend = 128;
-  std::vector<mock::Layer> layers;
-  layers.reserve(layers_.size());
-  std::vector<double> network_totals(networks_.size() + 1);
-  for (const Layer& layer : layers_) {
-    std::vector<std::string> backends{std::string(backend_name(layer.backend).substr(0, longest_backend))};
-    for (const Index more : layer.more_backends) backends.emplace_back(backend_name(more).substr(0, longest_backend));
-    layers.push_back({layer.network, shown_name(layer), fmt::to_string(fmt::join(backends, "+")),
-                      layer.executions.timing(), 0, layer.position,
-                      backends.size() > 1 ? backends : std::vector<std::string>(),
-                      is_input_or_output(layer, acts_as_armnn)});
-    network_totals[layer.network] += static_cast<double>(layers.back().executions.total_ns);
-  }
-  for (mock::Layer& layer : layers) {
-    if (layer.executions.total_ns > 0)
-      layer.share = static_cast<double>(layer.executions.total_ns) / network_totals[layer.network];
-  }
-  return layers;
-}
-
-std::string TimelineFigures::doubt_of(const Layer& layer) const {
-  const Network* network = layer.network == 0 ? nullptr : &networks_[layer.network - 1];
-  if (network != nullptr && network->asynchronous && layer.executions.count() < network->inferences.count())
-    return "Arm NN leaves out the last executions of an asynchronous inference (asynchronous-inference)";
-  if (layer.executions.count() == 0 && unattributed_ > 0)
-    return fmt::format("{} executions belong to no known layer, and may be this one's", unattributed_);
-  return {};
 }
 
 }  // namespace gatord::model

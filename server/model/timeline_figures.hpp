@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
@@ -15,6 +17,8 @@
 #include "server/model/events.hpp"
 #include "server/model/findings.hpp"
 #include "server/model/inference_examples.hpp"
+#include "server/model/load_range.hpp"
+#include "server/model/reloads.hpp"
 
 namespace gatord::model {
 
@@ -22,10 +26,11 @@ struct Interval {
   std::uint64_t start_ns = 0;
   std::uint64_t end_ns = 0;
   std::uint64_t thread = 0;
-  std::uint64_t inference = 0;  ///< Which of its network's it belongs to, from 1; or 0 if the stream does not say.
+  std::uint64_t inference = 0;  ///< Which of its load's it belongs to, from 1; or 0 if the stream does not say.
 };
 
 /// The networks and layers of one agent, and the time that was spent in them. It knows nothing of GUIDs.
+/// To its reader, each load is a network. `describe` puts the reloads of a network together.
 class TimelineFigures {
  public:
   using Index = std::uint32_t;
@@ -34,12 +39,14 @@ class TimelineFigures {
   /// `limit` bounds networks, layers and backends together. Other spans have as many names again. `warmup` is the
   /// longest that is known to be asked for.
   TimelineFigures(std::size_t limit, std::uint32_t warmup, bool keeps_examples, Findings& findings,
-                  EventListener* listener)
+                  EventListener* listener, Hindsight hindsight)
       : limit_(limit),
         early_(std::max(warmup, Durations::usual_early_inferences)),
         keeps_examples_(keeps_examples),
         findings_(findings),
-        listener_(listener) {}
+        listener_(listener),
+        hindsight_(std::move(hindsight)),
+        reloads_(limit / 16) {}
 
   /// Networks and backends count from 1, and 0 is none. Past the limit these report it, and give nothing.
   std::optional<Index> add_network();
@@ -63,18 +70,14 @@ class TimelineFigures {
   [[nodiscard]] const std::string& name_of(Index layer) const { return layers_[layer].name; }
   [[nodiscard]] Index layer_count() const { return static_cast<Index>(layers_.size()); }
   [[nodiscard]] const std::vector<Index>& layers_of(Index network) const { return networks_[network - 1].layers; }
-  [[nodiscard]] bool has_run(Index network) const;
-  /// Whether a quarter of the limit is used.
-  [[nodiscard]] bool crowded() const { return size_.items > limit_ / 4 || size_.bytes > limit_ * bytes_per_name / 4; }
-  /// Equal for networks with the same name, and the same names and backends of layers.
-  [[nodiscard]] std::size_t fingerprint(Index network) const;
 
-  /// Takes back the newest network, as another load of `earlier`. False, with nothing changed, unless its layers are
-  /// the newest ones, have not run, and have the names of those of `earlier`.
-  bool fold_newest(Index earlier);
+  /// For the newest network, once it is described. Its layers must be the newest ones. If there is no room to keep it,
+  /// it takes the place of an old load with the same layers, whose index this gives. That load must not run again.
+  std::optional<Index> place_newest(bool may_be_reload);
+  void end_network(Index network) { reloads_.end(network); }
 
   /// Gives the number for `Interval::inference`.
-  std::uint64_t begin_inference(Index network) { return network == 0 ? 0 : ++networks_[network - 1].begun; }
+  std::uint64_t begin_inference(Index network) { return network == 0 ? 0 : reloads_.begin_inference(network); }
   void add_inference(Index network, const Interval& interval);
   /// For one that was added without a network.
   void attribute_inference(Index network, const Interval& interval);
@@ -83,8 +86,9 @@ class TimelineFigures {
     if (backend != layer.backend) note_backend(layer, backend);
     const std::uint64_t inference = interval.inference != 0 ? interval.inference : likely_inference(layer);
     layer.executions.add(interval.end_ns - interval.start_ns, inference, early_);
-    if (keeps_examples_)
-      examples_.add_step(layer.network, inference, layer.position, interval.start_ns, interval.end_ns);
+    if (keeps_examples_ && layer.network != 0)
+      examples_.add_step(reloads_.first_of(layer.network), reloads_.inferences_before(layer.network) + inference,
+                         layer.position, interval.start_ns, interval.end_ns);
     if (listener_ != nullptr)
       tell({.kind = Span::Kind::layer,
             .name = shown_name(layer),
@@ -99,6 +103,12 @@ class TimelineFigures {
 
   /// The times of this network's inferences mean nothing. False if that was known.
   bool mark_asynchronous(Index network);
+  /// Inferences that have ended, and that no execution has named as its own. A count can be taken back.
+  void count_bare_inferences(Index network, int count) {
+    if (network != 0) networks_[network - 1].bare_inferences += count;
+  }
+  /// Executions whose inference is not known. Each may belong to one of the bare ones.
+  void count_stray_executions(std::int64_t count) { stray_executions_ += count; }
   void count_unfinished() { ++unfinished_; }
   void count_unattributed(std::uint64_t executions) { unattributed_ += executions; }
   /// Whether executions wait for the description of their layers.
@@ -107,7 +117,10 @@ class TimelineFigures {
   [[nodiscard]] std::uint64_t inference_count() const { return inference_count_; }
   [[nodiscard]] std::size_t size() const { return size_.items + spans_size_.items; }
   [[nodiscard]] bool saturated() const;
+  /// Adds the findings that only show at the end.
+  void finish();
   void describe(mock::Agent& agent) const;
+  [[nodiscard]] Hindsight hindsight() const;
 
   /// Set by the reader, which holds the spans that have not ended.
   std::function<std::uint64_t()> count_open_spans;
@@ -117,11 +130,19 @@ class TimelineFigures {
     std::string name;
     Durations inferences;
     Durations attributed_later;  ///< These are also among the inferences of no network.
+    Durations replaced;          ///< Of the loads that had this place before.
+    Durations replaced_attributed_later;
     std::vector<Index> layers;
     std::uint64_t loads = 1;
-    std::uint64_t begun = 0;
     std::size_t unnamed_layers = 0;
     bool asynchronous = false;
+    std::int64_t bare_inferences = 0;
+    std::optional<std::uint64_t> told_before;  ///< The number that the listener last heard before this load's first.
+  };
+  /// What is left of the loads whose place another has taken.
+  struct Replaced {
+    Durations executions;
+    LoadRange range;
   };
   struct Layer {
     Index network = 0;
@@ -132,7 +153,14 @@ class TimelineFigures {
     std::vector<Index> more_backends;
     bool has_own_workload = false;
     std::uint64_t passing_workloads = 0;
+    std::unique_ptr<Replaced> replaced;
+
+    [[nodiscard]] std::uint64_t runs() const {
+      return executions.count() + (replaced ? replaced->executions.count() : 0);
+    }
   };
+  /// One layer, in each load of its network.
+  using Copies = std::vector<const Layer*>;
   struct OtherSpans {
     Durations durations;
     bool folded = false;
@@ -146,27 +174,46 @@ class TimelineFigures {
   bool make_room(Size more);
   void rename(std::string& name, std::string_view text);
   static void note_backend(Layer& layer, Index backend);
+  static bool is_unnamed(std::string_view name);
   [[nodiscard]] std::string shown_name(const Layer& layer) const;
   [[nodiscard]] std::uint64_t likely_inference(const Layer& layer) const {
-    const std::uint64_t begun = layer.network == 0 ? 0 : networks_[layer.network - 1].begun;
+    const std::uint64_t begun = layer.network == 0 ? 0 : reloads_.inferences_begun(layer.network);
     return begun != 0 ? begun : layer.executions.count() + 1;
   }
-  void tell(Span span, const Interval& interval) const;
+  void tell(Span span, const Interval& interval);
   [[nodiscard]] std::string_view backend_name(Index backend) const;
-  [[nodiscard]] std::vector<mock::Layer> describe_layers(bool acts_as_armnn) const;
-  [[nodiscard]] bool is_input_or_output(const Layer& layer, bool acts_as_armnn) const;
+  [[nodiscard]] bool has_run(Index network) const;
+  [[nodiscard]] std::size_t fingerprint(Index network) const;
+  void retire(Index network);
+  /// With its inferences numbered as its whole network has them. Where the stream has no inferences, each of the
+  /// `earlier` executions counts as one.
+  [[nodiscard]] Durations renumbered(const Durations& durations, Index network, std::uint64_t earlier = 0) const;
+
+  // These are in timeline_snapshot.cpp.
+  [[nodiscard]] std::uint64_t inferences_without_layers() const;
+  [[nodiscard]] bool has_inference_times(const std::vector<Index>& loads, bool some_lack_layers) const;
   [[nodiscard]] Durations all_inferences() const;
-  [[nodiscard]] std::string doubt_of(const Layer& layer) const;
+  [[nodiscard]] mock::Network describe_network(const std::vector<Index>& loads, bool has_times) const;
+  [[nodiscard]] std::vector<Copies> copies_of_layers(const std::vector<Index>& loads) const;
+  [[nodiscard]] mock::Layer describe_layer(const Copies& copies, bool acts_as_armnn) const;
+  [[nodiscard]] std::vector<std::string> backends_of(const Copies& copies) const;
+  [[nodiscard]] bool is_input_or_output(const Copies& copies, bool acts_as_armnn) const;
+  [[nodiscard]] bool lacks_executions(const Layer& layer) const;
+  [[nodiscard]] std::string doubt_of(const Copies& copies) const;
 
   std::size_t limit_;
   std::uint32_t early_;
   bool keeps_examples_;
   Findings& findings_;
   EventListener* listener_;
+  Hindsight hindsight_;
+  std::map<Index, std::uint64_t> last_told_;  ///< For each network, the highest number of an inference.
+  Reloads reloads_;
   Size size_;
   Size spans_size_;
   std::uint64_t unfinished_ = 0;
   std::uint64_t unattributed_ = 0;
+  std::int64_t stray_executions_ = 0;
   bool asynchronous_ = false;
   bool waiting_ = false;
   std::uint64_t inference_count_ = 0;

@@ -1,5 +1,7 @@
 #include "server/net/connection.hpp"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -8,7 +10,6 @@
 #include <utility>
 
 #include <boost/asio/post.hpp>
-#include <boost/asio/write.hpp>
 #include <fmt/format.h>
 
 #include "server/net/hub.hpp"
@@ -34,7 +35,9 @@ Connection::Connection(Hub& hub, sockets::Socket socket, std::shared_ptr<Feed> f
       descriptor_(socket_.native_handle()),
       protocol_(socket_.local_endpoint().protocol()),
       timer_(hub.io()),
-      handshake_by_(Clock::now() + hub.context().options.limits.handshake_timeout) {}
+      handshake_by_(Clock::now() + hub.context().options.limits.handshake_timeout) {
+  if (sockets::has_loopback_peer(socket_)) quiet_check_.emplace(Clock::now());
+}
 
 void Connection::schedule() {
   if (std::exchange(scheduled_, true)) return;
@@ -73,11 +76,11 @@ Connection::Turn Connection::take_turn(std::span<std::uint8_t> buffer, script::T
   Turn turn;
   const bool reads_piecemeal = feed_->id() == 0 && feed_->reads_handshake_alone();
   if (reads_piecemeal) buffer = buffer.first(feed_->handshake_bytes_wanted());
+  if (finishes_packet_) buffer = buffer.first(std::clamp<std::size_t>(feed_->rest_of_packet(), 1, buffer.size()));
   if (!feed_->pause(now)) {
     const ssize_t size = ::recv(descriptor_, buffer.data(), buffer.size(), MSG_DONTWAIT);
-    // A reset comes only after all that the peer sent, so it is an end like any other.
-    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
-      return {.read = Turn::end, .output = feed_->take_output()};
+    const int error = size < 0 && errno != EAGAIN && errno != EINTR ? errno : 0;
+    if (size == 0 || error != 0) return {.read = Turn::end, .output = feed_->take_output(), .error = error};
     turn.bytes = static_cast<std::size_t>(std::max<ssize_t>(size, 0));
     turn.read = size < 0                                                  ? Turn::nothing
                 : turn.bytes >= Connection::short_read || reads_piecemeal ? Turn::more_waits
@@ -89,14 +92,27 @@ Connection::Turn Connection::take_turn(std::span<std::uint8_t> buffer, script::T
   Feed::Progress progress = feed_->advance(now, short_read);
   turn.output = std::move(progress.output);
   turn.wake = std::min(progress.wake, turn.paused ? feed_->pause(now).value_or(now) : script::Time::max());
+  if (quiet_check_ && !turn.paused) turn.wake = std::min(turn.wake, check_quiet(turn, now));
+  turn.inside_packet = feed_->rest_of_packet() > 0;
   turn.large_packet = progress.large_packet;
   turn.large_model = progress.large_model;
   turn.spent = Clock::now() - now;
   return turn;
 }
 
+script::Time Connection::check_quiet(const Turn& turn, script::Time now) {
+  if (turn.bytes > 0) {
+    quiet_check_->on_data(now);
+  } else if (quiet_check_->on_silence(now)) {
+    const int on = 1;
+    ::setsockopt(descriptor_, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+    quiet_check_->on_acknowledged(Clock::now());
+  }
+  return quiet_check_->next_look();
+}
+
 void Connection::receive(protocol::Bytes bytes) {
-  hub_.roster().count_bytes(bytes.size());
+  hub_.count_bytes(bytes.size());
   // Until the handshake, in small steps: all that follows it then belongs to an agent that has its id.
   while (feed_->id() == 0 && !bytes.empty()) {
     const protocol::Bytes part = bytes.first(std::min(bytes.size(), feed_->handshake_bytes_wanted()));
@@ -104,6 +120,7 @@ void Connection::receive(protocol::Bytes bytes) {
     bytes = bytes.subspan(part.size());
     if (feed_->handshake() == Feed::Handshake::failed) return reject(feed_->handshake_fault());
     if (feed_->handshake() == Feed::Handshake::done && !hub_.admit(*this)) return;
+    if (feed_->id() == 0 && feed_->began_as_agent()) hub_.ledger().note_handshake(ticket_);
   }
   feed_->receive(bytes);
 }
@@ -112,7 +129,7 @@ void Connection::go_away() {
   using Pace = support::Workers::Pace;
   away_ = true;
   // Each write of a flood would wake the hub's thread for nothing.
-  if (last_.bytes >= sizeof(support::ReadBuffer) && writing_.empty()) socket_.release();
+  if (last_.bytes >= sizeof(support::ReadBuffer) && !waits_for_room_) socket_.release();
   const Pace pace = slow_when_away_ || last_.large_packet ? Pace::slow : Pace::quick;
   hub_.decoders().submit(pace, [&io = hub_.io(), self = shared_from_this()]() mutable {
     Turn turn = self->work_away();
@@ -147,6 +164,7 @@ Connection::Turn Connection::work_away() {
 
 void Connection::conclude(Turn turn) {
   if (!open()) return;
+  note_error(turn.error);
   // Also at the end: a peer that has closed only its own direction still gets what was promised.
   protocol::Writer(queued_).bytes(std::exchange(turn.output, {}));
   write_queued();
@@ -176,7 +194,10 @@ bool Connection::is_drained(const Turn& turn, script::Time now) {
   const bool past_it = turn.bytes > left;
   left -= std::min(left, turn.bytes);
   if (turn.paused) return false;
-  if (turn.read != Turn::nothing) return past_it && now >= close_by_;
+  if (turn.read != Turn::nothing) {
+    finishes_packet_ = past_it && now >= close_by_;
+    return finishes_packet_ && !turn.inside_packet;
+  }
   // What a TCP peer had sent can still be on its way, and follows once there is room.
   const script::Time quiet_at = last_large_read_ + 50ms;
   if (left == 0 || now >= quiet_at) return true;
@@ -204,17 +225,25 @@ void Connection::wake_at(script::Time time) {
 }
 
 void Connection::write_queued() {
-  if (!writing_.empty() || queued_.empty() || !open()) return;
-  writing_ = std::exchange(queued_, {});
+  if (waits_for_room_ || queued_.empty() || !open()) return;
+  const ssize_t sent = ::send(descriptor_, queued_.data(), queued_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  const bool has_failed = sent < 0 && errno != EAGAIN && errno != EINTR;
   // A peer that no longer listens may still have data on its way to us, so a failed write ends nothing.
-  async_write(
-      socket_, asio::buffer(writing_),
-      [](sockets::ErrorCode error, std::size_t /*written*/) { return error ? 0 : SIZE_MAX; },
-      [self = shared_from_this()](sockets::ErrorCode /*error*/, std::size_t /*written*/) {
-        if (self->feed_) self->feed_->count_sent(self->writing_.size());
-        self->writing_ = protocol::Buffer();
-        self->write_queued();
-      });
+  if (has_failed) note_error(errno);
+  const auto done = has_failed ? std::ssize(queued_) : std::max<ssize_t>(sent, 0);
+  feed_->count_sent(static_cast<std::size_t>(done));
+  queued_ = protocol::Buffer(queued_.begin() + done, queued_.end());
+  if (queued_.empty()) return;
+  waits_for_room_ = true;
+  socket_.async_wait(sockets::Socket::wait_write, [self = shared_from_this()](sockets::ErrorCode /*cancelled*/) {
+    self->waits_for_room_ = false;
+    if (self->feed_) self->write_queued();
+  });
+}
+
+void Connection::note_error(int error) {
+  // EPIPE means that the peer had ended its stream before. A Unix socket keeps all that was written to it.
+  if (error != 0 && error != EPIPE && protocol_.family() != AF_UNIX) broken_by_ = error;
 }
 
 void Connection::drain_and_close(support::Duration grace) {
@@ -245,7 +274,10 @@ void Connection::end(bool by_server) {
   feed_->begin_closing();
   socket_.cancel();
   timer_.cancel();
-  hub_.depart(std::move(feed_), by_server, std::move(socket_), last_.large_model);
+  Feed::Ending ending{by_server};
+  const bool is_harmless = broken_by_ == ECONNRESET && quiet_check_ && quiet_check_->holds_nothing_back();
+  if (broken_by_ != 0 && !is_harmless) ending.error = {broken_by_, std::generic_category()};
+  hub_.depart(std::move(feed_), ending, std::move(socket_), last_.large_model);
 }
 
 }  // namespace gatord::net

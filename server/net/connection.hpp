@@ -8,7 +8,9 @@
 #include <string>
 
 #include "gatord/protocol/bytes.hpp"
+#include "server/ledger/ledger.hpp"
 #include "server/net/feed.hpp"
+#include "server/net/quiet_check.hpp"
 #include "server/script/runner.hpp"
 #include "support/sockets/socket.hpp"
 #include "support/text/units.hpp"
@@ -45,6 +47,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void evict(const std::string& reason);
 
   [[nodiscard]] std::uint32_t peer_process() const { return peer_process_; }
+  [[nodiscard]] ledger::Ledger::Ticket ticket() const { return ticket_; }
+  void set_ticket(ledger::Ledger::Ticket ticket) { ticket_ = ticket; }
   /// Null once the connection has ended.
   [[nodiscard]] const std::shared_ptr<Feed>& feed() const { return feed_; }
 
@@ -54,7 +58,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     std::uint64_t bytes = 0;
     protocol::Buffer output;
     script::Time wake = script::Time::max();
+    int error = 0;  ///< At the end, if it was no orderly one.
     bool paused = false;
+    bool inside_packet = false;
     bool large_packet = false;
     bool large_model = false;
     support::Duration spent{};
@@ -65,6 +71,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// Needs the feed's lock.
   Turn take_turn(std::span<std::uint8_t> buffer, script::Time now);
   void receive(protocol::Bytes bytes);
+  /// Gives the time for the next look.
+  script::Time check_quiet(const Turn& turn, script::Time now);
   void go_away();
   Turn work_away();
   void conclude(Turn turn);
@@ -73,6 +81,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void wake_when_readable();
   void wake_at(script::Time time);
   void write_queued();
+  /// The system reports a reset once, to a read or a write.
+  void note_error(int error);
   void end(bool by_server);
 
   Hub& hub_;
@@ -84,6 +94,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   sockets::Timer timer_;
   script::Time timer_set_for_ = script::Time::max();
   script::Time handshake_by_;
+  ledger::Ledger::Ticket ticket_ = 0;
   bool scheduled_ = false;
   bool waits_for_input_ = false;
 
@@ -97,9 +108,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::optional<std::uint64_t> bytes_to_drain_;
   bool expects_bytes_in_transit_ = false;
   script::Time last_large_read_{};
+  bool finishes_packet_ = false;  ///< It closes as soon as the current packet is whole.
 
-  protocol::Buffer writing_;
-  protocol::Buffer queued_;  ///< Waits for that write to end.
+  std::optional<QuietCheck> quiet_check_;  ///< Only for TCP within this machine.
+  int broken_by_ = 0;                      ///< The error that ended a TCP connection.
+
+  protocol::Buffer queued_;
+  bool waits_for_room_ = false;
 };
 
 }  // namespace gatord::net

@@ -52,13 +52,15 @@ std::optional<script::Time> Feed::pause(script::Time now) {
 }
 
 void Feed::report(protocol::Code code, std::string field, std::string seen, std::string allowed) {
-  session_->change_model().findings.add_earlier(
+  session_->change_model().findings.add_loss(
       {code, whole_bytes(), std::move(field), std::move(seen), std::move(allowed)});
 }
 
-void Feed::end(bool by_server, std::function<void()> flushed) {
+void Feed::end(Ending ending, std::function<void()> flushed) {
   std::unique_lock lock(mutex());
-  finish(by_server);
+  finish(ending.by_server);
+  if (ending.error)
+    report(protocol::Code::connection_reset, "end of the stream", ending.error.message(), "an orderly close");
   lock.unlock();
   if (!recording_) return flushed();
   context_.recorder->close(recording_, recording_cut_, [this, flushed = std::move(flushed)] {

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 #include "gatord/protocol/bytes.hpp"
 #include "server/ingest/packet_observer.hpp"
@@ -39,8 +40,12 @@ class Feed {
   void count_sent(std::size_t size) { unsent_bytes_ -= size; }
   std::mutex& mutex() { return session_ ? session_->mutex() : own_mutex_; }
 
+  struct Ending {
+    bool by_server = false;
+    std::error_code error{};  ///< If the connection broke in a way that can have lost data.
+  };
   /// Takes the mutex and ends the stream. `flushed` runs, on any thread, once the recording is complete.
-  void end(bool by_server, std::function<void()> flushed);
+  void end(Ending ending, std::function<void()> flushed);
 
   // The rest needs the mutex.
 
@@ -61,6 +66,8 @@ class Feed {
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
   void receive(protocol::Bytes bytes);
+  /// A number of bytes that does not reach past the packet that is under way. 0 if none is known to be.
+  [[nodiscard]] virtual std::size_t rest_of_packet() const { return 0; }
 
   struct Progress {
     protocol::Buffer output;
@@ -79,7 +86,7 @@ class Feed {
  protected:
   /// `recording` may be null.
   void admit(mock::AgentId id, std::shared_ptr<recording::Recorder::File> recording);
-  /// Adds a finding of the server's own.
+  /// Adds a finding of the server's own, on data that was lost.
   void report(protocol::Code code, std::string field, std::string seen, std::string allowed);
 
   virtual void read(protocol::Bytes bytes) = 0;

@@ -7,7 +7,9 @@
 
 #include "server/net/pipe_feed.hpp"
 #include "server/net/thread_feed.hpp"
+#include "server/verdict/records.hpp"
 #include "support/error.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::net {
 namespace {
@@ -19,10 +21,23 @@ constexpr support::Duration drain_grace = std::chrono::milliseconds(500);
 /// How long the line is served before the sockets are looked at again.
 constexpr support::Duration line_slice = std::chrono::microseconds(100);
 
+/// As far as it is known before the peer is an agent.
+ledger::Identity identity_of(const Connection& connection) {
+  ledger::Identity identity;
+  if (connection.peer_process() != 0) identity.pid = connection.peer_process();
+  if (const std::optional<Feed::Process> process = connection.feed()->process()) {
+    identity.pid = process->pid;
+    if (!process->name.empty()) identity.process = process->name;
+  }
+  return identity;
+}
+
 }  // namespace
 
 Hub::Hub(mock::Options options, Monitor* monitor)
-    : work_(io_.get_executor()), context_{std::move(options), monitor}, roster_(context_.options.limits) {
+    : work_(io_.get_executor()),
+      context_{std::move(options), monitor},
+      ledger_({context_.options.limits.keep_agents, context_.options.limits.keep_memory}) {
   const mock::Options& given = context_.options;
   context_.set_script(given.commands, given.commands_name);
   check_limits(given.limits);
@@ -30,7 +45,7 @@ Hub::Hub(mock::Options options, Monitor* monitor)
     context_.recorder = std::make_unique<recording::Recorder>(
         given.record_directory,
         [this](const recording::Recorder::File& file) {
-          roster_.count_failed_recording();
+          ++failed_recordings_;
           context_.log(Severity::error, fmt::format("cannot write the recording {}: {}; ingestion goes on", file.path(),
                                                     file.error.message()));
         },
@@ -51,6 +66,7 @@ Hub::Hub(mock::Options options, Monitor* monitor)
 void Hub::listen_for_annotations(const std::function<void(sockets::ErrorCode)>& on_error) {
   namespace annotate = protocol::annotate;
   using sockets::Address;
+  protocols_.insert(mock::Protocol::annotate);
   const sockets::Listener::Handlers threads{std::bind_front(&Hub::accept, this, mock::Protocol::annotate), on_error};
   const sockets::Listener::Handlers parents{[this](sockets::Socket socket, const std::string& /*peer*/) {
                                               if (!stopping_) processes_.add_parent(std::move(socket));
@@ -65,7 +81,7 @@ void Hub::listen_for_annotations(const std::function<void(sockets::ErrorCode)>& 
   annotation_listeners_.emplace_back(io_, Address(annotate::parent_port), parents);
 }
 
-bool Hub::has_room_for_history() const { return agent_count() + pending_.size() < DepartedPeers::agents_with_history; }
+bool Hub::has_room_for_history() const { return agent_count() + pending_.size() < ledger::Ledger::agents_with_history; }
 
 void Hub::accept(mock::Protocol speaks, sockets::Socket socket, const std::string& peer) {
   // Silent peers must not keep an agent out, so the one that has waited longest makes way.
@@ -81,6 +97,7 @@ void Hub::accept(mock::Protocol speaks, sockets::Socket socket, const std::strin
   else
     feed = std::make_shared<ThreadFeed>(context_, peer);
   const auto connection = std::make_shared<Connection>(*this, std::move(socket), std::move(feed));
+  connection->set_ticket(ledger_.add(speaks, identity_of(*connection)));
   if (speaks == mock::Protocol::annotate) greeting_peers_.insert(connection->peer_process());
   pending_positions_[connection.get()] = pending_.insert(pending_.end(), connection);
   connection->schedule();
@@ -105,27 +122,79 @@ bool Hub::admit(Connection& connection) {
     connection.reject(fmt::format("the limit of {} agents at once is reached (--max-agents)", limit));
     return false;
   }
+  const ledger::Ledger::Ticket ticket = connection.ticket();
   if (thread != nullptr) {
     threads_[thread] = connection.shared_from_this();
-    if (is_new) roster_.add(processes_.add(key, *thread, peer, ++last_id_, has_room_for_history()));
+    if (is_new)
+      enter_in_ledger(ticket, processes_.add(key, *thread, peer, ledger_.number(ticket), has_room_for_history()));
+    else
+      ledger_.withdraw(ticket);
     processes_.join(key, *thread);
   } else {
-    agents_[++last_id_] = connection.shared_from_this();
-    dynamic_cast<PipeFeed&>(*connection.feed()).admit(last_id_, peer);
-    roster_.add(connection.feed()->session());
+    const mock::AgentId id = ledger_.number(ticket);
+    agents_[id] = connection.shared_from_this();
+    dynamic_cast<PipeFeed&>(*connection.feed()).admit(id, peer);
+    enter_in_ledger(ticket, connection.feed()->session());
   }
   forget_pending(connection);
   return true;
 }
 
+void Hub::enter_in_ledger(ledger::Ledger::Ticket ticket, const std::shared_ptr<Session>& session) {
+  const protocol::Metadata& metadata = *session->model().metadata();
+  ledger_.admit(ticket, {metadata.pid, metadata.process_name}, std::bind_front(&Session::record, session));
+}
+
+void Hub::lose(ledger::Ledger::Ticket ticket, ledger::Identity identity, mock::Protocol speaks,
+               mock::Rejection rejection) {
+  rejection.id = ledger_.number(ticket);
+  ledger_.lose(ticket, std::move(identity), verdict::record_of_lost(std::move(rejection), speaks, context_.script()));
+}
+
 void Hub::reject(Connection& connection, const std::string& reason) {
   const Feed& feed = *connection.feed();
   context_.log(Severity::warning, fmt::format("rejected {}: {}", feed.peer(), reason));
-  const Feed::Process process = feed.process().value_or(Feed::Process{connection.peer_process(), {}});
-  roster_.reject({feed.peer(), reason, feed.began_as_agent()}, process.pid, process.name);
+  const mock::Protocol speaks = feed.reads_handshake_alone() ? mock::Protocol::annotate : mock::Protocol::pipe;
+  if (feed.began_as_agent())
+    lose(connection.ticket(), identity_of(connection), speaks, {feed.peer(), reason, true});
+  else
+    ledger_.reject(connection.ticket(), {feed.peer(), reason});
   changes_.announce();
   forget_pending(connection);
   finish_if_idle();
+}
+
+void Hub::catch_up(std::function<void()> done, std::size_t round) {
+  // Enough for a full backlog; past it, peers keep coming.
+  constexpr std::size_t most_rounds = 128;
+  bool has_more = false;
+  bool is_stuck = false;
+  for (std::list<sockets::Listener>* listeners : {&listeners_, &annotation_listeners_}) {
+    for (sockets::Listener& listener : *listeners) {
+      if (!stopping_) listener.accept_waiting(sockets::Listener::batch);
+      if (!listener.has_waiting()) continue;
+      if (stopping_ || listener.is_failing())
+        is_stuck = true;
+      else
+        has_more = true;
+    }
+  }
+  has_backlog_ = is_stuck;
+  // Either runs behind the first turns of the new connections.
+  if (has_more && round < most_rounds)
+    post(io_, [this, done = std::move(done), round] { catch_up(done, round + 1); });
+  else
+    post(io_, std::move(done));
+}
+
+std::vector<std::shared_ptr<Session>> Hub::sessions_of(const std::vector<mock::AgentId>& agents) const {
+  std::vector<std::shared_ptr<Session>> sessions;
+  for (const mock::AgentId id : agents) {
+    const auto agent = agents_.find(id);
+    if (agent != agents_.end() && !agent->second->feed()->closing())
+      sessions.push_back(agent->second->feed()->session());
+  }
+  return sessions;
 }
 
 void Hub::line_up(std::shared_ptr<Connection> connection) {
@@ -147,7 +216,7 @@ void Hub::wake(mock::AgentId id) {
   });
 }
 
-void Hub::depart(std::shared_ptr<Feed> feed, bool by_server, sockets::Socket socket, bool is_large) {
+void Hub::depart(std::shared_ptr<Feed> feed, Feed::Ending ending, sockets::Socket socket, bool is_large) {
   const auto pace = is_large ? support::Workers::Pace::slow : support::Workers::Pace::quick;
   std::function<void()> flushed = [this, feed, pace] {
     if (!context_.recorder) return judge(*feed->session());
@@ -160,8 +229,7 @@ void Hub::depart(std::shared_ptr<Feed> feed, bool by_server, sockets::Socket soc
     ending_threads_.emplace(feed.get(), std::move(socket));
     flushed = [this, feed] { post(io_, [this, feed] { end_thread(*feed); }); };
   }
-  judges_.submit(pace,
-                 [feed = std::move(feed), by_server, flushed = std::move(flushed)] { feed->end(by_server, flushed); });
+  judges_.submit(pace, [feed = std::move(feed), ending, flushed = std::move(flushed)] { feed->end(ending, flushed); });
 }
 
 void Hub::end_thread(const Feed& feed) {
@@ -193,8 +261,18 @@ void Hub::settle_processes() {
 }
 
 void Hub::judge(Session& session) {
-  const std::shared_ptr<const mock::Agent> agent = session.final_snapshot();
-  roster_.depart(agent);
+  const ledger::Record record = session.final_record();
+  // Whether a line was meant for this agent can depend on agents that are still to come.
+  const std::shared_ptr<const mock::Agent> agent =
+      verdict::judge({{record}}, record.facts->script, {.may_come = protocols_}).agents.front();
+  for (const mock::Reason& reason : agent->verdict.reasons) {
+    if (reason.state == mock::State::failed)
+      context_.log(Severity::error, fmt::format("agent {}: {}", agent->id, reason.message));
+  }
+  context_.log(Severity::note, fmt::format("agent {} left after {} and {}", agent->id,
+                                           support::counted(agent->capture_count, "capture"),
+                                           support::counted(agent->timeline.inferences.count, "inference")));
+  ledger_.finish(record);
   if (Monitor* monitor = context_.monitor) monitor->on_left(agent);
   changes_.announce();
   post(io_, [this, id = agent->id] {
@@ -246,12 +324,12 @@ void Hub::finish_if_idle() {
   };
   if (idle() && ++last_rounds_ <= most_rounds) stopping_ ? accept_last() : close_listeners();
   if (!idle()) return;
-  deserted_ = true;
+  has_no_peers_ = true;
   if (!stopping_) return;
   listeners_.splice(listeners_.end(), annotation_listeners_);
   for (const sockets::Listener& listener : listeners_)
-    roster_.reject(
-        mock::Rejection{listener.address(), "connections were still waiting to be accepted at the stop", true});
+    lose(ledger_.add(mock::Protocol::pipe, {}), {}, mock::Protocol::pipe,
+         {listener.address(), "connections were still waiting to be accepted at the stop", true});
   listeners_.clear();
   work_.reset();
 }

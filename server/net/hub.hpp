@@ -18,10 +18,10 @@
 
 #include "gatord/mock/mock_server.hpp"
 #include "gatord/mock/snapshot.hpp"
+#include "server/ledger/ledger.hpp"
 #include "server/net/annotating_processes.hpp"
 #include "server/net/connection.hpp"
 #include "server/net/monitor.hpp"
-#include "server/net/roster.hpp"
 #include "server/net/session.hpp"
 #include "support/files/read_buffer.hpp"
 #include "support/sockets/listener.hpp"
@@ -41,9 +41,14 @@ class Hub {
   sockets::asio::io_context& io() { return io_; }
   SessionContext& context() { return context_; }
   /// Whether it no longer accepts, and every peer has gone.
-  [[nodiscard]] bool is_deserted() const { return deserted_; }
+  [[nodiscard]] bool has_no_peers() const { return has_no_peers_; }
+  [[nodiscard]] bool has_backlog() const { return has_backlog_; }
   [[nodiscard]] const std::vector<std::string>& addresses() const { return addresses_; }
-  Roster& roster() { return roster_; }
+  [[nodiscard]] const std::set<mock::Protocol>& protocols() const { return protocols_; }
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+  void count_bytes(std::size_t size) { bytes_.fetch_add(size, std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t failed_recordings() const { return failed_recordings_; }
+  ledger::Ledger& ledger() { return ledger_; }
   support::Changes& changes() { return changes_; }
   support::Workers& decoders() { return decoders_; }
   /// Gives that agent's connection a turn.
@@ -52,6 +57,10 @@ class Hub {
   /// Makes `io().run()` return once every connection has drained and every recording is complete.
   void stop();
   void stop_accepting();
+  /// Accepts the connections that wait and gives each its first turn, and then calls `done`.
+  void catch_up(std::function<void()> done, std::size_t round = 0);
+  /// Those of the agents that can still take commands.
+  [[nodiscard]] std::vector<std::shared_ptr<Session>> sessions_of(const std::vector<mock::AgentId>& agents) const;
 
   // For connections:
   std::span<std::uint8_t> read_buffer() { return std::span(read_buffer_->bytes).first(Connection::short_read); }
@@ -65,7 +74,7 @@ class Hub {
   void reject(Connection& connection, const std::string& reason);
   /// Ends the feed, and has the agent judged if that was its last. The peer may take the socket's closing as the sign
   /// that its recording and its verdict are complete, so the socket stays open until then.
-  void depart(std::shared_ptr<Feed> feed, bool by_server, sockets::Socket socket, bool is_large);
+  void depart(std::shared_ptr<Feed> feed, Feed::Ending ending, sockets::Socket socket, bool is_large);
 
  private:
   void listen_for_annotations(const std::function<void(sockets::ErrorCode)>& on_error);
@@ -76,6 +85,8 @@ class Hub {
   /// Has the annotating processes judged that have left.
   void settle_processes();
   void serve_line();
+  void enter_in_ledger(ledger::Ledger::Ticket ticket, const std::shared_ptr<Session>& session);
+  void lose(ledger::Ledger::Ticket ticket, ledger::Identity identity, mock::Protocol speaks, mock::Rejection rejection);
   void judge(Session& session);
   void forget_pending(Connection& connection);
   void close_listeners();
@@ -86,7 +97,10 @@ class Hub {
   sockets::asio::io_context io_{1};
   sockets::asio::executor_work_guard<sockets::asio::io_context::executor_type> work_;
   SessionContext context_;
-  Roster roster_;
+  ledger::Ledger ledger_;
+  std::set<mock::Protocol> protocols_{mock::Protocol::pipe};
+  std::atomic<std::uint64_t> bytes_ = 0;
+  std::atomic<std::uint64_t> failed_recordings_ = 0;
   support::Changes changes_;
   std::unique_ptr<support::ReadBuffer> read_buffer_ = std::make_unique_for_overwrite<support::ReadBuffer>();
   std::list<sockets::Listener> listeners_;
@@ -103,11 +117,11 @@ class Hub {
   AnnotatingProcesses processes_{context_, [this] { settle_processes(); }};
   std::map<mock::AgentId, sockets::Socket> leaving_;
   std::deque<std::shared_ptr<Connection>> line_;
-  mock::AgentId last_id_ = 0;
   script::Time rested_at_{};
   bool stopping_ = false;
   bool accepting_ = true;
-  std::atomic<bool> deserted_ = false;
+  std::atomic<bool> has_no_peers_ = false;
+  std::atomic<bool> has_backlog_ = false;
   std::uint64_t last_rounds_ = 0;
 
   // Last, so that they end first.

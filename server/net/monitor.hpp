@@ -3,7 +3,6 @@
 #include <memory>
 #include <string>
 
-#include "gatord/mock/mock_server.hpp"
 #include "gatord/mock/snapshot.hpp"
 #include "server/ingest/packet_observer.hpp"
 #include "server/model/agent_model.hpp"
@@ -22,9 +21,6 @@ class Monitor {
   virtual void on_data(mock::AgentId id, const std::string& peer, const model::AgentModel& model) = 0;
 
   virtual void on_left(std::shared_ptr<const mock::Agent> agent) = 0;
-
-  /// A server that this follows, and must outlive.
-  std::unique_ptr<mock::MockServer> start_server(mock::Options options);
 };
 
 }  // namespace gatord::net

@@ -34,6 +34,10 @@ std::string PipeFeed::handshake_fault() const {
   return reader_.handshake_failed() ? session_->model().findings.list().front().message() : "stream metadata";
 }
 
+std::size_t PipeFeed::rest_of_packet() const {
+  return reader_.whole_bytes() == session_->model().stream.bytes ? 0 : reader_.bytes_wanted();
+}
+
 void PipeFeed::read(protocol::Bytes bytes) {
   session_->change_model();
   reader_.feed(bytes);

@@ -26,6 +26,7 @@ class PipeFeed : public Feed {
   [[nodiscard]] std::string handshake_fault() const override;
   [[nodiscard]] bool began_as_agent() const override { return reader_.began_as_agent(); }
   [[nodiscard]] std::optional<Process> process() const override;
+  [[nodiscard]] std::size_t rest_of_packet() const override;
   Progress advance(script::Time now, std::size_t short_read) override;
   protocol::Buffer take_output() override;
   std::optional<script::Time> pause(script::Time now) override;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "server/script/parser.hpp"
+#include "server/verdict/records.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::net {
@@ -18,11 +19,6 @@ constexpr std::size_t series_with_full_history = 48;
 constexpr std::size_t most_pending_listed = 100;
 
 }  // namespace
-
-std::shared_ptr<const mock::Agent> with_warmup(mock::Agent agent, std::uint32_t warmup) {
-  agent.warmup = warmup;
-  return std::make_shared<const mock::Agent>(std::move(agent));
-}
 
 void SessionContext::log(Severity severity, const std::string& message) const {
   if (!options.log) return;
@@ -41,14 +37,16 @@ std::shared_ptr<const script::Script> SessionContext::script() const {
 }
 
 void SessionContext::set_script(std::string_view text, std::string_view name) {
-  script::Script parsed =
-      script::parse_script(text, name, options.gatordmock_syntax ? script::Syntax::gatordmock : script::Syntax::strict);
+  const auto syntax = options.gatordmock_syntax ? script::Syntax::gatordmock : script::Syntax::strict;
+  script::Script parsed = script::parse_script(text, name, syntax, options.allow);
   parsed.like_gatord = options.like_gatord;
-  parsed.has_two_protocols = options.annotations || options.annotations_tcp;
   for (const std::string& warning : parsed.warnings) log(Severity::warning, warning);
   auto replaced = std::make_shared<const script::Script>(std::move(parsed));
   const std::lock_guard lock(script_mutex);
+  // Another file needs agents of its own to pass, and a reload for the log's sake must not ask for that.
+  if (current_script && text == script_text) return;
   current_script.swap(replaced);
+  script_text = text;
 }
 
 Session::Session(const SessionContext& context, std::string peer, bool keep_history)
@@ -59,25 +57,22 @@ Session::Session(const SessionContext& context, std::string peer, bool keep_hist
               .history_points = keep_history ? context.options.history_points : 0,
               .history_budget = context.options.history_points * series_with_full_history,
               .directories = &context.directories,
-              .warmup = script_->longest_warmup}),
-      warmup_(script_->warmup) {}
+              .warmup = script_->longest_warmup}) {}
 
 void Session::admit(mock::AgentId id, std::shared_ptr<recording::Recorder::File> recording) {
   id_ = id;
-  speaks_ = model_.speaks();
-  pid_ = model_.metadata()->pid;
-  process_ = model_.metadata()->process_name;
   recording_ = std::move(recording);
   runner_.emplace(*script_, model_, id);
-  context_.log(Severity::note,
-               fmt::format("agent {} connected from {}: {}, pid {}", id, peer_, protocol::excerpt(process_), pid_));
+  context_.log(Severity::note, fmt::format("agent {} connected from {}: {}, pid {}", id, peer_,
+                                           protocol::excerpt(model_.metadata()->process_name), model_.metadata()->pid));
 }
 
 void Session::advance(script::Time now) {
   if (!runner_) return;
-  const std::size_t results = runner_->results().size();
+  const auto progress = [this] { return std::pair(runner_->results().size(), runner_->lines_reached()); };
+  const auto before = progress();
   if (!closing_) add_actions(runner_->advance(now));
-  if (runner_->results().size() != results) forget_snapshots();
+  if (progress() != before) forget_snapshots();
   for (const std::string& warning : runner_->take_warnings())
     context_.log(Severity::warning, fmt::format("agent {}: {}", id_, warning));
   log_new_findings();
@@ -95,10 +90,6 @@ bool Session::lacks_directory(const script::Command& command) {
 
 support::Failure Session::perform(const script::Command& command) {
   const std::lock_guard lock(mutex_);
-  if (const auto* warmup = std::get_if<script::Warmup>(&command)) {
-    warmup_ = warmup->inferences;
-    if (cached_) cached_ = with_warmup(*cached_, warmup_);
-  }
   if (script::lacks_directory(command, model_)) return "no valid counter directory";
   script::Actions actions;
   support::Failure failure = script::perform(command, model_, actions);
@@ -120,40 +111,32 @@ mock::Agent Session::describe(Detail detail) const {
   mock::Agent agent = model_.snapshot(detail);
   agent.id = id_;
   agent.source = peer_;
-  agent.warmup = warmup_;
+  agent.warmup = runner_->plan().warmup();
   if (recording_ && !(recording_->failed && recording_->error == std::errc::no_such_file_or_directory))
     agent.recording = recording_->path();
   return agent;
 }
 
-std::shared_ptr<const mock::Agent> Session::snapshot(Detail detail) {
+ledger::Record Session::record(Detail detail) {
   const std::lock_guard lock(mutex_);
-  std::shared_ptr<const mock::Agent>& cached = cached_ || detail == Detail::all ? cached_ : overview_;
-  if (!cached) {
+  ledger::Record& cached = cached_.agent || detail == Detail::all ? cached_ : overview_;
+  if (!cached.agent) {
     mock::Agent agent = describe(detail);
     agent.connected = true;
-    if (runner_) runner_->describe(agent, detail == Detail::all ? most_pending_listed : 0);
-    cached = std::make_shared<const mock::Agent>(std::move(agent));
+    runner_->describe(agent, detail == Detail::all ? most_pending_listed : 0);
+    cached = verdict::record_of(std::move(agent), script_);
   }
   return cached;
 }
 
-std::shared_ptr<const mock::Agent> Session::final_snapshot() {
+ledger::Record Session::final_record() {
   const std::lock_guard lock(mutex_);
-  if (speaks_ == mock::Protocol::annotate) model_.finish();
+  if (model_.speaks() == mock::Protocol::annotate) model_.finish();
   log_new_findings();
   mock::Agent agent = describe(Detail::all);
-  if (runner_) runner_->finish(agent);
-  for (const mock::Expectation& result : agent.expectations) {
-    // Whether a line was meant for this agent can depend on agents that are still to come.
-    if (!result.passed && !result.may_be_for_other_protocol)
-      context_.log(Severity::error,
-                   fmt::format("agent {}: line {} failed: {}: saw {}", id_, result.line, result.text, result.seen));
-  }
-  context_.log(Severity::note,
-               fmt::format("agent {} left after {} and {}", id_, support::counted(agent.capture_count, "capture"),
-                           support::counted(agent.timeline.inferences.count, "inference")));
-  return cached_ = std::make_shared<const mock::Agent>(std::move(agent));
+  runner_->finish(agent);
+  cached_ = verdict::record_of(std::move(agent), script_);
+  return cached_;
 }
 
 void Session::log_new_findings() {

@@ -15,6 +15,7 @@
 #include "gatord/mock/snapshot.hpp"
 #include "gatord/protocol/bytes.hpp"
 #include "gatord/protocol/problem.hpp"
+#include "server/ledger/record.hpp"
 #include "server/model/agent_model.hpp"
 #include "server/model/directory_pool.hpp"
 #include "server/net/monitor.hpp"
@@ -32,6 +33,7 @@ struct SessionContext {
   Monitor* monitor = nullptr;
   mutable std::mutex script_mutex;
   std::shared_ptr<const script::Script> current_script;
+  std::string script_text;
   mutable model::DirectoryPool directories;
   mutable std::mutex log_mutex;
   std::unique_ptr<recording::Recorder> recorder;  ///< Null if the server does not record.
@@ -43,8 +45,6 @@ struct SessionContext {
   void set_script(std::string_view text, std::string_view name);
 };
 
-std::shared_ptr<const mock::Agent> with_warmup(mock::Agent agent, std::uint32_t warmup);
-
 /// One agent, without its sockets: the model, the command file, and snapshots of them.
 class Session {
  public:
@@ -53,7 +53,7 @@ class Session {
   // Any thread may call these.
 
   /// Shared for as long as nothing changes. It is the final one once the agent has left.
-  std::shared_ptr<const mock::Agent> snapshot(model::AgentModel::Detail detail = model::AgentModel::Detail::all);
+  ledger::Record record(model::AgentModel::Detail detail);
   [[nodiscard]] bool lacks_directory(const script::Command& command);
   /// Carries out a command from outside. What it asks of the connection waits for that one's next turn.
   support::Failure perform(const script::Command& command);
@@ -62,11 +62,9 @@ class Session {
   void begin_closing() { closing_ = true; }
   [[nodiscard]] bool closing() const { return closing_; }
   /// For when every connection has ended, and its recording is complete: judges the agent.
-  std::shared_ptr<const mock::Agent> final_snapshot();
+  ledger::Record final_record();
 
   [[nodiscard]] mock::AgentId id() const { return id_; }
-  [[nodiscard]] mock::Protocol speaks() const { return speaks_; }
-  [[nodiscard]] bool is_in(const mock::Choice& choice) const { return choice.has(id_, pid_, process_); }
 
   // The rest is for the feeds, while they hold this.
   std::mutex& mutex() { return mutex_; }
@@ -91,22 +89,18 @@ class Session {
   void add_actions(script::Actions actions);
   [[nodiscard]] mock::Agent describe(model::AgentModel::Detail detail) const;
   void log_new_findings();
-  void forget_snapshots() { cached_ = overview_ = nullptr; }
+  void forget_snapshots() { cached_ = overview_ = {}; }
 
   const SessionContext& context_;
   std::shared_ptr<const script::Script> script_;
   std::string peer_;
   std::mutex mutex_;
   mock::AgentId id_ = 0;
-  mock::Protocol speaks_{};
-  std::uint32_t pid_ = 0;
-  std::string process_;
   model::AgentModel model_;
-  std::uint32_t warmup_;
   std::optional<script::Runner> runner_;
   std::vector<script::Actions> actions_;
-  std::shared_ptr<const mock::Agent> cached_;
-  std::shared_ptr<const mock::Agent> overview_;
+  ledger::Record cached_;
+  ledger::Record overview_;
   std::uint64_t findings_logged_ = 0;
   std::atomic<bool> closing_ = false;
   std::shared_ptr<recording::Recorder::File> recording_;

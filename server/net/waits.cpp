@@ -1,214 +1,202 @@
 #include "server/net/waits.hpp"
 
 #include <algorithm>
-#include <sstream>
+#include <condition_variable>
+#include <mutex>
+#include <set>
+#include <thread>
 
 #include <fmt/format.h>
 
-#include "support/error.hpp"
+#include "server/net/session.hpp"
+#include "server/script/parser.hpp"
+#include "server/verdict/answer.hpp"
+#include "server/verdict/records.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::net {
 namespace {
 
 using namespace std::chrono_literals;
-using mock::Agent;
 using mock::Choice;
 using mock::Duration;
-using mock::Expectation;
 using mock::Outcome;
-using mock::Protocol;
 using mock::Snapshot;
 using support::Clock;
 
 /// How long a command that names counters waits for the directory.
-constexpr Duration directory_timeout = std::chrono::seconds(5);
+constexpr Duration directory_timeout = 5s;
+/// How long a check whose time is up still waits for a peer in the middle of its handshake.
+constexpr Duration handshake_grace = 1s;
 
-Outcome nobody(const Choice& choice) {
-  if (choice.filters()) return {false, "there is no agent " + support::printable(choice.text())};
-  return {false, choice.agent ? fmt::format("agent {} is not connected", *choice.agent) : "no agent is connected"};
-}
-
-std::string dropped_agents(const Snapshot& chosen) {
-  return fmt::format("{} of the chosen can no longer be judged (--keep-agents, --keep-memory, reset)",
-                     support::counted(chosen.agents_dropped, "agent"));
-}
-
-/// Whether an AWAIT that does not hold yet still has time.
-bool is_awaited(const script::Script& script, const Snapshot& chosen, Duration waited) {
-  return std::ranges::any_of(script.lines, [&](const script::Line& line) {
-    const auto* await = std::get_if<script::Await>(&line.command);
-    if (await == nullptr || waited >= await->within) return false;
-    script::Tally tally(await->condition);
-    for (const auto& agent : chosen.agents) tally.add(agent);
-    return !tally.holds();
-  });
-}
-
-Snapshot judged(Snapshot chosen, const script::Script& script, const Choice& choice) {
-  script::judge_snapshot(script, chosen);
-  for (Expectation& result : chosen.unjudged) {
-    if (chosen.agents.empty() && choice.filters()) result.seen += ' ' + choice.text();
+template <class Parse>
+auto parse_argument(Parse parse) {
+  try {
+    return parse();
+  } catch (const std::runtime_error& error) {
+    throw std::invalid_argument(error.what());
   }
-  chosen.failed_agents_dropped = chosen.agents_dropped;
-  chosen.failed_recordings = 0;
-  return chosen;
 }
 
-}  // namespace
-
-Outcome outcome_of(const Agent& agent, const script::Condition& condition) {
-  const script::Judgement judgement = script::Judge(agent).judge(condition);
-  return {judgement.passed, support::printable(fmt::format(
-                                "agent {}: expected {}{}{}, saw {}", agent.id, condition.figure.name,
-                                condition.figure.name.empty() ? "" : " ", condition.expected, judgement.seen))};
+/// For a look that is not the last.
+verdict::RunFacts while_waiting(const Server& server, const Choice& choice) {
+  return {.is_live = true, .may_come = choice.agent ? std::set<mock::Protocol>() : server.protocols()};
 }
 
-Snapshot Waits::snapshot(Detail detail, const Choice& choice) {
-  const bool is_final = stopped_;
-  Snapshot snapshot = hub_.roster().snapshot(detail, choice);
-  // With nobody connected, it is known whether a line found an agent that it applies to.
-  if (is_final || (snapshot.connected() == 0 && snapshot.left() > 0)) {
-    std::set<Protocol> came = snapshot.agents_dropped > 0 ? hub_.roster().protocols() : std::set<Protocol>();
-    for (const auto& agent : snapshot.agents) came.insert(agent->speaks);
-    snapshot.unjudged = script::fail_all(*hub_.context().script(), came);
+mock::Watch<Outcome> watch_parsed(Server& server, const Choice& choice, script::Condition condition, Duration timeout) {
+  const auto look = [&server, choice, condition = std::move(condition),
+                     timeout](bool is_last) -> std::optional<Outcome> {
+    const ledger::Selection selection = server.ledger().select(choice, Server::Detail::all);
+    verdict::Answer answer =
+        verdict::answer(selection, condition, is_last ? verdict::RunFacts() : while_waiting(server, choice));
+    if (!answer.is_final && !is_last) return std::nullopt;
+    if (answer.outcome.passed || timeout == Duration::zero()) return answer.outcome;
+    if (answer.has_left)
+      answer.outcome.explanation += ", and it has left";
+    else if (server.has_stopped())
+      answer.outcome.explanation += ", and the server has stopped";
+    else if (is_last)
+      answer.outcome.explanation += ", after " + support::format_duration(timeout);
+    return answer.outcome;
+  };
+  return watch<Outcome>(server, look, {support::deadline_after(timeout)});
+}
+
+std::optional<Outcome> deliver(Server& server, const Choice& choice, const script::Command& command, bool is_last) {
+  std::vector<mock::AgentId> agents;
+  bool has_annotating = false;
+  for (const ledger::Record& record : server.ledger().select(choice, Server::Detail::overview).records) {
+    if (record.stage != ledger::Stage::connected) continue;
+    agents.push_back(record.id);
+    has_annotating |= record.speaks == mock::Protocol::annotate;
   }
-  return snapshot;
-}
-
-Waits::Wait Waits::awaiting(script::Condition condition, Duration timeout, const Choice& choice) {
-  const auto deadline = support::deadline_after(timeout);
-  const auto look = [this, condition = std::move(condition), timeout, choice, deadline]() -> std::optional<Outcome> {
-    const bool last_look = stopped_ || Clock::now() >= deadline;
-    script::Tally tally(condition);
-    if (choice.filters()) {
-      const Snapshot chosen = hub_.roster().snapshot(Detail::all, choice);
-      if (chosen.agents_dropped > 0) return Outcome{false, dropped_agents(chosen)};
-      for (const auto& agent : chosen.agents) tally.add(agent);
-    } else {
-      tally_latest(choice, tally);
-    }
-    const std::shared_ptr<const Agent> agent = tally.witness();
-    const bool holds = tally.holds();
-    const bool has_left = (choice.agent || choice.filters()) && agent && !agent->connected &&
-                          // The other half of its process may still come.
-                          !(hub_.context().script()->has_two_protocols && !choice.agent &&
-                            script::Judge(*agent).judge(condition, false).is_absent);
-    if (!holds && !last_look && !has_left) return std::nullopt;
-
-    Outcome outcome = agent ? outcome_of(*agent, condition) : nobody_with_subject(choice);
-    if (!outcome && timeout > Duration::zero()) {
-      outcome.explanation += has_left   ? ", and it has left"
-                             : stopped_ ? ", and the server has stopped"
-                                        : ", after " + support::format_duration(timeout);
-    }
-    return outcome;
-  };
-  return {look, [deadline] { return deadline; }};
-}
-
-Waits::Check Waits::checking(script::Script script, Duration timeout, const Choice& choice) {
-  Duration longest = timeout;
-  for (const script::Line& line : script.lines) {
-    if (const auto* await = std::get_if<script::Await>(&line.command)) longest = std::max(longest, await->within);
-  }
-  const auto began = Clock::now();
-  const auto settled = support::deadline_after(timeout);
-  const auto deadline = support::deadline_after(longest);
-  const auto look = [=, this, script = std::move(script)]() -> std::optional<Snapshot> {
-    const auto now = Clock::now();
-    const bool last_look = stopped_ || now >= deadline;
-    const Snapshot overview = hub_.roster().snapshot(Detail::overview, choice);
-    const bool all_left = overview.connected() == 0 && overview.left() > 0;
-    if (!all_left && !last_look && now < settled) return std::nullopt;
-    Snapshot chosen = hub_.roster().snapshot(Detail::all, choice);
-    if (!all_left && !last_look && (chosen.agents.empty() || is_awaited(script, chosen, now - began)))
-      return std::nullopt;
-    return judged(std::move(chosen), script, choice);
-  };
-  const auto next_look = [=] { return Clock::now() < settled ? settled : std::min(deadline, Clock::now() + 100ms); };
-  return {look, next_look};
-}
-
-Waits::Wait Waits::sending(script::Command command, Duration delay, const Choice& choice) {
-  const auto due = Clock::now() + delay;
-  const auto looked_since_due = std::make_shared<std::atomic<bool>>();
-  const auto look = [this, command = std::move(command), choice, due, looked_since_due]() -> std::optional<Outcome> {
-    if (Clock::now() < due && !stopped_) return std::nullopt;
-    *looked_since_due = true;
-    if (std::holds_alternative<script::Wait>(command)) return Outcome{true, "waited"};
-    return deliver(command, choice, Clock::now() >= due + directory_timeout);
-  };
-  return {look, [due, looked_since_due] { return *looked_since_due ? due + directory_timeout : due; }};
-}
-
-Waits::Wait Waits::waiting(std::function<bool()> condition, Duration timeout, std::string description,
-                           Duration longest_sleep) {
-  const auto deadline = support::deadline_after(timeout);
-  const auto look = [=, this, condition = std::move(condition),
-                     description = std::move(description)]() -> std::optional<Outcome> {
-    const bool last_look = stopped_ || Clock::now() >= deadline;
-    if (condition()) return Outcome{true, {}};
-    if (!last_look) return std::nullopt;
-    std::ostringstream explanation;
-    explanation << "waited in vain for " << description << ", up to " << support::format_duration(timeout) << ", on "
-                << hub_.addresses().front() << ": " << snapshot(Detail::all);
-    return Outcome{false, explanation.str()};
-  };
-  return {look, [=] { return std::min(deadline, Clock::now() + longest_sleep); }};
-}
-
-void Waits::tally_latest(const Choice& choice, script::Tally& tally) {
-  for (const auto& session : hub_.roster().sessions(choice)) {
-    if (!tally.add(session->snapshot())) return;
-  }
-  const auto last = tally.witness() ? nullptr : hub_.roster().departed(choice.agent);
-  if (!last) return;
-  tally.add(last);
-  const auto other =
-      choice.agent ? nullptr
-                   : hub_.roster().last_departed(last->speaks == Protocol::pipe ? Protocol::annotate : Protocol::pipe);
-  if (other && (other->metadata.pid == last->metadata.pid || !tally.witness())) tally.add(other);
-}
-
-Outcome Waits::nobody_with_subject(const Choice& choice) {
-  const Snapshot chosen = hub_.roster().snapshot(Detail::overview, choice);
-  return chosen.agents.empty() ? nobody(choice) : Outcome{false, "no agent can have this subject"};
-}
-
-Outcome Waits::set_warmup(const script::Command& command, const Choice& choice) {
-  const auto sessions = hub_.roster().sessions(choice);
-  for (const auto& session : sessions) session->perform(command);
-  std::vector<std::shared_ptr<const Agent>> departed;
-  if (choice.filters()) departed = hub_.roster().snapshot(Detail::overview, choice).agents;
-  if (auto last = sessions.empty() && !choice.filters() ? hub_.roster().departed(choice.agent) : nullptr)
-    departed = {last};
-  std::erase_if(departed, [](const auto& agent) { return agent->connected; });
-  for (const auto& agent : departed)
-    hub_.roster().replace(net::with_warmup(*agent, std::get<script::Warmup>(command).inferences));
-  const std::size_t count = sessions.size() + departed.size();
-  return count == 0 ? nobody(choice) : Outcome{true, "set for " + support::counted(count, "agent")};
-}
-
-std::optional<Outcome> Waits::deliver(const script::Command& command, const Choice& choice, bool last_try) {
-  if (std::holds_alternative<script::Warmup>(command)) return set_warmup(command, choice);
-  auto sessions = hub_.roster().sessions(choice);
-  const auto annotating =
-      std::erase_if(sessions, [](const auto& session) { return session->speaks() != Protocol::pipe; });
-  std::erase_if(sessions, [](const auto& session) { return session->closing(); });
-  if (sessions.empty() && annotating > 0) return Outcome{false, "an annotating process takes no commands"};
-  if (sessions.empty())
-    return Outcome{false, nobody(choice).explanation + (choice.filters() ? " that is connected" : "")};
-  if (!last_try &&
-      std::ranges::any_of(sessions, [&](const auto& session) { return session->lacks_directory(command); }))
-    return std::nullopt;
+  const std::vector<std::shared_ptr<Session>> sessions = server.sessions_of(agents);
+  if (sessions.empty() && has_annotating) return Outcome{false, "an annotating process takes no commands"};
+  if (sessions.empty()) return Outcome{false, verdict::nobody(choice) + (choice.filters() ? " that is connected" : "")};
+  const auto lacks_directory = [&](const auto& session) { return session->lacks_directory(command); };
+  if (!is_last && std::ranges::any_of(sessions, lacks_directory)) return std::nullopt;
   Outcome outcome{true, "sent to " + support::counted(sessions.size(), "agent")};
   for (const auto& session : sessions) {
     if (const support::Failure failure = session->perform(command))
       outcome = {false, support::printable(fmt::format("agent {}: {}", session->id(), *failure))};
-    hub_.wake(session->id());
+    server.wake(session->id());
   }
   return outcome;
+}
+
+std::optional<Outcome> carry_out(Server& server, const Choice& choice, const script::Command& command, bool is_last) {
+  if (std::holds_alternative<script::Wait>(command)) return Outcome{true, "waited"};
+  const auto* warmup = std::get_if<script::Warmup>(&command);
+  if (warmup == nullptr) return deliver(server, choice, command, is_last);
+  const std::size_t count = server.ledger().set_warmup(choice, warmup->inferences);
+  if (count == 0) return Outcome{false, verdict::nobody(choice)};
+  return Outcome{true, "set for " + support::counted(count, "agent")};
+}
+
+/// Whether an AWAIT that still has time can come to hold.
+bool is_awaited(const script::Script& script, const Snapshot& so_far, Duration waited) {
+  std::set<std::size_t> lines;
+  for (const script::Line& line : script.lines) {
+    const auto* await = std::get_if<script::Await>(&line.command);
+    if (await != nullptr && waited < await->within) lines.insert(line.number);
+  }
+  const auto is_unmet = [&](const mock::Expectation& result) { return !result.passed && lines.contains(result.line); };
+  const auto may_yet_meet = [&](const auto& agent) {
+    return agent->connected && std::ranges::any_of(agent->expectations, is_unmet);
+  };
+  return !lines.empty() &&
+         (so_far.verdict.state == mock::State::pending || std::ranges::any_of(so_far.agents, may_yet_meet));
+}
+
+}  // namespace
+
+Clock::time_point Times::next_look() const {
+  const auto now = Clock::now();
+  return std::min(deadline, now < turning_point ? turning_point : now + longest_sleep);
+}
+
+void look_until_done(Server& server, const std::function<bool()>& look,
+                     const std::function<Clock::time_point()>& wake_time) {
+  struct Bell {
+    std::mutex mutex;
+    std::condition_variable rung;
+    bool has_rung = false;
+  };
+  const auto bell = std::make_shared<Bell>();
+  const auto ring = std::make_shared<const std::function<void()>>([bell] {
+    const std::lock_guard lock(bell->mutex);
+    bell->has_rung = true;
+    bell->rung.notify_one();
+  });
+  while (true) {
+    server.on_next_change(ring);
+    const auto began = Clock::now();
+    const auto wake = std::min(wake_time(), began + 1h);
+    if (look()) return;
+    std::this_thread::sleep_until(std::min(wake, began + std::max<Duration>(1ms, 5 * (Clock::now() - began))));
+    std::unique_lock lock(bell->mutex);
+    bell->rung.wait_until(lock, wake, [&] { return std::exchange(bell->has_rung, false); });
+  }
+}
+
+script::Condition condition_argument(std::string_view text) {
+  return parse_argument([text] { return script::parse_condition(text); });
+}
+
+mock::Watch<Outcome> watch_condition(Server& server, const Choice& choice, std::string_view condition,
+                                     Duration timeout) {
+  return watch_parsed(server, choice, condition_argument(condition), timeout);
+}
+
+mock::Watch<Outcome> watch_line(Server& server, const Choice& choice, std::string_view line) {
+  script::Command command = parse_argument([line] { return script::parse_command(line); });
+  if (const auto* await = std::get_if<script::Await>(&command))
+    return watch_parsed(server, choice, await->condition, await->within);
+  if (const auto* expect = std::get_if<script::Expect>(&command))
+    return watch_parsed(server, choice, expect->condition, {});
+  Duration delay{};
+  if (const auto* wait = std::get_if<script::Wait>(&command)) delay = wait->duration;
+  if (const auto* acknowledge = std::get_if<script::Acknowledge>(&command)) {
+    if (!acknowledge->delay)
+      throw std::invalid_argument("ACK NEVER belongs in the command file, which is read before an agent connects");
+    delay = *acknowledge->delay;
+  }
+  const auto due = Clock::now() + delay;
+  const auto look = [&server, choice, command = std::move(command), due](bool is_last) -> std::optional<Outcome> {
+    if (!is_last && Clock::now() < due) return std::nullopt;
+    return carry_out(server, choice, command, is_last);
+  };
+  return watch<Outcome>(server, look, {due + directory_timeout, due, 100ms});
+}
+
+mock::Watch<Snapshot> watch_check(Server& server, const Choice& choice, const CheckFile& file, Duration timeout) {
+  const auto script = std::make_shared<const script::Script>(
+      parse_argument([&] { return script::parse_checks(file.text, file.name, file.allow); }));
+  const auto began = Clock::now();
+  const auto settled = support::deadline_after(timeout);
+  auto deadline = std::min(settled, Clock::time_point::max() - handshake_grace) + handshake_grace;
+  for (const script::Line& line : script->lines) {
+    if (const auto* await = std::get_if<script::Await>(&line.command))
+      deadline = std::max(deadline, support::deadline_after(await->within));
+  }
+  const auto look = [&server, choice, script, began, settled](bool is_last) -> std::optional<Snapshot> {
+    const auto now = Clock::now();
+    const bool has_time = !is_last && now < settled;
+    const ledger::Ledger::Census census = server.ledger().count(choice);
+    const bool has_backlog = server.has_backlog() && !server.has_stopped();
+    if (has_time && (census.silent + census.handshaking + census.connected > 0 || has_backlog)) return std::nullopt;
+    const ledger::Selection chosen = verdict::checked(server.ledger().select(choice, Server::Detail::all), script);
+    if (!is_last) {
+      const Snapshot so_far = verdict::judge(chosen, script, while_waiting(server, choice));
+      const bool is_under_way =
+          std::ranges::count(chosen.records, ledger::Stage::handshaking, &ledger::Record::stage) > 0;
+      if (is_under_way || (has_time && (so_far.verdict.state == mock::State::pending || so_far.connected() > 0)) ||
+          is_awaited(*script, so_far, now - began))
+        return std::nullopt;
+    }
+    return verdict::judge(chosen, script, {.has_backlog = has_backlog});
+  };
+  return watch<Snapshot>(server, look, {deadline, settled, 100ms});
 }
 
 }  // namespace gatord::net

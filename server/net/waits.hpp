@@ -1,45 +1,71 @@
 #pragma once
 
-#include <atomic>
+// Every wait is a `watch`. HTTP looks at one from its workers, and a call that blocks `complete`s it.
+// Text with bad syntax throws std::invalid_argument.
+
 #include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "gatord/mock/mock_server.hpp"
-#include "server/net/hub.hpp"
-#include "server/script/command.hpp"
-#include "server/script/protocols.hpp"
+#include "server/net/server.hpp"
+#include "server/script/conditions/condition.hpp"
+#include "support/text/units.hpp"
 
 namespace gatord::net {
 
-mock::Outcome outcome_of(const mock::Agent& agent, const script::Condition& condition);
+struct Times {
+  support::Clock::time_point deadline;
+  support::Clock::time_point turning_point{};  ///< An earlier time at which the answer can change by itself.
+  support::Duration longest_sleep = std::chrono::hours(1);
 
-/// Builds what a caller looks at again and again until it has an answer. Any thread may look.
-class Waits {
- public:
-  using Detail = model::AgentModel::Detail;
-  using Wait = mock::MockServer::Wait;
-  using Check = mock::MockServer::Check;
-
-  Waits(Hub& hub, const std::atomic<bool>& stopped) : hub_(hub), stopped_(stopped) {}
-
-  mock::Snapshot snapshot(Detail detail, const mock::Choice& choice = {});
-  Wait awaiting(script::Condition condition, mock::Duration timeout, const mock::Choice& choice);
-  Check checking(script::Script script, mock::Duration timeout, const mock::Choice& choice);
-  Wait sending(script::Command command, mock::Duration delay, const mock::Choice& choice);
-  Wait waiting(std::function<bool()> condition, mock::Duration timeout, std::string description,
-               mock::Duration longest_sleep = std::chrono::hours(1));
-
- private:
-  /// The agents that are connected, or else the one that left last, with the other half of its process.
-  void tally_latest(const mock::Choice& choice, script::Tally& tally);
-  mock::Outcome nobody_with_subject(const mock::Choice& choice);
-  mock::Outcome set_warmup(const script::Command& command, const mock::Choice& choice);
-  std::optional<mock::Outcome> deliver(const script::Command& command, const mock::Choice& choice, bool last_try);
-
-  Hub& hub_;
-  const std::atomic<bool>& stopped_;
+  [[nodiscard]] support::Clock::time_point next_look() const;
 };
+
+/// `predicate` sees every peer that had connected when the look began. It has to give a result on its last look, which
+/// comes at the deadline or when the server has stopped.
+template <class Result>
+mock::Watch<Result> watch(Server& server, std::function<std::optional<Result>(bool is_last)> predicate, Times times) {
+  const auto look = [&server, predicate = std::move(predicate), times] {
+    const bool is_last = server.has_stopped() || support::Clock::now() >= times.deadline;
+    server.catch_up();
+    return predicate(is_last);
+  };
+  return {look, [times] { return times.next_look(); }};
+}
+
+/// Calls `look` whenever something has changed, until it gives true. It leaves most of the time to the agents.
+void look_until_done(Server& server, const std::function<bool()>& look,
+                     const std::function<support::Clock::time_point()>& wake_time);
+
+template <class Result>
+Result complete(Server& server, const mock::Watch<Result>& watched) {
+  std::optional<Result> result;
+  const auto look = [&] {
+    result = watched.look();
+    return result.has_value();
+  };
+  look_until_done(server, look, watched.wake_time);
+  return std::move(*result);
+}
+
+script::Condition condition_argument(std::string_view text);
+
+mock::Watch<mock::Outcome> watch_condition(Server& server, const mock::Choice& choice, std::string_view condition,
+                                           support::Duration timeout);
+/// Carries out any line of a command file.
+mock::Watch<mock::Outcome> watch_line(Server& server, const mock::Choice& choice, std::string_view line);
+
+struct CheckFile {
+  std::string text;
+  std::string name = "commands";
+  std::vector<std::string> allow{};
+};
+mock::Watch<mock::Snapshot> watch_check(Server& server, const mock::Choice& choice, const CheckFile& file,
+                                        support::Duration timeout);
 
 }  // namespace gatord::net

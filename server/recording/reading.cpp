@@ -58,7 +58,7 @@ Reading::Reading(const std::vector<std::string>& paths) {
 }
 
 mock::Agent Reading::next(const ReadOptions& options) {
-  if (!file_) {
+  if (!streams_.file) {
     const Source& source = sources_.at(next_source_++);
     auto first = std::make_unique<support::InputFile>(source.front());
     if (protocol::annotate::looks_like_greeting(first->peek(first_bytes))) {
@@ -67,40 +67,50 @@ mock::Agent Reading::next(const ReadOptions& options) {
       return agent;
     }
     require_recording(*first);
-    file_ = std::move(first);
-    streams_ = 0;
-    if (options.on_file) options.on_file(*file_);
+    ahead_ = {options.model.listener != nullptr ? first->second_reader() : nullptr};
+    streams_ = {std::move(first)};
+    streams_read_ = 0;
+    if (options.on_file) options.on_file(*streams_.file);
   }
   return next_of_pipe(options);
 }
 
-mock::Agent Reading::next_of_pipe(const ReadOptions& options) {
-  support::InputFile& file = *file_;
-  model::AgentModel model(options.model);
+bool Reading::Streams::read_next(model::AgentModel& model, const ReadOptions& options) {
   ingest::PipeReader reader(model, options.observer);
   reader.end_at_next_stream();
-  reader.feed(std::exchange(start_, {}));
-  while (reader.next_stream() == nullptr && !file.peek().empty()) {
-    file.skip(reader.feed(file.peek()));
-    if (options.after_read) options.after_read(file.offset());
+  reader.feed(std::exchange(start, {}));
+  while (reader.next_stream() == nullptr && !file->peek().empty()) {
+    file->skip(reader.feed(file->peek()));
+    if (options.after_read) options.after_read(file->offset());
   }
   reader.finish();
-  const bool is_last = reader.next_stream() == nullptr;
+  if (reader.next_stream() != nullptr) start = *reader.next_stream();
+  return reader.next_stream() != nullptr;
+}
+
+mock::Agent Reading::next_of_pipe(const ReadOptions& options) {
+  model::Options model_options = options.model;
+  if (ahead_.file) {
+    model::AgentModel earlier({options.model.limits});
+    ahead_.read_next(earlier, {});
+    model_options.hindsight = earlier.timeline.hindsight();
+  }
+  model::AgentModel model(model_options);
+  const bool has_next = streams_.read_next(model, options);
   mock::Agent agent = model.snapshot();
   agent.id = ++last_id_;
-  agent.source = ++streams_ == 1 && is_last ? file.name() : fmt::format("{}, stream {}", file.name(), streams_);
-  if (is_last)
-    file_.reset();
-  else
-    start_ = *reader.next_stream();
+  const std::string& name = streams_.file->name();
+  ++streams_read_;
+  agent.source = streams_read_ == 1 && !has_next ? name : fmt::format("{}, stream {}", name, streams_read_);
+  if (!has_next) streams_ = {};
   return agent;
 }
 
 mock::Agent Reading::next_whole_file(const ReadOptions& options) {
   mock::Agent agent = next(options);
-  if (file_)
+  if (streams_.file)
     throw support::Error(fmt::format("{} holds several recordings that were joined: a second begins at byte {}",
-                                     file_->name(), agent.bytes));
+                                     streams_.file->name(), agent.bytes));
   return agent;
 }
 

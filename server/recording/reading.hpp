@@ -30,7 +30,7 @@ class Reading {
   explicit Reading(const std::vector<std::string>& paths);
 
   [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
-  [[nodiscard]] bool has_more() const { return file_ != nullptr || next_source_ < sources_.size(); }
+  [[nodiscard]] bool has_more() const { return streams_.file != nullptr || next_source_ < sources_.size(); }
   /// Agents count from 1. Throws if a file is no recording.
   mock::Agent next(const ReadOptions& options);
   /// The same, but it also throws for joined recordings.
@@ -40,14 +40,23 @@ class Reading {
   /// One file, or those of an annotating process.
   using Source = std::vector<std::string>;
 
+  /// A file of the pipe protocol, which can hold several streams.
+  struct Streams {
+    std::unique_ptr<support::InputFile> file;  ///< While it has more.
+    protocol::Buffer start;                    ///< Of its next stream, as far as that has been read.
+
+    /// Gives whether another follows.
+    bool read_next(model::AgentModel& model, const ReadOptions& options);
+  };
+
   mock::Agent next_of_pipe(const ReadOptions& options);
 
   std::vector<std::string> files_;
   std::vector<Source> sources_;
   std::size_t next_source_ = 0;
-  std::unique_ptr<support::InputFile> file_;  ///< While it has more.
-  protocol::Buffer start_;                    ///< Of its next stream, as far as that has been read.
-  std::uint64_t streams_ = 0;
+  Streams streams_;
+  Streams ahead_;  ///< The same file. A listener's streams are read twice, for their model::Hindsight.
+  std::uint64_t streams_read_ = 0;
   mock::AgentId last_id_ = 0;
 };
 

@@ -49,7 +49,8 @@ void sort_by_time(std::vector<Row>& rows) {
 std::map<std::uint32_t, std::vector<Row>> layer_rows(const mock::Timeline& timeline, LayerView::Group by) {
   std::map<std::uint32_t, std::vector<Row>> networks;
   for (const mock::Layer& layer : timeline.layers)
-    networks[layer.network].push_back({layer.name, layer.backend, layer.executions, layer.share, layer.position});
+    networks[layer.network].push_back(
+        {layer.name, layer.backends_text(), layer.executions, layer.share, layer.position});
   for (auto& [network, rows] : networks) {
     if (by != LayerView::Group::layer) rows = grouped(rows, by);
     sort_by_time(rows);

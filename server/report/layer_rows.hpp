@@ -25,6 +25,8 @@ struct LayerView {
   bool all = false;
   Group by = Group::layer;
   Order order = Order::time;
+
+  bool operator==(const LayerView&) const = default;
 };
 
 /// A layer or a span, or several that are summed.

@@ -38,7 +38,6 @@ struct Wait {
 struct Await {
   Condition condition;
   Duration within;
-  bool lacks_unit = false;
 };
 struct Expect {
   Condition condition;
@@ -64,7 +63,13 @@ struct Line {
   std::size_t number = 0;
   std::string text;
   Command command;
+  std::size_t section = 0;
 
+  /// Whether it makes the server misbehave on purpose. Such a line must be reached.
+  [[nodiscard]] bool is_fault() const {
+    return std::holds_alternative<Stall>(command) || std::holds_alternative<SendBytes>(command) ||
+           std::holds_alternative<Disconnect>(command);
+  }
   /// Null unless this is an EXPECT or an AWAIT.
   [[nodiscard]] const Condition* condition() const {
     if (const auto* await = std::get_if<Await>(&command)) return &await->condition;
@@ -73,26 +78,26 @@ struct Line {
   }
 };
 
-struct Script {
-  std::vector<Line> lines;  ///< Without ACK and WARMUP, which hold for the whole file.
-  Acknowledge acknowledgement{Duration::zero()};
-  std::uint32_t warmup = 0;
-  std::uint32_t longest_warmup = 0;  ///< Single conditions can have their own.
-  bool selects_by_default = true;
-  bool like_gatord = false;
-  bool has_two_protocols = false;     ///< Agents of both may come.
-  bool lenient = false;               ///< A name that matches nothing is passed over.
-  std::vector<std::string> warnings;  ///< About lines that were passed over, or are probably mistakes.
+/// The lines from one AGENT to the next, and what they set for their agents wherever they stand.
+struct Section {
+  std::size_t number = 0;  ///< These three are of the AGENT line.
+  std::string text;
+  std::string pattern;
+  std::optional<Acknowledge> acknowledgement;
+  std::optional<std::uint32_t> warmup;
+  std::vector<std::string> allowed;
+  bool selects = false;        ///< It has a SET.
+  bool counts_agents = false;  ///< It has an `EXPECT agents`, which says how many must come.
+};
 
-  /// Whether a periodic selection is sent without waiting for anything that the application does.
-  [[nodiscard]] bool selects_at_start() const {
-    if (selects_by_default) return true;
-    for (const Line& line : lines) {
-      if (std::holds_alternative<SelectPeriodic>(line.command)) return true;
-      if (std::holds_alternative<Await>(line.command)) break;
-    }
-    return false;
-  }
+struct Script {
+  std::vector<Section> sections{1};  ///< The first has the lines before any AGENT, which are for every agent.
+  std::vector<Line> lines;           ///< Without AGENT, ACK, WARMUP and ALLOW.
+  std::uint32_t longest_warmup = 0;
+  bool like_gatord = false;
+  /// As under GatordMock's command line: nothing is selected by default, and a name without a match is passed over.
+  bool lenient = false;
+  std::vector<std::string> warnings;  ///< About lines that were passed over.
 };
 
 }  // namespace gatord::script

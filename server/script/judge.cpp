@@ -9,6 +9,7 @@
 
 #include "server/script/conditions/subjects.hpp"
 #include "server/script/names.hpp"
+#include "server/script/plan.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::script {
@@ -83,6 +84,7 @@ std::string describe(const std::vector<Reading>& readings, const Figure& figure)
     text.append(text.empty() ? "" : ", ")
         .append(reading.lack.empty() ? value_text(reading, figure.kind) : reading.lack);
     if (reading.name != figure.name) text += " for " + excerpt(reading.name);
+    if (reading.network != 0) text += fmt::format(" in network {}", reading.network);
     if (!reading.details.empty()) text += " (" + reading.details + ')';
     if (!reading.doubt.empty()) text += ", but " + reading.doubt;
   }
@@ -91,8 +93,14 @@ std::string describe(const std::vector<Reading>& readings, const Figure& figure)
 
 }  // namespace
 
+bool counts_agents(const Condition& condition) { return condition.figure.subject->read == nullptr; }
+
+Judgement judge_agent_count(const Condition& condition, std::uint64_t count) {
+  return {compare({.value = real(count)}, {.value = condition.value}, condition), std::to_string(count)};
+}
+
 bool applies(const Condition& condition, mock::Protocol speaks) {
-  return condition.figure.subject->only_in.value_or(speaks) == speaks &&
+  return !counts_agents(condition) && condition.figure.subject->only_in.value_or(speaks) == speaks &&
          (!condition.other || condition.other->subject->only_in.value_or(speaks) == speaks);
 }
 
@@ -103,10 +111,13 @@ Readings Judge::read(const Figure& figure, std::uint32_t warmup, bool explains) 
 }
 
 Judgement Judge::judge(const Condition& condition, bool explains) {
+  if (counts_agents(condition)) return judge_agent_count(condition, 1);
   if (!applies(condition, source_.agent.speaks))
     return {false, fmt::format("an agent of the {} protocol, which has no such figure", name_of(source_.agent.speaks)),
             true};
   const std::uint32_t warmup = condition.warmup.value_or(source_.agent.warmup);
+  source_.is_bound = !condition.other;
+  source_.is_equation = condition.comparison <= Comparison::not_equal;
   Readings seen = read(condition.figure, warmup, explains);
   const Readings wanted = condition.other ? read(*condition.other, warmup, explains)
                                           : Readings{{{.value = condition.value, .text = condition.text}}};
@@ -115,8 +126,18 @@ Judgement Judge::judge(const Condition& condition, bool explains) {
   if (constexpr std::size_t most = 256; wanted.all.size() > most)
     return {false, fmt::format("more than {} matches on the right side", most)};
 
+  if (condition.figure.measure == Measure::backend && !condition.other) {
+    if (support::Failure failure = misspelt_backend(source_.agent, condition.text)) return {false, std::move(*failure)};
+  }
+
   const auto passed = [&](const Reading& reading) {
-    return std::ranges::all_of(wanted.all, [&](const Reading& other) { return passes(reading, other, condition); });
+    // Layers that are in several networks are compared within each.
+    const bool has_partner =
+        reading.network != 0 && std::ranges::count(wanted.all, reading.network, &Reading::network) > 0;
+    return std::ranges::all_of(wanted.all, [&](const Reading& other) {
+      const bool is_elsewhere = has_partner && other.network != 0 && other.network != reading.network;
+      return is_elsewhere || passes(reading, other, condition);
+    });
   };
   Judgement judgement{std::ranges::all_of(seen.all, passed), {}};
   judgement.is_absent = !judgement.passed && seen.is_absent;
@@ -141,21 +162,10 @@ mock::Expectation expectation_of(const Line& line, mock::AgentId agent, Judgemen
 std::vector<mock::Expectation> judge_all(const Script& script, const Agent& agent) {
   std::vector<mock::Expectation> results;
   Judge judge(agent);
+  const Plan plan(script, agent.metadata, agent.speaks);
   for (const Line& line : script.lines) {
-    if (const Condition* condition = line.condition(); condition != nullptr && applies(*condition, agent.speaks))
+    if (const Condition* condition = line.condition(); condition != nullptr && plan.has(line))
       results.push_back(expectation_of(line, agent.id, judge.judge(*condition)));
-  }
-  return results;
-}
-
-std::vector<mock::Expectation> fail_all(const Script& script, const std::set<mock::Protocol>& came) {
-  std::vector<mock::Expectation> results;
-  for (const Line& line : script.lines) {
-    const Condition* condition = line.condition();
-    if (condition != nullptr &&
-        std::ranges::none_of(came, [&](mock::Protocol speaks) { return applies(*condition, speaks); }))
-      results.push_back(expectation_of(
-          line, 0, {false, came.empty() ? "no agent connected" : "no agent that can have this subject"}));
   }
   return results;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -16,6 +15,10 @@ struct Judgement {
   std::string seen;
   bool is_absent = false;  ///< It failed because the agent has nothing of that name.
 };
+
+/// Whether the condition is about the number of agents, and so about none of them.
+bool counts_agents(const Condition& condition);
+Judgement judge_agent_count(const Condition& condition, std::uint64_t count);
 
 /// Whether such an agent can have what the condition is about.
 bool applies(const Condition& condition, mock::Protocol speaks);
@@ -39,10 +42,7 @@ class Judge {
 
 mock::Expectation expectation_of(const Line& line, mock::AgentId agent, Judgement judgement);
 
-/// Judges every EXPECT and AWAIT that applies against an agent's whole stream.
+/// Judges every EXPECT and AWAIT that is for the agent against its whole stream.
 std::vector<mock::Expectation> judge_all(const Script& script, const mock::Agent& agent);
-
-/// Every EXPECT and AWAIT that applies to none of these, failed for want of an agent.
-std::vector<mock::Expectation> fail_all(const Script& script, const std::set<mock::Protocol>& came = {});
 
 }  // namespace gatord::script

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "server/script/conditions/grammar.hpp"
+#include "server/script/judge.hpp"
 #include "server/script/words.hpp"
 #include "support/error.hpp"
 #include "support/text/text.hpp"
@@ -55,16 +56,16 @@ protocol::Buffer read_bytes(Words& words) {
 Command read_await(Words& words) {
   Condition condition = read_condition(words);
   words.choose("a deadline", {"within"});
-  const Duration within = words.duration();
+  const Duration within = words.duration_with_unit();
   if (!condition.warmup && words.accept("warmup")) condition.warmup = read_warmup(words);
-  return Await{std::move(condition), within, words.lacked_unit()};
+  return Await{std::move(condition), within};
 }
 
 Command read_command(Words& words, Syntax syntax) {
   const std::string word = words.next("a command").text;
   const std::string name = support::lower(word);
-  const std::vector<std::string> commands{"LIST",   "SET", "WAIT",  "ENABLE", "DISABLE",    "JOB",   "AWAIT",
-                                          "EXPECT", "ACK", "STALL", "SEND",   "DISCONNECT", "WARMUP"};
+  const std::vector<std::string> commands{"LIST", "SET",   "WAIT", "ENABLE",     "DISABLE", "JOB",   "AWAIT", "EXPECT",
+                                          "ACK",  "STALL", "SEND", "DISCONNECT", "WARMUP",  "AGENT", "ALLOW"};
   if (support::printable(word) != word) Words::refuse("a command, in UTF-8 text", word);
   if (syntax == Syntax::gatordmock && std::ranges::find(commands, word) == commands.end()) {
     throw support::Error(fmt::format("{} is not a command in upper case", protocol::excerpt(word)));
@@ -78,15 +79,16 @@ Command read_command(Words& words, Syntax syntax) {
   if (name == "await") return read_await(words);
   if (name == "expect") return Expect{read_condition(words)};
   if (name == "ack")
-    return words.choose("a time", {"after", "never"}) == 0 ? Acknowledge{words.duration()} : Acknowledge{};
+    return words.choose("a time", {"after", "never"}) == 0 ? Acknowledge{words.duration_with_unit()} : Acknowledge{};
   if (name == "warmup") return Warmup{read_warmup(words)};
-  if (name == "stall") return Stall{words.duration()};
+  if (name == "stall") return Stall{words.duration_with_unit()};
   if (name == "send") return SendBytes{read_bytes(words)};
   // GatordMock passes over a remark that begins with this word, and a false DISCONNECT would kill the application.
   if (name == "disconnect") {
     words.require_end();
     return Disconnect{};
   }
+  if (name == "agent" || name == "allow") throw support::Error(word + " belongs in a command file");
   throw support::Error(
       fmt::format("unknown command {}{}", protocol::excerpt(word), support::suggestion(word, commands)));
 }
@@ -115,53 +117,110 @@ std::string as_gatordmock_reads(std::string_view line) {
   return plain;
 }
 
-}  // namespace
+bool accept_command(Words& words, Syntax syntax, std::string_view command) {
+  return (syntax == Syntax::strict || words.peek().text == command) && words.accept(support::lower(command));
+}
 
-Script parse_script(std::string_view text, std::string_view origin, Syntax syntax) {
-  const bool strict = syntax == Syntax::strict;
-  Script script{.selects_by_default = strict, .lenient = !strict};
-  std::size_t number = 0;
-  bool has_acknowledgement = false;
-  bool has_warmup = false;
-  for (const std::string_view line : support::lines_of(text)) {
-    ++number;
-    const std::string plain = strict ? std::string(line) : as_gatordmock_reads(line);
-    Words words(plain);
-    if (words.at_end()) continue;
-    try {
-      Command command = read_command(words, syntax);
-      if (strict) words.require_end();
-      if (const auto* await = std::get_if<Await>(&command); await != nullptr && await->lacks_unit)
-        script.warnings.push_back(fmt::format("{}:{}: WITHIN has no unit, so it is {}", origin, number,
-                                              support::format_duration(await->within)));
-      if (const auto* select = std::get_if<SelectPeriodic>(&command);
-          !strict && select != nullptr && select->targets.empty() && select->period_us != 0)
-        throw support::Error("GatordMock ignores a SET without counters");
-      if (std::holds_alternative<SelectPeriodic>(command)) script.selects_by_default = false;
-      if (const auto* acknowledge = std::get_if<Acknowledge>(&command)) {
-        if (std::exchange(has_acknowledgement, true)) throw support::Error("a file has one ACK at most");
-        script.acknowledgement = *acknowledge;
-      } else if (const auto* warmup = std::get_if<Warmup>(&command)) {
-        if (std::exchange(has_warmup, true)) throw support::Error("a file has one WARMUP at most");
-        script.warmup = warmup->inferences;
-      } else {
-        script.lines.push_back({number, std::string(line), std::move(command)});
-      }
-    } catch (const std::runtime_error& error) {
-      if (strict)
-        throw support::Error(fmt::format("{}:{}: cannot use line {}: {}", origin, number, number, error.what()));
-      script.warnings.push_back(fmt::format("{}:{}: line {} is passed over: {}", origin, number, number, error.what()));
-    }
+void add_line(Script& script, std::size_t number, std::string_view text, Syntax syntax) {
+  const std::string plain = syntax == Syntax::strict ? std::string(text) : as_gatordmock_reads(text);
+  Words words(plain);
+  if (words.at_end()) return;
+  if (accept_command(words, syntax, "AGENT")) {
+    std::string pattern = words.next("the name of a process or an SDK").text;
+    words.require_end();
+    script.sections.push_back({number, std::string(text), std::move(pattern)});
+    return;
   }
-  script.longest_warmup = script.warmup;
+  Section& section = script.sections.back();
+  if (accept_command(words, syntax, "ALLOW")) {
+    const std::string code = words.next("a code").text;
+    words.require_end();
+    section.allowed.push_back(parse_allowance(code));
+    return;
+  }
+  Line line{number, std::string(text), read_command(words, syntax), script.sections.size() - 1};
+  if (syntax == Syntax::strict) words.require_end();
+  if (const auto* acknowledge = std::get_if<Acknowledge>(&line.command)) {
+    if (section.acknowledgement) throw support::Error("a file has one ACK at most, and one for each AGENT");
+    section.acknowledgement = *acknowledge;
+    return;
+  }
+  if (const auto* warmup = std::get_if<Warmup>(&line.command)) {
+    if (section.warmup) throw support::Error("a file has one WARMUP at most, and one for each AGENT");
+    section.warmup = warmup->inferences;
+    return;
+  }
+  if (const auto* select = std::get_if<SelectPeriodic>(&line.command)) {
+    if (syntax == Syntax::gatordmock && select->targets.empty() && select->period_us != 0)
+      throw support::Error("GatordMock ignores a SET without counters");
+    section.selects = true;
+  }
+  if (line.condition() != nullptr && counts_agents(*line.condition())) {
+    if (std::holds_alternative<Await>(line.command))
+      throw support::Error("a file runs for each agent, so it cannot wait for others; use EXPECT agents");
+    section.counts_agents = true;
+  }
+  script.lines.push_back(std::move(line));
+}
+
+/// GatordMock takes every line that it does not know for a remark. A check must not get lost in that way.
+bool is_meant_as_check(std::string_view line) {
+  const std::string_view first = line.substr(0, line.find_first_of(" \t"));
+  if (first == "EXPECT" || first == "AWAIT" || first == "STALL") return true;
+  try {
+    const Line strict{.command = parse_command(line)};
+    return strict.condition() != nullptr;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
+void spread_warmups(Script& script) {
+  for (const Section& section : script.sections)
+    script.longest_warmup = std::max(script.longest_warmup, section.warmup.value_or(0));
   for (Line& line : script.lines) {
     auto* await = std::get_if<Await>(&line.command);
     auto* expect = std::get_if<Expect>(&line.command);
     if (await == nullptr && expect == nullptr) continue;
     std::optional<std::uint32_t>& warmup = (await != nullptr ? await->condition : expect->condition).warmup;
-    warmup = warmup.value_or(script.warmup);
+    if (!warmup) warmup = script.sections[line.section].warmup;
+    if (!warmup) warmup = script.sections.front().warmup.value_or(0);
     script.longest_warmup = std::max(script.longest_warmup, *warmup);
   }
+}
+
+}  // namespace
+
+std::string parse_allowance(std::string_view text) {
+  std::vector<std::string> codes{mock::Reason::gatord_drops, mock::Reason::lost_agent};
+  for (const protocol::CodeInfo& known : protocol::all_codes()) codes.emplace_back(known.name);
+  std::string code = support::lower(text);
+  if (std::ranges::find(codes, code) != codes.end()) return code;
+  throw support::Error(fmt::format("{} is not gatord-drops, lost-agent or the code of a finding{}",
+                                   protocol::excerpt(text), support::suggestion(code, codes)));
+}
+
+Script parse_script(std::string_view text, std::string_view origin, Syntax syntax,
+                    const std::vector<std::string>& allowed) {
+  Script script{.lenient = syntax == Syntax::gatordmock};
+  for (const std::string& code : allowed) script.sections.front().allowed.push_back(parse_allowance(code));
+  std::size_t number = 0;
+  for (const std::string_view line : support::lines_of(text)) {
+    try {
+      add_line(script, ++number, line, syntax);
+    } catch (const std::runtime_error& error) {
+      if (syntax == Syntax::strict || is_meant_as_check(line))
+        throw support::Error(fmt::format("{}:{}: cannot use line {}: {}", origin, number, number, error.what()));
+      script.warnings.push_back(fmt::format("{}:{}: line {} is passed over: {}", origin, number, number, error.what()));
+    }
+  }
+  spread_warmups(script);
+  return script;
+}
+
+Script parse_checks(std::string_view text, std::string_view origin, const std::vector<std::string>& allowed) {
+  Script script = parse_script(text, origin, Syntax::strict, allowed);
+  std::erase_if(script.lines, [](const Line& line) { return line.condition() == nullptr; });
   return script;
 }
 

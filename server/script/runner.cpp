@@ -76,7 +76,7 @@ bool Runner::has_lasted(Duration duration, Time now) {
 }
 
 bool Runner::acknowledge(Time now, Actions& actions) {
-  const std::optional<Duration>& delay = script_.acknowledgement.delay;
+  const std::optional<Duration>& delay = plan_.acknowledgement().delay;
   if (greeted_ || !delay) return true;
   if (!has_lasted(*delay, now)) return false;
   step_began_.reset();
@@ -88,7 +88,7 @@ bool Runner::acknowledge(Time now, Actions& actions) {
 }
 
 bool Runner::open_conversation(Time now, Actions& actions) {
-  if (!greeted_ || !(script_.selects_by_default || script_.like_gatord)) return true;
+  if (!greeted_ || !(plan_.selects_by_default() || script_.like_gatord)) return true;
   const bool has_directory = model_.directory() != nullptr;
   if (!started_ &&
       (has_directory || (script_.lines.empty() && !script_.like_gatord) || has_lasted(directory_timeout, now))) {
@@ -99,7 +99,7 @@ bool Runner::open_conversation(Time now, Actions& actions) {
     if (script_.like_gatord && !has_directory)
       perform(SendEmpty{protocol::PacketKind::periodic_selection}, model_, actions);
   }
-  if (script_.selects_by_default && has_directory) select_by_default(actions);
+  if (plan_.selects_by_default() && has_directory) select_by_default(actions);
   return started_;
 }
 
@@ -115,19 +115,9 @@ void Runner::select_by_default(Actions& actions) {
   encode(out, selection);
 }
 
-bool Runner::concerns_agent(const Line& line) const {
-  if (const Condition* condition = line.condition()) return applies(*condition, model_.speaks());
-  return model_.speaks() == mock::Protocol::pipe || std::holds_alternative<Wait>(line.command);
-}
-
-void Runner::add_result(const Line& line, Judgement judgement) {
-  judgement.is_absent &= script_.has_two_protocols;
-  results_.push_back(expectation_of(line, agent_, std::move(judgement)));
-}
-
 bool Runner::run(const Line& line, Time now, Actions& actions) {
   const Command& command = line.command;
-  if (!concerns_agent(line)) return true;
+  if (!plan_.has(line)) return true;
   if (const auto* wait = std::get_if<Wait>(&command)) return has_lasted(wait->duration, now);
   if (const auto* awaited = std::get_if<Await>(&command)) return await(line, *awaited, now);
   if (const auto* stall = std::get_if<Stall>(&command)) {
@@ -159,22 +149,25 @@ bool Runner::await(const Line& line, const Await& command, Time now) {
   if (!expired && !judge.holds(command.condition)) return false;
   Judgement judgement = judge.judge(command.condition);
   if (!judgement.passed) judgement.seen += ", after " + support::format_duration(command.within);
-  add_result(line, std::move(judgement));
+  results_.push_back(expectation_of(line, agent_, std::move(judgement)));
   wake_.reset();
   return true;
 }
 
 bool Runner::is_pending(std::size_t index) const {
   const Line& line = script_.lines[index];
-  return line.condition() != nullptr && concerns_agent(line) &&
+  return line.condition() != nullptr && plan_.has(line) &&
          (index >= next_line_ || std::holds_alternative<Expect>(line.command));
 }
 
 void Runner::describe(mock::Agent& agent, std::size_t most_listed) const {
   agent.expectations = results_;
   for (std::size_t i = 0; i < script_.lines.size(); ++i) {
-    if (is_pending(i) && agent.pending_count++ < most_listed)
-      agent.pending.push_back({script_.lines[i].number, script_.lines[i].text});
+    const Line& line = script_.lines[i];
+    if (line.is_fault() && plan_.has(line) && i >= lines_reached()) ++agent.pending_faults;
+    if (!is_pending(i)) continue;
+    ++agent.pending_count;
+    if (agent.pending.size() < most_listed) agent.pending.push_back({line.number, line.text});
   }
 }
 
@@ -184,17 +177,16 @@ void Runner::finish(mock::Agent& agent) {
     const Line& line = script_.lines[i];
     const Command& command = line.command;
     const Condition* condition = line.condition();
-    if (!concerns_agent(line)) continue;
-    if (is_pending(i)) add_result(line, judge.judge(*condition));
-    const bool under_way = i == next_line_ && step_began_ && running_lines_;
-    if (condition != nullptr || i < next_line_ || under_way) continue;
+    if (!plan_.has(line)) continue;
+    if (is_pending(i)) results_.push_back(expectation_of(line, agent_, judge.judge(*condition)));
+    if (condition != nullptr || i < lines_reached()) continue;
 
     agent.unreached.push_back({line.number, line.text});
     Actions actions;
     support::Failure failure =
         lacks_directory(command, model_) ? "no valid counter directory" : perform(command, model_, actions);
     if (failure && !script_.lenient) results_.push_back(expectation_of(line, agent_, {false, std::move(*failure)}));
-    if (actions.stall || actions.disconnect || std::holds_alternative<SendBytes>(command))
+    if (line.is_fault())
       results_.push_back({agent_, line.number, line.text, false, "the fault to happen",
                           "that the agent left before this line was reached"});
   }

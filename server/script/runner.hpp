@@ -15,6 +15,7 @@
 #include "server/model/agent_model.hpp"
 #include "server/script/command.hpp"
 #include "server/script/judge.hpp"
+#include "server/script/plan.hpp"
 #include "support/error.hpp"
 #include "support/text/units.hpp"
 
@@ -45,7 +46,12 @@ class Runner {
   static constexpr Duration directory_timeout = std::chrono::seconds(1);
 
   Runner(const Script& script, const model::AgentModel& model, mock::AgentId agent)
-      : script_(script), model_(model), agent_(agent) {}
+      : script_(script),
+        plan_(script, model.metadata() != nullptr ? *model.metadata() : protocol::Metadata(), model.speaks()),
+        model_(model),
+        agent_(agent) {}
+
+  [[nodiscard]] const Plan& plan() const { return plan_; }
 
   /// Call it when data has come, and at `wake_time`.
   Actions advance(Time now);
@@ -55,6 +61,8 @@ class Runner {
     return next_line_ < script_.lines.size() && std::holds_alternative<Await>(script_.lines[next_line_].command);
   }
 
+  /// Those that are done, and the one that is under way.
+  [[nodiscard]] std::size_t lines_reached() const { return next_line_ + (step_began_ && running_lines_ ? 1 : 0); }
   /// Of the lines that have been judged so far.
   [[nodiscard]] const std::vector<mock::Expectation>& results() const { return results_; }
   /// Gives the agent, which is connected, those results and the first `most_listed` conditions that are still pending.
@@ -70,15 +78,14 @@ class Runner {
   /// What comes between the acknowledgement and the first line. Says whether that line may run.
   bool open_conversation(Time now, Actions& actions);
   void select_by_default(Actions& actions);
-  [[nodiscard]] bool concerns_agent(const Line& line) const;
   [[nodiscard]] bool is_pending(std::size_t index) const;
-  void add_result(const Line& line, Judgement judgement);
   bool run(const Line& line, Time now, Actions& actions);
   bool await(const Line& line, const Await& command, Time now);
   /// Whether the current step has lasted that long. If not, asks to be woken when it has.
   bool has_lasted(Duration duration, Time now);
 
   const Script& script_;
+  Plan plan_;
   const model::AgentModel& model_;
   mock::AgentId agent_;
   std::size_t next_line_ = 0;

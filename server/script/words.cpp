@@ -121,7 +121,14 @@ support::Duration Words::duration() {
   const std::string text = quantity(wanted);
   const auto duration = support::parse_duration(text, std::chrono::microseconds(1));
   if (!duration) refuse(wanted, text);
-  lacked_unit_ = support::parse_number(text).value_or(0) != 0;
+  return *duration;
+}
+
+support::Duration Words::duration_with_unit() {
+  constexpr std::string_view wanted = "a duration with its unit, such as 5s or 500ms";
+  const std::string text = quantity(wanted);
+  const auto duration = support::parse_duration(text, std::chrono::microseconds(1));
+  if (!duration || support::parse_number(text).value_or(0) != 0) refuse(wanted, text);
   return *duration;
 }
 

@@ -37,8 +37,8 @@ class Words {
   bool accept_tolerance_sign();
   /// A bare number is microseconds.
   support::Duration duration();
-  /// Whether the last duration was a bare number other than 0.
-  [[nodiscard]] bool lacked_unit() const { return lacked_unit_; }
+  /// Only 0 can do without a unit.
+  support::Duration duration_with_unit();
   void require_end();
 
   /// The text in quotes, so that `next` reads it back.
@@ -50,7 +50,6 @@ class Words {
   std::string read_quoted(std::string_view closer);
 
   std::string_view rest_;
-  bool lacked_unit_ = false;
 };
 
 }  // namespace gatord::script

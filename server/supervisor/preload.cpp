@@ -96,15 +96,15 @@ void Preload::add_variables(Variables& variables, int selections) const {
   variables[preload::hold_variable] = std::to_string(selections);
 }
 
-void Preload::add_facts(report::RunFacts& facts, const mock::Snapshot& snapshot) const {
+void Preload::add_results(const mock::Snapshot& snapshot, support::Failure& failure, report::Remarks& remarks) const {
   const PreloadLog log = read_log(folder_ / "log");
-  facts.preload = log.figures;
-  facts.advice.insert(facts.advice.end(), log.faults.begin(), log.faults.end());
-  facts.advice.insert(facts.advice.end(), log.notes.begin(), log.notes.end());
-  const auto fail = [&facts](std::string failure, std::string advice) {
-    if (facts.failure) return;
-    facts.failure = std::move(failure);
-    if (!advice.empty()) facts.advice.push_back(std::move(advice));
+  remarks.preload = log.figures;
+  remarks.advice.insert(remarks.advice.end(), log.faults.begin(), log.faults.end());
+  remarks.advice.insert(remarks.advice.end(), log.notes.begin(), log.notes.end());
+  const auto fail = [&](std::string cause, std::string advice) {
+    if (failure) return;
+    failure = std::move(cause);
+    if (!advice.empty()) remarks.advice.push_back(std::move(advice));
   };
   const std::string where_it_works =
       "The preload library takes effect when a program creates a runtime of a shared libarmnn.so. It cannot reach a "

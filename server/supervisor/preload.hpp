@@ -4,8 +4,9 @@
 #include <string>
 
 #include "gatord/mock/snapshot.hpp"
-#include "server/report/run_facts.hpp"
+#include "server/report/remarks.hpp"
 #include "server/supervisor/process_tree.hpp"
+#include "support/error.hpp"
 
 namespace gatord::supervisor {
 
@@ -22,7 +23,7 @@ class Preload {
   void add_variables(Variables& variables, int selections) const;
 
   /// Adds the figures, the library's messages, and a failure if data is missing and there is no failure yet.
-  void add_facts(report::RunFacts& facts, const mock::Snapshot& snapshot) const;
+  void add_results(const mock::Snapshot& snapshot, support::Failure& failure, report::Remarks& remarks) const;
 
  private:
   std::filesystem::path library_;

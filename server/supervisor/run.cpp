@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
 
 #include <fmt/format.h>
 
 #include "server/daemon/service.hpp"
-#include "server/script/parser.hpp"
+#include "server/script/plan.hpp"
 #include "server/supervisor/advice.hpp"
 #include "server/supervisor/isolation.hpp"
 #include "server/supervisor/preload.hpp"
@@ -31,11 +32,11 @@ using support::Duration;
 constexpr int exit_timed_out = 124;
 constexpr Duration between_term_and_kill = 2s;
 
-std::string address_for_agents(const mock::MockServer& server) {
+std::string address_for_agents(const net::Server& server) {
   for (const std::string& address : server.addresses()) {
     if (sockets::Address(address).kind() == sockets::Address::Kind::tcp) return address;
   }
-  return server.address();
+  return server.addresses().front();
 }
 
 /// Watches the program until it has ended and all that it started has been heard.
@@ -77,14 +78,15 @@ class Supervisor {
       return fmt::format("cancelled by signal {} ({})", cancelled_by_, ::strsignal(cancelled_by_));
     if (processes_.failure()) return processes_.failure();
     if (cut_short_) return "stopped through its control socket";
-    return missing_agents(settings_, service_.agents_left());
+    return std::nullopt;
   }
 
  private:
   /// A child can connect after the program has ended, but one that never will must not hold up the verdict.
   bool is_over() {
     if (!processes_.status()) return false;
-    const bool connected = service_.server().overview().connected() > 0;
+    service_.server().catch_up();
+    const bool connected = service_.server().ledger().count({}).connected > 0;
     const bool expected = service_.agents_left() < settings_.agents;
     if (processes_.empty() && !connected && !expected) return true;
     if (!processes_.empty() && (connected || expected))
@@ -105,9 +107,30 @@ class Supervisor {
   int cancelled_by_ = 0;
 };
 
-script::Script script_of(const Service& service, const Settings& settings) {
-  const auto syntax = settings.gatordmock_syntax ? script::Syntax::gatordmock : script::Syntax::strict;
-  return script::parse_script(service.commands(), settings.commands, syntax);
+void warn_of_idle_file(const script::Script& script, const std::string& path) {
+  const script::Section& top = script.sections.front();
+  if (script.lines.empty() && script.sections.size() == 1 && !top.acknowledgement && top.allowed.empty())
+    support::complain(path + " has no commands, so only findings are judged");
+}
+
+void print_result(const mock::Snapshot& snapshot, const report::Remarks& remarks, const Settings& settings,
+                  Service& service) {
+  const int stream = settings.quiet ? STDERR_FILENO : STDOUT_FILENO;
+  const auto terminal = support::Terminal::of(stream);
+  bool is_seen = service.console().finish() || settings.quiet;
+  if (is_seen && !(settings.quiet && snapshot.passed())) {
+    for (const auto& agent : snapshot.agents) {
+      if (!settings.quiet)
+        support::write_all(stream, '\n' + report::heading_text(*agent, terminal) +
+                                       report::summary_text(*agent, terminal, settings.layers));
+    }
+    const auto lines = settings.quiet ? report::FailedLines::listed : report::FailedLines::shown_before;
+    is_seen = !support::write_all(stream, report::verdict_text(snapshot, terminal, lines, remarks));
+  }
+  // Standard output is stuck or broken, and the verdict must be seen.
+  if (!is_seen)
+    support::write_all(STDERR_FILENO, report::verdict_text(snapshot, support::Terminal::of(STDERR_FILENO),
+                                                           report::FailedLines::listed, remarks));
 }
 
 }  // namespace
@@ -124,50 +147,34 @@ int run(const RunOptions& options, Settings settings) {
   support::Signals signals({SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
   Service service(settings, Service::Mode::run, signals);
   service.announce();
-  const script::Script script = script_of(service, settings);
-  const bool selects = script.selects_at_start();
-  // The log is off, as a rule.
-  if (!service.logs_warnings()) std::ranges::for_each(script.warnings, support::complain);
-  if (!settings.commands.empty() && script.lines.empty() && script.acknowledgement.delay == Duration::zero())
-    support::complain(settings.commands + " has no commands, so only findings are judged");
-  Variables variables{{"GATORD_ADDRESS", address_for_agents(service.server())}};
+  net::Server& server = service.server();
+  const verdict::ScriptPointer script = server.script();
+  const bool selects = script::selects_at_start(*script, std::filesystem::path(options.command.front()).filename());
+  if (!settings.commands.empty()) warn_of_idle_file(*script, settings.commands);
+  Variables variables{{"GATORD_ADDRESS", address_for_agents(server)}};
   // gatord's first selection is an empty one.
   if (preload) preload->add_variables(variables, (selects ? 1 : 0) + (settings.like_gatord ? 1 : 0));
   Supervisor supervisor(options, settings, service, signals, variables);
   supervisor.supervise();
 
-  const mock::Snapshot last = service.server().stop();
-  report::RunFacts facts{supervisor.failure()};
-  if (preload) preload->add_facts(facts, last);
+  server.stop();
+  report::Remarks remarks;
+  support::Failure failure = supervisor.failure();
+  if (preload) preload->add_results(server.snapshot(), failure, remarks);
+  server.conclude(std::move(failure));
+  const mock::Snapshot last = server.snapshot();
   if ((settings.annotations || settings.annotations_tcp) &&
       std::ranges::count(last.agents, mock::Protocol::annotate, &mock::Agent::speaks) == 0)
-    facts.advice.emplace_back(
+    remarks.advice.emplace_back(
         "No annotations came. Arm's client connects only after ANNOTATE_SETUP, from the same network namespace, and "
         "one that was built with TCP_ANNOTATIONS needs --annotations-tcp.");
-  if (!last.passed() || facts.failure) {
-    std::ranges::move(advise({last, service.server().addresses(), supervisor.status(), preload.has_value(), selects}),
-                      std::back_inserter(facts.advice));
+  if (!last.passed()) {
+    std::ranges::move(advise({last, server.addresses(), supervisor.status(), preload.has_value(), selects}),
+                      std::back_inserter(remarks.advice));
   }
-  const auto [snapshot, flushed] = service.finish(facts);
-  if (!facts.failure && !flushed) facts.failure = "an output could not be written";
-
-  const bool passed = snapshot.passed() && !facts.failure;
-  const int stream = settings.quiet ? STDERR_FILENO : STDOUT_FILENO;
-  const auto terminal = support::Terminal::of(stream);
-  bool is_seen = service.console().finish() || settings.quiet;
-  if (is_seen && !(settings.quiet && passed)) {
-    for (const auto& agent : snapshot.agents) {
-      if (!settings.quiet)
-        support::write_all(stream, '\n' + report::heading_text(*agent, terminal) +
-                                       report::summary_text(*agent, terminal, settings.layers));
-    }
-    is_seen = !support::write_all(stream, report::verdict_text(snapshot, terminal, facts));
-  }
-  // Standard output is stuck or broken, and the verdict must be seen.
-  if (!is_seen)
-    support::write_all(STDERR_FILENO, report::verdict_text(snapshot, support::Terminal::of(STDERR_FILENO), facts));
-  if (supervisor.status() != 0) return supervisor.status();
-  return passed ? support::exit_passed : flushed ? support::exit_failed : support::exit_unusable;
+  const Service::Result result = service.finish(remarks);
+  print_result(result.snapshot, remarks, settings, service);
+  return supervisor.status() != 0 ? supervisor.status() : result.exit_status();
 }
 
 }  // namespace gatord::supervisor

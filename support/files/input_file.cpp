@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
 
 #include <fmt/format.h>
@@ -70,6 +71,24 @@ std::string InputFile::read_rest(std::uint64_t limit) {
     skip(part.size());
   }
   return content;
+}
+
+std::unique_ptr<InputFile> InputFile::second_reader() {
+  const auto path_of = [](int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); };
+  // Standard input can be a file that is partly read.
+  if (!size_ || ::lseek(descriptor_.get(), 0, SEEK_CUR) != static_cast<off_t>(end_)) {
+    const std::string failure = "cannot keep a temporary copy of " + name_;
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> copy(std::tmpfile(), std::fclose);
+    if (!copy) fail_in_system(failure);
+    for (Bytes part = peek(); !part.empty(); part = peek()) {
+      if (const std::error_code error = write_all(::fileno(copy.get()), text_of(part))) fail_in_system(failure, error);
+      skip(part.size());
+    }
+    std::string name = std::move(name_);
+    *this = InputFile(path_of(::fileno(copy.get())));
+    name_ = std::move(name);
+  }
+  return std::make_unique<InputFile>(path_of(descriptor_.get()));
 }
 
 std::string read_text(const std::string& path) {

@@ -30,6 +30,9 @@ class InputFile {
   /// Throws if there is more than `limit`.
   std::string read_rest(std::uint64_t limit);
 
+  /// Gives another reader of the same bytes. Nothing may have been skipped yet. A pipe is copied to a temporary file.
+  std::unique_ptr<InputFile> second_reader();
+
   /// Throws that the file is not what was `expected`, and what it seems to be from here on.
   [[noreturn]] void refuse(std::string_view expected);
 

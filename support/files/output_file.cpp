@@ -6,6 +6,8 @@
 
 #include <cstddef>
 #include <cstdio>
+#include <filesystem>
+#include <fstream>
 #include <utility>
 
 #include "support/error.hpp"
@@ -74,6 +76,19 @@ void OutputFile::refuse_same_file(const std::string& input, const std::string& o
       in.st_dev == out.st_dev && in.st_ino == out.st_ino) {
     throw Error(output + " is also an input; choose another name for the output");
   }
+}
+
+void discard_earlier_result(const std::string& path) {
+  std::error_code ignored;
+  // These name a stream that is already open, whatever file is behind it.
+  const bool is_stream = path == "-" || path.starts_with("/dev/std") || path.starts_with("/dev/fd/");
+  if (is_stream || !std::filesystem::is_regular_file(path, ignored) || ::access(path.c_str(), W_OK) != 0) return;
+  char first = 0;
+  std::ifstream(path) >> first;
+  if (first != '{' && first != '<') return;
+  // A link has to stay, and a file can be writable where its folder is not.
+  if (std::filesystem::is_symlink(path, ignored) || !std::filesystem::remove(path, ignored))
+    std::filesystem::resize_file(path, 0, ignored);
 }
 
 }  // namespace gatord::support

@@ -37,4 +37,8 @@ class OutputFile {
   bool started_ = false;
 };
 
+/// Removes the report or JUnit file of an earlier run, so that a crash or an error cannot leave its verdict in place.
+/// Only a file that begins as JSON or XML does is one, so an input that is named by mistake is safe.
+void discard_earlier_result(const std::string& path);
+
 }  // namespace gatord::support

@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <span>
 
 #include <CLI/CLI.hpp>
 #include <fmt/ranges.h>
 
 #include "support/error.hpp"
 #include "support/files/file.hpp"
+#include "support/files/output_file.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::support {
@@ -49,42 +51,103 @@ void occupy_standard_descriptors() {
   }
 }
 
+void add_subcommands(CLI::App& app, const std::vector<Subcommand>& subcommands) {
+  for (const Subcommand& subcommand : subcommands) {
+    CLI::App& added = *app.add_subcommand(subcommand.name, subcommand.help);
+    add_options(added, subcommand.options);
+    add_subcommands(added, subcommand.actions);
+  }
+  app.require_subcommand(0, 1);
+}
+
+const Subcommand& named(const std::vector<Subcommand>& subcommands, const std::string& word, std::string_view noun) {
+  const auto found = std::ranges::find(subcommands, word, &Subcommand::name);
+  if (found != subcommands.end()) return *found;
+  std::vector<std::string> names;
+  names.reserve(subcommands.size());
+  for (const Subcommand& subcommand : subcommands) names.push_back(subcommand.name);
+  const std::string near = suggestion(word, names);
+  throw Error(fmt::format("unknown {} \"{}\"{}", noun, word,
+                          near.empty() ? fmt::format("; did you mean one of {}?", fmt::join(names, ", ")) : near));
+}
+
+/// Null if there is none.
+const Option* find_option(const Subcommand& command, std::string_view name) {
+  for (const Option& option : command.options) {
+    if (std::ranges::count(split(option.names, ','), name) > 0) return &option;
+  }
+  for (const Subcommand& action : command.actions) {
+    if (const Option* option = find_option(action, name)) return option;
+  }
+  return nullptr;
+}
+
+/// Moves the first word that is no option and no option's value to the front, and gives its action, or null.
+const Subcommand* bring_action_forward(const Subcommand& command, std::span<char*> words) {
+  const Option* option = nullptr;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const std::string text = *word;
+    const bool is_action = std::ranges::count(command.actions, text, &Subcommand::name) > 0;
+    const bool is_value = option != nullptr && option->argument.kind != Argument::none &&
+                          (option->use != Option::may_lack_value || !(is_action || text.starts_with('-')));
+    option = is_value ? nullptr : find_option(command, text);
+    if (is_value || text.starts_with('-')) continue;
+    std::rotate(words.begin(), word, word + 1);
+    return &named(command.actions, text, "action");
+  }
+  return nullptr;
+}
+
+/// It reads the words by itself, since it has to work on a command line that is wrong.
+void discard_earlier_results(const Subcommand& command, std::span<char*> words) {
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string_view word = words[i];
+    const std::size_t equals = word.find('=');
+    const Option* option = find_option(command, word.substr(0, equals));
+    if (option == nullptr || !option->argument.is_result) continue;
+    if (equals != std::string_view::npos)
+      discard_earlier_result(std::string(word.substr(equals + 1)));
+    else if (i + 1 < words.size())
+      discard_earlier_result(words[i + 1]);
+  }
+}
+
 int parse_and_run(const Program& program, int argc, char** argv) {
   CLI::App app(program.help, program.name);
   app.set_version_flag("--version", program.name + " " GATORD_VERSION);
-  app.require_subcommand(0, 1);
   add_options(app, program.bare.options);
-  std::vector<std::string> names;
-  for (const Subcommand& subcommand : program.subcommands) {
-    add_options(*app.add_subcommand(subcommand.name, subcommand.help), subcommand.options);
-    names.push_back(subcommand.name);
-  }
-  if (argc < 2 && names.empty()) return program.bare.run();
+  add_subcommands(app, program.subcommands);
+  if (argc < 2 && program.subcommands.empty()) return program.bare.run();
   if (argc < 2) {
     write_all(STDERR_FILENO, app.help());
     return exit_unusable;
   }
-  const std::string first = argv[1];
-  const auto chosen = std::ranges::find(program.subcommands, first, &Subcommand::name);
-  const bool named = chosen != program.subcommands.end();
-  if (!named && !first.starts_with('-')) {
-    const std::string near = suggestion(first, names);
-    throw Error(fmt::format("unknown command \"{}\"{}", first,
-                            near.empty() ? fmt::format("; did you mean one of {}?", fmt::join(names, ", ")) : near));
-  }
-  if (char** dashes = std::find(argv, argv + argc, std::string_view("--"));
-      named && chosen->after_dashes != nullptr && dashes != argv + argc) {
-    chosen->after_dashes->assign(dashes + 1, argv + argc);
-    argc = static_cast<int>(dashes - argv);
+  const Subcommand* chosen = argv[1][0] == '-' ? nullptr : &named(program.subcommands, argv[1], "command");
+  std::string name = program.name;
+  if (chosen != nullptr) {
+    name += ' ' + chosen->name;
+    if (char** dashes = std::find(argv, argv + argc, std::string_view("--"));
+        chosen->after_dashes != nullptr && dashes != argv + argc) {
+      chosen->after_dashes->assign(dashes + 1, argv + argc);
+      argc = static_cast<int>(dashes - argv);
+    }
+    const std::span words(argv + 2, argv + argc);
+    const auto is_help = [](std::string_view word) { return word == "-h" || word == "--help"; };
+    if (std::ranges::none_of(words, is_help)) discard_earlier_results(*chosen, words);
+    if (const Subcommand* action = chosen->actions.empty() ? nullptr : bring_action_forward(*chosen, words)) {
+      chosen = action;
+      name += ' ' + action->name;
+    }
   }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    throw Error(error.what() + (" (see " + program.name + (named ? " " + first : "") + " --help)"));
+    throw Error(fmt::format("{} (see {} --help)", error.what(), name));
   }
-  if (named) return chosen->run();
+  if (chosen != nullptr && !chosen->run) throw Error(fmt::format("name an action (see {} --help)", name));
+  if (chosen != nullptr) return chosen->run();
   if (!program.bare.run || !app.get_subcommands().empty()) throw Error("the command comes before its options");
   return program.bare.run();
 }

@@ -18,11 +18,13 @@ struct Argument {
   enum Kind : unsigned char { none, text, number, path };
   Kind kind;
   const char* placeholder;  ///< What help calls it.
+  bool is_result = false;   ///< A file for a verdict. An earlier run's is removed before anything can go wrong.
 };
 
 namespace takes {
 inline constexpr Argument nothing{Argument::none, ""};  ///< The option is set to "true".
 inline constexpr Argument file{Argument::path, "FILE"};
+inline constexpr Argument result{Argument::path, "FILE", true};
 inline constexpr Argument folder{Argument::path, "DIR"};
 inline constexpr Argument path{Argument::path, "PATH"};
 inline constexpr Argument count{Argument::number, "N"};
@@ -54,6 +56,8 @@ struct Subcommand {
   std::vector<Option> options;
   std::function<int()> run;
   std::vector<std::string>* after_dashes = nullptr;  ///< If set, receives all that follows `--`, unparsed.
+  /// In place of options and `run`: subcommands of its own, whose options may come before or after their name.
+  std::vector<Subcommand> actions{};
 };
 
 inline auto store(std::string& target) {

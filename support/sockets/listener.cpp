@@ -129,6 +129,12 @@ bool is_loopback_ip(const std::string& digits) {
   return !error && ip.is_loopback();
 }
 
+bool has_loopback_peer(const Socket& socket) {
+  ErrorCode error;
+  const Endpoint peer = socket.remote_endpoint(error);
+  return !error && peer.protocol().family() != AF_UNIX && as_tcp(peer).address().is_loopback();
+}
+
 bool resolves_to_loopback(const Address& address) {
   return is_loopback_ip(as_tcp(resolve(address).front()).address().to_string());
 }

@@ -45,6 +45,8 @@ class Listener {
   /// Goes on accepting until no connection waits, and refuses all from then on.
   void close_when_empty();
   [[nodiscard]] bool has_waiting();
+  /// Whether the last try to accept failed, as when no descriptors are left.
+  [[nodiscard]] bool is_failing() const { return failing_; }
   /// Leaves little room between the two ends of later TCP connections. On loopback there would be megabytes.
   void narrow_tcp_buffers();
 
@@ -61,5 +63,8 @@ class Listener {
   bool closing_ = false;
   std::shared_ptr<Listener*> alive_ = std::make_shared<Listener*>(this);  ///< A handler can outlive this.
 };
+
+/// Whether a TCP peer is on this machine, so that no packet between us can get lost.
+bool has_loopback_peer(const Socket& socket);
 
 }  // namespace gatord::sockets

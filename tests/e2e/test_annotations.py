@@ -201,7 +201,7 @@ def test_names_with_numbers_fold_and_keep_their_counts():
     ):
         seen(stream, condition, passes=passes)
     words = a.greeting() + b"".join(a.marker(1, "abcdefghij"[i % 10] * (1 + i // 10)) for i in range(100))
-    assert sum(figures(dump(words, "--max-entities", 16))[2].values()) == 100
+    assert sum(figures(dump(words, "--max-entities", 16, status=1))[2].values()) == 100
     seen(words, "markers z* count == 0", "--max-entities", 16, passes=False)
 
 
@@ -381,7 +381,7 @@ def test_a_track_with_id_0_leaves_the_name_of_its_view():
 
 
 def test_a_total_of_spans_that_overflows_is_a_finding():
-    assert codes(dump(a.greeting() + a.span("s", 0, 2**63 - 1) * 3)) == ["saturated-total"]
+    assert codes(dump(a.greeting() + a.span("s", 0, 2**63 - 1) * 3, status=1)) == ["saturated-total"]
 
 
 def test_the_sockets_name_turns_annotations_on(name):

@@ -77,8 +77,6 @@ def test_every_figure():
             "layers conv* network 1 executions": 20,
             "layers conv* total": "339ms",
             "layers Convert* count": 0,
-            "layers Convert* total": 0,
-            "layers Convert* share": 0,
             "backend Npu layers": 3,
             "backend cpuref executions": 10,
             "backend CpuRef network 2 layers": 0,

@@ -30,7 +30,7 @@ def test_ctl_finds_the_one_server_and_stop_flushes(serve):
     run(MOCK, "ctl", "send", "AWAIT", "warnings", "==", "1", "WITHIN", "50s")
     assert all(word in run(MOCK, "ctl", "status").out for word in ("first", "Captures/s", "unknown-packet"))
     assert "Category Test" in run(MOCK, "ctl", "dump").out
-    assert json.loads(run(MOCK, "ctl", "dump", "--json").out)["agents"] == [dump(stream)]
+    assert json.loads(run(MOCK, "ctl", "dump", "--json").out)["agents"] == [dump(stream, status=1)]
     run(MOCK, "ctl", "stop")
     assert (
         next(Path("r").iterdir()).read_bytes() == stream
@@ -58,8 +58,47 @@ def test_send_reaches_one_agent_or_all_and_sets_the_status(serve, spawn):
     assert "no agent 9" in server.ctl("dump", "--agent", 9, status=2).err
     assert hang_up(peers[0]) == wire.selection(0) + wire.packet(0, 6)
     assert hang_up(peers[1]) == wire.selection(0) + wire.selection(20_000, 1) + wire.packet(0, 6)
-    server.ctl("send", "EXPECT captures == 1")
+    server.ctl("send", "--agent", 2, "EXPECT captures == 1")
+    assert "agent 1" in server.ctl("send", "EXPECT captures == 1", status=1).out
     server.stop()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("--agent", 2, "stop"),
+        ("stop", "--json"),
+        ("--agent", 1, "mark"),
+        ("reload", "--agent", 1),
+        ("reset", "now"),
+        ("status", "--top", 3),
+        ("dump", "--json", "--by", "kind"),
+        ("--json", "send", "LIST"),
+        ("watch", "--wait", "1s"),
+        ("--allow", "gatord-drops", "status"),
+        ("stpo",),
+        (),
+    ],
+    ids=str,
+)
+def test_ctl_refuses_what_an_action_does_not_use(serve, words):
+    server = serve()
+    assert server.ctl(*words, status=2).err
+    assert server.ctl("mark").out == "0\n"
+
+
+def test_ctl_takes_options_before_and_after_the_action(serve):
+    server = serve()
+    server.deliver(wire.hello(name="stop"))
+    Path("check").write_text("EXPECT captures == 0")
+    for action, options in (
+        ("status", ["--json", "--process", "stop"]),
+        ("dump", ["--top", 1, "--since=0"]),
+        ("check", ["-f", "check", "--pid", 7, "--wait"]),
+    ):
+        assert server.ctl(*options, action).out == run(MOCK, "ctl", action, *options).out != ""
+    server.ctl("--wait", "5s", "stop")
+    server.wait()
 
 
 def test_watch_draws_trends_and_survives_a_resize(serve, spawn):
@@ -143,7 +182,7 @@ def test_http_as_real_clients_speak_it(serve):
 
     token = b"Host: farm\r\nAuthorization: bearer key\r\n"
     assert ask(b"GET /healthz?probe=1 HTTP/1.1\r\n\r\n").startswith(b"HTTP/1.1 200")
-    assert b'"listen"' in ask(b"GET http://farm/api/v1/agents?x HTTP/1.1\r\n" + token + b"\r\n")
+    assert b'"listen"' in ask(b"GET http://farm/api/v1/agents?since=0 HTTP/1.1\r\n" + token + b"\r\n")
     assert b"text/html" in ask(b"HEAD /?x=1 HTTP/1.1\r\nHost: farm\r\n\r\n", b"\r\n\r\n")
     body = b'{"command": "LIST"}'
     post = b"POST /api/v1/commands HTTP/1.1\r\n" + token + b"Expect: 100-continue\r\nContent-Length: %d\r\n\r\n"

@@ -147,24 +147,29 @@ def test_a_stream_that_waits_for_a_slow_disk_is_read_to_its_end():
 def test_conditions_fail_on_what_a_limit_cost():
     names = [f"layer{number}" for number in range(90)]
     slow_last = w.hello() + w.network(*names) + w.inference(0, 1, *[5] * 89, 10**9)
-    assert "timeline-limit" in seen(slow_last, "layer * max < 1ms", "--max-entities", 64, passes=False)
+    assert "timeline-limit" in seen(
+        slow_last, "layer * max < 1ms", "--max-entities", 64, "--allow", "timeline-limit", passes=False
+    )
 
     renamed = [w.directory([counter(1, str(n) * 30_000)]) + w.capture(n, {1: 1}) for n in range(200)]
     late = w.directory([counter(1, "late")]) + w.capture(300, {1: 1000})
     again = w.directory([counter(1, "x")]) + w.directory([counter(1, "late")]) + w.capture(301, {1: 1})
-    seen(w.metadata() + b"".join(renamed) + late + again, "counter late max < 5", passes=False)
+    seen(
+        w.metadata() + b"".join(renamed) + late + again, "counter late max < 5", "--allow", "series-limit", passes=False
+    )
 
     huge = w.hello() + w.network("a") + w.inference(0, 0, 1 << 63) + w.inference(1, 0, 1 << 63)
-    assert "64 bits" in seen(huge, "layer a total > 1s", passes=False)
-    seen(huge, "layer a executions == 2", passes=True)
+    assert "but the total does not fit" in seen(huge, "layer a total > 1s", "--allow", "saturated-total", passes=False)
+    seen(huge, "layer a executions == 2", "--allow", "saturated-total", passes=True)
 
 
 def test_lost_executions_leave_only_lower_bounds():
     stream = w.hello() + w.network("a") + w.inference(0, 1, 5) + w.messages(w.execution(500, 2, None, 10**9))
-    assert "timeline-loss" in seen(stream, "layer a max < 1ms", passes=False)
-    seen(stream, "layer a executions == 1", passes=False)
-    seen(stream, "layer a executions >= 1", passes=True)
-    assert [gap["figures"] for gap in dump(stream)["gaps"]] == ["layers"]
+    allow = ("--allow", "timeline-loss")
+    assert "(timeline-loss)" in seen(stream, "layer a max < 1ms", *allow, passes=False)
+    seen(stream, "layer a executions == 1", *allow, passes=False)
+    seen(stream, "layer a executions >= 1", *allow, passes=True)
+    assert [gap["figures"] for gap in dump(stream, *allow)["gaps"]] == ["layers"]
 
 
 def test_a_recording_whose_folder_was_removed_is_not_reported_as_written(serve):
@@ -203,13 +208,9 @@ def test_a_short_stall_ends_a_long_one(serve):
     server.await_that("captures == 1")
 
 
-@pytest.mark.parametrize(
-    ("text", "warning"),
-    [("# nothing\n", "has no commands"), ("AWAIT warnings == 0 WITHIN 5", "f:1: WITHIN has no unit")],
-)
-def test_run_warns_of_a_command_file_that_is_probably_a_mistake(text, warning):
-    Path("f").write_text(text)
-    assert warning in run(*RUN, "-f", "f", "--", SIM, "play", "--duration", "10ms").err
+def test_run_warns_of_a_command_file_that_is_probably_a_mistake():
+    Path("f").write_text("# nothing\n")
+    assert "has no commands" in run(*RUN, "-f", "f", "--", SIM, "play", "--duration", "10ms").err
 
 
 def test_only_a_near_name_is_suggested():
@@ -244,7 +245,8 @@ def test_a_command_file_that_is_no_text(content, cause):
 
 
 def test_an_inference_counts_for_a_network_that_is_named_after_its_end():
-    slow = w.typed(500, "inference") + w.stamp(500, START, 2 * 10**9) + w.stamp(500, END, 3 * 10**9)
+    slow = w.typed(500, "inference") + w.stamp(500, START, 2 * 10**9)
+    slow += w.execution(501, 2, 2 * 10**9, 3 * 10**9) + w.stamp(500, END, 3 * 10**9)
     stream = (
         w.hello() + w.network("a") + w.inference(0, 10**9, 1000) + w.messages(slow, w.link(0, 0, 500, "execution_of"))
     )
@@ -256,7 +258,9 @@ def test_an_inference_counts_for_a_network_that_is_named_after_its_end():
 def test_the_figures_of_two_processes_in_one_stream_are_not_trusted():
     first = w.metadata(pid=7) + w.network("a") + w.inference(0, 10**9, 1000)
     second = w.metadata(pid=8) + w.inference(1, 2 * 10**9, 1000)
-    assert "another process" in seen(first + second, "layer a executions == 2", passes=False)
+    assert "another process" in seen(
+        first + second, "layer a executions == 2", "--allow", "metadata-changed", passes=False
+    )
 
 
 @pytest.mark.parametrize("directory", [b"", w.directory([counter(0)])], ids=["no directory", "late directory"])

@@ -21,7 +21,9 @@ from helpers.programs import (
     raw_sums,
     read_packet,
     read_until,
+    reset,
     run,
+    until,
 )
 from helpers.wire import END, START, counter, wire
 
@@ -124,8 +126,13 @@ def provokes(*expected):
     return decorate
 
 
+# These are no errors, but data is lost, or gatord would drop the agent.
+FAILING = {"unknown-packet", "sequence-number", "end-before-start", "timeline-loss", "fewer-inferences"}
+FAILING |= {"saturated-total", "cut-annotation", "metadata-changed", "inference-without-layers"}
+
+
 def expect_only(code, stream):
-    agent = dump(stream, status=int(SEVERITIES[code] == "error"))
+    agent = dump(stream, status=int(SEVERITIES[code] == "error" or code in FAILING))
     (finding,) = agent["findings"]
     assert (finding["code"], finding["severity"]) == (code, SEVERITIES[code])
     assert all(finding[key] in finding["message"] for key in ("field", "seen", "allowed"))
@@ -142,6 +149,25 @@ def test_a_bad_packet_is_located_and_changes_nothing(code, packet):
 @pytest.mark.parametrize(("code", "stream"), BAD_STREAMS, ids=[case[0] for case in BAD_STREAMS])
 def test_a_bad_stream(code, stream):
     expect_only(code, stream)
+
+
+@provokes("inference-without-layers")
+def test_inference_without_layers():
+    agent, finding = expect_only("inference-without-layers", BEFORE + w.inference(7, 100) + w.inference(8, 200) + AFTER)
+    assert finding["count"] == 2
+    return agent
+
+
+@provokes("connection-reset")
+def test_connection_reset(serve):
+    server = serve(commands="SET 0\nSTALL 1h")
+    peer = server.agent(w.hello())
+    read_packet(peer)
+    peer.sendall(w.capture(1, {0: 1}))
+    reset(peer)
+    server.ctl("send", "STALL 0")
+    until(lambda: server.live()["verdict"] == "failed")
+    return server.stop()["agents"][0]
 
 
 def test_every_code_is_provoked():
@@ -184,7 +210,7 @@ def test_commands_unread_and_cut_by_server(serve):
 @provokes("directory-changed", "series-limit")
 def test_series_limit_and_figures_of_replaced_counters():
     changes = [w.directory([counter(0), counter(1, str(n) * 30_000)]) + w.capture(n, {0: 1, 1: 1}) for n in range(200)]
-    agent = dump(w.metadata() + b"".join(changes))
+    agent = dump(w.metadata() + b"".join(changes), status=1)
     assert raw_sums(agent)["c0"] == 200 and raw_sums(agent)["7" * 30_000] == 1
     return agent
 
@@ -201,21 +227,23 @@ def test_a_second_stream_on_one_connection(serve):
 @provokes("cut-listing", "late-activation")
 def test_the_workloads_past_a_cut_listing_belong_to_no_layer():
     runs = w.messages(*(w.execution(500 + k, 100 + k, 10, 11 + k) for k in range(4)))
-    agent = dump(w.hello() + w.listing(["a", "b"], workloads=4) + runs)
+    agent = dump(w.hello() + w.listing(["a", "b"], workloads=4) + runs, status=1)
     assert (executions(agent, "total_ns"), agent["timeline"]["unattributed_executions"]) == ({"a": 1, "b": 2}, 2)
     return agent
 
 
 @provokes("timeline-limit")
 def test_timeline_limit_on_labels_keeps_the_vocabulary():
-    agent = dump(BEFORE + b"".join(w.messages(w.label(n, str(n))) for n in range(500)) + AFTER, "--max-labels", 64)
+    agent = dump(
+        BEFORE + b"".join(w.messages(w.label(n, str(n))) for n in range(500)) + AFTER, "--max-labels", 64, status=1
+    )
     assert executions(agent) == {"a": 2}
     return agent
 
 
 def test_repeats_are_counted_and_a_full_list_keeps_the_error():
     stream = w.hello() + w.packet(9, 9) * 1000
-    assert [finding["count"] for finding in dump(stream)["findings"]] == [1000]
+    assert [finding["count"] for finding in dump(stream, status=1)["findings"]] == [1000]
     agent = dump(stream + w.packet(0, 1), "--max-findings", 1, status=1)
     assert (codes(agent), agent["findings_dropped"]) == (["wrong-direction"], 1000)
 

@@ -254,7 +254,8 @@ def test_learn_quotes_any_name():
 @needs_corpus
 def test_learn_holds_for_every_real_recording():
     for path in [*CORPUS.glob("models/*.pipe"), *CORPUS.glob("pipe/*.bin")]:
-        run(MOCK, "learn", path, "--times", "-o", "learnt")
+        allow = ("--allow", "asynchronous-inference", "--allow", "cut-listing")
+        run(MOCK, "learn", path, "--times", *allow, "-o", "learnt")
         assert len(Path("learnt").read_text().splitlines()) < 150, path
         holds(path)
     run(MOCK, "learn", CORPUS / "gate/golden", "--times", "-o", "learnt")

@@ -50,15 +50,16 @@ def twins(**records):
 )
 def test_a_stream_without_errors_that_gatord_drops(before, packet, reason):
     stream = before + packet + (CAPTURES if before.endswith(CAPTURES) else b"")
-    agent = dump(stream)
+    agent = dump(stream, status=1)
     assert agent["protocol"] == "pipe"
     assert (agent["gatord"]["accepts"], agent["gatord"]["offset"]) == (False, len(before))
     assert reason in agent["gatord"]["reason"]
-    assert reason in seen(stream, "gatord accepts", passes=False)
-    last_lines = seen(stream, "captures < 1000" if CAPTURES in stream else "captures == 0", passes=True).splitlines()[
-        -2:
-    ]
-    assert last_lines[0].startswith("gatord would DROP 1 agent") and last_lines[1].startswith("PASSED")
+    allow = ("--allow", "gatord-drops")
+    assert reason in seen(stream, "gatord accepts", *allow, passes=False)
+    holds = "captures < 1000" if CAPTURES in stream else "captures == 0"
+    assert "ALLOW gatord-drops" in seen(stream, holds, passes=False)
+    last_line = seen(stream, holds, *allow, passes=True).splitlines()[-1]
+    assert last_line.startswith("PASSED") and "gatord would DROP 1 agent" in last_line
 
 
 @pytest.mark.parametrize(

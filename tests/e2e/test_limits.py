@@ -63,7 +63,7 @@ FLOODS = {
 @pytest.mark.parametrize("name", FLOODS)
 def test_a_flood_is_refused_under_a_memory_cap(name):
     stream = w.hello() + w.network("a") + w.inference(0, 1, 1) + FLOODS[name]()
-    agent = dump(stream, status=int(name in ("oversized-packet", "directory-too-large")), preexec_fn=MEMORY_CAP)
+    agent = dump(stream, status=1, preexec_fn=MEMORY_CAP)
     assert codes(agent)[0] == (name if "-" in name else "timeline-limit") and executions(agent)["a"] == 1
 
 
@@ -146,7 +146,7 @@ def test_agents_past_the_limit_are_refused_and_dropped_ones_still_fail_the_verdi
     for _ in range(3):
         server.deliver(w.metadata())
     report = server.wait(status=1)
-    assert ([agent["id"] for agent in report["agents"]], report["agents_dropped"]) == ([3, 4], 2)
+    assert ([agent["id"] for agent in report["agents"]], report["agents_dropped"]) == ([4, 5], 2)
     assert "--max-agents" in report["recent_rejections"][0]["reason"] and "--keep-agents" in server.out
 
 
@@ -202,7 +202,8 @@ def test_a_reset_inside_a_packet(serve):
     peer = server.agent(w.hello() + captures(3)[:-2])
     server.await_that("captures == 2")
     reset(peer)
-    assert codes(server.wait(status=1)["agents"][0]) == ["truncated-stream"]
+    # The reset is a finding of its own unless the agent had been silent for a while.
+    assert codes(server.wait(status=1)["agents"][0]) in (["truncated-stream"], ["truncated-stream", "connection-reset"])
 
 
 @optimized_only
@@ -229,7 +230,8 @@ def test_a_tcp_peer_that_vanishes_is_given_up(own_network, serve):
     server.await_that("captures == 2")
     run("ip", "link", "set", "lo", "down")
     try:
-        assert server.wait()["agents"][0]["capture_count"] == 2
+        (agent,) = server.wait(status=1)["agents"]
+        assert (agent["capture_count"], codes(agent)[0]) == (2, "connection-reset")
     finally:
         run("ip", "link", "set", "lo", "up")
     peer.close()

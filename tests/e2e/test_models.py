@@ -63,6 +63,7 @@ def test_layers_agree_with_armnns_internal_profiler():
     [
         ("two-networks-23.08", {1: {3}, 2: {3}}),
         ("optimized-twice-20.08", {1: {10}, 2: {3}}),
+        ("same-names-two-sizes", {1: {40}, 2: {10}}),
         ("i386-20.08", {1: {10}}),
         ("unnamed-layers", {1: {10}}),
         ("abort-before-first-inference", {}),
@@ -76,19 +77,28 @@ def test_each_network_has_its_own_runs(name, runs):
 @pytest.mark.parametrize(("name", "inferences"), [("async-23.08", 4), ("threadpool-23.08", 8)])
 def test_asynchronous_inferences_have_counts_and_layers_but_no_times(name, inferences):
     stream = model(name)
-    assert "asynchronous-inference" in seen(stream, "inferences p99 < 1ms", passes=False)
-    seen(stream, "inferences max < 1h", passes=False)
-    seen(stream, f"inferences == {inferences}", passes=True)
-    seen(stream, f"layer Conv2D:0:4 executions == {inferences}", passes=True)
-    seen(stream, "layer Softmax:0:12 executions == 0", passes=False)
-    seen(stream, "counter 'Inferences run' total == 0", passes=False)
+    assert "ALLOW asynchronous-inference" in seen(stream, f"inferences == {inferences}", passes=False)
+    allow = ("--allow", "asynchronous-inference")
+    assert "asynchronous-inference" in seen(stream, "inferences p99 < 1ms", *allow, passes=False)
+    seen(stream, "inferences max < 1h", *allow, passes=False)
+    seen(stream, f"inferences == {inferences}", *allow, passes=True)
+    seen(stream, f"layer Conv2D:0:4 executions == {inferences}", *allow, passes=True)
+    seen(stream, "layer Softmax:0:12 executions == 0", *allow, passes=False)
+    seen(stream, "counter 'Inferences run' total == 0", *allow, passes=False)
+
+
+def test_a_slow_network_does_not_hide_behind_a_fast_one_with_the_same_names():
+    stream = model("same-names-two-sizes")
+    assert "in network 2" in seen(stream, "layer softmax p50 < 1ms", passes=False)
+    seen(stream, "layer softmax network 1 p50 < 1ms", passes=True)
+    seen(stream, "layer softmax executions == 50", passes=True)
 
 
 def test_a_cut_listing_gives_no_layer_the_runs_of_others():
     stream = model("late-enable-23.08")
-    agent = dump(stream)
+    agent = dump(stream, status=1)
     assert (agent["timeline"]["inferences"], max(by_network(agent)[1])) == (6, 6) and "cut-listing" in codes(agent)
-    assert "cut-listing" in seen(stream, "layer * max < 1s", passes=False)
+    assert "(cut-listing)" in seen(stream, "layer * max < 1s", "--allow", "cut-listing", passes=False)
 
 
 def test_an_imported_output_is_not_said_never_to_have_run():

@@ -183,7 +183,7 @@ def test_reset_forgets_those_that_left(serve):
     server = serve(commands="EXPECT inferences == 2")
     server.deliver(job(1))
     peer = server.agent(job(2))
-    server.await_that("inferences == 2")
+    server.await_that("inferences == 2", "--agent", 2)
     server.ctl("reset", "--since", 1, status=2)
     assert server.ctl("reset").out == "forgot 1 agent\n"
     hang_up(peer)

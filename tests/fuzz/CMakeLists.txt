@@ -25,7 +25,7 @@ endfunction()
 
 gatord_fuzzer(stream SOURCES stream.cpp LINK gatord::compare gatord::report gatord::synthetic)
 gatord_fuzzer(annotations SOURCES annotations.cpp LINK gatord::report gatord::synthetic)
-gatord_fuzzer(commands SOURCES commands.cpp LINK gatord::script gatord::synthetic)
+gatord_fuzzer(commands SOURCES commands.cpp LINK gatord::verdict gatord::synthetic)
 foreach(format npd tidl ptt)
   gatord_fuzzer(${format} SOURCES format.cpp LINK gatord::fuzz_trace_target)
   target_compile_definitions(fuzz_${format} PRIVATE GATORD_FORMAT="${format}")

@@ -2,6 +2,7 @@
 
 #include "server/script/parser.hpp"
 #include "server/script/runner.hpp"
+#include "server/verdict/records.hpp"
 #include "tests/fuzz/target.hpp"
 #include "tests/helpers/streams.hpp"
 #include "tests/helpers/synthetic.hpp"
@@ -11,16 +12,17 @@ namespace {
 
 void test_commands(std::string_view text) {
   static const protocol::Buffer stream = synthetic::play(sim::default_scenario(), std::chrono::milliseconds(20));
-  const script::Script lenient = script::parse_script(text, "input", script::Syntax::gatordmock);
-  script::Script script = lenient;
-  try {
-    script = script::parse_script(text, "input");
-  } catch (const std::runtime_error& error) {
-    require(std::string_view(error.what()).starts_with("input:"), "an error names its line");
+  auto script = std::make_shared<const script::Script>();
+  for (const script::Syntax syntax : {script::Syntax::gatordmock, script::Syntax::strict}) {
+    try {
+      script = std::make_shared<const script::Script>(script::parse_script(text, "input", syntax));
+    } catch (const std::runtime_error& error) {
+      require(std::string_view(error.what()).starts_with("input:"), "an error names its line");
+    }
   }
   testing_support::Profile profile;
   profile.feed(stream);
-  script::Runner runner(script, profile.model, 1);
+  script::Runner runner(*script, profile.model, 1);
   std::optional<script::Time> now = script::Time();
   for (int step = 0; now && step < 20; ++step) {
     runner.advance(*now);
@@ -28,7 +30,8 @@ void test_commands(std::string_view text) {
   }
   mock::Agent agent = profile.snapshot();
   runner.finish(agent);
-  require(agent.expectations.size() >= script::fail_all(script).size(), "every expectation is judged");
+  const mock::Snapshot judged = verdict::judge({{verdict::record_of(std::move(agent), script)}}, script);
+  require(judged.verdict.state != mock::State::pending, "every expectation is judged");
 }
 
 }  // namespace

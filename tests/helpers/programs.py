@@ -57,6 +57,10 @@ def seen(stream, condition, *options, passes):
     return run(MOCK, "check", "-", "-f", "condition", *options, input=stream, status=int(not passes)).out
 
 
+def reasons(report):
+    return [reason["code"] for reason in report["reasons"]]
+
+
 def codes(agent):
     return [finding["code"] for finding in agent["findings"]]
 

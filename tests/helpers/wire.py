@@ -34,7 +34,7 @@ class Wire:
         data = as_bytes(text) + b"\0"
         return self.pack("I", len(data)) + data + b"\0" * (-len(data) % 4)
 
-    def metadata(self, name="test", pid=7, software="test 1", version=1 << 22, largest=1 << 24, table=(0,)):
+    def metadata(self, name="test", pid=7, software="test 1", version=1 << 22, largest=1 << 24, table=(0, 1)):
         """`table` has the control ids whose versions are listed."""
         offsets, pool = [], b""
         for text in ("info", "hardware", software, name):

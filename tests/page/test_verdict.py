@@ -93,7 +93,10 @@ def test_nothing_of_the_old_server_outlives_a_restart(page, daemon):
 
 
 def test_gatords_verdict(page):
-    page.export(TWO, wire.hello())
+    page.export(TWO, wire.hello(table=[0]), status=1)
+    page.wait_for("#overview", "Agent 2", "ALLOW gatord-drops")
+    page.find("[data-agent='1']").click()
+    page.wait_for("#overview", "Agent 1")
     assert "gatord would accept this agent" in page.text("#findings") and "would drop 1" in page.text("#totals")
     page.find("[data-agent='2']").click()
     page.wait_for("#findings", "gatord would drop this agent At byte")

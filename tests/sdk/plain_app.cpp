@@ -93,6 +93,8 @@ int main(int argc, char** argv) {
   for (int runtimes = number("runtimes"); runtimes > 0; --runtimes) {
     armnn::IRuntimePtr runtime = armnn::IRuntime::Create({});
     for (int loads = number("loads"); loads > 0; --loads) load_and_infer(*runtime);
+    // A child would wait for ever for a lock that Arm NN's send thread held at the fork, so let that thread finish.
+    if (number("fork") == 2) std::this_thread::sleep_for(std::chrono::milliseconds(300));
     if (number("fork") != 0 && ::fork() == 0) {
       if (number("fork") == 2) load_and_infer(*runtime);
       return 0;

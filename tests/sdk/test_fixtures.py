@@ -63,6 +63,21 @@ def test_fails_for_want_of_a_second_inference(gatord):
     gatord.run(["{PLAIN_APP}"])
     gatord.expect("inferences max < 1h  # never")
 
+def test_fails_for_an_agent_that_gatord_drops(gatord):
+    with connect(gatord.address) as peer:
+        peer.sendall(wire.hello(pid=os.getpid(), table=[0]))
+        hang_up(peer)
+
+@pytest.mark.gatord(commands="AGENT test\\nALLOW gatord-drops")
+class TestSections:
+    def test_a_section_tolerates_its_own(self, gatord):
+        test_fails_for_an_agent_that_gatord_drops(gatord)
+
+    @pytest.mark.gatord(commands="EXPECT captures == 0")
+    def test_fails_since_a_later_marker_is_for_every_agent(self, gatord):
+        test_fails_for_an_agent_that_gatord_drops(gatord)
+        gatord.run(["{PLAIN_APP}"])
+
 def test_fails_for_lost_data(gatord):
     gatord.run(["{PLAIN_APP}", "end=_exit"])
 
@@ -114,11 +129,12 @@ def test_a_failed_test_keeps_its_runtime_and_harms_nobody(workers, own_network):
 def test_programs_and_verdicts(shared, serve):
     options = ["--gatord-server", f"http://{serve('--http', '127.0.0.1:0').ready['http']}"] if shared else []
     assert (
-        "6 failed, 6 passed"
+        "8 failed, 7 passed"
         in run(*pytest_command(PROGRAMS, "-n3", "--junitxml=x", *options), status=1, timeout=300).out
     )
     seen = failures("x")
     assert "truncated-stream" in seen["test_fails_for_an_error_finding"]
+    assert "ALLOW gatord-drops" in seen["test_fails_for_an_agent_that_gatord_drops"]
     assert "no agent connected" in seen["test_fails_without_an_agent"]
     assert "before its last data" in seen["test_fails_for_lost_data"]
     assert "never took effect" in seen["test_fails_without_armnn"]

@@ -109,6 +109,15 @@ def test_a_child_of_fork_that_uses_its_parents_runtime_runs_but_fails_the_verdic
     assert "a child of fork" in result.out and result.out.count("stopwatch") == 2
 
 
+def test_the_first_example_of_the_readme():
+    example = (SOURCE / "README.md").read_text().split("```")[1]
+    _, commands, session = example.split("\n$ ")
+    Path("expect.commands").write_text(commands.partition("\n")[2])
+    command, *output = session.splitlines()
+    words = command.replace("./my_armnn_app", f"{PLAIN_APP} inferences=2000").split()
+    assert run(MOCK, *words[1:]).out.splitlines()[-1] == output[-1]
+
+
 def test_a_timeout_that_is_no_number_is_reported():
     assert "GATORD_PRELOAD_TIMEOUT is not a number" in preloaded(PLAIN_APP, GATORD_PRELOAD_TIMEOUT="abc").out
 

@@ -73,8 +73,8 @@ void add_layer_changes(const NetworkShape& base, const NetworkShape& fresh, std:
     const mock::Layer& is = **after;
     if ((was.executions.count == 0) != (is.executions.count == 0))
       changes.push_back(layer + (is.executions.count == 0 ? " no longer runs" : " did not run before"));
-    else if (was.backend != is.backend)
-      changes.push_back(fmt::format("{} moved from {} to {}", layer, was.backend, is.backend));
+    else if (was.backends != is.backends)
+      changes.push_back(fmt::format("{} moved from {} to {}", layer, was.backends_text(), is.backends_text()));
   });
 }
 
@@ -106,9 +106,11 @@ std::vector<std::string> changes_between(const Run& base, const Run& fresh) {
 
 void add_problems(const mock::Agent& agent, std::vector<std::string>& problems) {
   using enum mock::Gap::Figures;
-  if (agent.errors > 0)
+  if (!agent.passed() && agent.errors > 0)
     problems.push_back(
         fmt::format("{} has {}; dump shows them", agent.source, support::counted(agent.errors, "error")));
+  for (const mock::Reason& reason : agent.verdict.reasons)
+    problems.push_back(fmt::format("{}: {}", agent.source, reason.message));
   for (const mock::Gap& gap : agent.gaps) {
     if (gap.figures != counters && gap.figures != counter_totals && gap.figures != jobs)
       problems.push_back(fmt::format("{}: do not trust {}: {}", agent.source, gap.subject(), gap.reason));
@@ -201,7 +203,7 @@ class Gate {
       const std::vector<Comparison> results = compare_items(base_layers, fresh_layers, threshold_, true);
       for (const auto& [key, layer] : model[place].layers)
         group.items.push_back({key.second == 0 ? key.first : fmt::format("{} #{}", key.first, layer->position),
-                               layer->backend, results[group.items.size()]});
+                               layer->backends_text(), results[group.items.size()]});
       add(std::move(group));
     }
   }

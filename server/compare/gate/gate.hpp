@@ -46,7 +46,8 @@ struct GateResult {
   [[nodiscard]] Outcome outcome() const;
 };
 
-/// Each side has a run or more. Throws if the base's runs differ among themselves in more than their speed.
+/// Each side has a run or more, with its agent's verdict. Throws if the base's runs differ among themselves in more
+/// than their speed.
 GateResult gate(const std::vector<Run>& base, const std::vector<Run>& fresh, const GateOptions& options);
 
 }  // namespace gatord::compare

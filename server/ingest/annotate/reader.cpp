@@ -188,7 +188,10 @@ void AnnotationReader::report(protocol::Problem problem) {
 }
 
 void AnnotationReader::finish() {
-  if (auto cut = decoder_.unfinished()) report(std::move(*cut));
+  if (const auto cut = decoder_.unfinished()) {
+    report(*cut);
+    model_.findings.mark_as_loss(cut->code);
+  }
   model_.findings.enter_packet(decoder_.offset());
   for (Habit* habit : {&replaced_, &stray_}) {
     if (habit->count > 1) report(*habit, habit->count - 1);

@@ -190,6 +190,7 @@ void PipeReader::take_metadata(const Packet& packet) {
   // If the streams are then told apart, this is undone.
   if (has_data && decoded.value->pid != first->pid) {
     using enum model::Findings::Figures;
+    findings_.mark_as_loss(Code::metadata_changed);
     for (const auto figures : {counters, inferences, layers, spans})
       findings_.add_gap({figures, "the stream goes on with the data of another process (metadata-changed)"});
   }
@@ -217,14 +218,11 @@ void PipeReader::report_broken_stream(const Problem& problem) {
   if (observer_ != nullptr) observer_->on_broken_stream(framer_.offset(), framer_.pending(), problem);
 }
 
-void PipeReader::report(Code code, std::string field, std::string seen, std::string allowed) {
-  findings_.add_earlier({code, whole_bytes(), std::move(field), std::move(seen), std::move(allowed)});
-}
-
 void PipeReader::finish(Ending ending) {
   if (auto cut = framer_.unfinished(); cut && !joined_) {
     if (ending == Ending::by_server) cut->code = Code::cut_by_server;
     report_broken_stream(*cut);
+    findings_.mark_as_loss(cut->code);
   }
   captures_.finish();
   if (timeline_) {
@@ -243,8 +241,8 @@ void PipeReader::compare_inference_counts() {
   }
   const std::uint64_t seen = model_.timeline.inference_count();
   if (counted > seen)
-    report(Code::fewer_inferences, "inferences", std::to_string(seen),
-           fmt::format("{}, the total of \"Inferences run\"", counted));
+    findings_.add_loss({Code::fewer_inferences, whole_bytes(), "inferences", std::to_string(seen),
+                        fmt::format("{}, the total of \"Inferences run\"", counted)});
 }
 
 }  // namespace gatord::ingest

@@ -47,9 +47,6 @@ class PipeReader {
   /// Judges what only shows at the end of the stream.
   void finish(Ending ending = Ending::by_agent);
 
-  /// For what the server has to say of this agent, at the stream's current offset.
-  void report(protocol::Code code, std::string field, std::string seen, std::string allowed);
-
   /// Whether the stream began with something other than stream metadata.
   [[nodiscard]] bool handshake_failed() const {
     return model_.metadata() == nullptr && (framer_.failure() || model_.stream.packets > 0);

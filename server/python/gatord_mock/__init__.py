@@ -1,8 +1,20 @@
 """A client for gatord-mock. The pytest fixture `gatord` is in `gatord_mock.plugin`."""
 
 from .client import Client, Failure, ServerError
-from .report import Agent, Finding, Layer, Report, Series
+from .report import Agent, Finding, Layer, Reason, Report, Series
 from .server import Server
 from .session import Session
 
-__all__ = ["Agent", "Client", "Failure", "Finding", "Layer", "Report", "Series", "Server", "ServerError", "Session"]
+__all__ = [
+    "Agent",
+    "Client",
+    "Failure",
+    "Finding",
+    "Layer",
+    "Reason",
+    "Report",
+    "Series",
+    "Server",
+    "ServerError",
+    "Session",
+]

@@ -9,12 +9,12 @@ import os
 import shutil
 import socket
 import urllib.parse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from .report import Json, Report
+from .report import Json, Reason, Report
 
 ANSWER_TIMEOUT = 60.0
 
@@ -22,8 +22,8 @@ ANSWER_TIMEOUT = 60.0
 class Failure(AssertionError):
     """A condition did not hold, or a command reached nobody."""
 
-    expectations_failed = False
-    """For a check: whether a line failed, and not only the stream."""
+    reasons: Sequence[Reason] = ()
+    """Those of a check's verdict."""
 
 
 class ServerError(RuntimeError):
@@ -55,7 +55,7 @@ class Client:
         return replace(self, **choice)
 
     def mark(self) -> int:
-        """The id of the latest agent, for `since`."""
+        """The highest id so far, for `since`."""
         with self._request("POST", "mark", "{}", ANSWER_TIMEOUT) as answer:
             return int(json.load(answer)["mark"])
 
@@ -84,13 +84,14 @@ class Client:
             "wait", {"condition": condition, "timeout": f"{timeout}s", **self._choice()}, timeout + ANSWER_TIMEOUT
         )
 
-    def check(self, commands: str | os.PathLike[str], wait: float = 2) -> None:
+    def check(self, commands: str | os.PathLike[str], wait: float = 2, allow: Sequence[str] = ()) -> None:
         """Judges by a command file, or its text, once the agents have left or `wait` seconds have passed."""
         __tracebackhide__ = True
         name, text = (
             ("commands", commands) if isinstance(commands, str) else (str(commands), Path(commands).read_text("utf-8"))
         )
-        self._post("check", {"commands": text, "name": name, "wait": f"{wait}s", **self._choice()}, None)
+        body = {"commands": text, "name": name, "wait": f"{wait}s", "allow": list(allow)}
+        self._post("check", {**body, **self._choice()}, None)
 
     def save_recording(self, agent: int, path: str | os.PathLike[str]) -> None:
         with (
@@ -115,7 +116,7 @@ class Client:
             result = json.load(answer)
         if not result["passed"]:
             failure = Failure(result["error"])
-            failure.expectations_failed = not all(line["passed"] for line in result.get("expectations", []))
+            failure.reasons = Reason.all_of(result)
             raise failure
 
     @contextlib.contextmanager

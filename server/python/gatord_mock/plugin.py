@@ -17,6 +17,9 @@ from .client import Client, Failure, ServerError
 from .server import Server
 from .session import Session
 
+# The codes of the reasons that come from a line of the test's commands.
+_OF_A_LINE = ("expectation", "missing-agent", "open-fault")
+_SECTION = re.compile(r"^\s*AGENT\b", re.I | re.M)
 _STATE = pytest.StashKey[tuple[Session, str]]()
 
 
@@ -52,14 +55,17 @@ def gatord(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> I
     """This test's own agents."""
     # Those of the module, the class and the test, in that order.
     marked = [_options(*marker.args, **marker.kwargs) for marker in request.node.iter_markers("gatord")][::-1]
-    commands = "\n".join(text for text, _ in marked)
+    commands = _joined([text for text, _ in marked])
     armnn_socket = next((wanted for _, wanted in reversed(marked) if wanted is not None), None)
     with contextlib.ExitStack() as stack:
         if address := request.config.getoption("gatord_server"):
-            if re.search(r"^\s*(?!(EXPECT|AWAIT|WARMUP)\b)\w", commands, re.I | re.M):
-                raise ServerError("on a running server, a test's commands can only be EXPECT, AWAIT and WARMUP")
+            if re.search(r"^\s*(?!(EXPECT|AWAIT|WARMUP|AGENT|ALLOW)\b)\w", commands, re.I | re.M):
+                raise ServerError(
+                    "on a running server, a test's commands can only be EXPECT, AWAIT, WARMUP, AGENT and ALLOW"
+                )
             session = Session(Client(address), shared=True)
-            session.warmup = next(iter(re.findall(r"^\s*(WARMUP\s+\d+)", commands, re.I | re.M)), "")
+            for_all = _SECTION.split(commands)[0]
+            session.warmup = next(iter(re.findall(r"^\s*(WARMUP\s+\d+)", for_all, re.I | re.M)), "")
         else:
             if armnn_socket is None:
                 armnn_socket = installation.is_loaded("/libarmnn.so") and not installation.is_loaded("/libgatord-")
@@ -77,19 +83,27 @@ def _options(commands: str = "", armnn_socket: bool | None = None) -> tuple[str,
     return commands, armnn_socket
 
 
+def _joined(texts: list[str]) -> str:
+    """A section of one marker must not take in the lines of the next."""
+    parts = [_SECTION.split(text, maxsplit=1)[0] for text in texts]
+    return "\n".join([*parts, *(text[len(top) :] for text, top in zip(texts, parts) if text != top)])
+
+
 def _judge(session: Session, commands: str, shared: bool) -> None:
-    """Fails for an error finding, a lost agent or a condition of the test's commands."""
+    """Fails unless the verdict is a pass. A test may do without agents."""
     status = session.client.status()
-    if status["agents"] or status["agents_lost"] or re.search(r"^\s*(EXPECT|AWAIT)\b", commands, re.I | re.M):
+    has_peers = status["connected"] + status["left"] + status["agents_lost"] > 0
+    if has_peers or re.search(r"^\s*(EXPECT|AWAIT|AGENT)\b", commands, re.I | re.M):
         try:
             session.check(commands, wait=1)
         except Failure as failure:
-            if not session.may_fail or failure.expectations_failed:
+            codes = {reason.code for reason in failure.reasons} - {"no-agent"}
+            if codes.intersection(_OF_A_LINE) if session.may_fail else codes:
                 raise
     # A server of the test's own has also run the lines that send and wait.
-    for result in [] if shared else session.report().raw["expectations"]:
-        if not result["passed"]:
-            raise Failure(f"{result['text']}: saw {result['seen']}")
+    for reason in [] if shared else session.report().reasons:
+        if reason.code in _OF_A_LINE:
+            raise Failure(reason.message)
 
 
 def _evidence(item: pytest.Item, session: Session) -> str:

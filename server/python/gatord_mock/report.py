@@ -53,6 +53,20 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Reason:
+    """Why a verdict is not a pass. `agent` is 0 if it concerns the whole run."""
+
+    code: str
+    agent: int
+    message: str
+    state: str
+
+    @classmethod
+    def all_of(cls, answer: Json) -> list[Reason]:
+        return [cls(**_known(cls, one)) for one in answer.get("reasons", [])]
+
+
+@dataclass(frozen=True)
 class Agent:
     id: int
     pid: int
@@ -82,12 +96,15 @@ class Agent:
 @dataclass(frozen=True)
 class Report:
     passed: bool
+    verdict: str
+    reasons: list[Reason]
     agents: list[Agent]
     raw: Json = field(repr=False)
 
     @classmethod
     def of(cls, report: Json) -> Report:
-        return cls(report["passed"], [Agent.of(entry) for entry in report["agents"]], report)
+        agents = [Agent.of(entry) for entry in report["agents"]]
+        return cls(report["passed"], report["verdict"], Reason.all_of(report), agents, report)
 
     @property
     def agent(self) -> Agent:

@@ -23,9 +23,7 @@ class Session:
     """The agents that come from now on. On a `shared` server, only those of this process and of what it runs."""
 
     def __init__(self, client: Client, shared: bool = False) -> None:
-        # With a filter, a condition must hold for every agent, and not only for the latest.
-        own = client.choose(since=client.since or 0)
-        self.client = client.choose(since=client.mark(), pids=(os.getpid(),)) if shared else own
+        self.client = client.choose(since=client.mark(), pids=(os.getpid(),)) if shared else client
         self.may_fail = False
         self.warmup = ""
         """A WARMUP line that a shared server does not know of."""
@@ -46,7 +44,7 @@ class Session:
             self.client = self.client.choose(pids=(*self.client.pids, pid))
 
     def allow_failed_agents(self) -> None:
-        """For tests that provoke error findings on purpose."""
+        """For tests that provoke faults on purpose. The conditions of the marker must still hold."""
         self.may_fail = True
 
     def wait(self, condition: str, timeout: float = 10) -> None:
@@ -61,9 +59,9 @@ class Session:
         __tracebackhide__ = True
         self.wait(condition, 0)
 
-    def check(self, commands: str | os.PathLike[str], wait: float = 2) -> None:
+    def check(self, commands: str | os.PathLike[str], wait: float = 2, allow: Sequence[str] = ()) -> None:
         __tracebackhide__ = True
-        self.client.check(commands, wait)
+        self.client.check(commands, wait, allow)
 
     def send(self, line: str) -> None:
         __tracebackhide__ = True

@@ -95,6 +95,9 @@ class SpanExporter : public CsvExporter {
       : CsvExporter(std::move(sink), "agent,kind,network,name,backend,thread,start_ns,end_ns,duration_ns") {}
 
   void on_span(const model::Span& span) override {
+    if (!span.has_time)
+      return row("{},{},{},{},,{},{},,", agent(), name_of(span.kind), span.network, cell(span.name), span.thread,
+                 span.start_ns);
     row("{},{},{},{},{},{},{},{},{}", agent(), name_of(span.kind), span.network, cell(span.name), cell(span.backend),
         span.thread, span.start_ns, span.end_ns, span.end_ns - span.start_ns);
   }

@@ -61,6 +61,7 @@ class PerfettoExporter : public Exporter {
     const std::string* backend = intern(span.backend);
     const std::uint64_t start =
         clocks_.place(span.track.empty() ? span_clocks_[{span.kind, backend}] : annotation_clock_, span.start_ns);
+    if (!span.has_time) return trace_.instant(thread_track(span.thread), start, "inference (time not known)");
     const bool is_of_thread = span.kind != Span::Kind::job && span.kind != Span::Kind::activity;
     batch_.push_back({{is_of_thread ? span.thread : 0, std::string(span.track)},
                       start,

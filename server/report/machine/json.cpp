@@ -1,5 +1,7 @@
 #include "server/report/machine/json.hpp"
 
+#include <algorithm>
+
 #include "server/report/layer_rows.hpp"
 
 namespace gatord::report {
@@ -166,7 +168,7 @@ void write_timeline(JsonWriter& json, const mock::Timeline& timeline, bool with_
   });
   json.objects("layers", timeline.layers, [&](const mock::Layer& layer) {
     json.field("name", layer.name);
-    json.field("backend", layer.backend);
+    json.field("backend", layer.backends_text());
     json.field("network", layer.network);
     json.field("position", layer.position);
     if (const auto why = timeline.incomplete_layers.find(layer.name); why != timeline.incomplete_layers.end())
@@ -280,7 +282,8 @@ void write_server_totals(JsonWriter& json, const mock::Snapshot& snapshot) {
   json.objects("recent_rejections", snapshot.recent_rejections, [&](const mock::Rejection& rejection) {
     json.field("peer", rejection.peer);
     json.field("reason", rejection.reason);
-    json.field("fails_verdict", rejection.was_agent);
+    json.field("fails_verdict", rejection.was_agent && !rejection.is_allowed);
+    if (rejection.was_agent) json.field("id", rejection.id);
   });
 }
 
@@ -288,7 +291,8 @@ void write_connection(JsonWriter& json, const Agent& agent) {
   json.field("source", agent.source);
   json.field("recording", agent.recording);
   json.field("connected", agent.connected);
-  json.field("passed", agent.passed());
+  write_verdict(json, agent.verdict);
+  json.values("allowed", agent.allowed);
   json.field("errors", agent.errors);
   json.field("warnings", agent.warnings);
   json.field("expectation_count", agent.expectations.size());
@@ -337,25 +341,26 @@ void write_tables(JsonWriter& json, const mock::Timeline& timeline) {
 
 }  // namespace
 
-ReportParts::ReportParts(mock::Snapshot snapshot, RunFacts facts)
+ReportParts::ReportParts(mock::Snapshot snapshot, Remarks remarks)
     : snapshot_(std::move(snapshot)),
-      facts_(std::move(facts)),
+      remarks_(std::move(remarks)),
       json_([this](std::string_view part) { (*sink_)(part); }, 6) {}
 
 void ReportParts::write_head() {
   JsonWriter& json = json_;
-  const RunFacts& facts = facts_;
   json.open_object();
   json.field("format", format_version);
-  json.field("passed", snapshot_.passed() && !facts.failure);
-  if (facts.failure) json.field("failure", *facts.failure);
-  if (!facts.advice.empty()) json.values("advice", facts.advice);
-  if (facts.preload) {
+  write_verdict(json, snapshot_.verdict);
+  const std::vector<mock::Reason>& reasons = snapshot_.verdict.reasons;
+  const auto failure = std::ranges::find(reasons, mock::Reason::run_failed, &mock::Reason::code);
+  if (failure != reasons.end() && failure->state == mock::State::failed) json.field("failure", failure->message);
+  if (!remarks_.advice.empty()) json.values("advice", remarks_.advice);
+  if (remarks_.preload) {
     json.key("preload").open_object();
-    json.field("runtimes", facts.preload->runtimes);
-    json.field("waits", facts.preload->waits);
-    json.field("waited_ns", facts.preload->waited_ns);
-    json.field("longest_wait_ns", facts.preload->longest_wait_ns);
+    json.field("runtimes", remarks_.preload->runtimes);
+    json.field("waits", remarks_.preload->waits);
+    json.field("waited_ns", remarks_.preload->waited_ns);
+    json.field("longest_wait_ns", remarks_.preload->longest_wait_ns);
     json.close();
   }
   json.key("agents").open_array();
@@ -388,15 +393,27 @@ bool ReportParts::write_next(const support::Sink& sink) {
   return false;
 }
 
-void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, const RunFacts& facts) {
-  for (ReportParts parts(snapshot, facts); parts.write_next(sink);) {
+void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, const Remarks& remarks) {
+  for (ReportParts parts(snapshot, remarks); parts.write_next(sink);) {
   }
+}
+
+void write_verdict(JsonWriter& json, const mock::Verdict& verdict) {
+  json.field("passed", verdict.passed());
+  json.field("verdict", name_of(verdict.state));
+  json.objects("reasons", verdict.reasons, [&](const mock::Reason& reason) {
+    json.field("code", reason.code);
+    json.field("agent", reason.agent);
+    json.field("message", reason.message);
+    json.field("state", name_of(reason.state));
+  });
 }
 
 void write_expectations(JsonWriter& json, const mock::Snapshot& snapshot) {
   std::vector<const mock::Expectation*> expectations;
-  expectations.reserve(snapshot.unjudged.size());
-  for (const mock::Expectation& expectation : snapshot.unjudged) expectations.push_back(&expectation);
+  for (const auto* of_run : {&snapshot.unjudged, &snapshot.agent_counts}) {
+    for (const mock::Expectation& expectation : *of_run) expectations.push_back(&expectation);
+  }
   for (const auto& agent : snapshot.agents) {
     for (const mock::Expectation& expectation : agent->expectations) expectations.push_back(&expectation);
   }
@@ -405,12 +422,14 @@ void write_expectations(JsonWriter& json, const mock::Snapshot& snapshot) {
 }
 
 void write_agent_list(JsonWriter& json, const mock::Snapshot& snapshot) {
-  json.field("passed", snapshot.passed());
+  write_verdict(json, snapshot.verdict);
   json.field("connected", snapshot.connected());
   json.field("left", snapshot.left());
   json.field("bytes", snapshot.bytes);
   write_server_totals(json, snapshot);
   json.objects("unjudged", snapshot.unjudged,
+               [&](const mock::Expectation& expectation) { write_expectation(json, expectation); });
+  json.objects("agent_counts", snapshot.agent_counts,
                [&](const mock::Expectation& expectation) { write_expectation(json, expectation); });
   json.objects("agents", snapshot.agents, [&](const auto& agent) {
     json.field("id", agent->id);

@@ -1,18 +1,18 @@
 #pragma once
 
 #include "gatord/mock/snapshot.hpp"
-#include "server/report/run_facts.hpp"
+#include "server/report/remarks.hpp"
 #include "support/text/json_writer.hpp"
 
 namespace gatord::report {
 
 /// The JSON report. An agent's entry depends on its bytes alone, so it is the same live and from its recording.
-void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, const RunFacts& facts = {});
+void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, const Remarks& remarks = {});
 
 /// The same, an agent at a time, for a reader that sets the pace.
 class ReportParts {
  public:
-  explicit ReportParts(mock::Snapshot snapshot, RunFacts facts = {});
+  explicit ReportParts(mock::Snapshot snapshot, Remarks remarks = {});
   ReportParts(const ReportParts&) = delete;
   ReportParts& operator=(const ReportParts&) = delete;
 
@@ -23,11 +23,14 @@ class ReportParts {
   void write_head();
 
   mock::Snapshot snapshot_;
-  RunFacts facts_;
+  Remarks remarks_;
   const support::Sink* sink_ = nullptr;
   support::JsonWriter json_;
   std::size_t next_ = 0;
 };
+
+/// The fields `passed`, `verdict` and `reasons`.
+void write_verdict(support::JsonWriter& json, const mock::Verdict& verdict);
 
 /// The field `expectations`, of all agents.
 void write_expectations(support::JsonWriter& json, const mock::Snapshot& snapshot);

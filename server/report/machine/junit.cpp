@@ -1,9 +1,10 @@
 #include "server/report/machine/junit.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "support/text/junit_suite.hpp"
-#include "support/text/text.hpp"
 
 namespace gatord::report {
 namespace {
@@ -13,36 +14,45 @@ void add_expectation(support::JunitSuite& suite, std::string_view group, const m
             result.passed ? "" : fmt::format("expected {}, saw {}", result.expected, result.seen));
 }
 
+void add_agent(support::JunitSuite& suite, const mock::Agent& agent) {
+  // Viewers split a class name at its dots.
+  std::string process = agent.metadata.process_name;
+  std::ranges::replace(process, '.', '_');
+  const std::string group = fmt::format("gatord-mock.agent {} ({})", agent.id, process);
+  for (const mock::Expectation& result : agent.expectations) add_expectation(suite, group, result);
+  std::string faults;
+  for (const mock::Reason& reason : agent.verdict.reasons) {
+    if (reason.code != mock::Reason::expectation) faults += reason.message + ". ";
+  }
+  if (!faults.empty() || agent.expectations.empty()) suite.add(group, "the stream has no errors", faults);
+}
+
+/// The name of the case for a reason that has no line and no agent in the file.
+std::string_view case_of(const mock::Reason& reason) {
+  using mock::Reason;
+  if (reason.code == Reason::no_agent) return "an agent connects";
+  if (reason.code == Reason::lost_agent) return "every agent is heard";
+  if (reason.code == Reason::run_failed) return "the program succeeds";
+  return reason.state == mock::State::pending ? "everything is judged" : "agents that were dropped from the report";
+}
+
 }  // namespace
 
-std::string junit_xml(const mock::Snapshot& snapshot, const RunFacts& facts) {
+std::string junit_xml(const mock::Snapshot& snapshot) {
+  using mock::Reason;
   support::JunitSuite suite;
-  for (const auto& agent : snapshot.agents) {
-    // Viewers split a class name at its dots.
-    std::string process = agent->metadata.process_name;
-    std::ranges::replace(process, '.', '_');
-    const std::string group = fmt::format("gatord-mock.agent {} ({})", agent->id, process);
-    for (const mock::Expectation& result : agent->expectations) add_expectation(suite, group, result);
-    std::string errors;
-    for (const mock::Finding& finding : agent->findings) {
-      if (finding.info().severity == protocol::Severity::error)
-        errors += fmt::format("{}: {}. ", finding.info().name, finding.message());
-    }
-    if (!errors.empty() || agent->expectations.empty()) suite.add(group, "the stream has no errors", errors);
+  for (const auto& agent : snapshot.agents) add_agent(suite, *agent);
+  for (const auto* results : {&snapshot.unjudged, &snapshot.agent_counts}) {
+    for (const mock::Expectation& result : *results) add_expectation(suite, "gatord-mock", result);
   }
-  for (const mock::Expectation& result : snapshot.unjudged) add_expectation(suite, "gatord-mock", result);
-  if (snapshot.agents.empty() && snapshot.agents_dropped == 0 && snapshot.unjudged.empty())
-    suite.add("gatord-mock", "an agent connects", "no agent connected");
-  if (snapshot.failed_agents_dropped > 0) {
-    suite.add("gatord-mock", "agents that were dropped from the report",
-              fmt::format("{} {}", snapshot.failed_agents_dropped,
-                          facts.needs_dropped_agents ? "could not be checked" : "failed"));
+  for (const Reason& reason : snapshot.verdict.reasons) {
+    const bool is_of_run = reason.code == Reason::missing_agent || reason.code == Reason::no_agent;
+    const bool has_case = snapshot.find(reason.agent) || (is_of_run && !snapshot.unjudged.empty()) ||
+                          (reason.code == Reason::expectation && snapshot.failed_agents_dropped == 0);
+    if (has_case) continue;
+    suite.add("gatord-mock", case_of(reason),
+              reason.agent == 0 ? reason.message : fmt::format("agent {}: {}", reason.agent, reason.message));
   }
-  if (snapshot.agents_lost > 0)
-    suite.add("gatord-mock", "every agent is heard", support::counted(snapshot.agents_lost, "agent") + " lost");
-  if (snapshot.failed_recordings > 0)
-    suite.add("gatord-mock", "every recording is written", fmt::format("{} failed", snapshot.failed_recordings));
-  if (facts.failure) suite.add("gatord-mock", "the program succeeds", *facts.failure);
   return suite.xml();
 }
 

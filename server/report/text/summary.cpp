@@ -98,7 +98,7 @@ std::string latest_values_text(const mock::Agent& agent, const Terminal& termina
 std::string summary_text(const mock::Agent& agent, const Terminal& terminal, const LayerView& view) {
   return counters_text(agent, terminal) + jobs_text(agent, terminal) + timeline_text(agent, terminal, view) +
          findings_text(agent, terminal) + expectations_text(agent.expectations, terminal) +
-         unreached_text(agent, terminal);
+         open_lines_text(agent, terminal);
 }
 
 std::string agent_text(const mock::Agent& agent, const Terminal& terminal, DirectoryStyle style,

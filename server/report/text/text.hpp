@@ -4,12 +4,13 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
 #include "gatord/protocol/directory.hpp"
 #include "server/report/layer_rows.hpp"
-#include "server/report/run_facts.hpp"
+#include "server/report/remarks.hpp"
 #include "support/terminal/terminal.hpp"
 
 namespace gatord::report {
@@ -33,9 +34,10 @@ std::string latest_values_text(const mock::Agent& agent, const Terminal& termina
 /// Counters, jobs, layers, findings and expectations.
 std::string summary_text(const mock::Agent& agent, const Terminal& terminal, const LayerView& view = {});
 std::string timeline_text(const mock::Agent& agent, const Terminal& terminal, const LayerView& view);
-std::string unreached_text(const mock::Agent& agent, const Terminal& terminal);
+std::string open_lines_text(const mock::Agent& agent, const Terminal& terminal);
 std::string findings_text(const mock::Agent& agent, const Terminal& terminal);
-std::string expectations_text(const std::vector<mock::Expectation>& expectations, const Terminal& terminal);
+std::string expectations_text(const std::vector<mock::Expectation>& expectations, const Terminal& terminal,
+                              std::string_view title = "Expectations");
 
 /// The heading, the directory and the summary.
 std::string agent_text(const mock::Agent& agent, const Terminal& terminal,
@@ -44,7 +46,9 @@ std::string agent_text(const mock::Agent& agent, const Terminal& terminal,
 /// Each agent's findings and expectations, and the verdict.
 std::string checked_text(const mock::Snapshot& judged, const Terminal& terminal);
 
-/// PASSED or FAILED, and why.
-std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal, const RunFacts& run = {});
+enum class FailedLines : bool { listed, shown_before };
+/// PASSED, FAILED or PENDING, and why.
+std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal,
+                         FailedLines lines = FailedLines::listed, const Remarks& remarks = {});
 
 }  // namespace gatord::report

@@ -1,4 +1,7 @@
 #include <algorithm>
+#include <array>
+#include <set>
+#include <sstream>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -37,14 +40,81 @@ std::string gatord_text(const mock::GatordVerdict& verdict, const Terminal& term
   return out;
 }
 
-/// Next to the verdict, where nobody can scroll past it.
-std::string gatord_warning(const mock::Snapshot& snapshot, const Terminal& terminal) {
-  std::uint64_t dropped = snapshot.gatord_refusals_dropped;
-  for (const auto& agent : snapshot.agents) dropped += agent->gatord.accepts ? 0 : 1;
-  if (dropped == 0) return {};
-  return terminal.paragraph(
-      fmt::format("gatord would DROP {}; \"EXPECT gatord accepts\" makes that a failure", counted(dropped, "agent")), 0,
-      Ink::red);
+bool has_reason(const mock::Snapshot& snapshot, std::string_view code) {
+  return std::ranges::count(snapshot.verdict.reasons, code, &mock::Reason::code) > 0;
+}
+
+/// Those that neither the last line nor the lines above give.
+std::string reasons_text(const mock::Snapshot& snapshot, const Terminal& terminal, FailedLines lines) {
+  constexpr std::size_t most_shown = 20;
+  using mock::Reason;
+  std::string out;
+  std::size_t count = 0;
+  for (const Reason& reason : snapshot.verdict.reasons) {
+    const bool is_shown_line = reason.code == Reason::expectation &&
+                               (reason.agent == 0 ? snapshot.failed_agents_dropped == 0
+                                                  : lines == FailedLines::shown_before && snapshot.find(reason.agent));
+    if (is_shown_line || reason.code == Reason::run_failed || reason.code == Reason::no_agent ||
+        (reason.code == Reason::missing_agent && reason.state == mock::State::failed))
+      continue;
+    ++count;
+    if (count <= most_shown) out += terminal.paragraph((std::ostringstream() << reason).str(), 2);
+  }
+  if (count > most_shown) out += terminal.paragraph("and more", 2);
+  return out.empty() ? "" : terminal.title("Reasons") + out;
+}
+
+std::string expectations_fact(const mock::Snapshot& snapshot) {
+  std::uint64_t all = 0;
+  std::uint64_t failed = 0;
+  const auto add = [&](const std::vector<mock::Expectation>& results) {
+    all += results.size();
+    failed += static_cast<std::uint64_t>(std::ranges::count(results, false, &mock::Expectation::passed));
+  };
+  for (const auto& agent : snapshot.agents) add(agent->expectations);
+  if (snapshot.left() + snapshot.connected() > 0) add(snapshot.unjudged);
+  add(snapshot.agent_counts);
+  if (failed > 0) return fmt::format("{} of {} failed", failed, counted(all, "expectation"));
+  return all > 0 ? counted(all, "expectation") + " met" : "";
+}
+
+/// What follows PASSED or FAILED.
+std::vector<std::string> facts_of(const mock::Snapshot& snapshot, const Remarks& remarks) {
+  std::uint64_t errors = 0;
+  std::uint64_t warnings = 0;
+  std::uint64_t refused = 0;
+  std::set<std::string> allowed;
+  for (const auto& agent : snapshot.agents) {
+    errors += agent->errors;
+    warnings += agent->warnings;
+    if (!agent->gatord.accepts) ++refused;
+    allowed.insert(agent->allowed.begin(), agent->allowed.end());
+  }
+  if (std::ranges::any_of(snapshot.recent_rejections, &mock::Rejection::is_allowed))
+    allowed.insert(mock::Reason::lost_agent);
+  std::vector<std::string> facts;
+  for (const mock::Reason& reason : snapshot.verdict.reasons) {
+    if (reason.code == mock::Reason::run_failed) facts.push_back(reason.message);
+  }
+  const std::uint64_t agents = snapshot.agents.size() + snapshot.agents_dropped;
+  facts.push_back(agents == 0 ? "no agent connected" : counted(agents, "agent"));
+  if (snapshot.connected() > 0) facts.push_back(fmt::format("{} still connected", snapshot.connected()));
+  if (std::string fact = expectations_fact(snapshot); !fact.empty()) facts.push_back(std::move(fact));
+  if (snapshot.agents_lost > 0) facts.push_back(counted(snapshot.agents_lost, "agent") + " lost");
+  if (errors > 0) facts.push_back(counted(errors, "error"));
+  if (warnings > 0) facts.push_back(counted(warnings, "warning"));
+  if (refused > 0) facts.push_back("gatord would DROP " + counted(refused, "agent"));
+  if (remarks.preload && remarks.preload->runtimes == 0 && !has_reason(snapshot, mock::Reason::run_failed))
+    facts.emplace_back("--preload never took effect");
+  if (snapshot.agents_dropped > 0 && has_reason(snapshot, mock::Reason::dropped_agent)) {
+    facts.push_back(counted(snapshot.agents_dropped, "agent") +
+                    " can no longer be checked (--keep-agents, --keep-memory, reset)");
+  } else if (snapshot.agents_dropped > 0) {
+    facts.push_back(fmt::format("{} dropped from the report (--keep-agents, --keep-memory), of which {} failed",
+                                snapshot.agents_dropped, snapshot.failed_agents_dropped));
+  }
+  if (!allowed.empty()) facts.push_back(fmt::format("allowed: {}", fmt::join(allowed, " ")));
+  return facts;
 }
 
 }  // namespace
@@ -75,14 +145,10 @@ std::string findings_text(const mock::Agent& agent, const Terminal& terminal) {
   return agent.speaks == mock::Protocol::pipe ? out + gatord_text(agent.gatord, terminal) : out;
 }
 
-std::string expectations_text(const std::vector<mock::Expectation>& expectations, const Terminal& terminal) {
-  std::string out = expectations.empty() ? "" : terminal.title("Expectations");
+std::string expectations_text(const std::vector<mock::Expectation>& expectations, const Terminal& terminal,
+                              std::string_view title) {
+  std::string out = expectations.empty() ? "" : terminal.title(title);
   for (const mock::Expectation& result : expectations) {
-    if (result.may_be_for_other_protocol) {
-      out += terminal.paragraph(fmt::format("?    line {}: {}", result.line, result.text), 2, Ink::yellow) +
-             terminal.paragraph(result.seen + "; this fails unless only agents of the other protocol have it", 7);
-      continue;
-    }
     out += terminal.paragraph(fmt::format("{} line {}: {}", result.passed ? "ok  " : "FAIL", result.line, result.text),
                               2, result.passed ? Ink::green : Ink::red);
     if (!result.passed)
@@ -91,11 +157,17 @@ std::string expectations_text(const std::vector<mock::Expectation>& expectations
   return out;
 }
 
-std::string unreached_text(const mock::Agent& agent, const Terminal& terminal) {
-  std::string out = agent.unreached.empty() ? "" : terminal.title("Lines that were never reached");
-  for (const mock::UnreachedLine& line : agent.unreached)
-    out += terminal.paragraph(fmt::format("line {}: {}", line.line, line.text), 2);
-  return out;
+std::string open_lines_text(const mock::Agent& agent, const Terminal& terminal) {
+  const auto list = [&](const char* title, const std::vector<mock::UnreachedLine>& lines) {
+    std::string out = lines.empty() ? "" : terminal.title(title);
+    for (const mock::UnreachedLine& line : lines)
+      out += terminal.paragraph(fmt::format("line {}: {}", line.line, line.text), 2);
+    return out;
+  };
+  return list(agent.connected ? "Lines that are still to be judged"
+                              : "Lines that fail, unless only agents of the other protocol have their subject",
+              agent.pending) +
+         list("Lines that were never reached", agent.unreached);
 }
 
 std::string checked_text(const mock::Snapshot& judged, const Terminal& terminal) {
@@ -106,56 +178,29 @@ std::string checked_text(const mock::Snapshot& judged, const Terminal& terminal)
       text += terminal.paragraph("It is still connected, and is judged on what has come so far.", 2, Ink::yellow);
     text += findings_text(*agent, terminal) + expectations_text(agent->expectations, terminal);
   }
-  return text + verdict_text(judged, terminal, {.needs_dropped_agents = true});
+  return text + verdict_text(judged, terminal, FailedLines::shown_before);
 }
 
-std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal, const RunFacts& run) {
-  std::uint64_t errors = 0;
-  std::uint64_t warnings = 0;
-  std::uint64_t expectations = 0;
-  std::uint64_t failures = 0;
-  for (const auto& agent : snapshot.agents) {
-    errors += agent->errors;
-    warnings += agent->warnings;
-    expectations += agent->expectations.size();
-    failures += static_cast<std::uint64_t>(std::ranges::count(agent->expectations, false, &mock::Expectation::passed));
-  }
-  const std::uint64_t agents = snapshot.agents.size() + snapshot.agents_dropped;
-  std::vector<std::string> facts;
-  if (run.failure) facts.push_back(*run.failure);
-  facts.push_back(agents == 0 ? "no agent connected" : counted(agents, "agent"));
-  if (snapshot.connected() > 0) facts.push_back(fmt::format("{} still connected", snapshot.connected()));
-  if (agents > 0) failures += snapshot.unjudged.size();
-  if (agents > 0) expectations += snapshot.unjudged.size();
-  if (failures > 0)
-    facts.push_back(fmt::format("{} of {} failed", failures, counted(expectations, "expectation")));
-  else if (expectations > 0)
-    facts.push_back(counted(expectations, "expectation") + " met");
-  if (snapshot.agents_lost > 0) facts.push_back(counted(snapshot.agents_lost, "agent") + " lost");
-  if (errors > 0) facts.push_back(counted(errors, "error"));
-  if (warnings > 0) facts.push_back(counted(warnings, "warning"));
-  if (run.preload && run.preload->runtimes == 0 && !run.failure) facts.emplace_back("--preload never took effect");
-  if (snapshot.agents_dropped > 0 && run.needs_dropped_agents) {
-    facts.push_back(counted(snapshot.agents_dropped, "agent") +
-                    " can no longer be checked (--keep-agents, --keep-memory, reset)");
-  } else if (snapshot.agents_dropped > 0) {
-    facts.push_back(fmt::format("{} dropped from the report (--keep-agents, --keep-memory), of which {} failed",
-                                snapshot.agents_dropped, snapshot.failed_agents_dropped));
-  }
-
-  std::string out = expectations_text(snapshot.unjudged, terminal);
+std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal, FailedLines lines,
+                         const Remarks& remarks) {
+  std::vector<mock::Expectation> of_run = snapshot.unjudged;
+  of_run.insert(of_run.end(), snapshot.agent_counts.begin(), snapshot.agent_counts.end());
+  std::ranges::stable_sort(of_run, {}, &mock::Expectation::line);
+  std::string out = expectations_text(of_run, terminal, "Expectations on the whole run");
   if (snapshot.rejected > 0) out += terminal.title("Rejected: " + counted(snapshot.rejected, "peer"));
   for (const mock::Rejection& rejection : snapshot.recent_rejections)
     out += terminal.paragraph(rejection.peer + ": " + rejection.reason, 2);
-  const bool passed = snapshot.passed() && !run.failure;
-  if (run.preload && run.preload->runtimes > 0) out += preload_text(*run.preload, terminal);
+  if (remarks.preload && remarks.preload->runtimes > 0) out += preload_text(*remarks.preload, terminal);
+  out += reasons_text(snapshot, terminal, lines);
+
   std::string advice;
-  for (const std::string& paragraph : run.advice) advice += terminal.paragraph(paragraph);
+  for (const std::string& paragraph : remarks.advice) advice += terminal.paragraph(paragraph);
+  constexpr std::array<std::pair<const char*, Ink>, 3> looks{
+      {{"PASSED", Ink::green}, {"FAILED", Ink::red}, {"PENDING", Ink::yellow}}};
+  const auto [word, ink] = looks.at(static_cast<std::size_t>(snapshot.verdict.state));
   const std::string verdict =
-      '\n' + (passed ? gatord_warning(snapshot, terminal) : "") +
-      terminal.paragraph(fmt::format("{}: {}", passed ? "PASSED" : "FAILED", fmt::join(facts, ", ")), 0,
-                         passed ? Ink::green : Ink::red);
-  return passed ? out + advice + verdict : out + verdict + advice;
+      '\n' + terminal.paragraph(fmt::format("{}: {}", word, fmt::join(facts_of(snapshot, remarks), ", ")), 0, ink);
+  return snapshot.passed() ? out + advice + verdict : out + verdict + advice;
 }
 
 }  // namespace gatord::report

@@ -101,6 +101,8 @@ std::string read_other_side(Words& words, Condition& condition) {
     // Units can be called "inferences".
     if (figure.kind != Kind::text || !(ahead.at_end() || comes_next(ahead, {"within", "warmup"}))) {
       const Figure& other = condition.other.emplace(read_figure(words));
+      if (figure.subject->read == nullptr || other.subject->read == nullptr)
+        throw support::Error("agents can be compared only with a number");
       constexpr std::array kinds{"a number", "a time", "a share", "a text", "a claim"};
       if (other.kind != figure.kind)
         throw support::Error(fmt::format("cannot compare {} with {}", kinds.at(static_cast<std::size_t>(figure.kind)),

@@ -24,10 +24,11 @@ namespace gatord::script {
 struct Reading {
   std::string name;
   long double value = 0;
-  std::string lack{};     ///< Why there is no data, if there is none.
-  std::string doubt{};    ///< Why the value is known to be incomplete or meaningless, if it is.
-  std::string text{};     ///< In place of the value, for a figure of that kind.
-  std::string details{};  ///< Such as the members of a sum.
+  std::string lack{};         ///< Why there is no data, if there is none.
+  std::string doubt{};        ///< Why the value is known to be incomplete or meaningless, if it is.
+  std::string text{};         ///< In place of the value, for a figure of that kind.
+  std::string details{};      ///< Such as the members of a sum.
+  std::uint32_t network = 0;  ///< If it is the figure of one network among several.
 
   /// Keeps the first doubt.
   void add_doubt(std::string_view reason) {
@@ -68,8 +69,10 @@ class Source {
   }
 
   const mock::Agent& agent;
-  // These two hold for the condition at hand.
+  // These hold for the condition at hand.
   std::uint32_t warmup = 0;
+  bool is_bound = false;     ///< It compares with a value, and not with another figure.
+  bool is_equation = false;  ///< With == or !=.
   bool explains = false;
 
  private:
@@ -102,6 +105,9 @@ Readings read_jobs(Source& source, const Figure& figure);
 Readings read_warnings(Source& source, const Figure& figure);
 Readings read_finding(Source& source, const Figure& figure);
 Readings read_gatord(Source& source, const Figure& figure);
+
+/// Why that name of a backend is likely to be misspelt, if it is.
+support::Failure misspelt_backend(const mock::Agent& agent, std::string_view name);
 
 /// `"a", "b" and 3 more`.
 std::string some_of(const std::vector<std::string_view>& names);

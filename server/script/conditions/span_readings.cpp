@@ -82,9 +82,10 @@ Readings read_sum(Source& source, const Figure& figure, const std::vector<Item>&
   Reading reading = read(figure.name, all, figure);
   const bool has_run =
       agent.timeline.other_spans.size() + agent.timeline.inferences.count + agent.annotations.markers.size() > 0;
-  // A bound on time would hold for any program that has lost all its spans.
-  if (figure.measure == Measure::total ? !items.empty() : figure.measure == Measure::count && has_run)
-    reading.lack.clear();
+  // A bound on time would hold for any misspelt name, so only a count can be 0.
+  if (figure.measure == Measure::count && has_run) reading.lack.clear();
+  if (all.empty() && figure.kind == Kind::time && matches.doubt.empty())
+    return absent(source.no_match("span", figure.name, matches.all_names));
   reading.add_doubt(agent.find_gap(figures));
   reading.add_doubt(matches.doubt);
   reading.details = some_of(matches.names);

@@ -67,6 +67,8 @@ std::vector<Subject> make_subjects() {
       {"device", "NAME", Subject::none, {counting("cores")}, read_device, "each device that matches", pipe},
       {"set", "NAME", Subject::none, only_count, read_set, "how many of each set's counters can be active", pipe},
       {"category", "NAME", Subject::none, {counting("counters")}, read_category, "each category that matches"},
+      {"agents", "", Subject::none, only_count, nullptr,
+       "those that came; in a [section](#sections), those of the section"},
   };
 }
 

@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <set>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include "server/model/load_range.hpp"
 #include "server/script/conditions/readings.hpp"
 #include "support/text/text.hpp"
 
@@ -30,8 +32,9 @@ Names names_of(const Items& items) {
   return names;
 }
 
+/// A layer without a backend has the empty name.
 Names backends_of(const mock::Layer& layer) {
-  return layer.backends.empty() ? Names{layer.backend} : Names(layer.backends.begin(), layer.backends.end());
+  return layer.backends.empty() ? Names{""} : Names(layer.backends.begin(), layer.backends.end());
 }
 
 /// The networks that a figure is about, and their layers.
@@ -160,7 +163,94 @@ std::vector<Reading> read_backends(const mock::Agent& agent, const std::string& 
   return readings;
 }
 
+/// Counts and totals add up over networks and loads, and "the maximum is X" speaks of all together. In any other
+/// figure, a mixture would hide a slow network.
+bool is_per_network(Measure measure, const Source& source) {
+  if (measure == Measure::min || measure == Measure::max) return !source.is_equation;
+  return measure != Measure::count && measure != Measure::total;
+}
+
+/// For the layers of one name in one network: their figure in each load in which they ran.
+std::vector<Reading> read_loads(const Source& source, const Reading& whole, const Layers& layers,
+                                const Figure& figure) {
+  std::vector<Reading> readings;
+  for (std::size_t load = 0;; ++load) {
+    std::vector<const mock::Timing*> timings;
+    for (const mock::Layer* layer : layers) {
+      if (load < layer->loads.size()) timings.push_back(&layer->loads[load]);
+    }
+    if (timings.empty()) break;
+    const Reading reading = read_timings(whole.name, timings, figure, source.warmup, "executions");
+    if (reading.lack.empty())
+      readings.push_back({.name = whole.name, .value = reading.value, .details = "in one load"});
+  }
+  const double percent = figure.measure == Measure::min ? 0 : figure.measure == Measure::max ? 100 : figure.percent;
+  for (const mock::Layer* layer : layers) {
+    if (!layer->other_loads) continue;
+    const model::LoadRange& loads = *layer->other_loads;
+    const auto [lowest, highest] = figure.measure == Measure::mean ? loads.mean() : loads.percentile(percent);
+    readings.push_back({.name = whole.name, .value = lowest, .details = "the least that an earlier load can have"});
+    readings.push_back({.name = whole.name, .value = highest, .details = "the most that an earlier load can have"});
+  }
+  return readings;
+}
+
+/// Reads the layers of one name in each network in which they ran.
+class NetworkReader {
+ public:
+  NetworkReader(const Source& source, const Figure& figure, const Layers& all) : source_(source), figure_(figure) {
+    if (figure.measure != Measure::share) return;
+    std::map<std::uint32_t, Layers> by_network;
+    for (const mock::Layer* layer : all) by_network[layer->network].push_back(layer);
+    for (const auto& [network, layers] : by_network) totals_[network] = sum_layers(source, "", layers, figure);
+  }
+
+  [[nodiscard]] std::vector<Reading> read(const std::string& name, const Layers& layers) const {
+    std::map<std::uint32_t, Layers> by_network;
+    for (const mock::Layer* layer : layers) by_network[layer->network].push_back(layer);
+    // A network in which the layer never ran has no time to bound, but one of them must have a time.
+    const auto never_ran = [](const auto& entry) {
+      return std::ranges::all_of(entry.second, [](const mock::Layer* layer) { return layer->executions.count == 0; });
+    };
+    std::erase_if(by_network, never_ran);
+    if (by_network.empty()) return {sum_layers(source_, name, layers, figure_)};
+
+    std::vector<Reading> readings;
+    for (const auto& [network, own] : by_network) {
+      Reading whole = sum_layers(source_, name, own, figure_);
+      if (figure_.measure == Measure::share) divide(whole, totals_.at(network), source_.agent);
+      std::vector<Reading> of_network{whole};
+      if (source_.is_bound && figure_.kind == Kind::time)
+        std::ranges::move(read_loads(source_, whole, own, figure_), std::back_inserter(of_network));
+      for (Reading& reading : of_network) {
+        if (by_network.size() > 1) reading.network = network;
+        readings.push_back(std::move(reading));
+      }
+    }
+    return readings;
+  }
+
+ private:
+  const Source& source_;
+  const Figure& figure_;
+  std::map<std::uint32_t, Reading> totals_;
+};
+
 }  // namespace
+
+support::Failure misspelt_backend(const mock::Agent& agent, std::string_view name) {
+  static const Names known{"CpuRef",    "CpuAcc", "GpuAcc", "GpuFsa",        "TosaRef",
+                           "EthosNAcc", "VsiNpu", "NpuAcc", "SampleDynamic", "EthosNRef"};
+  std::set<std::string_view> seen;
+  for (const mock::Layer& layer : agent.timeline.layers) seen.insert(layer.backends.begin(), layer.backends.end());
+  if (name.empty() || is_glob(name) || !match_names(name, known).empty() ||
+      !match_names(name, {seen.begin(), seen.end()}).empty())
+    return std::nullopt;
+  const std::string nearest = support::suggestion(name, {seen.begin(), seen.end()});
+  if (nearest.empty()) return std::nullopt;
+  return fmt::format("no backend {}{} If that name is meant, write it as a glob, with * at its end",
+                     protocol::excerpt(name), nearest);
+}
 
 Readings read_layer(Source& source, const Figure& figure) {
   const mock::Agent& agent = source.agent;
@@ -179,22 +269,14 @@ Readings read_layer(Source& source, const Figure& figure) {
   if (const mock::Gap* gap = missing_layers(agent); gap != nullptr && may_match_more)
     return {{}, readings.failure.value_or("only some of the layers") + "; " + gap->reason};
 
-  std::map<std::set<std::uint32_t>, Reading> totals_by_networks;
+  const NetworkReader by_network(source, figure, scope.layers);
   for (const auto& [name, layers] : by_name) {
-    if (figure.measure == Measure::backend) {
+    if (figure.measure == Measure::backend)
       std::ranges::move(read_backends(agent, name, layers), std::back_inserter(readings.all));
-      continue;
-    }
-    Reading& reading = readings.all.emplace_back(sum_layers(source, name, layers, figure));
-    if (figure.measure != Measure::share) continue;
-    std::set<std::uint32_t> networks;
-    for (const mock::Layer* layer : layers) networks.insert(layer->network);
-    if (!totals_by_networks.contains(networks)) {
-      Layers whole = scope.layers;
-      std::erase_if(whole, [&](const mock::Layer* layer) { return !networks.contains(layer->network); });
-      totals_by_networks[networks] = sum_layers(source, "", whole, figure);
-    }
-    divide(reading, totals_by_networks[networks], agent);
+    else if (is_per_network(figure.measure, source))
+      std::ranges::move(by_network.read(name, layers), std::back_inserter(readings.all));
+    else
+      readings.all.push_back(sum_layers(source, name, layers, figure));
   }
   return readings;
 }
@@ -203,7 +285,14 @@ Readings read_layers(Source& source, const Figure& figure) {
   const Scope scope = scope_of(source, figure);
   if (scope.failure) return {{}, scope.failure};
   if (scope.layers.empty()) return {{}, "a network without any layer"};
-  return sum_of_some(source, match_layers(source.agent, scope.layers, figure.name), scope.layers, figure);
+  const Layers matches = match_layers(source.agent, scope.layers, figure.name);
+  // A bound on time would hold for any misspelt name, so only a count can be 0.
+  const bool is_of_time = figure.kind != Kind::number;
+  if (is_of_time && matches.empty()) return {{}, source.no_match("layer", figure.name, names_of(scope.layers))};
+  Readings readings = sum_of_some(source, matches, scope.layers, figure);
+  if (is_of_time && std::ranges::all_of(matches, [](const mock::Layer* layer) { return layer->executions.count == 0; }))
+    readings.all.front().lack = "0 executions";
+  return readings;
 }
 
 Readings read_backend(Source& source, const Figure& figure) {
@@ -215,6 +304,7 @@ Readings read_backend(Source& source, const Figure& figure) {
     std::ranges::copy(backends_of(*layer), std::inserter(known, known.end()));
   known.erase("");
   if (known.empty()) return {{}, "no layer with a backend"};
+  if (support::Failure failure = misspelt_backend(source.agent, figure.name)) return {{}, std::move(failure)};
   const Names all(known.begin(), known.end());
   std::set<std::string_view> chosen;
   for (const std::size_t position : match_names(figure.name, all)) chosen.insert(all[position]);
@@ -227,7 +317,7 @@ Readings read_backend(Source& source, const Figure& figure) {
     if (matching > 0) matches.push_back(layer);
     if (matching > 0 && matching < std::ssize(backends) && figure.measure != Measure::members)
       doubt = fmt::format("the layer {} ran on several backends", protocol::excerpt(layer->name));
-    if (layer->backend.empty() && layer->executions.count > 0)
+    if (layer->backends.empty() && layer->executions.count > 0)
       doubt = fmt::format("the layer {} ran on no known backend", protocol::excerpt(layer->name));
   }
   Readings readings = sum_of_some(source, matches, scope.layers, figure);

@@ -26,7 +26,7 @@ Response answer_of(const Handler& handler, const Request& request) {
 }
 
 TEST(Routes, EachRequestGetsItsStatus) {
-  mock::MockServer server;
+  net::Server server({});
   const Handler api =
       make_api(server, {[](support::Duration /*wait*/) {}, [] { return std::optional(Program::Stop{}); }});
   struct Case {
@@ -39,10 +39,25 @@ TEST(Routes, EachRequestGetsItsStatus) {
            {{"GET", "/healthz"}, 200, "ok"},
            {{"GET", "/metrics"}, 200, "gatord_agents_connected 0"},
            {{"GET", "/api/v1/report"}, 200, R"("passed": false)"},
-           {{"GET", "/api/v1/report", "width=1&agent=4"}, 404, "no agent 4"},
+           {{"GET", "/api/v1/report", "agent=4"}, 404, "no agent 4"},
            {{"GET", "/api/v1/dump", "width=wide"}, 400, "whole number"},
-           {{"GET", "/api/v1/agents"}, 200, server.address()},
+           {{"GET", "/api/v1/agents"}, 200, server.addresses().front()},
            {{"GET", "/api/v1/agents/"}, 400, "an agent's id"},
+           {{"GET", "/api/v1/report", "width=1"}, 400, "unknown parameter"},
+           {{"GET", "/api/v1/report", "agent=1&agent=2"}, 400, "twice"},
+           {{"GET", "/api/v1/report", "agent"}, 400, "needs a value"},
+           {{"GET", "/api/v1/report", "", R"({"agent": 1})"}, 400, "unknown key"},
+           {{"GET", "/api/v1/agents/1", "since=0"}, 400, "unknown parameter"},
+           {{"GET", "/metrics", "agent=1"}, 400, "unknown parameter"},
+           {{"POST", "/api/v1/commands", "agent=2", R"({"command": "DISCONNECT"})"}, 400, "unknown parameter"},
+           {{"POST", "/api/v1/commands", "", R"({"command": "LIST", "agent": null})"}, 400, "whole number"},
+           {{"POST", "/api/v1/commands", "", R"({"command": "LIST", "agent": 1, "agent": 2})"}, 400, "twice"},
+           {{"POST", "/api/v1/commands", "", R"({"command": "SET 1ms \"a:b\""})"}, 409, "no agent"},
+           {{"POST", "/api/v1/check", "", R"({"commands": "", "allow": ["nothing"]})"}, 400, "code of a finding"},
+           {{"POST", "/api/v1/reset", "agent=1"}, 400, "unknown parameter"},
+           {{"POST", "/api/v1/stop", "", R"({"timeout": "30s"})"}, 400, "takes wait"},
+           {{"POST", "/api/v1/stop", "wait=30s"}, 400, "unknown parameter"},
+           {{"POST", "/api/v1/stop", "", "now"}, 400, "JSON object"},
            {{"GET", "/api/v2"}, 404, "/api/v2"},
            {{"GET", "/api/v1/wait"}, 405, "takes POST"},
            {{"POST", "/api/v1/commands", "", "[]"}, 400, "JSON object"},

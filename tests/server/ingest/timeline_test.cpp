@@ -43,7 +43,8 @@ class TimelineTest : public testing::Test {
   using Totals = std::map<std::string, std::pair<std::uint64_t, std::uint64_t>>;
   static Totals totals_of(const mock::Agent& agent) {
     Totals totals;
-    for (const auto& [name, timing] : agent.timeline.layers_by_name) totals[name] = {timing.count, timing.total_ns};
+    for (const auto& layer : agent.timeline.layers_by_name)
+      totals[layer.name] = {layer.timing.count, layer.timing.total_ns};
     return totals;
   }
 
@@ -67,7 +68,7 @@ TEST_F(TimelineTest, LateActivationGivesEachWorkloadItsOwnLayerAgainAndAgain) {
   }
   const mock::Agent agent = result();
   EXPECT_EQ(totals_of(agent), (Totals{{"L0", {9, 90}}, {"L1", {9, 180}}, {"L2", {9, 270}}}));
-  EXPECT_EQ(agent.timeline.layers.at(0).backend, "Gpu");
+  EXPECT_EQ(agent.timeline.layers.at(0).backends_text(), "Gpu");
   EXPECT_THAT(codes_of(agent), ElementsAre("late-activation"));
 }
 
@@ -89,7 +90,7 @@ TEST_F(TimelineTest, ALayerCanHaveSeveralWorkloads) {
   for (const Guid workload : workloads) execute(workload, 5);
   const mock::Agent agent = result();
   EXPECT_EQ(totals_of(agent), (Totals{{"split", {2, 10}}}));
-  EXPECT_EQ(agent.timeline.layers.at(0).backend, "Cpu+Gpu");
+  EXPECT_EQ(agent.timeline.layers.at(0).backends_text(), "Cpu+Gpu");
   EXPECT_THAT(agent.findings, IsEmpty());
 }
 
@@ -167,6 +168,22 @@ TEST_F(TimelineTest, MessagesMayComeInAnyOrder) {
     ASSERT_EQ(agent.timeline.inferences.total_ns, 200U) << "seed " << seed;
     ASSERT_THAT(codes_of(agent), IsEmpty()) << "seed " << seed;
   }
+}
+
+TEST(Encoders, TheirDefaultsMakeAStreamThatGatordKeeps) {
+  protocol::Buffer stream;
+  protocol::Writer out(stream);
+  encode(out, protocol::Metadata{});
+  encode(out, protocol::Directory{});
+  encode(out, protocol::Directory{.categories = {{.name = "C", .counters = {{.name = "c"}}}}});
+  encode(out, protocol::PeriodicSelection{});
+  protocol::TimelineBuilder builder;
+  builder.send_declarations();
+  builder.send_well_known_labels();
+  builder.flush(stream);
+  const mock::Agent agent = testing_support::profile_of(stream);
+  EXPECT_TRUE(agent.gatord.accepts) << agent.gatord.reason;
+  EXPECT_THAT(agent.faults, IsEmpty());
 }
 
 TEST(Dialects, TheSimulatorsOwnAreRecognizedAndGiveTheSameFigures) {

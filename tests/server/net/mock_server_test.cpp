@@ -82,6 +82,40 @@ TEST(MockServer, WithoutAnAgentNothingPasses) {
   EXPECT_THAT(server.wait_for_agents(1, 1h), Not(Succeeded()));
 }
 
+TEST(MockServer, AConditionHoldsForEveryAgentThatCame) {
+  MockServer server;
+  for (const std::uint64_t inferences : {3U, 10U}) {
+    sim::Scenario scenario = sim::default_scenario();
+    scenario.duration = 300ms;
+    scenario.networks.at(0).inferences = inferences;
+    sim::run_agents(sockets::Address(server.address()), 1,
+                    [&](std::size_t number) { return sim::make_scenario_agent(scenario, number); });
+  }
+  EXPECT_EQ(server.wait_for("inferences == 10", 1h).explanation,
+            "agent 1: expected inferences == 10, saw 3, and it has left");
+  EXPECT_THAT(server.wait_for("inferences == 10", 60s, 2), Succeeded());
+  EXPECT_THAT(server.check({.since = 1}, "EXPECT agents == 1\nEXPECT inferences == 10", 60s), Passed());
+  EXPECT_THAT(server.snapshot(), Satisfies("agents == 2"));
+}
+
+TEST(MockServer, AnEventLoopIsWokenForItsWait) {
+  MockServer server;
+  const MockServer::Wait wait = server.begin_wait("AWAIT inferences == 3 WITHIN 60s");
+  EXPECT_FALSE(wait.look());
+  [[maybe_unused]] auto agent = play(server, 1);
+  std::optional<Outcome> outcome;
+  while (!outcome) {
+    const auto changed = std::make_shared<std::promise<void>>();
+    const auto wake = std::make_shared<const std::function<void()>>([changed] { changed->set_value(); });
+    const std::future<void> change = changed->get_future();
+    server.on_next_change(wake);
+    outcome = wait.look();
+    if (!outcome) change.wait_until(wait.wake_time());
+  }
+  EXPECT_THAT(*outcome, Succeeded());
+  server.stop();
+}
+
 TEST(MockServer, RefusesABadStart) {
   const MockServer first;
   EXPECT_THAT([&] { MockServer({.listen = {first.address()}}); },

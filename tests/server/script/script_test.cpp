@@ -33,6 +33,15 @@ TEST(Parser, NamesTheLineAndTheCause) {
                                                         {"EXPECT captures == 5ms", "a number"},
                                                         {"EXPECT captures == nan", "a number"},
                                                         {"AWAIT captures > 1", "within"},
+                                                        {"AWAIT captures > 1 WITHIN 5", "with its unit"},
+                                                        {"STALL 5", "with its unit"},
+                                                        {"ACK AFTER 5", "with its unit"},
+                                                        {"ALLOW timeline-los", "did you mean \"timeline-loss\""},
+                                                        {"ALLOW expectation", "not gatord-drops"},
+                                                        {"AGENT", "the line ends"},
+                                                        {"AGENT my app", "the end of the line"},
+                                                        {"AWAIT agents == 2 WITHIN 1s", "use EXPECT agents"},
+                                                        {"EXPECT agents == captures", "only with a number"},
                                                         {"ACK", "after never"}}) {
     const std::string text = "# first\n\n" + line;
     EXPECT_THAT([&] { parse_script(text, "f"); },
@@ -59,7 +68,37 @@ TEST(Parser, GatordMocksSyntaxPassesOverWhatItDoesNotKnow) {
   ASSERT_EQ(script.lines.size(), 3U);
   EXPECT_EQ(std::get<SelectPeriodic>(script.lines[1].command).targets.size(), 2U);
   EXPECT_THAT(script.warnings, ElementsAre(HasSubstr("f:1:"), HasSubstr("f:2:"), HasSubstr("f:5:")));
-  EXPECT_FALSE(script.selects_by_default);
+  EXPECT_FALSE(Plan(script, {}, mock::Protocol::pipe).selects_by_default());
+}
+
+TEST(Parser, GatordMocksSyntaxNeverPassesOverACheck) {
+  for (const char* line : {"EXPECT inferences = 3", "expect inferences == 3", "AWAIT captures > 0 WITHIN 5", "STALL 5"})
+    EXPECT_THROW(parse_script(line, "f", Syntax::gatordmock), std::runtime_error) << line;
+  EXPECT_THAT(parse_script("expect some output here", "f", Syntax::gatordmock).lines, IsEmpty());
+}
+
+TEST(Plan, HasWhatTheAgentsOwnSectionsSay) {
+  const Script script = parse_script(
+      "WARMUP 1\nLIST\nAGENT npu-*\nSET 1ms c*\nACK NEVER\nWARMUP 5\nEXPECT captures > 0\nagent armnn\nALLOW "
+      "cut-listing",
+      "f");
+  const Plan driver(script, {.info = "other", .process_name = "npu-driver"}, mock::Protocol::pipe);
+  const Plan application(script, {.info = "ArmNN", .process_name = "app"}, mock::Protocol::pipe);
+  const auto facts = [&](const Plan& plan) {
+    return std::tuple(std::ranges::count_if(script.lines, [&](const Line& line) { return plan.has(line); }),
+                      plan.selects_by_default(), plan.acknowledgement().delay.has_value(), plan.warmup(),
+                      plan.allows("cut-listing"));
+  };
+  EXPECT_EQ(facts(driver), std::tuple(3, false, false, 5, false));
+  EXPECT_EQ(facts(application), std::tuple(1, true, true, 1, true));
+  EXPECT_EQ(script.lines.back().condition()->warmup, 5U);
+}
+
+TEST(Plan, AnApplicationIsHeldOnlyForASelectionThatItGetsAtOnce) {
+  const Script script = parse_script("AGENT driver\nAWAIT captures > 0 WITHIN 1s\nSET 1ms c\nAGENT app\nLIST", "f");
+  EXPECT_TRUE(selects_at_start(script, "app"));
+  EXPECT_FALSE(selects_at_start(script, "driver"));
+  EXPECT_FALSE(selects_at_start(script, "sh"));
 }
 
 TEST(Parser, TheManualHasTheTableOfSubjects) {
@@ -132,7 +171,7 @@ class RunnerTest : public testing::Test {
  protected:
   /// What the runner sends at that time: "ack", and the id of each packet.
   std::vector<std::string> at(Duration time) {
-    const Actions actions = runner.advance(Time(1h) + time);
+    const Actions actions = runner->advance(Time(1h) + time);
     std::vector<std::string> sent;
     if (actions.acknowledge) sent.emplace_back("ack");
     for (const Buffer& write : actions.writes) sent.push_back(std::to_string(write.at(2)));
@@ -141,15 +180,20 @@ class RunnerTest : public testing::Test {
     return sent;
   }
 
+  void start(std::string_view text) {
+    script = parse_script(text, "f");
+    runner.emplace(script, profile.model, 1);
+  }
+
   Script script;
   testing_support::Profile profile;
-  Runner runner{script, profile.model, 1};
+  std::optional<Runner> runner;
 };
 
 TEST_F(RunnerTest, SelectsByDefaultBeforeTheFirstLine) {
-  script = parse_script("ENABLE\nACK AFTER 2s\nWAIT 5ms\nSTALL 1s\nDISCONNECT\nLIST", "f");
+  start("ENABLE\nACK AFTER 2s\nWAIT 5ms\nSTALL 1s\nDISCONNECT\nLIST");
   EXPECT_THAT(at(0s), IsEmpty());
-  EXPECT_EQ(runner.wake_time(), Time(1h) + 2s);
+  EXPECT_EQ(runner->wake_time(), Time(1h) + 2s);
   EXPECT_THAT(at(2s), ElementsAre("ack"));
   profile.feed(synthetic::introduction(2));
   EXPECT_THAT(at(2s), ElementsAre("4", "6"));
@@ -159,16 +203,14 @@ TEST_F(RunnerTest, SelectsByDefaultBeforeTheFirstLine) {
 }
 
 TEST_F(RunnerTest, AnAwaitEndsWithItsConditionOrItsDeadline) {
-  script = parse_script(
-      "SET 10ms c*\nAWAIT category Synthetic counters == 2 WITHIN 1s\nLIST\nAWAIT captures > 0 WITHIN 1s\nDISABLE",
-      "f");
+  start("SET 10ms c*\nAWAIT category Synthetic counters == 2 WITHIN 1s\nLIST\nAWAIT captures > 0 WITHIN 1s\nDISABLE");
   EXPECT_THAT(at(0s), ElementsAre("ack"));
   profile.feed(synthetic::introduction(2));
   EXPECT_THAT(at(1min), ElementsAre("4", "3"));
   EXPECT_THAT(at(1min + 999ms), IsEmpty());
   EXPECT_THAT(at(1min + 1s), ElementsAre("7"));
   mock::Agent agent = profile.snapshot();
-  runner.finish(agent);
+  runner->finish(agent);
   EXPECT_THAT(agent.expectations, ElementsAre(testing::Field(&mock::Expectation::passed, true),
                                               testing::Field(&mock::Expectation::seen, "0 captures, after 1.00 s")));
 }

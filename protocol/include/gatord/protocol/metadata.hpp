@@ -36,7 +36,7 @@ struct Metadata {
   std::string hardware_version;
   std::string software_version;
   std::string process_name;
-  std::vector<PacketVersion> packet_versions;
+  std::vector<PacketVersion> packet_versions = standard_versions();  ///< gatord drops an agent that lists none.
   bool operator==(const Metadata&) const = default;
 };
 

@@ -82,6 +82,8 @@ enum class Code : std::uint8_t {
   thread_reconnected,
   folded_names,
   call_stacks,
+  connection_reset,
+  inference_without_layers,
 };
 
 struct CodeInfo {

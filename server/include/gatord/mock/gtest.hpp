@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <optional>
 #include <random>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -107,12 +108,9 @@ MATCHER_P(HasFinding, code, std::string(negation ? "has no finding " : "has the 
 }
 
 /// For an Agent or a Snapshot.
-MATCHER(Passed, negation ? "has an error, a failed expectation or no agent"
-                         : "has an agent, no error and no failed expectation") {
-  return arg.passed();
-}
+MATCHER(Passed, negation ? "has failed, or is pending" : "has passed") { return arg.passed(); }
 
-/// Gives each test a server, and fails the test if an agent broke the protocol or an expectation of the command file.
+/// Gives each test a server, and fails the test unless the server's verdict is a pass. A test may do without agents.
 class ServerTest : public testing::Test {
  protected:
   static constexpr Duration default_timeout = std::chrono::seconds(10);
@@ -126,11 +124,11 @@ class ServerTest : public testing::Test {
   /// For tests that provoke errors on purpose.
   void allow_failed_agents() { agents_may_fail_ = true; }
 
-  /// For `EXPECT_TRUE(eventually("inferences == 10"))`.
-  testing::AssertionResult eventually(std::string_view condition, Duration timeout = default_timeout) {
+  /// For `EXPECT_TRUE(eventually("inferences == 10"))`. It must hold for each agent, those that have left too.
+  [[nodiscard]] testing::AssertionResult eventually(std::string_view condition, Duration timeout = default_timeout) {
     return to_assertion(server_.wait_for(condition, timeout));
   }
-  testing::AssertionResult agents_left(std::size_t count = 1, Duration timeout = default_timeout) {
+  [[nodiscard]] testing::AssertionResult agents_left(std::size_t count = 1, Duration timeout = default_timeout) {
     return to_assertion(server_.wait_for_departures(count, timeout));
   }
 
@@ -148,14 +146,12 @@ class ServerTest : public testing::Test {
     if (std::exchange(judged_, true)) return;
     const Snapshot last = server_.stop();
     if (IsSkipped()) return;
-    for (const Expectation& unjudged : last.unjudged)
-      ADD_FAILURE() << "no agent connected, so this failed: " << unjudged.text;
-    if (agents_may_fail_) return;
-    for (const auto& agent : last.agents) {
-      if (!agent->passed()) ADD_FAILURE() << *agent;
+    std::ostringstream reasons;
+    for (const Reason& reason : last.verdict.reasons) {
+      const bool is_waived = reason.code == Reason::no_agent || (agents_may_fail_ && reason.agent != 0);
+      if (!is_waived) reasons << reason << '\n';
     }
-    if (last.agents_lost + last.failed_agents_dropped + last.failed_recordings > 0)
-      ADD_FAILURE() << "an agent or a recording was lost, or a failed agent was dropped: " << last;
+    if (!reasons.str().empty()) ADD_FAILURE() << reasons.str() << last;
   }
 
   static testing::AssertionResult to_assertion(const Outcome& outcome) {

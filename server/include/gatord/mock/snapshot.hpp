@@ -10,7 +10,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -22,11 +21,12 @@
 
 namespace gatord::model {
 class Durations;
-}
+class LoadRange;
+}  // namespace gatord::model
 
 namespace gatord::mock {
 
-/// Agents count from 1, in the order of their handshakes.
+/// Agents count from 1, in the order of their handshakes. A lost agent has an id too.
 using AgentId = std::uint64_t;
 
 enum class Protocol : std::uint8_t { pipe, annotate };
@@ -154,12 +154,18 @@ struct Network {
 struct Layer {
   std::uint32_t network = 0;  ///< A network's number, or 0 for none.
   std::string name;
-  std::string backend;
+  std::vector<std::string> backends;  ///< Those that it ran on. Empty if none is known.
   Timing executions;
-  double share = 0;                   ///< Of the time of its network's layers, from 0 to 1.
-  std::uint32_t position = 0;         ///< In its network, from 1, in the order of declaration.
-  std::vector<std::string> backends;  ///< Only if it ran on several. `backend` joins them with "+".
+  double share = 0;            ///< Of the time of its network's layers, from 0 to 1.
+  std::uint32_t position = 0;  ///< In its network, from 1, in the order of declaration.
   bool input_or_output = false;
+  /// If its network was loaded several times: the executions of each load, and the range of those loads that were too
+  /// many to keep apart.
+  std::vector<Timing> loads{};
+  std::shared_ptr<const model::LoadRange> other_loads{};
+
+  /// Such as "CpuAcc" or "CpuAcc+GpuAcc".
+  [[nodiscard]] std::string backends_text() const;
 };
 
 struct NamedTiming {
@@ -167,12 +173,6 @@ struct NamedTiming {
   Timing timing;
   std::string_view kind{};  ///< Of an annotating process's span: "channel", "job" or "activity".
   bool folded = false;      ///< It stands for names that differ in their numbers.
-
-  /// So that `auto& [name, timing]` works.
-  template <std::size_t Index>
-  [[nodiscard]] const auto& get() const {
-    return std::get<Index>(std::tie(name, timing));
-  }
 };
 
 struct Marker {
@@ -292,8 +292,44 @@ struct Expectation {
   bool passed = false;
   std::string expected;
   std::string seen;
-  /// It failed for want of its subject, and does not count if only agents of the other protocol have that.
-  bool may_be_for_other_protocol = false;
+  bool lacks_subject = false;  ///< It failed because the agent has no counter or span of that name.
+};
+
+enum class State : std::uint8_t { passed, failed, pending };
+std::string_view name_of(State state);
+
+/// Why a verdict is not a pass.
+struct Reason {
+  std::string code;   ///< That of a finding, or one of those below.
+  AgentId agent = 0;  ///< 0 if it concerns the whole run.
+  std::string message;
+  State state = State::failed;
+
+  static constexpr const char* expectation = "expectation";
+  static constexpr const char* gatord_drops = "gatord-drops";
+  static constexpr const char* lost_agent = "lost-agent";
+  static constexpr const char* no_agent = "no-agent";
+  static constexpr const char* missing_agent = "missing-agent";
+  static constexpr const char* dropped_agent = "dropped-agent";
+  static constexpr const char* run_failed = "run-failed";
+  static constexpr const char* open_expectation = "open-expectation";
+  static constexpr const char* open_fault = "open-fault";
+  static constexpr const char* under_way = "under-way";
+};
+
+struct Verdict {
+  State state = State::pending;
+  std::vector<Reason> reasons{};  ///< The first 100 of each code, failures first.
+
+  [[nodiscard]] bool passed() const { return state == State::passed; }
+};
+
+/// Whether something worked, and if not, why.
+struct [[nodiscard]] Outcome {
+  bool passed = false;
+  std::string explanation;
+
+  explicit operator bool() const { return passed; }
 };
 
 struct Agent {
@@ -318,6 +354,8 @@ struct Agent {
   Timeline timeline;
 
   std::vector<Finding> findings;
+  /// For each code that is an error or has lost data: its first finding, with the count of all. None is ever dropped.
+  std::vector<Finding> faults;
   std::uint64_t findings_dropped = 0;
   std::uint64_t errors = 0;  ///< These two count repeats and dropped findings too.
   std::uint64_t warnings = 0;
@@ -325,14 +363,17 @@ struct Agent {
   std::vector<UnreachedLine> unreached;
   std::vector<Gap> gaps;
   std::vector<std::pair<protocol::Code, std::uint64_t>> finding_counts;  ///< With dropped findings.
-  GatordVerdict gatord;                                                  ///< It has no part in `passed`.
+  GatordVerdict gatord;
   std::uint32_t warmup = 0;  ///< For conditions that have no WARMUP of their own.
   Protocol speaks = Protocol::pipe;
   Annotations annotations{};
-  std::uint64_t pending_count = 0;       ///< While it is connected: the conditions that are still to be judged.
+  std::uint64_t pending_count = 0;       ///< The conditions that are still to be judged.
   std::vector<UnreachedLine> pending{};  ///< The first of them. An overview may lack these.
+  std::uint64_t pending_faults = 0;      ///< The lines with STALL, SEND or DISCONNECT that are still to be reached.
+  std::vector<std::string> allowed{};    ///< The causes that came, and that the command file tolerates.
+  Verdict verdict{};
 
-  [[nodiscard]] bool passed() const;
+  [[nodiscard]] bool passed() const { return verdict.passed(); }
   /// How often a finding came. Throws std::invalid_argument if no finding has that code.
   [[nodiscard]] std::uint64_t count_finding(std::string_view code) const;
 
@@ -351,7 +392,6 @@ struct Choice {
   std::vector<std::uint32_t> pids{};     ///< Any of these.
   std::optional<std::string> process{};  ///< A name, or a glob with `*` and `?`.
 
-  [[nodiscard]] bool has(AgentId id, std::uint32_t pid, std::string_view process_name) const;
   /// Whether more than an id is given.
   [[nodiscard]] bool filters() const { return since || !pids.empty() || process; }
   /// Such as "since agent 3, with pid 7".
@@ -363,6 +403,8 @@ struct Rejection {
   std::string peer;
   std::string reason;
   bool was_agent = false;  ///< It spoke the protocol, so its data is missing from the verdict.
+  AgentId id = 0;          ///< Only if it was an agent.
+  bool is_allowed = false;
 };
 
 struct Snapshot {
@@ -371,14 +413,14 @@ struct Snapshot {
   std::uint64_t failed_agents_dropped = 0;
   std::uint64_t rejected = 0;
   std::vector<Rejection> recent_rejections;
-  std::vector<Expectation> unjudged;  ///< The command file's expectations, failed, for which no agent came.
+  std::vector<Expectation> unjudged;  ///< The command file's lines, failed, for which no agent came.
   std::uint64_t bytes = 0;            ///< From all agents, dropped ones too.
   std::uint64_t failed_recordings = 0;
-  std::uint64_t agents_lost = 0;              ///< Rejected peers that were agents.
-  std::uint64_t gatord_refusals_dropped = 0;  ///< Dropped agents that gatord would not accept.
+  std::uint64_t agents_lost = 0;            ///< Rejected peers that were agents.
+  std::vector<Expectation> agent_counts{};  ///< The lines with `EXPECT agents`.
+  Verdict verdict{};
 
-  /// There was an agent, none was lost, and none had an error finding or a failed expectation.
-  [[nodiscard]] bool passed() const;
+  [[nodiscard]] bool passed() const { return verdict.passed(); }
 
   [[nodiscard]] std::size_t connected() const;
   [[nodiscard]] std::uint64_t left() const { return agents_dropped + agents.size() - connected(); }
@@ -392,11 +434,7 @@ struct Snapshot {
 /// A few lines on each agent, for the messages of failed tests.
 std::ostream& operator<<(std::ostream& out, const Agent& agent);
 std::ostream& operator<<(std::ostream& out, const Snapshot& snapshot);
+std::ostream& operator<<(std::ostream& out, const Reason& reason);
+std::ostream& operator<<(std::ostream& out, const Outcome& outcome);
 
 }  // namespace gatord::mock
-
-template <>
-struct std::tuple_size<gatord::mock::NamedTiming> : std::integral_constant<std::size_t, 2> {};
-template <std::size_t Index>
-struct std::tuple_element<Index, gatord::mock::NamedTiming>
-    : std::tuple_element<Index, std::tuple<const std::string, const gatord::mock::Timing>> {};

@@ -38,25 +38,9 @@ void Networks::place(Guid layer_guid, Guid network_guid) {
   load.layers.push_back(layer_guid);
 }
 
-Networks::Index Networks::use(Guid network) {
-  Load& load = loads_.at(network);
-  load.used = true;
-  return load.network;
-}
-
 std::optional<Networks::Index> Networks::copy_of(Guid layer, Index network) const {
   const auto found = copies_.find({layer, network});
   return found == copies_.end() ? std::nullopt : std::optional(found->second);
-}
-
-bool Networks::is_reload(const Load& load, const Lookalikes& earlier) {
-  // Networks that share their layers may differ in how they were optimized, and those of a late activation's listing
-  // are loaded side by side. So a few of either stay apart.
-  constexpr std::size_t most_apart = 8;
-  if (earlier.count == 0) return false;
-  const Load* latest = find_network(earlier.latest);
-  if (figures_.crowded() || (latest != nullptr && latest->ended)) return true;
-  return figures_.has_run(earlier.network) && ((load.announced && !load.shares_layers) || earlier.count >= most_apart);
 }
 
 std::optional<Networks::Fold> Networks::close_load(bool may_fold) {
@@ -65,44 +49,34 @@ std::optional<Networks::Fold> Networks::close_load(bool may_fold) {
   if (!guid || !may_fold) return std::nullopt;
   Load& load = loads_.at(*guid);
   const std::vector<Index> old_layers = figures_.layers_of(load.network);
-  Lookalikes& earlier = by_fingerprint_[figures_.fingerprint(load.network)];
-  if (!is_reload(load, earlier) || first + old_layers.size() != figures_.layer_count() ||
-      !figures_.fold_newest(earlier.network)) {
-    earlier = {*guid, load.network, earlier.count + 1};
+  if (first + old_layers.size() != figures_.layer_count()) return std::nullopt;
+  // Networks that share their layers may differ in how they were optimized, and those of a late activation's listing
+  // are loaded side by side.
+  const std::optional<Index> place = figures_.place_newest(load.announced && !load.shares_layers);
+  if (!place) {
+    owners_[load.network] = *guid;
     return std::nullopt;
   }
 
   Fold fold{std::vector<Index>(old_layers.size()), load.workloads};
   for (std::size_t i = 0; i < old_layers.size(); ++i) {
     Layer& layer = layers_.at(load.layers[i]);
-    layer.index = fold.new_layers[old_layers[i] - first] = figures_.layers_of(earlier.network)[i];
-    if (copies_.erase({load.layers[i], load.network}) > 0) copies_[{load.layers[i], earlier.network}] = layer.index;
+    layer.index = fold.new_layers[old_layers[i] - first] = figures_.layers_of(*place)[i];
+    if (copies_.erase({load.layers[i], load.network}) > 0) copies_[{load.layers[i], *place}] = layer.index;
   }
-  load.network = earlier.network;
-  earlier.latest = *guid;
-  folded_guids_ += folded_.emplace_back(*guid, 1 + load.layers.size() + load.workloads.size()).second;
-  forget_old_loads(fold.forgotten_workloads);
+  load.network = *place;
+  fold.forgotten_workloads = forget(std::exchange(owners_.at(*place), *guid));
   return fold;
 }
 
-void Networks::forget_old_loads(std::vector<Guid>& workloads) {
-  // The newest load is at the back, and has not had the chance to be used yet.
-  for (std::size_t older = folded_.size() - 1; older > 0 && folded_guids_ > limit_ / 4; --older) {
-    const auto [guid, size] = folded_.front();
-    folded_.pop_front();
-    Load& load = loads_.at(guid);
-    if (std::exchange(load.used, false) && !load.ended && folded_guids_ <= limit_ / 2) {
-      folded_.emplace_back(guid, size);
-      continue;
-    }
-    for (const Guid layer : load.layers) {
-      if (const Layer* entry = find_layer(layer); entry != nullptr && !entry->shared) layers_.erase(layer);
-    }
-    workloads.insert(workloads.end(), load.workloads.begin(), load.workloads.end());
-    folded_guids_ -= size;
-    loads_.erase(guid);
-    has_forgotten_ = true;
+std::vector<Guid> Networks::forget(Guid guid) {
+  Load load = std::move(loads_.at(guid));
+  loads_.erase(guid);
+  for (const Guid layer : load.layers) {
+    if (const Layer* entry = find_layer(layer); entry != nullptr && !entry->shared) layers_.erase(layer);
   }
+  has_forgotten_ = true;
+  return std::move(load.workloads);
 }
 
 }  // namespace gatord::ingest

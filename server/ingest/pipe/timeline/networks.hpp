@@ -3,12 +3,10 @@
 // The networks and layers of a stream, by GUID. Two habits of applications make that more than a table:
 //
 // - One network that is optimized twice gives two networks whose layers have the same GUIDs. Each gets its own copy.
-// - A service reloads its network, with new GUIDs each time, and Arm NN does not say when one is unloaded. So once a
-//   load is described, it is folded into an earlier network with the same layers, if that has run. The GUIDs of folded
-//   loads are forgotten when there are many, those that were used longest ago first.
+// - A service reloads its network, with new GUIDs each time. When the model has no room for another load, the new one
+//   takes the place of an old one, whose GUIDs are forgotten.
 
 #include <cstddef>
-#include <deque>
 #include <map>
 #include <optional>
 #include <utility>
@@ -25,9 +23,7 @@ class Networks {
   struct Load {
     Index network = 0;
     bool announced = false;  ///< It has a start of life, so the timeline was on while it loaded.
-    bool ended = false;
     bool shares_layers = false;
-    bool used = false;  ///< Since it was last looked at for forgetting.
     std::vector<Guid> layers;
     std::vector<Guid> workloads;
   };
@@ -36,7 +32,7 @@ class Networks {
     bool shared = false;
   };
 
-  Networks(std::size_t limit, model::TimelineFigures& figures) : limit_(limit), figures_(figures) {}
+  explicit Networks(model::TimelineFigures& figures) : figures_(figures) {}
 
   /// These give null for any other GUID. A pointer holds until the next addition.
   Load* find_network(Guid guid) { return find_in(loads_, guid); }
@@ -48,8 +44,6 @@ class Networks {
   void place(Guid layer, Guid network);
   /// Whether this is the first question since that layer was placed.
   bool was_just_placed(Guid layer) { return layer == std::exchange(just_placed_, std::nullopt); }
-  /// For each inference. Gives the number of its network.
-  Index use(Guid network);
   /// The copy of a shared layer in that network.
   [[nodiscard]] std::optional<Index> copy_of(Guid layer, Index network) const;
 
@@ -63,30 +57,22 @@ class Networks {
     std::vector<Guid> moved_workloads;  ///< They still have those old indexes.
     std::vector<Guid> forgotten_workloads;
   };
-  /// Ends the description of the open load, and folds it if it `may_fold` and is a reload.
+  /// Ends the description of the open load, and moves it to an old load's place if it `may_fold` and has to.
   std::optional<Fold> close_load(bool may_fold);
   [[nodiscard]] bool has_forgotten() const { return has_forgotten_; }
 
  private:
-  struct Lookalikes {
-    Guid latest = 0;  ///< A load of the one that others fold into.
-    Index network = 0;
-    std::size_t count = 0;
-  };
-  [[nodiscard]] bool is_reload(const Load& load, const Lookalikes& earlier);
-  void forget_old_loads(std::vector<Guid>& workloads);
+  /// Gives its workloads.
+  std::vector<Guid> forget(Guid load);
 
-  std::size_t limit_;
   model::TimelineFigures& figures_;
   GuidMap<Load> loads_;
   GuidMap<Layer> layers_;
   std::map<std::pair<Guid, Index>, Index> copies_;  ///< By shared layer and network.
-  std::map<std::size_t, Lookalikes> by_fingerprint_;
+  std::map<Index, Guid> owners_;                    ///< The load in each place that another may take.
   std::optional<Guid> just_placed_;
   std::optional<Guid> open_load_;
   Index first_open_layer_ = UINT32_MAX;
-  std::deque<std::pair<Guid, std::size_t>> folded_;  ///< With the number of GUIDs that each holds.
-  std::size_t folded_guids_ = 0;
   bool has_forgotten_ = false;
 };
 

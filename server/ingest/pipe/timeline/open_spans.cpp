@@ -55,6 +55,7 @@ void OpenSpans::shelve_newest() {
 }
 
 void OpenSpans::close(Guid guid, OpenSpan& span) {
+  if (span.type == Term::execution) figures_.count_stray_executions(1);
   Interval& interval = span.interval;
   if (interval.end_ns < interval.start_ns && span.ends_guessed) std::swap(interval.start_ns, interval.end_ns);
   if (interval.end_ns < interval.start_ns) {
@@ -77,22 +78,42 @@ void OpenSpans::enter_parent(const OpenSpan& execution) {
   parent_network_ = 0;
   parent_number_ = 0;
   if (OpenSpan* open = find(execution.parent)) {
+    open->has_child = true;
     open->child_start_ns = std::max(open->child_start_ns, execution.interval.start_ns);
     parent_network_ = open->type == Term::inference ? static_cast<TimelineFigures::Index>(open->owner) : 0;
     parent_number_ = open->interval.inference;
   } else if (const auto closed = std::ranges::find(closed_, execution.parent, &ClosedInference::guid);
              closed != closed_.end()) {
+    if (!std::exchange(closed->has_child, true)) figures_.count_bare_inferences(closed->network, -1);
     compare_times(*closed, execution.interval.start_ns);
     parent_network_ = closed->network;
     parent_number_ = closed->number;
+  } else {
+    figures_.count_stray_executions(1);
   }
   parent_ = execution.parent;
 }
 
+void OpenSpans::note_orphan(const Interval& execution) {
+  orphans_ = {orphans_.count + 1, std::min(orphans_.start_ns, execution.start_ns),
+              std::max(orphans_.end_ns, execution.end_ns)};
+  figures_.count_stray_executions(1);
+}
+
+bool OpenSpans::adopt_orphans(Guid inference, const Interval& interval) {
+  const Orphans orphans = std::exchange(orphans_, {});
+  if (orphans.count == 0 || orphans.start_ns < interval.start_ns || orphans.end_ns > interval.end_ns) return false;
+  const bool is_alone = table_.size() + (has_newest_ ? 1 : 0) == 1 && find(inference) != nullptr;
+  if (is_alone) figures_.count_stray_executions(-orphans.count);
+  return is_alone;
+}
+
 void OpenSpans::close_inference(Guid guid, const OpenSpan& span) {
+  const bool has_child = adopt_orphans(guid, span.interval) || span.has_child;
   if (closed_.size() == most_closed) closed_.pop_back();
   closed_.push_front({guid, span.interval.end_ns, static_cast<TimelineFigures::Index>(span.owner),
-                      span.interval.inference, span.interval.start_ns});
+                      span.interval.inference, span.interval.start_ns, has_child});
+  if (!has_child) figures_.count_bare_inferences(closed_.front().network, 1);
   figures_.add_inference(closed_.front().network, span.interval);
   compare_times(closed_.front(), span.child_start_ns);
 }
@@ -105,16 +126,17 @@ bool OpenSpans::lacks_network(Guid inference) const {
 void OpenSpans::give_network(Guid inference, TimelineFigures::Index network) {
   ClosedInference& closed = *std::ranges::find(closed_, inference, &ClosedInference::guid);
   closed.network = network;
+  if (!closed.has_child) figures_.count_bare_inferences(network, 1);
   closed.number = figures_.begin_inference(network);
   figures_.attribute_inference(network, {closed.start_ns, closed.end_ns, 0, closed.number});
 }
 
 void OpenSpans::compare_times(const ClosedInference& inference, std::uint64_t child_start_ns) {
   if (child_start_ns <= inference.end_ns || !figures_.mark_asynchronous(inference.network)) return;
-  findings_.add_loss(
-      {Code::asynchronous_inference, findings_.packet_offset(), "start of a layer", std::to_string(child_start_ns),
-       fmt::format("at most the end of its inference, {}", inference.end_ns)},
-      {Figures::inference_times});
+  findings_.add({Code::asynchronous_inference, findings_.packet_offset(), "start of a layer",
+                 std::to_string(child_start_ns),
+                 fmt::format("at most the end of its inference, {}", inference.end_ns)});
+  findings_.add_gap({Figures::inference_times, "inferences end before their layers start (asynchronous-inference)"});
   findings_.add_gap({Figures::counters, "Arm NN does not count asynchronous inferences (asynchronous-inference)",
                      "ArmNN_Runtime", "Inferences run"});
 }

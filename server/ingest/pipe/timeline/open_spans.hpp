@@ -20,6 +20,7 @@ struct OpenSpan {
   bool has_owner = false;
   bool has_name = false;
   bool has_parent = false;
+  bool has_child = false;
   bool ends_guessed = false;  ///< An event's class was unknown, so the earlier event is the start.
   Interval interval;
   Guid owner = 0;  ///< An execution's workload, or the number of an inference's network.
@@ -61,7 +62,10 @@ class OpenSpans {
   void close_if_whole(Guid guid, OpenSpan& span) {
     if (!span.has_start || !span.has_end) return;
     if (span.type == Term::execution && span.has_owner && span.interval.start_ns <= span.interval.end_ns) {
-      if (span.has_parent && span.parent != parent_) enter_parent(span);
+      if (!span.has_parent)
+        note_orphan(span.interval);
+      else if (span.parent != parent_)
+        enter_parent(span);
       if (span.has_parent) span.interval.inference = parent_number_;
       workloads_.add_execution(span.owner, span.interval, span.has_parent ? parent_network_ : 0);
     } else if (span.type == Term::execution ? span.has_owner : span.type == Term::inference || span.has_name) {
@@ -86,11 +90,21 @@ class OpenSpans {
     TimelineFigures::Index network;
     std::uint64_t number;
     std::uint64_t start_ns;
+    bool has_child;
+  };
+  /// Executions that name no inference, since the last inference ended.
+  struct Orphans {
+    std::int64_t count = 0;
+    std::uint64_t start_ns = UINT64_MAX;
+    std::uint64_t end_ns = 0;
   };
   static constexpr std::size_t most_closed = 64;
 
   [[nodiscard]] std::uint64_t count_begun() const;
   void enter_parent(const OpenSpan& execution);
+  void note_orphan(const Interval& execution);
+  /// Whether the orphans can only be this inference's.
+  bool adopt_orphans(Guid inference, const Interval& interval);
   void close_inference(Guid guid, const OpenSpan& span);
   void close_other(const OpenSpan& span);
   /// Finds the asynchronous ones, whose layers start after they have ended.
@@ -112,6 +126,7 @@ class OpenSpans {
   std::optional<Guid> parent_;  ///< Of the last execution.
   TimelineFigures::Index parent_network_ = 0;
   std::uint64_t parent_number_ = 0;
+  Orphans orphans_;
   std::deque<ClosedInference> closed_;  ///< The newest first.
 };
 

@@ -13,7 +13,7 @@ TimelineReader::TimelineReader(model::AgentModel& model, bool fast_path)
       findings_(model.findings),
       label_table_(model.limits().max_labels, findings_),
       figures_(model.timeline),
-      networks_(limit_, figures_),
+      networks_(figures_),
       workloads_(limit_, networks_, figures_, findings_),
       spans_(limit_, label_table_, figures_, workloads_, findings_),
       from_armnn_(!model.stream.release.empty()) {}
@@ -199,7 +199,7 @@ inline void TimelineReader::retain(const Link& link) {
   if (head == Term::undeclared) {
     if (tail == Term::layer) workloads_.note_gap(figures_.network_of(networks_.find_layer(link.tail)->index));
     if (tail == Term::workload) workloads_.note_gap_at(link.tail);
-    if (tail == Term::inference && networks_.has_forgotten()) report_limit("loads of one network in use", limit_ / 4);
+    if (tail == Term::inference && networks_.has_forgotten()) report_limit("layers of reloads in use", limit_ / 16);
     return wait_for(for_type_, link.head, link);
   }
   if (head == Term::layer && tail == Term::workload) {
@@ -216,7 +216,7 @@ inline void TimelineReader::retain(const Link& link) {
 
 TimelineFigures::Index TimelineReader::network_that_runs(Guid load) {
   if (networks_.find_network(load) == networks_.open_load()) workloads_.close_load();
-  return networks_.use(load);
+  return networks_.find_network(load)->network;
 }
 
 void TimelineReader::link_workload(const Link& link) {
@@ -269,7 +269,7 @@ inline void TimelineReader::stamp(const Link& link) {
     if (load == nullptr) return;
     if (phase == Term::start) workloads_.network_started(load->network);
     load->announced |= phase == Term::start;
-    load->ended |= phase == Term::end;
+    if (phase == Term::end) figures_.end_network(load->network);
     return;
   }
   // An event of unknown class takes the end that is free, and so does one that finds its own end taken by a guess.

@@ -6,10 +6,11 @@ import {h, show} from 'dom.js';
 import {contains, counted, listed, number} from 'format.js';
 
 const AGENTS_ON_A_PAGE = 100;
-const FILTERS = {all: () => true, failed: agent => !agent.passed, connected: agent => agent.connected};
+const hasFailed = agent => agent.verdict === 'failed';
+const FILTERS = {all: () => true, failed: hasFailed, connected: agent => agent.connected};
 
 export const inOrder = agents =>
-  [...agents].sort((a, b) => a.passed - b.passed || b.connected - a.connected || a.id - b.id);
+  [...agents].sort((a, b) => hasFailed(b) - hasFailed(a) || b.connected - a.connected || a.id - b.id);
 
 function entry(agent, isChosen, isLive) {
   const onclick = () => isChosen || go({agent: agent.id, plots: null, ...NO_ZOOM});
@@ -23,11 +24,11 @@ function entry(agent, isChosen, isLive) {
     {key: agent.id, 'data-agent': agent.id, 'aria-current': isChosen, onclick},
     h(
       'div',
-      h(`span.dot.${!agent.passed ? 'error' : agent.connected ? 'good' : ''}`),
+      h(`span.dot.${hasFailed(agent) ? 'error' : agent.connected ? 'good' : ''}`),
       `${agent.id}. ${agent.process_name.slice(0, 80)}`,
     ),
     !isLive && h('div.soft', agent.source),
-    h('div.soft', listed([!agent.passed && 'failed', isLive && (agent.connected ? 'connected' : 'left'), amount])),
+    h('div.soft', listed([hasFailed(agent) && 'failed', isLive && (agent.connected ? 'connected' : 'left'), amount])),
   );
 }
 

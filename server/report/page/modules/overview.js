@@ -78,7 +78,7 @@ function tiles(agent) {
 export function overview(agent, isLive) {
   const {metadata} = agent;
   return [
-    h('h2', `Agent ${agent.id}: ${metadata.process_name} `, !agent.passed && badge('error', 'failed')),
+    h('h2', `Agent ${agent.id}: ${metadata.process_name} `, agent.verdict === 'failed' && badge('error', 'failed')),
     h(
       'p.soft',
       listed([
@@ -91,6 +91,9 @@ export function overview(agent, isLive) {
         agent.source,
       ]),
     ),
+    agent.reasons
+      .filter(reason => reason.state === 'failed' && reason.code !== 'expectation')
+      .map(reason => h('p', badge('error', reason.code), ` ${reason.message}`)),
     isLive && agent.recording && recordingLink(agent),
     tiles(agent),
   ];

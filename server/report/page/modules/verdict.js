@@ -9,8 +9,8 @@ const clock = time => time.toLocaleTimeString();
 
 function verdictOf(list, isLive) {
   const pending = sum(list.agents, agent => agent.pending_count);
-  const judged = sum(list.agents, agent => agent.expectation_count) + list.unjudged.length;
-  const failed = sum(list.agents, agent => !agent.passed) + list.failed_agents_dropped;
+  const judged = sum(list.agents, agent => agent.expectation_count) + list.unjudged.length + list.agent_counts.length;
+  const failed = sum(list.agents, agent => agent.verdict === 'failed') + list.failed_agents_dropped;
   const refused = sum(list.agents, agent => !agent.gatord_accepts);
   const came = list.connected + list.left;
   const isStreamOnly = came > 0 && judged + pending + list.agents_dropped === 0;
@@ -26,9 +26,8 @@ function verdictOf(list, isLive) {
     refused > 0 && `gatord would drop ${number(refused)}`,
     isStreamOnly && (isLive ? 'no expectations: only the streams are checked' : 'only the stream was checked'),
   ]);
-  if (came + list.agents_lost === 0) return ['', 'WAITING', facts];
-  if (!list.passed) return ['error', isLive ? 'FAILING' : 'FAILED', facts];
-  if (pending > 0) return ['', 'PENDING', facts];
+  if (list.verdict === 'failed') return ['error', isLive ? 'FAILING' : 'FAILED', facts];
+  if (list.verdict === 'pending') return ['', came === 0 ? 'WAITING' : 'PENDING', facts];
   if (isLive) return [isStreamOnly ? '' : 'good', 'PASSING', facts];
   return isStreamOnly ? ['', 'STREAM PASSED', facts] : ['good', 'PASSED', facts];
 }
@@ -64,7 +63,7 @@ function rejections(list) {
     list.recent_rejections.map(peer =>
       h(
         'p',
-        peer.fails_verdict ? badge('error', 'fails the verdict') : badge('', 'not an agent'),
+        peer.fails_verdict ? badge('error', 'fails the verdict') : badge('', peer.id ? 'allowed' : 'not an agent'),
         ` ${peer.peer}: ${peer.reason}`,
       ),
     ),
@@ -72,10 +71,25 @@ function rejections(list) {
   );
 }
 
+// The others are shown with their agent, or on a card of their own.
+function reasonsOfRun(list) {
+  const isListed = reason => reason.code === 'no-agent' || (reason.code === 'missing-agent' && list.unjudged.length > 0);
+  const reasons = list.reasons.filter(reason => reason.agent === 0 && !isListed(reason));
+  return (
+    reasons.length > 0 &&
+    h(
+      'div.card',
+      {key: 'reasons'},
+      reasons.map(reason => h('p', badge(reason.state === 'failed' ? 'error' : '', reason.state), ` ${reason.message}`)),
+    )
+  );
+}
+
 function notices(list, restartedAt) {
   return [
     restartedAt &&
       h('p.card', `The server was restarted. This page has shown the new one since ${clock(restartedAt)}.`),
+    reasonsOfRun(list),
     list.rejected > 0 && rejections(list),
     list.unjudged.length > 0 &&
       h(

@@ -5,8 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "support/error.hpp"
-
 namespace gatord::report {
 
 /// What the preload library did, over all processes of a run.
@@ -17,12 +15,10 @@ struct PreloadFigures {
   std::uint64_t longest_wait_ns = 0;
 };
 
-/// What a verdict needs that no agent's stream can tell.
-struct RunFacts {
-  support::Failure failure{};
+/// What `run` adds to a verdict. None of it has a part in the verdict.
+struct Remarks {
   std::vector<std::string> advice{};  ///< Likely causes, and their cures.
   std::optional<PreloadFigures> preload{};
-  bool needs_dropped_agents = false;  ///< They were to be judged again, and count as failed because they are gone.
 };
 
 }  // namespace gatord::report

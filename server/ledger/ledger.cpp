@@ -1,0 +1,321 @@
+#include "server/ledger/ledger.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "server/model/memory.hpp"
+#include "support/text/text.hpp"
+
+namespace gatord::ledger {
+namespace {
+
+bool has_outcome(const Facts& facts, LineOutcome outcome) {
+  return std::ranges::any_of(facts.lines, [outcome](std::uint8_t line) { return (line & outcome) != 0; });
+}
+
+/// Records with the same fate can be added up, and still be counted as passed or failed.
+auto fate_of(const Record& record) {
+  const Facts& facts = *record.facts;
+  const bool has_failed = !facts.faults.empty() || has_outcome(facts, failed);
+  return std::tuple(record.stage, record.speaks, facts.script.get(), has_failed,
+                    !has_failed && has_outcome(facts, lacks_subject));
+}
+
+/// Most agents end alike, and can share their facts.
+bool are_alike(const Record& a, const Record& b) {
+  const auto parts = [](const Facts& facts) { return std::tie(facts.script, facts.lines, facts.sections); };
+  return a.is_agent() && b.is_agent() && a.facts->faults.empty() && b.facts->faults.empty() &&
+         parts(*a.facts) == parts(*b.facts);
+}
+
+void add_facts(Facts& sum, const Facts& more) {
+  for (std::size_t line = 0; line < more.lines.size(); ++line) sum.lines[line] |= more.lines[line];
+  for (std::size_t section = 0; section < more.sections.size(); ++section)
+    sum.sections[section] += more.sections[section];
+  for (const mock::Reason& fault : more.faults) {
+    if (std::ranges::count(sum.faults, fault.code, &mock::Reason::code) == 0) sum.faults.push_back(fault);
+  }
+}
+
+/// Whether the choice means every agent from `first` on, whatever its process.
+bool takes_all_from(const mock::Choice& choice, mock::AgentId first) {
+  return !choice.agent && choice.since.value_or(0) < first && choice.pids.empty() &&
+         choice.process.value_or("*") == "*";
+}
+
+}  // namespace
+
+bool Ledger::is_chosen(const Entry& entry, const mock::Choice& choice) {
+  // A peer without an id has come after every mark.
+  const mock::AgentId last = entry.record.id != 0 ? entry.record.id : UINT64_MAX;
+  const mock::AgentId first = entry.first_id != 0 ? entry.first_id : last;
+  const auto& [pid, process] = entry.identity;
+  if (entry.is_forgotten && !choice.since) return false;
+  if (choice.agent && (*choice.agent < first || *choice.agent > last)) return false;
+  if (choice.since && last <= *choice.since) return false;
+  if (pid && !choice.pids.empty() && std::ranges::count(choice.pids, *pid) == 0) return false;
+  return !process || !choice.process || *choice.process == *process || support::matches_glob(*choice.process, *process);
+}
+
+std::size_t Ledger::memory_of_facts(const Entry& entry) {
+  const Facts& facts = *entry.record.facts;
+  std::size_t size = sizeof entry + (entry.identity.process ? entry.identity.process->size() : 0) + sizeof facts +
+                     facts.lines.size() + facts.sections.size() * sizeof(std::uint64_t) + facts.rejection.peer.size() +
+                     facts.rejection.reason.size();
+  for (const mock::Reason& fault : facts.faults) size += sizeof fault + fault.message.size();
+  return size;
+}
+
+template <class Visit>
+void Ledger::visit_all(const mock::Choice& choice, Visit visit) const {
+  for (const Entry& sum : sums_) visit(sum, nullptr);
+  for (const Entry& entry : with_facts_) visit(entry, nullptr);
+  const auto [first, end] = choice.agent ? entries_.equal_range(*choice.agent)
+                                         : std::pair(entries_.upper_bound(choice.since.value_or(0)), entries_.end());
+  for (auto entry = first; entry != end; ++entry) visit(entry->second, &entry->second);
+  for (const auto& [ticket, entry] : arriving_) visit(entry, nullptr);
+}
+
+Ledger::Ticket Ledger::add(mock::Protocol speaks, Identity identity) {
+  const std::lock_guard lock(mutex_);
+  arriving_.emplace_hint(arriving_.end(), ++last_ticket_, Entry{{Stage::silent, speaks}, std::move(identity)});
+  return last_ticket_;
+}
+
+void Ledger::note_handshake(Ticket ticket) {
+  const std::lock_guard lock(mutex_);
+  arriving_.at(ticket).record.stage = Stage::handshaking;
+}
+
+mock::AgentId Ledger::number_while_locked(Entry& entry) {
+  if (entry.record.id == 0) entry.record.id = ++last_id_;
+  return entry.record.id;
+}
+
+mock::AgentId Ledger::number(Ticket ticket) {
+  const std::lock_guard lock(mutex_);
+  return number_while_locked(arriving_.at(ticket));
+}
+
+Ledger::Entry Ledger::take_arrived(Ticket ticket, Identity identity) {
+  Entry entry = std::move(arriving_.extract(ticket).mapped());
+  entry.identity = std::move(identity);
+  number_while_locked(entry);
+  ++remembered_;
+  return entry;
+}
+
+void Ledger::admit(Ticket ticket, Identity identity, Source source) {
+  const std::lock_guard lock(mutex_);
+  FullEntry entry{take_arrived(ticket, std::move(identity))};
+  entry.record.stage = Stage::connected;
+  entry.source = std::make_shared<const Source>(std::move(source));
+  const mock::AgentId id = entry.record.id;
+  entries_.emplace_hint(entries_.end(), id, std::move(entry));
+  ++admitted_;
+}
+
+void Ledger::lose(Ticket ticket, Identity identity, Record record) {
+  const std::lock_guard lock(mutex_);
+  Entry entry = take_arrived(ticket, std::move(identity));
+  entry.record = std::move(record);
+  keep_facts(std::move(entry));
+}
+
+void Ledger::reject(Ticket ticket, mock::Rejection stray) {
+  const std::lock_guard lock(mutex_);
+  arriving_.erase(ticket);
+  ++stray_count_;
+  if (strays_.size() == kept_strays) strays_.pop_front();
+  strays_.emplace_back(last_id_, std::move(stray));
+}
+
+void Ledger::withdraw(Ticket ticket) {
+  const std::lock_guard lock(mutex_);
+  arriving_.erase(ticket);
+}
+
+void Ledger::finish(Record record) {
+  const std::size_t memory = model::memory_of(*record.agent);
+  const std::size_t directory_memory = model::memory_of(*record.agent->directory);
+  Garbage garbage;
+  std::shared_ptr<const Source> source;
+  const std::lock_guard lock(mutex_);
+  FullEntry& entry = entries_.at(record.id);
+  source.swap(entry.source);
+  entry.record = std::move(record);
+  entry.memory = memory;
+  figure_memory_ += memory;
+  DirectoryUse& directory = directories_[entry.record.agent->directory.get()];
+  if (directory.agents == 0) figure_memory_ += directory_memory;
+  directory = {directory.agents + 1, directory_memory};
+
+  with_figures_.push_back(entry.record.id);
+  if (with_figures_.size() > agents_with_history)
+    drop_history(entries_.at(with_figures_[with_figures_.size() - 1 - agents_with_history]), garbage);
+  while (with_figures_.size() > bounds_.agents || (figure_memory_ > bounds_.memory && with_figures_.size() > 1))
+    drop_oldest_figures(garbage);
+}
+
+void Ledger::drop_history(FullEntry& entry, Garbage& garbage) {
+  const auto has_history = [](const mock::Series& series) {
+    return !series.history.empty() || (series.signed_values && !series.signed_values->history.empty());
+  };
+  if (std::ranges::none_of(entry.record.agent->series, has_history)) return;
+  mock::Agent lean = *entry.record.agent;
+  for (mock::Series& series : lean.series) {
+    series.history = std::vector<mock::HistoryPoint>();
+    if (series.signed_values) series.signed_values->history = std::vector<mock::SignedValues::Point>();
+  }
+  figure_memory_ -= entry.memory;
+  entry.memory = model::memory_of(lean);
+  figure_memory_ += entry.memory;
+  garbage.push_back(std::exchange(entry.record.agent, std::make_shared<const mock::Agent>(std::move(lean))));
+}
+
+void Ledger::drop_oldest_figures(Garbage& garbage) {
+  FullEntry entry = std::move(entries_.extract(with_figures_.front()).mapped());
+  with_figures_.pop_front();
+  figure_memory_ -= entry.memory;
+  const auto directory = directories_.find(entry.record.agent->directory.get());
+  --directory->second.agents;
+  if (directory->second.agents == 0) {
+    figure_memory_ -= directory->second.memory;
+    directories_.erase(directory);
+  }
+  garbage.push_back(std::exchange(entry.record.agent, nullptr));
+  keep_facts({std::move(entry.record), std::move(entry.identity)});
+}
+
+void Ledger::keep_facts(Entry entry) {
+  if (!with_facts_.empty() && are_alike(with_facts_.back().record, entry.record))
+    entry.record.facts = with_facts_.back().record.facts;
+  fact_memory_ += memory_of_facts(entry);
+  with_facts_.push_back(std::move(entry));
+  while (with_facts_.size() > bounds_.records || fact_memory_ > bounds_.record_memory) {
+    fact_memory_ -= memory_of_facts(with_facts_.front());
+    add_to_sum(std::move(with_facts_.front()));
+    with_facts_.pop_front();
+  }
+}
+
+void Ledger::add_to_sum(Entry entry) {
+  if (entry.first_id == 0) entry.first_id = entry.record.id;
+  entry.identity = {};
+  const auto fate = fate_of(entry.record);
+  const auto sum = std::ranges::find_if(sums_, [&](const Entry& other) {
+    return other.is_forgotten == entry.is_forgotten && fate_of(other.record) == fate;
+  });
+  if (sum == sums_.end()) return sums_.push_back(std::move(entry));
+  auto facts = std::make_shared<Facts>(*sum->record.facts);
+  add_facts(*facts, *entry.record.facts);
+  sum->record.facts = std::move(facts);
+  sum->record.count += entry.record.count;
+  sum->record.id = std::max(sum->record.id, entry.record.id);
+  sum->first_id = std::min(sum->first_id, entry.first_id);
+}
+
+mock::AgentId Ledger::mark() {
+  const std::lock_guard lock(mutex_);
+  for (auto& [ticket, entry] : arriving_) number_while_locked(entry);
+  return last_id_;
+}
+
+std::uint64_t Ledger::reset() {
+  Garbage garbage;
+  const std::lock_guard lock(mutex_);
+  while (!with_figures_.empty()) drop_oldest_figures(garbage);
+  std::uint64_t agents = 0;
+  const auto forget = [&](Entry& entry) {
+    if (entry.is_forgotten) return;
+    entry.is_forgotten = true;
+    remembered_ -= entry.record.count;
+    if (entry.record.is_agent()) agents += entry.record.count;
+  };
+  for (Entry& entry : with_facts_) forget(entry);
+  for (Entry& sum : std::exchange(sums_, {})) {
+    forget(sum);
+    add_to_sum(std::move(sum));
+  }
+  stray_count_ = 0;
+  strays_.clear();
+  return agents;
+}
+
+std::size_t Ledger::set_warmup(const mock::Choice& choice, std::uint32_t inferences) {
+  const std::lock_guard lock(mutex_);
+  std::size_t count = 0;
+  for (auto& [id, entry] : entries_) {
+    if (!is_chosen(entry, choice)) continue;
+    entry.warmup = inferences;
+    ++count;
+  }
+  return count;
+}
+
+Selection Ledger::select(const mock::Choice& choice, Detail detail) const {
+  struct Unfinished {
+    std::size_t position;
+    std::shared_ptr<const Source> source;
+    std::optional<std::uint32_t> warmup;
+  };
+  Selection selection{.choice = choice};
+  std::vector<Unfinished> unfinished;
+  std::uint64_t remembered = 0;
+  std::unique_lock lock(mutex_);
+  visit_all(choice, [&](const Entry& entry, const FullEntry* full) {
+    if (!is_chosen(entry, choice)) return;
+    if (entry.first_id != 0 && !takes_all_from(choice, entry.first_id)) {
+      selection.unsure += entry.record.count;
+      return;
+    }
+    if (entry.record.stage >= Stage::connected && !entry.is_forgotten) remembered += entry.record.count;
+    if (full != nullptr && (full->source || full->warmup))
+      unfinished.push_back({selection.records.size(), full->source, full->warmup});
+    selection.records.push_back(entry.record);
+  });
+  selection.is_whole = remembered == remembered_;
+  for (const auto& [after, stray] : strays_) {
+    if (takes_all_from(choice, after + 1)) selection.strays.push_back(stray);
+  }
+  selection.stray_count = takes_all_from(choice, 1) ? stray_count_ : selection.strays.size();
+  lock.unlock();
+
+  for (const auto& [position, source, warmup] : unfinished) {
+    Record& record = selection.records[position];
+    if (source) record = (*source)(detail);
+    if (!warmup || !record.agent) continue;
+    auto agent = std::make_shared<mock::Agent>(*record.agent);
+    agent->warmup = *warmup;
+    record.agent = std::move(agent);
+  }
+  const auto by_id = [](const Record& record) { return record.id != 0 ? record.id : UINT64_MAX; };
+  if (!std::ranges::is_sorted(selection.records, {}, by_id)) std::ranges::stable_sort(selection.records, {}, by_id);
+  return selection;
+}
+
+Ledger::Census Ledger::count(const mock::Choice& choice) const {
+  Census census;
+  const std::lock_guard lock(mutex_);
+  visit_all(choice, [&](const Entry& entry, const FullEntry* /*full*/) {
+    if (!is_chosen(entry, choice)) return;
+    const Record& record = entry.record;
+    if (record.stage == Stage::silent) ++census.silent;
+    if (record.stage == Stage::handshaking) ++census.handshaking;
+    if (record.stage == Stage::connected) ++census.connected;
+    if (record.stage == Stage::left) census.left += record.count;
+  });
+  return census;
+}
+
+mock::AgentId Ledger::latest() const {
+  const std::lock_guard lock(mutex_);
+  return last_id_;
+}
+
+std::uint64_t Ledger::agents_admitted() const {
+  const std::lock_guard lock(mutex_);
+  return admitted_;
+}
+
+}  // namespace gatord::ledger

@@ -1,0 +1,144 @@
+#pragma once
+
+// Who came, and what is known of each. A peer that has gone loses its detail in steps, but never its facts:
+//
+//   with its figures -> only its facts -> part of a sum with the others that had the same fate
+//
+// So no limit on memory can change a verdict.
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gatord/mock/snapshot.hpp"
+#include "server/ledger/record.hpp"
+#include "server/model/agent_model.hpp"
+
+namespace gatord::ledger {
+
+/// What a choice can ask of a peer. What is not known fits every choice.
+struct Identity {
+  std::optional<std::uint32_t> pid{};
+  std::optional<std::string> process{};
+};
+
+/// Any thread may call any function.
+class Ledger {
+ public:
+  using Detail = model::AgentModel::Detail;
+  /// Stands for a connection until its handshake is over.
+  using Ticket = std::uint64_t;
+  /// Gives the record of an agent that is connected. It is called on the thread that asks, with no lock held.
+  using Source = std::function<Record(Detail)>;
+
+  /// Plots take far more memory than figures, so only this many agents have them: of those that left, and of those
+  /// that are connected.
+  static constexpr std::size_t agents_with_history = 128;
+  static constexpr std::size_t kept_strays = 16;
+
+  struct Bounds {
+    std::size_t agents;  ///< These two are for those that keep their figures. The latest one always does.
+    std::uint64_t memory;
+    std::size_t records = 1U << 16;  ///< These two are for those that keep facts of their own.
+    std::uint64_t record_memory = 32U << 20;
+  };
+  explicit Ledger(Bounds bounds) : bounds_(bounds) {}
+
+  Ticket add(mock::Protocol speaks, Identity identity);
+  void note_handshake(Ticket ticket);
+  /// The id that the peer has or now gets. A stray that is gone by the next mark uses up none.
+  mock::AgentId number(Ticket ticket);
+  /// Each ticket ends in one of these four.
+  void admit(Ticket ticket, Identity identity, Source source);
+  void lose(Ticket ticket, Identity identity, Record record);
+  void reject(Ticket ticket, mock::Rejection stray);
+  void withdraw(Ticket ticket);
+  /// For an agent that was admitted, and has left.
+  void finish(Record record);
+
+  /// Gives the highest id. Every peer that has come so far has one up to that, and every later peer a higher one.
+  mock::AgentId mark();
+  /// Forgets the peers that have gone, and gives how many were agents. A test that took its mark earlier must not pass
+  /// because its failed agent was forgotten, so a choice with `since` still finds their facts.
+  std::uint64_t reset();
+  /// For later conditions on the chosen agents. It changes no fact. Gives their number.
+  std::size_t set_warmup(const mock::Choice& choice, std::uint32_t inferences);
+
+  [[nodiscard]] Selection select(const mock::Choice& choice, Detail detail) const;
+
+  struct Census {
+    std::uint64_t silent = 0;
+    std::uint64_t handshaking = 0;
+    std::uint64_t connected = 0;
+    std::uint64_t left = 0;
+  };
+  /// Far cheaper than `select`.
+  [[nodiscard]] Census count(const mock::Choice& choice) const;
+  [[nodiscard]] mock::AgentId latest() const;
+  /// Those that were forgotten too.
+  [[nodiscard]] std::uint64_t agents_admitted() const;
+
+ private:
+  struct Entry {
+    Record record;
+    Identity identity;
+    mock::AgentId first_id = 0;  ///< Only for a sum.
+    bool is_forgotten = false;
+  };
+  /// An agent that is connected, or has its figures.
+  struct FullEntry : Entry {
+    std::shared_ptr<const Source> source{};
+    std::size_t memory = 0;
+    std::optional<std::uint32_t> warmup{};
+  };
+  struct DirectoryUse {
+    std::size_t agents = 0;
+    std::size_t memory = 0;
+  };
+  /// Freeing figures takes a while, so it happens after the lock is released.
+  using Garbage = std::vector<std::shared_ptr<const mock::Agent>>;
+
+  static bool is_chosen(const Entry& entry, const mock::Choice& choice);
+  static std::size_t memory_of_facts(const Entry& entry);
+  /// `visit` takes an entry, and its full form or null.
+  template <class Visit>
+  void visit_all(const mock::Choice& choice, Visit visit) const;
+  mock::AgentId number_while_locked(Entry& entry);
+  /// With its id.
+  Entry take_arrived(Ticket ticket, Identity identity);
+  void drop_history(FullEntry& entry, Garbage& garbage);
+  void drop_oldest_figures(Garbage& garbage);
+  void keep_facts(Entry entry);
+  void add_to_sum(Entry entry);
+
+  Bounds bounds_;
+  mutable std::mutex mutex_;
+  Ticket last_ticket_ = 0;
+  mock::AgentId last_id_ = 0;
+  std::uint64_t admitted_ = 0;
+  std::uint64_t remembered_ = 0;  ///< Agents, lost ones too, that no reset has forgotten.
+
+  // An entry moves down through these four.
+  std::map<Ticket, Entry> arriving_;
+  std::map<mock::AgentId, FullEntry> entries_;
+  std::deque<Entry> with_facts_;
+  std::vector<Entry> sums_;  ///< At most a few for each command file that the server has had.
+
+  std::deque<mock::AgentId> with_figures_;  ///< In the order of leaving.
+  std::uint64_t figure_memory_ = 0;
+  std::uint64_t fact_memory_ = 0;
+  std::map<const protocol::Directory*, DirectoryUse> directories_;  ///< Agents share them, so each counts once.
+
+  std::uint64_t stray_count_ = 0;
+  std::deque<std::pair<mock::AgentId, mock::Rejection>> strays_;  ///< With the highest id at the time.
+};
+
+}  // namespace gatord::ledger

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "gatord/mock/mock_server.hpp"
+#include "server/ledger/ledger.hpp"
+#include "server/verdict/verdict.hpp"
+#include "support/error.hpp"
+#include "support/threads/changes.hpp"
+
+namespace gatord::net {
+
+class Hub;
+class Monitor;
+class Session;
+
+/// What the program around a server adds to it.
+struct Host {
+  Monitor* monitor = nullptr;  ///< It must outlive the server.
+  std::uint64_t agents_wanted = 0;
+  bool runs_program = false;  ///< Nothing passes before `Server::conclude`.
+};
+
+/// The server on its own thread, as the daemon and MockServer use it. Any thread but that one may call any function.
+class Server {
+ public:
+  using Detail = ledger::Ledger::Detail;
+
+  explicit Server(mock::Options options, Host host = {});
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  [[nodiscard]] const std::vector<std::string>& addresses() const;
+  [[nodiscard]] const std::set<mock::Protocol>& protocols() const;
+  [[nodiscard]] ledger::Ledger& ledger();
+  /// The command file for new agents.
+  [[nodiscard]] verdict::ScriptPointer script() const;
+
+  /// Accepts the connections that wait, so that the ledger has every peer that has connected so far.
+  void catch_up();
+  /// Whether the last `catch_up` had to leave some, for want of descriptors.
+  [[nodiscard]] bool has_backlog() const;
+  /// These two catch up first.
+  [[nodiscard]] mock::Snapshot snapshot(const mock::Choice& choice = {}, Detail detail = Detail::all);
+  [[nodiscard]] mock::AgentId mark();
+
+  void on_next_change(std::weak_ptr<const support::Changes::Wake> wake);
+  /// Those of the agents that can still take commands.
+  [[nodiscard]] std::vector<std::shared_ptr<Session>> sessions_of(const std::vector<mock::AgentId>& agents);
+  /// Gives that agent's connection a turn.
+  void wake(mock::AgentId agent);
+
+  std::uint64_t reset();
+  void set_commands(std::string_view commands, std::string_view name);
+
+  void stop_accepting();
+  /// After `stop_accepting`: whether all have left.
+  [[nodiscard]] bool has_no_peers() const;
+  void stop();
+  [[nodiscard]] bool has_stopped() const { return stopped_; }
+  /// The host's program has ended. The first failure that is given stays.
+  void conclude(support::Failure failure);
+
+  /// For a process that has run out of memory: writes what waits to be recorded. The process must end afterwards.
+  void salvage_recordings();
+
+ private:
+  using Done = std::function<void()>;
+  /// Runs the work on the server's thread, and waits until it calls its argument. Does nothing once that thread is
+  /// over.
+  void on_hub(const std::function<void(Done)>& work);
+  void run_hub();
+  [[nodiscard]] verdict::RunFacts run_facts();
+
+  std::unique_ptr<Hub> hub_;
+  std::uint64_t agents_wanted_;
+  std::mutex mutex_;  ///< For the next three.
+  bool hub_runs_ = true;
+  bool program_runs_;
+  support::Failure failure_;
+  std::mutex stopping_;
+  std::atomic<bool> stopped_ = false;
+  std::thread thread_;
+};
+
+}  // namespace gatord::net

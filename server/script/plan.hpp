@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gatord/mock/snapshot.hpp"
+#include "gatord/protocol/metadata.hpp"
+#include "server/script/command.hpp"
+
+namespace gatord::script {
+
+/// Whether the name after AGENT means that agent: by its process, or by its SDK.
+bool names_agent(std::string_view pattern, const protocol::Metadata& metadata, mock::Protocol speaks);
+
+/// What a command file has for one agent. Where its sections disagree, the last one holds.
+class Plan {
+ public:
+  Plan(const Script& script, const protocol::Metadata& metadata, mock::Protocol speaks);
+
+  [[nodiscard]] bool is_in(std::size_t section) const { return sections_[section]; }
+  /// Whether the line is in one of its sections, and its protocol has a use for it.
+  [[nodiscard]] bool has(const Line& line) const;
+  [[nodiscard]] bool allows(std::string_view code) const;
+  [[nodiscard]] const Acknowledge& acknowledgement() const { return acknowledgement_; }
+  [[nodiscard]] std::uint32_t warmup() const { return warmup_; }
+  [[nodiscard]] bool selects_by_default() const { return selects_by_default_; }
+
+ private:
+  mock::Protocol speaks_;
+  std::vector<bool> sections_;
+  std::vector<std::string_view> allowed_;
+  Acknowledge acknowledgement_{Duration::zero()};
+  std::uint32_t warmup_ = 0;
+  bool selects_by_default_;
+};
+
+/// Whether Arm NN in that program gets a periodic selection without waiting for anything that it does.
+bool selects_at_start(const Script& script, const std::string& program);
+
+}  // namespace gatord::script

@@ -1,0 +1,82 @@
+#include "server/verdict/answer.hpp"
+
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "server/script/judge.hpp"
+#include "support/text/text.hpp"
+
+namespace gatord::verdict {
+namespace {
+
+std::uint8_t outcome_for(const mock::Agent& agent, const script::Condition& condition) {
+  if (!script::applies(condition, agent.speaks)) return ledger::not_for_it;
+  const script::Judgement judgement = script::Judge(agent).judge(condition, false);
+  return judgement.passed ? ledger::met : judgement.is_absent ? ledger::lacks_subject : ledger::failed;
+}
+
+}  // namespace
+
+mock::Outcome outcome_of(const mock::Agent& agent, const script::Condition& condition) {
+  const script::Judgement judgement = script::Judge(agent).judge(condition);
+  return {judgement.passed, support::printable(fmt::format(
+                                "agent {}: expected {}{}{}, saw {}", agent.id, condition.figure.name,
+                                condition.figure.name.empty() ? "" : " ", condition.expected, judgement.seen))};
+}
+
+std::string nobody(const mock::Choice& choice) {
+  if (choice.filters()) return "there is no agent " + support::printable(choice.text());
+  return choice.agent ? fmt::format("agent {} is not connected", *choice.agent) : "no agent is connected";
+}
+
+Answer answer(const ledger::Selection& selection, const script::Condition& condition, const RunFacts& run) {
+  const auto script = std::make_shared<const script::Script>(
+      script::Script{.lines = {{.number = 1, .command = script::Expect{condition}}}});
+  ledger::Selection asked;
+  std::vector<const mock::Agent*> agents;
+  const mock::Agent* passing = nullptr;
+  const mock::Agent* lacking = nullptr;
+  std::uint64_t count = 0;
+  std::uint64_t dropped = selection.unsure;
+  for (ledger::Record record : selection.records) {
+    if (record.stage == ledger::Stage::handshaking && run.is_live) asked.records.push_back(record);
+    if (!record.is_agent()) continue;
+    const mock::Agent* agent = record.agent.get();
+    const std::uint8_t outcome = agent != nullptr ? outcome_for(*agent, condition) : std::uint8_t{ledger::not_for_it};
+    count += record.count;
+    if (agent == nullptr && !script::counts_agents(condition)) dropped += record.count;
+    if (outcome == ledger::met) passing = agent;
+    if (outcome == ledger::lacks_subject) lacking = agent;
+    // Agents of several servers or files can have one id, so they go by their position here.
+    agents.push_back(agent);
+    record.id = agents.size();
+    record.facts = std::make_shared<const ledger::Facts>(ledger::Facts{script, {outcome}, {record.count}});
+    record.agent = nullptr;
+    asked.records.push_back(std::move(record));
+  }
+  if (dropped > 0)
+    return {{false, fmt::format("{} of the chosen can no longer be judged (--keep-agents, --keep-memory, reset)",
+                                support::counted(dropped, "agent"))},
+            true};
+
+  const mock::Verdict verdict = judge(asked, script, run).verdict;
+  if (count == 0) return {{false, nobody(selection.choice)}};
+  if (script::counts_agents(condition))
+    return {{verdict.passed(), fmt::format("expected {}, saw {}", condition.expected, count)},
+            verdict.state != mock::State::pending};
+  if (verdict.passed()) return {outcome_of(*passing, condition), true};
+
+  const mock::Agent* failing = nullptr;
+  for (const mock::Reason& reason : verdict.reasons) {
+    if (reason.code != mock::Reason::expectation) continue;
+    const mock::Agent* agent = agents.at(reason.agent - 1);
+    if (failing == nullptr || (failing->connected && !agent->connected)) failing = agent;
+  }
+  if (failing != nullptr) return {outcome_of(*failing, condition), !failing->connected, !failing->connected};
+  if (passing != nullptr) return {{false, "a peer has not finished its handshake"}};
+  return {lacking != nullptr ? outcome_of(*lacking, condition)
+                             : mock::Outcome{false, "no agent can have this subject"}};
+}
+
+}  // namespace gatord::verdict
