@@ -1,7 +1,7 @@
 # What a target links is what its files may include; see docs/development.md.
 
 set(api server/include/gatord/mock)
-gatord_library(model FOLDERS server/model HEADERS ${api}/limits.hpp ${api}/snapshot.hpp
+gatord_library(model FOLDERS server/model HEADERS ${api}/figures.hpp ${api}/limits.hpp ${api}/snapshot.hpp
   PUBLIC gatord::protocol gatord::support)
 gatord_library(ingest FOLDERS server/ingest PUBLIC gatord::model PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 gatord_library(script FOLDERS server/script OPTIMIZE 1 PUBLIC gatord::model)

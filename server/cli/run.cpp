@@ -35,8 +35,12 @@ Subcommand run_command() {
     if (settings.daemon) throw support::Error("run stays in the foreground; --daemon is for serve");
     return supervisor::run(*run_options, std::move(settings));
   };
-  return {"run", "Run the program that follows -- against a server, and give a verdict", std::move(options), run,
-          &o.command};
+  return {.name = "run",
+          .help = "Run the program that follows -- against a server, and give a verdict",
+          .options = std::move(options),
+          .run = run,
+          .after_dashes = &o.command,
+          .find_results = daemon::add_configured_results};
 }
 
 }  // namespace gatord::cli

@@ -9,8 +9,11 @@ namespace gatord::cli {
 
 Subcommand serve_command() {
   const auto reader = std::make_shared<daemon::SettingsReader>();
-  return {"serve", "Listen for agents (by default on 127.0.0.1:4242 and @gatord_namespace)", reader->options(),
-          [reader] { return serve(reader->read()); }};
+  return {.name = "serve",
+          .help = "Listen for agents (by default on 127.0.0.1:4242 and @gatord_namespace)",
+          .options = reader->options(),
+          .run = [reader] { return serve(reader->read()); },
+          .find_results = daemon::add_configured_results};
 }
 
 Subcommand gatordmock_command() {

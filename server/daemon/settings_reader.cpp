@@ -131,13 +131,9 @@ bool has_flag(const Flags& flags, const std::string& names) {
   return std::ranges::count(flags, names, &Flags::value_type::first) > 0;
 }
 
-void apply_file(const std::vector<Option>& options, const std::string& path, const Flags& flags) {
+void apply_file(const std::vector<Option>& options, const std::string& path) {
   const TomlValue file = TomlValue::parse(support::read_text(path), path);
   const std::filesystem::path folder = std::filesystem::path(path).parent_path();
-  for (const Option& option : options) {
-    const TomlValue* value = option.argument.is_result ? file.find(key_of(option)) : nullptr;
-    if (value != nullptr && !has_flag(flags, option.names)) support::discard_earlier_result(folder / value->string());
-  }
   std::vector<std::string> keys;
   for (const Option& option : options) {
     if (option.set) keys.push_back(key_of(option));
@@ -176,13 +172,31 @@ std::vector<Option> SettingsReader::options() {
 Settings SettingsReader::read() const {
   Settings settings;
   const std::vector<Option> options = options_of(settings);
-  if (!config_.empty()) apply_file(options, config_, flags_);
+  if (!config_.empty()) apply_file(options, config_);
   if (has_flag(flags_, "--listen")) settings.listen.clear();
   if (has_flag(flags_, "--allow")) settings.allow.clear();
   for (const auto& [names, value] : flags_) std::ranges::find(options, names, &Option::names)->set(value);
   if (settings.http_token.empty()) settings.http_token = support::environment("GATORD_HTTP_TOKEN");
   if (settings.keep_recordings && settings.record.empty()) throw support::Error("--keep-recordings needs --record");
   return settings;
+}
+
+void add_configured_results(support::GivenPaths& given) {
+  const auto config = given.find("--config");
+  if (config == given.end()) return;
+  const std::filesystem::path path = config->second;
+  // Reading a pipe here would use it up.
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return;
+  try {
+    const TomlValue file = TomlValue::parse(support::read_text(path), path);
+    Settings unused;
+    for (const Option& option : options_of(unused)) {
+      const TomlValue* value = option.argument.is_result ? file.find(key_of(option)) : nullptr;
+      if (value != nullptr) given.try_emplace(option.names, path.parent_path() / value->string());
+    }
+  } catch (const std::runtime_error&) {
+    return;  // Reading the settings reports it.
+  }
 }
 
 void add_limit_options(std::vector<Option>& options, mock::Limits& limits) {

@@ -25,6 +25,9 @@ class SettingsReader {
   std::vector<std::pair<std::string, std::string>> flags_;
 };
 
+/// The report and the JUnit file that `--config` names, unless flags name others.
+void add_configured_results(support::GivenPaths& given);
+
 /// Adds the limits that also apply to a recording.
 void add_limit_options(std::vector<support::Option>& options, mock::Limits& limits);
 

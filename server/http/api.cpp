@@ -241,7 +241,11 @@ class Api {
     if (wants_recording) text.remove_suffix(suffix.size());
     const mock::AgentId id = number_in(text, "an agent's id");
     return from_snapshot({id}, [id, wants_recording](const mock::Snapshot& snapshot) {
-      if (snapshot.agents.empty()) return no_such_agent(id);
+      if (snapshot.agents.empty())
+        return error_response(
+            404, fmt::format("agent {} {}", id,
+                             snapshot.agents_lost > 0 ? "was lost in its handshake"
+                                                      : "is no longer kept (--keep-agents, --keep-memory)"));
       const mock::Agent& agent = *snapshot.agents.front();
       if (wants_recording) return recording_of(agent);
       return Response{200, json_object([&](JsonWriter& json) { report::write_agent_details(json, agent); })};

@@ -139,7 +139,8 @@ std::vector<std::string> Body::texts(std::string_view key) const {
 }
 
 std::string Body::text(std::string_view key) const {
-  if (!has(key) || !fields_.at(key).is_string()) throw Refusal(400, fmt::format("\"{}\" must be a string", key));
+  if (!has(key)) throw Refusal(400, fmt::format("\"{}\" is missing, and must be a string", key));
+  if (!fields_.at(key).is_string()) throw Refusal(400, fmt::format("\"{}\" must be a string", key));
   return std::string(fields_.at(key).get_string());
 }
 

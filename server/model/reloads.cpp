@@ -9,11 +9,13 @@ Reloads::Index Reloads::place_newest(const Description& description, const std::
   constexpr std::size_t most_apart = 8;
   Lookalikes& lookalikes = by_fingerprint_[description.fingerprint];
   const bool may_follow = description.may_be_reload || lookalikes.size() >= most_apart;
+  const std::uint64_t loaded = loads_.back().last_use;
   // The network that has been idle for longest is the likeliest to have been unloaded.
   Index last = 0;
   for (const Index other : lookalikes) {
     if (last != 0 && at(other).last_use >= at(last).last_use) continue;
-    if (description.is_crowded || at(other).ended || (may_follow && has_run(other))) last = other;
+    const bool is_idle_since = has_run(other) && at(other).last_use < loaded;
+    if (description.is_crowded || at(other).ended || (may_follow && is_idle_since)) last = other;
   }
 
   // The first load of a network stays if it can, since it has the warm-up.

@@ -25,7 +25,7 @@ class Reloads {
   explicit Reloads(std::size_t room) : room_(room) {}
 
   /// Adds a load, as a network of its own.
-  void add() { loads_.push_back({.first = static_cast<Index>(loads_.size() + 1)}); }
+  void add() { loads_.push_back({.first = static_cast<Index>(loads_.size() + 1), .last_use = ++clock_}); }
 
   struct Description {
     std::size_t fingerprint = 0;  ///< Equal for loads with the same layers.
@@ -37,10 +37,10 @@ class Reloads {
   /// then no longer counts it. Gives 0 if it keeps its own place.
   Index place_newest(const Description& description, const std::function<bool(Index)>& has_run);
   /// Starts that old load's place afresh, as the last of its chain.
-  void reuse(Index load);
+  void reuse(Index index);
 
   /// Gives the inference's number in its load, from 1.
-  std::uint64_t begin_inference(Index load);
+  std::uint64_t begin_inference(Index index);
   /// Its agent says that it was unloaded.
   void end(Index load) { at(load).ended = true; }
 
@@ -68,8 +68,8 @@ class Reloads {
 
   Load& at(Index load) { return loads_[load - 1]; }
   [[nodiscard]] const Load& at(Index load) const { return loads_[load - 1]; }
-  void append(Index load, Index last);
-  void cut_behind(Index load);
+  void append(Index index, Index last);
+  void cut_behind(Index index);
 
   std::size_t room_;
   std::size_t used_room_ = 0;

@@ -184,7 +184,7 @@ class TimelineFigures {
   [[nodiscard]] std::string_view backend_name(Index backend) const;
   [[nodiscard]] bool has_run(Index network) const;
   [[nodiscard]] std::size_t fingerprint(Index network) const;
-  void retire(Index network);
+  void retire(Index index);
   /// With its inferences numbered as its whole network has them. Where the stream has no inferences, each of the
   /// `earlier` executions counts as one.
   [[nodiscard]] Durations renumbered(const Durations& durations, Index network, std::uint64_t earlier = 0) const;
@@ -199,7 +199,7 @@ class TimelineFigures {
   [[nodiscard]] std::vector<std::string> backends_of(const Copies& copies) const;
   [[nodiscard]] bool is_input_or_output(const Copies& copies, bool acts_as_armnn) const;
   [[nodiscard]] bool lacks_executions(const Layer& layer) const;
-  [[nodiscard]] std::string doubt_of(const Copies& copies) const;
+  [[nodiscard]] std::string doubt_of(const Copies& copies, bool some_lack_layers) const;
 
   std::size_t limit_;
   std::uint32_t early_;

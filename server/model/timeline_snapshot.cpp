@@ -200,9 +200,14 @@ mock::Layer TimelineFigures::describe_layer(const Copies& copies, bool acts_as_a
   return layer;
 }
 
-std::string TimelineFigures::doubt_of(const Copies& copies) const {
+std::string TimelineFigures::doubt_of(const Copies& copies, bool some_lack_layers) const {
+  const auto has_bare_inferences = [this](const Layer* copy) {
+    return copy->network != 0 && networks_[copy->network - 1].bare_inferences > 0;
+  };
   if (std::ranges::any_of(copies, [this](const Layer* copy) { return lacks_executions(*copy); }))
     return "Arm NN leaves out the last executions of an asynchronous inference (asynchronous-inference)";
+  if (some_lack_layers && std::ranges::any_of(copies, has_bare_inferences))
+    return "the executions of some inferences are missing (inference-without-layers)";
   if (unattributed_ > 0 && std::ranges::all_of(copies, [](const Layer* copy) { return copy->runs() == 0; }))
     return fmt::format("{} executions belong to no known layer, and may be this one's", unattributed_);
   return {};
@@ -218,7 +223,7 @@ void TimelineFigures::describe(mock::Agent& agent) const {
     mock::Layer& layer = timeline.layers.emplace_back(describe_layer(copies, acts_as_armnn));
     layer.network = network;
     given_names.emplace_back(copies.front()->name);
-    if (const std::string doubt = doubt_of(copies); !doubt.empty()) {
+    if (const std::string doubt = doubt_of(copies, some_lack_layers); !doubt.empty()) {
       timeline.incomplete_layers.emplace(layer.name, doubt);
       timeline.incomplete_layers.emplace(given_names.back(), doubt);
     }

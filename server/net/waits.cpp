@@ -85,7 +85,10 @@ std::optional<Outcome> deliver(Server& server, const Choice& choice, const scrip
 }
 
 std::optional<Outcome> carry_out(Server& server, const Choice& choice, const script::Command& command, bool is_last) {
-  if (std::holds_alternative<script::Wait>(command)) return Outcome{true, "waited"};
+  if (std::holds_alternative<script::Wait>(command)) {
+    const bool is_unknown = choice.agent && server.ledger().select(choice, Server::Detail::overview).records.empty();
+    return is_unknown ? Outcome{false, verdict::nobody(choice)} : Outcome{true, "waited"};
+  }
   const auto* warmup = std::get_if<script::Warmup>(&command);
   if (warmup == nullptr) return deliver(server, choice, command, is_last);
   const std::size_t count = server.ledger().set_warmup(choice, warmup->inferences);

@@ -163,9 +163,15 @@ std::vector<mock::Expectation> judge_all(const Script& script, const Agent& agen
   std::vector<mock::Expectation> results;
   Judge judge(agent);
   const Plan plan(script, agent.metadata, agent.speaks);
+  std::optional<protocol::DirectoryIndex> directory;
   for (const Line& line : script.lines) {
-    if (const Condition* condition = line.condition(); condition != nullptr && plan.has(line))
+    if (!plan.has(line)) continue;
+    if (const Condition* condition = line.condition())
       results.push_back(expectation_of(line, agent.id, judge.judge(*condition)));
+    if (!names_counters(line.command)) continue;
+    if (!directory) directory.emplace(agent.directory);
+    if (support::Failure failure = resolve_targets(*targets_of(line.command), &*directory).failure)
+      results.push_back(expectation_of(line, agent.id, {false, std::move(*failure)}));
   }
   return results;
 }

@@ -52,6 +52,18 @@ std::vector<std::size_t> match_counters(std::string_view pattern, const std::vec
   return match_names(pattern, {paths.begin(), paths.end()});
 }
 
+const std::vector<Target>* targets_of(const Command& command) {
+  if (const auto* periodic = std::get_if<SelectPeriodic>(&command)) return &periodic->targets;
+  const auto* job = std::get_if<SelectJob>(&command);
+  return job != nullptr ? &job->targets : nullptr;
+}
+
+bool names_counters(const Command& command) {
+  const std::vector<Target>* targets = targets_of(command);
+  const auto is_name = [](const Target& target) { return std::holds_alternative<std::string>(target); };
+  return targets != nullptr && std::ranges::any_of(*targets, is_name);
+}
+
 Resolution resolve_targets(const std::vector<Target>& targets, const DirectoryIndex* directory) {
   Resolution resolution;
   std::set<std::uint32_t> chosen;

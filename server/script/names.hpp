@@ -29,6 +29,11 @@ struct CounterName {
 std::vector<std::size_t> match_counters(std::string_view pattern, const std::vector<CounterName>& counters);
 std::vector<std::string_view> bare_names(const std::vector<CounterName>& counters);
 
+/// Those of a SET or a JOB, and null for any other command.
+const std::vector<Target>* targets_of(const Command& command);
+/// Whether the command needs the agent's directory.
+bool names_counters(const Command& command);
+
 struct Resolution {
   std::vector<protocol::Uid> uids;  ///< In the order given.
   support::Failure failure;         ///< About the first name that matched nothing.

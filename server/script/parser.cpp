@@ -7,6 +7,7 @@
 
 #include "server/script/conditions/grammar.hpp"
 #include "server/script/judge.hpp"
+#include "server/script/names.hpp"
 #include "server/script/words.hpp"
 #include "support/error.hpp"
 #include "support/text/text.hpp"
@@ -136,10 +137,12 @@ void add_line(Script& script, std::size_t number, std::string_view text, Syntax 
     const std::string code = words.next("a code").text;
     words.require_end();
     section.allowed.push_back(parse_allowance(code));
+    if (section.allowed.back() == mock::Reason::lost_agent && script.sections.size() > 1)
+      throw support::Error("a lost agent is in no section; put this line before the first AGENT");
     return;
   }
   Line line{number, std::string(text), read_command(words, syntax), script.sections.size() - 1};
-  if (syntax == Syntax::strict) words.require_end();
+  if (syntax == Syntax::strict || line.condition() != nullptr || line.is_fault()) words.require_end();
   if (const auto* acknowledge = std::get_if<Acknowledge>(&line.command)) {
     if (section.acknowledgement) throw support::Error("a file has one ACK at most, and one for each AGENT");
     section.acknowledgement = *acknowledge;
@@ -163,16 +166,23 @@ void add_line(Script& script, std::size_t number, std::string_view text, Syntax 
   script.lines.push_back(std::move(line));
 }
 
-/// GatordMock takes every line that it does not know for a remark. A check must not get lost in that way.
-bool is_meant_as_check(std::string_view line) {
-  const std::string_view first = line.substr(0, line.find_first_of(" \t"));
-  if (first == "EXPECT" || first == "AWAIT" || first == "STALL") return true;
+bool is_check(std::string_view text) {
   try {
-    const Line strict{.command = parse_command(line)};
-    return strict.condition() != nullptr;
+    const Line line{.command = parse_command(text)};
+    return line.condition() != nullptr || line.is_fault();
   } catch (const std::runtime_error&) {
     return false;
   }
+}
+
+/// GatordMock takes every line that it does not know for a remark. A check must not get lost in that way.
+bool is_meant_as_check(std::string_view line) {
+  const std::string_view first = line.substr(0, line.find_first_of(" \t"));
+  const std::string rest(line.substr(first.size()));
+  if (first == "EXPECT" || first == "AWAIT" || first == "STALL" || first == "SEND" || first == "AGENT") return true;
+  const bool compares = rest.find_first_of("<>=") != std::string::npos;
+  if (compares && (support::lower(first) == "expect" || support::lower(first) == "await")) return true;
+  return is_check(line) || is_check("EXPECT" + rest) || is_check("AWAIT" + rest);
 }
 
 void spread_warmups(Script& script) {
@@ -220,7 +230,8 @@ Script parse_script(std::string_view text, std::string_view origin, Syntax synta
 
 Script parse_checks(std::string_view text, std::string_view origin, const std::vector<std::string>& allowed) {
   Script script = parse_script(text, origin, Syntax::strict, allowed);
-  std::erase_if(script.lines, [](const Line& line) { return line.condition() == nullptr; });
+  std::erase_if(script.lines,
+                [](const Line& line) { return line.condition() == nullptr && !names_counters(line.command); });
   return script;
 }
 

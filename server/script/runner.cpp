@@ -9,12 +9,6 @@
 namespace gatord::script {
 namespace {
 
-const std::vector<Target>* targets_of(const Command& command) {
-  if (const auto* periodic = std::get_if<SelectPeriodic>(&command)) return &periodic->targets;
-  const auto* job = std::get_if<SelectJob>(&command);
-  return job != nullptr ? &job->targets : nullptr;
-}
-
 protocol::Writer new_write(Actions& actions, const model::AgentModel& model) {
   return protocol::Writer(actions.writes.emplace_back(), model.stream.order);
 }
@@ -22,10 +16,7 @@ protocol::Writer new_write(Actions& actions, const model::AgentModel& model) {
 }  // namespace
 
 bool lacks_directory(const Command& command, const model::AgentModel& model) {
-  const std::vector<Target>* targets = targets_of(command);
-  return targets != nullptr && model.speaks() == mock::Protocol::pipe && model.directory() == nullptr &&
-         std::ranges::any_of(*targets,
-                             [](const Target& target) { return std::holds_alternative<std::string>(target); });
+  return names_counters(command) && model.speaks() == mock::Protocol::pipe && model.directory() == nullptr;
 }
 
 support::Failure perform(const Command& command, const model::AgentModel& model, Actions& actions) {

@@ -61,10 +61,14 @@ Answer answer(const ledger::Selection& selection, const script::Condition& condi
             true};
 
   const mock::Verdict verdict = judge(asked, script, run).verdict;
+  if (script::counts_agents(condition)) {
+    // That none came can be the very thing to prove.
+    const bool holds =
+        count == 0 ? script::judge_agent_count(condition, 0).passed && asked.records.empty() : verdict.passed();
+    return {{holds, fmt::format("expected {}, saw {}", condition.expected, count)},
+            holds || verdict.state != mock::State::pending};
+  }
   if (count == 0) return {{false, nobody(selection.choice)}};
-  if (script::counts_agents(condition))
-    return {{verdict.passed(), fmt::format("expected {}, saw {}", condition.expected, count)},
-            verdict.state != mock::State::pending};
   if (verdict.passed()) return {outcome_of(*passing, condition), true};
 
   const mock::Agent* failing = nullptr;

@@ -12,9 +12,10 @@
 namespace gatord::verdict {
 namespace {
 
-mock::Reason tolerable(std::string_view code, mock::AgentId agent, std::string_view message) {
-  return {std::string(code), agent,
-          fmt::format("{}. To tolerate this, add the line ALLOW {} or the option --allow {}", message, code, code)};
+mock::Reason tolerable(mock::Reason fault, const script::Script& script) {
+  fault.message += fmt::format(". To tolerate this, add the line ALLOW {}{} or the option --allow {}", fault.code,
+                               script.sections.size() > 1 ? " before the first AGENT," : "", fault.code);
+  return fault;
 }
 
 /// gatord refuses the metadata of every such release, so that says nothing of the run.
@@ -24,12 +25,11 @@ std::vector<mock::Reason> faults_of(const mock::Agent& agent) {
   std::vector<mock::Reason> faults;
   for (const mock::Finding& finding : agent.faults) {
     const std::string_view code = finding.info().name;
-    faults.push_back(tolerable(code, agent.id, fmt::format("{}: {}", code, finding.message())));
+    faults.push_back({std::string(code), agent.id, fmt::format("{}: {}", code, finding.message())});
   }
   if (agent.speaks == mock::Protocol::pipe && !agent.gatord.accepts && !is_older_than_gatord(agent))
-    faults.push_back(
-        tolerable(mock::Reason::gatord_drops, agent.id,
-                  fmt::format("gatord would drop it at byte {}: {}", agent.gatord.offset, agent.gatord.reason)));
+    faults.push_back({mock::Reason::gatord_drops, agent.id,
+                      fmt::format("gatord would drop it at byte {}: {}", agent.gatord.offset, agent.gatord.reason)});
   return faults;
 }
 
@@ -73,7 +73,7 @@ ledger::Record record_of(mock::Agent agent, ScriptPointer script) {
     if (plan.allows(fault.code))
       agent.allowed.push_back(std::move(fault.code));
     else
-      facts->faults.push_back(std::move(fault));
+      facts->faults.push_back(tolerable(std::move(fault), *script));
   }
   facts->open_faults = agent.pending_faults;
   facts->script = std::move(script);
@@ -91,7 +91,7 @@ ledger::Record record_of_lost(mock::Rejection rejection, mock::Protocol speaks, 
   // It has no name, so no section can be its own.
   rejection.is_allowed = std::ranges::count(script->sections.front().allowed, mock::Reason::lost_agent) > 0;
   if (!rejection.is_allowed)
-    facts->faults.push_back(tolerable(mock::Reason::lost_agent, id, "it was lost: " + rejection.reason));
+    facts->faults.push_back(tolerable({mock::Reason::lost_agent, id, "it was lost: " + rejection.reason}, *script));
   facts->rejection = std::move(rejection);
   facts->script = std::move(script);
   return {ledger::Stage::lost, speaks, id, std::move(facts)};

@@ -68,7 +68,7 @@ struct Evidence {
 Protocol other_than(Protocol speaks) { return speaks == Protocol::pipe ? Protocol::annotate : Protocol::pipe; }
 
 std::string failure_text(const Line& line, const mock::Agent* agent) {
-  const std::string text = fmt::format("line {} failed: {}", line.number, line.text);
+  std::string text = fmt::format("line {} failed: {}", line.number, line.text);
   if (agent == nullptr) return text;
   const auto result = std::ranges::lower_bound(agent->expectations, line.number, {}, &mock::Expectation::line);
   return result == agent->expectations.end() ? text : fmt::format("{}: saw {}", text, result->seen);
@@ -124,8 +124,7 @@ class Judgement {
     for (const Record& record : selection_.records) gather(record, true);
     for (const Record& record : selection_.others) gather(record, false);
     if (selection_.is_whole || agents_ == 0) evidence_of(*script);
-    const bool may_change = !run_.may_come.empty() || (run_.is_live && (agents_ == 0 || has_open_peer_));
-    shortfall_ = may_change ? State::pending : State::failed;
+    shortfall_ = unless_live(State::failed);
 
     judge_run();
     for (const Record& record : selection_.records) judge_peer(record);
@@ -151,7 +150,6 @@ class Judgement {
   void gather(const Record& record, bool is_chosen) {
     const bool is_open = record.stage == Stage::handshaking || record.stage == Stage::connected;
     if (is_open && run_.is_live) expected_.insert(record.speaks);
-    if (is_chosen) has_open_peer_ |= is_open;
     if (!record.is_agent()) return;
     if (is_chosen) agents_ += record.count;
     const ledger::Facts& facts = *record.facts;
@@ -192,6 +190,11 @@ class Judgement {
   [[nodiscard]] std::string nobody() const {
     const std::string choice = selection_.choice.text();
     return "no agent connected" + (choice.empty() ? "" : ' ' + choice);
+  }
+
+  /// For a file that no chosen agent was given.
+  [[nodiscard]] std::string nobody_since_reload() const {
+    return agents_ == 0 ? nobody() : "no agent since the file was reloaded";
   }
 
   void judge_peer(const Record& record) {
@@ -276,7 +279,8 @@ class Judgement {
         continue;
       }
       if (evidence.is_covered[i] || (condition == nullptr && !line.is_fault())) continue;
-      const std::string seen = agents_ == 0                           ? nobody()
+      const bool has_nobody = agents_ == 0 || (line.section == 0 && evidence.sections[0] == 0);
+      const std::string seen = has_nobody                             ? nobody_since_reload()
                                : evidence.sections[line.section] == 0 ? "no agent of this section"
                                : condition != nullptr                 ? "no agent that can have this subject"
                                                                       : "no agent that takes commands";
@@ -315,7 +319,6 @@ class Judgement {
   const RunFacts& run_;
   std::set<Protocol> expected_;  ///< Those of which more data can come.
   std::uint64_t agents_ = 0;
-  bool has_open_peer_ = false;
   State shortfall_ = State::failed;  ///< The state of a reason that another agent could mend.
   std::vector<Evidence> evidence_;
   std::map<const script::Script*, std::size_t> positions_;

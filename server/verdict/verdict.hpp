@@ -20,8 +20,8 @@ using ScriptPointer = std::shared_ptr<const script::Script>;
 
 /// What no agent's stream can tell.
 struct RunFacts {
-  bool is_live = false;                 ///< The peers that are connected can go on, and a first one can still come.
-  std::set<mock::Protocol> may_come{};  ///< Further agents of these are waited for.
+  bool is_live = false;                 ///< The peers that are connected can go on, and others can still come.
+  std::set<mock::Protocol> may_come{};  ///< A line is kept open for agents of these that may have its subject.
   bool has_backlog = false;             ///< Connections are waiting, and cannot be accepted.
 
   // These count only if no agent is left out of the selection.

@@ -100,15 +100,20 @@ const Subcommand* bring_action_forward(const Subcommand& command, std::span<char
 
 /// It reads the words by itself, since it has to work on a command line that is wrong.
 void discard_earlier_results(const Subcommand& command, std::span<char*> words) {
+  GivenPaths given;
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::string_view word = words[i];
     const std::size_t equals = word.find('=');
     const Option* option = find_option(command, word.substr(0, equals));
-    if (option == nullptr || !option->argument.is_result) continue;
+    if (option == nullptr || option->argument.kind != Argument::path) continue;
     if (equals != std::string_view::npos)
-      discard_earlier_result(std::string(word.substr(equals + 1)));
+      given[option->names] = word.substr(equals + 1);
     else if (i + 1 < words.size())
-      discard_earlier_result(words[i + 1]);
+      given[option->names] = words[i + 1];
+  }
+  if (command.find_results) command.find_results(given);
+  for (const auto& [names, path] : given) {
+    if (find_option(command, split(names, ',').front())->argument.is_result) discard_earlier_result(path);
   }
 }
 

@@ -3,6 +3,7 @@
 // Subcommands describe themselves with these plain values, so that only one file has to compile CLI11.
 
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -50,6 +51,9 @@ struct Option {
   Use use = optional;
 };
 
+/// By the names of their options.
+using GivenPaths = std::map<std::string, std::string>;
+
 struct Subcommand {
   std::string name;
   std::string help;
@@ -58,6 +62,8 @@ struct Subcommand {
   std::vector<std::string>* after_dashes = nullptr;  ///< If set, receives all that follows `--`, unparsed.
   /// In place of options and `run`: subcommands of its own, whose options may come before or after their name.
   std::vector<Subcommand> actions{};
+  /// Adds the results that are named elsewhere, as in a configuration file. It runs before anything is checked.
+  std::function<void(GivenPaths&)> find_results{};
 };
 
 inline auto store(std::string& target) {

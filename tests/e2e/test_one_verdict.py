@@ -87,6 +87,17 @@ def test_no_filter_means_every_agent(serve):
     server.ctl("send", "AWAIT agents == 2 WITHIN 1h")
 
 
+def test_a_running_server_waits_for_the_agents_that_its_file_needs(serve):
+    server = serve(*HTTP, commands="EXPECT agents == 2")
+    server.ctl("send", "EXPECT agents == 0")
+    server.ctl("send", "EXPECT agents == 1", status=1)
+    server.ctl("send", "--agent", 1, "WAIT 1ms", status=1)
+    for verdict in ("pending", "passed", "failed"):
+        server.deliver(job(3))
+        assert server.live()["verdict"] == verdict
+    server.ctl("send", "--process", "other", "EXPECT agents == 0")
+
+
 def test_another_tests_mark_does_not_hide_a_lost_agent(serve):
     server = serve()
     Path("f").write_text("EXPECT inferences == 1")
@@ -175,14 +186,16 @@ def test_a_random_run_has_one_verdict_live_and_from_its_recordings(both, seed):
             assert server.http(f"/api/v1/{route}{query}")[1]["reasons"] == first["reasons"]
     for agent in server.http("/api/v1/agents")[1]["agents"]:
         assert server.http(f"/api/v1/agents/{agent['id']}")[1]["reasons"] == agent["reasons"]
-    if not limit:
-        answer = server.http("/api/v1/check", {"commands": commands, "wait": "0s"})[1]
-        assert answer["reasons"] == first["reasons"]
+    checked = None if limit else server.http("/api/v1/check", {"commands": commands, "wait": "0s"})[1]
     last = server.stop()
-    assert (last["verdict"], last["reasons"]) == (first["verdict"], first["reasons"])
+    assert checked is None or checked["reasons"] == last["reasons"]
+    # What only a further agent could mend is pending until the server stops.
+    failures = [reason for reason in first["reasons"] if reason["state"] == "failed"]
+    assert all(reason in last["reasons"] for reason in failures)
+    assert (last["passed"], len(last["reasons"])) == (first["passed"], len(first["reasons"]))
 
     run(MOCK, "check", "r", "-f", "f", "--junit", "stored.xml", status=status)
     run(MOCK, "export", "r", "-f", "f", "--format", "csv", "-o", "out", status=status)
     assert has_failure("live.xml") == has_failure("stored.xml") == bool(status)
     if not commands:
-        assert reasons(json.loads(run(MOCK, "dump", "--json", "r", status=status).out)) == reasons(first)
+        assert reasons(json.loads(run(MOCK, "dump", "--json", "r", status=status).out)) == reasons(last)

@@ -26,7 +26,7 @@ from helpers.programs import (
     seen,
     until,
 )
-from helpers.wire import END, START
+from helpers.wire import END, START, counter
 from helpers.wire import wire as w
 
 RUN = (MOCK, "run", "--listen", "127.0.0.1:0")
@@ -182,6 +182,7 @@ def test_inferences_without_layers_have_no_time_in_any_output(serve, counts):
     allow = ("--allow", "inference-without-layers")
     assert "no times" in seen(stream, "inferences p99 < 1ms", *allow, passes=False)
     seen(stream, f"inferences == {len(counts)}", *allow, passes=True)
+    seen(stream, "layer a total < 1s", *allow, passes=False)
     agent = dump(stream, status=1)
     assert (codes(agent), agent["findings"][0]["count"]) == (["inference-without-layers"], counts.count(0))
     assert agent["timeline"]["inference_time"]["max_ns"] == agent["timeline"]["networks"][0]["max_ns"] == 0
@@ -206,6 +207,12 @@ def inference_durations(stream, *options):
 def test_asynchronous_inferences_whose_layers_all_came_pass_without_a_time():
     stream = w.hello() + w.network("a") + b"".join(child_inference(n, 1000 * n, 1, True) for n in range(3))
     assert inference_durations(stream) == [""] * 3
+
+
+def test_a_gate_shows_no_meaningless_time():
+    stream = w.hello() + w.network("a") + b"".join(child_inference(n, 1000 * n, 1, True) for n in range(30))
+    Path("r.pipe").write_bytes(stream)
+    assert "3 ns" not in run(MOCK, "diff", "r.pipe", "r.pipe", "--slower", 10, status=1).out
 
 
 def test_an_agent_that_describes_no_layer_keeps_its_times():
@@ -237,6 +244,24 @@ def test_networks_that_are_in_use_together_are_never_one(count):
     seen(stream, "layer in mean <= layer softmax mean", passes=True)
     slow_rows = [row["network"] for row in span_rows(stream) if row["duration_ns"] == str(10**7)]
     assert slow_rows == [str(count)] * 3
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ([0], [0, 0, 1], [(1, 3), (1, 1)]),
+        ([], [0], [(1, 1), (1, 0)]),
+        ([0], [0], [(1, 2), (1, 0)]),
+        ([0], [1], [(2, 2)]),
+    ],
+)
+def test_a_load_that_runs_after_the_next_was_loaded_is_another_network(before, after, expected):
+    parts = [w.hello(), w.declarations(), w.messages(w.vocabulary())]
+    for load, runs in enumerate((before, after)):
+        parts.append(w.messages(w.load(10 * load, ["in", "softmax"])))
+        for which in runs:
+            parts.append(w.inference(len(parts), len(parts) * 10**10, 5, 5, network=10 * which))
+    assert networks(b"".join(parts)) == expected
 
 
 @pytest.mark.parametrize("limit", [65536, 256])
@@ -271,6 +296,33 @@ def test_gatordmocks_command_line_gives_the_verdict_of_its_checks(spawn, line, s
     assert server.wait(DEADLINE) == status
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "EXPECT captures > 1 and captures > 1000",
+        "EXPECT captures > 1 000",
+        "STALL 1s twice",
+        "expect capturs > 1000",
+        "EXPCT captures > 1000",
+        "EXPECT: captures > 1000",
+        "stall 1s",
+        "SEND zz",
+        "AGENT",
+    ],
+)
+def test_gatordmocks_command_line_passes_over_no_check(line):
+    Path("f").write_text(line)
+    assert "cannot use line 1" in run(MOCK, "-f", "f", "-n", f"legacy-{uuid.uuid4().hex}", status=2).err
+
+
+@pytest.mark.parametrize(("name", "status"), [("busy", 0), ("bussy", 1)])
+def test_a_name_that_matches_no_counter_fails_from_a_recording_too(name, status):
+    Path("r.pipe").write_bytes(w.metadata() + w.directory([counter(0, "busy")]))
+    Path("f").write_text(f'SET 10ms "{name}"\nEXPECT warnings == 0')
+    run(*RUN, "-f", "f", "--", SIM, "replay", "--speed", "max", "r.pipe", status=status)
+    run(MOCK, "check", "r.pipe", "-f", "f", status=status)
+
+
 @pytest.mark.parametrize("line", ["STALL 1ms", "DISCONNECT"])
 def test_a_fault_fails_if_only_annotating_agents_came(line):
     Path("f").write_text(line)
@@ -289,6 +341,8 @@ KILL_THE_RUN = (sys.executable, "-c", "import os; os.kill(os.getppid(), 9)")
         ((*RUN, "--report", "report", "--junit", "junit", "--", "./absent"), 2),
         ((*RUN, "--agents", 0, "--report", "report", "--junit", "junit", "--", "true"), 2),
         ((MOCK, "serve", "--config", "wrong.toml"), 2),
+        ((MOCK, "serve", "--bogus", "--config", "wrong.toml"), 2),
+        ((*RUN, "--config", "wrong.toml", "--allow", "nope", "--", "true"), 2),
         ((MOCK, "check", "absent", "-f", "absent", "--junit", "junit"), 2),
         ((MOCK, "ctl", "--junit", "junit", "check", "-f", "absent"), 2),
         ((MOCK, "diff", "absent", "absent", "--slower", 10, "--junit", "junit"), 2),

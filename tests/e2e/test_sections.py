@@ -61,6 +61,14 @@ def test_an_application_and_its_driver(streams, codes):
     assert "line 1: EXPECT agents == 2" in cases and any(cases.values()) == bool(codes)
 
 
+def test_an_allow_line_in_a_section_is_for_its_agents_only():
+    folder("r", w.model_run(["a"], [[5]], table=[0], name="app"), driver())
+    Path("f").write_text('AGENT "npu-*"\nALLOW gatord-drops')
+    assert "ALLOW gatord-drops before the first AGENT" in run(MOCK, "check", "r", "-f", "f", status=1).out
+    Path("f").write_text('AGENT "npu-*"\nALLOW lost-agent')
+    assert "before the first AGENT" in run(MOCK, "check", "r", "-f", "f", status=2).err
+
+
 def test_commands_reach_only_the_agents_of_their_section(serve):
     server = serve("--agents", 2, commands='AGENT "npu-*"\nSET 5ms c1\nDISCONNECT')
     application, npu = server.agent(w.hello(name="app")), server.agent(w.hello(name="npu-0"))

@@ -117,7 +117,7 @@ void add_problems(const mock::Agent& agent, std::vector<std::string>& problems) 
   }
   const auto has_time = [](const mock::Layer& layer) { return layer.executions.total_ns > 0; };
   if (agent.timeline.inferences.count > 0 && agent.timeline.inferences.total_ns == 0 &&
-      std::ranges::none_of(agent.timeline.layers, has_time))
+      agent.find_gap(inference_times) == nullptr && std::ranges::none_of(agent.timeline.layers, has_time))
     problems.push_back(agent.source + ": every inference and layer took 0 ns");
   if (std::ranges::any_of(agent.timeline.layers,
                           [](const mock::Layer& layer) { return layer.network == 0 && layer.executions.count > 0; }))

@@ -11,7 +11,7 @@ void InferenceTimes::on_span(const model::Span& span) {
   Inference& inference = network.inferences[span.inference];
   const auto ns = static_cast<double>(span.end_ns - span.start_ns);
   if (span.kind == model::Span::Kind::inference) {
-    inference.ns = ns;
+    if (span.has_time) inference.ns = ns;
   } else if (!inference.layers.empty() && inference.layers.back().first == span.position) {
     inference.layers.back().second += static_cast<float>(ns);
   } else if (inference.layers.size() < most_executions) {

@@ -90,7 +90,8 @@ class Client:
         name, text = (
             ("commands", commands) if isinstance(commands, str) else (str(commands), Path(commands).read_text("utf-8"))
         )
-        body = {"commands": text, "name": name, "wait": f"{wait}s", "allow": list(allow)}
+        codes = [allow] if isinstance(allow, str) else list(allow)
+        body = {"commands": text, "name": name, "wait": f"{wait}s", "allow": codes}
         self._post("check", {**body, **self._choice()}, None)
 
     def save_recording(self, agent: int, path: str | os.PathLike[str]) -> None:

@@ -181,7 +181,7 @@ std::vector<Reading> read_loads(const Source& source, const Reading& whole, cons
     }
     if (timings.empty()) break;
     const Reading reading = read_timings(whole.name, timings, figure, source.warmup, "executions");
-    if (reading.lack.empty())
+    if (reading.lack.empty() && reading.value != whole.value)
       readings.push_back({.name = whole.name, .value = reading.value, .details = "in one load"});
   }
   const double percent = figure.measure == Measure::min ? 0 : figure.measure == Measure::max ? 100 : figure.percent;

@@ -141,6 +141,7 @@ TEST(Matchers, AFindingOfAnyAgentCountsAndItsCodeMustExist) {
   const Snapshot two{.agents = {std::make_shared<Agent>(), faulty}};
   EXPECT_NONFATAL_FAILURE(EXPECT_THAT(two, Not(HasFinding("unknown-packet"))), "has no finding");
   EXPECT_THROW(EXPECT_THAT(two, Not(HasFinding("unknown-pakcet"))), std::invalid_argument);
+  EXPECT_THROW(EXPECT_THAT(Snapshot{.agents_dropped = 1}, Not(HasFinding("unknown-packet"))), std::out_of_range);
 }
 
 class WithoutAnAgent : public ServerTest {

@@ -106,7 +106,7 @@ TEST(Verdict, EachSectionNeedsAnAgentUnlessItCountsThem) {
   EXPECT_THAT(codes_of(verdict_of("AGENT gpu-*", two)), ElementsAre("missing-agent"));
   EXPECT_TRUE(verdict_of("AGENT gpu-*\nEXPECT agents == 0", two).passed());
   EXPECT_THAT(codes_of(verdict_of("AGENT app\nEXPECT agents == 2", two)), ElementsAre("expectation"));
-  const RunFacts waiting{.may_come = {Protocol::pipe}};
+  const RunFacts waiting{.is_live = true};
   EXPECT_EQ(verdict_of("EXPECT agents == 3", two, waiting).state, State::pending);
   EXPECT_EQ(verdict_of("EXPECT agents == 1", two, waiting).state, State::failed);
 }

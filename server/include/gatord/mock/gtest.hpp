@@ -12,6 +12,7 @@
 #include <optional>
 #include <random>
 #include <sstream>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -44,6 +45,8 @@ inline std::uint64_t count_finding(const Agent& agent, std::string_view code) { 
 inline std::uint64_t count_finding(const Snapshot& snapshot, std::string_view code) {
   std::uint64_t count = Agent().count_finding(code);  // It checks the code, even if there is no agent.
   for (const auto& agent : snapshot.agents) count += agent->count_finding(code);
+  if (count == 0 && snapshot.agents_dropped > 0)
+    throw std::out_of_range("the findings of some agents are gone (Limits::keep_agents, keep_memory)");
   return count;
 }
 

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,16 +12,12 @@
 #include <utility>
 #include <vector>
 
+#include "gatord/mock/figures.hpp"
 #include "gatord/protocol/bytes.hpp"
 #include "gatord/protocol/directory.hpp"
 #include "gatord/protocol/metadata.hpp"
 #include "gatord/protocol/problem.hpp"
 #include "gatord/protocol/selection.hpp"
-
-namespace gatord::model {
-class Durations;
-class LoadRange;
-}  // namespace gatord::model
 
 namespace gatord::mock {
 
@@ -31,205 +26,6 @@ using AgentId = std::uint64_t;
 
 enum class Protocol : std::uint8_t { pipe, annotate };
 constexpr std::string_view name_of(Protocol protocol) { return protocol == Protocol::pipe ? "pipe" : "annotate"; }
-
-/// A run of consecutive samples, for plotting. Values are raw.
-struct HistoryPoint {
-  std::uint64_t timestamp_ns = 0;  ///< Of the run's last sample.
-  std::uint64_t samples = 0;
-  std::uint64_t raw_sum = 0;
-  std::uint32_t raw_min = 0;
-  std::uint32_t raw_max = 0;
-};
-
-/// The values of an annotating process's counter, which are signed and have 64 bits.
-struct SignedValues {
-  struct Point {
-    std::uint64_t timestamp_ns = 0;
-    std::uint64_t samples = 0;
-    double sum = 0;
-    std::int64_t min = 0;
-    std::int64_t max = 0;
-  };
-  std::uint32_t id = 0;
-  std::uint32_t modifier = 1;  ///< What a person reads is the raw value divided by this.
-  std::int64_t sum = 0;
-  std::int64_t min = INT64_MAX;
-  std::int64_t max = INT64_MIN;
-  std::int64_t first = 0;  ///< These two go by their timestamps.
-  std::int64_t last = 0;
-  bool saturated = false;
-  std::vector<Point> history{};
-};
-
-/// One counter on one core.
-struct Series {
-  protocol::Uid uid = 0;
-  std::uint32_t core = 0;
-  bool per_core = false;
-  bool replaced = false;  ///< A later directory gave the UID another meaning, or dropped it.
-  protocol::CounterClass counter_class = protocol::CounterClass::delta;
-  std::string name;
-  std::string category;
-  std::string units;
-  double multiplier = 1;
-
-  std::uint64_t samples = 0;
-  std::uint64_t raw_sum = 0;
-  std::uint32_t raw_min = UINT32_MAX;
-  std::uint32_t raw_max = 0;
-  std::uint32_t raw_last = 0;
-  std::uint64_t last_capture = 0;  ///< The number of the capture that held `raw_last`.
-  std::vector<HistoryPoint> history;
-  std::string device;  ///< These two are names, and empty for none.
-  std::string counter_set;
-  std::string qualifier;  ///< If other counters have this name: the device, set or category that tells it apart.
-  std::uint32_t raw_first = 0;
-  std::uint64_t first_timestamp_ns = 0;
-  std::uint64_t last_timestamp_ns = 0;
-  std::optional<SignedValues> signed_values{};  ///< For an annotating process, in place of the raw fields above.
-
-  /// The name, with the qualifier if there is one: "busy (NPU1)".
-  [[nodiscard]] std::string label() const;
-
-  /// The UID, or an annotating process's id for the counter.
-  [[nodiscard]] std::uint32_t id() const { return signed_values ? signed_values->id : uid; }
-
-  /// With the multiplier applied, and more bits than a double has.
-  struct Scaled {
-    long double total;
-    long double min;
-    long double max;
-    long double first;
-    long double last;
-    bool saturated;
-  };
-  [[nodiscard]] Scaled scaled() const;
-
-  [[nodiscard]] double total() const { return static_cast<double>(scaled().total); }
-  [[nodiscard]] double mean() const { return total() / static_cast<double>(samples); }
-  [[nodiscard]] double min() const { return static_cast<double>(scaled().min); }
-  [[nodiscard]] double max() const { return static_cast<double>(scaled().max); }
-  [[nodiscard]] double last() const { return static_cast<double>(scaled().last); }
-};
-
-/// Percentiles are by nearest rank, and within 1%. The rest is exact.
-struct Timing {
-  std::uint64_t count = 0;
-  std::uint64_t total_ns = 0;
-  std::uint64_t min_ns = 0;
-  std::uint64_t p50_ns = 0;
-  std::uint64_t p95_ns = 0;
-  std::uint64_t p99_ns = 0;
-  std::uint64_t max_ns = 0;
-  std::shared_ptr<const model::Durations> durations;  ///< For conditions on other percentiles, and on warm-up.
-
-  [[nodiscard]] double mean_ns() const {
-    return count == 0 ? 0 : static_cast<double>(total_ns) / static_cast<double>(count);
-  }
-};
-
-/// One inference, layer by layer.
-struct Inference {
-  struct Step {
-    std::uint32_t position = 0;  ///< Of the layer, in its network.
-    std::int64_t start_ns = 0;   ///< From the start of the inference.
-    std::uint64_t duration_ns = 0;
-  };
-  std::uint64_t number = 0;  ///< Among its network's, from 1.
-  std::uint64_t duration_ns = 0;
-  std::vector<Step> steps{};  ///< By their start.
-  std::uint64_t steps_left_out = 0;
-};
-
-struct Network {
-  std::uint32_t number = 0;  ///< From 1, in the order of declaration.
-  std::string name;
-  Timing inferences;
-  std::uint64_t loads = 1;  ///< Reloads of one network count together.
-  /// These two are kept only with `Options::history_points`. The typical one took about the median time.
-  std::optional<Inference> slowest{};
-  std::optional<Inference> typical{};
-};
-
-struct Layer {
-  std::uint32_t network = 0;  ///< A network's number, or 0 for none.
-  std::string name;
-  std::vector<std::string> backends;  ///< Those that it ran on. Empty if none is known.
-  Timing executions;
-  double share = 0;            ///< Of the time of its network's layers, from 0 to 1.
-  std::uint32_t position = 0;  ///< In its network, from 1, in the order of declaration.
-  bool input_or_output = false;
-  /// If its network was loaded several times: the executions of each load, and the range of those loads that were too
-  /// many to keep apart.
-  std::vector<Timing> loads{};
-  std::shared_ptr<const model::LoadRange> other_loads{};
-
-  /// Such as "CpuAcc" or "CpuAcc+GpuAcc".
-  [[nodiscard]] std::string backends_text() const;
-};
-
-struct NamedTiming {
-  std::string name;
-  Timing timing;
-  std::string_view kind{};  ///< Of an annotating process's span: "channel", "job" or "activity".
-  bool folded = false;      ///< It stands for names that differ in their numbers.
-};
-
-struct Marker {
-  std::string name;
-  std::uint64_t count = 0;
-  bool folded = false;
-};
-
-struct Visual {
-  std::uint64_t timestamp_ns = 0;
-  std::string text;
-  std::uint32_t bytes = 0;
-};
-
-/// What only an annotating process has. Its spans are `Timeline::other_spans`.
-struct Annotations {
-  std::uint64_t threads = 0;
-  std::vector<Marker> markers;  ///< By name.
-  std::uint64_t visual_count = 0;
-  std::vector<Visual> visuals;  ///< The earliest ones.
-  bool is_gator_py = false;
-};
-
-struct Timeline {
-  std::uint64_t packets = 0;  ///< Declarations and messages.
-  Timing inferences;
-  std::vector<Network> networks;
-  std::vector<Layer> layers;                ///< By network, then slowest first.
-  std::vector<NamedTiming> layers_by_name;  ///< Layers of equal name taken together, in the order of names.
-  std::vector<NamedTiming> other_spans;     ///< Entities that are neither inferences nor executions.
-  std::uint64_t unfinished_spans = 0;
-  std::uint64_t unattributed_executions = 0;
-  /// Several layers without a name are listed by position, as "<Unnamed> #3". Here they are together, by bare name.
-  std::vector<NamedTiming> unnamed_layers;
-  std::map<std::string, std::string> incomplete_layers;  ///< By name: why some of the executions may be missing.
-  std::uint64_t open_spans = 0;                          ///< Those that have begun and may still end.
-};
-
-/// A pair of per-job captures.
-struct Job {
-  struct Value {
-    protocol::Uid uid = 0;
-    std::uint32_t before = 0;
-    std::uint32_t after = 0;
-  };
-  std::uint64_t object_id = 0;
-  std::uint64_t start_ns = 0;
-  std::uint64_t end_ns = 0;
-  std::vector<Value> values;
-};
-
-struct Jobs {
-  std::uint64_t paired = 0;
-  std::uint64_t unpaired = 0;
-  Timing durations;
-  std::vector<Job> recent;
-};
 
 /// The first occurrence of a problem with a code and a field, and how often it came.
 struct Finding {

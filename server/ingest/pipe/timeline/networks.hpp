@@ -63,7 +63,7 @@ class Networks {
 
  private:
   /// Gives its workloads.
-  std::vector<Guid> forget(Guid load);
+  std::vector<Guid> forget(Guid guid);
 
   model::TimelineFigures& figures_;
   GuidMap<Load> loads_;

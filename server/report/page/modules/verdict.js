@@ -73,14 +73,14 @@ function rejections(list) {
 
 // The others are shown with their agent, or on a card of their own.
 function reasonsOfRun(list) {
-  const isListed = reason => reason.code === 'no-agent' || (reason.code === 'missing-agent' && list.unjudged.length > 0);
+  const isListed = ({code}) => code === 'no-agent' || (code === 'missing-agent' && list.unjudged.length > 0);
   const reasons = list.reasons.filter(reason => reason.agent === 0 && !isListed(reason));
   return (
     reasons.length > 0 &&
     h(
       'div.card',
       {key: 'reasons'},
-      reasons.map(reason => h('p', badge(reason.state === 'failed' ? 'error' : '', reason.state), ` ${reason.message}`)),
+      reasons.map(({state, message}) => h('p', badge(state === 'failed' ? 'error' : '', state), ` ${message}`)),
     )
   );
 }

@@ -1,0 +1,183 @@
+#include "server/report/machine/json_figures.hpp"
+
+namespace gatord::report {
+
+using support::JsonWriter;
+
+namespace {
+
+void write_counter(JsonWriter& json, const protocol::Counter& counter) {
+  json.field("uid", counter.annotation_id.value_or(counter.uid));
+  json.field("max_uid", counter.annotation_id.value_or(counter.max_uid));
+  json.field("name", counter.name);
+  json.field("description", counter.description);
+  json.field("units", counter.units);
+  json.field("class", name_of(counter.counter_class));
+  json.field("interpolation", name_of(counter.interpolation));
+  json.field("multiplier", counter.multiplier);
+  json.field("device_uid", counter.device_uid);
+  json.field("counter_set_uid", counter.counter_set_uid);
+}
+
+/// Each step is [position, start_ns, duration_ns].
+void write_inference(JsonWriter& json, std::string_view key, const mock::Inference& inference) {
+  json.key(key).open_object();
+  json.field("number", inference.number);
+  json.field("duration_ns", inference.duration_ns);
+  json.field("steps_left_out", inference.steps_left_out);
+  json.key("steps").open_array();
+  for (const mock::Inference::Step& step : inference.steps) {
+    json.open_array();
+    json.value(step.position);
+    json.value(step.start_ns);
+    json.value(step.duration_ns);
+    json.close();
+  }
+  json.close();
+  json.close();
+}
+
+}  // namespace
+
+void write_metadata(JsonWriter& json, const protocol::Metadata& metadata) {
+  json.key("metadata").open_object();
+  json.field("pid", metadata.pid);
+  json.field("process_name", metadata.process_name);
+  json.field("info", metadata.info);
+  json.field("hardware_version", metadata.hardware_version);
+  json.field("software_version", metadata.software_version);
+  json.close();
+}
+
+void write_directory(JsonWriter& json, const protocol::Directory& directory) {
+  json.objects("devices", directory.devices, [&](const protocol::Device& device) {
+    json.field("uid", device.uid);
+    json.field("name", device.name);
+    json.field("cores", device.cores);
+  });
+  json.objects("counter_sets", directory.counter_sets, [&](const protocol::CounterSet& set) {
+    json.field("uid", set.uid);
+    json.field("name", set.name);
+    json.field("count", set.count);
+  });
+  json.objects("categories", directory.categories, [&](const protocol::Category& category) {
+    json.field("name", category.name);
+    json.objects("counters", category.counters,
+                 [&](const protocol::Counter& counter) { write_counter(json, counter); });
+  });
+}
+
+void write_series(JsonWriter& json, const mock::Series& series) {
+  json.field("uid", series.id());
+  json.field("name", series.name);
+  json.field("core", series.core);
+  json.field("category", series.category);
+  json.field("class", name_of(series.counter_class));
+  json.field("units", series.units);
+  json.field("samples", series.samples);
+  series.signed_values ? json.field("raw_sum", series.signed_values->sum) : json.field("raw_sum", series.raw_sum);
+  json.field("total", series.total());
+  json.field("min", series.min());
+  json.field("mean", series.mean());
+  json.field("max", series.max());
+  json.field("last", series.last());
+  if (!series.device.empty()) json.field("device", series.device);
+  if (!series.qualifier.empty()) json.field("label", series.label());
+  if (series.replaced) json.field("replaced", true);
+}
+
+void write_history(JsonWriter& json, const mock::Series& series) {
+  json.field("per_core", series.per_core);
+  json.field("multiplier", series.multiplier);
+  json.field("first_timestamp_ns", series.first_timestamp_ns);
+  std::vector<std::uint64_t> samples;
+  json.key("history").open_array();
+  const auto write_point = [&](const auto& point, double min, double mean, double max) {
+    samples.push_back(point.samples);
+    json.open_array();
+    json.value(point.timestamp_ns);
+    for (const double value : {min, mean, max}) json.value(value);
+    json.close();
+  };
+  for (const mock::HistoryPoint& point : series.history) {
+    const mock::Series run{.multiplier = series.multiplier,
+                           .samples = point.samples,
+                           .raw_sum = point.raw_sum,
+                           .raw_min = point.raw_min,
+                           .raw_max = point.raw_max};
+    write_point(point, run.min(), run.mean(), run.max());
+  }
+  if (const auto& values = series.signed_values) {
+    const double divisor = values->modifier;
+    for (const auto& point : values->history)
+      write_point(point, static_cast<double>(point.min) / divisor,
+                  point.sum / static_cast<double>(point.samples) / divisor, static_cast<double>(point.max) / divisor);
+  }
+  json.close();
+  json.values("history_samples", samples);
+}
+
+void write_timing(JsonWriter& json, std::string_view count_key, const mock::Timing& timing) {
+  json.field(count_key, timing.count);
+  json.field("total_ns", timing.total_ns);
+  json.field("min_ns", timing.min_ns);
+  json.field("mean_ns", timing.mean_ns());
+  json.field("p50_ns", timing.p50_ns);
+  json.field("p95_ns", timing.p95_ns);
+  json.field("p99_ns", timing.p99_ns);
+  json.field("max_ns", timing.max_ns);
+}
+
+void write_jobs(JsonWriter& json, const mock::Jobs& jobs) {
+  json.key("jobs").open_object();
+  json.field("paired", jobs.paired);
+  json.field("unpaired", jobs.unpaired);
+  if (jobs.paired > 0) write_timing(json, "timed", jobs.durations);
+  json.objects("recent", jobs.recent, [&](const mock::Job& job) {
+    json.field("object_id", job.object_id);
+    json.field("start_ns", job.start_ns);
+    json.field("end_ns", job.end_ns);
+    json.objects("values", job.values, [&](const mock::Job::Value& value) {
+      json.field("uid", value.uid);
+      json.field("raw_before", value.before);
+      json.field("raw_after", value.after);
+    });
+  });
+  json.close();
+}
+
+void write_timeline(JsonWriter& json, const mock::Timeline& timeline, bool with_history) {
+  json.key("timeline").open_object();
+  json.field("packets", timeline.packets);
+  json.field("inferences", timeline.inferences.count);
+  json.key("inference_time").open_object();
+  write_timing(json, "count", timeline.inferences);
+  json.close();
+  json.objects("networks", timeline.networks, [&](const mock::Network& network) {
+    json.field("network", network.number);
+    json.field("name", network.name);
+    json.field("loads", network.loads);
+    write_timing(json, "inferences", network.inferences);
+    if (with_history && network.slowest) write_inference(json, "slowest", *network.slowest);
+    if (with_history && network.typical) write_inference(json, "typical", *network.typical);
+  });
+  json.objects("layers", timeline.layers, [&](const mock::Layer& layer) {
+    json.field("name", layer.name);
+    json.field("backend", layer.backends_text());
+    json.field("network", layer.network);
+    json.field("position", layer.position);
+    if (const auto why = timeline.incomplete_layers.find(layer.name); why != timeline.incomplete_layers.end())
+      json.field("incomplete", why->second);
+    write_timing(json, "executions", layer.executions);
+    json.field("share", layer.share);
+  });
+  json.objects("other_spans", timeline.other_spans, [&](const mock::NamedTiming& span) {
+    json.field("name", span.name);
+    write_timing(json, "count", span.timing);
+  });
+  json.field("unfinished_spans", timeline.unfinished_spans);
+  json.field("unattributed_executions", timeline.unattributed_executions);
+  json.close();
+}
+
+}  // namespace gatord::report
