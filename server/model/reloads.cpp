@@ -15,7 +15,7 @@ Reloads::Index Reloads::place_newest(const Description& description, const std::
   for (const Index other : lookalikes) {
     if (last != 0 && at(other).last_use >= at(last).last_use) continue;
     const bool is_idle_since = has_run(other) && at(other).last_use < loaded;
-    if (description.is_crowded || at(other).ended || (may_follow && is_idle_since)) last = other;
+    if (description.is_crowded || at(other).end < loaded || (may_follow && is_idle_since)) last = other;
   }
 
   // The first load of a network stays if it can, since it has the warm-up.
@@ -47,7 +47,7 @@ void Reloads::reuse(Index index) {
   }
   load.begun = 0;
   load.last_use = ++clock_;
-  load.ended = false;
+  load.end = UINT64_MAX;
 }
 
 void Reloads::append(Index index, Index last) {

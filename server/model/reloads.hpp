@@ -42,7 +42,7 @@ class Reloads {
   /// Gives the inference's number in its load, from 1.
   std::uint64_t begin_inference(Index index);
   /// Its agent says that it was unloaded.
-  void end(Index load) { at(load).ended = true; }
+  void end(Index load) { at(load).end = ++clock_; }
 
   [[nodiscard]] std::uint64_t inferences_begun(Index load) const { return at(load).begun; }
   /// In the earlier loads of its network.
@@ -63,7 +63,7 @@ class Reloads {
     std::uint64_t begun = 0;
     std::uint64_t before = 0;
     std::uint64_t last_use = 0;
-    bool ended = false;
+    std::uint64_t end = UINT64_MAX;
   };
 
   Load& at(Index load) { return loads_[load - 1]; }

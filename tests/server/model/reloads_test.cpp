@@ -41,6 +41,14 @@ TEST_F(ReloadsTest, LoadsAreOneNetworkUntilAnEarlierOneRunsAgain) {
   EXPECT_EQ(reloads.networks(), (Chains{{1}, {2}, {3}, {4}}));
 }
 
+TEST_F(ReloadsTest, ALoadThatEndsAfterTheNextWasLoadedStoodBesideIt) {
+  const Reloads::Index first = load();
+  reloads.add();
+  reloads.end(first);
+  reloads.place_newest({1, 10}, [](Reloads::Index) { return false; });
+  EXPECT_EQ(reloads.networks(), (Chains{{1}, {2}}));
+}
+
 TEST_F(ReloadsTest, APairThatIsReloadedForEverStaysTwoNetworksInBoundedRoom) {
   for (int round = 0; round < 100; ++round) {
     const Reloads::Index first = load();
