@@ -30,8 +30,7 @@ void reload(Service& service) {
 
 /// A server that runs until it is told to stop gives no verdict, unless it stands in for GatordMock in a test.
 bool gives_verdict(const Settings& settings, const script::Script& script) {
-  const auto is_check = [](const script::Line& line) { return line.condition() != nullptr || line.is_fault(); };
-  const bool has_checks = script.sections.size() > 1 || std::ranges::any_of(script.lines, is_check);
+  const bool has_checks = script.sections.size() > 1 || std::ranges::any_of(script.lines, &script::Line::is_check);
   return settings.agents > 0 || (settings.gatordmock_syntax && has_checks);
 }
 

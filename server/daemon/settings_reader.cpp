@@ -6,7 +6,6 @@
 #include "server/script/parser.hpp"
 #include "support/error.hpp"
 #include "support/files/input_file.hpp"
-#include "support/files/output_file.hpp"
 #include "support/options/toml_value.hpp"
 #include "support/sockets/address.hpp"
 #include "support/text/text.hpp"

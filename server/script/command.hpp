@@ -70,6 +70,8 @@ struct Line {
     return std::holds_alternative<Stall>(command) || std::holds_alternative<SendBytes>(command) ||
            std::holds_alternative<Disconnect>(command);
   }
+  /// Whether the verdict needs an agent for it.
+  [[nodiscard]] bool is_check() const { return condition() != nullptr || is_fault(); }
   /// Null unless this is an EXPECT or an AWAIT.
   [[nodiscard]] const Condition* condition() const {
     if (const auto* await = std::get_if<Await>(&command)) return &await->condition;

@@ -142,7 +142,7 @@ void add_line(Script& script, std::size_t number, std::string_view text, Syntax 
     return;
   }
   Line line{number, std::string(text), read_command(words, syntax), script.sections.size() - 1};
-  if (syntax == Syntax::strict || line.condition() != nullptr || line.is_fault()) words.require_end();
+  if (syntax == Syntax::strict || line.is_check()) words.require_end();
   if (const auto* acknowledge = std::get_if<Acknowledge>(&line.command)) {
     if (section.acknowledgement) throw support::Error("a file has one ACK at most, and one for each AGENT");
     section.acknowledgement = *acknowledge;
@@ -166,10 +166,9 @@ void add_line(Script& script, std::size_t number, std::string_view text, Syntax 
   script.lines.push_back(std::move(line));
 }
 
-bool is_check(std::string_view text) {
+bool parses_as_check(std::string_view text) {
   try {
-    const Line line{.command = parse_command(text)};
-    return line.condition() != nullptr || line.is_fault();
+    return Line{.command = parse_command(text)}.is_check();
   } catch (const std::runtime_error&) {
     return false;
   }
@@ -182,7 +181,7 @@ bool is_meant_as_check(std::string_view line) {
   if (first == "EXPECT" || first == "AWAIT" || first == "STALL" || first == "SEND" || first == "AGENT") return true;
   const bool compares = rest.find_first_of("<>=") != std::string::npos;
   if (compares && (support::lower(first) == "expect" || support::lower(first) == "await")) return true;
-  return is_check(line) || is_check("EXPECT" + rest) || is_check("AWAIT" + rest);
+  return parses_as_check(line) || parses_as_check("EXPECT" + rest) || parses_as_check("AWAIT" + rest);
 }
 
 void spread_warmups(Script& script) {

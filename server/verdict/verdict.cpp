@@ -124,7 +124,6 @@ class Judgement {
     for (const Record& record : selection_.records) gather(record, true);
     for (const Record& record : selection_.others) gather(record, false);
     if (selection_.is_whole || agents_ == 0) evidence_of(*script);
-    shortfall_ = unless_live(State::failed);
 
     judge_run();
     for (const Record& record : selection_.records) judge_peer(record);
@@ -170,7 +169,7 @@ class Judgement {
       if (run_.agents_admitted < run_.agents_wanted)
         reasons_.add({Reason::run_failed, 0,
                       fmt::format("{} of {} agents came (--agents)", run_.agents_admitted, run_.agents_wanted),
-                      unless_live(State::failed)});
+                      shortfall_});
     }
     if (agents_ + selection_.unsure == 0) reasons_.add({Reason::no_agent, 0, nobody(), shortfall_});
     if (selection_.unsure > 0)
@@ -180,11 +179,8 @@ class Judgement {
     snapshot_.failed_recordings = run_.failed_recordings;
   }
 
-  [[nodiscard]] State unless_live(State state) const { return run_.is_live ? State::pending : state; }
-
   void add_unfinished(mock::AgentId id, std::string message) {
-    reasons_.add(
-        {run_.is_live ? Reason::under_way : Reason::lost_agent, id, std::move(message), unless_live(State::failed)});
+    reasons_.add({run_.is_live ? Reason::under_way : Reason::lost_agent, id, std::move(message), shortfall_});
   }
 
   [[nodiscard]] std::string nobody() const {
@@ -278,7 +274,7 @@ class Judgement {
         judge_count(line, evidence.sections[line.section]);
         continue;
       }
-      if (evidence.is_covered[i] || (condition == nullptr && !line.is_fault())) continue;
+      if (evidence.is_covered[i] || !line.is_check()) continue;
       const bool has_nobody = agents_ == 0 || (line.section == 0 && evidence.sections[0] == 0);
       const std::string seen = has_nobody                             ? nobody_since_reload()
                                : evidence.sections[line.section] == 0 ? "no agent of this section"
@@ -319,7 +315,8 @@ class Judgement {
   const RunFacts& run_;
   std::set<Protocol> expected_;  ///< Those of which more data can come.
   std::uint64_t agents_ = 0;
-  State shortfall_ = State::failed;  ///< The state of a reason that another agent could mend.
+  /// The state of a reason that time or another agent could mend.
+  State shortfall_ = run_.is_live ? State::pending : State::failed;
   std::vector<Evidence> evidence_;
   std::map<const script::Script*, std::size_t> positions_;
   std::vector<const mock::Rejection*> lost_;
