@@ -6,6 +6,14 @@ target_compile_options(gatord_agent PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-mismat
 # A project in C links with a driver that leaves these out.
 target_link_libraries(gatord_agent INTERFACE $<$<LINK_LANGUAGE:C>:stdc++$<SEMICOLON>m>)
 
+if(GATORD_BUILD_SERVER OR GATORD_BUILD_PROGRAMS)
+  add_subdirectory(preload)
+  add_library(gatord::preload ALIAS gatord-preload)
+  # Where gatord-mock looks for it, relative to itself, here and once installed.
+  set_target_properties(gatord-preload PROPERTIES EXPORT_NAME preload
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gatord-mock)
+endif()
+
 if(NOT GATORD_BUILD_PROGRAMS)
   return()
 endif()
@@ -19,13 +27,3 @@ gatord_library(formats FOLDERS client-sim/formats PUBLIC gatord::agent gatord::o
 gatord_library(sim_cli FOLDERS client-sim/cli OPTIMIZE 0
   PUBLIC gatord::bridge gatord::formats gatord::replay gatord::scenario)
 gatord_tool(gatord-sim MAIN sim_cli FIRST formats protocol support agent transport scenario replay)
-
-find_path(ARMNN_INCLUDE_DIR armnn/IRuntime.hpp)
-if(ARMNN_INCLUDE_DIR AND NOT GATORD_FUZZ)
-  add_subdirectory(preload)
-  # Where gatord-mock looks for it, relative to itself, here and once installed.
-  set_target_properties(gatord-preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gatord-mock)
-  if(TARGET gatord-mock)
-    add_dependencies(gatord-mock gatord-preload)
-  endif()
-endif()

@@ -4,9 +4,9 @@
 
 # An entry lists alternatives, best first, and each is a regular expression. Boost.JSON brings the rest of Boost.
 build_packages=(g++ make cmake ninja-build 'libboost-json-dev libboost-json1\.8[1-9]-dev' libspdlog-dev libfmt-dev
-  libcli11-dev libtomlplusplus-dev libprotozero-dev libjs-dygraphs libarmnn-dev)
-test_packages=(libgtest-dev libgmock-dev 'libarmnn-cpuref-backend[0-9]+' libarmnntfliteparser-dev python3-pyarmnn
-  python3-pytest python3-pytest-xdist python3-pip python3-setuptools python3-wheel prometheus chromium chromium-driver
+  libcli11-dev libtomlplusplus-dev libprotozero-dev libjs-dygraphs)
+test_packages=(libgtest-dev libgmock-dev libarmnn-dev 'libarmnn-cpuref-backend[0-9]+' libarmnntfliteparser-dev
+  python3-pyarmnn python3-pytest python3-pytest-xdist python3-pip python3-setuptools python3-wheel prometheus chromium chromium-driver
   python3-selenium nodejs iproute2 util-linux git dpkg-dev file mandoc)
 bench_packages=(libbenchmark-dev python3-pytest)
 lint_packages=(clang-format clang-tidy-22 shellcheck pyflakes3 mypy eslint)

@@ -8,8 +8,10 @@ gatord_library(script FOLDERS server/script OPTIMIZE 1 PUBLIC gatord::model)
 gatord_library(ledger FOLDERS server/ledger OPTIMIZE 1 PUBLIC gatord::model)
 gatord_library(verdict FOLDERS server/verdict OPTIMIZE 1 PUBLIC gatord::ledger gatord::script)
 gatord_library(recording FOLDERS server/recording OPTIMIZE 1 PUBLIC gatord::ingest)
-gatord_library(mock FOLDERS server/net HEADERS ${api}/gtest.hpp ${api}/mock_server.hpp ${api}/redirect.hpp OPTIMIZE 1
-  PUBLIC gatord::model PRIVATE gatord::recording gatord::verdict gatord::transport)
+gatord_library(preloading FOLDERS server/preloading OPTIMIZE 0 PUBLIC gatord::model)
+gatord_library(mock FOLDERS server/net OPTIMIZE 1
+  HEADERS ${api}/child_environment.hpp ${api}/gtest.hpp ${api}/mock_server.hpp ${api}/redirect.hpp
+  PUBLIC gatord::model PRIVATE gatord::preloading gatord::recording gatord::verdict gatord::transport)
 
 target_link_libraries(gatord_mock INTERFACE ${CMAKE_DL_LIBS})
 
@@ -22,8 +24,8 @@ target_include_directories(gatord_redirect PRIVATE include)
 target_compile_options(gatord_redirect PRIVATE -fno-sanitize=all -fno-exceptions)
 target_link_options(gatord_redirect PRIVATE -fno-sanitize=all -Wl,--as-needed)
 target_link_libraries(gatord_redirect PRIVATE ${CMAKE_DL_LIBS})
-add_dependencies(gatord_mock gatord_redirect)
-target_compile_definitions(gatord_mock INTERFACE GATORD_REDIRECT_LIBRARY="$<TARGET_FILE:gatord::redirect>")
+add_dependencies(gatord_mock gatord_redirect gatord-preload)
+target_compile_definitions(gatord_mock INTERFACE GATORD_PRELOAD_LIBRARY="$<TARGET_FILE:gatord::preload>")
 
 if(NOT GATORD_BUILD_PROGRAMS)
   return()
@@ -39,7 +41,7 @@ target_include_directories(gatord_report SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR}
 gatord_library(compare FOLDERS server/compare OPTIMIZE g PUBLIC gatord::verdict)
 gatord_library(conform FOLDERS server/conform OPTIMIZE 0 PUBLIC gatord::ingest)
 gatord_library(http FOLDERS server/http OPTIMIZE 0
-  PUBLIC gatord::mock gatord::verdict gatord::report gatord::transport Boost::json)
+  PUBLIC gatord::mock gatord::ingest gatord::preloading gatord::verdict gatord::report gatord::transport Boost::json)
 gatord_library(control FOLDERS server/control OPTIMIZE 0 PUBLIC gatord::http)
 gatord_library(daemon FOLDERS server/daemon OPTIMIZE 0
   PUBLIC gatord::control gatord::ingest gatord::options PRIVATE spdlog::spdlog)

@@ -45,9 +45,13 @@ endif()
 
 gatord_tests(core_tests unit
   FOLDERS tests/client-sim/formats tests/server/compare tests/server/daemon tests/server/ingest tests/server/ledger
-          tests/server/model tests/server/report tests/server/script tests/server/verdict tests/support
+          tests/server/model tests/server/preloading tests/server/report tests/server/script tests/server/verdict tests/support
   LINK gatord::compare gatord::daemon gatord::synthetic)
-gatord_tests(net_tests concurrent FOLDERS tests/client-sim/agent tests/server/http tests/server/net tests/server/recording
+set(preload_parts log.cpp marker.cpp options.cpp send_queue.cpp)
+list(TRANSFORM preload_parts PREPEND ${PROJECT_SOURCE_DIR}/client-sim/preload/)
+gatord_tests(net_tests concurrent
+  FOLDERS tests/client-sim/agent tests/client-sim/preload tests/server/http tests/server/net tests/server/recording
+  SOURCES ${preload_parts} HEADERS client-sim/preload
   LINK gatord::http gatord::recording gatord::synthetic)
 
 # The programs are tested from outside, in Python, with an encoder that shares nothing with ours.
@@ -96,4 +100,5 @@ if(NOT GATORD_SANITIZE)
   list(APPEND python_tests page)
 endif()
 gatord_python_tests(${PROJECT_BINARY_DIR} ${python_tests})
-set_tests_properties(e2e/test_annotations.py e2e/test_control.py e2e/test_holds.py e2e/test_serve.py e2e/test_shared.py PROPERTIES LABELS concurrent)
+set_tests_properties(e2e/test_annotations.py e2e/test_control.py e2e/test_holds.py e2e/test_serve.py e2e/test_shared.py
+  e2e/test_stopping.py e2e/test_supervising.py PROPERTIES LABELS concurrent)

@@ -10,8 +10,10 @@
 #include <fmt/format.h>
 
 #include "client-sim/agent/packet_cutter.hpp"
+#include "gatord/protocol/metadata.hpp"
 #include "support/error.hpp"
 #include "support/sockets/listener.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::sim {
 namespace {
@@ -45,18 +47,21 @@ class Channel : public std::enable_shared_from_this<Channel> {
   static Task drain_application(std::shared_ptr<Channel> self) {
     Channel& c = *self;
     Buffer block(block_size);
-    while (!c.stopping_) {
-      const auto [error, size] = co_await c.application_.async_read_some(asio::buffer(block), with_error);
+    sockets::ErrorCode error;
+    while (!c.stopping_ && !error) {
+      std::size_t size = 0;
+      std::tie(error, size) = co_await c.application_.async_read_some(asio::buffer(block), with_error);
       c.take(Bytes(block).first(size));
-      if (error) break;
     }
+    if (error == asio::error::operation_aborted) error = {};
     // After a stop it takes what has arrived, and waits for no more.
-    for (sockets::ErrorCode error; c.stopping_ && !error && Clock::now() < c.give_up_at_;)
+    while (!error && Clock::now() < c.give_up_at_)
       c.take(Bytes(block).first(c.application_.read_some(asio::buffer(block), error)));
-    if (c.stopping_)
-      c.dropped_ += c.packets_.bytes().size();
-    else
+    const bool has_ended = error && error != asio::error::would_block;
+    if (has_ended)
       c.keep(c.packets_.bytes());
+    else
+      c.cut_off();
     c.application_gone_ = true;
     c.give_up_at_ = std::min(c.give_up_at_, Clock::now() + orphan_timeout);
     c.news_.cancel();
@@ -80,6 +85,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
     c.report_totals();
   }
 
+  [[nodiscard]] bool has_running_armnn() const { return is_armnn_ && !application_gone_; }
+
   void stop(Clock::time_point deadline) {
     stopping_ = true;
     give_up_at_ = deadline;
@@ -99,8 +106,24 @@ class Channel : public std::enable_shared_from_this<Channel> {
  private:
   void log(std::string_view message) const { options_.log(fmt::format("connection {}: {}", number_, message)); }
 
+  void cut_off() {
+    log("the application was still connected, and is cut off");
+    lost_data_ = true;
+    dropped_ += packets_.bytes().size();
+    // Half a header, so that the server does not take the stream for whole.
+    if (is_armnn_) keep(Buffer(protocol::header_size / 2));
+  }
+
+  void note_first_packet(const protocol::Packet& packet) {
+    const auto metadata = protocol::decode_metadata(packet).value;
+    is_armnn_ = metadata && !protocol::release_of(metadata->software_version).empty();
+  }
+
   void take(Bytes bytes) {
-    while (packets_.next(bytes)) keep(packets_.bytes());
+    while (packets_.next(bytes)) {
+      if (!std::exchange(has_spoken_, true)) note_first_packet(packets_.packet());
+      keep(packets_.bytes());
+    }
     if (!packets_.framer().failure()) return;
     // The server should see what is wrong with the stream, so it is passed on as it comes.
     keep(packets_.bytes());
@@ -182,12 +205,32 @@ class Channel : public std::enable_shared_from_this<Channel> {
   std::uint64_t sent_ = 0;
   std::uint64_t dropped_ = 0;
   Clock::time_point give_up_at_ = Clock::time_point::max();
+  bool has_spoken_ = false;
+  bool is_armnn_ = false;
   bool stopping_ = false;
   bool application_gone_ = false;
   bool server_gone_ = false;
   bool finished_sending_ = false;
   bool commands_garbled_ = false;
 };
+
+/// Arm NN aborts its application when the socket closes.
+void let_armnn_finish(asio::io_context& io, asio::signal_set& signals, const BridgeOptions& options,
+                      const std::function<std::uint64_t()>& running) {
+  constexpr auto wait = 10s;
+  const auto has_signal = std::make_shared<bool>(false);
+  signals.async_wait([has_signal](boost::system::error_code /*cancelled*/, int /*number*/) { *has_signal = true; });
+  io.restart();
+  // Long enough to hear those that have only just been accepted.
+  io.run_for(10ms);
+  if (running() > 0) {
+    options.log(fmt::format("waiting up to {} s for {} to finish; a second signal stops at once", wait.count(),
+                            support::counted(running(), "Arm NN application")));
+  }
+  for (const auto deadline = Clock::now() + wait; running() > 0 && !*has_signal && Clock::now() < deadline;)
+    io.run_one_until(deadline);
+  signals.cancel();
+}
 
 }  // namespace
 
@@ -219,9 +262,15 @@ bool run_bridge(const BridgeOptions& options) {
   options.on_ready(listener->address());
   io.run();
 
-  constexpr auto flush_time = 3s;
   listener->accept_waiting(max_applications);
   listener.reset();
+  let_armnn_finish(io, signals, options, [&] {
+    std::uint64_t running = 0;
+    for_each_channel([&](const Channel& channel) { running += channel.has_running_armnn() ? 1U : 0U; });
+    return running;
+  });
+
+  constexpr auto flush_time = 3s;
   for_each_channel([deadline = Clock::now() + flush_time / 2](Channel& channel) { channel.stop(deadline); });
   io.restart();
   io.run_for(flush_time);

@@ -16,11 +16,11 @@ struct BridgeOptions {
   std::function<void(const std::string&)> log;
 };
 
-/// Carries each local connection to the server and back, until SIGINT or SIGTERM.
+/// Carries each local connection to the server and back, until SIGINT or SIGTERM. Arm NN then gets 10 s to finish.
 ///
 /// Arm NN drops what it cannot write, and aborts on a closed socket or half a packet. So the application is always
 /// drained, only whole packets are dropped or passed back, and its socket stays open whatever happens to the server.
-/// Gives whether every byte was passed on.
+/// Gives whether every byte was passed on, and nobody was cut off.
 bool run_bridge(const BridgeOptions& options);
 
 }  // namespace gatord::sim

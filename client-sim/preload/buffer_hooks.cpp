@@ -1,94 +1,113 @@
-// Arm NN throws BufferExhaustion into the application when it has no free send buffer. Here it waits for one.
+// Arm NN's BufferManager hands packets from the threads that write them to the send thread. Here a SendQueue does.
 
-#include "client-sim/preload/buffer_hooks.hpp"
+#include <utility>
 
-#include <algorithm>
-
-#include "client-sim/preload/original.hpp"
+#include "client-sim/preload/armnn.hpp"
+#include "client-sim/preload/session.hpp"
 
 namespace gatord::preload {
 namespace {
 
-SessionPointer session_of_manager(const void* manager) {
-  return find_session([manager](const Session& session) { return session.buffer_manager == manager; });
+/// Stands for std::unique_ptr<IPacketBuffer>. Its destructor makes it travel through memory, as that does.
+struct BufferOwner {
+  PacketBuffer* buffer = nullptr;
+  ~BufferOwner() {}  // NOLINT(modernize-use-equals-default)
+
+  std::unique_ptr<PacketBuffer> take() { return std::unique_ptr<PacketBuffer>(std::exchange(buffer, nullptr)); }
+};
+
+struct {
+  BufferOwner (*reserve)(void*, unsigned, unsigned&);
+  void (*commit)(void*, BufferOwner&, unsigned, bool);
+  void (*release)(void*, BufferOwner&);
+  BufferOwner (*next_packet)(void*);
+  void (*mark_read)(void*, BufferOwner&);
+  void (*wake_send_thread)(void*);
+} buffer_manager;
+
+SessionPointer session_of_manager(void* manager) { return session_with(&Session::buffer_manager, manager); }
+
+bool has_own_buffers(const SessionPointer& session) { return session && session->role.has_buffers; }
+
+void report_use_after_fork(Session& session) {
+  if (!session.finished.exchange(true))
+    log_fault(
+        "a child of fork used its parent's runtime, which reports nothing there. Create the runtime after the fork");
 }
 
-/// Longer than the link's timeout, after which the send thread frees buffers at once.
-Clock::duration buffer_timeout() { return 2 * timeout(); }
+BufferOwner reserve_buffer(void* manager, unsigned size, unsigned& reserved) {
+  const SessionPointer session = session_of_manager(manager);
+  if (session && session->inherited && session->introduced) report_use_after_fork(*session);
+  if (!has_own_buffers(session)) {
+    BufferOwner owner = buffer_manager.reserve(manager, size, reserved);
+    if (owner.buffer == nullptr && session && !session->inherited) session->marker.count_drop();
+    return owner;
+  }
+  reserved = size <= PacketBuffer::capacity ? size : 0;
+  if (reserved < size) return {};
+  auto buffer = std::make_unique<PacketBuffer>();
+  buffer->is_for_timeline = size == PacketBuffer::capacity;
+  return {buffer.release()};
+}
+
+void commit_buffer(void* manager, BufferOwner& owner, unsigned size, bool wakes) {
+  const SessionPointer session = session_of_manager(manager);
+  if (!has_own_buffers(session)) return buffer_manager.commit(manager, owner, size, wakes);
+  std::unique_ptr<PacketBuffer> packet = owner.take();
+  if (session->inherited) return;
+  packet->commit(size);
+  if (!session->queue.push(std::move(packet))) session->marker.count_drop();
+  if (wakes) buffer_manager.wake_send_thread(manager);
+}
+
+void release_buffer(void* manager, BufferOwner& owner) {
+  if (!has_own_buffers(session_of_manager(manager))) return buffer_manager.release(manager, owner);
+  owner.take();
+}
+
+void mark_buffer_read(void* manager, BufferOwner& owner) {
+  if (!has_own_buffers(session_of_manager(manager))) return buffer_manager.mark_read(manager, owner);
+  owner.take();
+}
+
+// The send thread asks for the next packet once it has written the last one.
+BufferOwner next_packet(void* manager) {
+  const SessionPointer session = session_of_manager(manager);
+  if (!session) return buffer_manager.next_packet(manager);
+  const std::uint64_t ask = ++session->asks;
+  BufferOwner owner =
+      session->role.has_buffers ? BufferOwner{session->queue.pop().release()} : buffer_manager.next_packet(manager);
+  if (owner.buffer == nullptr) {
+    session->last_empty_ask = ask;
+    session->notify();
+  }
+  return owner;
+}
 
 }  // namespace
 
-/// Stands for std::unique_ptr<IPacketBuffer>. Its destructor makes it travel through memory, as that does.
-struct PacketBuffer {
-  void* object = nullptr;
-  ~PacketBuffer() {}  // NOLINT(modernize-use-equals-default)
-};
+void replace_buffer_methods(Armnn& armnn) {
+  const std::string buffer = armnn.profiling_type("PacketBuffer");
+  armnn.require({buffer, 2, "15GetReadableDataEv", true});
+  armnn.require({buffer, 3, "7GetSizeEv", true});
+  armnn.require({buffer, 7, "15GetWritableDataEv"});
 
-GATORD_ORIGINAL(GATORD_WAKE_SEND_THREAD, void, wake_send_thread, void*)
-GATORD_ORIGINAL(GATORD_DISCARD_BUFFERS, void, discard_buffers, void*)
-GATORD_ORIGINAL(GATORD_COMMIT_TIMELINE, void, commit_timeline, void*)
-
-// An inference holds one buffer while it waits for another, so Arm NN's 15 would deadlock as many threads.
-GATORD_HOOK(GATORD_CONSTRUCT_MANAGER, void*, construct_manager, void* manager, unsigned count, unsigned size) {
-  constexpr unsigned roomy_count = 100;  // Arm NN lets the pool grow to three times this.
-  if (creating_session == nullptr) return original_construct_manager(manager, count, size);
-  creating_session->buffer_manager = manager;
-  creating_session->buffer_size = size;
-  return original_construct_manager(manager, std::max(count, roomy_count), size);
+  const std::string type = armnn.profiling_type("BufferManager");
+  const std::string owner = "ERSt10unique_ptrINS0_13IPacketBufferESt14default_deleteIS3_EE";
+  armnn.replace({type, 2, "7ReserveEjRj"}, reserve_buffer, buffer_manager.reserve);
+  armnn.replace({type, 3, "6Commit" + owner + "jb"}, commit_buffer, buffer_manager.commit);
+  armnn.replace({type, 4, "7Release" + owner}, release_buffer, buffer_manager.release);
+  armnn.replace({type, 5, "17GetReadableBufferEv"}, next_packet, buffer_manager.next_packet);
+  armnn.replace({type, 6, "8MarkRead" + owner}, mark_buffer_read, buffer_manager.mark_read);
+  buffer_manager.wake_send_thread = reinterpret_cast<void (*)(void*)>(*armnn.find({type, 8, "13FlushReadListEv"}));
 }
 
-GATORD_HOOK(GATORD_RESERVE_BUFFER, PacketBuffer, reserve_buffer, void* manager, unsigned size, unsigned& reserved) {
-  PacketBuffer buffer = original_reserve_buffer(manager, size, reserved);
-  if (buffer.object != nullptr && !is_child_of_fork) return buffer;
-  const SessionPointer session = session_of_manager(manager);
-  if (!session || size > session->buffer_size) return buffer;
-  if (session->inherited()) {
-    if (!session->starved.exchange(true))
-      log_fault(
-          "a child of fork used its parent's runtime, which reports nothing there. Create the runtime after the fork");
-    // No thread would ever free the buffers.
-    if (buffer.object == nullptr) original_discard_buffers(manager);
-    return buffer.object != nullptr ? buffer : original_reserve_buffer(manager, size, reserved);
-  }
-  if (buffer.object != nullptr || session->starved) return buffer;
-
-  const auto start = Clock::now();
-  const auto try_again = [&] {
-    buffer.object = original_reserve_buffer(manager, size, reserved).object;
-    return buffer.object != nullptr;
-  };
-  if (!session->wait_until(try_again, buffer_timeout())) {
-    session->starved = true;
-    log_fault("no send buffer of Arm NN became free for " + milliseconds_text(buffer_timeout()));
-  } else if (size == session->buffer_size) {
-    // The timeline takes whole buffers, on the application's threads. Captures wait on a thread of their own.
-    session->add_wait(Clock::now() - start);
-  }
-  return buffer;
-}
-
-// The send thread asks for the next packet just after it has freed the buffer of the last one.
-GATORD_HOOK(GATORD_NEXT_PACKET, PacketBuffer, next_packet, void* manager) {
-  const SessionPointer session = session_of_manager(manager);
-  if (!session) return original_next_packet(manager);
-  const std::uint64_t ask = ++session->asks;
-  PacketBuffer buffer = original_next_packet(manager);
-  if (buffer.object == nullptr) session->last_empty_ask = ask;
-  session->notify();
-  return buffer;
-}
-
-// Arm NN never commits its last timeline packet when it unloads a network or infers asynchronously. That loses the
-// packet, and its buffer for good.
-GATORD_HOOK(GATORD_DELETE_TIMELINE_WRITER, void, delete_timeline_writer, void* writer) {
-  if (find_session([](const Session& session) { return !session.inherited(); })) original_commit_timeline(writer);
-  original_delete_timeline_writer(writer);
-}
+void wake_send_thread(Session& session) { buffer_manager.wake_send_thread(session.buffer_manager); }
 
 bool drain_buffers(Session& session) {
   const std::uint64_t earlier_asks = session.asks;
-  original_wake_send_thread(session.buffer_manager.load());
-  return session.wait_until([&] { return session.last_empty_ask > earlier_asks; }, buffer_timeout());
+  wake_send_thread(session);
+  return session.wait_until([&] { return session.last_empty_ask > earlier_asks; }, 2 * timeout());
 }
 
 }  // namespace gatord::preload

@@ -1,6 +1,7 @@
 #include "client-sim/preload/log.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,13 +13,24 @@
 namespace gatord::preload {
 namespace {
 
-void log(std::string_view word, std::string details, const std::string& for_a_person) {
+/// Opened for each line, so that the application's descriptors stay as they are.
+int open_log() {
   const char* path = std::getenv(log_variable);
-  // Opened for each line, so that the application's descriptors stay as they are.
-  const int file = path == nullptr ? -1 : ::open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+  const char* inode = std::getenv(log_inode_variable);
+  struct stat status {};
+  if (path == nullptr || inode == nullptr || ::stat(path, &status) != 0 || std::to_string(status.st_ino) != inode)
+    return -1;
+  // It is a pipe, and being one of its readers rules out SIGPIPE.
+  return ::open(path, O_RDWR | O_CLOEXEC);
+}
+
+void log(std::string_view word, std::string details, const std::string& for_a_person) {
+  const int file = open_log();
   if (file >= 0) {
+    constexpr int longest = 1000;  // So that the line goes in one piece.
     std::ranges::replace(details, '\n', ' ');
-    ::dprintf(file, "%s %d %s\n", std::string(word).c_str(), ::getpid(), details.c_str());
+    // The first newline ends whatever half line something else has left there.
+    ::dprintf(file, "\n%s %d %.*s\n", std::string(word).c_str(), ::getpid(), longest, details.c_str());
     ::close(file);
   } else if (!for_a_person.empty()) {
     ::dprintf(STDERR_FILENO, "gatord-preload: %s\n", for_a_person.c_str());
@@ -27,7 +39,7 @@ void log(std::string_view word, std::string details, const std::string& for_a_pe
 
 }  // namespace
 
-void log_attached() { log(attached_word, "", ""); }
+void log_attached(const std::string& changed_options) { log(attached_word, changed_options, ""); }
 
 void log_finished(const Waits& waits) {
   using std::to_string;
@@ -39,6 +51,8 @@ void log_finished(const Waits& waits) {
 }
 
 void log_note(const std::string& sentence) { log(note_word, sentence, sentence); }
+
+void log_skipped(const std::string& sentence) { log(skipped_word, sentence, sentence); }
 
 void log_fault(const std::string& sentence) { log(fault_word, sentence, sentence); }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Events go to the log of `gatord-mock run`. Without one, those that a person needs go to standard error.
+// Events go to the log of the supervisor. Without one, those that a person needs go to standard error.
 
 #include <chrono>
 #include <cstdint>
@@ -15,9 +15,10 @@ struct Waits {
   std::chrono::nanoseconds longest{};
 };
 
-void log_attached();
+void log_attached(const std::string& changed_options);
 void log_finished(const Waits& waits);
 void log_note(const std::string& sentence);
+void log_skipped(const std::string& sentence);
 void log_fault(const std::string& sentence);
 
 std::string milliseconds_text(std::chrono::nanoseconds duration);

@@ -3,10 +3,9 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdlib>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "client-sim/preload/log.hpp"
@@ -14,12 +13,7 @@
 namespace gatord::preload {
 namespace {
 
-std::string path_of(const void* address) {
-  Dl_info info{};
-  return ::dladdr(address, &info) != 0 ? info.dli_fname : "";
-}
-
-std::vector<std::string> libraries_after_this_one() {
+std::vector<std::string> loaded_libraries() {
   std::vector<std::string> paths;
   ::dl_iterate_phdr(
       [](dl_phdr_info* info, std::size_t /*size*/, void* list) {
@@ -27,43 +21,35 @@ std::vector<std::string> libraries_after_this_one() {
         return 0;
       },
       &paths);
-  paths.erase(paths.begin(), std::ranges::find(paths, path_of(reinterpret_cast<void*>(&path_of))) + 1);
   return paths;
 }
 
-/// The library is never closed, since its addresses are kept.
-void* find_in_library(const std::string& library, const char* symbol) {
-  void* handle = ::dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  return handle != nullptr ? ::dlsym(handle, symbol) : nullptr;
-}
-
-// RTLD_NEXT would not do: Python loads Arm NN with RTLD_LOCAL.
-auto find_all() {
-  std::vector<std::string> libraries = libraries_after_this_one();
-  libraries.insert(libraries.begin(), own_armnn_library());
-  std::array<void*, all_symbols.size()> addresses{};
-  for (std::size_t i = 0; i < all_symbols.size(); ++i) {
-    for (auto library = libraries.begin(); library != libraries.end() && addresses[i] == nullptr; ++library)
-      addresses[i] = find_in_library(*library, all_symbols[i]);
-  }
-  return addresses;
+/// In the library, or in those that it needs.
+void* find_from(const char* library, const char* symbol) {
+  void* handle = library != nullptr ? ::dlopen(library, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  if (handle == nullptr) return nullptr;
+  void* address = ::dlsym(handle, symbol);
+  ::dlclose(handle);
+  return library_of(address) == library_of(reinterpret_cast<void*>(&find_from)) ? nullptr : address;
 }
 
 }  // namespace
 
-void* find_original(const char* symbol) {
-  // All at once, on the thread that creates the runtime. It may hold the loader's lock, which would block the others.
-  static const auto addresses = find_all();
-  const auto position = std::ranges::find(all_symbols, std::string_view(symbol)) - all_symbols.begin();
-  if (void* address = addresses.at(static_cast<std::size_t>(position))) return address;
+const char* library_of(const void* address) {
+  Dl_info info{};
+  return ::dladdr(address, &info) != 0 ? info.dli_fname : nullptr;
+}
+
+void* find_original(const char* symbol, const void* caller) {
+  if (void* global = ::dlsym(RTLD_NEXT, symbol)) return global;
+  // Python loads Arm NN with RTLD_LOCAL.
+  if (void* local = find_from(library_of(caller), symbol)) return local;
+  // After a tail call, the return address is not the caller's.
+  for (const std::string& library : loaded_libraries()) {
+    if (void* any = find_from(library.c_str(), symbol)) return any;
+  }
   log_fault(std::string("no library defines ") + symbol);
   std::abort();
 }
-
-std::string own_armnn_library() { return "libarmnn.so." + std::to_string(ARMNN_MAJOR_VERSION); }
-
-bool has_own_armnn() { return ::dlopen(own_armnn_library().c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr; }
-
-std::string library_of(const char* symbol) { return path_of(find_original(symbol)); }
 
 }  // namespace gatord::preload

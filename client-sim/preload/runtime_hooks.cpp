@@ -1,124 +1,166 @@
-// The life of a runtime: profiling is on from its start, and its last capture goes out before its end.
+// The life of a runtime: profiling is on from its start, and its last data goes out before its end.
+
+#include <sys/socket.h>
 
 #include <cstdlib>
-#include <utility>
+#include <optional>
+#include <string_view>
 
-#include <armnn/IRuntime.hpp>
-
-#include "client-sim/preload/buffer_hooks.hpp"
+#include "client-sim/preload/armnn.hpp"
+#include "client-sim/preload/options.hpp"
 #include "client-sim/preload/original.hpp"
+#include "client-sim/preload/session.hpp"
 #include "protocol/preload/contract.hpp"
+#include "support/error.hpp"
+
+#define GATORD_DESTROY "_ZN5armnn8IRuntime7DestroyEPS0_"
 
 namespace gatord::preload {
-
-using Options = armnn::IRuntime::CreationOptions;
-
-GATORD_HOOK(GATORD_START_CAPTURES, void, start_captures, void* capture) {
-  if (commanded_session == nullptr) return original_start_captures(capture);
-  const std::lock_guard lock(commanded_session->capture_mutex);
-  commanded_session->capture = capture;
-  commanded_session->capturing = true;
-  original_start_captures(capture);
-}
-
-// The command thread stops the captures when the server says so. Any other thread does it to shut down, and then what
-// was counted since the last capture needs one more. A capture thread always takes one before it looks for a stop.
-GATORD_HOOK(GATORD_STOP_CAPTURES, void, stop_captures, void* capture) {
-  const SessionPointer session = find_session([capture](const Session& one) { return one.capture == capture; });
-  if (!session) return original_stop_captures(capture);
-  const std::lock_guard lock(session->capture_mutex);
-  original_stop_captures(capture);
-  if (!std::exchange(session->capturing, false) || commanded_session != nullptr) return;
-  original_start_captures(capture);
-  original_stop_captures(capture);
-}
-
-GATORD_HOOK(GATORD_STOP_SERVICE, void, stop_service, void* service) {
-  ++stopping_runtimes;
-  original_stop_service(service);
-  --stopping_runtimes;
-}
-
 namespace {
 
+using CreateRaw = void*(void*);
+
+/// The one Arm NN of this process whose vtables have the hooks.
+struct {
+  CreateRaw* create = nullptr;
+  void (*destroy)(void*) = nullptr;
+  Armnn::Layout layout{};
+} hooked;
+
+/// Throws with the check that failed, and has then changed nothing.
+ProfilingOptions& prepare(CreateRaw* create, void* options) {
+  if (create == hooked.create) return profiling_options_of(options, hooked.layout);
+  if (hooked.create != nullptr) throw support::Error("the process has another Arm NN too");
+  Armnn armnn(reinterpret_cast<void*>(create));
+  replace_buffer_methods(armnn);
+  replace_capture_methods(armnn);
+  replace_connection_methods(armnn);
+  replace_loading_methods(armnn);
+  replace_timeline_methods(armnn);
+  ProfilingOptions& profiling = profiling_options_of(options, armnn.layout());
+  const auto destroy = reinterpret_cast<void (*)(void*)>(armnn.function(GATORD_DESTROY));
+  armnn.install();
+  hooked = {create, destroy, armnn.layout()};
+  return profiling;
+}
+
+long expected_selections() {
+  const char* hold = std::getenv(hold_variable);
+  return hold == nullptr ? 1 : std::strtol(hold, nullptr, 10);
+}
+
+/// An application that was not held can end before its selection. Arm NN alone mostly waits a second for it then.
+void await_late_selection(Session& session) {
+  if (session.role.has_connection || !session.introduced) return;
+  session.wait_until([&] { return session.selections >= expected_selections(); }, std::chrono::seconds(1));
+}
+
 /// For runtimes that are never destroyed, or only later. They go on working.
-void flush_at_exit() {
+void finish_at_exit() {
   for (const SessionPointer& session : all_sessions()) {
-    if (session->inherited() || !session->introduced || session->finished) continue;
-    if (const std::lock_guard lock(session->capture_mutex); session->capturing) {
-      void* capture = session->capture;
-      original_stop_captures(capture);
-      original_start_captures(capture);
-      original_stop_captures(capture);
-      original_start_captures(capture);
-    }
+    if (session->inherited || !session->introduced || session->finished || session->destroying) continue;
+    await_late_selection(*session);
+    capture_once_more(*session, true);
+    if (!drain_buffers(*session)) continue;
+    session->mark_end();
     if (drain_buffers(*session)) session->finish();
   }
 }
 
-Options with_profiling(Options options) {
-  auto& profiling = options.m_ProfilingOptions;
-  profiling.m_EnableProfiling = true;
-  profiling.m_TimelineEnabled = true;
-  // An application with packet handlers of its own depends on them, and they get nothing from a socket.
-  if (profiling.m_LocalPacketHandlers.empty()) profiling.m_FileOnly = false;
-  return options;
-}
-
 void hold_application(Session& session) {
-  const char* hold = std::getenv(hold_variable);
-  const long selections = hold == nullptr ? 1 : std::strtol(hold, nullptr, 10);
-  const auto is_ready = [&] { return selections > 0 ? session.echoes >= selections : session.described.load(); };
+  const long selections = expected_selections();
+  const auto is_ready = [&] { return session.described && session.selections >= selections; };
   if (session.wait_until([&] { return is_ready() || session.link.lost(); }, timeout())) return;
   const std::string late = " came within " + milliseconds_text(timeout()) + ", so the application went on without one";
   // Counters catch up when a selection comes. The timeline does not.
-  if (session.described)
-    log_note("no selection" + late);
-  else
+  if (!session.described)
     log_fault("no acknowledgement" + late);
+  else if (session.echoed && session.selections == 0)
+    log_fault("this Arm NN starts its captures past its vtables, so the last one will be missing");
+  else
+    log_note("no selection" + late);
 }
 
-void explain_other_release() {
-  log_fault("the preload library is for " + own_armnn_library() + ", and does nothing with " +
-            library_of(GATORD_CREATE_RUNTIME) +
-            ". In gatord-mock's source, build one with `cmake -S client-sim/preload -B mine -DARMNN_INCLUDE_DIR=DIR && "
-            "cmake --build mine`, where DIR holds your release's armnn/Version.hpp, and pass "
-            "`--preload-library mine/libgatord-preload.so`");
+bool only_watches() {
+  const char* value = std::getenv(watch_variable);
+  return value != nullptr && value == std::string_view("1");
+}
+
+/// Needs the turn.
+void* create_in_session(const SessionPointer& session, void* options) {
+  const Creation creation(session);
+  session->runtime = hooked.create(options);
+  session->device_spec = device_spec_of(session->runtime);
+  if (session->link.descriptor() < 0) return session->runtime;
+  const bool is_introduced = session->wait_until([&] { return session->introduced.load(); }, timeout());
+  if (!is_introduced || session->buffer_manager == nullptr) log_fault("this Arm NN sends past its vtables");
+  return session->runtime;
+}
+
+void* create_runtime(void* options, const void* caller) {
+  auto* const create = original<CreateRaw>(create_raw_symbol, caller);
+  std::unique_lock turn(turn_of_runtimes());
+  ProfilingOptions* profiling = nullptr;
+  try {
+    profiling = &prepare(create, options);
+  } catch (const support::Error& error) {
+    log_skipped(std::string("the library left ") + library_of(reinterpret_cast<void*>(create)) + " as it is, because " +
+                error.what());
+  }
+  if (profiling == nullptr) return create(options);
+
+  // An application with packet handlers of its own depends on them, and they get nothing from a socket.
+  if (profiling->file_only && !profiling->packet_handlers.empty()) {
+    log_skipped("Arm NN does not connect, since the application sets m_FileOnly and m_LocalPacketHandlers");
+    return create_in_session(std::make_shared<Session>(Session::Role{}), options);
+  }
+
+  // Where it only watches, it must still keep its own switching on from aborting the application.
+  const bool cures = !only_watches();
+  const bool switches_on = cures || !profiling->profiling || profiling->file_only;
+  const auto session = std::make_shared<Session>(Session::Role{.has_buffers = switches_on, .has_connection = cures});
+  std::optional<ProfilingSwitch> switched;
+  if (switches_on) session->changed_options = switched.emplace(*profiling).changes();
+  session->has_timeline = profiling->timeline;
+  void* runtime = create_in_session(session, options);
+  switched.reset();
+  turn.unlock();
+
+  if (!session->introduced) return runtime;
+  if (cures) hold_application(*session);
+  // Registered now, it runs before the destructors of the static objects that the runtime has made.
+  std::atexit(finish_at_exit);
+  return runtime;
 }
 
 }  // namespace
 
-GATORD_HOOK(GATORD_CREATE_RUNTIME, void*, create_runtime, const Options& options) {
-  if (!has_own_armnn()) {
-    explain_other_release();
-    return original_create_runtime(options);
-  }
-  const auto session = std::make_shared<Session>();
-  add_session(session);
-  creating_session = session.get();
-  try {
-    session->runtime = original_create_runtime(with_profiling(options));
-  } catch (...) {
-    creating_session = nullptr;
+GATORD_EXPORT(GATORD_DESTROY, void, destroy_runtime, void* runtime) {
+  const SessionPointer session =
+      find_session([runtime](const Session& one) { return runtime != nullptr && one.runtime == runtime; });
+  if (!session) return original<void(void*)>(GATORD_DESTROY, __builtin_return_address(0))(runtime);
+  // A child of fork would wait for ever for threads that it does not have.
+  if (session->inherited) return;
+  await_late_selection(*session);
+  {
+    const std::lock_guard turn(turn_of_runtimes());
+    session->destroying = true;
+    hooked.destroy(runtime);
     remove_session(*session);
-    throw;
   }
-  if (std::exchange(creating_session, nullptr) != nullptr)
-    log_fault("Arm NN did not try to connect, since the application sets m_FileOnly and m_LocalPacketHandlers");
-  if (session->link.descriptor() < 0 || session->buffer_manager == nullptr) {
-    remove_session(*session);
-  } else {
-    hold_application(*session);
-    // Registered now, it runs before the destructors of the static objects that the runtime has made.
-    std::atexit(flush_at_exit);
-  }
-  return session->runtime;
+  if (!session->role.has_connection) session->mark_end();
+  session->finish();
+  // With a command unread, closing alone would reset the connection, and the server could not trust its data.
+  ::shutdown(session->link.descriptor(), SHUT_WR);
 }
 
-// A child of fork would wait for ever for threads that it does not have.
-GATORD_HOOK(GATORD_DESTROY_RUNTIME, void, destroy_runtime, void* runtime) {
-  if (!find_session([runtime](const Session& one) { return one.runtime == runtime && one.inherited(); }))
-    original_destroy_runtime(runtime);
+GATORD_EXPORT("_ZN5armnn8IRuntime9CreateRawERKNS0_15CreationOptionsE", void*, create_raw_runtime, void* options) {
+  return create_runtime(options, __builtin_return_address(0));
+}
+
+// Arm NN's own can have CreateRaw inlined, and can name its own Destroy.
+GATORD_EXPORT("_ZN5armnn8IRuntime6CreateERKNS0_15CreationOptionsE", Owner, create_owned_runtime, void* options) {
+  return {create_runtime(options, __builtin_return_address(0)), destroy_runtime};
 }
 
 }  // namespace gatord::preload

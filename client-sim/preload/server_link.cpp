@@ -1,6 +1,5 @@
 #include "client-sim/preload/server_link.hpp"
 
-#include <fcntl.h>
 #include <linux/sockios.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -14,6 +13,7 @@
 #include <climits>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "client-sim/preload/log.hpp"
 #include "gatord/protocol/packet.hpp"
@@ -39,7 +39,7 @@ void set_option(int socket, int level, int name, int value) { ::setsockopt(socke
 
 }  // namespace
 
-void ServerLink::connect(const std::string& text, int descriptor) {
+void ServerLink::connect(const std::string& text) {
   const auto microseconds = std::chrono::duration_cast<std::chrono::microseconds>(timeout_).count();
   const timeval limit{static_cast<time_t>(microseconds / 1'000'000),
                       static_cast<suseconds_t>(microseconds % 1'000'000)};
@@ -48,9 +48,9 @@ void ServerLink::connect(const std::string& text, int descriptor) {
     const int socket = ::socket(target->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (::setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
         ::connect(socket, target, size) == 0)
-      descriptor_ = ::dup3(socket, descriptor, O_CLOEXEC);
+      descriptor_ = socket;
     error = errno == EINPROGRESS ? std::make_error_code(std::errc::timed_out) : support::last_error();
-    ::close(socket);
+    if (descriptor_ < 0) ::close(socket);
   };
   const sockets::Address address(text);
   over_tcp_ = address.kind() == sockets::Address::Kind::tcp;
@@ -70,6 +70,10 @@ void ServerLink::connect(const std::string& text, int descriptor) {
   if (descriptor_ < 0) support::fail_in_system("cannot connect to " + text, error);
 }
 
+void ServerLink::close() {
+  if (const int descriptor = descriptor_.exchange(-1); descriptor >= 0) ::close(descriptor);
+}
+
 void ServerLink::send(protocol::Bytes packet) {
   while (!lost_ && !packet.empty()) {
     const ssize_t sent = ::send(descriptor_, packet.data(), packet.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
@@ -84,10 +88,16 @@ void ServerLink::send(protocol::Bytes packet) {
   }
   // A server that reads on later must not take the stream for whole, so it is made to end inside a packet.
   if (!packet.empty() && !ends_inside_packet_) {
-    set_option(descriptor_, SOL_SOCKET, SO_SNDBUF, INT_MAX);
-    ends_inside_packet_ = ::send(descriptor_, packet.data(), 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1;
+    make_room();
+    ends_inside_packet_ = offer(packet.first(1));
   }
 }
+
+bool ServerLink::offer(protocol::Bytes packet) const {
+  return ::send(descriptor_, packet.data(), packet.size(), MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+}
+
+void ServerLink::make_room() const { set_option(descriptor_, SOL_SOCKET, SO_SNDBUF, INT_MAX); }
 
 // Closing a TCP socket that holds unread commands resets it, which discards what the server has not acknowledged.
 void ServerLink::flush() {
@@ -117,29 +127,18 @@ std::size_t ServerLink::bytes_missing() const {
          (packet_.size() - protocol::header_size);
 }
 
-bool ServerLink::await_packet(std::chrono::milliseconds timeout) {
+std::optional<protocol::Buffer> ServerLink::receive(std::chrono::milliseconds timeout) {
   const auto deadline = Clock::now() + timeout;
   // The bytes that have come bound the buffer, whatever length the header claims.
   std::array<std::uint8_t, 4096> part{};
   while (bytes_missing() > 0) {
     if (input_ended_) std::this_thread::sleep_until(deadline);
-    if (input_ended_ || await_socket(descriptor_, POLLIN, deadline) == 0) return false;
+    if (input_ended_ || await_socket(descriptor_, POLLIN, deadline) == 0) return std::nullopt;
     const ssize_t size = ::recv(descriptor_, part.data(), std::min(part.size(), bytes_missing()), MSG_DONTWAIT);
     if (size > 0) packet_.insert(packet_.end(), part.begin(), part.begin() + size);
     input_ended_ = size == 0 || (size < 0 && errno != EAGAIN);
   }
-  return true;
-}
-
-std::size_t ServerLink::read(std::span<std::uint8_t> into) {
-  const std::size_t size = std::min(into.size(), packet_.size() - handed_out_);
-  std::copy_n(packet_.data() + handed_out_, size, into.data());
-  handed_out_ += size;
-  if (handed_out_ == packet_.size()) {
-    packet_.clear();
-    handed_out_ = 0;
-  }
-  return size;
+  return std::exchange(packet_, {});
 }
 
 }  // namespace gatord::preload

@@ -3,8 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
-#include <cstdint>
-#include <span>
+#include <optional>
 #include <string>
 
 #include "gatord/protocol/bytes.hpp"
@@ -15,24 +14,31 @@ using Clock = std::chrono::steady_clock;
 
 /// The connection to the server, as Arm NN needs it: packets go and come whole, and a lost server is merely silent.
 ///
-/// Arm NN's send thread calls `send`, and its command thread `await_packet` and `read`.
+/// Arm NN's send thread calls `send`, and its command thread `receive`.
 class ServerLink {
  public:
   explicit ServerLink(Clock::duration timeout) : timeout_(timeout) {}
+  ServerLink(const ServerLink&) = delete;
+  ServerLink& operator=(const ServerLink&) = delete;
+  ~ServerLink() { close(); }
 
-  /// Puts a connection to the address `text` in the place of the socket `descriptor`. Throws with the reason.
-  void connect(const std::string& text, int descriptor);
+  /// Throws with the reason.
+  void connect(const std::string& text);
   [[nodiscard]] int descriptor() const { return descriptor_; }
+  void close();
 
   /// Waits for room. Once the server has gone or has taken nothing for the timeout, all further packets are dropped.
   void send(protocol::Bytes packet);
+  /// For a Unix socket, which takes a small packet whole or not at all. Gives whether there was room.
+  [[nodiscard]] bool offer(protocol::Bytes packet) const;
+  /// Lets a full socket take a few more packets.
+  void make_room() const;
   /// Waits until what was sent would survive the closing of the socket.
   void flush();
   [[nodiscard]] bool lost() const { return lost_; }
 
-  /// Whether a whole packet is ready for `read`.
-  bool await_packet(std::chrono::milliseconds timeout);
-  std::size_t read(std::span<std::uint8_t> into);
+  /// Nothing unless a whole packet has come within the timeout.
+  std::optional<protocol::Buffer> receive(std::chrono::milliseconds timeout);
 
  private:
   [[nodiscard]] std::size_t bytes_missing() const;
@@ -46,7 +52,6 @@ class ServerLink {
   bool ends_inside_packet_ = false;
   bool input_ended_ = false;
   protocol::Buffer packet_;
-  std::size_t handed_out_ = 0;
 };
 
 }  // namespace gatord::preload

@@ -17,16 +17,28 @@ using namespace std::chrono_literals;
 struct Registry {
   std::mutex mutex;
   std::vector<SessionPointer> sessions;
+  SessionPointer being_created;
+  std::mutex* turn = new std::mutex;
 };
+
+Registry& registry();
+
+void inherit_sessions() {
+  Registry& all = registry();
+  for (const SessionPointer& session : all.sessions) {
+    session->inherited = true;
+    // Or the server would see the parent's stream go on for as long as the child lives.
+    session->link.close();
+  }
+  all.being_created = nullptr;
+  all.turn = new std::mutex;
+  all.mutex.unlock();
+}
 
 Registry& registry() {
   // Never destroyed, since Arm NN's threads can outlive the static objects.
   static Registry* const instance = [] {
-    ::pthread_atfork([] { registry().mutex.lock(); }, [] { registry().mutex.unlock(); },
-                     [] {
-                       registry().mutex.unlock();
-                       is_child_of_fork = true;
-                     });
+    ::pthread_atfork([] { registry().mutex.lock(); }, [] { registry().mutex.unlock(); }, inherit_sessions);
     return new Registry;
   }();
   return *instance;
@@ -48,14 +60,15 @@ Clock::duration read_timeout() {
 
 }  // namespace
 
-thread_local Session* creating_session = nullptr;
-thread_local Session* commanded_session = nullptr;
-std::atomic<bool> is_child_of_fork = false;
-std::atomic<int> stopping_runtimes = 0;
+thread_local Session* connecting_session = nullptr;
 
 Clock::duration timeout() {
   static const Clock::duration value = read_timeout();
   return value;
+}
+
+Session::~Session() {
+  if (commands >= 0) ::close(commands);
 }
 
 bool Session::wait_until(const std::function<bool()>& condition, Clock::duration limit) {
@@ -69,22 +82,45 @@ void Session::notify() {
   changed_.notify_all();
 }
 
-void Session::add_wait(Clock::duration duration) {
-  const std::lock_guard lock(mutex_);
-  ++waits_.count;
-  waits_.total += duration;
-  waits_.longest = std::max<std::chrono::nanoseconds>(waits_.longest, duration);
+bool Session::put_mark(protocol::Bytes mark) {
+  if (!role.has_connection) return link.offer(mark);
+  // By way of the send thread, so that Arm NN's capture file has it too.
+  auto packet = std::make_unique<PacketBuffer>();
+  std::ranges::copy(mark, packet->writable_data());
+  packet->commit(static_cast<unsigned>(mark.size()));
+  queue.push_at_once(std::move(packet));
+  wake_send_thread(*this);
+  return true;
+}
+
+void Session::mark_end() {
+  // The marks that wait all fit in that.
+  if (!role.has_connection) link.make_room();
+  marker.end();
 }
 
 void Session::finish() {
+  if (!introduced) return;
   link.flush();
-  const std::lock_guard lock(mutex_);
-  if (introduced && !finished.exchange(true)) log_finished(waits_);
+  if (!finished.exchange(true)) log_finished(queue.waits());
 }
 
-void add_session(SessionPointer session) {
-  const std::lock_guard lock(registry().mutex);
-  registry().sessions.push_back(std::move(session));
+std::mutex& turn_of_runtimes() { return *registry().turn; }
+
+Creation::Creation(SessionPointer session) : session_(std::move(session)) {
+  Registry& all = registry();
+  const std::lock_guard lock(all.mutex);
+  all.sessions.push_back(session_);
+  all.being_created = session_;
+  connecting_session = session_.get();
+}
+
+Creation::~Creation() {
+  connecting_session = nullptr;
+  if (session_->runtime == nullptr) remove_session(*session_);
+  Registry& all = registry();
+  const std::lock_guard lock(all.mutex);
+  all.being_created = nullptr;
 }
 
 void remove_session(const Session& session) {
@@ -102,6 +138,17 @@ SessionPointer find_session(const std::function<bool(const Session&)>& matches) 
   const auto found =
       std::ranges::find_if(registry().sessions, [&](const SessionPointer& one) { return matches(*one); });
   return found == registry().sessions.end() ? nullptr : *found;
+}
+
+SessionPointer session_with(std::atomic<void*> Session::*member, void* object) {
+  Registry& all = registry();
+  const std::lock_guard lock(all.mutex);
+  for (const SessionPointer& session : all.sessions) {
+    if ((*session).*member == object) return session;
+  }
+  if (!all.being_created || (*all.being_created).*member != nullptr) return nullptr;
+  (*all.being_created).*member = object;
+  return all.being_created;
 }
 
 }  // namespace gatord::preload

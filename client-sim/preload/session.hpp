@@ -8,9 +8,11 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <vector>
 
-#include "client-sim/preload/log.hpp"
+#include "client-sim/preload/marker.hpp"
+#include "client-sim/preload/send_queue.hpp"
 #include "client-sim/preload/server_link.hpp"
 
 namespace gatord::preload {
@@ -20,20 +22,41 @@ Clock::duration timeout();
 
 /// What the hooks know of one Arm NN runtime.
 struct Session {
-  const pid_t process = ::getpid();
+  /// How much the library takes over.
+  struct Role {
+    bool has_buffers = false;     ///< Of the send buffers, and of the faults in writing a timeline.
+    bool has_connection = false;  ///< Otherwise Arm NN reads and writes the socket itself.
+  };
+
+  explicit Session(Role role) : role(role) {}
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  const Role role;
+  std::string changed_options;
+  bool has_timeline = true;
+
   ServerLink link{timeout()};
+  Marker marker{[this](protocol::Bytes mark) { return put_mark(mark); }};
+  /// Its timeout is longer than the link's, after which the send thread takes packets at once.
+  SendQueue queue{2 * timeout()};
+  int commands = -1;  ///< With `has_connection`, the other end of Arm NN's socket.
 
   // Arm NN's objects.
   std::atomic<void*> runtime = nullptr;
+  std::atomic<const void*> device_spec = nullptr;
   std::atomic<void*> buffer_manager = nullptr;
-  std::atomic<void*> capture = nullptr;
-  std::atomic<unsigned> buffer_size = 0;
+  std::atomic<void*> connection = nullptr;
 
   std::atomic<bool> introduced = false;  ///< The metadata came through the hooks, so they are in effect.
-  std::atomic<bool> described = false;   ///< The labels were sent, which ends the handshake.
-  std::atomic<long> echoes = 0;          ///< A selection that was echoed is in force.
-  std::atomic<bool> starved = false;     ///< No buffer will be freed any more.
+  std::atomic<bool> described = false;   ///< The handshake has ended.
+  std::atomic<bool> echoed = false;
+  std::atomic<long> selections = 0;  ///< Those that Arm NN has put in force.
+  std::atomic<bool> destroying = false;
   std::atomic<bool> finished = false;
+  /// This is a copy in a child of `fork`. It has none of Arm NN's threads, and its locks may be held for ever.
+  std::atomic<bool> inherited = false;
 
   /// How often the send thread has asked for a packet, and which of those asks last found none.
   std::atomic<std::uint64_t> asks = 0;
@@ -41,42 +64,65 @@ struct Session {
 
   /// Arm NN does not guard the start and stop of its capture thread.
   std::mutex capture_mutex;
-  bool capturing = false;
-
-  /// Whether this is a copy in a child of `fork`, which has none of Arm NN's threads.
-  [[nodiscard]] bool inherited() const { return process != ::getpid(); }
+  void* running_capture = nullptr;
 
   /// Gives the condition's last value. It is tried again after each `notify`.
   bool wait_until(const std::function<bool()>& condition, Clock::duration limit);
   void notify();
 
-  void add_wait(Clock::duration duration);
-  /// Lets out what was sent, and logs the end, once.
+  /// For when Arm NN has handed in its last packet; or has written it, if the connection is its own.
+  void mark_end();
+  /// Lets out what was written, and logs the end.
   void finish();
 
  private:
+  bool put_mark(protocol::Bytes mark);
+
   std::mutex mutex_;
   std::condition_variable changed_;
-  Waits waits_;
 };
 
 using SessionPointer = std::shared_ptr<Session>;
 
-/// Set while this thread is inside IRuntime::CreateRaw, and on Arm NN's command thread.
-extern thread_local Session* creating_session;
-extern thread_local Session* commanded_session;
+/// Runtimes take turns at being created and destroyed. So an object that the hooks do not know belongs to the one that
+/// is being created, and never has the address of one that they still know.
+std::mutex& turn_of_runtimes();
 
-/// Whether any session can be inherited.
-extern std::atomic<bool> is_child_of_fork;
+/// Enters a session for a runtime that is about to be created. It needs the turn.
+class Creation {
+ public:
+  explicit Creation(SessionPointer session);
+  Creation(const Creation&) = delete;
+  Creation& operator=(const Creation&) = delete;
+  /// Removes the session again unless it has a runtime.
+  ~Creation();
 
-/// How many runtimes are stopping their threads.
-extern std::atomic<int> stopping_runtimes;
+ private:
+  SessionPointer session_;
+};
 
-void add_session(SessionPointer session);
+/// That of this thread's Creation, until Arm NN has connected.
+extern thread_local Session* connecting_session;
+
 void remove_session(const Session& session);
 std::vector<SessionPointer> all_sessions();
 
-/// Null if there is none: Arm NN then works as it would without this library.
+/// These give null if there is none: Arm NN then works as it would without this library.
 SessionPointer find_session(const std::function<bool(const Session&)>& matches);
+SessionPointer session_with(std::atomic<void*> Session::*member, void* object);
+
+// What the hooks do for each other.
+
+void wake_send_thread(Session& session);
+/// Waits until the send thread has written every packet that was handed in so far. False if the wait ran out.
+bool drain_buffers(Session& session);
+/// For Arm NN's command thread.
+void note_command_thread(Session& session);
+/// Captures what was counted since the last capture. With `goes_on`, periodic captures follow as before.
+void capture_once_more(Session& session, bool goes_on);
+/// Arm NN's socket becomes that of the session. Gives what `connect` gives.
+int connect_to_server(Session& session, int socket);
+/// The runtime's own, as the application passes it to Optimize.
+const void* device_spec_of(void* runtime);
 
 }  // namespace gatord::preload

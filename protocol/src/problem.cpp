@@ -123,7 +123,7 @@ constexpr std::array code_table{
              "the timeline is missing inferences that the agent counted",
              "Either the timeline was off for a while, or the agent dropped packets."},
     CodeInfo{Code::cut_by_server, "cut-by-server", Severity::warning,
-             "the server closed the connection inside a packet",
+             "the server hung up before the agent had finished",
              "Let the agent finish first, as ctl stop --wait does. Every whole packet counts."},
     CodeInfo{
         Code::joined_streams, "joined-streams", Severity::error, "a second stream begins inside this one",
@@ -131,9 +131,9 @@ constexpr std::array code_table{
     CodeInfo{Code::asynchronous_inference, "asynchronous-inference", Severity::warning,
              "inferences end before their layers start",
              "Arm NN's Execute and Threadpool report no inference times, and leave out the last layers. Use "
-             "EnqueueWorkload to time inferences; --preload brings the last layers."},
+             "EnqueueWorkload to time inferences; the preload library brings the last layers."},
     CodeInfo{Code::cut_listing, "cut-listing", Severity::warning, "the layers of some workloads are not known",
-             "Arm NN's description of a large network is cut after a late activation. Use --preload, or set "
+             "Arm NN's description of a large network is cut after a late activation. Use the preload library, or set "
              "m_TimelineEnabled. These executions belong to no layer."},
     CodeInfo{Code::saturated_total, "saturated-total", Severity::warning, "a total does not fit in 64 bits",
              "Check the timestamps, or shorten the run. The total and the mean are too low."},
@@ -182,6 +182,13 @@ constexpr std::array code_table{
              "inferences ran none of their network's layers",
              "Either the executions were lost, or the work ran outside the inference. Arm NN's Execute and Threadpool "
              "do both with a small network. Use EnqueueWorkload to time inferences."},
+    CodeInfo{Code::unfinished_stream, "unfinished-stream", Severity::warning,
+             "the process ended before its last data was sent",
+             "The preload library marked the start of this stream, and not its end. A process that crashes, is killed, "
+             "or calls _exit or exec loses what Arm NN has not sent yet. Destroy the runtime before that."},
+    CodeInfo{Code::dropped_packets, "dropped-packets", Severity::warning, "Arm NN dropped packets",
+             "The preload library counted them. Arm NN drops what does not fit in its socket, as during a STALL. With "
+             "run --preload it waits for room."},
 };
 
 constexpr bool table_follows_enum() {

@@ -4,12 +4,9 @@ include(CMakePackageConfigHelpers)
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/GatordMock)
 
 install(TARGETS gatord-mock gatord-sim)
-if(TARGET gatord-preload)
-  install(TARGETS gatord-preload DESTINATION lib/gatord-mock)
-endif()
-install(TARGETS gatord_agent gatord_mock gatord_verdict gatord_ledger gatord_script gatord_recording gatord_ingest
+install(TARGETS gatord_agent gatord_mock gatord_preloading gatord_verdict gatord_ledger gatord_script gatord_recording gatord_ingest
   gatord_model gatord_transport gatord_support gatord_protocol EXPORT GatordMock)
-install(TARGETS gatord_redirect EXPORT GatordMock DESTINATION lib/gatord-mock)
+install(TARGETS gatord-preload gatord_redirect EXPORT GatordMock DESTINATION lib/gatord-mock)
 install(DIRECTORY client-sim/agent/include/ protocol/include/ server/include/ TYPE INCLUDE)
 install(EXPORT GatordMock NAMESPACE gatord:: FILE GatordMockTargets.cmake DESTINATION ${config_dir})
 write_basic_package_version_file(GatordMockConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
@@ -48,10 +45,7 @@ install_notice(fmt libfmt-dev)
 install_notice(protozero libprotozero-dev)
 install_notice(spdlog libspdlog-dev)
 install_notice(toml++ libtomlplusplus-dev)
-if(TARGET gatord-preload)
-  install_notice(ArmNN libarmnn-dev)
-  install_notice(libstdc++ libstdc++6)
-endif()
+install_notice(libstdc++ libstdc++6)
 
 # The unit names the program without a path, so it needs no rewriting for /usr or /usr/local.
 install(FILES configs/gatord-mock.service DESTINATION lib/systemd/system)

@@ -20,6 +20,8 @@ Subcommand learn_command();
 Subcommand diff_command();
 Subcommand export_command();
 Subcommand ctl_command();
+Subcommand supervise_command();
+Subcommand environment_command();
 
 /// GatordMock's own command line, which has no subcommand.
 Subcommand gatordmock_command();

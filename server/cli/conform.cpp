@@ -12,7 +12,7 @@
 #include "server/script/names.hpp"
 #include "server/supervisor/agent_link.hpp"
 #include "server/supervisor/isolation.hpp"
-#include "server/supervisor/preload.hpp"
+#include "server/supervisor/supervisor.hpp"
 #include "support/files/output_file.hpp"
 
 namespace gatord::cli {
@@ -86,17 +86,18 @@ int run_conformance(ConformOptions options) {
   std::optional<support::OutputFile> report;
   std::optional<support::OutputFile> junit;
   std::optional<ConformRecorder> recorder;
-  std::optional<supervisor::Preload> preload;
   if (!options.report.empty()) report.emplace(options.report);
   if (!options.junit.empty()) junit.emplace(options.junit);
   if (!options.record.empty())
     options.suite.record = std::bind_front(&ConformRecorder::begin, &recorder.emplace(options.record));
-  if (preloads) preload.emplace(options.preload_library).add_variables(options.link.variables, 0);
   if (options.isolate) supervisor::isolate_network();
   options.link.on_armnn_socket = !listens && !preloads;
   options.suite.on_result = [&](const conform::Result& result) { support::print(result_text(result, terminal)); };
 
   support::Signals signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
+  preloading::Preload preload(preloads ? preloading::Use::required : preloading::Use::none,
+                              supervisor::Launch{.preload_library = options.preload_library}.library());
+  options.link.variables = preload.variables({});
   conform::SuiteResult suite;
   int status = 0;
   try {
@@ -128,8 +129,7 @@ Subcommand conform_command() {
       {"--isolate", takes::nothing, "Use a private network namespace, so that suites cannot collide",
        store(o->isolate)},
       {"--preload", takes::nothing, "Turn on profiling in an Arm NN application, as run does", store(o->preload)},
-      {"--preload-library", takes::file, "--preload, with a library built for another Arm NN release",
-       store(o->preload_library)},
+      {"--preload-library", takes::file, "--preload, with this copy of the library", store(o->preload_library)},
       {"--report", takes::result, "Write the results as JSON", store(o->report)},
       {"--junit", takes::result, "Write JUnit XML", store(o->junit)},
       {"--record", takes::folder, "Write one recording per connection into this folder", store(o->record)},

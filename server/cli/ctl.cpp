@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <thread>
 
 #include <fmt/format.h>
@@ -8,6 +9,7 @@
 #include "server/control/control_socket.hpp"
 #include "server/control/watch.hpp"
 #include "server/daemon/settings_reader.hpp"
+#include "server/daemon/stop.hpp"
 #include "server/http/arguments.hpp"
 #include "support/error.hpp"
 #include "support/files/file.hpp"
@@ -128,26 +130,39 @@ int check(const Client& client, const CtlOptions& options) {
 }
 
 /// Gives the server's answer.
-std::string order(const Client& client, const std::string& action, const CtlOptions& options) {
-  const Client::Answer answer = client.post(
-      "/api/v1/" + action, support::json_object([&](support::JsonWriter& json) { write_wait(json, options.wait); }));
+std::string order(const Client& client, const std::string& action) {
+  const Client::Answer answer = client.post("/api/v1/" + action, "{}");
   if (answer.status != 200) throw support::Error(answer.message);
   return answer.message;
 }
 
-int reset(const Client& client, const CtlOptions& options) {
-  print(support::printable(order(client, "reset", options)) + '\n');
+int reset(const Client& client, const CtlOptions& /*options*/) {
+  print(support::printable(order(client, "reset")) + '\n');
   return support::exit_passed;
 }
 
-int reload(const Client& client, const CtlOptions& options) {
-  print(support::printable(order(client, "reload", options)) + '\n');
+int reload(const Client& client, const CtlOptions& /*options*/) {
+  print(support::printable(order(client, "reload")) + '\n');
   return support::exit_passed;
+}
+
+void announce_usual_wait(const Client& client) {
+  const auto is_awaited = [](const Client::AgentSummary& agent) { return agent.connected && agent.is_armnn; };
+  const auto count = static_cast<std::uint64_t>(std::ranges::count_if(client.status().agents, is_awaited));
+  if (count > 0) {
+    support::complain(fmt::format("waiting up to {} s for {} to finish; --wait 0 stops at once",
+                                  daemon::Stop::usual_wait.count(), support::counted(count, "Arm NN application")));
+  }
 }
 
 int stop(const Client& client, const CtlOptions& options) {
-  if (const std::string answer = order(client, "stop", options); answer != "stopped") support::complain(answer);
-  return support::exit_passed;
+  if (!options.wait) announce_usual_wait(client);
+  const Client::Answer answer = client.post(
+      "/api/v1/stop", support::json_object([&](support::JsonWriter& json) { write_wait(json, options.wait); }));
+  if (answer.status == 200) return support::exit_passed;
+  if (answer.status != 409) throw support::Error(answer.message);
+  support::complain(answer.message);
+  return support::exit_failed;
 }
 
 using support::Option;

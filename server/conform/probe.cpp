@@ -164,7 +164,7 @@ const protocol::DirectoryIndex& Probe::directory() const {
 mock::Agent Probe::finish() {
   // A program that died, or that we are about to end, cannot finish its packet.
   ended_by_us_ = true;
-  reader_.finish(ingest::PipeReader::Ending::by_server);
+  reader_.finish(ingest::Ending::on_purpose);
   return model_.snapshot();
 }
 

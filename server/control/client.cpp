@@ -5,7 +5,6 @@
 #include <boost/json/parse.hpp>
 
 #include "server/http/arguments.hpp"
-#include "server/http/client.hpp"
 #include "support/error.hpp"
 
 namespace gatord::control {
@@ -26,22 +25,32 @@ std::string message_of(const http::Response& response) {
   return text_of(boost::json::parse(response.body).at(response.status == 200 ? "message" : "error"));
 }
 
+http::Remote remote_of(const std::string& server) {
+  constexpr std::string_view scheme = "http://";
+  if (!server.starts_with(scheme)) return {sockets::Address("unix:" + server)};
+  const std::string rest = server.substr(scheme.size());
+  return {sockets::Address(rest.substr(0, rest.find('/'))), support::environment("GATORD_HTTP_TOKEN")};
+}
+
 }  // namespace
 
+Client::Client(const std::string& server, mock::Choice choice)
+    : remote_(remote_of(server)), choice_(std::move(choice)) {}
+
 std::string Client::get(const std::string& target) const {
-  http::Response response = http::fetch(address_, target);
+  http::Response response = http::fetch(remote_, target);
   if (response.status != 200) throw support::Error(message_of(response));
   return std::move(response.body);
 }
 
 Client::Answer Client::post(const std::string& target, const std::string& body) const {
-  const http::Response response = http::fetch(address_, target, body);
+  const http::Response response = http::fetch(remote_, target, body);
   const Json json = boost::json::parse(response.body);
   return {response.status, message_of(response), json.as_object().contains("junit") ? text_of(json.at("junit")) : ""};
 }
 
 mock::AgentId Client::mark() const {
-  const http::Response response = http::fetch(address_, "/api/v1/mark", "{}");
+  const http::Response response = http::fetch(remote_, "/api/v1/mark", "{}");
   if (response.status != 200) throw support::Error(message_of(response));
   return count_of(boost::json::parse(response.body).at("mark"));
 }
@@ -59,9 +68,21 @@ Client::Status Client::status() const {
     status.agents.push_back({count_of(agent.at("id")), text_of(agent.at("process_name")), count_of(agent.at("pid")),
                              agent.at("connected").as_bool(), agent.at("verdict") == "failed",
                              count_of(agent.at("bytes")), count_of(agent.at("capture_count")),
-                             count_of(agent.at("inferences")), joined(agent.at("finding_codes"))});
+                             count_of(agent.at("inferences")), joined(agent.at("finding_codes")),
+                             joined(agent.at("allowed")), agent.at("release") != ""});
   }
   return status;
+}
+
+preloading::Destination Client::destination(const std::string& program) const {
+  const Json json = boost::json::parse(get("/api/v1/destination?program=" + http::percent_encoded(program)));
+  return {text_of(json.at("address")), text_of(json.at("socket")), json.at("selections").to_number<int>(),
+          json.at("has_faults").as_bool()};
+}
+
+void Client::note_program_memory(std::uint64_t bytes) const {
+  const Answer answer = post("/api/v1/program", R"({"memory_bytes": )" + std::to_string(bytes) + '}');
+  if (answer.status != 200) throw support::Error(answer.message);
 }
 
 std::vector<Client::Series> Client::series(mock::AgentId agent) const {

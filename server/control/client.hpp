@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
-#include "server/http/message.hpp"
-#include "support/sockets/address.hpp"
+#include "server/http/client.hpp"
+#include "server/preloading/environment.hpp"
 #include "support/text/units.hpp"
 
 namespace gatord::control {
 
-/// A running server, seen through its control socket.
+/// A running server, seen through its API.
 class Client {
  public:
   struct AgentSummary {
@@ -25,6 +25,8 @@ class Client {
     std::uint64_t captures;
     std::uint64_t inferences;
     std::string findings;
+    std::string allowed;
+    bool is_armnn;
   };
   struct Status {
     support::Clock::time_point time;
@@ -44,9 +46,8 @@ class Client {
     double last;
   };
 
-  /// Its status has only the chosen agents.
-  explicit Client(const std::string& socket_path, mock::Choice choice = {})
-      : address_("unix:" + socket_path), choice_(std::move(choice)) {}
+  /// `server` is the path of a control socket, or `http://HOST:PORT`. Its status has only the chosen agents.
+  explicit Client(const std::string& server, mock::Choice choice = {});
 
   /// Throws with the server's message unless the request succeeds.
   [[nodiscard]] std::string get(const std::string& target) const;
@@ -60,10 +61,12 @@ class Client {
 
   [[nodiscard]] mock::AgentId mark() const;
   [[nodiscard]] Status status() const;
+  [[nodiscard]] preloading::Destination destination(const std::string& program) const;
+  void note_program_memory(std::uint64_t bytes) const;
   [[nodiscard]] std::vector<Series> series(mock::AgentId agent) const;
 
  private:
-  sockets::Address address_;
+  http::Remote remote_;
   mock::Choice choice_;
 };
 

@@ -44,22 +44,27 @@ int serve(Settings settings) {
   support::Signals signals({SIGINT, SIGTERM, SIGHUP, SIGUSR1});
   Service service(settings, Service::Mode::serve, signals);
   service.announce();
+  notify_systemd("READY=1");
   if (background) background->ready();
 
   // In the foreground, SIGHUP means that the terminal has gone.
   const bool is_daemon = settings.daemon || !support::environment("NOTIFY_SOCKET").empty();
-  bool told_to_stop = false;
-  while (!told_to_stop && (settings.agents == 0 || service.agents_left() < settings.agents)) {
-    const int signal =
-        signals
-            .wait(service.waits_to_stop() ? std::optional<support::Duration>(std::chrono::milliseconds(5))
-                                          : std::nullopt)
-            .number;
+  bool was_signalled = false;
+  while (!service.is_time_to_stop()) {
+    constexpr support::Duration look_again = std::chrono::milliseconds(10);
+    const int signal = signals.wait(service.waits_to_stop() ? std::optional(look_again) : std::nullopt).number;
     if (signal == SIGUSR1) show_directories(service);
     if (signal == SIGHUP && is_daemon) reload(service);
-    told_to_stop =
-        service.stop_requested() || signal == SIGINT || signal == SIGTERM || (signal == SIGHUP && !is_daemon);
+    // A terminal that goes can bring several, which is nobody's impatience.
+    if (signal == SIGHUP && !is_daemon) service.request_stop(std::nullopt);
+    if (signal == SIGINT || signal == SIGTERM) {
+      service.request_stop(was_signalled ? std::optional(support::Duration::zero()) : std::nullopt);
+      was_signalled = true;
+    }
+    if (settings.agents > 0 && service.agents_left() >= settings.agents && !service.waits_to_stop())
+      service.request_stop(std::nullopt);
   }
+  notify_systemd("STOPPING=1");
   const Service::Result result = service.finish();
   const mock::Snapshot& last = result.snapshot;
   const bool is_judged = gives_verdict(settings, *service.server().script());

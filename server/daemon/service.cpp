@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 
@@ -9,7 +10,6 @@
 #include <fmt/ranges.h>
 
 #include "server/control/control_socket.hpp"
-#include "server/http/api.hpp"
 #include "server/http/guard.hpp"
 #include "server/report/machine/exit_status.hpp"
 #include "server/report/machine/json.hpp"
@@ -18,6 +18,7 @@
 #include "support/files/input_file.hpp"
 #include "support/options/command_line.hpp"
 #include "support/sockets/listener.hpp"
+#include "support/text/text.hpp"
 
 namespace gatord::daemon {
 namespace {
@@ -43,7 +44,7 @@ int Service::Result::exit_status() const {
   return flushed ? report::exit_status(snapshot.verdict) : support::exit_unusable;
 }
 
-Service::Service(const Settings& settings, Mode mode, const support::Signals& signals)
+Service::Service(const Settings& settings, Mode mode, const support::Signals& signals, net::Guests* guests)
     : settings_(settings),
       mode_(mode),
       signals_(signals),
@@ -74,10 +75,12 @@ Service::Service(const Settings& settings, Mode mode, const support::Signals& si
   }
   if (!settings.commands.empty()) commands_ = support::read_text(settings.commands);
   try {
-    server_ = std::make_unique<net::Server>(server_options(), net::Host{&console_, settings.agents, mode == Mode::run});
+    server_ = std::make_unique<net::Server>(server_options(),
+                                            net::Host{&console_, settings.agents, mode == Mode::run, guests});
   } catch (const sockets::AddressTaken& error) {
     throw support::Error(fmt::format(
-        "{} To test one program beside it, use `gatord-mock run` with --preload or --isolate.", error.what()));
+        "{} To test one program beside it, use `gatord-mock run`, with --isolate if it has --no-preload or --listen.",
+        error.what()));
   }
   out_of_memory_.emplace([this] { server_->salvage_recordings(); });
   listen_for_http();
@@ -98,22 +101,35 @@ mock::Options Service::server_options() {
           .annotations = settings_.takes_annotations(),
           .annotations_tcp = settings_.annotations_tcp,
           .annotations_name = settings_.annotations_name,
-          .allow = settings_.allow};
+          .allow = settings_.allow,
+          .private_sockets = settings_.private_sockets};
 }
 
-void Service::request_stop(support::Duration wait) {
+std::uint64_t Service::connected_armnn_agents() {
+  server_->catch_up();
+  const auto is_armnn = [](const ledger::Record& record) {
+    return record.stage == ledger::Stage::connected && record.agent && !record.agent->release.empty();
+  };
+  return static_cast<std::uint64_t>(
+      std::ranges::count_if(server_->ledger().select({}, net::Server::Detail::overview).records, is_armnn));
+}
+
+void Service::request_stop(std::optional<support::Duration> wait) {
   const std::lock_guard lock(control_mutex_);
-  const auto deadline = support::deadline_after(wait);
-  if (deadline >= stop_by_.load()) return;
-  if (wait > support::Duration::zero()) server_->stop_accepting();
-  stop_by_ = deadline;
+  if (!stop_.request(wait, support::Clock::now())) return;
+  server_->stop_accepting();
+  if (const std::uint64_t count = wait ? 0 : connected_armnn_agents(); count > 0) {
+    log_.write(Severity::warning,
+               fmt::format("waiting up to {} s for {} to finish, since Arm NN aborts when its server goes; a second "
+                           "signal or `ctl stop --wait 0` stops at once",
+                           Stop::usual_wait.count(), support::counted(count, "Arm NN application")));
+  }
   signals_.wake();
 }
 
-bool Service::stop_requested() {
-  if (support::Clock::now() < stop_by_.load()) return server_->has_no_peers();
-  hangs_up_ = server_->ledger().count({}).connected > 0;
-  return true;
+bool Service::is_time_to_stop() {
+  return stop_.is_requested() &&
+         stop_.is_due({!server_->has_no_peers(), connected_armnn_agents()}, support::Clock::now());
 }
 
 std::string Service::reload() {
@@ -142,13 +158,9 @@ std::string Service::reload() {
 }
 
 http::Handler Service::api() {
-  return http::make_api(
-      *server_, {.request_stop = std::bind_front(&Service::request_stop, this),
-                 .stopped =
-                     [this] {
-                       return finished_ ? std::optional(http::Program::Stop{flushed_, hangs_up_}) : std::nullopt;
-                     },
-                 .reload = std::bind_front(&Service::reload, this)});
+  return http::make_api(*server_, {.request_stop = std::bind_front(&Service::request_stop, this),
+                                   .stopped = [this] { return finished_ ? std::optional(outcome_) : std::nullopt; },
+                                   .reload = std::bind_front(&Service::reload, this)});
 }
 
 void Service::listen_for_http() {
@@ -186,11 +198,11 @@ void Service::announce() {
     }));
     ready_file_->commit();
   }
-  notify_systemd("READY=1");
 }
 
 Service::Result Service::finish(const report::Remarks& remarks) {
-  notify_systemd("STOPPING=1");
+  outcome_.agents_cut_off = server_->ledger().count({}).connected;
+  outcome_.armnn_cut_off = connected_armnn_agents();
   server_->stop();
   mock::Snapshot snapshot = server_->snapshot();
   if (snapshot.agents_dropped > 0) {
@@ -198,7 +210,7 @@ Service::Result Service::finish(const report::Remarks& remarks) {
                fmt::format("the report leaves out the first {} agents that left (--keep-agents, --keep-memory)",
                            snapshot.agents_dropped));
   }
-  flushed_ = write_outputs(snapshot, remarks) && snapshot.failed_recordings == 0;
+  outcome_.flushed = write_outputs(snapshot, remarks) && snapshot.failed_recordings == 0;
   http_.stop_listening();
   // A script that waits for the next server must not find this one's file.
   if (std::error_code ignored;
@@ -210,7 +222,7 @@ Service::Result Service::finish(const report::Remarks& remarks) {
   if (!settings_.log_file.empty()) log_.flush();
   pid_file_.reset();
   finished_ = true;
-  return {std::move(snapshot), flushed_};
+  return {std::move(snapshot), outcome_.flushed};
 }
 
 bool Service::write_outputs(mock::Snapshot& snapshot, const report::Remarks& remarks) {

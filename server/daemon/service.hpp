@@ -14,6 +14,8 @@
 #include "server/daemon/out_of_memory.hpp"
 #include "server/daemon/process.hpp"
 #include "server/daemon/settings.hpp"
+#include "server/daemon/stop.hpp"
+#include "server/http/api.hpp"
 #include "server/http/message.hpp"
 #include "server/http/server.hpp"
 #include "server/net/server.hpp"
@@ -30,17 +32,19 @@ class Service {
   enum class Mode : std::uint8_t { serve, run };
 
   /// Checks every input and output, and only then listens. Other threads wake `signals` when there is news.
-  Service(const Settings& settings, Mode mode, const support::Signals& signals);
+  Service(const Settings& settings, Mode mode, const support::Signals& signals, net::Guests* guests = nullptr);
 
-  /// Writes the ready file, and tells systemd.
+  /// Logs the addresses, and writes the ready file.
   void announce();
 
   net::Server& server() { return *server_; }
   Console& console() { return console_; }
   [[nodiscard]] std::uint64_t agents_left() const { return agents_left_; }
+  /// Stops accepting. Agents get that long to leave; without a time, only Arm NN gets some.
+  void request_stop(std::optional<support::Duration> wait);
+  [[nodiscard]] bool waits_to_stop() const { return stop_.is_requested(); }
   /// Whether a stop was asked for, and need wait no longer for agents to leave.
-  [[nodiscard]] bool stop_requested();
-  [[nodiscard]] bool waits_to_stop() const { return stop_by_.load() != support::Clock::time_point::max(); }
+  [[nodiscard]] bool is_time_to_stop();
 
   /// Reopens the log, and reads the command file again for new agents. Gives what it did, or logs and throws why not.
   std::string reload();
@@ -58,7 +62,7 @@ class Service {
   [[nodiscard]] mock::Options server_options();
   void listen_for_http();
   void listen_for_control();
-  void request_stop(support::Duration wait);
+  [[nodiscard]] std::uint64_t connected_armnn_agents();
   [[nodiscard]] http::Handler api();
   /// Leaves `snapshot` as the files have it.
   bool write_outputs(mock::Snapshot& snapshot, const report::Remarks& remarks);
@@ -67,11 +71,10 @@ class Service {
   Mode mode_;
   const support::Signals& signals_;
   std::atomic<std::uint64_t> agents_left_ = 0;
-  std::atomic<support::Clock::time_point> stop_by_ = support::Clock::time_point::max();
+  Stop stop_;
   std::mutex control_mutex_;
   std::atomic<bool> finished_ = false;
-  std::atomic<bool> flushed_ = false;
-  std::atomic<bool> hangs_up_ = false;
+  http::Program::Stop outcome_{};  ///< Other threads read it once `finished_` is set.
   std::string commands_;
   std::string http_address_;
   std::string control_path_;

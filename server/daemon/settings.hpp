@@ -21,6 +21,7 @@ struct Settings {
   bool annotations = false;
   bool annotations_tcp = false;
   std::string annotations_name = protocol::annotate::data_socket;
+  bool private_sockets = false;
   std::string record;
   std::optional<std::uint64_t> keep_recordings;
   std::string report;

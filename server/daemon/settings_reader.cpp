@@ -64,6 +64,8 @@ std::vector<Option> options_of(Settings& s) {
        store(s.annotations_tcp)},
       {"--annotations-name", takes::text("NAME"), "Another name for their socket, which only gatord-sim can follow",
        store(s.annotations_name)},
+      {"--private-sockets", takes::nothing, "Also listen on sockets that no other server has", store(s.private_sockets),
+       Option::hidden},
       {"--record", takes::folder, "Write one recording per agent into this folder", store(s.record)},
       {"--keep-recordings", takes::size, "Delete the oldest finished recordings past this size",
        [&s](const std::string& text) { s.keep_recordings = support::count_option(text, 0, INT64_MAX); }},

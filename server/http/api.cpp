@@ -128,6 +128,8 @@ class Api {
         {"GET", "/api/v1/dump", &Api::dump, Chooses::agents, {"width", "colour", "top", "all", "by", "order"}},
         {"GET", "/api/v1/agents", &Api::agents, Chooses::agents},
         {"GET", agent_prefix, &Api::agent},
+        {"GET", "/api/v1/destination", &Api::destination, Chooses::no_agents, {"program"}},
+        {"POST", "/api/v1/program", &Api::program_ended, Chooses::no_agents, {}, {"memory_bytes"}},
         {"POST", "/api/v1/commands", &Api::command, Chooses::agents, {}, {"command"}},
         {"POST", "/api/v1/wait", &Api::wait, Chooses::agents, {}, {"condition", "timeout"}},
         {"POST", "/api/v1/mark", &Api::mark},
@@ -252,6 +254,21 @@ class Api {
     });
   }
 
+  [[nodiscard]] Reply destination(const Arguments& given) const {
+    const preloading::Destination way = server_->destination(given.query.text("program").value_or(""));
+    return at_once({200, json_object([&](JsonWriter& json) {
+                      json.field("address", way.address);
+                      json.field("socket", way.socket);
+                      json.field("selections", way.selections);
+                      json.field("has_faults", way.has_faults);
+                    })});
+  }
+
+  [[nodiscard]] Reply program_ended(const Arguments& given) const {
+    server_->note_program_memory(given.body.number("memory_bytes"));
+    return at_once(message("noted"));
+  }
+
   [[nodiscard]] Reply command(const Arguments& given) const {
     return when_done(net::watch_line(*server_, given.body.choice(), given.body.text("command")), outcome_result);
   }
@@ -296,7 +313,7 @@ class Api {
   }
 
   [[nodiscard]] Reply stop(const Arguments& given) const {
-    const support::Duration wait = given.body.has("wait") ? given.body.duration("wait") : support::Duration();
+    const auto wait = given.body.has("wait") ? std::optional(given.body.duration("wait")) : std::nullopt;
     const auto look = [program = program_, wait]() -> std::optional<Response> {
       program.request_stop(wait);
       const std::optional<Program::Stop> stop = program.stopped();
@@ -304,9 +321,10 @@ class Api {
       if (!stop->flushed)
         return error_response(500,
                               "the server has stopped, but a recording or a report could not be written; see its log");
-      const bool ran_out = wait > support::Duration::zero() && stop->hung_up;
-      return message(ran_out ? "the wait ran out, so the server hung up on the agents that were still connected"
-                             : "stopped");
+      const std::uint64_t waited_for = wait ? stop->agents_cut_off : stop->armnn_cut_off;
+      if (waited_for == 0 || wait == support::Duration::zero()) return message("stopped");
+      return error_response(409, "the wait ran out, so the server hung up on " + support::counted(waited_for, "agent") +
+                                     " still connected");
     };
     return {.look = look};
   }

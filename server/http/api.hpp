@@ -12,12 +12,13 @@ namespace gatord::http {
 /// What only the program around the server can do. Workers call these.
 struct Program {
   struct Stop {
-    bool flushed;
-    bool hung_up;  ///< On an agent.
+    bool flushed = false;
+    std::uint64_t agents_cut_off = 0;
+    std::uint64_t armnn_cut_off = 0;  ///< Of those.
   };
 
-  /// Connected agents get that long to leave.
-  std::function<void(support::Duration)> request_stop;
+  /// Connected agents get that long to leave. Without a time, only Arm NN gets some.
+  std::function<void(std::optional<support::Duration>)> request_stop;
   /// Empty until it has tried to flush its outputs.
   std::function<std::optional<Stop>()> stopped;
   /// Gives what it did, or throws why not.

@@ -103,13 +103,18 @@ mock::Choice Query::choice() const {
   return choice;
 }
 
+std::string percent_encoded(std::string_view text) {
+  std::string encoded;
+  for (const char c : text) encoded += fmt::format("%{:02x}", static_cast<std::uint8_t>(c));
+  return encoded;
+}
+
 std::string query_of(const mock::Choice& choice) {
   std::string query;
   if (choice.agent) query += fmt::format("&agent={}", *choice.agent);
   if (choice.since) query += fmt::format("&since={}", *choice.since);
   for (const std::uint32_t pid : choice.pids) query += fmt::format("&pid={}", pid);
-  if (choice.process) query += "&process=";
-  for (const char c : choice.process.value_or("")) query += fmt::format("%{:02x}", static_cast<std::uint8_t>(c));
+  if (choice.process) query += "&process=" + percent_encoded(*choice.process);
   return query;
 }
 

@@ -20,14 +20,15 @@ namespace beast = boost::beast::http;
 /// One request on a connection of its own. Its context has to run for it to go on.
 class Call {
  public:
-  Call(boost::asio::io_context& io, const sockets::Address& address, const std::string& target, const std::string& body,
+  Call(boost::asio::io_context& io, const Remote& remote, const std::string& target, const std::string& body,
        std::optional<support::Duration> timeout)
       : stream_(io), request_(body.empty() ? beast::verb::get : beast::verb::post, target, 11, body) {
     request_.set(beast::field::host, "localhost");
+    if (!remote.token.empty()) request_.set(beast::field::authorization, "Bearer " + remote.token);
     request_.keep_alive(false);
     request_.prepare_payload();
     parser.body_limit(std::uint64_t{1} << 32);
-    sockets::spawn(io, run(address, timeout));
+    sockets::spawn(io, run(remote.address, timeout));
   }
 
   beast::response_parser<beast::string_body> parser;
@@ -51,7 +52,7 @@ class Call {
 
 bool is_frozen(const sockets::Address& address, support::Duration timeout) {
   boost::asio::io_context io(1);
-  const Call probe(io, address, "/healthz", "", timeout);
+  const Call probe(io, {address}, "/healthz", "", timeout);
   try {
     io.run();
   } catch (const support::Error&) {
@@ -62,10 +63,10 @@ bool is_frozen(const sockets::Address& address, support::Duration timeout) {
 
 }  // namespace
 
-Response fetch(const sockets::Address& address, const std::string& target, const std::string& body,
-               support::Duration timeout) {
+Response fetch(const Remote& remote, const std::string& target, const std::string& body, support::Duration timeout) {
+  const sockets::Address& address = remote.address;
   boost::asio::io_context io(1);
-  Call call(io, address, target, body, std::nullopt);
+  Call call(io, remote, target, body, std::nullopt);
   const support::Duration quiet = timeout / 5;
   while (io.run_for(quiet), !call.outcome) {
     if (is_frozen(address, timeout - quiet) && io.poll() == 0)

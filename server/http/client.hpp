@@ -9,9 +9,14 @@
 
 namespace gatord::http {
 
+struct Remote {
+  sockets::Address address;
+  std::string token{};
+};
+
 /// Sends one request and waits for its response. A request with a body is a POST. Throws if there is no response.
 /// A response may take any time, for as long as the server answers /healthz within `timeout`.
-Response fetch(const sockets::Address& address, const std::string& target, const std::string& body = {},
+Response fetch(const Remote& remote, const std::string& target, const std::string& body = {},
                support::Duration timeout = std::chrono::seconds(10));
 
 }  // namespace gatord::http

@@ -81,6 +81,10 @@ mock::Agent AgentModel::snapshot(Detail detail) const {
   if (annotations_ || detail == Detail::overview) return agent;
 
   agent.jobs = jobs.snapshot();
+  if (preparation) {
+    agent.preparation = std::make_shared<const mock::Preparation>(
+        mock::Preparation{preparation->loading.timing(), preparation->optimizing.timing()});
+  }
   if (descriptions_) {
     // Adding to a copy keeps the final figures independent of when anyone looked.
     SeriesTable all_series = series;

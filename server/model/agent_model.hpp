@@ -18,6 +18,7 @@
 #include "server/model/annotations/annotation_figures.hpp"
 #include "server/model/counter_identity.hpp"
 #include "server/model/directory_pool.hpp"
+#include "server/model/durations.hpp"
 #include "server/model/events.hpp"
 #include "server/model/findings.hpp"
 #include "server/model/jobs.hpp"
@@ -48,6 +49,12 @@ struct StreamFacts {
   std::uint64_t captures = 0;
   std::uint64_t timeline_packets = 0;
   mock::GatordVerdict gatord;
+};
+
+/// What the preload library has measured.
+struct PreparationTimes {
+  Durations loading;
+  Durations optimizing;
 };
 
 /// Everything that is known of one agent. A reader fills it in; it has no socket, no clock and no wire layout.
@@ -88,6 +95,7 @@ class AgentModel {
   SeriesTable series;
   JobTracker jobs;
   TimelineFigures timeline;
+  std::unique_ptr<PreparationTimes> preparation;  ///< Null unless the stream is marked.
   /// Set by a reader that holds samples back, to add them to a snapshot's copy of the series.
   std::function<void(SeriesTable&)> add_held_samples;
 

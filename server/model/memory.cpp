@@ -32,6 +32,10 @@ std::size_t behind_layer(const mock::Layer& layer) {
          all_of(layer.loads, behind) + (layer.other_loads ? sizeof(LoadRange) : 0);
 }
 
+std::size_t behind_preparation(const mock::Preparation* times) {
+  return times != nullptr ? sizeof *times + behind(times->loading) + behind(times->optimizing) : 0;
+}
+
 std::size_t behind_finding(const mock::Finding& finding) {
   return on_heap(finding.problem.field, finding.problem.seen, finding.problem.allowed);
 }
@@ -76,7 +80,7 @@ std::size_t memory_of(const mock::Agent& agent) {
          all_of(agent.series, [](const mock::Series& series) { return memory_of(series) - sizeof series; }) +
          all_of(agent.jobs.recent,
                 [](const mock::Job& job) { return job.values.capacity() * sizeof(mock::Job::Value); }) +
-         behind(timeline.inferences) + behind(agent.jobs.durations) +
+         behind(timeline.inferences) + behind(agent.jobs.durations) + behind_preparation(agent.preparation.get()) +
          all_of(timeline.networks,
                 [](const mock::Network& network) {
                   return its_name(network) + behind(network.inferences) + steps_of(network.slowest) +

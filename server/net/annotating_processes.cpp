@@ -53,6 +53,14 @@ void AnnotatingProcesses::await_end(std::list<Parent>::iterator parent) {
   });
 }
 
+void AnnotatingProcesses::cut_off_idle() {
+  for (const auto& [key, process] : idle_) {
+    if (!has_parent(key, *process) || !is_running(process->peer != 0 ? process->peer : std::get<0>(key))) continue;
+    const std::lock_guard lock(process->session->mutex());
+    process->session->change_model().findings.add_loss(ingest::cut_by_stop(0));
+  }
+}
+
 void AnnotatingProcesses::close_parents() {
   sockets::ErrorCode ignored;
   for (Parent& parent : parents_) parent.socket.close(ignored);

@@ -37,6 +37,8 @@ class AnnotatingProcesses {
 
   /// Holds it open. Nothing is ever written there.
   void add_parent(sockets::Socket socket);
+  /// At the server's stop, gives a finding to each that runs on without a thread. The others get it from theirs.
+  void cut_off_idle();
   void close_parents();
 
   /// The pid of the greeting; for another pid namespace, ours too; and whether it speaks gator.py's protocol.

@@ -168,7 +168,7 @@ void Connection::conclude(Turn turn) {
   // Also at the end: a peer that has closed only its own direction still gets what was promised.
   protocol::Writer(queued_).bytes(std::exchange(turn.output, {}));
   write_queued();
-  if (turn.read == Turn::end) return end(false);
+  if (turn.read == Turn::end) return end(ingest::Ending::by_agent);
   hub_.changes().announce();
   if (last_.read == Turn::more_waits) turn.spent += last_.spent;
   last_ = turn;
@@ -176,8 +176,8 @@ void Connection::conclude(Turn turn) {
 
   const script::Time now = Clock::now();
   if (turn.bytes >= short_read) last_large_read_ = now;
-  if (feed_->closing()) drain_and_close({});
-  if (bytes_to_drain_ && is_drained(turn, now)) return end(true);
+  if (feed_->closing()) drain_and_close(ingest::Ending::on_purpose);
+  if (bytes_to_drain_ && is_drained(turn, now)) return end(close_cause_);
   if (feed_->id() == 0 && now >= handshake_by_ && turn.read != Turn::more_waits) {
     return reject("no " + feed_->handshake_fault() + " within " +
                   support::format_duration(hub_.context().options.limits.handshake_timeout));
@@ -246,8 +246,10 @@ void Connection::note_error(int error) {
   if (error != 0 && error != EPIPE && protocol_.family() != AF_UNIX) broken_by_ = error;
 }
 
-void Connection::drain_and_close(support::Duration grace) {
+void Connection::drain_and_close(ingest::Ending cause) {
   if (close_by_ || !open()) return;
+  const support::Duration grace = cause == ingest::Ending::on_purpose ? 0ms : 500ms;
+  close_cause_ = cause;
   feed_->begin_closing();
   close_by_ = Clock::now() + grace;
   expects_bytes_in_transit_ = grace > 0s && protocol_.family() != AF_UNIX;
@@ -268,13 +270,13 @@ void Connection::reject(const std::string& reason) {
   hub_.reject(*this, reason);
 }
 
-void Connection::end(bool by_server) {
+void Connection::end(ingest::Ending cause) {
   if (feed_->id() == 0)
     return reject(fmt::format("the stream ended after {} bytes, without {}", feed_->bytes(), feed_->handshake_fault()));
   feed_->begin_closing();
   socket_.cancel();
   timer_.cancel();
-  Feed::Ending ending{by_server};
+  Feed::Ending ending{cause};
   const bool is_harmless = broken_by_ == ECONNRESET && quiet_check_ && quiet_check_->holds_nothing_back();
   if (broken_by_ != 0 && !is_harmless) ending.error = {broken_by_, std::generic_category()};
   hub_.depart(std::move(feed_), ending, std::move(socket_), last_.large_model);

@@ -39,8 +39,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// Takes a turn now.
   void step();
 
-  /// Reads what has arrived, and for at most `grace` what keeps arriving; then closes.
-  void drain_and_close(support::Duration grace);
+  /// Reads what has arrived, and at the server's stop for a while what keeps arriving; then closes.
+  void drain_and_close(ingest::Ending cause);
   /// For a peer that is not yet an agent.
   void reject(const std::string& reason);
   /// The same, unless it turns out to have become one.
@@ -83,7 +83,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void write_queued();
   /// The system reports a reset once, to a read or a write.
   void note_error(int error);
-  void end(bool by_server);
+  void end(ingest::Ending cause);
 
   Hub& hub_;
   std::shared_ptr<Feed> feed_;
@@ -105,6 +105,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool slow_when_away_ = false;
 
   std::optional<script::Time> close_by_;
+  ingest::Ending close_cause_{};
   std::optional<std::uint64_t> bytes_to_drain_;
   bool expects_bytes_in_transit_ = false;
   script::Time last_large_read_{};

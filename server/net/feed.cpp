@@ -58,7 +58,7 @@ void Feed::report(protocol::Code code, std::string field, std::string seen, std:
 
 void Feed::end(Ending ending, std::function<void()> flushed) {
   std::unique_lock lock(mutex());
-  finish(ending.by_server);
+  finish(ending.cause);
   if (ending.error)
     report(protocol::Code::connection_reset, "end of the stream", ending.error.message(), "an orderly close");
   lock.unlock();

@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "gatord/protocol/bytes.hpp"
+#include "server/ingest/ending.hpp"
 #include "server/ingest/packet_observer.hpp"
 #include "server/net/session.hpp"
 #include "server/recording/recorder.hpp"
@@ -41,7 +42,7 @@ class Feed {
   std::mutex& mutex() { return session_ ? session_->mutex() : own_mutex_; }
 
   struct Ending {
-    bool by_server = false;
+    ingest::Ending cause = ingest::Ending::by_agent;
     std::error_code error{};  ///< If the connection broke in a way that can have lost data.
   };
   /// Takes the mutex and ends the stream. `flushed` runs, on any thread, once the recording is complete.
@@ -90,7 +91,7 @@ class Feed {
   void report(protocol::Code code, std::string field, std::string seen, std::string allowed);
 
   virtual void read(protocol::Bytes bytes) = 0;
-  virtual void finish(bool by_server) = 0;
+  virtual void finish(ingest::Ending cause) = 0;
   /// Where the last whole packet ended.
   [[nodiscard]] virtual std::uint64_t whole_bytes() const = 0;
 

@@ -16,8 +16,6 @@ namespace {
 
 using protocol::Severity;
 
-/// How long a stop keeps reading from an agent that keeps sending.
-constexpr support::Duration drain_grace = std::chrono::milliseconds(500);
 /// How long the line is served before the sockets are looked at again.
 constexpr support::Duration line_slice = std::chrono::microseconds(100);
 
@@ -34,7 +32,7 @@ ledger::Identity identity_of(const Connection& connection) {
 
 }  // namespace
 
-Hub::Hub(mock::Options options, Monitor* monitor)
+Hub::Hub(mock::Options options, Monitor* monitor, Guests* guests)
     : work_(io_.get_executor()),
       context_{std::move(options), monitor},
       ledger_({context_.options.limits.keep_agents, context_.options.limits.keep_memory}) {
@@ -51,34 +49,18 @@ Hub::Hub(mock::Options options, Monitor* monitor)
         },
         given.keep_recordings);
   }
-  if (given.listen.empty()) throw support::Error("there is no address to listen on");
-  const sockets::Listener::Handlers handlers{
-      std::bind_front(&Hub::accept, this, mock::Protocol::pipe), [this](sockets::ErrorCode error) {
-        context_.log(Severity::error,
-                     "cannot accept connections: " + error.message() +
-                         ". They wait until others close; `ulimit -n` sets the limit on file descriptors.");
-      }};
-  for (const std::string& address : given.listen)
-    addresses_.push_back(listeners_.emplace_back(io_, sockets::Address(address), handlers).address());
-  if (given.annotations || given.annotations_tcp) listen_for_annotations(handlers.on_error);
-}
-
-void Hub::listen_for_annotations(const std::function<void(sockets::ErrorCode)>& on_error) {
-  namespace annotate = protocol::annotate;
-  using sockets::Address;
-  protocols_.insert(mock::Protocol::annotate);
-  const sockets::Listener::Handlers threads{std::bind_front(&Hub::accept, this, mock::Protocol::annotate), on_error};
-  const sockets::Listener::Handlers parents{[this](sockets::Socket socket, const std::string& /*peer*/) {
-                                              if (!stopping_) processes_.add_parent(std::move(socket));
-                                            },
-                                            on_error};
-  // A client captures as soon as its parent connection is made, so the data socket comes first.
-  const std::string& name = context_.options.annotations_name;
-  annotation_listeners_.emplace_back(io_, Address::unpadded(name), threads);
-  annotation_listeners_.emplace_back(io_, Address::unpadded(name + annotate::parent_suffix), parents);
-  if (!context_.options.annotations_tcp) return;
-  annotation_listeners_.emplace_back(io_, Address(annotate::data_port), threads);
-  annotation_listeners_.emplace_back(io_, Address(annotate::parent_port), parents);
+  const auto add_parent = [this](sockets::Socket socket, const std::string& /*peer*/) {
+    if (!stopping_) processes_.add_parent(std::move(socket));
+  };
+  const auto log_error = [this](sockets::ErrorCode error) {
+    context_.log(Severity::error,
+                 "cannot accept connections: " + error.message() +
+                     ". They wait until others close; `ulimit -n` sets the limit on file descriptors.");
+  };
+  listeners_.open(io_, given, guests,
+                  {std::bind_front(&Hub::accept, this, mock::Protocol::pipe),
+                   std::bind_front(&Hub::accept, this, mock::Protocol::annotate), add_parent, log_error});
+  if (!listeners_.of_annotations.empty()) protocols_.insert(mock::Protocol::annotate);
 }
 
 bool Hub::has_room_for_history() const { return agent_count() + pending_.size() < ledger::Ledger::agents_with_history; }
@@ -98,10 +80,15 @@ void Hub::accept(mock::Protocol speaks, sockets::Socket socket, const std::strin
     feed = std::make_shared<ThreadFeed>(context_, peer);
   const auto connection = std::make_shared<Connection>(*this, std::move(socket), std::move(feed));
   connection->set_ticket(ledger_.add(speaks, identity_of(*connection)));
+  if (accepting_) last_in_time_ = connection->ticket();
   if (speaks == mock::Protocol::annotate) greeting_peers_.insert(connection->peer_process());
   pending_positions_[connection.get()] = pending_.insert(pending_.end(), connection);
   connection->schedule();
-  if (stopping_) connection->drain_and_close(drain_grace);
+  if (stopping_) connection->drain_and_close(stop_cause_);
+}
+
+bool Hub::came_too_late(const Connection& connection) const {
+  return connection.feed()->reads_handshake_alone() && connection.ticket() > last_in_time_;
 }
 
 void Hub::forget_pending(Connection& connection) {
@@ -118,6 +105,11 @@ bool Hub::admit(Connection& connection) {
   const AnnotatingProcesses::Key key =
       thread != nullptr ? processes_.key_of(*thread, peer) : AnnotatingProcesses::Key();
   const bool is_new = thread == nullptr || !processes_.knows(key);
+  // The listeners stay open for the further threads of the processes that are known.
+  if (is_new && came_too_late(connection)) {
+    connection.reject("the server is stopping");
+    return false;
+  }
   if (const std::size_t limit = context_.options.limits.max_agents; is_new && agent_count() >= limit) {
     connection.reject(fmt::format("the limit of {} agents at once is reached (--max-agents)", limit));
     return false;
@@ -155,7 +147,7 @@ void Hub::reject(Connection& connection, const std::string& reason) {
   const Feed& feed = *connection.feed();
   context_.log(Severity::warning, fmt::format("rejected {}: {}", feed.peer(), reason));
   const mock::Protocol speaks = feed.reads_handshake_alone() ? mock::Protocol::annotate : mock::Protocol::pipe;
-  if (feed.began_as_agent())
+  if (feed.began_as_agent() && !came_too_late(connection))
     lose(connection.ticket(), identity_of(connection), speaks, {feed.peer(), reason, true});
   else
     ledger_.reject(connection.ticket(), {feed.peer(), reason});
@@ -169,7 +161,7 @@ void Hub::catch_up(std::function<void()> done, std::size_t round) {
   constexpr std::size_t most_rounds = 128;
   bool has_more = false;
   bool is_stuck = false;
-  for (std::list<sockets::Listener>* listeners : {&listeners_, &annotation_listeners_}) {
+  for (std::list<sockets::Listener>* listeners : {&listeners_.of_pipe, &listeners_.of_annotations}) {
     for (sockets::Listener& listener : *listeners) {
       if (!stopping_) listener.accept_waiting(sockets::Listener::batch);
       if (!listener.has_waiting()) continue;
@@ -242,8 +234,8 @@ void Hub::end_thread(const Feed& feed) {
 void Hub::settle_processes() {
   if (!processes_.has_idle()) return;
   // A process can have exited with threads that are still waiting to be accepted.
-  for (sockets::Listener& listener : annotation_listeners_) listener.accept_waiting(sockets::Listener::batch);
-  const bool has_backlog = std::ranges::any_of(annotation_listeners_, &sockets::Listener::has_waiting);
+  for (sockets::Listener& listener : listeners_.of_annotations) listener.accept_waiting(sockets::Listener::batch);
+  const bool has_backlog = std::ranges::any_of(listeners_.of_annotations, &sockets::Listener::has_waiting);
   const auto may_get_thread = [&](std::uint32_t peer) {
     return greeting_peers_.contains(peer) || (has_backlog && !greeting_peers_.empty());
   };
@@ -281,33 +273,36 @@ void Hub::judge(Session& session) {
   });
 }
 
-void Hub::stop() {
+void Hub::stop(ingest::Ending cause) {
+  stop_cause_ = cause;
   stopping_ = true;
-  for (const auto& connection : pending_) connection->drain_and_close(drain_grace);
-  for (const auto& [id, connection] : agents_) connection->drain_and_close(drain_grace);
-  for (const auto& [feed, connection] : threads_) connection->drain_and_close(drain_grace);
+  for (const auto& connection : pending_) connection->drain_and_close(stop_cause_);
+  for (const auto& [id, connection] : agents_) connection->drain_and_close(stop_cause_);
+  for (const auto& [feed, connection] : threads_) connection->drain_and_close(stop_cause_);
+  if (cause == ingest::Ending::by_stop) processes_.cut_off_idle();
   processes_.close_parents();
   accept_last();
   finish_if_idle();
 }
 
 void Hub::stop_accepting() {
+  for (sockets::Listener& listener : listeners_.of_annotations) listener.accept_waiting(accepting_ ? SOMAXCONN : 0);
   accepting_ = false;
   close_listeners();
   finish_if_idle();
 }
 
 void Hub::close_listeners() {
-  for (sockets::Listener& listener : listeners_) listener.close_when_empty();
+  for (sockets::Listener& listener : listeners_.of_pipe) listener.close_when_empty();
   // The further threads of a process that is connected must still be heard.
   if (processes_.size() > 0) return;
-  for (sockets::Listener& listener : annotation_listeners_) listener.close_when_empty();
+  for (sockets::Listener& listener : listeners_.of_annotations) listener.close_when_empty();
 }
 
 // An agent can have come, sent everything and gone before it was accepted.
 void Hub::accept_last() {
   const std::size_t room = std::min(sockets::Listener::batch, context_.options.limits.max_agents - agents_.size());
-  for (std::list<sockets::Listener>* listeners : {&listeners_, &annotation_listeners_}) {
+  for (std::list<sockets::Listener>* listeners : {&listeners_.of_pipe, &listeners_.of_annotations}) {
     for (auto listener = listeners->begin(); listener != listeners->end();) {
       listener->stop_accepting();
       listener->accept_waiting(room - std::min(room, pending_.size()));
@@ -326,11 +321,11 @@ void Hub::finish_if_idle() {
   if (!idle()) return;
   has_no_peers_ = true;
   if (!stopping_) return;
-  listeners_.splice(listeners_.end(), annotation_listeners_);
-  for (const sockets::Listener& listener : listeners_)
+  listeners_.of_pipe.splice(listeners_.of_pipe.end(), listeners_.of_annotations);
+  for (const sockets::Listener& listener : listeners_.of_pipe)
     lose(ledger_.add(mock::Protocol::pipe, {}), {}, mock::Protocol::pipe,
          {listener.address(), "connections were still waiting to be accepted at the stop", true});
-  listeners_.clear();
+  listeners_.of_pipe.clear();
   work_.reset();
 }
 

@@ -21,6 +21,7 @@
 #include "server/ledger/ledger.hpp"
 #include "server/net/annotating_processes.hpp"
 #include "server/net/connection.hpp"
+#include "server/net/listeners.hpp"
 #include "server/net/monitor.hpp"
 #include "server/net/session.hpp"
 #include "support/files/read_buffer.hpp"
@@ -35,7 +36,7 @@ namespace gatord::net {
 /// thread that runs `io()`, which never waits for another and never does anything that takes long.
 class Hub {
  public:
-  Hub(mock::Options options, Monitor* monitor);
+  Hub(mock::Options options, Monitor* monitor, Guests* guests);
 
   // Any thread may use these.
   sockets::asio::io_context& io() { return io_; }
@@ -43,7 +44,7 @@ class Hub {
   /// Whether it no longer accepts, and every peer has gone.
   [[nodiscard]] bool has_no_peers() const { return has_no_peers_; }
   [[nodiscard]] bool has_backlog() const { return has_backlog_; }
-  [[nodiscard]] const std::vector<std::string>& addresses() const { return addresses_; }
+  [[nodiscard]] const Addresses& addresses() const { return listeners_.addresses; }
   [[nodiscard]] const std::set<mock::Protocol>& protocols() const { return protocols_; }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
   void count_bytes(std::size_t size) { bytes_.fetch_add(size, std::memory_order_relaxed); }
@@ -55,7 +56,7 @@ class Hub {
   void wake(mock::AgentId id);
 
   /// Makes `io().run()` return once every connection has drained and every recording is complete.
-  void stop();
+  void stop(ingest::Ending cause);
   void stop_accepting();
   /// Accepts the connections that wait and gives each its first turn, and then calls `done`.
   void catch_up(std::function<void()> done, std::size_t round = 0);
@@ -77,7 +78,6 @@ class Hub {
   void depart(std::shared_ptr<Feed> feed, Feed::Ending ending, sockets::Socket socket, bool is_large);
 
  private:
-  void listen_for_annotations(const std::function<void(sockets::ErrorCode)>& on_error);
   void accept(mock::Protocol speaks, sockets::Socket socket, const std::string& peer);
   [[nodiscard]] std::size_t agent_count() const { return agents_.size() + processes_.size(); }
   [[nodiscard]] bool has_room_for_history() const;
@@ -88,6 +88,8 @@ class Hub {
   void enter_in_ledger(ledger::Ledger::Ticket ticket, const std::shared_ptr<Session>& session);
   void lose(ledger::Ledger::Ticket ticket, ledger::Identity identity, mock::Protocol speaks, mock::Rejection rejection);
   void judge(Session& session);
+  /// Whether it is an annotating thread that connected after the server had stopped accepting.
+  [[nodiscard]] bool came_too_late(const Connection& connection) const;
   void forget_pending(Connection& connection);
   void close_listeners();
   void accept_last();
@@ -103,9 +105,7 @@ class Hub {
   std::atomic<std::uint64_t> failed_recordings_ = 0;
   support::Changes changes_;
   std::unique_ptr<support::ReadBuffer> read_buffer_ = std::make_unique_for_overwrite<support::ReadBuffer>();
-  std::list<sockets::Listener> listeners_;
-  std::list<sockets::Listener> annotation_listeners_;
-  std::vector<std::string> addresses_;
+  Listeners listeners_;
 
   /// Peers before their handshake, oldest first.
   std::list<std::shared_ptr<Connection>> pending_;
@@ -119,7 +119,9 @@ class Hub {
   std::deque<std::shared_ptr<Connection>> line_;
   script::Time rested_at_{};
   bool stopping_ = false;
+  ingest::Ending stop_cause_{};
   bool accepting_ = true;
+  ledger::Ledger::Ticket last_in_time_ = 0;
   std::atomic<bool> has_no_peers_ = false;
   std::atomic<bool> has_backlog_ = false;
   std::uint64_t last_rounds_ = 0;

@@ -97,7 +97,7 @@ void MockServer::set_commands(std::string_view commands, std::string_view name) 
 void MockServer::stop_accepting() { server_->stop_accepting(); }
 
 Snapshot MockServer::stop() {
-  server_->stop();
+  server_->stop(ingest::Ending::by_test);
   return snapshot();
 }
 
@@ -115,7 +115,8 @@ Outcome check(const Snapshot& snapshot, std::string_view condition) {
   for (const auto& agent : snapshot.agents)
     selection.records.push_back({.speaks = agent->speaks, .id = agent->id, .agent = agent});
   if (snapshot.agents_dropped > 0) selection.records.push_back({.count = snapshot.agents_dropped});
-  return verdict::answer(selection, net::condition_argument(condition)).outcome;
+  return verdict::answer(selection, net::condition_argument(condition), {.program_memory = snapshot.program_memory})
+      .outcome;
 }
 
 }  // namespace gatord::mock

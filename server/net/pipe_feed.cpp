@@ -43,9 +43,9 @@ void PipeFeed::read(protocol::Bytes bytes) {
   reader_.feed(bytes);
 }
 
-void PipeFeed::finish(bool by_server) {
+void PipeFeed::finish(ingest::Ending cause) {
   session_->change_model();
-  reader_.finish(by_server ? ingest::PipeReader::Ending::by_server : ingest::PipeReader::Ending::by_agent);
+  reader_.finish(cause);
 }
 
 Feed::Progress PipeFeed::advance(script::Time now, std::size_t short_read) {

@@ -33,7 +33,7 @@ class PipeFeed : public Feed {
 
  private:
   void read(protocol::Bytes bytes) override;
-  void finish(bool by_server) override;
+  void finish(ingest::Ending cause) override;
   [[nodiscard]] std::uint64_t whole_bytes() const override { return reader_.whole_bytes(); }
   void apply_actions();
   void send(protocol::Bytes packets);

@@ -1,17 +1,19 @@
 #include "server/net/server.hpp"
 
+#include <algorithm>
 #include <future>
 #include <utility>
 
 #include <boost/asio/post.hpp>
 
 #include "server/net/hub.hpp"
+#include "server/script/plan.hpp"
 #include "server/verdict/records.hpp"
 
 namespace gatord::net {
 
 Server::Server(mock::Options options, Host host)
-    : hub_(std::make_unique<Hub>(std::move(options), host.monitor)),
+    : hub_(std::make_unique<Hub>(std::move(options), host.monitor, host.guests)),
       agents_wanted_(host.agents_wanted),
       program_runs_(host.runs_program),
       thread_([this] { run_hub(); }) {}
@@ -40,13 +42,26 @@ void Server::on_hub(const std::function<void(Done)>& work) {
   done.wait();
 }
 
-const std::vector<std::string>& Server::addresses() const { return hub_->addresses(); }
+const std::vector<std::string>& Server::addresses() const { return hub_->addresses().of_agents; }
+const std::vector<std::string>& Server::taken_addresses() const { return hub_->addresses().taken; }
 const std::set<mock::Protocol>& Server::protocols() const { return hub_->protocols(); }
 ledger::Ledger& Server::ledger() { return hub_->ledger(); }
 verdict::ScriptPointer Server::script() const { return hub_->context().script(); }
 bool Server::has_backlog() const { return hub_->has_backlog(); }
 bool Server::has_no_peers() const { return hub_->has_no_peers(); }
 void Server::wake(mock::AgentId agent) { hub_->wake(agent); }
+
+preloading::Destination Server::destination(const std::string& program) const {
+  const auto is_tcp = [](const std::string& text) {
+    return sockets::Address(text).kind() == sockets::Address::Kind::tcp;
+  };
+  const auto port = std::ranges::find_if(addresses(), is_tcp);
+  const verdict::ScriptPointer commands = script();
+  // gatord's first selection is an empty one.
+  const int selections = (script::selects_at_start(*commands, program) ? 1 : 0) + (commands->like_gatord ? 1 : 0);
+  return {port != addresses().end() ? *port : addresses().front(), hub_->addresses().private_socket, selections,
+          script::injects_fault(*commands)};
+}
 
 void Server::catch_up() {
   on_hub([this](Done done) { hub_->catch_up(std::move(done)); });
@@ -56,6 +71,7 @@ verdict::RunFacts Server::run_facts() {
   const std::lock_guard lock(mutex_);
   return {.is_live = !stopped_,
           .has_backlog = has_backlog() && !stopped_,
+          .program_memory = program_memory_,
           .failure = failure_,
           .program_runs = program_runs_,
           .agents_wanted = agents_wanted_,
@@ -109,10 +125,10 @@ void Server::stop_accepting() {
   });
 }
 
-void Server::stop() {
+void Server::stop(ingest::Ending cause) {
   const std::lock_guard lock(stopping_);
   if (!thread_.joinable()) return;
-  sockets::asio::post(hub_->io(), [this] { hub_->stop(); });
+  sockets::asio::post(hub_->io(), [this, cause] { hub_->stop(cause); });
   thread_.join();
   stopped_ = true;
   hub_->changes().announce();
@@ -122,6 +138,19 @@ void Server::conclude(support::Failure failure) {
   const std::lock_guard lock(mutex_);
   program_runs_ = false;
   if (!failure_) failure_ = std::move(failure);
+}
+
+void Server::note_program_memory(std::uint64_t bytes) {
+  {
+    const std::lock_guard lock(mutex_);
+    program_memory_ = std::max(program_memory_.value_or(0), bytes);
+  }
+  hub_->changes().announce();
+}
+
+std::optional<std::uint64_t> Server::program_memory() const {
+  const std::lock_guard lock(mutex_);
+  return program_memory_;
 }
 
 void Server::salvage_recordings() {

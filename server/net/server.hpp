@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -12,13 +13,16 @@
 #include <vector>
 
 #include "gatord/mock/mock_server.hpp"
+#include "server/ingest/ending.hpp"
 #include "server/ledger/ledger.hpp"
+#include "server/preloading/environment.hpp"
 #include "server/verdict/verdict.hpp"
 #include "support/error.hpp"
 #include "support/threads/changes.hpp"
 
 namespace gatord::net {
 
+class Guests;
 class Hub;
 class Monitor;
 class Session;
@@ -28,6 +32,7 @@ struct Host {
   Monitor* monitor = nullptr;  ///< It must outlive the server.
   std::uint64_t agents_wanted = 0;
   bool runs_program = false;  ///< Nothing passes before `Server::conclude`.
+  Guests* guests = nullptr;   ///< It must outlive the server too.
 };
 
 /// The server on its own thread, as the daemon and MockServer use it. Any thread but that one may call any function.
@@ -41,6 +46,10 @@ class Server {
   ~Server();
 
   [[nodiscard]] const std::vector<std::string>& addresses() const;
+  /// The fixed sockets that it wanted for its guests, and could not have.
+  [[nodiscard]] const std::vector<std::string>& taken_addresses() const;
+  /// For a program with that file name.
+  [[nodiscard]] preloading::Destination destination(const std::string& program) const;
   [[nodiscard]] const std::set<mock::Protocol>& protocols() const;
   [[nodiscard]] ledger::Ledger& ledger();
   /// The command file for new agents.
@@ -66,10 +75,13 @@ class Server {
   void stop_accepting();
   /// After `stop_accepting`: whether all have left.
   [[nodiscard]] bool has_no_peers() const;
-  void stop();
+  void stop(ingest::Ending cause = ingest::Ending::by_stop);
   [[nodiscard]] bool has_stopped() const { return stopped_; }
   /// The host's program has ended. The first failure that is given stays.
   void conclude(support::Failure failure);
+  /// The peak of a program that has ended. The highest stays.
+  void note_program_memory(std::uint64_t bytes);
+  [[nodiscard]] std::optional<std::uint64_t> program_memory() const;
 
   /// For a process that has run out of memory: writes what waits to be recorded. The process must end afterwards.
   void salvage_recordings();
@@ -84,7 +96,8 @@ class Server {
 
   std::unique_ptr<Hub> hub_;
   std::uint64_t agents_wanted_;
-  std::mutex mutex_;  ///< For the next three.
+  mutable std::mutex mutex_;  ///< For the next four.
+  std::optional<std::uint64_t> program_memory_;
   bool hub_runs_ = true;
   bool program_runs_;
   support::Failure failure_;

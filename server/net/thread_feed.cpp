@@ -39,7 +39,10 @@ void ThreadFeed::read(protocol::Bytes bytes) {
   greeter_.feed(bytes, [](const auto& /*message*/) {});
 }
 
-void ThreadFeed::finish(bool /*by_server*/) { reader().finish(); }
+void ThreadFeed::finish(ingest::Ending cause) {
+  reader().finish();
+  if (cause == ingest::Ending::by_stop) session_->change_model().findings.add_loss(ingest::cut_by_stop(whole_bytes()));
+}
 
 std::uint64_t ThreadFeed::whole_bytes() const {
   return reader_ && reader_->decoder().is_decoding() ? reader_->decoder().offset()

@@ -34,7 +34,7 @@ class ThreadFeed : public Feed {
 
  private:
   void read(protocol::Bytes bytes) override;
-  void finish(bool by_server) override;
+  void finish(ingest::Ending cause) override;
   [[nodiscard]] std::uint64_t whole_bytes() const override;
   ingest::AnnotationReader& reader();
 

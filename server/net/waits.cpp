@@ -40,7 +40,13 @@ auto parse_argument(Parse parse) {
 
 /// For a look that is not the last.
 verdict::RunFacts while_waiting(const Server& server, const Choice& choice) {
-  return {.is_live = true, .may_come = choice.agent ? std::set<mock::Protocol>() : server.protocols()};
+  return {.is_live = true,
+          .may_come = choice.agent ? std::set<mock::Protocol>() : server.protocols(),
+          .program_memory = server.program_memory()};
+}
+
+verdict::RunFacts at_last(const Server& server, bool has_backlog = false) {
+  return {.has_backlog = has_backlog, .program_memory = server.program_memory()};
 }
 
 mock::Watch<Outcome> watch_parsed(Server& server, const Choice& choice, script::Condition condition, Duration timeout) {
@@ -48,7 +54,7 @@ mock::Watch<Outcome> watch_parsed(Server& server, const Choice& choice, script::
                      timeout](bool is_last) -> std::optional<Outcome> {
     const ledger::Selection selection = server.ledger().select(choice, Server::Detail::all);
     verdict::Answer answer =
-        verdict::answer(selection, condition, is_last ? verdict::RunFacts() : while_waiting(server, choice));
+        verdict::answer(selection, condition, is_last ? at_last(server) : while_waiting(server, choice));
     if (!answer.is_final && !is_last) return std::nullopt;
     if (answer.outcome.passed || timeout == Duration::zero()) return answer.outcome;
     if (answer.has_left)
@@ -197,7 +203,7 @@ mock::Watch<Snapshot> watch_check(Server& server, const Choice& choice, const Ch
           is_awaited(*script, so_far, now - began))
         return std::nullopt;
     }
-    return verdict::judge(chosen, script, {.has_backlog = has_backlog});
+    return verdict::judge(chosen, script, at_last(server, has_backlog));
   };
   return watch<Snapshot>(server, look, {deadline, settled, 100ms});
 }

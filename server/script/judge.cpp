@@ -65,6 +65,8 @@ std::string value_text(const Reading& reading, Kind kind) {
   switch (kind) {
     case Kind::time:
       return fmt::format("{} ({:.0f} ns)", support::format_ns(value), value);
+    case Kind::size:
+      return fmt::format("{} ({:.0f} bytes)", support::format_size(value), value);
     case Kind::share:
       return support::format_number(100 * value) + '%';
     case Kind::text:
@@ -93,14 +95,24 @@ std::string describe(const std::vector<Reading>& readings, const Figure& figure)
 
 }  // namespace
 
-bool counts_agents(const Condition& condition) { return condition.figure.subject->read == nullptr; }
+bool is_about_run(const Condition& condition) { return condition.figure.subject->read == nullptr; }
+
+bool counts_agents(const Condition& condition) {
+  return is_about_run(condition) && condition.figure.measure == Measure::count;
+}
+
+Judgement judge_program_memory(const Condition& condition, std::optional<std::uint64_t> bytes) {
+  if (!bytes) return {false, "no such figure, since it is known only once a program under run has ended"};
+  const Reading seen{.value = real(*bytes)};
+  return {compare(seen, {.value = condition.value}, condition), value_text(seen, Kind::size)};
+}
 
 Judgement judge_agent_count(const Condition& condition, std::uint64_t count) {
   return {compare({.value = real(count)}, {.value = condition.value}, condition), std::to_string(count)};
 }
 
 bool applies(const Condition& condition, mock::Protocol speaks) {
-  return !counts_agents(condition) && condition.figure.subject->only_in.value_or(speaks) == speaks &&
+  return !is_about_run(condition) && condition.figure.subject->only_in.value_or(speaks) == speaks &&
          (!condition.other || condition.other->subject->only_in.value_or(speaks) == speaks);
 }
 
@@ -112,6 +124,7 @@ Readings Judge::read(const Figure& figure, std::uint32_t warmup, bool explains) 
 
 Judgement Judge::judge(const Condition& condition, bool explains) {
   if (counts_agents(condition)) return judge_agent_count(condition, 1);
+  if (is_about_run(condition)) return judge_program_memory(condition, std::nullopt);
   if (!applies(condition, source_.agent.speaks))
     return {false, fmt::format("an agent of the {} protocol, which has no such figure", name_of(source_.agent.speaks)),
             true};

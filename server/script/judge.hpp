@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,9 +17,11 @@ struct Judgement {
   bool is_absent = false;  ///< It failed because the agent has nothing of that name.
 };
 
-/// Whether the condition is about the number of agents, and so about none of them.
+/// Whether the condition is about the number of agents or about the program, and so about no single agent.
+bool is_about_run(const Condition& condition);
 bool counts_agents(const Condition& condition);
 Judgement judge_agent_count(const Condition& condition, std::uint64_t count);
+Judgement judge_program_memory(const Condition& condition, std::optional<std::uint64_t> bytes);
 
 /// Whether such an agent can have what the condition is about.
 bool applies(const Condition& condition, mock::Protocol speaks);

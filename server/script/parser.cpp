@@ -163,6 +163,9 @@ void add_line(Script& script, std::size_t number, std::string_view text, Syntax 
       throw support::Error("a file runs for each agent, so it cannot wait for others; use EXPECT agents");
     section.counts_agents = true;
   }
+  if (line.condition() != nullptr && line.condition()->figure.measure == Measure::memory &&
+      std::holds_alternative<Await>(line.command))
+    throw support::Error("the program's memory is known only at its end; use EXPECT program memory");
   script.lines.push_back(std::move(line));
 }
 

@@ -57,6 +57,13 @@ bool Plan::has(const Line& line) const {
 
 bool Plan::allows(std::string_view code) const { return std::ranges::find(allowed_, code) != allowed_.end(); }
 
+bool injects_fault(const Script& script) {
+  const auto is_late = [](const Section& section) {
+    return section.acknowledgement && section.acknowledgement->delay != Duration::zero();
+  };
+  return std::ranges::any_of(script.lines, &Line::is_fault) || std::ranges::any_of(script.sections, is_late);
+}
+
 bool selects_at_start(const Script& script, const std::string& program) {
   const protocol::Metadata armnn{.info = "ArmNN", .process_name = program};
   const Plan plan(script, armnn, mock::Protocol::pipe);

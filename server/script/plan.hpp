@@ -36,6 +36,9 @@ class Plan {
   bool selects_by_default_;
 };
 
+/// Whether the file makes the server misbehave towards any agent, a late acknowledgement included.
+bool injects_fault(const Script& script);
+
 /// Whether Arm NN in that program gets a periodic selection without waiting for anything that it does.
 bool selects_at_start(const Script& script, const std::string& program);
 

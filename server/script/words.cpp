@@ -103,7 +103,9 @@ std::string Words::quantity(std::string_view wanted) {
   // What follows can be a remark with an open quote, in GatordMock's files.
   if (Words ahead = *this; support::parse_number(text) && !ahead.at_end() && ahead.rest_.find_first_of("\"'") != 0 &&
                            !ahead.rest_.starts_with(quotes.back().first)) {
-    if (const std::string unit = piece(ahead); unit == "%" || support::parse_time_unit(unit)) text += piece(*this);
+    if (const std::string unit = piece(ahead);
+        unit == "%" || support::parse_time_unit(unit) || support::parse_size_unit(unit))
+      text += piece(*this);
   }
   return text;
 }

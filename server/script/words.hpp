@@ -32,7 +32,7 @@ class Words {
   /// The position of the next word among `keywords`, in any letter case.
   std::size_t choose(std::string_view wanted, const std::vector<std::string>& keywords);
   std::uint64_t integer(std::string_view wanted, std::uint64_t most);
-  /// A number and its unit of time or percent sign, with or without a space between them.
+  /// A number and its unit or percent sign, with or without a space between them.
   std::string quantity(std::string_view wanted);
   bool accept_tolerance_sign();
   /// A bare number is microseconds.

@@ -4,15 +4,20 @@
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
+#include "server/preloading/preload.hpp"
+#include "server/script/command.hpp"
+#include "server/supervisor/supervisor.hpp"
 
 namespace gatord::supervisor {
 
 struct FailedRun {
   const mock::Snapshot& snapshot;
-  const std::vector<std::string>& addresses;
-  int status;  ///< Of the program, or 128 plus its signal.
-  bool preloaded;
-  bool selection_sent;  ///< The command file selects counters at its start.
+  const script::Script& script;
+  const Outcome& program;
+  const preloading::Result& preload;
+  std::vector<std::string> addresses{};
+  std::vector<std::string> taken_addresses{};
+  bool selection_sent = true;  ///< The command file selects counters at its start.
 };
 
 /// The likely causes of the failure, each with its cure.

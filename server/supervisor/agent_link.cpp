@@ -125,7 +125,8 @@ class AgentLink : public conform::Link {
   bool take_waiting() {
     for (auto peer = waiting_.begin(); peer != waiting_.end(); ++peer) {
       const std::uint32_t process = sockets::peer_process(peer->get());
-      if (starts_agent() && process != 0 && !ProcessTree::contains(static_cast<pid_t>(process))) continue;
+      if (starts_agent() && process != 0 && !ProcessTree::contains(static_cast<pid_t>(process)).value_or(false))
+        continue;
       if (char byte = 0; !starts_agent() && ::recv(peer->get(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) <= 0) continue;
       socket_ = std::move(*peer);
       waiting_.erase(peer);

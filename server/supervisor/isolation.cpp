@@ -1,11 +1,15 @@
 #include "server/supervisor/isolation.hpp"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <net/if.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+#include <array>
 
 #include <fmt/format.h>
 
@@ -19,7 +23,7 @@ namespace {
   throw support::Error(fmt::format(
       "--isolate cannot {}: {}. It needs root or user namespaces: see the sysctls user.max_user_namespaces, "
       "kernel.unprivileged_userns_clone and kernel.apparmor_restrict_unprivileged_userns, and in a container its "
-      "seccomp profile. With --preload, runs need no namespace.",
+      "seccomp profile. With the preload library, runs need no namespace.",
       step, error.message()));
 }
 
@@ -39,15 +43,24 @@ void enter_user_namespace() {
   write_setting("/proc/self/gid_map", fmt::format("{0} {0} 1", group));
 }
 
+/// The program will have none, and could then not open the preload library's log among our descriptors.
+void drop_capabilities() {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  const std::array<__user_cap_data_struct, 2> none{};
+  if (::syscall(SYS_capset, &header, none.data()) != 0) refuse("drop its capabilities");
+}
+
 }  // namespace
 
 void isolate_network() {
-  if (::unshare(CLONE_NEWNET) != 0) enter_user_namespace();
+  const bool needs_user_namespace = ::unshare(CLONE_NEWNET) != 0;
+  if (needs_user_namespace) enter_user_namespace();
   const support::Descriptor socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   ifreq request{};
   std::string_view("lo").copy(&request.ifr_name[0], IFNAMSIZ);
   request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
   if (::ioctl(socket.get(), SIOCSIFFLAGS, &request) != 0) refuse("bring up loopback");
+  if (needs_user_namespace) drop_capabilities();
 }
 
 }  // namespace gatord::supervisor

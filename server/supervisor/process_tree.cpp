@@ -1,11 +1,13 @@
 #include "server/supervisor/process_tree.hpp"
 
-#include <spawn.h>
+#include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -29,23 +31,53 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   return pointers;
 }
 
-std::multimap<pid_t, pid_t> children_by_parent() {
-  std::multimap<pid_t, pid_t> children;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
-    const auto pid = support::parse_integer<pid_t>(entry.path().filename().string());
-    if (!pid) continue;
-    std::ifstream status(entry.path() / "status");
-    for (std::string line; std::getline(status, line);) {
-      if (line.starts_with("PPid:"))
-        children.emplace(support::parse_integer<pid_t>(support::trim(line.substr(5))).value_or(0), *pid);
-    }
+std::vector<std::string> environment_with(Variables variables) {
+  variables["NOTIFY_SOCKET"] = "";
+  std::vector<std::string> environment;
+  for (const auto& [name, value] : variables) {
+    if (!value.empty()) environment.push_back(fmt::format("{}={}", name, value));
   }
-  return children;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (!variables.contains(std::string(text.substr(0, text.find('='))))) environment.emplace_back(text);
+  }
+  return environment;
+}
+
+/// In the child of a process with threads, so it makes only system calls. If it fails, it writes errno to `report`.
+[[noreturn]] void become_program(char* const* arguments, char* const* environment, int report) {
+  // The program gets none of the blocking and ignoring that this process does for its own sake.
+  std::signal(SIGPIPE, SIG_DFL);
+  std::signal(SIGXFSZ, SIG_DFL);
+  sigset_t none;
+  ::sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  ::execvpe(arguments[0], arguments, environment);
+  const int error = errno;
+  ::_exit(::write(report, &error, sizeof error) > 0 ? 127 : 126);
+}
+
+/// The number after that key in /proc/PID/status. Nothing if the process has gone.
+std::optional<std::uint64_t> status_number(pid_t process, std::string_view key) {
+  std::ifstream status(fmt::format("/proc/{}/status", process));
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(key)) return std::stoull(line.substr(key.size()));
+  }
+  return std::nullopt;
+}
+
+std::optional<pid_t> parent_of(pid_t process) {
+  const auto parent = status_number(process, "PPid:");
+  return parent ? std::optional(static_cast<pid_t>(*parent)) : std::nullopt;
 }
 
 std::vector<pid_t> descendants() {
-  std::multimap<pid_t, pid_t> children = children_by_parent();
+  std::multimap<pid_t, pid_t> children;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
+    if (const auto pid = support::parse_integer<pid_t>(entry.path().filename().string()))
+      children.emplace(parent_of(*pid).value_or(0), *pid);
+  }
   std::vector<pid_t> found{::getpid()};
   for (std::size_t i = 0; i < found.size(); ++i) {
     while (const auto child = children.extract(found[i])) found.push_back(child.mapped());
@@ -58,54 +90,69 @@ std::vector<pid_t> descendants() {
 ProcessTree::ProcessTree(std::vector<std::string> command, const Variables& variables) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::signal(SIGCHLD, SIG_DFL);
-  std::vector<std::string> environment;
-  for (const auto& [name, value] : variables) environment.push_back(fmt::format("{}={}", name, value));
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const std::string name(text.substr(0, text.find('=')));
-    if (!variables.contains(name) && name != "NOTIFY_SOCKET") environment.emplace_back(text);
-  }
+  std::vector<std::string> environment = environment_with(variables);
+  const std::vector<char*> argument_list = pointers_to(command);
+  const std::vector<char*> environment_list = pointers_to(environment);
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw CannotStart(command.front(), support::last_error());
+  const support::Descriptor from_child(ends[0]);
+  support::Descriptor to_parent(ends[1]);
 
-  // The program gets none of the blocking and ignoring that this process does for its own sake.
-  sigset_t none;
-  ::sigemptyset(&none);
-  sigset_t ignored_here = none;
-  ::sigaddset(&ignored_here, SIGPIPE);
-  ::sigaddset(&ignored_here, SIGXFSZ);
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setsigmask(&attributes, &none);
-  ::posix_spawnattr_setsigdefault(&attributes, &ignored_here);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  const int error = ::posix_spawnp(&program_, command.front().c_str(), nullptr, &attributes,
-                                   pointers_to(command).data(), pointers_to(environment).data());
-  ::posix_spawnattr_destroy(&attributes);
-  if (error != 0) support::fail_in_system("cannot run " + command.front(), {error, std::generic_category()});
+  // After posix_spawn, the program's peak of memory would start at that of this process.
+  program_ = ::fork();
+  if (program_ < 0) throw CannotStart(command.front(), support::last_error());
+  if (program_ == 0) become_program(argument_list.data(), environment_list.data(), to_parent.get());
+  ::close(to_parent.release());
+  if (int error = 0; ::read(from_child.get(), &error, sizeof error) > 0) {
+    ::waitpid(program_, nullptr, 0);
+    throw CannotStart(command.front(), {error, std::generic_category()});
+  }
 }
 
 void ProcessTree::reap() {
   int status = 0;
+  rusage usage{};
   pid_t ended = 0;
-  while ((ended = ::waitpid(-1, &status, WNOHANG)) > 0) {
+  while ((ended = ::wait4(-1, &status, WNOHANG, &usage)) > 0) {
+    // It covers the children that the process has waited for.
+    peak_of_ended_ = std::max(peak_of_ended_, static_cast<std::uint64_t>(usage.ru_maxrss) << 10);
     if (ended != program_) continue;
-    status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    if (WIFSIGNALED(status))
-      failure_ =
-          fmt::format("the program was ended by signal {} ({})", WTERMSIG(status), ::strsignal(WTERMSIG(status)));
-    else if (status != 0)
-      failure_ = fmt::format("the program exited with status {}", WEXITSTATUS(status));
+    fatal_signal_ = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    status_ = fatal_signal_ != 0 ? 128 + fatal_signal_ : WEXITSTATUS(status);
   }
   empty_ = ended < 0;
+}
+
+support::Failure ProcessTree::failure() const {
+  if (fatal_signal_ != 0)
+    return fmt::format("the program was ended by signal {} ({})", fatal_signal_, ::strsignal(fatal_signal_));
+  if (status_.value_or(0) == 0) return std::nullopt;
+  return fmt::format("the program exited with status {}", status_.value_or(0));
+}
+
+std::uint64_t ProcessTree::peak_memory() const {
+  std::uint64_t peak = peak_of_ended_;
+  for (const pid_t process : empty_ ? std::vector<pid_t>() : descendants())
+    peak = std::max(peak, status_number(process, "VmHWM:").value_or(0) << 10);
+  return peak;
 }
 
 void ProcessTree::signal_program(int number) const {
   if (!status_) ::kill(program_, number);
 }
 
+void ProcessTree::signal_other_groups(int number) {
+  const pid_t own_group = ::getpgrp();
+  for (const pid_t process : descendants()) {
+    if (::getpgid(process) != own_group) ::kill(process, number);
+  }
+}
+
+void ProcessTree::signal_all(int number) {
+  for (const pid_t process : descendants()) ::kill(process, number);
+}
+
 void ProcessTree::end_all(support::Duration grace) {
-  const auto signal_all = [](int number) {
-    for (const pid_t process : descendants()) ::kill(process, number);
-  };
   signal_all(SIGTERM);
   const auto kill_time = support::Clock::now() + grace;
   for (reap(); !empty_ && support::Clock::now() < kill_time + std::chrono::seconds(2); reap()) {
@@ -114,6 +161,19 @@ void ProcessTree::end_all(support::Duration grace) {
   }
 }
 
-bool ProcessTree::contains(pid_t process) { return std::ranges::count(descendants(), process) > 0; }
+std::optional<bool> ProcessTree::contains(pid_t process) {
+  constexpr int most_steps = 1000;
+  pid_t ancestor = process;
+  for (int step = 0; step < most_steps; ++step) {
+    const std::optional<pid_t> parent = parent_of(ancestor);
+    if (!parent && ancestor == process) return std::nullopt;
+    if (parent == ::getpid()) return true;
+    // A process that is being removed shows the parent 0 too, but only once.
+    if (parent == 0 && parent_of(ancestor) == 0) return false;
+    // An ancestor that ends meanwhile leaves the process with another parent.
+    ancestor = parent.value_or(0) != 0 ? parent.value_or(0) : process;
+  }
+  return false;
+}
 
 }  // namespace gatord::supervisor

@@ -2,17 +2,25 @@
 
 #include <sys/types.h>
 
-#include <map>
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <system_error>
 #include <vector>
 
+#include "server/preloading/environment.hpp"
 #include "support/error.hpp"
 #include "support/text/units.hpp"
 
 namespace gatord::supervisor {
 
-using Variables = std::map<std::string, std::string>;
+using preloading::Variables;
+
+struct CannotStart : support::Error {
+  CannotStart(const std::string& program, std::error_code cause)
+      : Error("cannot run " + program + ": " + cause.message()), cause(cause) {}
+  std::error_code cause;
+};
 
 /// A program and all its descendants.
 ///
@@ -20,31 +28,40 @@ using Variables = std::map<std::string, std::string>;
 /// so none can slip away, even into a session of its own.
 class ProcessTree {
  public:
-  /// Starts the program with these variables added to its environment. Throws if it cannot be started.
+  /// Starts the program with these changes to its environment. Throws CannotStart.
   ProcessTree(std::vector<std::string> command, const Variables& variables);
 
   /// Collects the processes that have ended.
   void reap();
 
+  [[nodiscard]] pid_t program() const { return program_; }
   /// The program's exit status, or 128 plus its signal, once it has ended.
   [[nodiscard]] std::optional<int> status() const { return status_; }
-  /// Why that is a failure.
-  [[nodiscard]] const support::Failure& failure() const { return failure_; }
+  /// The signal that ended it, or 0.
+  [[nodiscard]] int fatal_signal() const { return fatal_signal_; }
+  /// Why its end is a failure.
+  [[nodiscard]] support::Failure failure() const;
   /// Whether every descendant has ended too.
   [[nodiscard]] bool empty() const { return empty_; }
+  /// The most that any one of the processes has had resident so far, in bytes.
+  [[nodiscard]] std::uint64_t peak_memory() const;
 
   void signal_program(int number) const;
+  /// Reaches those that a terminal does not, since they have left its process group, as timeout(1) does.
+  static void signal_other_groups(int number);
+  static void signal_all(int number);
   /// Sends SIGTERM to every descendant, and SIGKILL to those that are left after `grace`.
   void end_all(support::Duration grace);
 
-  /// Whether that process descends from this one.
-  static bool contains(pid_t process);
+  /// Whether that process descends from this one. Nothing if it has gone.
+  static std::optional<bool> contains(pid_t process);
 
  private:
   pid_t program_ = 0;
   std::optional<int> status_;
-  support::Failure failure_;
+  int fatal_signal_ = 0;
   bool empty_ = false;
+  std::uint64_t peak_of_ended_ = 0;
 };
 
 }  // namespace gatord::supervisor

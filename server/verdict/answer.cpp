@@ -31,6 +31,11 @@ std::string nobody(const mock::Choice& choice) {
 }
 
 Answer answer(const ledger::Selection& selection, const script::Condition& condition, const RunFacts& run) {
+  if (condition.figure.measure == script::Measure::memory) {
+    const script::Judgement judgement = script::judge_program_memory(condition, run.program_memory);
+    return {{judgement.passed, fmt::format("expected {}, saw {}", condition.expected, judgement.seen)},
+            run.program_memory.has_value()};
+  }
   const auto script = std::make_shared<const script::Script>(
       script::Script{.lines = {{.number = 1, .command = script::Expect{condition}}}});
   ledger::Selection asked;

@@ -177,6 +177,7 @@ class Judgement {
                     counted(selection_.unsure, "agent") + " left too long ago to tell whether the filter means them"});
     if (run_.has_backlog) add_unfinished(0, "connections are waiting, and the server cannot accept them");
     snapshot_.failed_recordings = run_.failed_recordings;
+    snapshot_.program_memory = run_.program_memory;
   }
 
   void add_unfinished(mock::AgentId id, std::string message) {
@@ -270,8 +271,11 @@ class Judgement {
     for (std::size_t i = 0; i < evidence.is_covered.size(); ++i) {
       const Line& line = evidence.script->lines[i];
       const script::Condition* condition = line.condition();
-      if (condition != nullptr && script::counts_agents(*condition)) {
-        judge_count(line, evidence.sections[line.section]);
+      if (condition != nullptr && script::is_about_run(*condition)) {
+        if (script::counts_agents(*condition))
+          judge_count(line, evidence.sections[line.section]);
+        else
+          judge_memory(line);
         continue;
       }
       if (evidence.is_covered[i] || !line.is_check()) continue;
@@ -292,13 +296,21 @@ class Judgement {
     const bool is_too_high = static_cast<long double>(count) >= condition.value &&
                              condition.comparison != script::Comparison::not_equal &&
                              condition.comparison != script::Comparison::greater;
-    const State state = result.passed ? State::passed : is_too_high ? State::failed : shortfall_;
-    if (state != State::pending) snapshot_.agent_counts.push_back(result);
-    if (state == State::passed) return;
-    if (state == State::pending)
+    add_run_result(line, result, is_too_high ? State::failed : shortfall_);
+  }
+
+  void judge_memory(const Line& line) {
+    const script::Judgement judgement = script::judge_program_memory(*line.condition(), run_.program_memory);
+    add_run_result(line, script::expectation_of(line, 0, judgement), run_.program_memory ? State::failed : shortfall_);
+  }
+
+  void add_run_result(const Line& line, const mock::Expectation& result, State if_unmet) {
+    if (result.passed || if_unmet == State::failed) snapshot_.agent_counts.push_back(result);
+    if (result.passed) return;
+    if (if_unmet == State::pending)
       return reasons_.add({Reason::open_expectation, 0,
-                           fmt::format("line {} ({}) has {} so far", line.number, line.text, count), state});
-    reasons_.add({Reason::expectation, 0, fmt::format("{}: saw {}", failure_text(line, nullptr), count)});
+                           fmt::format("line {} ({}) has {} so far", line.number, line.text, result.seen), if_unmet});
+    reasons_.add({Reason::expectation, 0, fmt::format("{}: saw {}", failure_text(line, nullptr), result.seen)});
   }
 
   /// A stray peer must not push out the reason for a failed verdict.

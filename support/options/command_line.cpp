@@ -54,6 +54,7 @@ void occupy_standard_descriptors() {
 void add_subcommands(CLI::App& app, const std::vector<Subcommand>& subcommands) {
   for (const Subcommand& subcommand : subcommands) {
     CLI::App& added = *app.add_subcommand(subcommand.name, subcommand.help);
+    if (subcommand.is_internal) added.group("");
     add_options(added, subcommand.options);
     add_subcommands(added, subcommand.actions);
   }
@@ -65,7 +66,9 @@ const Subcommand& named(const std::vector<Subcommand>& subcommands, const std::s
   if (found != subcommands.end()) return *found;
   std::vector<std::string> names;
   names.reserve(subcommands.size());
-  for (const Subcommand& subcommand : subcommands) names.push_back(subcommand.name);
+  for (const Subcommand& subcommand : subcommands) {
+    if (!subcommand.is_internal) names.push_back(subcommand.name);
+  }
   const std::string near = suggestion(word, names);
   throw Error(fmt::format("unknown {} \"{}\"{}", noun, word,
                           near.empty() ? fmt::format("; did you mean one of {}?", fmt::join(names, ", ")) : near));

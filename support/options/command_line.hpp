@@ -64,6 +64,7 @@ struct Subcommand {
   std::vector<Subcommand> actions{};
   /// Adds the results that are named elsewhere, as in a configuration file. It runs before anything is checked.
   std::function<void(GivenPaths&)> find_results{};
+  bool is_internal = false;  ///< No help or message names it.
 };
 
 inline auto store(std::string& target) {

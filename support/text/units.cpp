@@ -62,6 +62,31 @@ std::optional<Duration> parse_duration(std::string_view text, std::optional<Dura
   return Duration(std::llround(nanoseconds));
 }
 
+std::optional<std::uint64_t> parse_size_unit(std::string_view unit) {
+  const std::string name = lower(unit);
+  if (name == "b") return 1;
+  if (name == "kb") return 1'000;
+  if (name == "mb") return 1'000'000;
+  if (name == "gb") return 1'000'000'000;
+  if (name == "kib") return 1U << 10;
+  if (name == "mib") return 1U << 20;
+  if (name == "gib") return 1U << 30;
+  return std::nullopt;
+}
+
+std::optional<long double> parse_size(std::string_view text) {
+  const auto [digits, unit_name] = split_unit(text);
+  const auto number = parse_number(digits);
+  const auto unit = parse_size_unit(unit_name);
+  if (!number || !unit || *number < 0) return std::nullopt;
+  return *number * static_cast<long double>(*unit);
+}
+
+std::string format_size(long double bytes) {
+  if (bytes < 0x1p20L) return fmt::format("{:.1f} KiB", bytes / 0x1p10L);
+  return bytes < 0x1p30L ? fmt::format("{:.1f} MiB", bytes / 0x1p20L) : fmt::format("{:.1f} GiB", bytes / 0x1p30L);
+}
+
 Duration duration_option(std::string_view text) {
   if (const auto duration = parse_duration(text, 1s)) return *duration;
   throw Error(fmt::format("\"{}\" is not a duration such as 500ms, 30s or 5min", text));

@@ -31,6 +31,12 @@ std::optional<Duration> parse_time_unit(std::string_view unit);
 /// "10ms" or "1.5 s", up to ten years. A bare number counts in `bare_unit`, and is refused without one.
 std::optional<Duration> parse_duration(std::string_view text, std::optional<Duration> bare_unit);
 
+/// The bytes of `B`, `kB`, `MB`, `GB`, `KiB`, `MiB` or `GiB`, in any letter case.
+std::optional<std::uint64_t> parse_size_unit(std::string_view unit);
+
+/// "200MiB" or "1.5 GB", in bytes. It needs its unit.
+std::optional<long double> parse_size(std::string_view text);
+
 /// For options, where a bare number is seconds. Throws with the reason.
 Duration duration_option(std::string_view text);
 
@@ -43,6 +49,9 @@ double number_option(std::string_view text);
 /// Three or four significant digits, and a unit that suits them.
 std::string format_ns(long double nanoseconds);
 inline std::string format_duration(Duration duration) { return format_ns(static_cast<long double>(duration.count())); }
+
+/// In KiB, MiB or GiB, with one decimal.
+std::string format_size(long double bytes);
 
 /// Whole numbers exactly, others to about six significant digits.
 std::string format_number(long double value);

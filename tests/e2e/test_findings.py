@@ -196,6 +196,12 @@ def test_recording_limit_ends_the_file_at_a_whole_packet(serve):
     return agent
 
 
+@provokes("dropped-packets", "unfinished-stream")
+def test_the_findings_from_the_preload_librarys_marks():
+    assert codes(dump(w.hello() + w.mark("start") + w.mark("end"))) == []
+    return dump(w.hello() + w.mark("start") + w.mark("dropped", 3), status=1)
+
+
 @provokes("commands-unread", "cut-by-server")
 def test_commands_unread_and_cut_by_server(serve):
     server = serve(listen=["unix:s"], commands=("SEND " + "00" * 500_000 + "\n") * 6)

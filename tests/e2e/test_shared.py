@@ -291,5 +291,5 @@ def test_a_stop_waits_no_longer_than_it_says(serve):
     server = serve()
     with server.agent(w.hello()):
         server.await_that("captures == 0")
-        assert "still connected" in server.ctl("stop", "--wait", "50ms").err
+        assert "still connected" in server.ctl("stop", "--wait", "50ms", status=1).err
         assert len(server.wait()["agents"]) == 1

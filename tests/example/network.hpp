@@ -7,7 +7,7 @@
 inline constexpr unsigned classes = 16;
 
 /// A chain of layers: input, sigmoid_0 and so on, softmax, output.
-inline armnn::INetworkPtr make_network(int activations) {
+inline armnn::INetworkPtr make_network(int activations, const std::string& softmax_name = "softmax") {
   armnn::INetworkPtr network = armnn::INetwork::Create();
   armnn::IConnectableLayer* last = network->AddInputLayer(0, "input");
   const auto append = [&last](armnn::IConnectableLayer* layer) {
@@ -17,7 +17,7 @@ inline armnn::INetworkPtr make_network(int activations) {
   };
   for (int i = 0; i < activations; ++i)
     append(network->AddActivationLayer({}, ("sigmoid_" + std::to_string(i)).c_str()));
-  append(network->AddSoftmaxLayer({}, "softmax"));
+  append(network->AddSoftmaxLayer({}, softmax_name.c_str()));
   append(network->AddOutputLayer(0, "output"));
   return network;
 }

@@ -40,7 +40,9 @@ def run(*command, status=0, **options):
         [str(word) for word in command], capture_output=True, timeout=options.pop("timeout", DEADLINE), **options
     )
     result.out, result.err = result.stdout.decode(errors="surrogateescape"), result.stderr.decode()
-    assert result.returncode == status, f"{command} gave {result.returncode}:\n{result.out[-3000:]}{result.err[-3000:]}"
+    assert status in (None, result.returncode), (
+        f"{command} gave {result.returncode}:\n{result.out[-3000:]}{result.err[-3000:]}"
+    )
     return result
 
 
@@ -77,6 +79,24 @@ def executions(agent, key="executions"):
     for layer in agent["timeline"]["layers"]:
         counts[layer["name"]] = counts.get(layer["name"], 0) + layer[key]
     return counts
+
+
+def assert_exact(agent, inferences, activations=2):
+    """For plain_app's own network."""
+    names = ["input", *(f"sigmoid_{i}" for i in range(activations)), "softmax", "output"]
+    assert executions(agent) == dict.fromkeys(names, inferences)
+    assert (raw_sums(agent)["Inferences run"], agent["timeline"]["inferences"]) == (inferences, inferences)
+    assert codes(agent) == []
+
+
+def run_plainly(*command, commands="", options=(), status=0, **variables):
+    """`gatord-mock run` with its defaults. The result has the report too."""
+    Path("f").write_text(commands)
+    words = (MOCK, "run", *(("-f", "f") if commands else ()), "--report", "report", *options, "--", *command)
+    result = run(*words, status=status, env={**os.environ, **variables})
+    result.report = json.loads(Path("report").read_text())
+    result.advice = " ".join(result.report.get("advice", []))
+    return result
 
 
 def until(condition, what=None):
@@ -183,8 +203,11 @@ class Server:
     def deliver(self, stream, address=None):
         return hang_up(self.agent(stream, address))
 
+    def ctl_command(self, *words):
+        return (MOCK, "ctl", "--control", self.ready["control"], *words)
+
     def ctl(self, *words, status=0):
-        return run(MOCK, "ctl", "--control", self.ready["control"], *words, status=status)
+        return run(*self.ctl_command(*words), status=status)
 
     def await_that(self, condition, *options):
         self.ctl(*options, "send", f"AWAIT {condition} WITHIN {DEADLINE - 10}s")

@@ -100,6 +100,13 @@ class Wire:
     def label(self, guid, text):
         return self.pack("IQ", 0, guid) + self.string(text)
 
+    def mark(self, word, number=0):
+        """As the preload library makes it. The GUID is the text's FNV-1a hash, with the top bit set."""
+        text, guid = f"gatord-preload {word} {number}", 0xCBF29CE484222325
+        for byte in text.encode():
+            guid = (guid ^ byte) * 0x100000001B3 % (1 << 64)
+        return self.messages(self.label(guid | 1 << 63, text))
+
     def link(self, kind, head, tail, attribute):
         return self.pack("II4Q", 3, kind, 0, head, tail, GUID.get(attribute, attribute))
 

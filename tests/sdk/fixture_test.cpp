@@ -8,6 +8,7 @@
 namespace {
 
 using gatord::mock::ArmnnTest;
+using gatord::mock::ServerTest;
 
 struct Member : ArmnnTest {
   Classifier classifier;
@@ -23,9 +24,17 @@ struct Child : ArmnnTest {
   Child() : ArmnnTest("EXPECT inferences == 4") {}
 };
 
-// NOLINTNEXTLINE(cert-env33-c)
-// NOLINTNEXTLINE(bugprone-command-processor): a child behind a shell is the point
-TEST_F(Child, ReachesThisTestsServer) { EXPECT_EQ(std::system("\"$ARMNN_APP\" 4"), 0); }
+// NOLINTNEXTLINE(bugprone-command-processor, cert-env33-c): a child behind a shell is the point
+int in_shell(const char* command) { return std::system(command); }
+
+TEST_F(Child, ReachesThisTestsServer) { EXPECT_EQ(in_shell("\"$ARMNN_APP\" 4"), 0); }
+
+TEST_F(ServerTest, GivesAChildWhatRunGives) {
+  EXPECT_EQ(in_shell("\"$PLAIN_APP\" inferences=2000"), 0);
+  EXPECT_TRUE(eventually("counter 'Inferences run' total == 2000", std::chrono::minutes(1)));
+}
+
+TEST_F(ArmnnTest, LosesAChildsDataOnPurpose) { EXPECT_EQ(in_shell("\"$PLAIN_APP\" fork=2"), 0); }
 
 struct WrongCount : ArmnnTest {
   WrongCount() : ArmnnTest("EXPECT inferences == 99") {}

@@ -1,9 +1,11 @@
 // An ordinary Arm NN application for the tests: profiling is off, and it never pauses between inferences.
 //
 //   plain_app [inferences=N] [layers=N | model=FILE] [loads=N] [threads=N] [runtimes=N] [pause=1] [fork=N] [end=HOW]
+//             [name=TEXT]
 //
-// Each thread runs the inferences on a network of its own. `pause` prints "paused" and reads a line before them.
-// `fork` makes a child that ends at once (1), or first does the same work with its parent's runtime (2).
+// `name` is that of the softmax layer. Each thread runs the inferences on a network of its own. `pause` prints
+// "paused" and reads a line before them. `fork` makes a child that ends at once (1), or first does the same work with
+// its parent's runtime (2).
 // HOW is `destroy`, `static` (the runtime goes after main), `leak` or `_exit`. It prints what its stopwatch saw.
 
 #include <sys/wait.h>
@@ -20,9 +22,9 @@
 
 namespace {
 
-std::map<std::string, std::string> settings{{"inferences", "1"}, {"layers", "2"},  {"model", ""},
-                                            {"loads", "1"},      {"threads", "1"}, {"runtimes", "1"},
-                                            {"pause", "0"},      {"fork", "0"},    {"end", "destroy"}};
+std::map<std::string, std::string> settings{{"inferences", "1"}, {"layers", "2"},    {"model", ""},  {"loads", "1"},
+                                            {"threads", "1"},    {"runtimes", "1"},  {"pause", "0"}, {"fork", "0"},
+                                            {"end", "destroy"},  {"name", "softmax"}};
 
 int number(const std::string& name) { return std::stoi(settings.at(name)); }
 
@@ -33,7 +35,7 @@ struct Model {
 };
 
 Model make_model() {
-  if (settings.at("model").empty()) return {make_network(number("layers"))};
+  if (settings.at("model").empty()) return {make_network(number("layers"), settings.at("name"))};
   // The network refers to the parser's copy of the weights.
   static const auto parser = armnnTfLiteParser::ITfLiteParser::Create();
   return {parser->CreateNetworkFromBinaryFile(settings.at("model").c_str()),
@@ -93,8 +95,6 @@ int main(int argc, char** argv) {
   for (int runtimes = number("runtimes"); runtimes > 0; --runtimes) {
     armnn::IRuntimePtr runtime = armnn::IRuntime::Create({});
     for (int loads = number("loads"); loads > 0; --loads) load_and_infer(*runtime);
-    // A child would wait for ever for a lock that Arm NN's send thread held at the fork, so let that thread finish.
-    if (number("fork") == 2) std::this_thread::sleep_for(std::chrono::milliseconds(300));
     if (number("fork") != 0 && ::fork() == 0) {
       if (number("fork") == 2) load_and_infer(*runtime);
       return 0;

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from helpers.programs import ARMNN_APP, BUILD, DEADLINE, MOCK, PLAIN_APP, SOURCE, dump, optimized_only, run, until
+from helpers.programs import ARMNN_APP, BUILD, DEADLINE, MOCK, PLAIN_APP, SIM, SOURCE, dump, optimized_only, run, until
 
 pytestmark = optimized_only
 
@@ -85,6 +85,52 @@ def test_fails_without_armnn(gatord):
     gatord.run(["true"])
 """
 
+AS_RUN = f"""
+import subprocess, pytest
+from gatord_mock import Failure
+
+@pytest.mark.gatord(commands="EXPECT program memory < 1GiB\\nEXPECT loading count == 1")
+def test_the_new_figures(gatord):
+    gatord.run(["{PLAIN_APP}"])
+    gatord.expect("program memory > 1MiB")
+
+@pytest.mark.gatord(commands="EXPECT program memory < 1MiB")
+def test_fails_for_its_memory(gatord):
+    gatord.run(["{PLAIN_APP}"])
+
+@pytest.mark.gatord(commands="STALL 2s")
+def test_fails_for_what_armnn_drops(gatord):
+    gatord.run(["{PLAIN_APP}", "inferences=3000"])
+
+@pytest.mark.gatord(commands="STALL 1s\\nEXPECT inferences == 3000")
+def test_preload_cures(gatord):
+    gatord.run(["{PLAIN_APP}", "inferences=3000"], preload=True)
+
+@pytest.mark.gatord(commands="AWAIT inferences >= 1 WITHIN 50s\\nSET 10ms *")
+def test_a_late_selection_does_not_hold_it(gatord, monkeypatch):
+    monkeypatch.setenv("GATORD_PRELOAD_TIMEOUT", "600")
+    gatord.run(["{PLAIN_APP}"], timeout=50)
+
+def test_other_agents_and_annotations_need_no_flag(gatord):
+    gatord.run(["{SIM}", "play", "--duration", "50ms"])
+    gatord.run(["{SIM}", "play", "--annotations", "--duration", "50ms"])
+    assert [agent.raw["protocol"] for agent in gatord.report().agents] == ["pipe", "annotate"]
+
+def test_a_child_that_outlives_the_program_is_heard(gatord):
+    gatord.run("(sleep 0.1; {PLAIN_APP} inferences=7) &", shell=True)
+    assert gatord.report().agent.inferences == 7
+
+def test_it_ends_as_a_subprocess_does(gatord):
+    result = gatord.run(["sh", "-c", "echo $A; kill $$"], env=dict(A="a"), capture_output=True, text=True, check=False)
+    assert (result.stdout, result.returncode) == ("a\\n", -15)
+    with pytest.raises(FileNotFoundError):
+        gatord.run(["./nothing"])
+    with pytest.raises(subprocess.TimeoutExpired):
+        gatord.run(["setsid", "-w", "sleep", "1000"], timeout=0.1, capture_output=True)
+    with pytest.raises(Failure, match="never took effect"):
+        gatord.run(["{SIM}", "play", "--duration", "50ms"], preload=True)
+"""
+
 
 def pytest_command(source, *options):
     Path("test_it.py").write_text(source)
@@ -108,10 +154,13 @@ def failures(path):
 
 def test_googletests_run_side_by_side(spawn, monkeypatch):
     monkeypatch.setenv("ARMNN_APP", ARMNN_APP)
+    monkeypatch.setenv("PLAIN_APP", PLAIN_APP)
     suites = [spawn(BUILD / "bin/fixture_test", f"--gtest_output=xml:{i}.xml") for i in range(4)]
     for i, suite in enumerate(suites):
         assert suite.wait(DEADLINE) == 1
-        (failure,) = failures(f"{i}.xml").items()
+        failed = failures(f"{i}.xml")
+        assert "a child of fork" in failed.pop("LosesAChildsDataOnPurpose")
+        (failure,) = failed.items()
         assert failure[0] == "FailsOnPurpose" and "EXPECT inferences == 99: 1" in failure[1]
 
 
@@ -138,6 +187,12 @@ def test_programs_and_verdicts(shared, serve):
     assert "no agent connected" in seen["test_fails_without_an_agent"]
     assert "before its last data" in seen["test_fails_for_lost_data"]
     assert "never took effect" in seen["test_fails_without_armnn"]
+
+
+def test_a_program_runs_as_under_run():
+    assert "2 failed, 6 passed" in run(*pytest_command(AS_RUN, "-n2", "--junitxml=x"), status=1, timeout=300).out
+    seen = failures("x")
+    assert "MiB" in seen["test_fails_for_its_memory"] and "dropped-packets" in seen["test_fails_for_what_armnn_drops"]
 
 
 def test_a_killed_pytest_leaves_no_server(spawn):

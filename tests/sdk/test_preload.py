@@ -22,7 +22,7 @@ from helpers.programs import (
     PRELOAD,
     SIM,
     SOURCE,
-    armnn_major,
+    assert_exact,
     codes,
     dump,
     executions,
@@ -32,38 +32,18 @@ from helpers.programs import (
     read_packet,
     read_until,
     run,
+    run_plainly,
 )
 
 PIPES = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
 
-def preloaded(*command, commands="", options=(), status=0, **variables):
-    Path("f").write_text(commands)
-    words = (
-        MOCK,
-        "run",
-        "--preload",
-        *(("-f", "f") if commands else ()),
-        "--report",
-        "report",
-        *options,
-        "--",
-        *command,
-    )
-    result = run(*words, status=status, env={**os.environ, **variables})
-    result.report = json.loads(Path("report").read_text())
-    return result
+def preloaded(*command, options=(), **more):
+    return run_plainly(*command, options=("--preload", *options), **more)
 
 
 def by_hand(address, **variables):
     return {**os.environ, "LD_PRELOAD": PRELOAD, "GATORD_ADDRESS": address, **variables}
-
-
-def assert_exact(agent, inferences, activations=2):
-    names = ["input", *(f"sigmoid_{i}" for i in range(activations)), "softmax", "output"]
-    assert executions(agent) == dict.fromkeys(names, inferences)
-    assert (raw_sums(agent)["Inferences run"], agent["timeline"]["inferences"]) == (inferences, inferences)
-    assert codes(agent) == []
 
 
 @pytest.mark.parametrize(
@@ -114,6 +94,7 @@ def test_the_first_example_of_the_readme():
     _, commands, session = example.split("\n$ ")
     Path("expect.commands").write_text(commands.partition("\n")[2])
     command, *output = session.splitlines()
+    assert "preload" not in command
     words = command.replace("./my_armnn_app", f"{PLAIN_APP} inferences=2000").split()
     assert run(MOCK, *words[1:]).out.splitlines()[-1] == output[-1]
 
@@ -271,8 +252,9 @@ def test_it_is_harmless_without_armnn_and_keeps_other_preloads():
     assert result.out.startswith(f"libm.so.6:{os.path.realpath(PRELOAD)}\n")
 
 
-def test_another_kind_of_agent_passes_and_the_verdict_says_that_nothing_was_preloaded():
-    assert "PASSED: 1 agent, --preload never took effect" in preloaded(SIM, "play", "--duration", "50ms").out
+def test_another_kind_of_agent_fails_only_if_the_library_must_take_effect():
+    assert "FAILED: --preload never took effect, 1 agent" in preloaded(SIM, "play", "--duration", "50ms", status=1).out
+    assert run(MOCK, "run", "--", SIM, "play", "--duration", "50ms").out.endswith("\nPASSED: 1 agent\n")
 
 
 def test_an_armnn_agent_that_escaped_the_library_fails(own_network):
@@ -289,20 +271,12 @@ def test_a_library_is_named_by_any_path():
 
 
 @optimized_only
-def test_a_library_for_another_release_does_nothing_and_says_how_to_build_one():
-    # The same headers under another number stand for the other release.
-    major = armnn_major()
-    shutil.copytree("/usr/include/armnn", "headers/armnn")
-    version = Path("headers/armnn/Version.hpp")
-    version.write_text(re.sub(r"(define ARMNN_MAJOR_VERSION) \d+", rf"\1 {major + 1}", version.read_text()))
-    run("cmake", "-S", SOURCE / "client-sim/preload", "-B", "mine", f"-DARMNN_INCLUDE_DIR={Path('headers').resolve()}")
+def test_the_library_builds_by_itself_with_only_a_compiler():
+    run("cmake", "-S", SOURCE / "client-sim/preload", "-B", "mine")
     run("cmake", "--build", "mine", timeout=600)
-    result = preloaded(
-        PLAIN_APP, "inferences=100", options=("--preload-library", "mine/libgatord-preload.so"), status=1
-    )
-    assert (result.report["agents"], result.report["failure"]) == ([], "--preload never took effect")
-    (advice,) = result.report["advice"]
-    assert re.search(rf"is for libarmnn.so.{major + 1}, .*libarmnn.so.{major}\..*--preload-library", advice)
+    assert not any(b"include/armnn" in path.read_bytes() for path in Path("mine").rglob("*.d"))
+    result = preloaded(PLAIN_APP, "inferences=100", options=("--preload-library", "mine/libgatord-preload.so"))
+    assert_exact(result.report["agents"][0], 100)
 
 
 def test_gatords_conversation_is_exact_too():

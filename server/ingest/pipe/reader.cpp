@@ -146,6 +146,7 @@ void PipeReader::dispatch(const Packet& packet) {
       if (timeline_) timeline_->restart();
       return findings_.add(decoder_.declarations(packet));
     case PacketKind::timeline_messages:
+      if (const std::optional<preload::Mark> mark = preload::decode_mark(packet)) return marks_.add(*mark);
       ++model_.stream.timeline_packets;
       if (!timeline_) timeline_ = std::make_unique<TimelineReader>(model_, fast_paths_);
       return timeline_->add(packet, decoder_);
@@ -220,9 +221,14 @@ void PipeReader::report_broken_stream(const Problem& problem) {
 
 void PipeReader::finish(Ending ending) {
   if (auto cut = framer_.unfinished(); cut && !joined_) {
-    if (ending == Ending::by_server) cut->code = Code::cut_by_server;
+    if (ending != Ending::by_agent) cut->code = Code::cut_by_server;
     report_broken_stream(*cut);
     findings_.mark_as_loss(cut->code);
+  } else if (ending == Ending::by_stop || (ending == Ending::by_test && marks_.is_open())) {
+    findings_.enter_packet(whole_bytes());
+    findings_.add_loss(cut_by_stop(whole_bytes()));
+  } else if (ending == Ending::by_agent && !framer_.failure()) {
+    marks_.finish(whole_bytes());
   }
   captures_.finish();
   if (timeline_) {

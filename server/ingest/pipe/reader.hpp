@@ -11,10 +11,12 @@
 #include "gatord/protocol/packet.hpp"
 #include "gatord/protocol/problem.hpp"
 #include "gatord/protocol/stream_decoder.hpp"
+#include "server/ingest/ending.hpp"
 #include "server/ingest/packet_observer.hpp"
 #include "server/ingest/pipe/capture_accumulator.hpp"
 #include "server/ingest/pipe/capture_reader.hpp"
 #include "server/ingest/pipe/gatord_rules.hpp"
+#include "server/ingest/pipe/mark_reader.hpp"
 #include "server/model/agent_model.hpp"
 #include "server/model/findings.hpp"
 
@@ -26,8 +28,6 @@ class TimelineReader;
 /// Live connections, recordings and tests all come through here; it has no socket and no clock.
 class PipeReader {
  public:
-  enum class Ending : std::uint8_t { by_agent, by_server };
-
   explicit PipeReader(model::AgentModel& model, PacketObserver* observer = nullptr, Kernel kernel = best_kernel());
   PipeReader(const PipeReader&) = delete;
   PipeReader& operator=(const PipeReader&) = delete;
@@ -93,6 +93,7 @@ class PipeReader {
   protocol::StreamDecoder decoder_;
   GatordRules gatord_;
   CaptureReader captures_;
+  MarkReader marks_{model_};
   std::unique_ptr<TimelineReader> timeline_;  ///< Made on first use: many agents have none.
   std::vector<protocol::Problem> packet_problems_;
   std::unique_ptr<Restart> restart_;

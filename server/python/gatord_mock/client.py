@@ -62,6 +62,11 @@ class Client:
     def status(self) -> Json:
         return dict(json.loads(self._get("agents")))
 
+    def private_socket(self) -> str:
+        """What takes the place of the fixed sockets. Only a server of the test's own has one."""
+        with self._request("GET", "destination", None, ANSWER_TIMEOUT) as answer:
+            return str(json.load(answer)["socket"])
+
     def report(self) -> Report:
         return Report.of(json.loads(self._get("report")))
 

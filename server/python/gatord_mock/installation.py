@@ -1,7 +1,9 @@
 """Where the program and its libraries are."""
 
+import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 from .client import ServerError
@@ -16,26 +18,12 @@ def program() -> Path:
     return Path(found).resolve()
 
 
-def library(name: str) -> Path:
-    path = program().parent.parent / f"lib/gatord-mock/libgatord-{name}.so"
-    if not path.exists():
-        raise ServerError(f"there is no {path}")
-    return path
-
-
-def preloading(path: Path, environment: dict[str, str], first: bool = False) -> dict[str, str]:
-    """The variables that load a library into child processes."""
-    if " " in str(path) or ":" in str(path):
-        raise ServerError(f"LD_PRELOAD cannot hold the path {path}")
-    others = [
-        entry
-        for entry in environment.get("LD_PRELOAD", "").replace(" ", ":").split(":")
-        if entry not in ("", str(path))
-    ]
-    return {
-        "LD_PRELOAD": ":".join([str(path), *others] if first else [*others, str(path)]),
-        "ASAN_OPTIONS": "verify_asan_link_order=0:" + environment.get("ASAN_OPTIONS", ""),
-    }
+def redirecting() -> dict[str, str]:
+    """The variables that load libgatord-redirect.so into child processes."""
+    answer = subprocess.run([program(), "environment"], capture_output=True, text=True, errors="replace")
+    if answer.returncode != 0:
+        raise ServerError(answer.stderr.strip())
+    return dict(json.loads(answer.stdout))
 
 
 def is_loaded(name: str) -> bool:

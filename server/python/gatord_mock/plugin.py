@@ -41,7 +41,7 @@ def pytest_configure(config: pytest.Config) -> None:
     # Workers that start with the library need not take turns at Arm NN's socket.
     if getattr(config.option, "numprocesses", None):
         with contextlib.suppress(ServerError):
-            os.environ.update(installation.preloading(installation.library("redirect"), dict(os.environ)))
+            os.environ.update(installation.redirecting())
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -71,9 +71,9 @@ def gatord(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> I
                 armnn_socket = installation.is_loaded("/libarmnn.so") and not installation.is_loaded("/libgatord-")
             session = Session(stack.enter_context(Server(commands, armnn_socket)).client)
         monkeypatch.setenv("GATORD_ADDRESS", session.address)
-        if session.abstract_socket and not address:
-            monkeypatch.setenv("GATORD_REDIRECT", session.abstract_socket)
-            for name, value in installation.preloading(installation.library("redirect"), dict(os.environ)).items():
+        if not address:
+            monkeypatch.setenv("GATORD_REDIRECT", session.client.private_socket())
+            for name, value in installation.redirecting().items():
                 monkeypatch.setenv(name, value)
         request.node.stash[_STATE] = (session, commands)
         yield session

@@ -9,7 +9,6 @@ import subprocess
 import tempfile
 import threading
 import time
-import uuid
 from pathlib import Path
 
 from . import installation
@@ -28,7 +27,7 @@ exec 3<&0
 
 
 class Server:
-    """Listens on a free port and on a socket of its own, and records. It outlives every agent."""
+    """Listens on a free port and on sockets of its own, and records. It outlives every agent."""
 
     def __init__(self, commands: str = "", armnn_socket: bool = False, timeout: float = 600) -> None:
         """With `armnn_socket` it also takes Arm NN's fixed socket, and waits for its turn at that."""
@@ -44,8 +43,8 @@ class Server:
         program = installation.program()
         folder = Path(tempfile.mkdtemp(prefix="gatord-"))
         (folder / "commands").write_text(commands, "utf-8")
-        addresses = ["127.0.0.1:0", f"@gatord-test-{uuid.uuid4().hex}", *[ARMNN_ADDRESS] * armnn_socket]
-        options = [f"--listen={address}" for address in addresses]
+        addresses = ["127.0.0.1:0", *[ARMNN_ADDRESS] * armnn_socket]
+        options = ["--private-sockets", *(f"--listen={address}" for address in addresses)]
         options += [f"--{name}={folder / name}" for name in ("commands", "record", "control", "ready-file")]
         with open(folder / "log", "wb") as log:
             self._keeper = subprocess.Popen(

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import collections
+import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
-import time
 import urllib.parse
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +14,9 @@ from typing import Any
 
 from . import installation
 from .client import Client, Failure, ServerError
-from .report import Report
+from .report import Json, Report
+
+_NO_AGENT = "no agent connected, and the preload library never took effect; for such a program, pass preload=False"
 
 
 class Session:
@@ -36,7 +36,6 @@ class Session:
         ]
         self.address = [*ports, *listening][0]
         """For GATORD_ADDRESS."""
-        self.abstract_socket = next((one for one in listening if one.startswith("@")), None)
 
     def adopt(self, pid: int) -> None:
         """On a shared server: counts the agents of a process that the test started by other means."""
@@ -74,50 +73,54 @@ class Session:
         self,
         command: Sequence[str | os.PathLike[str]],
         *,
-        preload: bool = True,
+        preload: bool | None = None,
         check: bool = True,
         timeout: float = 600,
         **options: Any,
     ) -> subprocess.CompletedProcess[Any]:
-        """Runs a program as `gatord-mock run --preload` does, and returns when all that it sent has been read."""
+        """Runs a program as `gatord-mock run` does, and returns when all that it sent has been read."""
         __tracebackhide__ = True
-        environment = {**options.pop("env", os.environ), "GATORD_ADDRESS": self.address}
+        words = [command] if isinstance(command, (str, os.PathLike)) else list(command)
+        if options.pop("shell", False):
+            words = ["/bin/sh", "-c", *words]
         if options.pop("capture_output", False):
             options.update(stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-        with tempfile.NamedTemporaryFile("r", errors="replace") as log:
-            if preload:
-                environment.update(installation.preloading(installation.library("preload"), environment, first=True))
-                environment["GATORD_PRELOAD_LOG"] = log.name
-            with subprocess.Popen(command, env=environment, start_new_session=True, **options) as process:
-                self.adopt(process.pid)
-                try:
-                    output = process.communicate(timeout=timeout)
-                except BaseException:
-                    os.killpg(process.pid, signal.SIGKILL)
-                    raise
-                finally:
-                    events = [line.rstrip("\n").split(" ", 2) for line in log]
-                    pids = {process.pid, *(int(event[1]) for event in events)}
-                    for pid in pids - {process.pid}:
-                        self.adopt(pid)
-        result: subprocess.CompletedProcess[Any] = subprocess.CompletedProcess(command, process.returncode, *output)
-        self._await_departure(tuple(pids), timeout)
-        if check and result.returncode != 0:
-            raise Failure(f"{command[0]} ended with status {result.returncode}")
-        if check and preload:
-            _require_whole(events)
-        return result
+        flags = [f"--timeout={timeout}s", *{None: [], True: ["--preload"], False: ["--no-preload"]}[preload]]
+        ending, output = self._supervise(words, flags, options)
+        if "errno" in ending:
+            raise OSError(ending["errno"], os.strerror(ending["errno"]), words[0])
+        for pid in ending["pids"]:
+            self.adopt(pid)
+        if ending["timed_out"]:
+            raise subprocess.TimeoutExpired(command, timeout, *output)
+        if check and ending["returncode"] != 0:
+            raise Failure(f"{words[0]} ended with status {ending['returncode']}")
+        if check and (ending["failure"] or (ending["agents"] == 0 and preload is None)):
+            raise Failure("\n".join([ending["failure"] or _NO_AGENT, *ending["advice"]]))
+        return subprocess.CompletedProcess(command, ending["returncode"], *output)
 
-    def _await_departure(self, pids: tuple[int, ...], timeout: float) -> None:
-        deadline = time.monotonic() + timeout
-        # On a server of its own, the program's children are all that is not this process.
-        while any(
-            agent["connected"] and (agent["pid"] in pids or not self.client.pids and not _is_alive(agent["pid"]))
-            for agent in self.client.status()["agents"]
-        ):
-            if time.monotonic() > deadline:
-                raise Failure(f"an agent of the program is still connected after {timeout} s")
-            time.sleep(0.005)
+    def _supervise(self, words: list[Any], flags: list[str], options: dict[str, Any]) -> tuple[Json, tuple[Any, Any]]:
+        environment = dict(os.environ if (given := options.pop("env", None)) is None else given)
+        api = self.client.address
+        flags += [f"--server={api if api.startswith('http://') else os.path.abspath(api)}", f"--address={self.address}"]
+        if self.client.pids:
+            flags.append("--shared")
+        if environment.get("GATORD_HTTP_TOKEN", "") != self.client.token:
+            environment["GATORD_HTTP_TOKEN"] = self.client.token
+            flags.append("--hide-token")
+        with tempfile.TemporaryDirectory(prefix="gatord-run-") as folder:
+            result = Path(folder, "result")
+            command = [installation.program(), "supervise", f"--result={result}", *flags, "--", *words]
+            with subprocess.Popen(command, env=environment, start_new_session=True, **options) as supervisor:
+                try:
+                    output = supervisor.communicate()
+                except BaseException:
+                    supervisor.terminate()
+                    raise
+            ending = json.loads(result.read_text()) if result.exists() else {"error": "gatord-mock gave no result"}
+        if "error" in ending:
+            raise ServerError(ending["error"])
+        return ending, output
 
     def save_recordings(self, folder: Path) -> list[Path]:
         """Those that the server has."""
@@ -132,23 +135,3 @@ class Session:
                 except ServerError as error:
                     print(error, file=sys.stderr)
         return saved
-
-
-def _is_alive(pid: int) -> bool:
-    return Path(f"/proc/{pid}").exists()
-
-
-def _require_whole(events: list[list[str]]) -> None:
-    """Reads the preload library's log: a word, a process id and details on each line."""
-    __tracebackhide__ = True
-    runtimes: collections.Counter[str] = collections.Counter()
-    for word, pid, *details in events:
-        if word == "fault":
-            raise Failure(f"the preload library could not keep all data: in process {pid}, {''.join(details)}")
-        if word in ("attached", "finished"):
-            runtimes[pid] += 1 if word == "attached" else -1
-    if not runtimes:
-        raise Failure("the preload library never took effect; for a program that is not Arm NN, pass preload=False")
-    for pid, unfinished in runtimes.items():
-        if unfinished:
-            raise Failure(f"process {pid} ended before its last data was sent")

@@ -66,6 +66,26 @@ void write_annotations(JsonWriter& json, const Agent& agent) {
   });
 }
 
+void write_calls(JsonWriter& json, std::string_view key, const mock::Timing& calls) {
+  json.key(key).open_object();
+  write_timing(json, "count", calls);
+  json.close();
+}
+
+void write_preload(JsonWriter& json, const model::PreloadFigures& figures) {
+  json.key("preload").open_object();
+  json.field("runtimes", figures.runtimes);
+  json.field("only_watched", figures.only_watched);
+  json.field("turned_profiling_on", figures.turned_profiling_on);
+  json.field("turned_timeline_on", figures.turned_timeline_on);
+  json.field("turned_file_only_off", figures.turned_file_only_off);
+  json.field("dropped_packets", figures.dropped_packets);
+  json.field("waits", figures.waits);
+  json.field("waited_ns", figures.waited_ns);
+  json.field("longest_wait_ns", figures.longest_wait_ns);
+  json.close();
+}
+
 void write_agent(JsonWriter& json, const Agent& agent, bool with_history) {
   json.field("id", agent.id);
   json.field("protocol", name_of(agent.speaks));
@@ -92,6 +112,10 @@ void write_agent(JsonWriter& json, const Agent& agent, bool with_history) {
   });
   write_jobs(json, agent.jobs);
   write_timeline(json, agent.timeline, with_history);
+  if (agent.preparation) {
+    write_calls(json, "optimizing", agent.preparation->optimizing);
+    write_calls(json, "loading", agent.preparation->loading);
+  }
   json.objects("findings", agent.findings, [&](const mock::Finding& finding) { write_finding(json, finding); });
   json.field("findings_dropped", agent.findings_dropped);
   agent.speaks == mock::Protocol::pipe ? write_gatord(json, agent.gatord) : write_annotations(json, agent);
@@ -183,12 +207,10 @@ void ReportParts::write_head() {
   const auto failure = std::ranges::find(reasons, mock::Reason::run_failed, &mock::Reason::code);
   if (failure != reasons.end() && failure->state == mock::State::failed) json.field("failure", failure->message);
   if (!remarks_.advice.empty()) json.values("advice", remarks_.advice);
-  if (remarks_.preload) {
-    json.key("preload").open_object();
-    json.field("runtimes", remarks_.preload->runtimes);
-    json.field("waits", remarks_.preload->waits);
-    json.field("waited_ns", remarks_.preload->waited_ns);
-    json.field("longest_wait_ns", remarks_.preload->longest_wait_ns);
+  if (remarks_.preload) write_preload(json, *remarks_.preload);
+  if (snapshot_.program_memory) {
+    json.key("program").open_object();
+    json.field("memory_bytes", *snapshot_.program_memory);
     json.close();
   }
   json.key("agents").open_array();
@@ -264,6 +286,7 @@ void write_agent_list(JsonWriter& json, const mock::Snapshot& snapshot) {
     json.field("protocol", name_of(agent->speaks));
     json.field("process_name", agent->metadata.process_name);
     json.field("pid", agent->metadata.pid);
+    json.field("release", agent->release);
     write_connection(json, *agent);
     json.field("bytes", agent->bytes);
     json.field("capture_count", agent->capture_count);

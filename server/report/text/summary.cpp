@@ -69,6 +69,20 @@ std::string jobs_text(const mock::Agent& agent, const Terminal& terminal) {
          (table.empty() ? "" : table.render(terminal));
 }
 
+std::string preparation_text(const mock::Agent& agent, const Terminal& terminal) {
+  if (!agent.preparation) return {};
+  Table table(
+      {{"Step"}, {"Calls", Table::number}, {"Total", Table::number}, {"Mean", Table::number}, {"Max", Table::number}});
+  const auto add = [&](const char* step, const mock::Timing& calls) {
+    if (calls.count > 0)
+      table.add({step, to_string(calls.count), support::format_ns(calls.total_ns), support::format_ns(calls.mean_ns()),
+                 support::format_ns(calls.max_ns)});
+  };
+  add("optimizing", agent.preparation->optimizing);
+  add("loading", agent.preparation->loading);
+  return table.empty() ? "" : terminal.title("Preparing networks") + table.render(terminal);
+}
+
 }  // namespace
 
 std::string latest_values_text(const mock::Agent& agent, const Terminal& terminal) {
@@ -96,9 +110,9 @@ std::string latest_values_text(const mock::Agent& agent, const Terminal& termina
 }
 
 std::string summary_text(const mock::Agent& agent, const Terminal& terminal, const LayerView& view) {
-  return counters_text(agent, terminal) + jobs_text(agent, terminal) + timeline_text(agent, terminal, view) +
-         findings_text(agent, terminal) + expectations_text(agent.expectations, terminal) +
-         open_lines_text(agent, terminal);
+  return counters_text(agent, terminal) + jobs_text(agent, terminal) + preparation_text(agent, terminal) +
+         timeline_text(agent, terminal, view) + findings_text(agent, terminal) +
+         expectations_text(agent.expectations, terminal) + open_lines_text(agent, terminal);
 }
 
 std::string agent_text(const mock::Agent& agent, const Terminal& terminal, DirectoryStyle style,

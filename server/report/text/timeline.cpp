@@ -16,13 +16,20 @@ using support::counted;
 using support::format_ns;
 using support::Table;
 
-constexpr std::string_view timeline_off =
-    "The agent sent no timeline. Arm NN sends one under `gatord-mock run --preload`, or if the application sets "
-    "m_TimelineEnabled. ENABLE in a command file also turns it on, but can miss the first inference.";
-constexpr std::string_view timeline_empty =
-    "The timeline was on, but never described a network. Either none was loaded, or its load failed. Without "
-    "--preload, "
-    "Arm NN can fail to load 150 layers or more.";
+std::string_view why_no_timeline(const mock::Agent& agent) {
+  const bool is_armnn = !agent.release.empty();
+  if (agent.timeline.packets > 0) {
+    return is_armnn && !agent.preparation
+               ? "The timeline was on, but never described a network. Either none was loaded, or its load failed. "
+                 "Without the preload library, Arm NN can fail to load 150 layers or more."
+               : "The timeline was on, but never described a network. Either none was loaded, or its load failed.";
+  }
+  if (!agent.has_directory)
+    return "The agent sent no timeline and no directory. It sends them once it is acknowledged.";
+  return "The agent sent no timeline. Arm NN sends one under the preload library of `gatord-mock run`, or if the "
+         "application sets "
+         "m_TimelineEnabled. ENABLE in a command file also turns it on, but can miss the first inference.";
+}
 
 std::string rows_text(std::vector<Row> rows, const std::string& noun, const LayerView& view, const Terminal& terminal) {
   const std::size_t shown = view.all       ? rows.size()
@@ -127,8 +134,7 @@ std::string timeline_text(const mock::Agent& agent, const Terminal& terminal, co
   if (inferences.count + timeline.layers.size() + timeline.other_spans.size() + timeline.unfinished_spans +
           timeline.unattributed_executions ==
       0)
-    return terminal.title("Timeline: none") +
-           terminal.paragraph(timeline.packets == 0 ? timeline_off : timeline_empty, 2);
+    return terminal.title("Timeline: none") + terminal.paragraph(why_no_timeline(agent), 2);
 
   std::string out = terminal.title("Timeline: " + counted(inferences.count, "inference"));
   if (agent.find_gap(mock::Gap::Figures::inference_times) != nullptr) {

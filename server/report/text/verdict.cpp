@@ -18,14 +18,35 @@ using support::Ink;
 
 namespace {
 
-std::string preload_text(const PreloadFigures& figures, const Terminal& terminal) {
-  if (figures.waits == 0) return terminal.title("Preload: the application never waited for a send buffer");
-  return terminal.title(fmt::format("Preload: the application waited {} for send buffers",
-                                    support::format_ns(figures.waited_ns))) +
-         terminal.paragraph(
-             fmt::format("{}, the longest {}. A wait can fall inside the time of a layer or an inference.",
-                         counted(figures.waits, "wait"), support::format_ns(figures.longest_wait_ns)),
-             2);
+std::string changes_text(const model::PreloadFigures& figures) {
+  std::vector<std::string> changes;
+  const auto add = [&](std::uint64_t runtimes, const char* change) {
+    if (runtimes == 0) return;
+    changes.push_back(figures.runtimes == 1 ? change : fmt::format("{} in {}", change, counted(runtimes, "runtime")));
+  };
+  add(figures.turned_profiling_on, "turned profiling on");
+  add(figures.turned_timeline_on, "turned the timeline on");
+  add(figures.turned_file_only_off, "turned m_FileOnly off");
+  return changes.empty() ? "It changed none of the application's options."
+                         : fmt::format("It {}.", fmt::join(changes, " and "));
+}
+
+std::string preload_text(const model::PreloadFigures& figures, const Terminal& terminal) {
+  std::string out =
+      terminal.title(figures.only_watched ? "Preload: the library only watched, since the command file injects a fault"
+                     : figures.waits == 0 ? "Preload: the application never waited for a send buffer"
+                                          : fmt::format("Preload: the application waited {} for send buffers",
+                                                        support::format_ns(figures.waited_ns)));
+  if (figures.waits > 0) {
+    out += terminal.paragraph(
+        fmt::format("{} for a send buffer, the longest {}. A wait can fall inside the time of a layer or an inference.",
+                    counted(figures.waits, "wait"), support::format_ns(figures.longest_wait_ns)),
+        2);
+  }
+  out += terminal.paragraph(changes_text(figures), 2);
+  if (figures.only_watched)
+    out += terminal.paragraph("Arm NN dropped " + counted(figures.dropped_packets, "packet") + '.', 2);
+  return out;
 }
 
 std::string gatord_text(const mock::GatordVerdict& verdict, const Terminal& terminal) {
@@ -72,14 +93,14 @@ std::string expectations_fact(const mock::Snapshot& snapshot) {
     failed += static_cast<std::uint64_t>(std::ranges::count(results, false, &mock::Expectation::passed));
   };
   for (const auto& agent : snapshot.agents) add(agent->expectations);
-  if (snapshot.left() + snapshot.connected() > 0) add(snapshot.unjudged);
+  if (snapshot.left() + snapshot.connected() + snapshot.agent_counts.size() > 0) add(snapshot.unjudged);
   add(snapshot.agent_counts);
   if (failed > 0) return fmt::format("{} of {} failed", failed, counted(all, "expectation"));
   return all > 0 ? counted(all, "expectation") + " met" : "";
 }
 
 /// What follows PASSED or FAILED.
-std::vector<std::string> facts_of(const mock::Snapshot& snapshot, const Remarks& remarks) {
+std::vector<std::string> facts_of(const mock::Snapshot& snapshot) {
   std::uint64_t errors = 0;
   std::uint64_t warnings = 0;
   std::uint64_t refused = 0;
@@ -104,8 +125,6 @@ std::vector<std::string> facts_of(const mock::Snapshot& snapshot, const Remarks&
   if (errors > 0) facts.push_back(counted(errors, "error"));
   if (warnings > 0) facts.push_back(counted(warnings, "warning"));
   if (refused > 0) facts.push_back("gatord would DROP " + counted(refused, "agent"));
-  if (remarks.preload && remarks.preload->runtimes == 0 && !has_reason(snapshot, mock::Reason::run_failed))
-    facts.emplace_back("--preload never took effect");
   if (snapshot.agents_dropped > 0 && has_reason(snapshot, mock::Reason::dropped_agent)) {
     facts.push_back(counted(snapshot.agents_dropped, "agent") +
                     " can no longer be checked (--keep-agents, --keep-memory, reset)");
@@ -186,7 +205,10 @@ std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& termina
   std::vector<mock::Expectation> of_run = snapshot.unjudged;
   of_run.insert(of_run.end(), snapshot.agent_counts.begin(), snapshot.agent_counts.end());
   std::ranges::stable_sort(of_run, {}, &mock::Expectation::line);
-  std::string out = expectations_text(of_run, terminal, "Expectations on the whole run");
+  std::string out;
+  if (snapshot.program_memory)
+    out += terminal.title("Program memory: " + support::format_size(*snapshot.program_memory) + " at its peak");
+  out += expectations_text(of_run, terminal, "Expectations on the whole run");
   if (snapshot.rejected > 0) out += terminal.title("Rejected: " + counted(snapshot.rejected, "peer"));
   for (const mock::Rejection& rejection : snapshot.recent_rejections)
     out += terminal.paragraph(rejection.peer + ": " + rejection.reason, 2);
@@ -199,7 +221,7 @@ std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& termina
       {{"PASSED", Ink::green}, {"FAILED", Ink::red}, {"PENDING", Ink::yellow}}};
   const auto [word, ink] = looks.at(static_cast<std::size_t>(snapshot.verdict.state));
   const std::string verdict =
-      '\n' + terminal.paragraph(fmt::format("{}: {}", word, fmt::join(facts_of(snapshot, remarks), ", ")), 0, ink);
+      '\n' + terminal.paragraph(fmt::format("{}: {}", word, fmt::join(facts_of(snapshot), ", ")), 0, ink);
   return snapshot.passed() ? out + advice + verdict : out + verdict + advice;
 }
 

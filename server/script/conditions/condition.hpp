@@ -26,10 +26,11 @@ enum class Measure : std::uint8_t {
   counter_class,
   cores,
   accepts,
+  memory,
 };
 
 /// Only figures of one kind can be compared. A claim takes no comparison.
-enum class Kind : std::uint8_t { number, time, share, text, claim };
+enum class Kind : std::uint8_t { number, time, share, text, claim, size };
 
 enum class Comparison : std::uint8_t { equal, not_equal, less, at_most, greater, at_least };
 

@@ -70,6 +70,13 @@ std::pair<long double, std::string> read_amount(Words& words, Kind kind) {
     const auto ns = static_cast<long double>(words.duration().count());
     return {ns, support::format_ns(ns)};
   }
+  if (kind == Kind::size) {
+    const char* wanted = "a size such as 200MiB";
+    const std::string text = words.quantity(wanted);
+    const auto bytes = support::parse_size(text);
+    if (!bytes) Words::refuse(wanted, text);
+    return {*bytes, support::format_size(*bytes)};
+  }
   const char* wanted = kind == Kind::share ? "a share such as 40% or 0.4" : "a number";
   const std::string text = words.quantity(wanted);
   const bool in_percent = kind == Kind::share && text.ends_with('%');
@@ -101,8 +108,10 @@ std::string read_other_side(Words& words, Condition& condition) {
     // Units can be called "inferences".
     if (figure.kind != Kind::text || !(ahead.at_end() || comes_next(ahead, {"within", "warmup"}))) {
       const Figure& other = condition.other.emplace(read_figure(words));
-      if (figure.subject->read == nullptr || other.subject->read == nullptr)
-        throw support::Error("agents can be compared only with a number");
+      for (const Subject* subject : {figure.subject, other.subject}) {
+        if (subject->read == nullptr)
+          throw support::Error(fmt::format("{} can be compared only with a number", subject->word));
+      }
       constexpr std::array kinds{"a number", "a time", "a share", "a text", "a claim"};
       if (other.kind != figure.kind)
         throw support::Error(fmt::format("cannot compare {} with {}", kinds.at(static_cast<std::size_t>(figure.kind)),

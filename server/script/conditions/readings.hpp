@@ -47,8 +47,8 @@ struct Readings {
 
 inline constexpr const char* saturated_total = "the total does not fit in 64 bits";
 
-inline constexpr const char* no_timeline =
-    "no timeline (use run --preload, set m_TimelineEnabled in the application, or use ENABLE)";
+/// For a pipe agent that has sent none, with the likely cause.
+std::string no_timeline(const mock::Agent& agent);
 
 inline Readings absent(std::string why) { return {{}, std::move(why), true}; }
 
@@ -101,6 +101,8 @@ Readings read_markers(Source& source, const Figure& figure);
 Readings read_unfinished(Source& source, const Figure& figure);
 
 Readings read_captures(Source& source, const Figure& figure);
+Readings read_loading(Source& source, const Figure& figure);
+Readings read_optimizing(Source& source, const Figure& figure);
 Readings read_jobs(Source& source, const Figure& figure);
 Readings read_warnings(Source& source, const Figure& figure);
 Readings read_finding(Source& source, const Figure& figure);

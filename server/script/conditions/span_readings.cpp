@@ -37,7 +37,7 @@ struct Matches {
 };
 
 Readings no_annotations_or_timeline(const mock::Agent& agent) {
-  return absent(agent.speaks == mock::Protocol::pipe ? no_timeline : "a process that sent no annotation");
+  return absent(agent.speaks == mock::Protocol::pipe ? no_timeline(agent) : "a process that sent no annotation");
 }
 
 Reading read_spans_of(const std::string& name, const std::vector<const mock::NamedTiming*>& spans,

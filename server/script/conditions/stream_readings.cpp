@@ -7,6 +7,22 @@
 
 namespace gatord::script {
 
+namespace {
+
+Readings read_preparation(const mock::Agent& agent, const Figure& figure, mock::Timing mock::Preparation::*calls) {
+  if (!agent.preparation) return {{}, "no such figure, since only the preload library measures it, in Arm NN"};
+  Reading reading = read_timings("", {&(*agent.preparation.*calls)}, figure, 0, "calls");
+  reading.add_doubt(agent.find_gap(mock::Gap::Figures::spans));
+  return {{reading}};
+}
+
+}  // namespace
+
+std::string no_timeline(const mock::Agent& agent) {
+  if (!agent.has_directory) return "no timeline, and not even a directory (the handshake was not completed)";
+  return "no timeline (use the preload library, set m_TimelineEnabled in the application, or use ENABLE)";
+}
+
 std::string some_of(const std::vector<std::string_view>& names) {
   constexpr std::size_t most_shown = 8;
   std::string text;
@@ -17,6 +33,14 @@ std::string some_of(const std::vector<std::string_view>& names) {
 
 Readings read_captures(Source& source, const Figure& /*figure*/) {
   return {{{"", real(source.agent.capture_count), source.agent.capture_count == 0 ? "0 captures" : ""}}};
+}
+
+Readings read_loading(Source& source, const Figure& figure) {
+  return read_preparation(source.agent, figure, &mock::Preparation::loading);
+}
+
+Readings read_optimizing(Source& source, const Figure& figure) {
+  return read_preparation(source.agent, figure, &mock::Preparation::optimizing);
 }
 
 Readings read_jobs(Source& source, const Figure& figure) {

@@ -45,6 +45,9 @@ std::vector<Subject> make_subjects() {
        "the sum of its layers, without inputs and outputs", pipe},
       {"networks", "", Subject::none, only_count, read_networks, "reloads of one network count once", pipe},
       {"inferences", "", Subject::network, with_times(only_count), read_inferences, "those that ended", pipe},
+      {"loading", "", Subject::none, with_times(only_count), read_loading,
+       "calls of `LoadNetwork`, as [the preload library](preload.md#loading-optimizing-and-memory) times them", pipe},
+      {"optimizing", "", Subject::none, with_times(only_count), read_optimizing, "the same for `Optimize`", pipe},
       {"span", "NAME", Subject::none, with_times(only_count), read_span,
        "each name that matches, of annotations or of a timeline's other spans"},
       {"spans", "GLOB", Subject::none, with_times(only_count), read_spans, "the spans that match, together"},
@@ -69,6 +72,12 @@ std::vector<Subject> make_subjects() {
       {"category", "NAME", Subject::none, {counting("counters")}, read_category, "each category that matches"},
       {"agents", "", Subject::none, only_count, nullptr,
        "those that came; in a [section](#sections), those of the section"},
+      {"program",
+       "",
+       Subject::none,
+       {{"memory", memory, Kind::size}},
+       nullptr,
+       "the [peak](preload.md#loading-optimizing-and-memory) of the program under `run`, such as `200MiB`"},
   };
 }
 

@@ -26,7 +26,7 @@ struct Subject {
   std::string_view name;  ///< What the manual calls the name that follows, if one does.
   Filters filters;
   std::vector<MeasureName> measures;         ///< If the first is `count`, it may be left out.
-  Readings (*read)(Source&, const Figure&);  ///< Null for `agents`, which no single agent can tell.
+  Readings (*read)(Source&, const Figure&);  ///< Null for what no single agent can tell.
   std::string_view meaning;
   std::optional<mock::Protocol> only_in{};
 };

@@ -46,7 +46,7 @@ struct Scope {
 
 Scope scope_of(Source& source, const Figure& figure) {
   const mock::Timeline& timeline = source.agent.timeline;
-  if (timeline.packets == 0) return {.failure = no_timeline};
+  if (timeline.packets == 0) return {.failure = no_timeline(source.agent)};
   if (timeline.networks.empty() && timeline.layers.empty())
     return {.failure = "a timeline that never described a network"};
   std::vector<std::size_t> positions(timeline.networks.size());
@@ -328,7 +328,7 @@ Readings read_backend(Source& source, const Figure& figure) {
 
 Readings read_networks(Source& source, const Figure& /*figure*/) {
   const mock::Timeline& timeline = source.agent.timeline;
-  if (timeline.packets == 0) return {{}, no_timeline};
+  if (timeline.packets == 0) return {{}, no_timeline(source.agent)};
   Reading reading{"", real(timeline.networks.size()), timeline.networks.empty() ? "0 networks" : ""};
   reading.add_doubt(missing_layers(source.agent));
   if (timeline.networks.empty() && timeline.inferences.count > 0)
@@ -338,7 +338,7 @@ Readings read_networks(Source& source, const Figure& /*figure*/) {
 
 Readings read_inferences(Source& source, const Figure& figure) {
   const mock::Agent& agent = source.agent;
-  if (agent.timeline.packets == 0) return {{}, no_timeline};
+  if (agent.timeline.packets == 0) return {{}, no_timeline(source.agent)};
   if (const mock::Gap* gap = agent.find_gap(Figures::inference_times); gap != nullptr && figure.kind == Kind::time)
     return {{}, "no times: " + gap->reason};
   std::vector<const mock::Timing*> timings{&agent.timeline.inferences};

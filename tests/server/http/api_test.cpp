@@ -27,8 +27,8 @@ Response answer_of(const Handler& handler, const Request& request) {
 
 TEST(Routes, EachRequestGetsItsStatus) {
   net::Server server({});
-  const Handler api =
-      make_api(server, {[](support::Duration /*wait*/) {}, [] { return std::optional(Program::Stop{}); }});
+  const Handler api = make_api(
+      server, {[](std::optional<support::Duration> /*wait*/) {}, [] { return std::optional(Program::Stop{}); }});
   struct Case {
     Request request;
     unsigned status;
@@ -104,7 +104,7 @@ TEST(Client, WaitsAsLongAsTheServerIsAlive) {
       return request.path == "/healthz" || probes > 0 ? std::optional(Response{200, request.body}) : std::nullopt;
     }};
   }));
-  EXPECT_EQ(fetch(address, "/slow", "sent", 5s).body, "sent");
+  EXPECT_EQ(fetch({address}, "/slow", "sent", 5s).body, "sent");
 }
 
 TEST(Server, StreamsABodyAndAnswersOthersWhileItsWorkersAreBusy) {
@@ -123,10 +123,10 @@ TEST(Server, StreamsABodyAndAnswersOthersWhileItsWorkersAreBusy) {
         return Reply{.look = [more] { return Response{.more = more}; }};
       }));
   std::array<std::future<Response>, 2> large;
-  for (auto& one : large) one = std::async(std::launch::async, [&] { return fetch(address, "/large"); });
+  for (auto& one : large) one = std::async(std::launch::async, [&] { return fetch({address}, "/large"); });
   for (const auto deadline = support::Clock::now() + 60s; held < 2 && support::Clock::now() < deadline;)
     std::this_thread::yield();
-  EXPECT_EQ(fetch(address, "/healthz").body, "ok");
+  EXPECT_EQ(fetch({address}, "/healthz").body, "ok");
   release.set_value();
   for (auto& one : large) {
     const std::string body = one.get().body;
@@ -138,7 +138,7 @@ TEST(Server, StreamsABodyAndAnswersOthersWhileItsWorkersAreBusy) {
 TEST(Client, GivesUpOnAServerThatNeverAnswers) {
   boost::asio::io_context never_run;
   const sockets::Listener frozen(never_run, sockets::Address("127.0.0.1:0"), {});
-  EXPECT_THAT([&] { fetch(sockets::Address(frozen.address()), "/", "", 50ms); },
+  EXPECT_THAT([&] { fetch({sockets::Address(frozen.address())}, "/", "", 50ms); },
               testing::ThrowsMessage<std::runtime_error>(HasSubstr("is its process stopped?")));
 }
 

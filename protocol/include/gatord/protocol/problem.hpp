@@ -84,6 +84,8 @@ enum class Code : std::uint8_t {
   call_stacks,
   connection_reset,
   inference_without_layers,
+  unfinished_stream,
+  dropped_packets,
 };
 
 struct CodeInfo {

@@ -198,6 +198,12 @@ struct Timeline {
   std::uint64_t open_spans = 0;                          ///< Those that have begun and may still end.
 };
 
+/// The application's calls into Arm NN, which only the preload library can time.
+struct Preparation {
+  Timing loading;     ///< LoadNetwork
+  Timing optimizing;  ///< Optimize
+};
+
 /// A pair of per-job captures.
 struct Job {
   struct Value {

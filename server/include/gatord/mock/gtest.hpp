@@ -8,19 +8,16 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
-#include <optional>
-#include <random>
 #include <sstream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "gatord/mock/child_environment.hpp"
 #include "gatord/mock/mock_server.hpp"
 #include "gatord/mock/redirect.hpp"
 #include "gatord/mock/snapshot.hpp"
@@ -50,50 +47,24 @@ inline std::uint64_t count_finding(const Snapshot& snapshot, std::string_view co
   return count;
 }
 
-/// Leads Arm NN, in this process and its children, to a socket that no other test has.
-class PrivateSocket {
- public:
-  PrivateSocket(const PrivateSocket&) = delete;
-  PrivateSocket& operator=(const PrivateSocket&) = delete;
-
- protected:
-  PrivateSocket() {
-#ifdef GATORD_REDIRECT_LIBRARY
-    const std::string library = GATORD_REDIRECT_LIBRARY;
-    // Without both replacements, Arm NN could not find a private socket. LD_PRELOAD cannot quote a path.
-    const auto in_force = reinterpret_cast<decltype(&::connect)>(::dlsym(RTLD_DEFAULT, "connect"));
-    if (in_force == nullptr || in_force(redirect_probe, nullptr, 0) != -1 || errno != EALREADY ||
-        ::access(library.c_str(), R_OK) != 0 || library.find_first_of(" :") != std::string::npos)
-      return;
-    socket_name_ = "@gatord-test-" + std::to_string(::getpid()) + '-' + std::to_string(std::random_device()());
-    const std::string preloaded = variable("LD_PRELOAD").value_or("");
-    set("GATORD_ADDRESS", socket_name_);
-    // The preload library has to see the fixed name, and then follows GATORD_ADDRESS.
-    if (preloaded.find("gatord-preload") != std::string::npos) return;
-    set(redirect_variable, socket_name_);
-    set("LD_PRELOAD", preloaded + (preloaded.empty() ? "" : ":") + library);
-    set("ASAN_OPTIONS", "verify_asan_link_order=0:" + variable("ASAN_OPTIONS").value_or(""));
+/// The CMake target says where it is.
+#ifdef GATORD_PRELOAD_LIBRARY
+inline constexpr const char* preload_library = GATORD_PRELOAD_LIBRARY;
+#else
+inline constexpr const char* preload_library = "";
 #endif
-  }
-  ~PrivateSocket() {
-    for (const auto& [name, value] : before_) value ? ::setenv(name, value->c_str(), 1) : ::unsetenv(name);
-  }
 
-  [[nodiscard]] const std::string& socket_name() const { return socket_name_; }
+/// Whether Arm NN can be led to a private socket, in this process and in its children.
+inline bool can_redirect() {
+  const auto in_force = reinterpret_cast<decltype(&::connect)>(::dlsym(RTLD_DEFAULT, "connect"));
+  return in_force != nullptr && in_force(redirect_probe, nullptr, 0) == -1 && errno == EALREADY &&
+         ::access(preload_library, R_OK) == 0;
+}
 
- private:
-  static std::optional<std::string> variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
-  }
-  void set(const char* name, const std::string& value) {
-    before_.emplace_back(name, variable(name));
-    ::setenv(name, value.c_str(), 1);
-  }
-
-  std::string socket_name_ = armnn_address;
-  std::vector<std::pair<const char*, std::optional<std::string>>> before_;
-};
+inline Options with_private_sockets(Options options) {
+  options.private_sockets = true;
+  return options;
+}
 
 }  // namespace detail
 
@@ -114,11 +85,12 @@ MATCHER_P(HasFinding, code, std::string(negation ? "has no finding " : "has the 
 MATCHER(Passed, negation ? "has failed, or is pending" : "has passed") { return arg.passed(); }
 
 /// Gives each test a server, and fails the test unless the server's verdict is a pass. A test may do without agents.
+/// The test's child processes get what `gatord-mock run` gives a program.
 class ServerTest : public testing::Test {
  protected:
   static constexpr Duration default_timeout = std::chrono::seconds(10);
 
-  explicit ServerTest(Options options = {}) : server_(std::move(options)) {}
+  explicit ServerTest(Options options = {}) : server_(detail::with_private_sockets(std::move(options))) {}
 
   ~ServerTest() override { judge(); }
 
@@ -154,6 +126,7 @@ class ServerTest : public testing::Test {
       const bool is_waived = reason.code == Reason::no_agent || (agents_may_fail_ && reason.agent != 0);
       if (!is_waived) reasons << reason << '\n';
     }
+    if (const auto failure = children_.failure(last); failure && !agents_may_fail_) reasons << *failure << '\n';
     if (!reasons.str().empty()) ADD_FAILURE() << reasons.str() << last;
   }
 
@@ -162,22 +135,23 @@ class ServerTest : public testing::Test {
   }
 
   MockServer server_;
+  ChildEnvironment children_{server_, detail::preload_library};
   bool agents_may_fail_ = false;
   bool judged_ = false;
 };
 
 /// The same for real Arm NN, in the test's process or its children. Such tests can run side by side.
-class ArmnnTest : private detail::PrivateSocket, public ServerTest {
+class ArmnnTest : public ServerTest {
  protected:
-  explicit ArmnnTest(std::string commands = {}) : ServerTest(on_socket(socket_name(), std::move(commands))) {}
+  explicit ArmnnTest(std::string commands = {}) : ServerTest(for_armnn(std::move(commands))) {}
 
   /// The server is stopped and judged after the fixture's members have gone.
   void TearDown() override {}
 
  private:
-  static Options on_socket(const std::string& name, std::string commands) {
+  static Options for_armnn(std::string commands) {
     Options options;
-    options.listen = {name};
+    if (!detail::can_redirect()) options.listen.emplace_back(armnn_address);
     options.commands = std::move(commands);
     return options;
   }

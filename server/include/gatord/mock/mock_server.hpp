@@ -62,6 +62,9 @@ struct Options {
 
   /// Causes to tolerate, as if the command file began with an ALLOW line for each.
   std::vector<std::string> allow{};
+
+  /// Also listen, for both protocols, on sockets that no other server has. The preload library leads programs there.
+  bool private_sockets = false;
 };
 
 /// A wait, for a caller that must not block: `look` gives the result, or nothing yet. It is worth looking again only
@@ -137,10 +140,12 @@ class MockServer {
   /// Frees the addresses, and goes on reading the agents that are connected.
   void stop_accepting();
   /// Stops listening, takes in what has arrived, closes every connection and flushes the recordings.
-  /// A real Arm NN application that is still running aborts on that.
+  /// An Arm NN application that is still running aborts on that, or under the preload library gets cut-by-server.
   Snapshot stop();
 
  private:
+  friend class ChildEnvironment;
+
   std::unique_ptr<net::Server> server_;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // Arm NN connects only to one fixed socket. So that tests need not share it, `connect` is replaced: in a test program
-// by gtest.hpp, and in other processes by libgatord-redirect.so.
+// by gtest.hpp, and in pytest by libgatord-redirect.so. The preload library does the same and more.
 
 #include <dlfcn.h>
 #include <sys/socket.h>

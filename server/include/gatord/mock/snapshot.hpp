@@ -168,6 +168,7 @@ struct Agent {
   std::uint64_t pending_faults = 0;      ///< The lines with STALL, SEND or DISCONNECT that are still to be reached.
   std::vector<std::string> allowed{};    ///< The causes that came, and that the command file tolerates.
   Verdict verdict{};
+  std::shared_ptr<const Preparation> preparation{};  ///< Null unless the preload library marked the stream.
 
   [[nodiscard]] bool passed() const { return verdict.passed(); }
   /// How often a finding came. Throws std::invalid_argument if no finding has that code.
@@ -213,8 +214,9 @@ struct Snapshot {
   std::uint64_t bytes = 0;            ///< From all agents, dropped ones too.
   std::uint64_t failed_recordings = 0;
   std::uint64_t agents_lost = 0;            ///< Rejected peers that were agents.
-  std::vector<Expectation> agent_counts{};  ///< The lines with `EXPECT agents`.
+  std::vector<Expectation> agent_counts{};  ///< The lines with `EXPECT agents` or `EXPECT program`.
   Verdict verdict{};
+  std::optional<std::uint64_t> program_memory{};  ///< The peak of a supervised program, in bytes.
 
   [[nodiscard]] bool passed() const { return verdict.passed(); }
 

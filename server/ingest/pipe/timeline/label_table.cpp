@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "protocol/preload/marks.hpp"
+
 namespace gatord::ingest {
 namespace {
 
@@ -34,13 +36,15 @@ Term term_of(std::string_view text) {
 }  // namespace
 
 void LabelTable::declare(const protocol::Label& label) {
-  const std::string_view text = label.text.substr(0, max_text);
+  const std::string_view sent = label.text.substr(0, max_text);
+  const std::optional<std::string> unescaped = preload::unescape_label(sent);
+  const std::string_view text = unescaped ? *unescaped : sent;
   if (Entry* known = find_in(labels_, label.guid); known != nullptr && known->text == text) {
     if (known->term == Term::other) set_age(*known, ++clock_);
     return;
   }
   if (labels_.size() >= max_labels_ || bytes_ > std::max(max_labels_ * bytes_per_label, 64 * max_text)) make_room();
-  if (std::ranges::any_of(protocol::as_bytes(text), [](std::uint8_t byte) { return byte > 127; })) {
+  if (std::ranges::any_of(protocol::as_bytes(sent), [](std::uint8_t byte) { return byte > 127; })) {
     findings_.add({protocol::Code::forbidden_character, findings_.packet_offset(), "label text",
                    protocol::excerpt(text), "7-bit ASCII"});
   }

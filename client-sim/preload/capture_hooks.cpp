@@ -1,0 +1,73 @@
+// Arm NN loses what it counts after its last periodic capture. Here it takes one more.
+
+#include <pthread.h>
+
+#include "client-sim/preload/armnn.hpp"
+#include "client-sim/preload/session.hpp"
+#include "support/error.hpp"
+
+namespace gatord::preload {
+namespace {
+
+struct {
+  void (*start)(void*);
+  void (*stop)(void*);
+} periodic_capture;
+
+/// Holds the session on Arm NN's command thread. A thread_local with a destructor would need the loader's lock, which
+/// the thread that creates the runtime may hold.
+pthread_key_t command_thread;
+
+// A runtime that is destroyed unloads its networks, waits for its command thread to end, and only then stops capturing
+// and sending. So the end of that thread is the time for the last capture.
+void end_command_thread(void* its_session) {
+  Session& session = *static_cast<Session*>(its_session);
+  if (!session.destroying) return;
+  capture_once_more(session, false);
+  if (session.role.has_connection) session.mark_end();
+}
+
+// Each selection ends in a start or a stop.
+void obey_selection(void* capture, bool starts) {
+  const auto obey = starts ? periodic_capture.start : periodic_capture.stop;
+  auto* session = static_cast<Session*>(::pthread_getspecific(command_thread));
+  if (session == nullptr) return obey(capture);
+  {
+    const std::lock_guard lock(session->capture_mutex);
+    obey(capture);
+    session->running_capture = starts ? capture : nullptr;
+  }
+  ++session->selections;
+  session->notify();
+}
+
+void start_captures(void* capture) { obey_selection(capture, true); }
+void stop_captures(void* capture) { obey_selection(capture, false); }
+
+}  // namespace
+
+void replace_capture_methods(Armnn& armnn) {
+  static const int error = ::pthread_key_create(&command_thread, end_command_thread);
+  if (error != 0) throw support::Error("the process has no key left for a thread's data");
+  const std::string type = armnn.profiling_type("PeriodicCounterCapture");
+  armnn.replace({type, 2, "5StartEv"}, start_captures, periodic_capture.start);
+  armnn.replace({type, 3, "4StopEv"}, stop_captures, periodic_capture.stop);
+}
+
+void note_command_thread(Session& session) { ::pthread_setspecific(command_thread, &session); }
+
+// A capture thread always takes one capture before it looks for a stop.
+void capture_once_more(Session& session, bool goes_on) {
+  const std::lock_guard lock(session.capture_mutex);
+  void* capture = session.running_capture;
+  if (capture == nullptr) return;
+  periodic_capture.stop(capture);
+  periodic_capture.start(capture);
+  periodic_capture.stop(capture);
+  if (goes_on)
+    periodic_capture.start(capture);
+  else
+    session.running_capture = nullptr;
+}
+
+}  // namespace gatord::preload

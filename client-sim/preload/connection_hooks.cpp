@@ -1,0 +1,127 @@
+// Arm NN's connection never fails: its packets go through the session's link, and it reads its commands from a socket
+// pair that only ever holds a whole one. While the library only watches, Arm NN has the link's socket itself.
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+
+#include "client-sim/preload/armnn.hpp"
+#include "client-sim/preload/session.hpp"
+#include "gatord/protocol/packet.hpp"
+#include "protocol/preload/contract.hpp"
+#include "support/error.hpp"
+
+namespace gatord::preload {
+namespace {
+
+/// Stands for arm::pipe::Packet, which Arm NN builds in its caller's memory.
+struct Command {
+  ~Command() {}  // NOLINT(modernize-use-equals-default)
+};
+
+struct {
+  bool (*write)(void*, const std::uint8_t*, std::uint32_t);
+  Command (*read)(void*, std::uint32_t);
+} socket_connection;
+
+void follow_handshake(Session& session, protocol::Bytes packet) {
+  using protocol::PacketKind;
+  const PacketKind kind = protocol::Header{protocol::load<std::uint32_t>(packet.data(), protocol::native_order)}.kind();
+  if (kind == PacketKind::periodic_selection) session.echoed = true;
+  if (session.described) return;
+  if (kind == PacketKind::metadata && !session.introduced) {
+    log_attached(session.changed_options);
+    session.introduced = true;
+  }
+  if (kind == (session.has_timeline ? PacketKind::timeline_messages : PacketKind::directory)) {
+    session.marker.start();
+    session.described = true;
+  }
+  session.notify();
+}
+
+bool watch_write(Session& session, void* connection, const std::uint8_t* data, std::uint32_t size) {
+  const bool is_written = socket_connection.write(connection, data, size);
+  if (is_written)
+    session.marker.retry();
+  else
+    session.marker.count_drop();
+  return is_written;
+}
+
+bool write_packet(void* connection, const std::uint8_t* data, std::uint32_t size) {
+  const SessionPointer session = session_with(&Session::connection, connection);
+  if (!session || size < protocol::header_size) return socket_connection.write(connection, data, size);
+  bool is_written = true;
+  if (session->role.has_connection)
+    session->link.send({data, size});
+  else
+    is_written = watch_write(*session, connection, data, size);
+  follow_handshake(*session, {data, size});
+  return is_written;
+}
+
+void pass_on_command(Session& session, std::chrono::milliseconds timeout) {
+  constexpr std::size_t longest_command = 160U << 10;  // It holds a selection of every UID, and fits in the pair.
+  // In short steps, since a runtime that is destroyed would otherwise wait out the whole timeout of a second.
+  constexpr std::chrono::milliseconds step(10);
+  const auto deadline = Clock::now() + timeout;
+  do {
+    const std::optional<protocol::Buffer> command = session.link.receive(step);
+    if (!command || command->size() > longest_command) continue;
+    ::send(session.commands, command->data(), command->size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    return;
+  } while (!session.destroying && Clock::now() < deadline);
+}
+
+Command read_command(void* connection, std::uint32_t timeout_ms) {
+  if (const SessionPointer session = session_with(&Session::connection, connection)) {
+    note_command_thread(*session);
+    if (session->role.has_connection) {
+      pass_on_command(*session, std::chrono::milliseconds(timeout_ms));
+      timeout_ms = 0;
+    }
+  }
+  return socket_connection.read(connection, timeout_ms);
+}
+
+std::string server_address(const Session& session) {
+  // What Arm NN drops must be whole packets, as on the Unix socket that it is used to.
+  const char* address = std::getenv(session.role.has_connection ? address_variable : socket_variable);
+  return address != nullptr && *address != '\0' ? address : protocol::armnn_address;
+}
+
+}  // namespace
+
+void replace_connection_methods(Armnn& armnn) {
+  const std::string type = armnn.profiling_type("SocketProfilingConnection");
+  armnn.replace({type, 4, "11WritePacketEPKhj"}, write_packet, socket_connection.write);
+  armnn.replace({type, 5, "10ReadPacketEj"}, read_command, socket_connection.read);
+}
+
+int connect_to_server(Session& session, int socket) {
+  try {
+    session.link.connect(server_address(session));
+    if (!session.role.has_connection) {
+      ::dup3(session.link.descriptor(), socket, O_CLOEXEC);
+      return 0;
+    }
+    std::array<int, 2> pair{};
+    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair.data()) != 0)
+      support::fail_in_system("cannot make a socket pair");
+    ::dup3(pair[0], socket, O_CLOEXEC);
+    ::close(pair[0]);
+    session.commands = pair[1];
+    return 0;
+  } catch (const std::runtime_error& error) {
+    session.link.close();
+    log_fault(error.what());
+    errno = ECONNREFUSED;
+    return -1;
+  }
+}
+
+}  // namespace gatord::preload

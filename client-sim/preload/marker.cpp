@@ -1,0 +1,43 @@
+#include "client-sim/preload/marker.hpp"
+
+namespace gatord::preload {
+
+void Marker::start() {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(started_, true)) return;
+  waiting_.push_front({Mark::start});
+  put_waiting();
+}
+
+void Marker::add(Mark mark) {
+  const std::lock_guard lock(mutex_);
+  if (waiting_.size() < most_waiting)
+    waiting_.push_back(mark);
+  else
+    ++drops_;
+  put_waiting();
+}
+
+void Marker::count_drop() {
+  const std::lock_guard lock(mutex_);
+  ++drops_;
+}
+
+void Marker::retry() {
+  const std::lock_guard lock(mutex_);
+  put_waiting();
+}
+
+void Marker::end() {
+  const std::lock_guard lock(mutex_);
+  put_waiting();
+  if (started_ && waiting_.empty() && drops_ == 0) put_(encode_mark({Mark::end}));
+}
+
+void Marker::put_waiting() {
+  if (!started_) return;
+  while (!waiting_.empty() && put_(encode_mark(waiting_.front()))) waiting_.pop_front();
+  if (waiting_.empty() && drops_ > 0 && put_(encode_mark({Mark::dropped, drops_}))) drops_ = 0;
+}
+
+}  // namespace gatord::preload

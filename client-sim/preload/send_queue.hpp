@@ -1,0 +1,68 @@
+#pragma once
+
+// Takes the place of Arm NN's pool of 15 send buffers, which throws into the application when none is free.
+// There is always a buffer to write in. The wait comes when a packet is handed in, so no thread waits while it holds
+// what another needs.
+
+#include <array>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+
+#include "client-sim/preload/log.hpp"
+#include "client-sim/preload/server_link.hpp"
+
+namespace gatord::preload {
+
+/// Arm NN takes it for an IPacketBuffer, so the virtual functions are those of that interface, in its order.
+class PacketBuffer {
+ public:
+  static constexpr unsigned capacity = 4096;
+
+  PacketBuffer() = default;
+  PacketBuffer(const PacketBuffer&) = delete;
+  PacketBuffer& operator=(const PacketBuffer&) = delete;
+  virtual ~PacketBuffer() = default;
+  [[nodiscard]] virtual const std::uint8_t* readable_data() const { return data_.data(); }
+  [[nodiscard]] virtual unsigned size() const { return size_; }
+  virtual void mark_read() { size_ = 0; }
+  virtual void commit(unsigned size) { size_ = size; }
+  virtual void release() { size_ = 0; }
+  virtual std::uint8_t* writable_data() { return data_.data(); }
+  virtual void destroy() { size_ = 0; }
+
+  bool is_for_timeline = false;
+
+ private:
+  unsigned size_ = 0;
+  std::array<std::uint8_t, capacity> data_{};
+};
+
+class SendQueue {
+ public:
+  static constexpr std::size_t most_packets = 300;
+
+  explicit SendQueue(Clock::duration timeout) : timeout_(timeout) {}
+
+  /// Waits for room. Once that has taken longer than the timeout, packets that find none are dropped, and it gives
+  /// false.
+  bool push(std::unique_ptr<PacketBuffer> packet);
+  /// Past the bound, for the few marks.
+  void push_at_once(std::unique_ptr<PacketBuffer> packet);
+  /// Null if there is none.
+  std::unique_ptr<PacketBuffer> pop();
+  Waits waits();
+
+ private:
+  Clock::duration timeout_;
+  std::mutex mutex_;
+  std::condition_variable has_room_;
+  std::deque<std::unique_ptr<PacketBuffer>> packets_;
+  bool is_stuck_ = false;
+  Waits waits_;
+};
+
+}  // namespace gatord::preload

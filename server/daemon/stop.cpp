@@ -1,0 +1,28 @@
+#include "server/daemon/stop.hpp"
+
+#include <algorithm>
+
+namespace gatord::daemon {
+
+bool Stop::request(std::optional<support::Duration> wait, Time now) {
+  const std::lock_guard lock(mutex_);
+  const Time deadline = now + wait.value_or(usual_wait);
+  const bool is_nearer = !deadline_ || deadline < *deadline_ || (waits_for_all_ && !wait);
+  deadline_ = std::min(deadline, deadline_.value_or(deadline));
+  if (!wait) waits_for_all_ = false;
+  return is_nearer;
+}
+
+bool Stop::is_requested() const {
+  const std::lock_guard lock(mutex_);
+  return deadline_.has_value();
+}
+
+bool Stop::is_due(Peers peers, Time now) const {
+  const std::lock_guard lock(mutex_);
+  if (!deadline_) return false;
+  const bool waits = waits_for_all_ ? peers.any : peers.of_armnn > 0;
+  return !waits || now >= *deadline_;
+}
+
+}  // namespace gatord::daemon

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+
+#include "support/text/units.hpp"
+
+namespace gatord::daemon {
+
+/// When a server that was asked to stop does so. It has no clock of its own. Any thread may use it.
+class Stop {
+ public:
+  using Time = support::Clock::time_point;
+  /// Arm NN aborts its application when the server hangs up, so it gets this long unless the request has a time.
+  static constexpr std::chrono::seconds usual_wait{10};
+
+  struct Peers {
+    bool any = false;
+    std::uint64_t of_armnn = 0;
+  };
+
+  /// With a time, it waits for every agent. A later request can only bring the stop nearer. Gives whether it did.
+  bool request(std::optional<support::Duration> wait, Time now);
+  [[nodiscard]] bool is_requested() const;
+  [[nodiscard]] bool is_due(Peers peers, Time now) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::optional<Time> deadline_;
+  bool waits_for_all_ = true;
+};
+
+}  // namespace gatord::daemon

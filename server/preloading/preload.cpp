@@ -1,0 +1,110 @@
+#include "server/preloading/preload.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "protocol/preload/contract.hpp"
+
+namespace gatord::preloading {
+namespace {
+
+constexpr const char* where_it_works =
+    "The preload library takes effect when a program creates a runtime of a shared libarmnn.so. It cannot reach a "
+    "static program, a setuid one, one that drops LD_PRELOAD, or an Arm NN that is loaded with RTLD_DEEPBIND. Such a "
+    "program has to set m_EnableProfiling and m_TimelineEnabled itself, and run without --preload.";
+
+/// Why a library that had to take effect has not.
+Result judge_effect(const Events& events, const std::vector<Witness>& agents) {
+  const bool is_explained = !events.skips.empty() || !events.faults.empty();
+  const std::vector<std::string> advice(is_explained ? 0 : 1, where_it_works);
+  for (const Witness& agent : agents) {
+    if (agent.is_armnn && !events.open_runtimes.contains(agent.pid))
+      return {fmt::format("--preload never took effect in agent {}", agent.id), advice};
+  }
+  if (events.figures.runtimes == 0) return {"--preload never took effect", advice};
+  if (!events.skips.empty()) return {"--preload never took effect in some runtimes"};
+  return {};
+}
+
+Result judge_data(const Events& events, const std::vector<Witness>& agents) {
+  if (!events.faults.empty()) return {"the preload library could not keep all data"};
+  std::set<std::uint32_t> excused;
+  for (const Witness& agent : agents) {
+    if (agent.may_end_early) excused.insert(agent.pid);
+  }
+  std::vector<std::uint32_t> unfinished;
+  for (const auto& [process, open] : events.open_runtimes) {
+    if (open > 0 && !excused.contains(process) && unfinished.size() < Events::most_messages)
+      unfinished.push_back(process);
+  }
+  if (unfinished.empty()) return {};
+  return {fmt::format("process {} ended before its last data was sent", fmt::join(unfinished, " and "))};
+}
+
+}  // namespace
+
+std::vector<Witness> Witness::all_of(const mock::Snapshot& snapshot) {
+  std::vector<Witness> all;
+  all.reserve(snapshot.agents.size());
+  for (const auto& agent : snapshot.agents) {
+    const bool allows = std::ranges::count(agent->allowed, "unfinished-stream") > 0;
+    all.push_back({agent->id, agent->metadata.pid, !agent->release.empty(),
+                   allows || agent->count_finding("cut-by-server") > 0, agent->count_finding("dropped-packets")});
+  }
+  return all;
+}
+
+Result judge(const Events& events, Use use, const std::vector<Witness>& agents) {
+  Result result = use == Use::required ? judge_effect(events, agents) : Result{};
+  if (!result.failure) result = judge_data(events, agents);
+  for (const auto* messages : {&events.notes, &events.skips, &events.faults})
+    result.advice.insert(result.advice.begin(), messages->begin(), messages->end());
+  result.figures = events.figures;
+  for (const Witness& agent : agents) result.figures->dropped_packets += agent.dropped_packets;
+  return result;
+}
+
+Preload::Preload(Use use, const std::filesystem::path& library) : use_(use), library_(library) {
+  if (use == Use::none) return;
+  if (std::error_code ignored; !std::filesystem::is_regular_file(library, ignored)) {
+    if (use == Use::required)
+      throw support::Error("the preload library is missing: there is no file " + library.string());
+    absence_ = "The preload library was not used, since there is no file " + library.string() + '.';
+    use_ = Use::none;
+    return;
+  }
+  library_ = std::filesystem::absolute(library);
+  if (fits_in_list(library_)) return;
+  library_file_ = support::Descriptor(::open(library_.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!library_file_) support::fail_in_system("cannot open " + library_.string());
+  library_ = path_for_others(library_file_);
+}
+
+// Each variable is set, so that none is left over from a test fixture around this process.
+Variables Preload::variables(const Destination& destination) {
+  only_watches_ = use_ == Use::automatic && destination.has_faults && !destination.socket.empty();
+  Variables variables = log_.variables();
+  if (use_ == Use::none)
+    variables["LD_PRELOAD"] = libraries_other_than(library_);
+  else
+    variables.merge(variables_to_load(library_));
+  variables[preload::address_variable] = destination.address;
+  variables[preload::socket_variable] = destination.socket;
+  variables[preload::hold_variable] = std::to_string(destination.selections);
+  variables[preload::watch_variable] = only_watches_ ? "1" : "";
+  return variables;
+}
+
+Result Preload::result(const std::vector<Witness>& agents) {
+  if (use_ == Use::none) return {.advice = std::vector(absence_.empty() ? 0 : 1, absence_)};
+  Result result = judge(log_.close(), use_, agents);
+  if (result.figures) result.figures->only_watched = only_watches_;
+  return result;
+}
+
+}  // namespace gatord::preloading

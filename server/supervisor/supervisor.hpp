@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/preloading/preload.hpp"
+#include "server/supervisor/process_tree.hpp"
+#include "support/error.hpp"
+#include "support/terminal/signals.hpp"
+#include "support/text/units.hpp"
+
+namespace gatord::supervisor {
+
+/// What to run, and how.
+struct Launch {
+  std::vector<std::string> command;
+  preloading::Use preload = preloading::Use::automatic;
+  std::string preload_library;  ///< Empty for the one that came with this program.
+  std::optional<support::Duration> timeout;
+  support::Duration linger = std::chrono::seconds(2);
+  bool signals_are_final = false;  ///< Every signal that cancels is taken as a hang-up of the terminal is.
+
+  [[nodiscard]] std::string program_name() const;
+  [[nodiscard]] std::filesystem::path library() const;
+};
+
+/// One of those that came with this program, such as "preload".
+std::filesystem::path own_library(const std::string& name);
+
+/// What the server says, each time that the supervisor looks.
+struct ServerState {
+  bool awaits_agents = false;  ///< Some of the program's are connected, or more must come.
+  bool has_to_stop = false;
+};
+
+struct Outcome {
+  int status = 0;  ///< For this process to exit with, unless it is 0.
+  support::Failure failure;
+  bool has_failed_by_itself = false;
+  bool timed_out = false;
+  int fatal_signal = 0;
+  pid_t program = 0;
+  std::uint64_t peak_memory = 0;
+};
+
+/// The signals that `supervise` needs.
+std::vector<int> supervised_signals();
+
+/// Starts the program, and watches it until it has ended and all that it started has been heard. It passes signals on.
+/// `look` is told whether the program itself has ended.
+Outcome supervise(const Launch& launch, const Variables& variables, support::Signals& signals,
+                  const std::function<ServerState(bool has_ended)>& look);
+
+}  // namespace gatord::supervisor
