@@ -26,22 +26,23 @@ using Optimize = Owner(void*, void*, void* device_spec, void*, void*);
 std::array<LoadNetwork*, 3> virtual_loads;
 const void* (*get_device_spec)(void*);
 
+thread_local int running_stopwatches = 0;
+
 /// One overload calls the next, so only the outermost counts.
 class Stopwatch {
  public:
-  Stopwatch() { ++depth_; }
+  Stopwatch() { ++running_stopwatches; }
   Stopwatch(const Stopwatch&) = delete;
   Stopwatch& operator=(const Stopwatch&) = delete;
-  ~Stopwatch() { --depth_; }
+  ~Stopwatch() { --running_stopwatches; }
 
   void report(Mark::Kind kind, const std::function<bool(const Session&)>& is_for) const {
     const std::chrono::nanoseconds time = Clock::now() - start_;
-    const SessionPointer session = depth_ == 1 ? find_session(is_for) : nullptr;
+    const SessionPointer session = running_stopwatches == 1 ? find_session(is_for) : nullptr;
     if (session && !session->inherited) session->marker.add({kind, static_cast<std::uint64_t>(time.count())});
   }
 
  private:
-  static inline thread_local int depth_ = 0;
   Clock::time_point start_ = Clock::now();
 };
 

@@ -80,12 +80,14 @@ class Session:
     ) -> subprocess.CompletedProcess[Any]:
         """Runs a program as `gatord-mock run` does, and returns when all that it sent has been read."""
         __tracebackhide__ = True
-        words = [command] if isinstance(command, (str, os.PathLike)) else list(command)
+        words: list[Any] = [command] if isinstance(command, (str, os.PathLike)) else list(command)
         if options.pop("shell", False):
             words = ["/bin/sh", "-c", *words]
         if options.pop("capture_output", False):
             options.update(stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-        flags = [f"--timeout={timeout}s", *{None: [], True: ["--preload"], False: ["--no-preload"]}[preload]]
+        flags = [f"--timeout={timeout}s"]
+        if preload is not None:
+            flags.append("--preload" if preload else "--no-preload")
         ending, output = self._supervise(words, flags, options)
         if "errno" in ending:
             raise OSError(ending["errno"], os.strerror(ending["errno"]), words[0])

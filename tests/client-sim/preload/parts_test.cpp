@@ -63,6 +63,7 @@ TEST(SendQueue, KeepsTheOrderOfMoreThanItHolds) {
       EXPECT_EQ(packet->size(), next++);
     }
   }
+  writer.wait();
 }
 
 TEST(SendQueue, DropsOnceNobodyTakesAny) {
