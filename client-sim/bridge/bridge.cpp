@@ -13,6 +13,7 @@
 #include "gatord/protocol/metadata.hpp"
 #include "support/error.hpp"
 #include "support/sockets/listener.hpp"
+#include "support/terminal/signals.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::sim {
@@ -110,8 +111,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
     log("the application was still connected, and is cut off");
     lost_data_ = true;
     dropped_ += packets_.bytes().size();
-    // Half a header, so that the server does not take the stream for whole.
-    if (is_armnn_) keep(Buffer(protocol::header_size / 2));
+    // Half a header, so that the server does not take the data after the metadata for whole.
+    if (packets_taken_ > 1) keep(Buffer(protocol::header_size / 2));
   }
 
   void note_first_packet(const protocol::Packet& packet) {
@@ -121,7 +122,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
 
   void take(Bytes bytes) {
     while (packets_.next(bytes)) {
-      if (!std::exchange(has_spoken_, true)) note_first_packet(packets_.packet());
+      if (packets_taken_ == 0) note_first_packet(packets_.packet());
+      ++packets_taken_;
       keep(packets_.bytes());
     }
     if (!packets_.framer().failure()) return;
@@ -205,7 +207,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   std::uint64_t sent_ = 0;
   std::uint64_t dropped_ = 0;
   Clock::time_point give_up_at_ = Clock::time_point::max();
-  bool has_spoken_ = false;
+  std::uint64_t packets_taken_ = 0;
   bool is_armnn_ = false;
   bool stopping_ = false;
   bool application_gone_ = false;
@@ -262,6 +264,10 @@ bool run_bridge(const BridgeOptions& options) {
   options.on_ready(listener->address());
   io.run();
 
+  signals.async_wait([](boost::system::error_code /*cancelled*/, int /*repeat*/) {});
+  io.restart();
+  io.run_for(support::repeat_time);
+  signals.cancel();
   listener->accept_waiting(max_applications);
   listener.reset();
   let_armnn_finish(io, signals, options, [&] {

@@ -4,6 +4,7 @@
 
 #include "client-sim/preload/armnn.hpp"
 #include "client-sim/preload/session.hpp"
+#include "client-sim/preload/signals.hpp"
 #include "support/error.hpp"
 
 namespace gatord::preload {
@@ -61,6 +62,7 @@ void capture_once_more(Session& session, bool goes_on) {
   const std::lock_guard lock(session.capture_mutex);
   void* capture = session.running_capture;
   if (capture == nullptr) return;
+  const SignalsHeld held;
   periodic_capture.stop(capture);
   periodic_capture.start(capture);
   periodic_capture.stop(capture);

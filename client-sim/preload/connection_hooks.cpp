@@ -17,14 +17,17 @@
 namespace gatord::preload {
 namespace {
 
-/// Stands for arm::pipe::Packet, which Arm NN builds in its caller's memory.
+/// Stands for arm::pipe::Packet, which Arm NN builds in its caller's memory. It passes over one that is all zeros.
 struct Command {
+  std::array<std::uint32_t, 4> header{};
+  void* body = nullptr;
   ~Command() {}  // NOLINT(modernize-use-equals-default)
 };
 
 struct {
   bool (*write)(void*, const std::uint8_t*, std::uint32_t);
   Command (*read)(void*, std::uint32_t);
+  void (*close)(void*);
 } socket_connection;
 
 void follow_handshake(Session& session, protocol::Bytes packet) {
@@ -72,7 +75,7 @@ void pass_on_command(Session& session, std::chrono::milliseconds timeout) {
   do {
     const std::optional<protocol::Buffer> command = session.link.receive(step);
     if (!command || command->size() > longest_command) continue;
-    ::send(session.commands, command->data(), command->size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    ::send(session.commands.get(), command->data(), command->size(), MSG_NOSIGNAL | MSG_DONTWAIT);
     return;
   } while (!session.destroying && Clock::now() < deadline);
 }
@@ -83,9 +86,19 @@ Command read_command(void* connection, std::uint32_t timeout_ms) {
     if (session->role.has_connection) {
       pass_on_command(*session, std::chrono::milliseconds(timeout_ms));
       timeout_ms = 0;
+      if (session->armnn_socket.get() < 0 || session->commands.get() < 0) {
+        session->link.give_up_on_closed_socket();
+        return {};
+      }
     }
   }
   return socket_connection.read(connection, timeout_ms);
+}
+
+void close_connection(void* connection) {
+  const SessionPointer session =
+      find_session([connection](const Session& one) { return one.connection == connection; });
+  if (!session || session->armnn_socket.get() >= 0) socket_connection.close(connection);
 }
 
 std::string server_address(const Session& session) {
@@ -94,10 +107,20 @@ std::string server_address(const Session& session) {
   return address != nullptr && *address != '\0' ? address : protocol::armnn_address;
 }
 
+void connect_to_pair(Session& session, int socket) {
+  std::array<int, 2> pair{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair.data()) != 0)
+    support::fail_in_system("cannot make a socket pair");
+  ::dup3(pair[0], socket, O_CLOEXEC);
+  ::close(pair[0]);
+  session.commands.set(pair[1]);
+}
+
 }  // namespace
 
 void replace_connection_methods(Armnn& armnn) {
   const std::string type = armnn.profiling_type("SocketProfilingConnection");
+  armnn.replace({type, 3, "5CloseEv"}, close_connection, socket_connection.close);
   armnn.replace({type, 4, "11WritePacketEPKhj"}, write_packet, socket_connection.write);
   armnn.replace({type, 5, "10ReadPacketEj"}, read_command, socket_connection.read);
 }
@@ -105,16 +128,11 @@ void replace_connection_methods(Armnn& armnn) {
 int connect_to_server(Session& session, int socket) {
   try {
     session.link.connect(server_address(session));
-    if (!session.role.has_connection) {
+    if (session.role.has_connection)
+      connect_to_pair(session, socket);
+    else
       ::dup3(session.link.descriptor(), socket, O_CLOEXEC);
-      return 0;
-    }
-    std::array<int, 2> pair{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair.data()) != 0)
-      support::fail_in_system("cannot make a socket pair");
-    ::dup3(pair[0], socket, O_CLOEXEC);
-    ::close(pair[0]);
-    session.commands = pair[1];
+    session.armnn_socket.set(socket);
     return 0;
   } catch (const std::runtime_error& error) {
     session.link.close();

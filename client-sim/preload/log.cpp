@@ -1,6 +1,7 @@
 #include "client-sim/preload/log.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,8 +44,11 @@ void log_attached(const std::string& changed_options) { log(attached_word, chang
 
 void log_finished(const Waits& waits) {
   using std::to_string;
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
   log(finished_word,
-      to_string(waits.count) + ' ' + to_string(waits.total.count()) + ' ' + to_string(waits.longest.count()),
+      to_string(waits.count) + ' ' + to_string(waits.total.count()) + ' ' + to_string(waits.longest.count()) + ' ' +
+          to_string(usage.ru_maxrss),
       waits.count == 0 ? ""
                        : "the application waited " + milliseconds_text(waits.total) +
                              " in all for Arm NN's send buffers; that time can be inside the times of layers");

@@ -10,6 +10,7 @@
 #include "client-sim/preload/options.hpp"
 #include "client-sim/preload/original.hpp"
 #include "client-sim/preload/session.hpp"
+#include "client-sim/preload/signals.hpp"
 #include "protocol/preload/contract.hpp"
 #include "support/error.hpp"
 
@@ -89,9 +90,12 @@ bool only_watches() {
 /// Needs the turn.
 void* create_in_session(const SessionPointer& session, void* options) {
   const Creation creation(session);
-  session->runtime = hooked.create(options);
+  {
+    const SignalsHeld held;
+    session->runtime = hooked.create(options);
+  }
   session->device_spec = device_spec_of(session->runtime);
-  if (session->link.descriptor() < 0) return session->runtime;
+  if (!session->link.was_connected()) return session->runtime;
   const bool is_introduced = session->wait_until([&] { return session->introduced.load(); }, timeout());
   if (!is_introduced || session->buffer_manager == nullptr) log_fault("this Arm NN sends past its vtables");
   return session->runtime;
@@ -127,7 +131,11 @@ void* create_runtime(void* options, const void* caller) {
   turn.unlock();
 
   if (!session->introduced) return runtime;
-  if (cures) hold_application(*session);
+  if (cures) {
+    hold_application(*session);
+    // From now on the server can tell if the process is killed.
+    drain_buffers(*session);
+  }
   // Registered now, it runs before the destructors of the static objects that the runtime has made.
   std::atexit(finish_at_exit);
   return runtime;

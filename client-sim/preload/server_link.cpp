@@ -46,11 +46,11 @@ void ServerLink::connect(const std::string& text) {
   std::error_code error;
   const auto reach = [&](const sockaddr* target, socklen_t size) {
     const int socket = ::socket(target->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (::setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
+    if (socket >= 0 && ::setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
         ::connect(socket, target, size) == 0)
-      descriptor_ = socket;
+      return socket_.set(socket);
     error = errno == EINPROGRESS ? std::make_error_code(std::errc::timed_out) : support::last_error();
-    if (descriptor_ < 0) ::close(socket);
+    if (socket >= 0) ::close(socket);
   };
   const sockets::Address address(text);
   over_tcp_ = address.kind() == sockets::Address::Kind::tcp;
@@ -59,30 +59,28 @@ void ServerLink::connect(const std::string& text) {
     addrinfo* found = nullptr;
     if (const int failure = ::getaddrinfo(address.name().c_str(), address.port().c_str(), &hints, &found))
       throw support::Error("cannot resolve " + text + ": " + ::gai_strerror(failure));
-    for (const addrinfo* entry = found; entry != nullptr && descriptor_ < 0; entry = entry->ai_next)
+    for (const addrinfo* entry = found; entry != nullptr && !was_connected(); entry = entry->ai_next)
       reach(entry->ai_addr, entry->ai_addrlen);
     ::freeaddrinfo(found);
-    set_option(descriptor_, IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(descriptor(), IPPROTO_TCP, TCP_NODELAY, 1);
   } else {
     const sockaddr_un local = address.local();
     reach(reinterpret_cast<const sockaddr*>(&local), sizeof local);
   }
-  if (descriptor_ < 0) support::fail_in_system("cannot connect to " + text, error);
-}
-
-void ServerLink::close() {
-  if (const int descriptor = descriptor_.exchange(-1); descriptor >= 0) ::close(descriptor);
+  if (!was_connected()) support::fail_in_system("cannot connect to " + text, error);
 }
 
 void ServerLink::send(protocol::Bytes packet) {
   while (!lost_ && !packet.empty()) {
-    const ssize_t sent = ::send(descriptor_, packet.data(), packet.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    const ssize_t sent = ::send(descriptor(), packet.data(), packet.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
     if (sent >= 0) {
       packet = packet.subspan(static_cast<std::size_t>(sent));
       ends_inside_packet_ = !packet.empty();
+    } else if (errno == EBADF) {
+      give_up_on_closed_socket();
     } else if (errno != EAGAIN) {
       give_up("the server closed the connection");
-    } else if (await_socket(descriptor_, POLLOUT, Clock::now() + timeout_) == 0) {
+    } else if (await_socket(descriptor(), POLLOUT, Clock::now() + timeout_) == 0) {
       give_up_on_slow_server();
     }
   }
@@ -94,19 +92,19 @@ void ServerLink::send(protocol::Bytes packet) {
 }
 
 bool ServerLink::offer(protocol::Bytes packet) const {
-  return ::send(descriptor_, packet.data(), packet.size(), MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+  return ::send(descriptor(), packet.data(), packet.size(), MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
 }
 
-void ServerLink::make_room() const { set_option(descriptor_, SOL_SOCKET, SO_SNDBUF, INT_MAX); }
+void ServerLink::make_room() const { set_option(descriptor(), SOL_SOCKET, SO_SNDBUF, INT_MAX); }
 
 // Closing a TCP socket that holds unread commands resets it, which discards what the server has not acknowledged.
 void ServerLink::flush() {
   auto deadline = Clock::now() + timeout_;
   int least = INT_MAX;
-  for (int unsent = 0; over_tcp_ && !lost_ && ::ioctl(descriptor_, SIOCOUTQ, &unsent) == 0 && unsent > 0;) {
+  for (int unsent = 0; over_tcp_ && !lost_ && ::ioctl(descriptor(), SIOCOUTQ, &unsent) == 0 && unsent > 0;) {
     if (unsent < least) deadline = Clock::now() + timeout_;
     least = std::min(least, unsent);
-    if (await_socket(descriptor_, 0, Clock::now() + 1ms) != 0)
+    if (await_socket(descriptor(), 0, Clock::now() + 1ms) != 0)
       give_up("the server closed the connection");
     else if (Clock::now() >= deadline)
       give_up_on_slow_server();
@@ -116,6 +114,8 @@ void ServerLink::flush() {
 void ServerLink::give_up_on_slow_server() {
   give_up("the server read nothing for " + milliseconds_text(timeout_) + " (GATORD_PRELOAD_TIMEOUT)");
 }
+
+void ServerLink::give_up_on_closed_socket() { give_up("the application closed the descriptors of profiling"); }
 
 void ServerLink::give_up(const std::string& reason) {
   if (!lost_.exchange(true)) log_fault(reason + ", so the rest of the profile may be lost");
@@ -133,8 +133,8 @@ std::optional<protocol::Buffer> ServerLink::receive(std::chrono::milliseconds ti
   std::array<std::uint8_t, 4096> part{};
   while (bytes_missing() > 0) {
     if (input_ended_) std::this_thread::sleep_until(deadline);
-    if (input_ended_ || await_socket(descriptor_, POLLIN, deadline) == 0) return std::nullopt;
-    const ssize_t size = ::recv(descriptor_, part.data(), std::min(part.size(), bytes_missing()), MSG_DONTWAIT);
+    if (input_ended_ || await_socket(descriptor(), POLLIN, deadline) == 0) return std::nullopt;
+    const ssize_t size = ::recv(descriptor(), part.data(), std::min(part.size(), bytes_missing()), MSG_DONTWAIT);
     if (size > 0) packet_.insert(packet_.end(), part.begin(), part.begin() + size);
     input_ended_ = size == 0 || (size < 0 && errno != EAGAIN);
   }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "client-sim/preload/guarded_socket.hpp"
 #include "gatord/protocol/bytes.hpp"
 
 namespace gatord::preload {
@@ -24,8 +25,10 @@ class ServerLink {
 
   /// Throws with the reason.
   void connect(const std::string& text);
-  [[nodiscard]] int descriptor() const { return descriptor_; }
-  void close();
+  [[nodiscard]] bool was_connected() const { return socket_.was_set(); }
+  /// -1 if there is none, or none any more.
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+  void close() { socket_.close(); }
 
   /// Waits for room. Once the server has gone or has taken nothing for the timeout, all further packets are dropped.
   void send(protocol::Bytes packet);
@@ -36,17 +39,18 @@ class ServerLink {
   /// Waits until what was sent would survive the closing of the socket.
   void flush();
   [[nodiscard]] bool lost() const { return lost_; }
+  void give_up(const std::string& reason);
+  void give_up_on_closed_socket();
 
   /// Nothing unless a whole packet has come within the timeout.
   std::optional<protocol::Buffer> receive(std::chrono::milliseconds timeout);
 
  private:
   [[nodiscard]] std::size_t bytes_missing() const;
-  void give_up(const std::string& reason);
   void give_up_on_slow_server();
 
   Clock::duration timeout_;
-  std::atomic<int> descriptor_ = -1;
+  GuardedSocket socket_;
   bool over_tcp_ = false;
   std::atomic<bool> lost_ = false;
   bool ends_inside_packet_ = false;

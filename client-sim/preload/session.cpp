@@ -67,9 +67,7 @@ Clock::duration timeout() {
   return value;
 }
 
-Session::~Session() {
-  if (commands >= 0) ::close(commands);
-}
+Session::~Session() { commands.close(); }
 
 bool Session::wait_until(const std::function<bool()>& condition, Clock::duration limit) {
   std::unique_lock lock(mutex_);

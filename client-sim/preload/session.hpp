@@ -41,7 +41,8 @@ struct Session {
   Marker marker{[this](protocol::Bytes mark) { return put_mark(mark); }};
   /// Its timeout is longer than the link's, after which the send thread takes packets at once.
   SendQueue queue{2 * timeout()};
-  int commands = -1;  ///< With `has_connection`, the other end of Arm NN's socket.
+  GuardedSocket armnn_socket;
+  GuardedSocket commands;  ///< With `has_connection`, the other end of Arm NN's socket.
 
   // Arm NN's objects.
   std::atomic<void*> runtime = nullptr;

@@ -20,7 +20,7 @@ inline constexpr const char* log_inode_variable = "GATORD_PRELOAD_LOG_INODE";
 
 /// A runtime is under the library's care. Then come the options that it changed.
 inline constexpr std::string_view attached_word = "attached";
-/// Then the count, total and longest of its waits, in ns.
+/// Then the count, total and longest of its waits, in ns, and the process's peak of memory in KiB.
 inline constexpr std::string_view finished_word = "finished";
 // A sentence follows each of these.
 inline constexpr std::string_view note_word = "note";

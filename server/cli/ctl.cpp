@@ -159,10 +159,9 @@ int stop(const Client& client, const CtlOptions& options) {
   if (!options.wait) announce_usual_wait(client);
   const Client::Answer answer = client.post(
       "/api/v1/stop", support::json_object([&](support::JsonWriter& json) { write_wait(json, options.wait); }));
-  if (answer.status == 200) return support::exit_passed;
-  if (answer.status != 409) throw support::Error(answer.message);
-  support::complain(answer.message);
-  return support::exit_failed;
+  if (answer.status != 200 && answer.status != 409) throw support::Error(answer.message);
+  if (answer.message != "stopped") support::complain(answer.message);
+  return answer.status == 200 ? support::exit_passed : support::exit_failed;
 }
 
 using support::Option;

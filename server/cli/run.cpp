@@ -1,5 +1,7 @@
 #include "server/supervisor/run.hpp"
 
+#include <fcntl.h>
+
 #include <utility>
 
 #include "server/cli/commands.hpp"
@@ -7,7 +9,7 @@
 #include "server/supervisor/isolation.hpp"
 #include "server/supervisor/remote_run.hpp"
 #include "support/error.hpp"
-#include "support/files/output_file.hpp"
+#include "support/files/file.hpp"
 #include "support/text/json_writer.hpp"
 
 namespace gatord::cli {
@@ -53,13 +55,13 @@ void require_program(const supervisor::Launch& launch) {
 Subcommand run_command() {
   struct RunOptions {
     supervisor::Launch launch;
-    bool isolate = false;
     daemon::SettingsReader reader;
   };
   const auto o = std::make_shared<RunOptions>();
   std::vector<Option> options = launch_options(o->launch);
   options.push_back({"--isolate", takes::nothing,
-                     "Use a private network namespace, as static programs in parallel need", store(o->isolate)});
+                     "Use a private network namespace, as static programs in parallel need",
+                     store(o->launch.is_isolated)});
   for (Option& option : o->reader.options()) {
     if (option.names == "--daemon") option.use = Option::hidden;
     options.push_back(std::move(option));
@@ -68,7 +70,7 @@ Subcommand run_command() {
     require_program(o->launch);
     daemon::Settings settings = o->reader.read();
     if (settings.daemon) throw support::Error("run stays in the foreground; --daemon is for serve");
-    if (o->isolate) supervisor::isolate_network();
+    if (o->launch.is_isolated) supervisor::isolate_network();
     return supervisor::run(o->launch, std::move(settings));
   };
   return {.name = "run",
@@ -93,11 +95,14 @@ Subcommand supervise_command() {
        {"--address", takes::text("ADDR"), "Where agents reach it", store(o->server.address), Option::required},
        {"--shared", takes::nothing, "It has the agents of other tests too", store(o->server.is_shared)},
        {"--hide-token", takes::nothing, "Keep GATORD_HTTP_TOKEN from the program", store(o->server.hides_token)},
-       {"--result", takes::file, "Write how it went, as JSON", store(o->result), Option::required}});
+       {"--result", takes::file, "Write how it went to this file, which exists, as JSON", store(o->result),
+        Option::required}});
   const auto run = [o] {
     require_program(o->launch);
-    support::OutputFile result(o->result);
-    result.write_whole(supervisor::run_against(o->server, o->launch));
+    const support::Descriptor result(::open(o->result.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!result) support::fail_in_system("cannot write " + o->result);
+    if (const std::error_code error = support::write_all(result.get(), supervisor::run_against(o->server, o->launch)))
+      support::fail_in_system("cannot write " + o->result, error);
     return support::exit_passed;
   };
   return {.name = "supervise",

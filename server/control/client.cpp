@@ -69,7 +69,7 @@ Client::Status Client::status() const {
                              agent.at("connected").as_bool(), agent.at("verdict") == "failed",
                              count_of(agent.at("bytes")), count_of(agent.at("capture_count")),
                              count_of(agent.at("inferences")), joined(agent.at("finding_codes")),
-                             joined(agent.at("allowed")), agent.at("release") != ""});
+                             joined(agent.at("allowed")), agent.at("release") != "", text_of(agent.at("source"))});
   }
   return status;
 }
@@ -77,7 +77,7 @@ Client::Status Client::status() const {
 preloading::Destination Client::destination(const std::string& program) const {
   const Json json = boost::json::parse(get("/api/v1/destination?program=" + http::percent_encoded(program)));
   return {text_of(json.at("address")), text_of(json.at("socket")), json.at("selections").to_number<int>(),
-          json.at("has_faults").as_bool()};
+          json.at("has_faults").as_bool(), json.at("stalls").as_bool()};
 }
 
 void Client::note_program_memory(std::uint64_t bytes) const {

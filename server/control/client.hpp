@@ -27,6 +27,7 @@ class Client {
     std::string findings;
     std::string allowed;
     bool is_armnn;
+    std::string source;
   };
   struct Status {
     support::Clock::time_point time;

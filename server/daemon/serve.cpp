@@ -58,6 +58,7 @@ int serve(Settings settings) {
     // A terminal that goes can bring several, which is nobody's impatience.
     if (signal == SIGHUP && !is_daemon) service.request_stop(std::nullopt);
     if (signal == SIGINT || signal == SIGTERM) {
+      if (!was_signalled && service.server().ledger().count({}).connected > 0) support::Signals::drop_repeat(signal);
       service.request_stop(was_signalled ? std::optional(support::Duration::zero()) : std::nullopt);
       was_signalled = true;
     }

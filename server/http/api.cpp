@@ -261,6 +261,7 @@ class Api {
                       json.field("socket", way.socket);
                       json.field("selections", way.selections);
                       json.field("has_faults", way.has_faults);
+                      json.field("stalls", way.stalls);
                     })});
   }
 
@@ -322,7 +323,9 @@ class Api {
         return error_response(500,
                               "the server has stopped, but a recording or a report could not be written; see its log");
       const std::uint64_t waited_for = wait ? stop->agents_cut_off : stop->armnn_cut_off;
-      if (waited_for == 0 || wait == support::Duration::zero()) return message("stopped");
+      if (stop->agents_cut_off == 0) return message("stopped");
+      if (waited_for == 0 || wait == support::Duration::zero())
+        return message("stopped, and hung up on " + support::counted(stop->agents_cut_off, "agent"));
       return error_response(409, "the wait ran out, so the server hung up on " + support::counted(waited_for, "agent") +
                                      " still connected");
     };

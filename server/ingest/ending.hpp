@@ -10,7 +10,7 @@ namespace gatord::ingest {
 enum class Ending : std::uint8_t {
   by_agent,
   on_purpose,  ///< The server, to see what the agent does then.
-  by_test,     ///< The server, because its test is over. That judges an agent that stays on what it has sent so far.
+  by_test,     ///< The server, because its test is over. An agent that stays is judged so far, unless it is Arm NN.
   by_stop,     ///< The server, because it stopped.
 };
 

@@ -57,9 +57,11 @@ Hub::Hub(mock::Options options, Monitor* monitor, Guests* guests)
                  "cannot accept connections: " + error.message() +
                      ". They wait until others close; `ulimit -n` sets the limit on file descriptors.");
   };
-  listeners_.open(io_, given, guests,
-                  {std::bind_front(&Hub::accept, this, mock::Protocol::pipe),
-                   std::bind_front(&Hub::accept, this, mock::Protocol::annotate), add_parent, log_error});
+  const Listeners::Handlers handlers{std::bind_front(&Hub::accept, this, mock::Protocol::pipe),
+                                     std::bind_front(&Hub::accept, this, mock::Protocol::annotate), add_parent,
+                                     log_error};
+  listeners_.open(io_, given, handlers);
+  if (guests != nullptr) listeners_.open_fixed(io_, *guests, handlers);
   if (!listeners_.of_annotations.empty()) protocols_.insert(mock::Protocol::annotate);
 }
 

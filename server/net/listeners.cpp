@@ -39,42 +39,43 @@ std::list<Listener> open_pair(sockets::asio::io_context& io, const Address& data
 
 }  // namespace
 
-void Listeners::open(sockets::asio::io_context& io, const mock::Options& options, Guests* guests,
-                     const Handlers& handlers) {
-  const auto for_pipe = [&](const std::string& address, const Handlers& with) {
-    return of_pipe.emplace_back(io, Address(address), Listener::Handlers{with.on_pipe_agent, with.on_error}).address();
-  };
-  const auto for_annotations = [&](const std::string& name, const Handlers& with) {
-    of_annotations.splice(of_annotations.end(), open_pair(io, Address::unpadded(name),
-                                                          Address::unpadded(name + annotate::parent_suffix), with));
-  };
+std::string Listeners::open_for_pipe(sockets::asio::io_context& io, const std::string& address,
+                                     const Handlers& handlers) {
+  return of_pipe.emplace_back(io, Address(address), Listener::Handlers{handlers.on_pipe_agent, handlers.on_error})
+      .address();
+}
 
+void Listeners::open_for_annotations(sockets::asio::io_context& io, const std::string& name, const Handlers& handlers) {
+  const Address parent = Address::unpadded(name + annotate::parent_suffix);
+  of_annotations.splice(of_annotations.end(), open_pair(io, Address::unpadded(name), parent, handlers));
+}
+
+void Listeners::open(sockets::asio::io_context& io, const mock::Options& options, const Handlers& handlers) {
   if (options.listen.empty()) throw support::Error("there is no address to listen on");
-  for (const std::string& address : options.listen) addresses.of_agents.push_back(for_pipe(address, handlers));
-  if (options.annotations || options.annotations_tcp) for_annotations(options.annotations_name, handlers);
+  for (const std::string& address : options.listen) addresses.of_agents.push_back(open_for_pipe(io, address, handlers));
+  if (options.annotations || options.annotations_tcp) open_for_annotations(io, options.annotations_name, handlers);
   if (options.annotations_tcp)
     of_annotations.splice(of_annotations.end(),
                           open_pair(io, Address(annotate::data_port), Address(annotate::parent_port), handlers));
-  if (options.private_sockets) {
-    std::random_device random;
-    const std::string name = fmt::format("gatord-{}-{:08x}{:08x}", ::getpid(), random(), random());
-    addresses.private_socket = for_pipe('@' + name, handlers);
-    for_annotations(name, handlers);
-  }
-  if (guests == nullptr) return;
+  if (!options.private_sockets) return;
+  std::random_device random;
+  const std::string name = fmt::format("gatord-{}-{:08x}{:08x}", ::getpid(), random(), random());
+  addresses.private_socket = open_for_pipe(io, '@' + name, handlers);
+  open_for_annotations(io, name, handlers);
+}
 
-  const Handlers screened = only_for(*guests, handlers);
-  const auto if_free = [this](const std::string& address, const std::function<void()>& listen) {
-    try {
-      listen();
-    } catch (const sockets::AddressTaken&) {
-      addresses.taken.push_back(address);
-    }
-  };
-  if (guests->wanted.of_armnn)
-    if_free(mock::armnn_address, [&] { addresses.of_agents.push_back(for_pipe(mock::armnn_address, screened)); });
-  if (guests->wanted.of_annotations)
-    if_free(std::string("@") + annotate::data_socket, [&] { for_annotations(annotate::data_socket, screened); });
+void Listeners::open_fixed(sockets::asio::io_context& io, Guests& guests, const Handlers& handlers) {
+  const Handlers screened = only_for(guests, handlers);
+  try {
+    if (guests.wanted.of_armnn) addresses.of_agents.push_back(open_for_pipe(io, mock::armnn_address, screened));
+  } catch (const sockets::AddressTaken&) {
+    addresses.taken.emplace_back(mock::armnn_address);
+  }
+  try {
+    if (guests.wanted.of_annotations) open_for_annotations(io, annotate::data_socket, screened);
+  } catch (const sockets::AddressTaken&) {
+    addresses.taken.push_back(std::string("@") + annotate::data_socket);
+  }
 }
 
 }  // namespace gatord::net

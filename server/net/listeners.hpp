@@ -29,12 +29,18 @@ class Listeners {
     std::function<void(sockets::ErrorCode)> on_error;
   };
 
-  /// `guests` may be null. Throws for an address of the options that cannot be had.
-  void open(sockets::asio::io_context& io, const mock::Options& options, Guests* guests, const Handlers& handlers);
+  /// Throws for an address that cannot be had.
+  void open(sockets::asio::io_context& io, const mock::Options& options, const Handlers& handlers);
+  /// Those of the fixed sockets that the guests want, if they are free.
+  void open_fixed(sockets::asio::io_context& io, Guests& guests, const Handlers& handlers);
 
   std::list<sockets::Listener> of_pipe;
   std::list<sockets::Listener> of_annotations;
   Addresses addresses;
+
+ private:
+  std::string open_for_pipe(sockets::asio::io_context& io, const std::string& address, const Handlers& handlers);
+  void open_for_annotations(sockets::asio::io_context& io, const std::string& name, const Handlers& handlers);
 };
 
 }  // namespace gatord::net

@@ -19,6 +19,7 @@ struct Destination {
   std::string socket{};     ///< `@NAME`, in place of the fixed sockets. Empty if the server has none.
   int selections = 0;       ///< How many it sends without waiting for anything that Arm NN does.
   bool has_faults = false;  ///< It will misbehave on purpose.
+  bool stalls = false;
 };
 
 /// A path by which other processes of this user can open one of our descriptors.

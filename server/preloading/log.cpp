@@ -44,7 +44,9 @@ void Events::add_line(std::string_view line) {
     if (open_runtimes.size() < most_processes) ++open_runtimes[process];
   } else if (has_process && word == preload::finished_word) {
     model::PreloadFigures one;
-    std::istringstream(details) >> one.waits >> one.waited_ns >> one.longest_wait_ns;
+    std::uint64_t kibibytes = 0;
+    std::istringstream(details) >> one.waits >> one.waited_ns >> one.longest_wait_ns >> kibibytes;
+    peak_memory = std::max(peak_memory, kibibytes << 10);
     figures.waits += one.waits;
     figures.waited_ns += one.waited_ns;
     figures.longest_wait_ns = std::max(figures.longest_wait_ns, one.longest_wait_ns);

@@ -20,6 +20,8 @@ struct Events {
 
   model::PreloadFigures figures;
   std::map<std::uint32_t, std::int64_t> open_runtimes;  ///< By process, for each in which the library took effect.
+  /// In bytes. The supervisor never hears of a process whose parent does not wait for it.
+  std::uint64_t peak_memory = 0;
   std::vector<std::string> faults;
   std::vector<std::string> skips;
   std::vector<std::string> notes;

@@ -46,6 +46,18 @@ Result judge_data(const Events& events, const std::vector<Witness>& agents) {
   return {fmt::format("process {} ended before its last data was sent", fmt::join(unfinished, " and "))};
 }
 
+/// Nothing in a stream shows what Arm NN has dropped. One that comes over TCP is replayed or bridged, and drops
+/// nothing.
+void judge_stall(const Events& events, const std::vector<Witness>& agents, Result& result) {
+  for (const Witness& agent : agents) {
+    const bool is_local = agent.source.starts_with('@') || agent.source.starts_with("unix:");
+    if (!agent.is_armnn || !is_local || events.open_runtimes.contains(agent.pid)) continue;
+    result.failure = fmt::format("nobody counted what agent {} dropped during the STALL", agent.id);
+    result.advice.emplace_back("The preload library did not reach it. To judge only what arrived, pass --no-preload.");
+    return;
+  }
+}
+
 }  // namespace
 
 std::vector<Witness> Witness::all_of(const mock::Snapshot& snapshot) {
@@ -54,7 +66,8 @@ std::vector<Witness> Witness::all_of(const mock::Snapshot& snapshot) {
   for (const auto& agent : snapshot.agents) {
     const bool allows = std::ranges::count(agent->allowed, "unfinished-stream") > 0;
     all.push_back({agent->id, agent->metadata.pid, !agent->release.empty(),
-                   allows || agent->count_finding("cut-by-server") > 0, agent->count_finding("dropped-packets")});
+                   allows || agent->count_finding("cut-by-server") > 0, agent->count_finding("dropped-packets"),
+                   agent->source});
   }
   return all;
 }
@@ -88,6 +101,7 @@ Preload::Preload(Use use, const std::filesystem::path& library) : use_(use), lib
 // Each variable is set, so that none is left over from a test fixture around this process.
 Variables Preload::variables(const Destination& destination) {
   only_watches_ = use_ == Use::automatic && destination.has_faults && !destination.socket.empty();
+  has_stall_ = destination.stalls;
   Variables variables = log_.variables();
   if (use_ == Use::none)
     variables["LD_PRELOAD"] = libraries_other_than(library_);
@@ -103,6 +117,7 @@ Variables Preload::variables(const Destination& destination) {
 Result Preload::result(const std::vector<Witness>& agents) {
   if (use_ == Use::none) return {.advice = std::vector(absence_.empty() ? 0 : 1, absence_)};
   Result result = judge(log_.close(), use_, agents);
+  if (only_watches_ && has_stall_ && !result.failure) judge_stall(log_.close(), agents, result);
   if (result.figures) result.figures->only_watched = only_watches_;
   return result;
 }

@@ -26,6 +26,7 @@ struct Witness {
   bool is_armnn = false;
   bool may_end_early = false;  ///< Its verdict speaks for itself: it allows that, or the server cut it off.
   std::uint64_t dropped_packets = 0;
+  std::string source{};
 
   static std::vector<Witness> all_of(const mock::Snapshot& snapshot);
 };
@@ -58,6 +59,7 @@ class Preload {
   support::Descriptor library_file_;
   std::string absence_;
   bool only_watches_ = false;
+  bool has_stall_ = false;
   Log log_;
 };
 

@@ -36,7 +36,9 @@ Advice why_nothing_connected(const FailedRun& run) {
   const bool on_armnn_socket = std::ranges::count(run.addresses, mock::armnn_address) > 0;
   std::string text = fmt::format("Nothing connected to {}. ", fmt::join(run.addresses, " or "));
   if (run.preload.figures)
-    text += "The preload library (see --preload) saw no runtime of a shared Arm NN. A static one";
+    text +=
+        "The preload library (see --preload) saw no runtime of a shared Arm NN. One that it cannot reach, as in a "
+        "static program or one that clears LD_PRELOAD,";
   else
     text += "Without the preload library (see --preload), Arm NN";
   text += on_armnn_socket || !run.taken_addresses.empty()

@@ -46,13 +46,15 @@ OwnGuests::~OwnGuests() {
 }
 
 bool OwnGuests::is_invited(std::uint32_t process) {
-  const std::lock_guard lock(mutex_);
-  const bool is_known_stranger = std::ranges::count(stranger_ids_, process) > 0;
-  // A short program can have gone before it is accepted. One of another pid namespace has the id 0.
-  if (process != 0 && ProcessTree::contains(static_cast<pid_t>(process)).value_or(!is_known_stranger)) return true;
-  if (!is_known_stranger) stranger_ids_.push_back(process);
-  if (stranger_ids_.size() > most_strangers) stranger_ids_.pop_front();
-  return false;
+  constexpr std::size_t most_remembered = 1024;
+  if (is_isolated_) return true;
+  if (process == 0) return false;  // It is in another pid namespace, and not below ours.
+  const bool is_known = std::ranges::count(invited_, process) > 0;
+  const std::optional<bool> descends = ProcessTree::contains(static_cast<pid_t>(process));
+  if (!descends && !is_known) has_missed_one_ = true;
+  if (descends.value_or(false) && !is_known) invited_.push_back(process);
+  if (invited_.size() > most_remembered) invited_.pop_front();
+  return descends.value_or(is_known);
 }
 
 void OwnGuests::turn_away(support::Descriptor socket) {

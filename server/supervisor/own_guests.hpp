@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <mutex>
@@ -9,12 +10,13 @@
 
 namespace gatord::supervisor {
 
-/// Invites the descendants of this process.
+/// Invites the descendants of this process. One that has gone before it is seen cannot be told from a stranger.
 ///
 /// Arm NN aborts when its socket closes, so a stranger is never hung up on. What it sends is thrown away.
 class OwnGuests : public net::Guests {
  public:
-  using Guests::Guests;
+  /// In a network namespace of its own, nobody else can come.
+  OwnGuests(Sockets wanted, bool is_isolated) : Guests(wanted), is_isolated_(is_isolated) {}
   /// Leaves each stranger that is still there to a `cat` of its own.
   ~OwnGuests() override;
 
@@ -22,12 +24,16 @@ class OwnGuests : public net::Guests {
   void turn_away(support::Descriptor socket) override;
   /// Keeps the strangers from waiting for room.
   void drain_strangers();
+  /// Whether a process was turned away because it had gone.
+  [[nodiscard]] bool has_missed_one() const { return has_missed_one_; }
 
  private:
   static constexpr std::size_t most_strangers = 256;
 
+  bool is_isolated_;
+  std::atomic<bool> has_missed_one_ = false;
+  std::deque<std::uint32_t> invited_;  ///< The latest. Their further connections can be accepted after their end.
   std::mutex mutex_;
-  std::deque<std::uint32_t> stranger_ids_;
   std::deque<support::Descriptor> strangers_;
 };
 

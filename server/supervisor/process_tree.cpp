@@ -109,18 +109,21 @@ ProcessTree::ProcessTree(std::vector<std::string> command, const Variables& vari
   }
 }
 
-void ProcessTree::reap() {
-  int status = 0;
-  rusage usage{};
-  pid_t ended = 0;
-  while ((ended = ::wait4(-1, &status, WNOHANG, &usage)) > 0) {
+void ProcessTree::reap(const std::function<void()>& before_each) {
+  while (true) {
+    siginfo_t ended{};
+    empty_ = ::waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0;
+    if (empty_ || ended.si_pid == 0) return;
+    before_each();
+    int status = 0;
+    rusage usage{};
+    ::wait4(ended.si_pid, &status, 0, &usage);
     // It covers the children that the process has waited for.
     peak_of_ended_ = std::max(peak_of_ended_, static_cast<std::uint64_t>(usage.ru_maxrss) << 10);
-    if (ended != program_) continue;
+    if (ended.si_pid != program_) continue;
     fatal_signal_ = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     status_ = fatal_signal_ != 0 ? 128 + fatal_signal_ : WEXITSTATUS(status);
   }
-  empty_ = ended < 0;
 }
 
 support::Failure ProcessTree::failure() const {

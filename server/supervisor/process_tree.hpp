@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <system_error>
@@ -31,8 +32,8 @@ class ProcessTree {
   /// Starts the program with these changes to its environment. Throws CannotStart.
   ProcessTree(std::vector<std::string> command, const Variables& variables);
 
-  /// Collects the processes that have ended.
-  void reap();
+  /// Collects the processes that have ended. `before_each` runs while `contains` can still tell whose one was.
+  void reap(const std::function<void()>& before_each = [] {});
 
   [[nodiscard]] pid_t program() const { return program_; }
   /// The program's exit status, or 128 plus its signal, once it has ended.

@@ -1,10 +1,15 @@
 #include "server/supervisor/remote_run.hpp"
 
+#include <sys/prctl.h>
+
 #include <algorithm>
 #include <csignal>
+#include <optional>
 #include <set>
 
 #include "server/control/client.hpp"
+#include "server/supervisor/own_guests.hpp"
+#include "server/supervisor/relay.hpp"
 #include "support/text/json_writer.hpp"
 
 namespace gatord::supervisor {
@@ -50,13 +55,15 @@ std::vector<preloading::Witness> witnesses_of(const std::vector<Agent>& agents) 
   witnesses.reserve(agents.size());
   for (const Agent& agent : agents) {
     witnesses.push_back({agent.id, static_cast<std::uint32_t>(agent.pid), agent.is_armnn,
-                         agent.allowed.find("unfinished-stream") != std::string::npos});
+                         agent.allowed.find("unfinished-stream") != std::string::npos, 0, agent.source});
   }
   return witnesses;
 }
 
 std::string run_and_report(const RemoteServer& server, const Launch& launch) {
   support::Signals signals(supervised_signals());
+  // The test that waits for this process must not leave its program behind.
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   const control::Client client(server.api);
   preloading::Destination destination = client.destination(launch.program_name());
   destination.address = server.address;
@@ -67,9 +74,20 @@ std::string run_and_report(const RemoteServer& server, const Launch& launch) {
 
   OwnAgents agents(server);
   const auto deadline = support::deadline_after(launch.timeout.value_or(support::Duration::max()));
-  Outcome program = supervise(launch, variables, signals, [&](bool has_ended) {
-    return ServerState{.awaits_agents = has_ended && agents.is_any_connected(true)};
-  });
+  const bool has_sockets = !destination.socket.empty();
+  const bool may_be_static = has_sockets && preload.use() != preloading::Use::required;
+  OwnGuests guests({.of_armnn = may_be_static, .of_annotations = has_sockets}, false);
+  std::optional<Relay> relay;
+  if (has_sockets) relay.emplace(guests, destination.socket);
+  const auto catch_up = [&] {
+    if (relay) relay->catch_up();
+  };
+  const auto awaits_agents = [&] { return (relay && relay->is_busy()) || agents.is_any_connected(true); };
+  const auto has_to_stop = [&] {
+    guests.drain_strangers();
+    return false;
+  };
+  Outcome program = supervise(launch, variables, signals, {catch_up, awaits_agents, has_to_stop});
   agents.adopt(static_cast<std::uint64_t>(program.program));
   for (const auto& [process, open] : preload.close_log().open_runtimes) agents.adopt(process);
   // The server has not read all until it has seen the end of each stream.
@@ -77,7 +95,7 @@ std::string run_and_report(const RemoteServer& server, const Launch& launch) {
     const int signal = signals.wait(std::chrono::milliseconds(5)).number;
     program.timed_out = support::Clock::now() >= deadline || (signal != 0 && signal != SIGCHLD);
   }
-  if (!server.is_shared) client.note_program_memory(program.peak_memory);
+  if (!server.is_shared) client.note_program_memory(std::max(program.peak_memory, preload.close_log().peak_memory));
 
   const std::vector<Agent> heard = agents.list();
   const preloading::Result preloaded = preload.result(witnesses_of(heard));

@@ -62,7 +62,7 @@ int run(const Launch& launch, Settings settings) {
   support::Signals signals(supervised_signals());
   preloading::Preload preload(launch.preload, launch.library());
   const bool asks_for_annotations = settings.takes_annotations();
-  OwnGuests guests(choose_sockets(preload.use(), settings));
+  OwnGuests guests(choose_sockets(preload.use(), settings), launch.is_isolated);
   Service service(settings, Service::Mode::run, signals, &guests);
   service.announce();
   net::Server& server = service.server();
@@ -70,16 +70,23 @@ int run(const Launch& launch, Settings settings) {
   if (!settings.commands.empty()) warn_of_idle_file(*script, settings.commands);
 
   const preloading::Destination destination = server.destination(launch.program_name());
-  const Outcome program = supervise(launch, preload.variables(destination), signals, [&](bool has_ended) {
+  const auto awaits_agents = [&] {
+    server.catch_up();
+    return server.ledger().count({}).connected > 0 || service.agents_left() < settings.agents;
+  };
+  const auto has_to_stop = [&] {
     guests.drain_strangers();
-    if (has_ended) server.catch_up();
-    const bool is_connected = has_ended && server.ledger().count({}).connected > 0;
-    return ServerState{is_connected || service.agents_left() < settings.agents, service.is_time_to_stop()};
-  });
+    return service.is_time_to_stop();
+  };
+  const Outcome program = supervise(launch, preload.variables(destination), signals,
+                                    {[&] { server.catch_up(); }, awaits_agents, has_to_stop});
   server.stop();
-  server.note_program_memory(program.peak_memory);
+  server.note_program_memory(std::max(program.peak_memory, preload.close_log().peak_memory));
   const preloading::Result preloaded = preload.result(preloading::Witness::all_of(server.snapshot()));
-  server.conclude(program.failure ? program.failure : preloaded.failure);
+  server.conclude(program.failure);
+  // From the request on, agents were turned away.
+  if (service.waits_to_stop()) server.conclude(stopped_from_outside);
+  server.conclude(preloaded.failure);
 
   const mock::Snapshot last = server.snapshot();
   report::Remarks remarks{preloaded.advice, preloaded.figures};
@@ -87,6 +94,10 @@ int run(const Launch& launch, Settings settings) {
     remarks.advice.emplace_back(
         "No annotations came. Arm's client connects only after ANNOTATE_SETUP, from the same network namespace, and "
         "one that was built with TCP_ANNOTATIONS needs --annotations-tcp.");
+  if (guests.has_missed_one())
+    remarks.advice.emplace_back(
+        "A process connected to a fixed socket, and ended before it could be identified, so it is not counted. If it "
+        "was this program's, use --isolate.");
   if (!last.passed()) {
     const bool selects = destination.selections > (settings.like_gatord ? 1 : 0);
     std::ranges::move(

@@ -26,15 +26,14 @@ class Supervisor {
     support::raise_descriptor_limit();
   }
 
-  void watch(support::Signals& signals, const std::function<ServerState(bool)>& look) {
+  void watch(support::Signals& signals, const Audience& server) {
     const auto deadline = support::deadline_after(launch_.timeout.value_or(support::Duration::max()));
     while (true) {
-      processes_.reap();
+      processes_.reap(server.catch_up);
       const bool has_ended = processes_.status().has_value();
-      const ServerState server = look(has_ended);
-      if (has_ended && has_been_heard(server.awaits_agents)) return;
+      if (has_ended && has_been_heard(server.awaits_agents())) return;
       timed_out_ = Clock::now() >= deadline;
-      cut_short_ = server.has_to_stop;
+      cut_short_ = server.has_to_stop();
       if (timed_out_ || cut_short_ || (cancelled_by_ != 0 && (has_ended || Clock::now() >= end_by_)))
         return processes_.end_all(grace);
       pass_on(signals.wait(has_ended ? 5ms : 50ms));
@@ -86,7 +85,7 @@ class Supervisor {
     if (cancelled_by_ != 0)
       return fmt::format("cancelled by signal {} ({})", cancelled_by_, ::strsignal(cancelled_by_));
     if (processes_.failure()) return processes_.failure();
-    if (cut_short_) return "stopped through its control socket";
+    if (cut_short_) return stopped_from_outside;
     return std::nullopt;
   }
 
@@ -114,10 +113,9 @@ std::filesystem::path own_library(const std::string& name) {
 
 std::vector<int> supervised_signals() { return {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}; }
 
-Outcome supervise(const Launch& launch, const Variables& variables, support::Signals& signals,
-                  const std::function<ServerState(bool)>& look) {
+Outcome supervise(const Launch& launch, const Variables& variables, support::Signals& signals, const Audience& server) {
   Supervisor supervisor(launch, variables);
-  supervisor.watch(signals, look);
+  supervisor.watch(signals, server);
   return supervisor.outcome();
 }
 

@@ -20,6 +20,7 @@ struct Launch {
   std::vector<std::string> command;
   preloading::Use preload = preloading::Use::automatic;
   std::string preload_library;  ///< Empty for the one that came with this program.
+  bool is_isolated = false;
   std::optional<support::Duration> timeout;
   support::Duration linger = std::chrono::seconds(2);
   bool signals_are_final = false;  ///< Every signal that cancels is taken as a hang-up of the terminal is.
@@ -31,10 +32,16 @@ struct Launch {
 /// One of those that came with this program, such as "preload".
 std::filesystem::path own_library(const std::string& name);
 
-/// What the server says, each time that the supervisor looks.
-struct ServerState {
-  bool awaits_agents = false;  ///< Some of the program's are connected, or more must come.
-  bool has_to_stop = false;
+inline constexpr const char* stopped_from_outside = "stopped through its control socket";
+
+/// What the supervisor asks of the server.
+struct Audience {
+  /// Takes in the connections that wait.
+  std::function<void()> catch_up = [] {};
+  /// Asked once the program has ended: whether some of its agents are connected, or more must come.
+  std::function<bool()> awaits_agents;
+  /// Asked some twenty times a second.
+  std::function<bool()> has_to_stop = [] { return false; };
 };
 
 struct Outcome {
@@ -51,8 +58,6 @@ struct Outcome {
 std::vector<int> supervised_signals();
 
 /// Starts the program, and watches it until it has ended and all that it started has been heard. It passes signals on.
-/// `look` is told whether the program itself has ended.
-Outcome supervise(const Launch& launch, const Variables& variables, support::Signals& signals,
-                  const std::function<ServerState(bool has_ended)>& look);
+Outcome supervise(const Launch& launch, const Variables& variables, support::Signals& signals, const Audience& server);
 
 }  // namespace gatord::supervisor

@@ -37,6 +37,14 @@ Signals::Signal Signals::wait(std::optional<Duration> timeout) {
   return {static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL};
 }
 
+void Signals::drop_repeat(int number) {
+  sigset_t set;
+  ::sigemptyset(&set);
+  ::sigaddset(&set, number);
+  const timespec limit{0, Duration(repeat_time).count()};
+  ::sigtimedwait(&set, nullptr, &limit);
+}
+
 void Signals::wake() const { ::eventfd_write(wakeups_.get(), 1); }
 
 }  // namespace gatord::support

@@ -8,6 +8,9 @@
 
 namespace gatord::support {
 
+/// timeout(1) sends its signal twice within this time: to its child, and to its process group.
+inline constexpr std::chrono::milliseconds repeat_time{50};
+
 /// Turns signals into events for the main thread. Make it before any other thread, which then inherits the blocking.
 /// A closed pipe and a file size limit become errors of the write, and no longer end the process.
 class Signals {
@@ -19,6 +22,9 @@ class Signals {
     bool from_terminal = false;  ///< Then the whole foreground process group has it.
   };
   Signal wait(std::optional<Duration> timeout = {});
+
+  /// Throws away that signal if it comes again within `repeat_time`, and waits for that.
+  static void drop_repeat(int number);
 
   /// Makes `wait` return. Any thread may call it.
   void wake() const;

@@ -6,13 +6,14 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import uuid
 from pathlib import Path
 
 import pytest
 
 from helpers import annotate
-from helpers.programs import DEADLINE, MOCK, SIM, codes, connect, hang_up, read_until, reasons, until
+from helpers.programs import DEADLINE, MOCK, SIM, SOURCE, codes, connect, hang_up, read_until, reasons, until
 from helpers.wire import wire
 
 ARMNN = wire.hello(software="Armnn 22.0") + wire.capture(1, {0: 1})
@@ -115,6 +116,31 @@ def test_an_annotating_process_that_runs_on_is_cut_off(annotated, has_thread):
         if not has_thread:
             hang_up(thread)
         assert codes(server.stop()["agents"][0]) == ["cut-by-server"]
+
+
+def test_a_run_that_was_asked_to_stop_fails_although_its_program_finished(spawn):
+    Path("stream").write_bytes(ARMNN)
+    script = "import os, sys; from helpers import programs as p; s = p.connect(os.environ['GATORD_ADDRESS']); "
+    script += "s.sendall(open('stream', 'rb').read()); p.read_packet(s); print(s.getpeername()[1], flush=True); input()"
+    script += "; s.shutdown(1); os._exit(0)"
+    words = (MOCK, "run", "--control", "c", "--report", "r", "--", sys.executable, "-Bc", script)
+    variables = {**os.environ, "PYTHONPATH": f"{SOURCE}/tests"}
+    process = spawn(*words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=variables)
+    port = int(read_until(process.stdout, b"\n"))
+    spawn(MOCK, "ctl", "--control", "c", "stop")
+    until(lambda: refuses(f"127.0.0.1:{port}"))
+    process.communicate(b"\n", DEADLINE)
+    assert process.returncode != 0 and not json.loads(Path("r").read_text())["passed"]
+
+
+def test_the_server_learns_that_the_bridge_cut_off_any_agent(serve, spawn):
+    server = serve("--agents", 1)
+    bridge = spawn(SIM, "bridge", "--connect", server.address, "--listen", "unix:local", "--ready-file", "up")
+    until(Path("up").exists)
+    with connected(server, wire.hello() + wire.capture(1, {0: 1}), "unix:local"):
+        bridge.terminate()
+        assert bridge.wait(DEADLINE) == 1 and not Path("up").exists()
+    assert "truncated-stream" in reasons(server.wait(status=1))
 
 
 def test_a_second_signal_stops_the_bridge_and_the_server_learns_of_the_cut(serve, spawn):

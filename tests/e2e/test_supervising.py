@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import re
+import signal
 import subprocess
 import sys
 import termios
@@ -72,6 +73,25 @@ def test_the_fixed_sockets_hear_only_the_runs_own_program(spawn):
         stranger.sendall(annotate.greeting(1, os.getpid()) + annotate.marker(1, "other") * 100_000)
         process.communicate(timeout=DEADLINE)
     assert (process.returncode, markers_in("r")) == (0, [3])
+
+
+@needs_namespaces
+@pytest.mark.parametrize("is_own", [True, False])
+def test_a_process_that_has_gone_before_it_is_accepted_counts_only_if_it_is_known(spawn, is_own):
+    once = ("env", "-u", "LD_PRELOAD", *annotator(3))
+    script = 'echo up; read -r _; exec "$@" </dev/null' if is_own else "echo up; read -r _"
+    process = spawn(MOCK, "run", "--", "sh", "-c", script, "-", *once, **PIPES)
+    read_until(process.stdout, b"up\n")
+    (program,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    process.send_signal(signal.SIGSTOP)
+    until(lambda: all("State:\tT" in path.read_text() for path in Path(f"/proc/{process.pid}/task").glob("*/status")))
+    if not is_own:
+        run(*once, stdin=subprocess.DEVNULL)
+    os.write(process.stdin.fileno(), b"\n")
+    until(lambda: "State:\tZ" in Path(f"/proc/{program}/status").read_text())
+    process.send_signal(signal.SIGCONT)
+    out = process.communicate(timeout=DEADLINE)[0]
+    assert (process.returncode, b"it is not counted" in out) == (int(not is_own), not is_own)
 
 
 def on_terminal(spawn, *program):

@@ -124,6 +124,12 @@ def test_the_count_of_drops_is_that_of_the_packets_missing_from_armnns_own_file(
     assert "expectation" in reasons(result.report) and "dropped-packets" not in reasons(result.report)
 
 
+def test_a_stall_that_nobody_could_watch_is_no_pass():
+    application = (*UNREACHABLE, ARMNN_APP, 1, "idle=100")
+    assert "nobody counted" in run_plainly(*application, commands="STALL 1ms", status=1).report["failure"]
+    run_plainly(*application, commands="STALL 1ms", options=["--no-preload"])
+
+
 def test_a_stall_that_loses_nothing_passes():
     assert_exact(run_plainly(PLAIN_APP, "inferences=5", commands="STALL 100ms").report["agents"][0], 5)
 
@@ -166,6 +172,40 @@ def test_a_runtime_that_a_library_creates_while_it_is_loaded():
     run("c++", "-w", "-shared", "-fPIC", "-xc++", "-", "-larmnn", "-o", "plugin.so", input=source.encode(), timeout=600)
     result = run_plainly(sys.executable, "-c", "import ctypes; ctypes.CDLL('./plugin.so')")
     assert raw_sums(result.report["agents"][0])["Backends registered"] == 1
+
+
+def with_runtime(steps):
+    return (
+        sys.executable,
+        "-c",
+        f"import os, signal, socket, time, pyarmnn as a\nr = a.IRuntime(a.CreationOptions())\n{steps}",
+    )
+
+
+def test_a_signal_that_the_application_blocks_reaches_no_thread_of_profiling():
+    steps = "signal.pthread_sigmask(signal.SIG_BLOCK, [15]); os.kill(os.getpid(), 15); time.sleep(0.05); signal.sigwait([15])"
+    run_plainly(*with_runtime(steps))
+
+
+def test_an_application_that_closes_every_descriptor_and_gets_the_numbers_again_is_unharmed():
+    steps = """
+os.closerange(3, 1000)
+ends = [end for _ in range(5) for end in socket.socketpair()]
+time.sleep(0.1)
+del r
+for one, other in zip(ends[::2], ends[1::2]):
+    one.send(b"a"), other.send(b"b")
+    assert (one.recv(9), other.recv(9)) == (b"b", b"a")
+print("unharmed")
+"""
+    result = run_plainly(*with_runtime(steps), status=1)
+    assert "unharmed\n" in result.out and "the application closed the descriptors" in result.advice
+
+
+def test_the_memory_of_a_process_that_nobody_waits_for_counts():
+    child = with_runtime("b'x' * (200 << 20)")
+    parent = f"import signal, subprocess; signal.signal(signal.SIGCHLD, signal.SIG_IGN); subprocess.call({child})"
+    run_plainly(sys.executable, "-c", parent, commands="EXPECT program memory > 200MiB")
 
 
 def test_loading_and_optimizing_are_timed_once_for_each_call():

@@ -195,6 +195,31 @@ def test_a_program_runs_as_under_run():
     assert "MiB" in seen["test_fails_for_its_memory"] and "dropped-packets" in seen["test_fails_for_what_armnn_drops"]
 
 
+UNREACHED = f"""
+import pytest
+
+UNREACHABLE = ["env", "-u", "LD_PRELOAD"]
+
+def test_both_protocols(gatord):
+    gatord.run([*UNREACHABLE, "{ARMNN_APP}", "3", "idle=100"])
+    gatord.run([*UNREACHABLE, "{SIM}", "play", "--annotations", "--duration", "100ms"], preload=False)
+    armnn, annotator = gatord.report().agents
+    assert armnn.inferences == 3 and annotator.raw["spans"] and not annotator.raw["findings"]
+"""
+
+
+def test_programs_that_the_library_cannot_reach_get_through_the_fixed_sockets(own_network):
+    run(*pytest_command(UNREACHED), timeout=300)
+
+
+def test_a_killed_pytest_leaves_no_program(spawn):
+    source = "def test_hangs(gatord):\n    gatord.run(['sh', '-c', 'echo $$ >new; mv new pid; exec sleep 1000'])"
+    process = spawn(*pytest_command(source), stdout=subprocess.DEVNULL)
+    until(Path("pid").exists)
+    process.kill()
+    until(lambda: not Path("/proc", Path("pid").read_text().strip()).exists() and not servers())
+
+
 def test_a_killed_pytest_leaves_no_server(spawn):
     source = "import time\ndef test_hangs(gatord):\n    open('up', 'w')\n    time.sleep(1000)"
     process = spawn(*pytest_command(source), stdout=subprocess.DEVNULL)

@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <csignal>
+#include <thread>
 
 #include <gmock/gmock.h>
 
+#include "support/terminal/signals.hpp"
 #include "support/terminal/table.hpp"
 #include "support/text/json_writer.hpp"
 #include "support/text/text.hpp"
@@ -45,6 +48,23 @@ TEST(Table, FitsEveryWidthAndLosesNothing) {
     EXPECT_GE(std::ranges::count(text, '@'), 73) << text;
     EXPECT_THAT(text, testing::HasSubstr("123456789"));
   }
+}
+
+TEST(Signals, ARepeatIsDroppedAndAnotherSignalIsNot) {
+  std::thread([] {
+    Signals signals({SIGUSR1, SIGUSR2});
+    std::raise(SIGUSR1);
+    std::raise(SIGUSR2);
+    Signals::drop_repeat(SIGUSR1);
+    EXPECT_EQ(signals.wait(Duration::zero()).number, SIGUSR2);
+    EXPECT_EQ(signals.wait(Duration::zero()).number, 0);
+  }).join();
+}
+
+TEST(Units, ASizeNeedsItsUnit) {
+  EXPECT_EQ(parse_size("1.5MiB"), 1'572'864);
+  EXPECT_EQ(parse_size("2mb"), 2'000'000);
+  for (const char* wrong : {"200", "MiB", "-1KiB", "1ms"}) EXPECT_EQ(parse_size(wrong), std::nullopt) << wrong;
 }
 
 }  // namespace

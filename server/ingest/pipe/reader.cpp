@@ -220,11 +220,12 @@ void PipeReader::report_broken_stream(const Problem& problem) {
 }
 
 void PipeReader::finish(Ending ending) {
+  const bool is_running_armnn = marks_.is_open() || (is_live_ && !model_.stream.release.empty());
   if (auto cut = framer_.unfinished(); cut && !joined_) {
     if (ending != Ending::by_agent) cut->code = Code::cut_by_server;
     report_broken_stream(*cut);
     findings_.mark_as_loss(cut->code);
-  } else if (ending == Ending::by_stop || (ending == Ending::by_test && marks_.is_open())) {
+  } else if (ending == Ending::by_stop || (ending == Ending::by_test && is_running_armnn)) {
     findings_.enter_packet(whole_bytes());
     findings_.add_loss(cut_by_stop(whole_bytes()));
   } else if (ending == Ending::by_agent && !framer_.failure()) {

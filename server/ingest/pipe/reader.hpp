@@ -42,7 +42,10 @@ class PipeReader {
   [[nodiscard]] const protocol::Buffer* next_stream() const { return joined_ ? &restart_->packets : nullptr; }
 
   /// For a live agent on this machine: when it connected, on CLOCK_MONOTONIC_RAW.
-  void connected_at(std::uint64_t time_ns) { gatord_.connected_at(time_ns); }
+  void connected_at(std::uint64_t time_ns) {
+    gatord_.connected_at(time_ns);
+    is_live_ = true;
+  }
 
   /// Judges what only shows at the end of the stream.
   void finish(Ending ending = Ending::by_agent);
@@ -98,6 +101,7 @@ class PipeReader {
   std::vector<protocol::Problem> packet_problems_;
   std::unique_ptr<Restart> restart_;
   bool timeline_came_first_ = false;
+  bool is_live_ = false;
   bool joined_ = false;
   bool end_at_next_stream_ = false;
   std::size_t declared_length_ = SIZE_MAX;

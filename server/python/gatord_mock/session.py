@@ -6,7 +6,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import urllib.parse
 from collections.abc import Sequence
 from pathlib import Path
@@ -110,16 +109,16 @@ class Session:
         if environment.get("GATORD_HTTP_TOKEN", "") != self.client.token:
             environment["GATORD_HTTP_TOKEN"] = self.client.token
             flags.append("--hide-token")
-        with tempfile.TemporaryDirectory(prefix="gatord-run-") as folder:
-            result = Path(folder, "result")
-            command = [installation.program(), "supervise", f"--result={result}", *flags, "--", *words]
+        with open(os.memfd_create("result"), "rb") as result:
+            flags.append(f"--result=/proc/{os.readlink('/proc/self')}/fd/{result.fileno()}")
+            command = [installation.program(), "supervise", *flags, "--", *words]
             with subprocess.Popen(command, env=environment, start_new_session=True, **options) as supervisor:
                 try:
                     output = supervisor.communicate()
                 except BaseException:
                     supervisor.terminate()
                     raise
-            ending = json.loads(result.read_text()) if result.exists() else {"error": "gatord-mock gave no result"}
+            ending = json.loads(result.read() or b'{"error": "gatord-mock gave no result"}')
         if "error" in ending:
             raise ServerError(ending["error"])
         return ending, output

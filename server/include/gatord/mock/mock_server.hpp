@@ -140,7 +140,7 @@ class MockServer {
   /// Frees the addresses, and goes on reading the agents that are connected.
   void stop_accepting();
   /// Stops listening, takes in what has arrived, closes every connection and flushes the recordings.
-  /// An Arm NN application that is still running aborts on that, or under the preload library gets cut-by-server.
+  /// An Arm NN application that is still running gets the finding cut-by-server, and can abort.
   Snapshot stop();
 
  private:
