@@ -2,8 +2,10 @@
 
 #include <sys/socket.h>
 
+#include <array>
 #include <cstdlib>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "client-sim/preload/armnn.hpp"
@@ -28,8 +30,28 @@ struct {
   Armnn::Layout layout{};
 } hooked;
 
+/// Arm NN aborts if it cannot start one of its three threads.
+void require_room_for_threads() {
+  const SignalsHeld held;
+  std::mutex gate;
+  const auto wait_at_gate = [](void* mutex) -> void* {
+    const std::lock_guard lock(*static_cast<std::mutex*>(mutex));
+    return nullptr;
+  };
+  std::array<pthread_t, 3> threads{};
+  std::size_t started = 0;
+  gate.lock();
+  while (started < threads.size() && ::pthread_create(&threads.at(started), nullptr, wait_at_gate, &gate) == 0)
+    ++started;
+  gate.unlock();
+  for (const pthread_t thread : std::span(threads).first(started)) ::pthread_join(thread, nullptr);
+  if (started < threads.size())
+    throw support::Error("the process's limits leave no room for the three threads of profiling");
+}
+
 /// Throws with the check that failed, and has then changed nothing.
 ProfilingOptions& prepare(CreateRaw* create, void* options) {
+  require_room_for_threads();
   if (create == hooked.create) return profiling_options_of(options, hooked.layout);
   if (hooked.create != nullptr) throw support::Error("the process has another Arm NN too");
   Armnn armnn(reinterpret_cast<void*>(create));

@@ -57,6 +57,11 @@ bool OwnGuests::is_invited(std::uint32_t process) {
   return descends.value_or(is_known);
 }
 
+support::Failure OwnGuests::failure(const Outcome& program) const {
+  if (!has_missed_one_ || !program.has_unseen_ends) return std::nullopt;
+  return "a static program ended before it could be told whose it was (use --isolate)";
+}
+
 void OwnGuests::turn_away(support::Descriptor socket) {
   const std::lock_guard lock(mutex_);
   if (strangers_.size() < most_strangers) strangers_.push_back(std::move(socket));

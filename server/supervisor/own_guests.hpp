@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "server/net/guests.hpp"
+#include "server/supervisor/supervisor.hpp"
 #include "support/files/file.hpp"
 
 namespace gatord::supervisor {
@@ -24,8 +25,8 @@ class OwnGuests : public net::Guests {
   void turn_away(support::Descriptor socket) override;
   /// Keeps the strangers from waiting for room.
   void drain_strangers();
-  /// Whether a process was turned away because it had gone.
-  [[nodiscard]] bool has_missed_one() const { return has_missed_one_; }
+  /// Why the program's data may not be whole: a process was turned away because it had gone, and can have been its own.
+  [[nodiscard]] support::Failure failure(const Outcome& program) const;
 
  private:
   static constexpr std::size_t most_strangers = 256;

@@ -71,6 +71,15 @@ std::optional<pid_t> parent_of(pid_t process) {
   return parent ? std::optional(static_cast<pid_t>(*parent)) : std::nullopt;
 }
 
+/// It has, if it counts page faults of children.
+bool has_waited_for_child(pid_t process) {
+  constexpr std::size_t faults_of_children = 8;  // Counted from the field after the name.
+  std::string line;
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), line, '\0');
+  const auto fields = support::split(support::trim(std::string_view(line).substr(line.rfind(')') + 1)), ' ');
+  return fields.size() <= faults_of_children || fields[faults_of_children] != "0";
+}
+
 std::vector<pid_t> descendants() {
   std::multimap<pid_t, pid_t> children;
   std::error_code ignored;
@@ -115,6 +124,7 @@ void ProcessTree::reap(const std::function<void()>& before_each) {
     empty_ = ::waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0;
     if (empty_ || ended.si_pid == 0) return;
     before_each();
+    has_unseen_ends_ = has_unseen_ends_ || has_waited_for_child(ended.si_pid);
     int status = 0;
     rusage usage{};
     ::wait4(ended.si_pid, &status, 0, &usage);

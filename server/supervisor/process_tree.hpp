@@ -44,6 +44,8 @@ class ProcessTree {
   [[nodiscard]] support::Failure failure() const;
   /// Whether every descendant has ended too.
   [[nodiscard]] bool empty() const { return empty_; }
+  /// Whether a descendant can have ended without passing through `reap`.
+  [[nodiscard]] bool has_unseen_ends() const { return has_unseen_ends_ || !empty_; }
   /// The most that any one of the processes has had resident so far, in bytes.
   [[nodiscard]] std::uint64_t peak_memory() const;
 
@@ -62,6 +64,7 @@ class ProcessTree {
   std::optional<int> status_;
   int fatal_signal_ = 0;
   bool empty_ = false;
+  bool has_unseen_ends_ = false;
   std::uint64_t peak_of_ended_ = 0;
 };
 

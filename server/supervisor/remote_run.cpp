@@ -102,7 +102,7 @@ std::string run_and_report(const RemoteServer& server, const Launch& launch) {
   return support::json_object([&](support::JsonWriter& json) {
     json.field("returncode", program.fatal_signal != 0 ? -program.fatal_signal : program.status);
     json.field("timed_out", program.timed_out);
-    json.field("failure", preloaded.failure.value_or(""));
+    json.field("failure", preloaded.failure.value_or(guests.failure(program).value_or("")));
     json.values("advice", preloaded.advice);
     json.field("agents", heard.size());
     json.values("pids", agents.processes());

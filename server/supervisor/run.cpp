@@ -87,6 +87,7 @@ int run(const Launch& launch, Settings settings) {
   // From the request on, agents were turned away.
   if (service.waits_to_stop()) server.conclude(stopped_from_outside);
   server.conclude(preloaded.failure);
+  server.conclude(guests.failure(program));
 
   const mock::Snapshot last = server.snapshot();
   report::Remarks remarks{preloaded.advice, preloaded.figures};
@@ -94,10 +95,6 @@ int run(const Launch& launch, Settings settings) {
     remarks.advice.emplace_back(
         "No annotations came. Arm's client connects only after ANNOTATE_SETUP, from the same network namespace, and "
         "one that was built with TCP_ANNOTATIONS needs --annotations-tcp.");
-  if (guests.has_missed_one())
-    remarks.advice.emplace_back(
-        "A process connected to a fixed socket, and ended before it could be identified, so it is not counted. If it "
-        "was this program's, use --isolate.");
   if (!last.passed()) {
     const bool selects = destination.selections > (settings.like_gatord ? 1 : 0);
     std::ranges::move(

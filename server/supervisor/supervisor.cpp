@@ -50,7 +50,8 @@ class Supervisor {
             .timed_out = timed_out_,
             .fatal_signal = processes_.fatal_signal(),
             .program = processes_.program(),
-            .peak_memory = processes_.peak_memory()};
+            .peak_memory = processes_.peak_memory(),
+            .has_unseen_ends = processes_.has_unseen_ends()};
   }
 
  private:

@@ -52,6 +52,7 @@ struct Outcome {
   int fatal_signal = 0;
   pid_t program = 0;
   std::uint64_t peak_memory = 0;
+  bool has_unseen_ends = false;
 };
 
 /// The signals that `supervise` needs.

@@ -76,22 +76,23 @@ def test_the_fixed_sockets_hear_only_the_runs_own_program(spawn):
 
 
 @needs_namespaces
-@pytest.mark.parametrize("is_own", [True, False])
-def test_a_process_that_has_gone_before_it_is_accepted_counts_only_if_it_is_known(spawn, is_own):
+@pytest.mark.parametrize(
+    ("then", "verdict"),
+    [('exec "$@"', b"PASSED: 1 agent"), ('"$@"; true', b"told whose it was"), ("true", b"FAILED: no agent connected")],
+    ids=["the program", "its child", "a stranger"],
+)
+def test_a_process_that_has_gone_before_it_is_accepted_counts_only_if_it_is_known(spawn, then, verdict):
     once = ("env", "-u", "LD_PRELOAD", *annotator(3))
-    script = 'echo up; read -r _; exec "$@" </dev/null' if is_own else "echo up; read -r _"
-    process = spawn(MOCK, "run", "--", "sh", "-c", script, "-", *once, **PIPES)
-    read_until(process.stdout, b"up\n")
-    (program,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    process = spawn(MOCK, "run", "--", "sh", "-c", f"echo $$; read -r _; exec </dev/null; {then}", "-", *once, **PIPES)
+    program = int(read_until(process.stdout, b"\n"))
     process.send_signal(signal.SIGSTOP)
     until(lambda: all("State:\tT" in path.read_text() for path in Path(f"/proc/{process.pid}/task").glob("*/status")))
-    if not is_own:
+    if then == "true":
         run(*once, stdin=subprocess.DEVNULL)
     os.write(process.stdin.fileno(), b"\n")
     until(lambda: "State:\tZ" in Path(f"/proc/{program}/status").read_text())
     process.send_signal(signal.SIGCONT)
-    out = process.communicate(timeout=DEADLINE)[0]
-    assert (process.returncode, b"it is not counted" in out) == (int(not is_own), not is_own)
+    assert verdict in process.communicate(timeout=DEADLINE)[0]
 
 
 def on_terminal(spawn, *program):

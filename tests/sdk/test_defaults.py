@@ -202,6 +202,13 @@ print("unharmed")
     assert "unharmed\n" in result.out and "the application closed the descriptors" in result.advice
 
 
+def test_an_application_without_room_for_more_threads_is_left_alone():
+    steps = "import resource, pyarmnn as a; resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))"
+    script = f"ulimit -s {2 << 20}; exec {sys.executable} -c '{steps}; a.IRuntime(a.CreationOptions()); print(6 * 7)'"
+    result = run_plainly("sh", "-ec", script, status=1, OPENBLAS_NUM_THREADS="1")
+    assert "42\n" in result.out and "no room for the three threads" in result.advice
+
+
 def test_the_memory_of_a_process_that_nobody_waits_for_counts():
     child = with_runtime("b'x' * (200 << 20)")
     parent = f"import signal, subprocess; signal.signal(signal.SIGCHLD, signal.SIG_IGN); subprocess.call({child})"
