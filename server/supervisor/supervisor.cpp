@@ -31,7 +31,8 @@ class Supervisor {
     while (true) {
       processes_.reap(server.catch_up);
       const bool has_ended = processes_.status().has_value();
-      if (has_ended && has_been_heard(server.awaits_agents())) return;
+      // The program can have obeyed a Ctrl-C before this process has looked at it.
+      if (has_ended && has_been_heard(server.awaits_agents())) return pass_on(signals.wait(0s));
       timed_out_ = Clock::now() >= deadline;
       cut_short_ = server.has_to_stop();
       if (timed_out_ || cut_short_ || (cancelled_by_ != 0 && (has_ended || Clock::now() >= end_by_)))

@@ -108,13 +108,14 @@ def on_terminal(spawn, *program):
 
 @pytest.mark.parametrize("wrapper", [(), ("timeout", 1000), ("sh", "-c", 'timeout 1000 "$@"; true', "-")])
 def test_ctrl_c_reaches_the_program(spawn, wrapper):
-    script = "trap 'touch interrupted; exit 0' INT; echo up; while :; do sleep 0.05; done"
+    # No child makes the file, since timeout repeats the signal.
+    script = "trap '' TERM; trap ': >interrupted; exit 0' INT; echo up; while :; do sleep 0.05; done"
     process, terminal = on_terminal(spawn, *wrapper, "sh", "-c", script)
     os.write(terminal, b"\x03")
     read_until(terminal, b"cancelled by signal 2")
     assert process.wait(DEADLINE) == 130
     os.close(terminal)
-    assert Path("interrupted").exists() or wrapper[:1] == ("sh",)
+    assert Path("interrupted").exists()
 
 
 @pytest.mark.parametrize("first", ["true", "trap '' HUP"])

@@ -183,8 +183,8 @@ def with_runtime(steps):
 
 
 def test_a_signal_that_the_application_blocks_reaches_no_thread_of_profiling():
-    steps = "signal.pthread_sigmask(signal.SIG_BLOCK, [15]); os.kill(os.getpid(), 15); time.sleep(0.05); signal.sigwait([15])"
-    run_plainly(*with_runtime(steps))
+    steps = "signal.pthread_sigmask(signal.SIG_BLOCK, [15]); os.kill(os.getpid(), 15)"
+    run_plainly(*with_runtime(f"{steps}; time.sleep(0.05); signal.sigwait([15])"))
 
 
 def test_an_application_that_closes_every_descriptor_and_gets_the_numbers_again_is_unharmed():
