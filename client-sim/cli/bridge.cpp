@@ -2,10 +2,9 @@
 
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "client-sim/cli/commands.hpp"
 #include "support/error.hpp"
+#include "support/files/file.hpp"
 #include "support/files/output_file.hpp"
 
 namespace gatord::sim {
@@ -33,8 +32,7 @@ int bridge(const Options& options) {
   const bool whole =
       run_bridge({sockets::Address(options.listen), server, options.buffer_size, announce, support::complain});
   // A script that waits for the next bridge must not find this one's file.
-  if (std::error_code ignored; is_regular_file(std::filesystem::symlink_status(options.ready_file, ignored)))
-    std::filesystem::remove(options.ready_file, ignored);
+  support::remove_regular_file(options.ready_file);
   return whole ? support::exit_passed : support::exit_failed;
 }
 

@@ -39,7 +39,6 @@ class ServerLink {
   /// Waits until what was sent would survive the closing of the socket.
   void flush();
   [[nodiscard]] bool lost() const { return lost_; }
-  void give_up(const std::string& reason);
   void give_up_on_closed_socket();
 
   /// Nothing unless a whole packet has come within the timeout.
@@ -47,6 +46,7 @@ class ServerLink {
 
  private:
   [[nodiscard]] std::size_t bytes_missing() const;
+  void give_up(const std::string& reason);
   void give_up_on_slow_server();
 
   Clock::duration timeout_;

@@ -15,6 +15,7 @@
 #include "server/report/machine/json.hpp"
 #include "server/report/machine/junit.hpp"
 #include "support/error.hpp"
+#include "support/files/file.hpp"
 #include "support/files/input_file.hpp"
 #include "support/options/command_line.hpp"
 #include "support/sockets/listener.hpp"
@@ -213,10 +214,7 @@ Service::Result Service::finish(const report::Remarks& remarks) {
   outcome_.flushed = write_outputs(snapshot, remarks) && snapshot.failed_recordings == 0;
   http_.stop_listening();
   // A script that waits for the next server must not find this one's file.
-  if (std::error_code ignored;
-      mode_ == Mode::serve && is_regular_file(std::filesystem::symlink_status(settings_.ready_file, ignored))) {
-    std::filesystem::remove(settings_.ready_file, ignored);
-  }
+  if (mode_ == Mode::serve) support::remove_regular_file(settings_.ready_file);
   log_.write(Severity::note, "stopped");
   // Once the pid file has gone, a script may read the log, and the next server may write to it.
   if (!settings_.log_file.empty()) log_.flush();

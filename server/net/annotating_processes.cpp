@@ -4,26 +4,19 @@
 
 #include <array>
 #include <cerrno>
-#include <fstream>
 
 #include <fmt/format.h>
 
+#include "support/files/file.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::net {
 namespace {
 
-/// The rest of the line in /proc/PID/status that begins with `key`. Empty if the process has gone.
-std::string status_of(std::uint32_t pid, std::string_view key) {
-  std::ifstream status(fmt::format("/proc/{}/status", pid));
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with(key)) return line.substr(key.size());
-  }
-  return {};
-}
+using support::process_status;
 
 bool is_running(std::uint32_t pid) {
-  const std::string state = status_of(pid, "State:\t");
+  const std::string state = process_status(pid, "State:\t");
   return !state.empty() && !state.starts_with('Z');
 }
 
@@ -33,7 +26,7 @@ void AnnotatingProcesses::add_parent(sockets::Socket socket) {
   if (parents_.size() >= context_.options.limits.max_agents) return;
   const std::uint32_t peer = sockets::peer_process(socket.native_handle());
   // A short program can be gone by the time that its first thread is heard.
-  const auto parent = parents_.insert(parents_.end(), {std::move(socket), peer, status_of(peer, "Name:\t")});
+  const auto parent = parents_.insert(parents_.end(), {std::move(socket), peer, process_status(peer, "Name:\t")});
   parents_by_peer_.emplace(peer, &*parent);
   await_end(parent);
 }
@@ -73,15 +66,15 @@ AnnotatingProcesses::Key AnnotatingProcesses::key_of(const ThreadFeed& feed, std
   if (peer == 0 || peer == greeting->process) return {greeting->process, 0, false};
   // Processes in two containers can have one pid. A replay speaks for another process, and is known by that alone.
   const Key contained{greeting->process, peer, false};
-  const bool is_contained =
-      processes_.contains(contained) || status_of(peer, "NSpid:").ends_with(fmt::format("\t{}", greeting->process));
+  const bool is_contained = processes_.contains(contained) ||
+                            process_status(peer, "NSpid:").ends_with(fmt::format("\t{}", greeting->process));
   return is_contained ? contained : Key{greeting->process, 0, false};
 }
 
 std::string AnnotatingProcesses::name_of(const Key& key, std::uint32_t peer) const {
   const auto [pid, outer_pid, is_gator_py] = key;
   if (peer != 0 && peer != pid && peer != outer_pid) return {};
-  const std::string name = status_of(peer != 0 ? peer : pid, "Name:\t");
+  const std::string name = process_status(peer != 0 ? peer : pid, "Name:\t");
   const auto parent = parents_by_peer_.find(peer);
   return name.empty() && parent != parents_by_peer_.end() ? parent->second->name : name;
 }

@@ -59,11 +59,8 @@ std::vector<std::string> environment_with(Variables variables) {
 
 /// The number after that key in /proc/PID/status. Nothing if the process has gone.
 std::optional<std::uint64_t> status_number(pid_t process, std::string_view key) {
-  std::ifstream status(fmt::format("/proc/{}/status", process));
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with(key)) return std::stoull(line.substr(key.size()));
-  }
-  return std::nullopt;
+  const std::string text = support::process_status(process, key);
+  return text.empty() ? std::nullopt : std::optional<std::uint64_t>(std::stoull(text));
 }
 
 std::optional<pid_t> parent_of(pid_t process) {

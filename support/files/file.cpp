@@ -7,6 +7,8 @@
 
 #include <cstddef>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <system_error>
 
 namespace gatord::support {
@@ -39,6 +41,19 @@ void print(std::string_view text) {
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
+}
+
+std::string process_status(std::int64_t process, std::string_view key) {
+  std::ifstream status("/proc/" + std::to_string(process) + "/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(key)) return line.substr(key.size());
+  }
+  return {};
+}
+
+void remove_regular_file(const std::string& path) {
+  std::error_code ignored;
+  if (is_regular_file(std::filesystem::symlink_status(path, ignored))) std::filesystem::remove(path, ignored);
 }
 
 void raise_descriptor_limit() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -36,6 +37,12 @@ void print(std::string_view text);
 
 /// Empty if the variable is not set.
 std::string environment(const char* name);
+
+/// The rest of the line in /proc/PID/status that begins with `key`. Empty if the process has gone.
+std::string process_status(std::int64_t process, std::string_view key);
+
+/// Leaves anything but a regular file alone, such as a link or a device.
+void remove_regular_file(const std::string& path);
 
 /// Lets the process open as many descriptors as its hard limit allows.
 void raise_descriptor_limit();
