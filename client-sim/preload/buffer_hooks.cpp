@@ -4,6 +4,7 @@
 
 #include "client-sim/preload/armnn.hpp"
 #include "client-sim/preload/session.hpp"
+#include "client-sim/preload/signals.hpp"
 
 namespace gatord::preload {
 namespace {
@@ -36,6 +37,7 @@ void report_use_after_fork(Session& session) {
 }
 
 BufferOwner reserve_buffer(void* manager, unsigned size, unsigned& reserved) {
+  const InsideHook inside;
   const SessionPointer session = session_of_manager(manager);
   if (session && session->inherited && session->introduced) report_use_after_fork(*session);
   if (!has_own_buffers(session)) {
@@ -45,30 +47,38 @@ BufferOwner reserve_buffer(void* manager, unsigned size, unsigned& reserved) {
   }
   reserved = size <= PacketBuffer::capacity ? size : 0;
   if (reserved < size) return {};
-  auto buffer = std::make_unique<PacketBuffer>();
+  auto buffer = session->inherited ? std::make_unique<PacketBuffer>() : session->queue.take_buffer();
   buffer->is_for_timeline = size == PacketBuffer::capacity;
   return {buffer.release()};
 }
 
-void commit_buffer(void* manager, BufferOwner& owner, unsigned size, bool wakes) {
-  const SessionPointer session = session_of_manager(manager);
-  if (!has_own_buffers(session)) return buffer_manager.commit(manager, owner, size, wakes);
+void hand_in(Session& session, void* manager, BufferOwner& owner, unsigned size, bool wakes) {
+  if (!session.role.has_buffers) return buffer_manager.commit(manager, owner, size, wakes);
   std::unique_ptr<PacketBuffer> packet = owner.take();
-  if (session->inherited) return;
+  if (session.inherited) return;
   packet->commit(size);
-  if (!session->queue.push(std::move(packet))) session->marker.count_drop();
+  if (!session.queue.push(std::move(packet))) session.marker.count_drop();
   if (wakes) buffer_manager.wake_send_thread(manager);
 }
 
-void release_buffer(void* manager, BufferOwner& owner) {
-  if (!has_own_buffers(session_of_manager(manager))) return buffer_manager.release(manager, owner);
-  owner.take();
+void commit_buffer(void* manager, BufferOwner& owner, unsigned size, bool wakes) {
+  const InsideHook inside;
+  const SessionPointer session = session_of_manager(manager);
+  if (!session) return buffer_manager.commit(manager, owner, size, wakes);
+  hand_in(*session, manager, owner, size, wakes);
+  note_work(*session);
 }
 
-void mark_buffer_read(void* manager, BufferOwner& owner) {
-  if (!has_own_buffers(session_of_manager(manager))) return buffer_manager.mark_read(manager, owner);
-  owner.take();
+void give_back(void* manager, BufferOwner& owner, void (*original)(void*, BufferOwner&)) {
+  const InsideHook inside;
+  const SessionPointer session = session_of_manager(manager);
+  if (!has_own_buffers(session)) return original(manager, owner);
+  std::unique_ptr<PacketBuffer> buffer = owner.take();
+  if (buffer && !session->inherited) session->queue.give_back(std::move(buffer));
 }
+
+void release_buffer(void* manager, BufferOwner& owner) { give_back(manager, owner, buffer_manager.release); }
+void mark_buffer_read(void* manager, BufferOwner& owner) { give_back(manager, owner, buffer_manager.mark_read); }
 
 // The send thread asks for the next packet once it has written the last one.
 BufferOwner next_packet(void* manager) {
@@ -77,10 +87,8 @@ BufferOwner next_packet(void* manager) {
   const std::uint64_t ask = ++session->asks;
   BufferOwner owner =
       session->role.has_buffers ? BufferOwner{session->queue.pop().release()} : buffer_manager.next_packet(manager);
-  if (owner.buffer == nullptr) {
-    session->last_empty_ask = ask;
-    session->notify();
-  }
+  if (owner.buffer == nullptr) session->last_empty_ask = ask;
+  session->notify();
   return owner;
 }
 
@@ -105,9 +113,14 @@ void replace_buffer_methods(Armnn& armnn) {
 void wake_send_thread(Session& session) { buffer_manager.wake_send_thread(session.buffer_manager); }
 
 bool drain_buffers(Session& session) {
+  // Threads that go on working can keep the queue from ever being empty.
+  constexpr std::uint64_t longest_backlog = SendQueue::most_packets + Marker::most_waiting;
   const std::uint64_t earlier_asks = session.asks;
+  const auto is_drained = [&] {
+    return session.last_empty_ask > earlier_asks || session.asks > earlier_asks + longest_backlog + 1;
+  };
   wake_send_thread(session);
-  return session.wait_until([&] { return session.last_empty_ask > earlier_asks; }, 2 * timeout());
+  return session.wait_until(is_drained, 2 * timeout());
 }
 
 }  // namespace gatord::preload

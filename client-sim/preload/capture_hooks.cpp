@@ -23,6 +23,10 @@ pthread_key_t command_thread;
 // and sending. So the end of that thread is the time for the last capture.
 void end_command_thread(void* its_session) {
   Session& session = *static_cast<Session*>(its_session);
+  {
+    const std::lock_guard lock(session.threads_mutex);
+    session.has_command_thread = false;
+  }
   if (!session.destroying) return;
   capture_once_more(session, false);
   if (session.role.has_connection) session.mark_end();
@@ -34,7 +38,7 @@ void obey_selection(void* capture, bool starts) {
   auto* session = static_cast<Session*>(::pthread_getspecific(command_thread));
   if (session == nullptr) return obey(capture);
   {
-    const std::lock_guard lock(session->capture_mutex);
+    const std::lock_guard lock(session->threads_mutex);
     obey(capture);
     session->running_capture = starts ? capture : nullptr;
   }
@@ -55,11 +59,16 @@ void replace_capture_methods(Armnn& armnn) {
   armnn.replace({type, 3, "4StopEv"}, stop_captures, periodic_capture.stop);
 }
 
-void note_command_thread(Session& session) { ::pthread_setspecific(command_thread, &session); }
+void note_command_thread(Session& session) {
+  if (::pthread_getspecific(command_thread) != nullptr) return;
+  const std::lock_guard lock(session.threads_mutex);
+  session.has_command_thread = ::pthread_setspecific(command_thread, &session) == 0;
+}
 
 // A capture thread always takes one capture before it looks for a stop.
 void capture_once_more(Session& session, bool goes_on) {
-  const std::lock_guard lock(session.capture_mutex);
+  session.marker.prepare_end();
+  const std::lock_guard lock(session.threads_mutex);
   void* capture = session.running_capture;
   if (capture == nullptr) return;
   const SignalsHeld held;

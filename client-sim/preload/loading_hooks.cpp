@@ -6,6 +6,7 @@
 #include "client-sim/preload/armnn.hpp"
 #include "client-sim/preload/original.hpp"
 #include "client-sim/preload/session.hpp"
+#include "client-sim/preload/signals.hpp"
 
 // The three overloads of LoadNetwork. Each adds a parameter.
 #define GATORD_LOAD "11LoadNetworkERiSt10unique_ptrINS_17IOptimizedNetworkEPFvPS3_EE"
@@ -38,8 +39,11 @@ class Stopwatch {
 
   void report(Mark::Kind kind, const std::function<bool(const Session&)>& is_for) const {
     const std::chrono::nanoseconds time = Clock::now() - start_;
+    const InsideHook inside;
     const SessionPointer session = running_stopwatches == 1 ? find_session(is_for) : nullptr;
-    if (session && !session->inherited) session->marker.add({kind, static_cast<std::uint64_t>(time.count())});
+    if (!session || session->inherited) return;
+    session->marker.add({kind, static_cast<std::uint64_t>(time.count())});
+    note_work(*session);
   }
 
  private:

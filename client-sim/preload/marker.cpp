@@ -4,7 +4,11 @@ namespace gatord::preload {
 
 void Marker::start() {
   const std::lock_guard lock(mutex_);
-  if (std::exchange(started_, true)) return;
+  if (stage_ == Stage::handshake) open();
+}
+
+void Marker::open() {
+  stage_ = Stage::open;
   waiting_.push_front({Mark::start});
   put_waiting();
 }
@@ -28,14 +32,28 @@ void Marker::retry() {
   put_waiting();
 }
 
+void Marker::prepare_end() {
+  const std::lock_guard lock(mutex_);
+  if (stage_ == Stage::open) stage_ = Stage::ending;
+}
+
 void Marker::end() {
   const std::lock_guard lock(mutex_);
   put_waiting();
-  if (started_ && waiting_.empty() && drops_ == 0) put_(encode_mark({Mark::end}));
+  if (stage_ == Stage::ending && waiting_.empty() && drops_ == 0 && put_(encode_mark({Mark::end})))
+    stage_ = Stage::ended;
+}
+
+bool Marker::resume() {
+  const std::lock_guard lock(mutex_);
+  if (stage_ == Stage::ending) stage_ = Stage::open;
+  if (stage_ != Stage::ended) return false;
+  open();
+  return true;
 }
 
 void Marker::put_waiting() {
-  if (!started_) return;
+  if (stage_ == Stage::handshake) return;
   while (!waiting_.empty() && put_(encode_mark(waiting_.front()))) waiting_.pop_front();
   if (waiting_.empty() && drops_ > 0 && put_(encode_mark({Mark::dropped, drops_}))) drops_ = 0;
 }

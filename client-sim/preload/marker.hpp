@@ -24,15 +24,21 @@ class Marker {
   void count_drop();
   /// Tries again with those that found no room.
   void retry();
+  /// For before the last capture. Only then does `end` mark anything.
+  void prepare_end();
   /// The end is not marked while anything else is still unsaid.
   void end();
+  /// The application has done more, so the last capture was not the last. Gives true if the end was marked already.
+  /// Another start then takes it back.
+  bool resume();
 
  private:
+  void open();
   void put_waiting();
 
   std::function<bool(protocol::Bytes)> put_;
   std::mutex mutex_;
-  bool started_ = false;
+  enum class Stage : std::uint8_t { handshake, open, ending, ended } stage_ = Stage::handshake;
   std::deque<Mark> waiting_;
   std::uint64_t drops_ = 0;  ///< Those that no mark has reported yet.
 };

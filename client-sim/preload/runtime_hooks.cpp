@@ -72,24 +72,6 @@ long expected_selections() {
   return hold == nullptr ? 1 : std::strtol(hold, nullptr, 10);
 }
 
-/// An application that was not held can end before its selection. Arm NN alone mostly waits a second for it then.
-void await_late_selection(Session& session) {
-  if (session.role.has_connection || !session.introduced) return;
-  session.wait_until([&] { return session.selections >= expected_selections(); }, std::chrono::seconds(1));
-}
-
-/// For runtimes that are never destroyed, or only later. They go on working.
-void finish_at_exit() {
-  for (const SessionPointer& session : all_sessions()) {
-    if (session->inherited || !session->introduced || session->finished || session->destroying) continue;
-    await_late_selection(*session);
-    capture_once_more(*session, true);
-    if (!drain_buffers(*session)) continue;
-    session->mark_end();
-    if (drain_buffers(*session)) session->finish();
-  }
-}
-
 void hold_application(Session& session) {
   const long selections = expected_selections();
   const auto is_ready = [&] { return session.described && session.selections >= selections; };
@@ -124,6 +106,7 @@ void* create_in_session(const SessionPointer& session, void* options) {
 }
 
 void* create_runtime(void* options, const void* caller) {
+  const InsideHook inside;
   auto* const create = original<CreateRaw>(create_raw_symbol, caller);
   std::unique_lock turn(turn_of_runtimes());
   ProfilingOptions* profiling = nullptr;
@@ -159,13 +142,20 @@ void* create_runtime(void* options, const void* caller) {
     drain_buffers(*session);
   }
   // Registered now, it runs before the destructors of the static objects that the runtime has made.
-  std::atexit(finish_at_exit);
+  finish_when_process_exits();
   return runtime;
 }
 
 }  // namespace
 
+void await_late_selection(Session& session) {
+  if (session.role.has_connection || !session.introduced) return;
+  session.wait_until([&] { return session.selections >= expected_selections(); }, std::chrono::seconds(1));
+}
+
 GATORD_EXPORT(GATORD_DESTROY, void, destroy_runtime, void* runtime) {
+  if (InsideHook::was_interrupted()) return;
+  const InsideHook inside;
   const SessionPointer session =
       find_session([runtime](const Session& one) { return runtime != nullptr && one.runtime == runtime; });
   if (!session) return original<void(void*)>(GATORD_DESTROY, __builtin_return_address(0))(runtime);

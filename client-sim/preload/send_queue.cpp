@@ -3,11 +3,36 @@
 #include <algorithm>
 #include <utility>
 
+#include "client-sim/preload/signals.hpp"
+
 namespace gatord::preload {
+
+std::unique_ptr<PacketBuffer> SendQueue::take_buffer() {
+  if (const std::lock_guard lock(mutex_); spare_) {
+    std::unique_ptr<PacketBuffer> buffer = std::move(spare_);
+    spare_ = std::move(buffer->next_);
+    return buffer;
+  }
+  const SignalsHeld held;
+  return std::make_unique<PacketBuffer>();
+}
+
+void SendQueue::give_back(std::unique_ptr<PacketBuffer> buffer) {
+  const std::lock_guard lock(mutex_);
+  buffer->next_ = std::move(spare_);
+  spare_ = std::move(buffer);
+}
+
+void SendQueue::append(std::unique_ptr<PacketBuffer> packet) {
+  std::unique_ptr<PacketBuffer>& place = first_ ? last_->next_ : first_;
+  place = std::move(packet);
+  last_ = place.get();
+  ++length_;
+}
 
 bool SendQueue::push(std::unique_ptr<PacketBuffer> packet) {
   std::unique_lock lock(mutex_);
-  const auto has_room = [this] { return packets_.size() < most_packets; };
+  const auto has_room = [this] { return length_ < most_packets; };
   if (!has_room()) {
     if (is_stuck_) return false;
     const auto start = Clock::now();
@@ -22,21 +47,22 @@ bool SendQueue::push(std::unique_ptr<PacketBuffer> packet) {
       waits_ = {waits_.count + 1, waits_.total + waited, std::max(waits_.longest, waited)};
     }
   }
-  packets_.push_back(std::move(packet));
+  append(std::move(packet));
   return true;
 }
 
 void SendQueue::push_at_once(std::unique_ptr<PacketBuffer> packet) {
   const std::lock_guard lock(mutex_);
-  packets_.push_back(std::move(packet));
+  append(std::move(packet));
 }
 
 std::unique_ptr<PacketBuffer> SendQueue::pop() {
   const std::lock_guard lock(mutex_);
-  if (packets_.empty()) return nullptr;
-  std::unique_ptr<PacketBuffer> packet = std::move(packets_.front());
-  packets_.pop_front();
-  if (packets_.size() < most_packets) has_room_.notify_one();
+  if (!first_) return nullptr;
+  std::unique_ptr<PacketBuffer> packet = std::move(first_);
+  first_ = std::move(packet->next_);
+  --length_;
+  if (length_ < most_packets) has_room_.notify_one();
   return packet;
 }
 

@@ -3,12 +3,14 @@
 // Takes the place of Arm NN's pool of 15 send buffers, which throws into the application when none is free.
 // There is always a buffer to write in. The wait comes when a packet is handed in, so no thread waits while it holds
 // what another needs.
+//
+// Buffers are used again, so the application does not meet the allocator's lock here. If a signal's handler called exit
+// under that lock, the process would never end.
 
 #include <array>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <mutex>
 
@@ -37,6 +39,9 @@ class PacketBuffer {
   bool is_for_timeline = false;
 
  private:
+  friend class SendQueue;
+
+  std::unique_ptr<PacketBuffer> next_;
   unsigned size_ = 0;
   std::array<std::uint8_t, capacity> data_{};
 };
@@ -46,6 +51,9 @@ class SendQueue {
   static constexpr std::size_t most_packets = 300;
 
   explicit SendQueue(Clock::duration timeout) : timeout_(timeout) {}
+
+  std::unique_ptr<PacketBuffer> take_buffer();
+  void give_back(std::unique_ptr<PacketBuffer> buffer);
 
   /// Waits for room. Once that has taken longer than the timeout, packets that find none are dropped, and it gives
   /// false.
@@ -57,10 +65,15 @@ class SendQueue {
   Waits waits();
 
  private:
+  void append(std::unique_ptr<PacketBuffer> packet);
+
   Clock::duration timeout_;
   std::mutex mutex_;
   std::condition_variable has_room_;
-  std::deque<std::unique_ptr<PacketBuffer>> packets_;
+  std::unique_ptr<PacketBuffer> first_;
+  PacketBuffer* last_ = nullptr;
+  std::size_t length_ = 0;
+  std::unique_ptr<PacketBuffer> spare_;  ///< No more than were ever in use at once.
   bool is_stuck_ = false;
   Waits waits_;
 };

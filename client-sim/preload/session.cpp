@@ -83,7 +83,7 @@ void Session::notify() {
 bool Session::put_mark(protocol::Bytes mark) {
   if (!role.has_connection) return link.offer(mark);
   // By way of the send thread, so that Arm NN's capture file has it too.
-  auto packet = std::make_unique<PacketBuffer>();
+  std::unique_ptr<PacketBuffer> packet = queue.take_buffer();
   std::ranges::copy(mark, packet->writable_data());
   packet->commit(static_cast<unsigned>(mark.size()));
   queue.push_at_once(std::move(packet));

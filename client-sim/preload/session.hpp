@@ -55,6 +55,7 @@ struct Session {
   std::atomic<bool> echoed = false;
   std::atomic<long> selections = 0;  ///< Those that Arm NN has put in force.
   std::atomic<bool> destroying = false;
+  std::atomic<bool> exiting = false;  ///< An exit handler has begun to end the stream.
   std::atomic<bool> finished = false;
   /// This is a copy in a child of `fork`. It has none of Arm NN's threads, and its locks may be held for ever.
   std::atomic<bool> inherited = false;
@@ -63,9 +64,14 @@ struct Session {
   std::atomic<std::uint64_t> asks = 0;
   std::atomic<std::uint64_t> last_empty_ask = 0;
 
-  /// Arm NN does not guard the start and stop of its capture thread.
-  std::mutex capture_mutex;
+  /// For the next three. Arm NN does not guard the start and stop of its capture thread.
+  std::mutex threads_mutex;
   void* running_capture = nullptr;
+  bool has_command_thread = false;
+  /// How many of profiling's threads are known to run. The send thread lasts from the metadata to the runtime's end.
+  [[nodiscard]] unsigned threads() const {
+    return (introduced ? 1U : 0U) + (has_command_thread ? 1U : 0U) + (running_capture != nullptr ? 1U : 0U);
+  }
 
   /// Gives the condition's last value. It is tried again after each `notify`.
   bool wait_until(const std::function<bool()>& condition, Clock::duration limit);
@@ -119,8 +125,17 @@ void wake_send_thread(Session& session);
 bool drain_buffers(Session& session);
 /// For Arm NN's command thread.
 void note_command_thread(Session& session);
-/// Captures what was counted since the last capture. With `goes_on`, periodic captures follow as before.
+/// Prepares the end: captures what was counted since the last capture. With `goes_on`, periodic captures follow as
+/// before.
 void capture_once_more(Session& session, bool goes_on);
+/// An application that was not held can end before its selection. Arm NN alone mostly waits a second for it then.
+void await_late_selection(Session& session);
+/// Has the streams ended at exit, before the static objects that exist now are destroyed.
+void finish_when_process_exits();
+/// For after each thing that the application adds to the stream. An end that came before it does not hold.
+void note_work(Session& session);
+/// For the command thread. A process exits with its last thread, and those of profiling must not keep it alive.
+void exit_if_application_has_ended();
 /// Arm NN's socket becomes that of the session. Gives what `connect` gives.
 int connect_to_server(Session& session, int socket);
 /// The runtime's own, as the application passes it to Optimize.

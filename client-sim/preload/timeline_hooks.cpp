@@ -5,6 +5,7 @@
 
 #include "client-sim/preload/armnn.hpp"
 #include "client-sim/preload/session.hpp"
+#include "client-sim/preload/signals.hpp"
 #include "protocol/preload/marks.hpp"
 
 namespace gatord::preload {
@@ -18,6 +19,7 @@ struct {
 
 /// A writer does not say whose it is.
 bool mends_timelines() {
+  const InsideHook inside;
   return find_session([](const Session& session) { return session.role.has_buffers; }) != nullptr;
 }
 

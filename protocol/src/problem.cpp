@@ -185,7 +185,8 @@ constexpr std::array code_table{
     CodeInfo{Code::unfinished_stream, "unfinished-stream", Severity::warning,
              "the process ended before its last data was sent",
              "The preload library marked the start of this stream, and not its end. A process that crashes, is killed, "
-             "or calls _exit or exec loses what Arm NN has not sent yet. Destroy the runtime before that."},
+             "calls _exit or exec, or exits while a thread still infers loses what Arm NN has not sent yet. Join such "
+             "threads and destroy the runtime first."},
     CodeInfo{Code::dropped_packets, "dropped-packets", Severity::warning, "Arm NN dropped packets",
              "The preload library counted them. Arm NN drops what does not fit in its socket, as during a STALL. With "
              "run --preload it waits for room."},

@@ -1,18 +1,24 @@
 // An ordinary Arm NN application for the tests: profiling is off, and it never pauses between inferences.
 //
 //   plain_app [inferences=N] [layers=N | model=FILE] [loads=N] [threads=N] [runtimes=N] [pause=1] [fork=N] [end=HOW]
-//             [name=TEXT]
+//             [name=TEXT] [again=WHEN]
 //
 // `name` is that of the softmax layer. Each thread runs the inferences on a network of its own. `pause` prints
 // "paused" and reads a line before them. `fork` makes a child that ends at once (1), or first does the same work with
 // its parent's runtime (2).
-// HOW is `destroy`, `static` (the runtime goes after main), `leak` or `_exit`. It prints what its stopwatch saw.
+// HOW is `destroy`, `static` (the runtime goes after main), `leak`, `_exit` or `pthread_exit`.
+// `again` does the work once more: in an exit handler that was there before the runtime (`at-exit`), on a thread that
+// outlives the main one (`after-main`), or without end on threads that nobody joins (`endlessly`).
+// SIGUSR1 has a handler that calls exit. It prints what its stopwatch saw.
 
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <armnnTfLiteParser/ITfLiteParser.hpp>
 #include <chrono>
+#include <climits>
+#include <csignal>
 #include <iostream>
 #include <map>
 #include <thread>
@@ -22,9 +28,9 @@
 
 namespace {
 
-std::map<std::string, std::string> settings{{"inferences", "1"}, {"layers", "2"},    {"model", ""},  {"loads", "1"},
-                                            {"threads", "1"},    {"runtimes", "1"},  {"pause", "0"}, {"fork", "0"},
-                                            {"end", "destroy"},  {"name", "softmax"}};
+std::map<std::string, std::string> settings{{"inferences", "1"}, {"layers", "2"},     {"model", ""},  {"loads", "1"},
+                                            {"threads", "1"},    {"runtimes", "1"},   {"pause", "0"}, {"fork", "0"},
+                                            {"end", "destroy"},  {"name", "softmax"}, {"again", ""}};
 
 int number(const std::string& name) { return std::stoi(settings.at(name)); }
 
@@ -43,12 +49,12 @@ Model make_model() {
           parser->GetNetworkOutputBindingInfo(0, parser->GetSubgraphOutputTensorNames(0).front()).first};
 }
 
-void infer(armnn::IRuntime& runtime, armnn::NetworkId network, const Model& model) {
+void infer(armnn::IRuntime& runtime, armnn::NetworkId network, const Model& model, int count) {
   const armnn::TensorInfo input_info = runtime.GetInputTensorInfo(network, model.input);
   const armnn::TensorInfo output_info = runtime.GetOutputTensorInfo(network, model.output);
   const std::vector<char> input(input_info.GetNumBytes());
   std::vector<char> output(output_info.GetNumBytes());
-  for (int left = number("inferences"); left > 0; --left) {
+  for (int left = count; left > 0; --left) {
     if (runtime.EnqueueWorkload(network, {{model.input, input_tensor(input_info, input.data())}},
                                 {{model.output, armnn::Tensor(output_info, output.data())}}) != armnn::Status::Success)
       throw std::runtime_error("an inference failed");
@@ -78,7 +84,7 @@ void load_and_infer(armnn::IRuntime& runtime) {
   std::vector<std::thread> threads;
   threads.reserve(networks.size());
   for (const auto& [network, model] : networks)
-    threads.emplace_back(infer, std::ref(runtime), network, std::cref(model));
+    threads.emplace_back(infer, std::ref(runtime), network, std::cref(model), number("inferences"));
   for (std::thread& thread : threads) thread.join();
   std::cout << "stopwatch " << std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count() << " ns\n"
             << std::flush;
@@ -86,11 +92,45 @@ void load_and_infer(armnn::IRuntime& runtime) {
   for (const auto& entry : networks) runtime.UnloadNetwork(entry.first);
 }
 
+/// Never destroyed, since it is in use while the process exits.
+class LateWork {
+ public:
+  explicit LateWork(armnn::IRuntime& runtime) : runtime_(runtime), network_(load(runtime, model_)) {}
+  void run(int inferences) const { infer(runtime_, network_, model_, inferences); }
+
+ private:
+  armnn::IRuntime& runtime_;
+  Model model_ = make_model();
+  armnn::NetworkId network_;
+};
+
+const LateWork* late_work = nullptr;
+
+void work_once_more() { late_work->run(number("inferences")); }
+
+void work_after(pthread_t main_thread) {
+  ::pthread_join(main_thread, nullptr);
+  // Long enough for a library that wrongly takes this process for ended.
+  std::this_thread::sleep_for(std::chrono::milliseconds(1500));
+  work_once_more();
+}
+
+void arrange_late_work(armnn::IRuntime& runtime, const std::string& when) {
+  for (int i = 0; i < number("threads"); ++i) {
+    late_work = new LateWork(runtime);
+    if (when == "endlessly") std::thread(&LateWork::run, late_work, INT_MAX).detach();
+  }
+  if (when == "after-main") std::thread(work_after, ::pthread_self()).detach();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   for (const std::string& word : std::vector<std::string>(argv + 1, argv + argc))
     settings.at(word.substr(0, word.find('='))) = word.substr(word.find('=') + 1);
+  std::signal(SIGUSR1, std::exit);  // NOLINT(bugprone-signal-handler): real programs do so.
+  const std::string& again = settings.at("again");
+  if (again == "at-exit") std::atexit(work_once_more);
 
   for (int runtimes = number("runtimes"); runtimes > 0; --runtimes) {
     armnn::IRuntimePtr runtime = armnn::IRuntime::Create({});
@@ -101,9 +141,12 @@ int main(int argc, char** argv) {
     }
     if (int status = 0; ::wait(&status) > 0 && status != 0) return 1;
 
+    if (!again.empty()) arrange_late_work(*runtime, again);
+
     const std::string& end = settings.at("end");
     if (end == "_exit") ::_exit(0);
     if (end == "leak") std::exit(0);
-    if (end == "static") static const armnn::IRuntimePtr kept = std::move(runtime);
+    if (end == "static" || end == "pthread_exit") static const armnn::IRuntimePtr kept = std::move(runtime);
+    if (end == "pthread_exit") ::pthread_exit(nullptr);
   }
 }

@@ -1,5 +1,6 @@
 """Arm NN applications under `run` with no flags."""
 
+import ctypes
 import json
 import os
 import re
@@ -207,6 +208,60 @@ def test_an_application_without_room_for_more_threads_is_left_alone():
     script = f"ulimit -s {2 << 20}; exec {sys.executable} -c '{steps}; a.IRuntime(a.CreationOptions()); print(6 * 7)'"
     result = run_plainly("sh", "-ec", script, status=1, OPENBLAS_NUM_THREADS="1")
     assert "42\n" in result.out and "no room for the three threads" in result.advice
+
+
+@pytest.mark.parametrize(("words", "rounds"), [((), 1), (("again=after-main",), 2)])
+@pytest.mark.parametrize("commands", ["", "STALL 1ms"])
+def test_a_process_ends_with_its_own_last_thread_and_no_sooner(words, rounds, commands):
+    result = run_plainly(PLAIN_APP, "inferences=5", "end=pthread_exit", *words, commands=commands)
+    assert_exact(result.report["agents"][0], 5 * rounds)
+
+
+def test_a_process_with_several_runtimes_ends_with_its_own_last_thread():
+    steps = "other = a.IRuntime(a.CreationOptions()); import ctypes; ctypes.CDLL(None).pthread_exit(0)"
+    assert len(run_plainly(*with_runtime(steps), OPENBLAS_NUM_THREADS="1").report["agents"]) == 2
+
+
+@pytest.mark.parametrize("commands", ["", "SET 100ms *", "STALL 1ms"])
+def test_work_in_a_later_exit_handler_is_exact(commands):
+    result = run_plainly(PLAIN_APP, "inferences=3", "again=at-exit", "end=leak", commands=commands)
+    assert_exact(result.report["agents"][0], 6)
+
+
+@pytest.mark.parametrize("threads", [1, 8])
+def test_an_exit_in_the_middle_of_work_passes_only_with_figures_that_agree(threads):
+    for _ in range(5):
+        report = run_plainly(PLAIN_APP, "again=endlessly", "end=leak", f"threads={threads}", status=None).report
+        (agent,) = report["agents"]
+        # On a busy machine, the threads may get no turn during the exit.
+        assert not report["passed"] or raw_sums(agent)["Inferences run"] == agent["timeline"]["inferences"]
+        assert report["passed"] or {"unfinished-stream", "truncated-stream", "fewer-inferences"} & set(codes(agent))
+
+
+def test_a_signal_handler_can_exit_in_the_middle_of_the_library(serve, spawn):
+    server = serve("--agents", 1, listen=["unix:socket"])
+    variables = {**os.environ, "LD_PRELOAD": PRELOAD, "GATORD_ADDRESS": server.address, "GATORD_PRELOAD_TIMEOUT": "600"}
+    application = spawn(PLAIN_APP, "inferences=1000000", "pause=1", env=variables, **PIPES)
+    read_until(application.stdout, b"paused\n")
+    server.process.send_signal(signal.SIGSTOP)
+    tasks = Path(f"/proc/{application.pid}/task")
+    earlier = set(tasks.iterdir())
+    os.write(application.stdin.fileno(), b"\n")
+    (worker,) = until(lambda: set(tasks.iterdir()) - earlier)
+
+    def state():
+        return re.findall(r"State:.*|ctxt_switches:.*", (worker / "status").read_text())
+
+    def waits_for_a_buffer():
+        before = state()
+        time.sleep(0.2)
+        return "sleeping" in before[0] and before == state()
+
+    until(waits_for_a_buffer)
+    ctypes.CDLL(None).tgkill(application.pid, int(worker.name), signal.SIGUSR1)
+    assert application.wait(DEADLINE) == signal.SIGUSR1
+    server.process.send_signal(signal.SIGCONT)
+    assert {"unfinished-stream", "truncated-stream"} & set(reasons(server.wait(status=1)))
 
 
 def test_the_memory_of_a_process_that_nobody_waits_for_counts():

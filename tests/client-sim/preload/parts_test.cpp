@@ -8,6 +8,7 @@
 #include "client-sim/preload/marker.hpp"
 #include "client-sim/preload/options.hpp"
 #include "client-sim/preload/send_queue.hpp"
+#include "client-sim/preload/signals.hpp"
 #include "support/error.hpp"
 
 namespace gatord::preload {
@@ -33,6 +34,7 @@ TEST_F(Marking, TheStartComesFirstAndTheDropsBeforeTheEnd) {
   marker.count_drop();
   marker.count_drop();
   has_room = true;
+  marker.prepare_end();
   marker.end();
   EXPECT_THAT(written, ElementsAre(encode_mark({Mark::start}), encode_mark({Mark::loading, 5}),
                                    encode_mark({Mark::dropped, 2}), encode_mark({Mark::end})));
@@ -42,6 +44,31 @@ TEST_F(Marking, MarksPastTheBoundCountAsDropped) {
   for (std::size_t i = 0; i < Marker::most_waiting + 3; ++i) marker.add({Mark::loading, i});
   marker.start();
   EXPECT_EQ(written.back(), encode_mark({Mark::dropped, 3}));
+}
+
+TEST_F(Marking, WorkAfterTheLastCapturePreventsTheEndOrTakesItBack) {
+  marker.start();
+  marker.prepare_end();
+  EXPECT_FALSE(marker.resume());
+  marker.end();
+  EXPECT_THAT(written, ElementsAre(encode_mark({Mark::start})));
+
+  marker.prepare_end();
+  marker.end();
+  EXPECT_TRUE(marker.resume());
+  EXPECT_FALSE(marker.resume());
+  EXPECT_THAT(written, ElementsAre(encode_mark({Mark::start}), encode_mark({Mark::end}), encode_mark({Mark::start})));
+}
+
+TEST(SignalsHeld, MarksOnlyTheThreadsThatStartMeanwhile) {
+  const auto on_new_thread = [] { return std::async(std::launch::async, SignalsHeld::marks_this_thread).get(); };
+  EXPECT_FALSE(on_new_thread());
+  const SignalsHeld held;
+  EXPECT_TRUE(on_new_thread());
+  sigset_t all;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  EXPECT_FALSE(on_new_thread());
 }
 
 std::unique_ptr<PacketBuffer> packet_of(unsigned size) {
@@ -64,6 +91,18 @@ TEST(SendQueue, KeepsTheOrderOfMoreThanItHolds) {
     }
   }
   writer.wait();
+}
+
+TEST(SendQueue, UsesItsBuffersAgain) {
+  SendQueue queue(1min);
+  std::unique_ptr<PacketBuffer> one = queue.take_buffer();
+  std::unique_ptr<PacketBuffer> other = queue.take_buffer();
+  const std::array addresses{one.get(), other.get()};
+  queue.give_back(std::move(one));
+  queue.give_back(std::move(other));
+  const std::array again{queue.take_buffer(), queue.take_buffer(), queue.take_buffer()};
+  EXPECT_THAT((std::array{again[1].get(), again[0].get()}), testing::ElementsAreArray(addresses));
+  EXPECT_NE(again[2], nullptr);
 }
 
 TEST(SendQueue, DropsOnceNobodyTakesAny) {
