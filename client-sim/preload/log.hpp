@@ -17,6 +17,7 @@ struct Waits {
 
 void log_attached(const std::string& changed_options);
 void log_finished(const Waits& waits);
+void log_unwaited();
 void log_note(const std::string& sentence);
 void log_skipped(const std::string& sentence);
 void log_fault(const std::string& sentence);

@@ -20,8 +20,10 @@ inline constexpr const char* log_inode_variable = "GATORD_PRELOAD_LOG_INODE";
 
 /// A runtime is under the library's care. Then come the options that it changed.
 inline constexpr std::string_view attached_word = "attached";
-/// Then the count, total and longest of its waits, in ns, and the process's peak of memory in KiB.
+/// Then the count, total and longest of its waits, in ns.
 inline constexpr std::string_view finished_word = "finished";
+/// The process or its parent ignores SIGCHLD. Then comes its peak of memory so far, in KiB.
+inline constexpr std::string_view unwaited_word = "unwaited";
 // A sentence follows each of these.
 inline constexpr std::string_view note_word = "note";
 inline constexpr std::string_view skipped_word = "skipped";  ///< A runtime was left as it is.

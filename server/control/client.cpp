@@ -80,8 +80,9 @@ preloading::Destination Client::destination(const std::string& program) const {
           json.at("has_faults").as_bool(), json.at("stalls").as_bool()};
 }
 
-void Client::note_program_memory(std::uint64_t bytes) const {
-  const Answer answer = post("/api/v1/program", R"({"memory_bytes": )" + std::to_string(bytes) + '}');
+void Client::note_program_memory(const mock::ProgramMemory& memory) const {
+  const std::string key = memory.is_lower_bound ? "memory_bytes_at_least" : "memory_bytes";
+  const Answer answer = post("/api/v1/program", "{\"" + key + "\": " + std::to_string(memory.bytes) + '}');
   if (answer.status != 200) throw support::Error(answer.message);
 }
 

@@ -63,7 +63,7 @@ class Client {
   [[nodiscard]] mock::AgentId mark() const;
   [[nodiscard]] Status status() const;
   [[nodiscard]] preloading::Destination destination(const std::string& program) const;
-  void note_program_memory(std::uint64_t bytes) const;
+  void note_program_memory(const mock::ProgramMemory& memory) const;
   [[nodiscard]] std::vector<Series> series(mock::AgentId agent) const;
 
  private:

@@ -129,7 +129,12 @@ class Api {
         {"GET", "/api/v1/agents", &Api::agents, Chooses::agents},
         {"GET", agent_prefix, &Api::agent},
         {"GET", "/api/v1/destination", &Api::destination, Chooses::no_agents, {"program"}},
-        {"POST", "/api/v1/program", &Api::program_ended, Chooses::no_agents, {}, {"memory_bytes"}},
+        {"POST",
+         "/api/v1/program",
+         &Api::program_ended,
+         Chooses::no_agents,
+         {},
+         {"memory_bytes", "memory_bytes_at_least"}},
         {"POST", "/api/v1/commands", &Api::command, Chooses::agents, {}, {"command"}},
         {"POST", "/api/v1/wait", &Api::wait, Chooses::agents, {}, {"condition", "timeout"}},
         {"POST", "/api/v1/mark", &Api::mark},
@@ -266,7 +271,9 @@ class Api {
   }
 
   [[nodiscard]] Reply program_ended(const Arguments& given) const {
-    server_->note_program_memory(given.body.number("memory_bytes"));
+    const bool is_lower_bound = given.body.has("memory_bytes_at_least");
+    const std::uint64_t bytes = given.body.number(is_lower_bound ? "memory_bytes_at_least" : "memory_bytes");
+    server_->note_program_memory({bytes, is_lower_bound});
     return at_once(message("noted"));
   }
 

@@ -141,15 +141,16 @@ void Server::conclude(support::Failure failure) {
   if (!failure_) failure_ = std::move(failure);
 }
 
-void Server::note_program_memory(std::uint64_t bytes) {
+void Server::note_program_memory(const mock::ProgramMemory& memory) {
   {
     const std::lock_guard lock(mutex_);
-    program_memory_ = std::max(program_memory_.value_or(0), bytes);
+    if (!program_memory_) program_memory_.emplace();
+    program_memory_->include(memory);
   }
   hub_->changes().announce();
 }
 
-std::optional<std::uint64_t> Server::program_memory() const {
+std::optional<mock::ProgramMemory> Server::program_memory() const {
   const std::lock_guard lock(mutex_);
   return program_memory_;
 }

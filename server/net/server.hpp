@@ -80,8 +80,8 @@ class Server {
   /// The host's program has ended. The first failure that is given stays.
   void conclude(support::Failure failure);
   /// The peak of a program that has ended. The highest stays.
-  void note_program_memory(std::uint64_t bytes);
-  [[nodiscard]] std::optional<std::uint64_t> program_memory() const;
+  void note_program_memory(const mock::ProgramMemory& memory);
+  [[nodiscard]] std::optional<mock::ProgramMemory> program_memory() const;
 
   /// For a process that has run out of memory: writes what waits to be recorded. The process must end afterwards.
   void salvage_recordings();
@@ -97,7 +97,7 @@ class Server {
   std::unique_ptr<Hub> hub_;
   std::uint64_t agents_wanted_;
   mutable std::mutex mutex_;  ///< For the next four.
-  std::optional<std::uint64_t> program_memory_;
+  std::optional<mock::ProgramMemory> program_memory_;
   bool hub_runs_ = true;
   bool program_runs_;
   support::Failure failure_;

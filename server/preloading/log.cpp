@@ -44,13 +44,13 @@ void Events::add_line(std::string_view line) {
     if (open_runtimes.size() < most_processes) ++open_runtimes[process];
   } else if (has_process && word == preload::finished_word) {
     model::PreloadFigures one;
-    std::uint64_t kibibytes = 0;
-    std::istringstream(details) >> one.waits >> one.waited_ns >> one.longest_wait_ns >> kibibytes;
-    peak_memory = std::max(peak_memory, kibibytes << 10);
+    std::istringstream(details) >> one.waits >> one.waited_ns >> one.longest_wait_ns;
     figures.waits += one.waits;
     figures.waited_ns += one.waited_ns;
     figures.longest_wait_ns = std::max(figures.longest_wait_ns, one.longest_wait_ns);
     if (const auto open = open_runtimes.find(process); open != open_runtimes.end()) --open->second;
+  } else if (has_process && word == preload::unwaited_word) {
+    memory.include({support::parse_integer<std::uint64_t>(details).value_or(0) << 10, true});
   } else if (word == preload::fault_word) {
     add(faults, sentence);
   } else if (has_process && word == preload::skipped_word) {

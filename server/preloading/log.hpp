@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "gatord/mock/snapshot.hpp"
 #include "server/model/preload_figures.hpp"
 #include "server/preloading/environment.hpp"
 #include "support/files/file.hpp"
@@ -20,8 +21,7 @@ struct Events {
 
   model::PreloadFigures figures;
   std::map<std::uint32_t, std::int64_t> open_runtimes;  ///< By process, for each in which the library took effect.
-  /// In bytes. The supervisor never hears of a process whose parent does not wait for it.
-  std::uint64_t peak_memory = 0;
+  mock::ProgramMemory memory;                           ///< Of the processes that the supervisor may never hear of.
   std::vector<std::string> faults;
   std::vector<std::string> skips;
   std::vector<std::string> notes;

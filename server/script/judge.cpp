@@ -101,10 +101,15 @@ bool counts_agents(const Condition& condition) {
   return is_about_run(condition) && condition.figure.measure == Measure::count;
 }
 
-Judgement judge_program_memory(const Condition& condition, std::optional<std::uint64_t> bytes) {
-  if (!bytes) return {false, "no such figure, since it is known only once a program under run has ended"};
-  const Reading seen{.value = real(*bytes)};
-  return {compare(seen, {.value = condition.value}, condition), value_text(seen, Kind::size)};
+Judgement judge_program_memory(const Condition& condition, const std::optional<mock::ProgramMemory>& memory) {
+  if (!memory) return {false, "no such figure, since it is known only once a program under run has ended"};
+  const Reading seen{.value = real(memory->bytes)};
+  const bool holds = compare(seen, {.value = condition.value}, condition);
+  if (!memory->is_lower_bound) return {holds, value_text(seen, Kind::size)};
+  const bool holds_for_more =
+      condition.comparison == Comparison::greater || condition.comparison == Comparison::at_least;
+  constexpr const char* why = " or more: a process hid its children's memory by ignoring SIGCHLD, or by still running";
+  return {holds && holds_for_more, value_text(seen, Kind::size) + why};
 }
 
 Judgement judge_agent_count(const Condition& condition, std::uint64_t count) {

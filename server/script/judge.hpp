@@ -21,7 +21,7 @@ struct Judgement {
 bool is_about_run(const Condition& condition);
 bool counts_agents(const Condition& condition);
 Judgement judge_agent_count(const Condition& condition, std::uint64_t count);
-Judgement judge_program_memory(const Condition& condition, std::optional<std::uint64_t> bytes);
+Judgement judge_program_memory(const Condition& condition, const std::optional<mock::ProgramMemory>& memory);
 
 /// Whether such an agent can have what the condition is about.
 bool applies(const Condition& condition, mock::Protocol speaks);

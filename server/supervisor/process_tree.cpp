@@ -77,6 +77,12 @@ bool has_waited_for_child(pid_t process) {
   return fields.size() <= faults_of_children || fields[faults_of_children] != "0";
 }
 
+/// It still shows once the process has ended.
+bool ignores_children(pid_t process) {
+  const std::string ignored = support::process_status(process, "SigIgn:");
+  return !ignored.empty() && (std::stoull(ignored, nullptr, 16) >> (SIGCHLD - 1) & 1) != 0;
+}
+
 std::vector<pid_t> descendants() {
   std::multimap<pid_t, pid_t> children;
   std::error_code ignored;
@@ -121,12 +127,13 @@ void ProcessTree::reap(const std::function<void()>& before_each) {
     empty_ = ::waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0;
     if (empty_ || ended.si_pid == 0) return;
     before_each();
-    has_unseen_ends_ = has_unseen_ends_ || has_waited_for_child(ended.si_pid);
+    const bool hides_children = ignores_children(ended.si_pid);
+    has_unseen_ends_ = has_unseen_ends_ || hides_children || has_waited_for_child(ended.si_pid);
     int status = 0;
     rusage usage{};
     ::wait4(ended.si_pid, &status, 0, &usage);
     // It covers the children that the process has waited for.
-    peak_of_ended_ = std::max(peak_of_ended_, static_cast<std::uint64_t>(usage.ru_maxrss) << 10);
+    peak_of_ended_.include({static_cast<std::uint64_t>(usage.ru_maxrss) << 10, hides_children});
     if (ended.si_pid != program_) continue;
     fatal_signal_ = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     status_ = fatal_signal_ != 0 ? 128 + fatal_signal_ : WEXITSTATUS(status);
@@ -140,10 +147,13 @@ support::Failure ProcessTree::failure() const {
   return fmt::format("the program exited with status {}", status_.value_or(0));
 }
 
-std::uint64_t ProcessTree::peak_memory() const {
-  std::uint64_t peak = peak_of_ended_;
-  for (const pid_t process : empty_ ? std::vector<pid_t>() : descendants())
-    peak = std::max(peak, status_number(process, "VmHWM:").value_or(0) << 10);
+mock::ProgramMemory ProcessTree::peak_memory() const {
+  mock::ProgramMemory peak = peak_of_ended_;
+  for (const pid_t process : empty_ ? std::vector<pid_t>() : descendants()) {
+    // The figure of one that has ended goes to its parent, where it cannot be read until that has ended too.
+    const std::optional<std::uint64_t> own = status_number(process, "VmHWM:");
+    peak.include({own.value_or(0) << 10, !own || has_waited_for_child(process) || ignores_children(process)});
+  }
   return peak;
 }
 

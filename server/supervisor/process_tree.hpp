@@ -2,13 +2,13 @@
 
 #include <sys/types.h>
 
-#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 #include <system_error>
 #include <vector>
 
+#include "gatord/mock/snapshot.hpp"
 #include "server/preloading/environment.hpp"
 #include "support/error.hpp"
 #include "support/text/units.hpp"
@@ -46,8 +46,8 @@ class ProcessTree {
   [[nodiscard]] bool empty() const { return empty_; }
   /// Whether a descendant can have ended without passing through `reap`.
   [[nodiscard]] bool has_unseen_ends() const { return has_unseen_ends_ || !empty_; }
-  /// The most that any one of the processes has had resident so far, in bytes.
-  [[nodiscard]] std::uint64_t peak_memory() const;
+  /// So far.
+  [[nodiscard]] mock::ProgramMemory peak_memory() const;
 
   void signal_program(int number) const;
   /// Reaches those that a terminal does not, since they have left its process group, as timeout(1) does.
@@ -65,7 +65,7 @@ class ProcessTree {
   int fatal_signal_ = 0;
   bool empty_ = false;
   bool has_unseen_ends_ = false;
-  std::uint64_t peak_of_ended_ = 0;
+  mock::ProgramMemory peak_of_ended_;
 };
 
 }  // namespace gatord::supervisor

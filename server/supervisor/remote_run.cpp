@@ -95,7 +95,8 @@ std::string run_and_report(const RemoteServer& server, const Launch& launch) {
     const int signal = signals.wait(std::chrono::milliseconds(5)).number;
     program.timed_out = support::Clock::now() >= deadline || (signal != 0 && signal != SIGCHLD);
   }
-  if (!server.is_shared) client.note_program_memory(std::max(program.peak_memory, preload.close_log().peak_memory));
+  program.peak_memory.include(preload.close_log().memory);
+  if (!server.is_shared) client.note_program_memory(program.peak_memory);
 
   const std::vector<Agent> heard = agents.list();
   const preloading::Result preloaded = preload.result(witnesses_of(heard));

@@ -78,10 +78,11 @@ int run(const Launch& launch, Settings settings) {
     guests.drain_strangers();
     return service.is_time_to_stop();
   };
-  const Outcome program = supervise(launch, preload.variables(destination), signals,
-                                    {[&] { server.catch_up(); }, awaits_agents, has_to_stop});
+  Outcome program = supervise(launch, preload.variables(destination), signals,
+                              {[&] { server.catch_up(); }, awaits_agents, has_to_stop});
   server.stop();
-  server.note_program_memory(std::max(program.peak_memory, preload.close_log().peak_memory));
+  program.peak_memory.include(preload.close_log().memory);
+  server.note_program_memory(program.peak_memory);
   const preloading::Result preloaded = preload.result(preloading::Witness::all_of(server.snapshot()));
   server.conclude(program.failure);
   // From the request on, agents were turned away.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -51,7 +50,7 @@ struct Outcome {
   bool timed_out = false;
   int fatal_signal = 0;
   pid_t program = 0;
-  std::uint64_t peak_memory = 0;
+  mock::ProgramMemory peak_memory;
   bool has_unseen_ends = false;
 };
 

@@ -19,6 +19,7 @@ from helpers.programs import (
     MOCK,
     SIM,
     SOURCE,
+    codes,
     dump,
     needs_namespaces,
     optimized_only,
@@ -141,6 +142,50 @@ def test_program_memory_is_the_peak_of_its_largest_process(script):
     assert re.search(r"Program memory: 3\d\d\.\d MiB", result.out)
 
 
+IGNORE = "signal.signal(signal.SIGCHLD, signal.SIG_IGN)"
+# With SA_NOCLDWAIT, which only the process itself can see.
+DO_NOT_WAIT = "ctypes.CDLL(None).sigaction(signal.SIGCHLD, bytes(136) + bytes([2]) + bytes(15), None)"
+SPAWN = "subprocess.call(['env', '-u', 'LD_PRELOAD', sys.executable, '-c', 'bytes(1) * (100 << 20)'])"
+FORK = "os.fork() or (bytes(1) * (100 << 20), os._exit(0)); time.sleep(0.3)"
+
+
+@pytest.mark.parametrize(
+    ("steps", "start", "options"),
+    [
+        (f"{IGNORE}; {SPAWN}", "", ()),
+        (f"{IGNORE}; {SPAWN}; os._exit(0)", "", ()),
+        (f"{IGNORE}; {FORK}; os.kill(os.getpid(), 9)", "", ()),
+        (f"{DO_NOT_WAIT}; {FORK}; os._exit(0)", "", ()),
+        (f"subprocess.Popen(['sleep', '0.1']); {IGNORE}; time.sleep(0.3)", "", ()),
+        (f"{IGNORE}; {SPAWN}", "exec", ("--no-preload",)),
+    ],
+)
+def test_no_bound_on_memory_passes_if_a_child_can_have_gone_unseen(steps, start, options):
+    Path("parent.py").write_text(f"import ctypes, os, signal, subprocess, sys, time; {steps}")
+    commands = "EXPECT program memory < 1GiB\nEXPECT program memory > 1MiB"
+    script = f"{PLAY}; {start} {sys.executable} parent.py; true"
+    result = run_plainly("sh", "-c", script, commands=commands, options=options, status=1)
+    assert [line["passed"] for line in result.report["expectations"]] == [False, True]
+    assert list(result.report["program"]) == ["memory_bytes_at_least"]
+    assert "Program memory: at least" in result.out and "SIGCHLD" in result.out
+
+
+@pytest.mark.parametrize(
+    ("steps", "status"),
+    [
+        ("pass", 0),
+        ("os.system('true')", 1),
+        ("os.waitid(os.P_PID, os.fork() or os._exit(0), os.WEXITED | os.WNOWAIT)", 1),
+    ],
+)
+def test_a_process_that_is_left_running_hides_the_memory_of_its_children(steps, status):
+    Path("left.py").write_text(f"import os, time; {steps}; print(os.getpid(), flush=True); time.sleep({DEADLINE})")
+    script = f"{PLAY}; {sys.executable} left.py >pid 2>&1 & until test -s pid; do sleep 0.01; done"
+    options = ("--linger", "1ms")
+    run_plainly("sh", "-c", script, commands="EXPECT program memory < 1GiB", options=options, status=status)
+    os.kill(int(Path("pid").read_text()), signal.SIGKILL)
+
+
 @optimized_only
 def test_program_memory_leaves_out_that_of_the_server():
     own = run_plainly("sh", "-c", "grep VmRSS /proc/$PPID/status", status=1)
@@ -162,6 +207,12 @@ def test_a_figure_that_nobody_measured_fails(condition):
 def test_a_wrong_condition_on_memory_is_refused(line, cause):
     Path("f").write_text(line)
     assert cause in run(MOCK, "run", "-f", "f", "--", "true", status=2).err
+
+
+def test_a_second_start_takes_an_end_back():
+    ended = wire.hello() + wire.mark("start") + wire.mark("end")
+    assert codes(dump(ended + wire.mark("start"), status=1)) == ["unfinished-stream"]
+    assert codes(dump(ended + wire.mark("start") + wire.mark("end"))) == []
 
 
 def test_marks_give_their_figures_and_are_no_timeline():

@@ -98,6 +98,11 @@ def test_the_new_figures(gatord):
 def test_fails_for_its_memory(gatord):
     gatord.run(["{PLAIN_APP}"])
 
+@pytest.mark.gatord(commands="EXPECT program memory < 1GiB")
+def test_fails_for_memory_that_went_unseen(gatord):
+    gatord.run(["env", "--ignore-signal=CHLD", "{PLAIN_APP}"])
+    gatord.run(["{PLAIN_APP}"])
+
 @pytest.mark.gatord(commands="STALL 2s")
 def test_fails_for_what_armnn_drops(gatord):
     gatord.run(["{PLAIN_APP}", "inferences=3000"])
@@ -190,7 +195,7 @@ def test_programs_and_verdicts(shared, serve):
 
 
 def test_a_program_runs_as_under_run():
-    assert "2 failed, 6 passed" in run(*pytest_command(AS_RUN, "-n2", "--junitxml=x"), status=1, timeout=300).out
+    assert "3 failed, 6 passed" in run(*pytest_command(AS_RUN, "-n2", "--junitxml=x"), status=1, timeout=300).out
     seen = failures("x")
     assert "MiB" in seen["test_fails_for_its_memory"] and "dropped-packets" in seen["test_fails_for_what_armnn_drops"]
 

@@ -208,9 +208,9 @@ void ReportParts::write_head() {
   if (failure != reasons.end() && failure->state == mock::State::failed) json.field("failure", failure->message);
   if (!remarks_.advice.empty()) json.values("advice", remarks_.advice);
   if (remarks_.preload) write_preload(json, *remarks_.preload);
-  if (snapshot_.program_memory) {
+  if (const auto& memory = snapshot_.program_memory) {
     json.key("program").open_object();
-    json.field("memory_bytes", *snapshot_.program_memory);
+    json.field(memory->is_lower_bound ? "memory_bytes_at_least" : "memory_bytes", memory->bytes);
     json.close();
   }
   json.key("agents").open_array();

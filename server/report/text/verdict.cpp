@@ -206,8 +206,10 @@ std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& termina
   of_run.insert(of_run.end(), snapshot.agent_counts.begin(), snapshot.agent_counts.end());
   std::ranges::stable_sort(of_run, {}, &mock::Expectation::line);
   std::string out;
-  if (snapshot.program_memory)
-    out += terminal.title("Program memory: " + support::format_size(*snapshot.program_memory) + " at its peak");
+  if (const auto& memory = snapshot.program_memory) {
+    const std::string bound = memory->is_lower_bound ? "at least " : "";
+    out += terminal.title("Program memory: " + bound + support::format_size(memory->bytes) + " at its peak");
+  }
   out += expectations_text(of_run, terminal, "Expectations on the whole run");
   if (snapshot.rejected > 0) out += terminal.title("Rejected: " + counted(snapshot.rejected, "peer"));
   for (const mock::Rejection& rejection : snapshot.recent_rejections)

@@ -30,6 +30,13 @@ TEST(PreloadLog, AddsUpAllProcesses) {
   EXPECT_EQ(judge(events, Use::required, {}).failure, std::nullopt);
 }
 
+TEST(PreloadLog, AnUnwaitedProcessMakesTheMemoryALowerBound) {
+  EXPECT_FALSE(events_of({"attached 1", "finished 1 0 0 0"}).memory.is_lower_bound);
+  const mock::ProgramMemory memory = events_of({"unwaited 1 3", "unwaited 2 2"}).memory;
+  EXPECT_TRUE(memory.is_lower_bound);
+  EXPECT_EQ(memory.bytes, 3072U);
+}
+
 TEST(PreloadLog, TakesMoreThanItsPipeHoldsAndALastLineWithoutItsEnd) {
   Log log;
   {

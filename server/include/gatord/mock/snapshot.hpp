@@ -2,6 +2,7 @@
 
 // What the server knows at one moment, as plain values. A snapshot never changes, and any thread may read it.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
@@ -204,6 +205,17 @@ struct Rejection {
   bool is_allowed = false;
 };
 
+/// The most that any one process of a supervised program had resident.
+struct ProgramMemory {
+  std::uint64_t bytes = 0;
+  bool is_lower_bound = false;  ///< The children of some process could not be measured.
+
+  void include(const ProgramMemory& other) {
+    bytes = std::max(bytes, other.bytes);
+    is_lower_bound = is_lower_bound || other.is_lower_bound;
+  }
+};
+
 struct Snapshot {
   std::vector<std::shared_ptr<const Agent>> agents;  ///< By id.
   std::uint64_t agents_dropped = 0;                  ///< Left too long ago to be kept.
@@ -216,7 +228,7 @@ struct Snapshot {
   std::uint64_t agents_lost = 0;            ///< Rejected peers that were agents.
   std::vector<Expectation> agent_counts{};  ///< The lines with `EXPECT agents` or `EXPECT program`.
   Verdict verdict{};
-  std::optional<std::uint64_t> program_memory{};  ///< The peak of a supervised program, in bytes.
+  std::optional<ProgramMemory> program_memory{};
 
   [[nodiscard]] bool passed() const { return verdict.passed(); }
 
