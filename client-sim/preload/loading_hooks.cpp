@@ -44,6 +44,7 @@ class Stopwatch {
     if (!session || session->inherited) return;
     session->marker.add({kind, static_cast<std::uint64_t>(time.count())});
     note_work(*session);
+    if (kind == Mark::loading && session->awaits_first_load.exchange(false)) session->notify();
   }
 
  private:

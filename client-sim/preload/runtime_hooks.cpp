@@ -86,6 +86,15 @@ void hold_application(Session& session) {
     log_note("no selection" + late);
 }
 
+/// A runtime takes its dynamic backends away from all others when it goes. One that another thread has just created was
+/// held up by this library, and could otherwise come too late for a load that is in time without it.
+void await_first_loads() {
+  for (const SessionPointer& other : all_sessions()) {
+    if (other->inherited || other->creator == std::this_thread::get_id()) continue;
+    other->wait_until([&] { return !other->awaits_first_load; }, other->created + timeout() / 10 - Clock::now());
+  }
+}
+
 bool only_watches() {
   const char* value = std::getenv(watch_variable);
   return value != nullptr && value == std::string_view("1");
@@ -161,9 +170,12 @@ GATORD_EXPORT(GATORD_DESTROY, void, destroy_runtime, void* runtime) {
   if (!session) return original<void(void*)>(GATORD_DESTROY, __builtin_return_address(0))(runtime);
   // A child of fork would wait for ever for threads that it does not have.
   if (session->inherited) return;
+  session->awaits_first_load = false;
+  session->notify();
   await_late_selection(*session);
   {
     const std::lock_guard turn(turn_of_runtimes());
+    await_first_loads();
     session->destroying = true;
     hooked.destroy(runtime);
     remove_session(*session);

@@ -9,6 +9,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "client-sim/preload/marker.hpp"
@@ -34,6 +35,8 @@ struct Session {
   ~Session();
 
   const Role role;
+  const std::thread::id creator = std::this_thread::get_id();
+  const Clock::time_point created = Clock::now();
   std::string changed_options;
   bool has_timeline = true;
 
@@ -54,6 +57,7 @@ struct Session {
   std::atomic<bool> described = false;   ///< The handshake has ended.
   std::atomic<bool> echoed = false;
   std::atomic<long> selections = 0;  ///< Those that Arm NN has put in force.
+  std::atomic<bool> awaits_first_load = true;
   std::atomic<bool> destroying = false;
   std::atomic<bool> exiting = false;  ///< An exit handler has begun to end the stream.
   std::atomic<bool> finished = false;

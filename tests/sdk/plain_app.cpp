@@ -8,8 +8,9 @@
 // its parent's runtime (2).
 // HOW is `destroy`, `static` (the runtime goes after main), `leak`, `_exit` or `pthread_exit`.
 // `again` does the work once more: in an exit handler that was there before the runtime (`at-exit`), on a thread that
-// outlives the main one (`after-main`), or without end on threads that nobody joins (`endlessly`).
-// SIGUSR1 has a handler that calls exit. It prints what its stopwatch saw.
+// outlives the main one (`after-main`), without end on threads that nobody joins (`endlessly`), or on a thread with a
+// runtime of its own that is a little late (`beside`). SIGUSR1 has a handler that calls exit.
+// It prints what its stopwatch saw.
 
 #include <pthread.h>
 #include <sys/wait.h>
@@ -19,6 +20,7 @@
 #include <chrono>
 #include <climits>
 #include <csignal>
+#include <future>
 #include <iostream>
 #include <map>
 #include <thread>
@@ -123,6 +125,20 @@ void arrange_late_work(armnn::IRuntime& runtime, const std::string& when) {
   if (when == "after-main") std::thread(work_after, ::pthread_self()).detach();
 }
 
+/// Returns once the thread has its runtime.
+std::jthread work_beside() {
+  std::promise<void> has_runtime;
+  const std::future<void> created = has_runtime.get_future();
+  std::jthread thread([has_runtime = std::move(has_runtime)]() mutable {
+    const armnn::IRuntimePtr runtime = armnn::IRuntime::Create({});
+    has_runtime.set_value();
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    load_and_infer(*runtime);
+  });
+  created.wait();
+  return thread;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -133,6 +149,7 @@ int main(int argc, char** argv) {
   if (again == "at-exit") std::atexit(work_once_more);
 
   for (int runtimes = number("runtimes"); runtimes > 0; --runtimes) {
+    std::jthread other;
     armnn::IRuntimePtr runtime = armnn::IRuntime::Create({});
     for (int loads = number("loads"); loads > 0; --loads) load_and_infer(*runtime);
     if (number("fork") != 0 && ::fork() == 0) {
@@ -141,7 +158,10 @@ int main(int argc, char** argv) {
     }
     if (int status = 0; ::wait(&status) > 0 && status != 0) return 1;
 
-    if (!again.empty()) arrange_late_work(*runtime, again);
+    if (again == "beside")
+      other = work_beside();
+    else if (!again.empty())
+      arrange_late_work(*runtime, again);
 
     const std::string& end = settings.at("end");
     if (end == "_exit") ::_exit(0);

@@ -238,6 +238,12 @@ def test_an_exit_in_the_middle_of_work_passes_only_with_figures_that_agree(threa
         assert report["passed"] or {"unfinished-stream", "truncated-stream", "fewer-inferences"} & set(codes(agent))
 
 
+def test_a_runtime_keeps_its_backends_until_a_new_one_has_loaded():
+    first, second = run_plainly(PLAIN_APP, "again=beside", GATORD_PRELOAD_TIMEOUT="300").report["agents"]
+    assert_exact(first, 1)
+    assert_exact(second, 1)
+
+
 def test_a_signal_handler_can_exit_in_the_middle_of_the_library(serve, spawn):
     server = serve("--agents", 1, listen=["unix:socket"])
     variables = {**os.environ, "LD_PRELOAD": PRELOAD, "GATORD_ADDRESS": server.address, "GATORD_PRELOAD_TIMEOUT": "600"}
