@@ -83,7 +83,7 @@ void pass_on_command(Session& session, std::chrono::milliseconds timeout) {
 Command read_command(void* connection, std::uint32_t timeout_ms) {
   if (const SessionPointer session = session_with(&Session::connection, connection)) {
     note_command_thread(*session);
-    exit_if_application_has_ended();
+    exit_if_application_has_ended(*session);
     if (session->role.has_connection) {
       pass_on_command(*session, std::chrono::milliseconds(timeout_ms));
       timeout_ms = 0;

@@ -52,6 +52,11 @@ bool Marker::resume() {
   return true;
 }
 
+bool Marker::was_resumed() {
+  const std::lock_guard lock(mutex_);
+  return stage_ == Stage::open;
+}
+
 void Marker::put_waiting() {
   if (stage_ == Stage::handshake) return;
   while (!waiting_.empty() && put_(encode_mark(waiting_.front()))) waiting_.pop_front();

@@ -31,6 +31,8 @@ class Marker {
   /// The application has done more, so the last capture was not the last. Gives true if the end was marked already.
   /// Another start then takes it back.
   bool resume();
+  /// For after `prepare_end`.
+  bool was_resumed();
 
  private:
   void open();

@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 
 #include "client-sim/preload/session.hpp"
@@ -13,22 +15,55 @@
 namespace gatord::preload {
 namespace {
 
-thread_local bool runs_exit_handlers = false;
+bool has_begun_to_exit = false;
 
-/// The runtimes go on working, since later handlers can use them.
-void finish_at_exit() {
-  if (InsideHook::was_interrupted()) return;
+/// Counts the threads that have worked since the process began to exit, and have not ended.
+class LateWorker {
+ public:
+  LateWorker() { ++count; }
+  LateWorker(const LateWorker&) = delete;
+  LateWorker& operator=(const LateWorker&) = delete;
+  ~LateWorker() { --count; }
+
+  static void include_this_thread() { thread_local const LateWorker worker; }
+  static bool is_any_other() {
+    include_this_thread();
+    return count > 1;
+  }
+
+ private:
+  static inline std::atomic<int> count = 0;
+};
+
+/// The runtime goes on working, since later handlers can use it.
+void end_stream(Session& session) {
   const InsideHook inside;
-  runs_exit_handlers = true;
+  await_late_selection(session);
+  capture_once_more(session, true);
+  if (!drain_buffers(session)) return;
+  session.mark_end();
+  if (drain_buffers(session)) session.finish();
+}
+
+void end_streams_at_exit() {
+  if (InsideHook::was_interrupted()) return;
+  has_begun_to_exit = true;
   for (const SessionPointer& session : all_sessions()) {
-    if (session->inherited || !session->introduced || session->destroying || session->exiting.exchange(true)) continue;
-    await_late_selection(*session);
-    capture_once_more(*session, true);
-    if (!drain_buffers(*session)) continue;
-    session->mark_end();
-    if (drain_buffers(*session)) session->finish();
+    if (session->inherited || !session->introduced || session->destroying) continue;
+    if (!session->exiting.exchange(true)) end_stream(*session);
   }
 }
+
+// All static objects have gone by now, so the process must not wait while a thread goes on working.
+void end_resumed_streams(int /*status*/, void* /*unused*/) {
+  if (!has_begun_to_exit || InsideHook::was_interrupted() || LateWorker::is_any_other()) return;
+  for (const SessionPointer& session : all_sessions()) {
+    if (!session->inherited && session->exiting && session->marker.was_resumed()) end_stream(*session);
+  }
+}
+
+// Being the first that is registered, it runs last. With atexit, it would run when this library is finalized.
+[[gnu::constructor]] void register_last_exit_handler() { ::on_exit(end_resumed_streams, nullptr); }
 
 /// The link goes with that thread, as proc(5) says. Neither of these two takes one of the application's descriptors.
 bool has_main_thread_ended() {
@@ -43,24 +78,25 @@ nlink_t threads_of_process() {
   return ::stat("/proc/self/task", &status) == 0 ? status.st_nlink - of_every_folder : 0;
 }
 
-void* exit_process(void* /*unused*/) { std::exit(0); }
+void* exit_process(void* signal_mask) {
+  ::pthread_sigmask(SIG_SETMASK, static_cast<const sigset_t*>(signal_mask), nullptr);
+  std::exit(0);
+}
 
 }  // namespace
 
-void finish_when_process_exits() { std::atexit(finish_at_exit); }
+void finish_when_process_exits() { std::atexit(end_streams_at_exit); }
 
 void note_work(Session& session) {
-  if (!session.exiting || session.inherited) return;
-  if (!runs_exit_handlers && SignalsHeld::marks_this_thread()) return;
+  if (!session.exiting || session.inherited || SignalsHeld::marks_this_thread()) return;
+  LateWorker::include_this_thread();
   // The process can be gone at any moment, so the server has to hear of this before the work goes on.
   if (session.marker.resume()) drain_buffers(session);
-  // This one runs as soon as the present handler returns. Nothing tells when another thread has done.
-  if (runs_exit_handlers && session.exiting.exchange(false)) finish_when_process_exits();
 }
 
 // No thread of profiling can end while these locks are held. So each one that is counted is among those of the process,
 // and a thread of the application is never taken for one.
-void exit_if_application_has_ended() {
+void exit_if_application_has_ended(Session& own) {
   if (!has_main_thread_ended()) return;
   const std::unique_lock turn(turn_of_runtimes(), std::try_to_lock);
   if (!turn) return;
@@ -75,7 +111,7 @@ void exit_if_application_has_ended() {
   if (threads_of_process() != known) return;
   // On a thread of its own, since an exit handler may destroy the runtime, and so wait for this one.
   pthread_t exiting{};
-  ::pthread_create(&exiting, nullptr, exit_process, nullptr);
+  ::pthread_create(&exiting, nullptr, exit_process, &own.signal_mask);
 }
 
 }  // namespace gatord::preload

@@ -15,6 +15,7 @@
 #include "client-sim/preload/marker.hpp"
 #include "client-sim/preload/send_queue.hpp"
 #include "client-sim/preload/server_link.hpp"
+#include "client-sim/preload/signals.hpp"
 
 namespace gatord::preload {
 
@@ -36,6 +37,7 @@ struct Session {
 
   const Role role;
   const std::thread::id creator = std::this_thread::get_id();
+  sigset_t signal_mask = SignalsHeld::of_this_thread();  ///< The creator's.
   const Clock::time_point created = Clock::now();
   std::string changed_options;
   bool has_timeline = true;
@@ -139,7 +141,7 @@ void finish_when_process_exits();
 /// For after each thing that the application adds to the stream. An end that came before it does not hold.
 void note_work(Session& session);
 /// For the command thread. A process exits with its last thread, and those of profiling must not keep it alive.
-void exit_if_application_has_ended();
+void exit_if_application_has_ended(Session& own);
 /// Arm NN's socket becomes that of the session. Gives what `connect` gives.
 int connect_to_server(Session& session, int socket);
 /// The runtime's own, as the application passes it to Optimize.

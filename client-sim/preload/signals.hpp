@@ -22,10 +22,15 @@ class SignalsHeld {
   SignalsHeld& operator=(const SignalsHeld&) = delete;
   ~SignalsHeld() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
-  /// Whether this thread has that mask. It tells the threads of profiling from those of the application.
-  static bool marks_this_thread() {
+  static sigset_t of_this_thread() {
     sigset_t mask;
     ::pthread_sigmask(SIG_BLOCK, nullptr, &mask);
+    return mask;
+  }
+
+  /// Whether this thread has that mask. It tells the threads of profiling from those of the application.
+  static bool marks_this_thread() {
+    const sigset_t mask = of_this_thread();
     for (int number = 1; number <= SIGSYS; ++number) {
       const bool is_free = number == SIGKILL || number == SIGSTOP || std::ranges::count(self_inflicted, number) > 0;
       if ((::sigismember(&mask, number) == 1) == is_free) return false;

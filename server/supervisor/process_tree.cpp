@@ -97,6 +97,20 @@ std::vector<pid_t> descendants() {
   return {found.begin() + 1, found.end()};
 }
 
+/// Far quicker than `descendants`, but it can miss some, and not every kernel has these lists.
+std::vector<pid_t> listed_descendants() {
+  std::vector<pid_t> found{::getpid()};
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    std::error_code gone;
+    std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", found[i]), gone);
+    for (; thread != std::filesystem::directory_iterator(); thread.increment(gone)) {
+      std::ifstream children(thread->path() / "children");
+      for (pid_t child = 0; children >> child;) found.push_back(child);
+    }
+  }
+  return {found.begin() + 1, found.end()};
+}
+
 }  // namespace
 
 ProcessTree::ProcessTree(std::vector<std::string> command, const Variables& variables) {
@@ -133,7 +147,7 @@ void ProcessTree::reap(const std::function<void()>& before_each) {
     rusage usage{};
     ::wait4(ended.si_pid, &status, 0, &usage);
     // It covers the children that the process has waited for.
-    peak_of_ended_.include({static_cast<std::uint64_t>(usage.ru_maxrss) << 10, hides_children});
+    peak_so_far_.include({static_cast<std::uint64_t>(usage.ru_maxrss) << 10, hides_children});
     if (ended.si_pid != program_) continue;
     fatal_signal_ = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     status_ = fatal_signal_ != 0 ? 128 + fatal_signal_ : WEXITSTATUS(status);
@@ -147,8 +161,13 @@ support::Failure ProcessTree::failure() const {
   return fmt::format("the program exited with status {}", status_.value_or(0));
 }
 
+void ProcessTree::sample_memory() {
+  for (const pid_t process : listed_descendants())
+    peak_so_far_.include({status_number(process, "VmHWM:").value_or(0) << 10, ignores_children(process)});
+}
+
 mock::ProgramMemory ProcessTree::peak_memory() const {
-  mock::ProgramMemory peak = peak_of_ended_;
+  mock::ProgramMemory peak = peak_so_far_;
   for (const pid_t process : empty_ ? std::vector<pid_t>() : descendants()) {
     // The figure of one that has ended goes to its parent, where it cannot be read until that has ended too.
     const std::optional<std::uint64_t> own = status_number(process, "VmHWM:");

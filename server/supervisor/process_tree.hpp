@@ -46,7 +46,8 @@ class ProcessTree {
   [[nodiscard]] bool empty() const { return empty_; }
   /// Whether a descendant can have ended without passing through `reap`.
   [[nodiscard]] bool has_unseen_ends() const { return has_unseen_ends_ || !empty_; }
-  /// So far.
+  /// For the processes whose figures will never reach `reap`.
+  void sample_memory();
   [[nodiscard]] mock::ProgramMemory peak_memory() const;
 
   void signal_program(int number) const;
@@ -65,7 +66,7 @@ class ProcessTree {
   int fatal_signal_ = 0;
   bool empty_ = false;
   bool has_unseen_ends_ = false;
-  mock::ProgramMemory peak_of_ended_;
+  mock::ProgramMemory peak_so_far_;
 };
 
 }  // namespace gatord::supervisor

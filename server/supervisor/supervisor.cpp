@@ -30,6 +30,7 @@ class Supervisor {
     const auto deadline = support::deadline_after(launch_.timeout.value_or(support::Duration::max()));
     while (true) {
       processes_.reap(server.catch_up);
+      processes_.sample_memory();
       const bool has_ended = processes_.status().has_value();
       // The program can have obeyed a Ctrl-C before this process has looked at it.
       if (has_ended && has_been_heard(server.awaits_agents())) return pass_on(signals.wait(0s));

@@ -170,6 +170,14 @@ def test_no_bound_on_memory_passes_if_a_child_can_have_gone_unseen(steps, start,
     assert "Program memory: at least" in result.out and "SIGCHLD" in result.out
 
 
+@optimized_only
+def test_the_memory_of_a_child_counts_though_neither_the_library_nor_a_parent_tells_of_it():
+    child = "(bytes(1) * (100 << 20), time.sleep(2), os._exit(0))"
+    Path("parent.py").write_text(f"import ctypes, os, signal, time; {DO_NOT_WAIT}; os.fork() or {child}; os.wait()")
+    script = f"{PLAY}; env -u LD_PRELOAD {sys.executable} parent.py 2>/dev/null; true"
+    run_plainly("sh", "-c", script, commands="EXPECT program memory > 100MiB")
+
+
 @pytest.mark.parametrize(
     ("steps", "status"),
     [

@@ -7,10 +7,13 @@
 // "paused" and reads a line before them. `fork` makes a child that ends at once (1), or first does the same work with
 // its parent's runtime (2).
 // HOW is `destroy`, `static` (the runtime goes after main), `leak`, `_exit` or `pthread_exit`.
-// `again` does the work once more: in an exit handler that was there before the runtime (`at-exit`), on a thread that
-// outlives the main one (`after-main`), without end on threads that nobody joins (`endlessly`), or on a thread with a
-// runtime of its own that is a little late (`beside`). SIGUSR1 has a handler that calls exit.
-// It prints what its stopwatch saw.
+// `again` does the work once more:
+//   at-exit     in an exit handler that was there before the runtime
+//   joined      on a thread that such a handler starts and joins
+//   after-main  on a thread that outlives the main one
+//   endlessly   without end, on threads that nobody joins
+//   beside      on a thread with a runtime of its own, a little late
+// SIGUSR1 has a handler that calls exit. It prints what its stopwatch saw.
 
 #include <pthread.h>
 #include <sys/wait.h>
@@ -147,6 +150,7 @@ int main(int argc, char** argv) {
   std::signal(SIGUSR1, std::exit);  // NOLINT(bugprone-signal-handler): real programs do so.
   const std::string& again = settings.at("again");
   if (again == "at-exit") std::atexit(work_once_more);
+  if (again == "joined") std::atexit([] { std::thread(work_once_more).join(); });
 
   for (int runtimes = number("runtimes"); runtimes > 0; --runtimes) {
     std::jthread other;
@@ -166,6 +170,7 @@ int main(int argc, char** argv) {
     const std::string& end = settings.at("end");
     if (end == "_exit") ::_exit(0);
     if (end == "leak") std::exit(0);
+    if (end == "pthread_exit" && again == "joined") static_cast<void>(runtime.release());
     if (end == "static" || end == "pthread_exit") static const armnn::IRuntimePtr kept = std::move(runtime);
     if (end == "pthread_exit") ::pthread_exit(nullptr);
   }

@@ -222,9 +222,23 @@ def test_a_process_with_several_runtimes_ends_with_its_own_last_thread():
     assert len(run_plainly(*with_runtime(steps), OPENBLAS_NUM_THREADS="1").report["agents"]) == 2
 
 
-@pytest.mark.parametrize("commands", ["", "SET 100ms *", "STALL 1ms"])
-def test_work_in_a_later_exit_handler_is_exact(commands):
-    result = run_plainly(PLAIN_APP, "inferences=3", "again=at-exit", "end=leak", commands=commands)
+def test_exit_handlers_have_the_applications_signals_after_its_last_thread():
+    steps = "import ctypes; c = ctypes.CDLL(None); c.__cxa_atexit(c['raise'], signal.SIGTERM, None); c.pthread_exit(0)"
+    run_plainly(*with_runtime(steps), status=128 + signal.SIGTERM, OPENBLAS_NUM_THREADS="1")
+
+
+@pytest.mark.parametrize(
+    ("again", "end", "commands"),
+    [
+        ("at-exit", "leak", ""),
+        ("at-exit", "leak", "SET 100ms *"),
+        ("at-exit", "leak", "STALL 1ms"),
+        ("joined", "leak", ""),
+        ("joined", "pthread_exit", ""),
+    ],
+)
+def test_work_in_a_later_exit_handler_is_exact(again, end, commands):
+    result = run_plainly(PLAIN_APP, "inferences=3", f"again={again}", f"end={end}", commands=commands)
     assert_exact(result.report["agents"][0], 6)
 
 

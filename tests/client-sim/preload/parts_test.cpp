@@ -55,7 +55,9 @@ TEST_F(Marking, WorkAfterTheLastCapturePreventsTheEndOrTakesItBack) {
 
   marker.prepare_end();
   marker.end();
+  EXPECT_FALSE(marker.was_resumed());
   EXPECT_TRUE(marker.resume());
+  EXPECT_TRUE(marker.was_resumed());
   EXPECT_FALSE(marker.resume());
   EXPECT_THAT(written, ElementsAre(encode_mark({Mark::start}), encode_mark({Mark::end}), encode_mark({Mark::start})));
 }
