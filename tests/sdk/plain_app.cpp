@@ -27,6 +27,7 @@
 #include <iostream>
 #include <map>
 #include <thread>
+#include <tuple>
 #include <vector>
 
 #include "tests/example/network.hpp"
@@ -170,7 +171,7 @@ int main(int argc, char** argv) {
     const std::string& end = settings.at("end");
     if (end == "_exit") ::_exit(0);
     if (end == "leak") std::exit(0);
-    if (end == "pthread_exit" && again == "joined") static_cast<void>(runtime.release());
+    if (end == "pthread_exit" && again == "joined") std::ignore = runtime.release();
     if (end == "static" || end == "pthread_exit") static const armnn::IRuntimePtr kept = std::move(runtime);
     if (end == "pthread_exit") ::pthread_exit(nullptr);
   }
