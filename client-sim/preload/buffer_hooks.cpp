@@ -88,7 +88,8 @@ BufferOwner next_packet(void* manager) {
   BufferOwner owner =
       session->role.has_buffers ? BufferOwner{session->queue.pop().release()} : buffer_manager.next_packet(manager);
   if (owner.buffer == nullptr) session->last_empty_ask = ask;
-  session->notify();
+  // For `drain_buffers`, which has to hear now and then of a queue that is never empty.
+  if (owner.buffer == nullptr || ask % SendQueue::most_packets == 0) session->notify();
   return owner;
 }
 

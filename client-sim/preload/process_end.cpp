@@ -15,6 +15,7 @@
 namespace gatord::preload {
 namespace {
 
+/// False in a process without a runtime, whose exit then sets up no list of sessions.
 bool has_begun_to_exit = false;
 
 /// Counts the threads that have worked since the process began to exit, and have not ended.

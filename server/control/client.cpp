@@ -6,6 +6,7 @@
 
 #include "server/http/arguments.hpp"
 #include "support/error.hpp"
+#include "support/text/json_writer.hpp"
 
 namespace gatord::control {
 namespace {
@@ -81,8 +82,10 @@ preloading::Destination Client::destination(const std::string& program) const {
 }
 
 void Client::note_program_memory(const mock::ProgramMemory& memory) const {
-  const std::string key = memory.is_lower_bound ? "memory_bytes_at_least" : "memory_bytes";
-  const Answer answer = post("/api/v1/program", "{\"" + key + "\": " + std::to_string(memory.bytes) + '}');
+  const std::string body = support::json_object([&](support::JsonWriter& json) {
+    json.field(memory.is_lower_bound ? "memory_bytes_at_least" : "memory_bytes", memory.bytes);
+  });
+  const Answer answer = post("/api/v1/program", body);
   if (answer.status != 200) throw support::Error(answer.message);
 }
 
