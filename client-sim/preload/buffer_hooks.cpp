@@ -40,6 +40,7 @@ BufferOwner reserve_buffer(void* manager, unsigned size, unsigned& reserved) {
   const InsideHook inside;
   const SessionPointer session = session_of_manager(manager);
   if (session && session->inherited && session->introduced) report_use_after_fork(*session);
+  if (session && size != PacketBuffer::capacity) note_capture(*session);
   if (!has_own_buffers(session)) {
     BufferOwner owner = buffer_manager.reserve(manager, size, reserved);
     if (owner.buffer == nullptr && session && !session->inherited) session->marker.count_drop();

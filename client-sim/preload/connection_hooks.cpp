@@ -33,7 +33,12 @@ struct {
 void follow_handshake(Session& session, protocol::Bytes packet) {
   using protocol::PacketKind;
   const PacketKind kind = protocol::Header{protocol::load<std::uint32_t>(packet.data(), protocol::native_order)}.kind();
-  if (kind == PacketKind::periodic_selection) session.echoed = true;
+  if (kind == PacketKind::periodic_selection) {
+    session.echoed = true;
+    if (const protocol::Bytes body = packet.subspan(protocol::header_size); body.size() >= sizeof(std::uint32_t))
+      session.capture_period =
+          std::chrono::microseconds(protocol::load<std::uint32_t>(body.data(), protocol::native_order));
+  }
   if (session.described) return;
   if (kind == PacketKind::metadata && !session.introduced) {
     log_attached(session.changed_options);
@@ -70,7 +75,9 @@ bool write_packet(void* connection, const std::uint8_t* data, std::uint32_t size
 void pass_on_command(Session& session, std::chrono::milliseconds timeout) {
   constexpr std::size_t longest_command = 160U << 10;  // It holds a selection of every UID, and fits in the pair.
   // In short steps, since a runtime that is destroyed would otherwise wait out the whole timeout of a second.
-  constexpr std::chrono::milliseconds step(10);
+  const bool is_brief = session.destroying;
+  const std::chrono::milliseconds step(is_brief ? 1 : 10);
+  if (is_brief && !session.reads_briefly.exchange(true)) session.notify();
   const auto deadline = Clock::now() + timeout;
   do {
     const std::optional<protocol::Buffer> command = session.link.receive(step);

@@ -1,13 +1,17 @@
 // A process can end while it still has a runtime.
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
+#include <tuple>
 
 #include "client-sim/preload/session.hpp"
 #include "client-sim/preload/signals.hpp"
@@ -79,9 +83,22 @@ nlink_t threads_of_process() {
   return ::stat("/proc/self/task", &status) == 0 ? status.st_nlink - of_every_folder : 0;
 }
 
+/// 0 after pthread_exit. The system call can give another, which would have become that of the process.
+int status_of_main_thread() {
+  constexpr int fields_before_status = 49;  // After the name, which can hold spaces.
+  std::array<char, 2048> line{};
+  const int file = ::open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+  std::ignore = ::read(file, line.data(), line.size() - 1);
+  ::close(file);
+  const char* field = std::strrchr(line.data(), ')');
+  for (int i = 0; i <= fields_before_status && field != nullptr; ++i) field = std::strchr(field + 1, ' ');
+  const auto status = field != nullptr ? static_cast<int>(std::strtol(field, nullptr, 10)) : 0;
+  return WEXITSTATUS(status);
+}
+
 void* exit_process(void* signal_mask) {
   ::pthread_sigmask(SIG_SETMASK, static_cast<const sigset_t*>(signal_mask), nullptr);
-  std::exit(0);
+  std::exit(status_of_main_thread());
 }
 
 }  // namespace

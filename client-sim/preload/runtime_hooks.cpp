@@ -177,6 +177,10 @@ GATORD_EXPORT(GATORD_DESTROY, void, destroy_runtime, void* runtime) {
     const std::lock_guard turn(turn_of_runtimes());
     await_first_loads();
     session->destroying = true;
+    if (session->role.has_connection && session->introduced) {
+      session->wait_until([&] { return session->reads_briefly.load(); }, timeout() / 10);
+      pause_captures(*session);
+    }
     hooked.destroy(runtime);
     remove_session(*session);
   }

@@ -61,6 +61,9 @@ struct Session {
   std::atomic<long> selections = 0;  ///< Those that Arm NN has put in force.
   std::atomic<bool> awaits_first_load = true;
   std::atomic<bool> destroying = false;
+  std::atomic<bool> reads_briefly = false;  ///< The command thread has seen that, and will end without delay.
+  std::atomic<bool> takes_final_capture = false;
+  std::atomic<std::chrono::microseconds> capture_period{};
   std::atomic<bool> exiting = false;  ///< An exit handler has begun to end the stream.
   std::atomic<bool> finished = false;
   /// This is a copy in a child of `fork`. It has none of Arm NN's threads, and its locks may be held for ever.
@@ -131,6 +134,10 @@ void wake_send_thread(Session& session);
 bool drain_buffers(Session& session);
 /// For Arm NN's command thread.
 void note_command_thread(Session& session);
+/// For before a runtime is destroyed. Returns when the next capture would be due.
+void pause_captures(Session& session);
+/// For a thread that writes a packet of counters.
+void note_capture(const Session& session);
 /// Prepares the end: captures what was counted since the last capture. With `goes_on`, periodic captures follow as
 /// before.
 void capture_once_more(Session& session, bool goes_on);

@@ -147,7 +147,7 @@ void ProcessTree::reap(const std::function<void()>& before_each) {
     rusage usage{};
     ::wait4(ended.si_pid, &status, 0, &usage);
     // It covers the children that the process has waited for.
-    peak_so_far_.include({static_cast<std::uint64_t>(usage.ru_maxrss) << 10, hides_children});
+    peak_of_ended_.include({static_cast<std::uint64_t>(usage.ru_maxrss) << 10, hides_children});
     if (ended.si_pid != program_) continue;
     fatal_signal_ = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     status_ = fatal_signal_ != 0 ? 128 + fatal_signal_ : WEXITSTATUS(status);
@@ -163,16 +163,19 @@ support::Failure ProcessTree::failure() const {
 
 void ProcessTree::sample_memory() {
   for (const pid_t process : listed_descendants())
-    peak_so_far_.include({status_number(process, "VmHWM:").value_or(0) << 10, ignores_children(process)});
+    sampled_peak_.include({status_number(process, "VmHWM:").value_or(0) << 10, ignores_children(process)});
 }
 
 mock::ProgramMemory ProcessTree::peak_memory() const {
-  mock::ProgramMemory peak = peak_so_far_;
+  mock::ProgramMemory peak = peak_of_ended_;
   for (const pid_t process : empty_ ? std::vector<pid_t>() : descendants()) {
     // The figure of one that has ended goes to its parent, where it cannot be read until that has ended too.
     const std::optional<std::uint64_t> own = status_number(process, "VmHWM:");
     peak.include({own.value_or(0) << 10, !own || has_waited_for_child(process) || ignores_children(process)});
   }
+  // A process whose final figure never came can have grown after its last sample. The system's counts are not exact.
+  const bool is_unaccounted = sampled_peak_.bytes > peak.bytes + peak.bytes / 16 + (1U << 20);
+  peak.include({sampled_peak_.bytes, sampled_peak_.is_lower_bound || is_unaccounted});
   return peak;
 }
 

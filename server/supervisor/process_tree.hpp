@@ -66,7 +66,8 @@ class ProcessTree {
   int fatal_signal_ = 0;
   bool empty_ = false;
   bool has_unseen_ends_ = false;
-  mock::ProgramMemory peak_so_far_;
+  mock::ProgramMemory peak_of_ended_;
+  mock::ProgramMemory sampled_peak_;
 };
 
 }  // namespace gatord::supervisor

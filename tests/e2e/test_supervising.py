@@ -175,7 +175,8 @@ def test_the_memory_of_a_child_counts_though_neither_the_library_nor_a_parent_te
     child = "(bytes(1) * (100 << 20), time.sleep(2), os._exit(0))"
     Path("parent.py").write_text(f"import ctypes, os, signal, time; {DO_NOT_WAIT}; os.fork() or {child}; os.wait()")
     script = f"{PLAY}; env -u LD_PRELOAD {sys.executable} parent.py 2>/dev/null; true"
-    run_plainly("sh", "-c", script, commands="EXPECT program memory > 100MiB")
+    report = run_plainly("sh", "-c", script, commands="EXPECT program memory > 100MiB").report
+    assert list(report["program"]) == ["memory_bytes_at_least"]
 
 
 @pytest.mark.parametrize(

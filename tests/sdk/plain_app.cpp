@@ -6,7 +6,7 @@
 // `name` is that of the softmax layer. Each thread runs the inferences on a network of its own. `pause` prints
 // "paused" and reads a line before them. `fork` makes a child that ends at once (1), or first does the same work with
 // its parent's runtime (2).
-// HOW is `destroy`, `static` (the runtime goes after main), `leak`, `_exit` or `pthread_exit`.
+// HOW is `destroy`, `static` (the runtime goes after main), `leak`, `_exit`, `pthread_exit` or `SYS_exit`.
 // `again` does the work once more:
 //   at-exit     in an exit handler that was there before the runtime
 //   joined      on a thread that such a handler starts and joins
@@ -16,6 +16,7 @@
 // SIGUSR1 has a handler that calls exit. It prints what its stopwatch saw.
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -170,6 +171,7 @@ int main(int argc, char** argv) {
 
     const std::string& end = settings.at("end");
     if (end == "_exit") ::_exit(0);
+    if (end == "SYS_exit") ::syscall(SYS_exit, 3);
     if (end == "leak") std::exit(0);
     if (end == "pthread_exit" && again == "joined") std::ignore = runtime.release();
     if (end == "static" || end == "pthread_exit") static const armnn::IRuntimePtr kept = std::move(runtime);

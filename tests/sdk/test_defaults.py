@@ -175,6 +175,20 @@ def test_a_runtime_that_a_library_creates_while_it_is_loaded():
     assert raw_sums(result.report["agents"][0])["Backends registered"] == 1
 
 
+@optimized_only
+def test_a_library_can_wait_for_a_thread_that_sleeps_while_it_is_loaded():
+    source = """#include <pthread.h>
+#include <time.h>
+static void* nap(void* time) { nanosleep(time, 0); return 0; }
+__attribute__((constructor)) static void start(void) {
+  pthread_t thread;
+  pthread_create(&thread, 0, nap, &(struct timespec){0, 1000});
+  pthread_join(thread, 0);
+}"""
+    run("cc", "-w", "-shared", "-fPIC", "-xc", "-", "-o", "plugin.so", input=source.encode())
+    run("env", f"LD_PRELOAD={PRELOAD}", sys.executable, "-c", "import ctypes; ctypes.CDLL('./plugin.so')")
+
+
 def with_runtime(steps):
     return (
         sys.executable,
@@ -220,6 +234,28 @@ def test_a_process_ends_with_its_own_last_thread_and_no_sooner(words, rounds, co
 def test_a_process_with_several_runtimes_ends_with_its_own_last_thread():
     steps = "other = a.IRuntime(a.CreationOptions()); import ctypes; ctypes.CDLL(None).pthread_exit(0)"
     assert len(run_plainly(*with_runtime(steps), OPENBLAS_NUM_THREADS="1").report["agents"]) == 2
+
+
+def test_the_status_of_a_main_thread_that_ends_by_the_system_call_is_kept():
+    run_plainly(PLAIN_APP, "end=SYS_exit", status=3)
+
+
+@optimized_only
+def test_a_runtime_that_is_half_destroyed_does_not_sleep_after_its_last_capture(serve):
+    source = """#include <time.h>
+#include <unistd.h>
+int nanosleep(const struct timespec* time, struct timespec* left) {
+  if (time->tv_nsec == 70000000) write(2, "period\\n", 7);
+  return clock_nanosleep(CLOCK_MONOTONIC, 0, time, left);
+}"""
+    run("cc", "-w", "-shared", "-fPIC", "-xc", "-", "-o", "sleeps.so", input=source.encode())
+    Path("f").write_text("SET 70ms *")
+    server = serve("--agents", 1, "-f", "f")
+    variables = {**os.environ, "LD_PRELOAD": f"{PRELOAD}:./sleeps.so", "GATORD_ADDRESS": server.address}
+    sleeps = run(PLAIN_APP, "inferences=9", env=variables).err.count("period")
+    (agent,) = server.wait()["agents"]
+    assert_exact(agent, 9)
+    assert agent["capture_count"] - 1 == sleeps > 0 and raw_sums(agent)["Network unloads"] == 1
 
 
 def test_exit_handlers_have_the_applications_signals_after_its_last_thread():
