@@ -8,10 +8,12 @@ gatord_library(script FOLDERS server/script OPTIMIZE 1 PUBLIC gatord::model)
 gatord_library(ledger FOLDERS server/ledger OPTIMIZE 1 PUBLIC gatord::model)
 gatord_library(verdict FOLDERS server/verdict OPTIMIZE 1 PUBLIC gatord::ledger gatord::script)
 gatord_library(recording FOLDERS server/recording OPTIMIZE 1 PUBLIC gatord::ingest)
+gatord_library(live FOLDERS server/live HEADERS ${api}/mock_server.hpp
+  PUBLIC gatord::recording gatord::verdict $<BUILD_INTERFACE:Boost::headers>)
 gatord_library(preloading FOLDERS server/preloading OPTIMIZE 0 PUBLIC gatord::model)
 gatord_library(mock FOLDERS server/net OPTIMIZE 1
   HEADERS ${api}/child_environment.hpp ${api}/gtest.hpp ${api}/mock_server.hpp ${api}/redirect.hpp
-  PUBLIC gatord::model PRIVATE gatord::preloading gatord::recording gatord::verdict gatord::transport)
+  PUBLIC gatord::model PRIVATE gatord::live gatord::preloading gatord::transport)
 
 target_link_libraries(gatord_mock INTERFACE ${CMAKE_DL_LIBS})
 
@@ -44,7 +46,7 @@ gatord_library(http FOLDERS server/http OPTIMIZE 0
   PUBLIC gatord::mock gatord::ingest gatord::preloading gatord::verdict gatord::report gatord::transport Boost::json)
 gatord_library(control FOLDERS server/control OPTIMIZE 0 PUBLIC gatord::http)
 gatord_library(daemon FOLDERS server/daemon OPTIMIZE 0
-  PUBLIC gatord::control gatord::ingest gatord::options PRIVATE spdlog::spdlog)
+  PUBLIC gatord::control gatord::live gatord::options PRIVATE spdlog::spdlog)
 gatord_library(supervisor FOLDERS server/supervisor OPTIMIZE 0 PUBLIC gatord::conform gatord::daemon)
 gatord_library(cli FOLDERS server/cli OPTIMIZE 0 PUBLIC gatord::compare gatord::recording gatord::supervisor)
-gatord_tool(gatord-mock MAIN cli FIRST ingest model protocol support mock report transport script ledger verdict recording)
+gatord_tool(gatord-mock MAIN cli FIRST ingest model protocol support live mock report transport script ledger verdict recording)

@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/GatordMock)
 
 install(TARGETS gatord-mock gatord-sim)
-install(TARGETS gatord_agent gatord_mock gatord_preloading gatord_verdict gatord_ledger gatord_script gatord_recording gatord_ingest
+install(TARGETS gatord_agent gatord_mock gatord_live gatord_preloading gatord_verdict gatord_ledger gatord_script gatord_recording gatord_ingest
   gatord_model gatord_transport gatord_support gatord_protocol EXPORT GatordMock)
 install(TARGETS gatord-preload gatord_redirect EXPORT GatordMock DESTINATION lib/gatord-mock)
 install(DIRECTORY client-sim/agent/include/ protocol/include/ server/include/ TYPE INCLUDE)

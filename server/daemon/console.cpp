@@ -35,7 +35,7 @@ std::size_t weight_of(const Agent& agent) {
 
 class PacketEcho : public ingest::PacketObserver {
  public:
-  PacketEcho(support::BackgroundWriter& writer, const mock::AgentId& id, bool with_hex)
+  PacketEcho(support::BackgroundWriter& writer, mock::AgentId id, bool with_hex)
       : writer_(writer), id_(id), with_hex_(with_hex) {}
 
   void on_packet(const ingest::SeenPacket& seen) override {
@@ -55,7 +55,7 @@ class PacketEcho : public ingest::PacketObserver {
   [[nodiscard]] std::string sender() const { return id_ == 0 ? "new peer: " : fmt::format("agent {}: ", id_); }
 
   support::BackgroundWriter& writer_;
-  const mock::AgentId& id_;
+  mock::AgentId id_;
   bool with_hex_;
 };
 
@@ -63,7 +63,7 @@ class PacketEcho : public ingest::PacketObserver {
 
 Console::Console(Options options) : options_(std::move(options)), writer_(STDOUT_FILENO) {}
 
-std::unique_ptr<ingest::PacketObserver> Console::observe(const mock::AgentId& id) {
+std::unique_ptr<ingest::PacketObserver> Console::observe(mock::AgentId id) {
   if (!options_.packets) return nullptr;
   return std::make_unique<PacketEcho>(writer_, id, options_.style == report::DirectoryStyle::gatordmock);
 }

@@ -10,8 +10,8 @@
 
 #include "gatord/mock/snapshot.hpp"
 #include "server/ingest/packet_observer.hpp"
+#include "server/live/monitor.hpp"
 #include "server/model/agent_model.hpp"
-#include "server/net/monitor.hpp"
 #include "server/report/text/text.hpp"
 #include "support/files/background_writer.hpp"
 #include "support/text/units.hpp"
@@ -19,7 +19,7 @@
 namespace gatord::daemon {
 
 /// Shows a running server on standard output, at a rate that a person can read.
-class Console : public net::Monitor {
+class Console : public live::Monitor {
  public:
   struct Options {
     bool live = true;  ///< Directories, captures and summaries.
@@ -31,7 +31,7 @@ class Console : public net::Monitor {
 
   explicit Console(Options options);
 
-  std::unique_ptr<ingest::PacketObserver> observe(const mock::AgentId& id) override;
+  std::unique_ptr<ingest::PacketObserver> observe(mock::AgentId id) override;
   void on_data(mock::AgentId id, const std::string& peer, const model::AgentModel& model) override;
   void on_left(std::shared_ptr<const mock::Agent> agent) override;
 

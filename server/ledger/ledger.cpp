@@ -37,6 +37,34 @@ void add_facts(Facts& sum, const Facts& more) {
   }
 }
 
+/// A record in a selection that the ledger cannot give by itself.
+struct Unfinished {
+  std::size_t position;
+  std::shared_ptr<const Ledger::Source> source;
+  std::optional<std::uint32_t> warmup;
+  std::shared_future<Record> answer{};
+};
+
+void complete(std::vector<Record>& records, std::vector<Unfinished>& unfinished, Ledger::Detail detail) {
+  // Asking one agent at a time would wait for each in turn. Asking all at once would put thousands of snapshots in
+  // front of the decoding.
+  constexpr std::size_t most_asked = 32;
+  std::size_t asked = 0;
+  for (std::size_t next = 0; next < unfinished.size(); ++next) {
+    for (; asked < std::min(unfinished.size(), next + most_asked); ++asked) {
+      Unfinished& later = unfinished[asked];
+      if (later.source) later.answer = (*later.source)(detail);
+    }
+    const Unfinished& current = unfinished[next];
+    Record& record = records[current.position];
+    if (current.source) record = current.answer.get();
+    if (!current.warmup || !record.agent) continue;
+    auto agent = std::make_shared<mock::Agent>(*record.agent);
+    agent->warmup = *current.warmup;
+    record.agent = std::move(agent);
+  }
+}
+
 /// Whether the choice means every agent from `first` on, whatever its process.
 bool takes_all_from(const mock::Choice& choice, mock::AgentId first) {
   return !choice.agent && choice.since.value_or(0) < first && choice.pids.empty() &&
@@ -77,13 +105,13 @@ void Ledger::visit_all(const mock::Choice& choice, Visit visit) const {
 }
 
 Ledger::Ticket Ledger::add(mock::Protocol speaks, Identity identity) {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   arriving_.emplace_hint(arriving_.end(), ++last_ticket_, Entry{{Stage::silent, speaks}, std::move(identity)});
   return last_ticket_;
 }
 
 void Ledger::note_handshake(Ticket ticket) {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   arriving_.at(ticket).record.stage = Stage::handshaking;
 }
 
@@ -93,7 +121,7 @@ mock::AgentId Ledger::number_while_locked(Entry& entry) {
 }
 
 mock::AgentId Ledger::number(Ticket ticket) {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   return number_while_locked(arriving_.at(ticket));
 }
 
@@ -106,7 +134,7 @@ Ledger::Entry Ledger::take_arrived(Ticket ticket, Identity identity) {
 }
 
 void Ledger::admit(Ticket ticket, Identity identity, Source source) {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   FullEntry entry{take_arrived(ticket, std::move(identity))};
   entry.record.stage = Stage::connected;
   entry.source = std::make_shared<const Source>(std::move(source));
@@ -116,14 +144,14 @@ void Ledger::admit(Ticket ticket, Identity identity, Source source) {
 }
 
 void Ledger::lose(Ticket ticket, Identity identity, Record record) {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   Entry entry = take_arrived(ticket, std::move(identity));
   entry.record = std::move(record);
   keep_facts(std::move(entry));
 }
 
 void Ledger::reject(Ticket ticket, mock::Rejection stray) {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   arriving_.erase(ticket);
   ++stray_count_;
   if (strays_.size() == kept_strays) strays_.pop_front();
@@ -131,7 +159,7 @@ void Ledger::reject(Ticket ticket, mock::Rejection stray) {
 }
 
 void Ledger::withdraw(Ticket ticket) {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   arriving_.erase(ticket);
 }
 
@@ -140,7 +168,7 @@ void Ledger::finish(Record record) {
   const std::size_t directory_memory = model::memory_of(*record.agent->directory);
   Garbage garbage;
   std::shared_ptr<const Source> source;
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   FullEntry& entry = entries_.at(record.id);
   source.swap(entry.source);
   entry.record = std::move(record);
@@ -216,20 +244,21 @@ void Ledger::add_to_sum(Entry entry) {
 }
 
 mock::AgentId Ledger::mark() {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   for (auto& [ticket, entry] : arriving_) number_while_locked(entry);
   return last_id_;
 }
 
 std::uint64_t Ledger::reset() {
   Garbage garbage;
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   while (!with_figures_.empty()) drop_oldest_figures(garbage);
   std::uint64_t agents = 0;
+  std::uint64_t peers = 0;
   const auto forget = [&](Entry& entry) {
     if (entry.is_forgotten) return;
     entry.is_forgotten = true;
-    remembered_ -= entry.record.count;
+    peers += entry.record.count;
     if (entry.record.is_agent()) agents += entry.record.count;
   };
   for (Entry& entry : with_facts_) forget(entry);
@@ -237,13 +266,14 @@ std::uint64_t Ledger::reset() {
     forget(sum);
     add_to_sum(std::move(sum));
   }
+  remembered_ -= peers;
   stray_count_ = 0;
   strays_.clear();
   return agents;
 }
 
 std::size_t Ledger::set_warmup(const mock::Choice& choice, std::uint32_t inferences) {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   std::size_t count = 0;
   for (auto& [id, entry] : entries_) {
     if (!is_chosen(entry, choice)) continue;
@@ -254,15 +284,10 @@ std::size_t Ledger::set_warmup(const mock::Choice& choice, std::uint32_t inferen
 }
 
 Selection Ledger::select(const mock::Choice& choice, Detail detail) const {
-  struct Unfinished {
-    std::size_t position;
-    std::shared_ptr<const Source> source;
-    std::optional<std::uint32_t> warmup;
-  };
   Selection selection{.choice = choice};
   std::vector<Unfinished> unfinished;
   std::uint64_t remembered = 0;
-  std::unique_lock lock(mutex_);
+  support::Lock lock(mutex_);
   visit_all(choice, [&](const Entry& entry, const FullEntry* full) {
     if (!is_chosen(entry, choice)) return;
     if (entry.first_id != 0 && !takes_all_from(choice, entry.first_id)) {
@@ -281,14 +306,7 @@ Selection Ledger::select(const mock::Choice& choice, Detail detail) const {
   selection.stray_count = takes_all_from(choice, 1) ? stray_count_ : selection.strays.size();
   lock.unlock();
 
-  for (const auto& [position, source, warmup] : unfinished) {
-    Record& record = selection.records[position];
-    if (source) record = (*source)(detail);
-    if (!warmup || !record.agent) continue;
-    auto agent = std::make_shared<mock::Agent>(*record.agent);
-    agent->warmup = *warmup;
-    record.agent = std::move(agent);
-  }
+  complete(selection.records, unfinished, detail);
   const auto by_id = [](const Record& record) { return record.id != 0 ? record.id : UINT64_MAX; };
   if (!std::ranges::is_sorted(selection.records, {}, by_id)) std::ranges::stable_sort(selection.records, {}, by_id);
   return selection;
@@ -296,7 +314,7 @@ Selection Ledger::select(const mock::Choice& choice, Detail detail) const {
 
 Ledger::Census Ledger::count(const mock::Choice& choice) const {
   Census census;
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   visit_all(choice, [&](const Entry& entry, const FullEntry* /*full*/) {
     if (!is_chosen(entry, choice)) return;
     const Record& record = entry.record;
@@ -309,12 +327,12 @@ Ledger::Census Ledger::count(const mock::Choice& choice) const {
 }
 
 mock::AgentId Ledger::latest() const {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   return last_id_;
 }
 
 std::uint64_t Ledger::agents_admitted() const {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   return admitted_;
 }
 

@@ -10,9 +10,9 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
@@ -21,6 +21,7 @@
 #include "gatord/mock/snapshot.hpp"
 #include "server/ledger/record.hpp"
 #include "server/model/agent_model.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace gatord::ledger {
 
@@ -36,8 +37,8 @@ class Ledger {
   using Detail = model::AgentModel::Detail;
   /// Stands for a connection until its handshake is over.
   using Ticket = std::uint64_t;
-  /// Gives the record of an agent that is connected. It is called on the thread that asks, with no lock held.
-  using Source = std::function<Record(Detail)>;
+  /// Asks for the record of an agent that is connected. It is called with no lock held.
+  using Source = std::function<std::shared_future<Record>(Detail)>;
 
   /// Plots take far more memory than figures, so only this many agents have them: of those that left, and of those
   /// that are connected.
@@ -110,35 +111,37 @@ class Ledger {
   static std::size_t memory_of_facts(const Entry& entry);
   /// `visit` takes an entry, and its full form or null.
   template <class Visit>
-  void visit_all(const mock::Choice& choice, Visit visit) const;
-  mock::AgentId number_while_locked(Entry& entry);
+  void visit_all(const mock::Choice& choice, Visit visit) const GATORD_REQUIRES(mutex_);
+  mock::AgentId number_while_locked(Entry& entry) GATORD_REQUIRES(mutex_);
   /// With its id.
-  Entry take_arrived(Ticket ticket, Identity identity);
-  void drop_history(FullEntry& entry, Garbage& garbage);
-  void drop_oldest_figures(Garbage& garbage);
-  void keep_facts(Entry entry);
-  void add_to_sum(Entry entry);
+  Entry take_arrived(Ticket ticket, Identity identity) GATORD_REQUIRES(mutex_);
+  void drop_history(FullEntry& entry, Garbage& garbage) GATORD_REQUIRES(mutex_);
+  void drop_oldest_figures(Garbage& garbage) GATORD_REQUIRES(mutex_);
+  void keep_facts(Entry entry) GATORD_REQUIRES(mutex_);
+  void add_to_sum(Entry entry) GATORD_REQUIRES(mutex_);
 
   Bounds bounds_;
-  mutable std::mutex mutex_;
-  Ticket last_ticket_ = 0;
-  mock::AgentId last_id_ = 0;
-  std::uint64_t admitted_ = 0;
-  std::uint64_t remembered_ = 0;  ///< Agents, lost ones too, that no reset has forgotten.
+  mutable support::Mutex mutex_;
+  Ticket last_ticket_ GATORD_GUARDED_BY(mutex_) = 0;
+  mock::AgentId last_id_ GATORD_GUARDED_BY(mutex_) = 0;
+  std::uint64_t admitted_ GATORD_GUARDED_BY(mutex_) = 0;
+  std::uint64_t remembered_ GATORD_GUARDED_BY(mutex_) = 0;  ///< Agents, lost ones too, that no reset has forgotten.
 
   // An entry moves down through these four.
-  std::map<Ticket, Entry> arriving_;
-  std::map<mock::AgentId, FullEntry> entries_;
-  std::deque<Entry> with_facts_;
-  std::vector<Entry> sums_;  ///< At most a few for each command file that the server has had.
+  std::map<Ticket, Entry> arriving_ GATORD_GUARDED_BY(mutex_);
+  std::map<mock::AgentId, FullEntry> entries_ GATORD_GUARDED_BY(mutex_);
+  std::deque<Entry> with_facts_ GATORD_GUARDED_BY(mutex_);
+  std::vector<Entry> sums_ GATORD_GUARDED_BY(mutex_);  ///< At most a few for each command file that the server has had.
 
-  std::deque<mock::AgentId> with_figures_;  ///< In the order of leaving.
-  std::uint64_t figure_memory_ = 0;
-  std::uint64_t fact_memory_ = 0;
-  std::map<const protocol::Directory*, DirectoryUse> directories_;  ///< Agents share them, so each counts once.
+  std::deque<mock::AgentId> with_figures_ GATORD_GUARDED_BY(mutex_);  ///< In the order of leaving.
+  std::uint64_t figure_memory_ GATORD_GUARDED_BY(mutex_) = 0;
+  std::uint64_t fact_memory_ GATORD_GUARDED_BY(mutex_) = 0;
+  std::map<const protocol::Directory*, DirectoryUse> directories_
+      GATORD_GUARDED_BY(mutex_);  ///< Agents share them, so each counts once.
 
-  std::uint64_t stray_count_ = 0;
-  std::deque<std::pair<mock::AgentId, mock::Rejection>> strays_;  ///< With the highest id at the time.
+  std::uint64_t stray_count_ GATORD_GUARDED_BY(mutex_) = 0;
+  std::deque<std::pair<mock::AgentId, mock::Rejection>> strays_
+      GATORD_GUARDED_BY(mutex_);  ///< With the highest id at the time.
 };
 
 }  // namespace gatord::ledger

@@ -1,9 +1,6 @@
 #include "server/net/annotating_processes.hpp"
 
-#include <sys/socket.h>
-
 #include <array>
-#include <cerrno>
 
 #include <fmt/format.h>
 
@@ -23,7 +20,7 @@ bool is_running(std::uint32_t pid) {
 }  // namespace
 
 void AnnotatingProcesses::add_parent(sockets::Socket socket) {
-  if (parents_.size() >= context_.options.limits.max_agents) return;
+  if (parents_.size() >= most_parents_) return;
   const std::uint32_t peer = sockets::peer_process(socket.native_handle());
   // A short program can be gone by the time that its first thread is heard.
   const auto parent = parents_.insert(parents_.end(), {std::move(socket), peer, process_status(peer, "Name:\t")});
@@ -32,12 +29,10 @@ void AnnotatingProcesses::add_parent(sockets::Socket socket) {
 }
 
 void AnnotatingProcesses::await_end(std::list<Parent>::iterator parent) {
-  parent->socket.async_wait(sockets::Socket::wait_read, [this, parent](sockets::ErrorCode closed) {
+  parent->socket.async_wait(sockets::Socket::wait_read, [this, parent](sockets::ErrorCode error) {
     std::array<char, 4096> ignored{};
-    const ssize_t size = closed || !parent->socket.is_open()
-                             ? 0
-                             : ::recv(parent->socket.native_handle(), ignored.data(), ignored.size(), MSG_DONTWAIT);
-    if (size > 0 || (size < 0 && errno == EAGAIN)) return await_end(parent);
+    if (!error) parent->socket.read_some(sockets::asio::buffer(ignored), error);
+    if (!error || error == sockets::asio::error::would_block) return await_end(parent);
     auto entry = parents_by_peer_.lower_bound(parent->peer);
     while (entry->second != &*parent) ++entry;
     parents_by_peer_.erase(entry);
@@ -48,9 +43,8 @@ void AnnotatingProcesses::await_end(std::list<Parent>::iterator parent) {
 
 void AnnotatingProcesses::cut_off_idle() {
   for (const auto& [key, process] : idle_) {
-    if (!has_parent(key, *process) || !is_running(process->peer != 0 ? process->peer : std::get<0>(key))) continue;
-    const std::lock_guard lock(process->session->mutex());
-    process->session->change_model().findings.add_loss(ingest::cut_by_stop(0));
+    const std::uint32_t pid = process->peer != 0 ? process->peer : key.pid;
+    if (has_parent(key, *process) && is_running(pid)) process->agent->report_cut();
   }
 }
 
@@ -59,8 +53,7 @@ void AnnotatingProcesses::close_parents() {
   for (Parent& parent : parents_) parent.socket.close(ignored);
 }
 
-AnnotatingProcesses::Key AnnotatingProcesses::key_of(const ThreadFeed& feed, std::uint32_t peer) const {
-  const protocol::annotate::Greeting* greeting = feed.greeting();
+AnnotatingProcesses::Key AnnotatingProcesses::key_of(const Greeting* greeting, std::uint32_t peer) const {
   if (greeting == nullptr) return {0, 0, false};
   if (greeting->is_gator_py) return {peer, 0, true};
   if (peer == 0 || peer == greeting->process) return {greeting->process, 0, false};
@@ -71,56 +64,50 @@ AnnotatingProcesses::Key AnnotatingProcesses::key_of(const ThreadFeed& feed, std
   return is_contained ? contained : Key{greeting->process, 0, false};
 }
 
-std::string AnnotatingProcesses::name_of(const Key& key, std::uint32_t peer) const {
-  const auto [pid, outer_pid, is_gator_py] = key;
-  if (peer != 0 && peer != pid && peer != outer_pid) return {};
-  const std::string name = process_status(peer != 0 ? peer : pid, "Name:\t");
+protocol::Metadata AnnotatingProcesses::metadata_of(const Key& key, const Greeting* greeting,
+                                                    std::uint32_t peer) const {
+  const bool is_replay = peer != 0 && peer != key.pid && peer != key.outer_pid;
+  if (is_replay) return ingest::annotation_metadata(key.pid, {}, greeting);
+  std::string name = process_status(peer != 0 ? peer : key.pid, "Name:\t");
   const auto parent = parents_by_peer_.find(peer);
-  return name.empty() && parent != parents_by_peer_.end() ? parent->second->name : name;
+  if (name.empty() && parent != parents_by_peer_.end()) name = parent->second->name;
+  return ingest::annotation_metadata(key.pid, name, greeting);
 }
 
-std::shared_ptr<Session> AnnotatingProcesses::add(const Key& key, const ThreadFeed& feed, std::uint32_t peer,
-                                                  mock::AgentId id, bool keep_history) {
-  auto session = std::make_shared<Session>(context_, feed.peer(), keep_history);
-  const protocol::Metadata metadata =
-      ingest::annotation_metadata(std::get<0>(key), name_of(key, peer), feed.greeting());
-  session->change_model().set_metadata(metadata);
-  model::AnnotationFigures& figures = session->change_model().annotations();
-  if (std::get<2>(key)) figures.mark_as_gator_py();
-  const auto folder = context_.recorder ? context_.recorder->open_folder(id, metadata) : nullptr;
-  session->admit(id, folder);
-  processes_[key] = {session, folder, peer};
-  keys_[session.get()] = key;
-  return session;
+AnnotatingProcesses::Agent AnnotatingProcesses::find(const Key& key) const {
+  const auto process = processes_.find(key);
+  return process != processes_.end() ? process->second.agent : nullptr;
 }
 
-void AnnotatingProcesses::join(const Key& key, ThreadFeed& feed) {
-  Process& process = processes_.at(key);
+void AnnotatingProcesses::add_thread(const Key& key, const Agent& agent, std::uint32_t peer) {
+  Process& process = processes_.try_emplace(key, Process{agent, peer}).first->second;
   ++process.open_threads;
+  keys_[agent->id()] = key;
   idle_.erase(key);
-  feed.join(process.session,
-            process.folder ? recording::Recorder::open_in(process.folder, ++process.threads) : nullptr);
 }
 
-void AnnotatingProcesses::leave(const Session& session) {
-  const Key& key = keys_.at(&session);
-  if (Process& process = processes_.at(key); --process.open_threads == 0) idle_[key] = &process;
+void AnnotatingProcesses::end_thread(mock::AgentId agent) {
+  const Key& key = keys_.at(agent);
+  Process& process = processes_.at(key);
+  --process.open_threads;
+  if (process.open_threads == 0) idle_[key] = &process;
 }
 
 bool AnnotatingProcesses::has_parent(const Key& key, const Process& process) const {
   const auto [first, end] = parents_by_peer_.equal_range(process.peer);
   // Over TCP a parent connection does not say whose it is.
-  return first != end && first->second->socket.is_open() && (process.peer != 0 || is_running(std::get<0>(key)));
+  return first != end && first->second->socket.is_open() && (process.peer != 0 || is_running(key.pid));
 }
 
-std::vector<AnnotatingProcesses::Process> AnnotatingProcesses::take_departed(
+std::vector<AnnotatingProcesses::Agent> AnnotatingProcesses::take_departed(
     const std::function<bool(std::uint32_t)>& may_get_thread) {
-  std::vector<Process> departed;
+  std::vector<Agent> departed;
   std::erase_if(idle_, [&](const auto& entry) {
     const auto& [key, process] = entry;
     if (has_parent(key, *process) || may_get_thread(process->peer)) return false;
-    keys_.erase(process->session.get());
-    departed.push_back(std::move(processes_.extract(key).mapped()));
+    keys_.erase(process->agent->id());
+    departed.push_back(process->agent);
+    processes_.erase(key);
     return true;
   });
   return departed;

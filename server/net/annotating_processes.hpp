@@ -7,33 +7,33 @@
 #include <map>
 #include <memory>
 #include <string>
-#include <tuple>
-#include <utility>
 #include <vector>
 
-#include "server/net/session.hpp"
-#include "server/net/thread_feed.hpp"
+#include "gatord/protocol/annotate/messages.hpp"
+#include "server/live/live_agent.hpp"
 #include "support/sockets/socket.hpp"
 
 namespace gatord::net {
 
-/// Makes one agent of the connections of each annotating process. It belongs to the hub's thread.
+/// Makes one agent of the connections of each annotating process. It belongs to the reader's thread.
 ///
 /// Threads come and go, so a process can be without any for a while. Its parent connection shows that it is still
 /// there.
 class AnnotatingProcesses {
  public:
-  struct Process {
-    std::shared_ptr<Session> session;
-    std::shared_ptr<recording::Recorder::File> folder;
-    std::uint32_t peer = 0;  ///< As the system has it; 0 over TCP.
-    std::uint64_t threads = 0;
-    std::size_t open_threads = 0;
+  using Agent = std::shared_ptr<live::LiveAgent>;
+  using Greeting = protocol::annotate::Greeting;
+
+  struct Key {
+    std::uint32_t pid = 0;        ///< As the greeting has it.
+    std::uint32_t outer_pid = 0;  ///< Only for a process in another pid namespace.
+    bool is_gator_py = false;
+    auto operator<=>(const Key&) const = default;
   };
 
   /// `on_change` is called when a parent connection has ended.
-  AnnotatingProcesses(const SessionContext& context, std::function<void()> on_change)
-      : context_(context), on_change_(std::move(on_change)) {}
+  AnnotatingProcesses(std::size_t most_parents, std::function<void()> on_change)
+      : most_parents_(most_parents), on_change_(std::move(on_change)) {}
 
   /// Holds it open. Nothing is ever written there.
   void add_parent(sockets::Socket socket);
@@ -41,40 +41,42 @@ class AnnotatingProcesses {
   void cut_off_idle();
   void close_parents();
 
-  /// The pid of the greeting; for another pid namespace, ours too; and whether it speaks gator.py's protocol.
-  using Key = std::tuple<std::uint32_t, std::uint32_t, bool>;
-  [[nodiscard]] Key key_of(const ThreadFeed& feed, std::uint32_t peer) const;
-  [[nodiscard]] bool knows(const Key& key) const { return processes_.contains(key); }
-  /// For a feed whose process is new. Gives its session.
-  std::shared_ptr<Session> add(const Key& key, const ThreadFeed& feed, std::uint32_t peer, mock::AgentId id,
-                               bool keep_history);
-  void join(const Key& key, ThreadFeed& feed);
-  /// For a feed that has ended, and whose recording is complete.
-  void leave(const Session& session);
+  // `peer` is the process at the socket's other end, or 0 over TCP. `greeting` is null if it was wrong.
+  [[nodiscard]] Key key_of(const Greeting* greeting, std::uint32_t peer) const;
+  [[nodiscard]] protocol::Metadata metadata_of(const Key& key, const Greeting* greeting, std::uint32_t peer) const;
+  /// Null for a new process.
+  [[nodiscard]] Agent find(const Key& key) const;
+  void add_thread(const Key& key, const Agent& agent, std::uint32_t peer);
+  /// For a thread whose recording is complete.
+  void end_thread(mock::AgentId agent);
 
   /// Takes out the processes that have left. `may_get_thread` says whether a peer is still greeting.
-  std::vector<Process> take_departed(const std::function<bool(std::uint32_t peer)>& may_get_thread);
+  std::vector<Agent> take_departed(const std::function<bool(std::uint32_t peer)>& may_get_thread);
 
   [[nodiscard]] std::size_t size() const { return processes_.size(); }
   [[nodiscard]] bool has_idle() const { return !idle_.empty(); }
 
  private:
+  struct Process {
+    Agent agent;
+    std::uint32_t peer = 0;
+    std::size_t open_threads = 0;
+  };
   struct Parent {
     sockets::Socket socket;
     std::uint32_t peer;
     std::string name;
   };
 
-  [[nodiscard]] std::string name_of(const Key& key, std::uint32_t peer) const;
   [[nodiscard]] bool has_parent(const Key& key, const Process& process) const;
   void await_end(std::list<Parent>::iterator parent);
 
-  const SessionContext& context_;
+  std::size_t most_parents_;
   std::function<void()> on_change_;
   std::list<Parent> parents_;
   std::multimap<std::uint32_t, const Parent*> parents_by_peer_;
   std::map<Key, Process> processes_;
-  std::map<const Session*, Key> keys_;
+  std::map<mock::AgentId, Key> keys_;
   std::map<Key, const Process*> idle_;  ///< Those without a thread.
 };
 

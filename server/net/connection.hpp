@@ -1,121 +1,80 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 
-#include "gatord/protocol/bytes.hpp"
 #include "server/ledger/ledger.hpp"
-#include "server/net/feed.hpp"
-#include "server/net/quiet_check.hpp"
-#include "server/script/runner.hpp"
+#include "server/live/handshake.hpp"
+#include "server/live/live_agent.hpp"
+#include "server/net/connection_policy.hpp"
+#include "server/net/receive_queue.hpp"
 #include "support/sockets/socket.hpp"
-#include "support/text/units.hpp"
 
 namespace gatord::net {
 
-class Hub;
+class Roster;
 
-/// Moves bytes between one socket and its feed, in turns. A turn reads once, runs the command file, and sends.
-///
-/// The hub's thread takes only turns that are sure to be short. A connection that floods, is in the middle of a large
-/// packet or has a large model takes its turns *away*, on a decoding thread, and comes back when they are short again.
-/// While that thread is busy, so do all but the quiet ones. So a quiet agent never waits behind a busy one. Only one
-/// turn is under way at a time, and all else happens on the hub's thread.
-///
-/// A connection has no read buffer: each turn borrows that of its thread, so an idle agent is cheap.
+/// Does with one socket what its policy says. It belongs to the reader's thread, and the roster owns it.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  /// The most that a turn on the hub's thread reads. It holds any packet of Arm NN.
-  static constexpr std::size_t short_read = 8U << 10;
+  Connection(Roster& roster, live::Context& context, mock::Protocol speaks, sockets::Socket socket, std::string peer);
 
-  Connection(Hub& hub, sockets::Socket socket, std::shared_ptr<Feed> feed);
-
-  /// Asks for a turn.
-  void schedule();
-  /// Takes a turn now.
+  void start(ReceiveMemory& memory);
+  /// Reads once, if it may.
   void step();
-
-  /// Reads what has arrived, and at the server's stop for a while what keeps arriving; then closes.
   void drain_and_close(ingest::Ending cause);
-  /// For a peer that is not yet an agent.
-  void reject(const std::string& reason);
-  /// The same, unless it turns out to have become one.
-  void evict(const std::string& reason);
+  /// Ends the handshake, and hands all bytes to that agent from now on.
+  void join(std::shared_ptr<live::LiveAgent> agent);
 
-  [[nodiscard]] std::uint32_t peer_process() const { return peer_process_; }
   [[nodiscard]] ledger::Ledger::Ticket ticket() const { return ticket_; }
-  void set_ticket(ledger::Ledger::Ticket ticket) { ticket_ = ticket; }
-  /// Null once the connection has ended.
-  [[nodiscard]] const std::shared_ptr<Feed>& feed() const { return feed_; }
+  [[nodiscard]] mock::Protocol speaks() const { return speaks_; }
+  [[nodiscard]] const std::string& peer() const { return peer_; }
+  /// 0 if the system does not say.
+  [[nodiscard]] std::uint32_t peer_process() const { return peer_process_; }
+  /// Null once it has joined an agent.
+  [[nodiscard]] const live::Handshake* handshake() const { return handshake_.get(); }
+  [[nodiscard]] const std::shared_ptr<live::LiveAgent>& agent() const { return agent_; }
+  /// For a peer that is rejected.
+  void stop_reading();
 
  private:
-  struct Turn {
-    enum Read : std::uint8_t { nothing, some, more_waits, end } read = nothing;
-    std::uint64_t bytes = 0;
-    protocol::Buffer output;
-    script::Time wake = script::Time::max();
-    int error = 0;  ///< At the end, if it was no orderly one.
-    bool paused = false;
-    bool inside_packet = false;
-    bool large_packet = false;
-    bool large_model = false;
-    support::Duration spent{};
-  };
+  using Time = ConnectionPolicy::Time;
 
-  [[nodiscard]] bool open() const { return away_ || socket_.is_open(); }
-  [[nodiscard]] bool is_quiet() const { return last_read_size_ <= 512; }
-  /// Needs the feed's lock.
-  Turn take_turn(std::span<std::uint8_t> buffer, script::Time now);
-  void receive(protocol::Bytes bytes);
-  /// Gives the time for the next look.
-  script::Time check_quiet(const Turn& turn, script::Time now);
-  void go_away();
-  Turn work_away();
-  void conclude(Turn turn);
-  /// Whether a connection that is closing has had all that it can expect.
-  bool is_drained(const Turn& turn, script::Time now);
+  /// A handler that calls the function, unless the connection is gone by then.
+  template <class Function>
+  auto while_alive(Function function);
+  void step_soon();
+  void take(std::size_t size, protocol::Bytes room);
+  void act(ConnectionPolicy::Action action);
   void wake_when_readable();
-  void wake_at(script::Time time);
-  void write_queued();
-  /// The system reports a reset once, to a read or a write.
-  void note_error(int error);
-  void end(ingest::Ending cause);
+  void wake_at(Time time);
+  void obey(const live::Orders& orders);
+  void send_queued();
+  void close();
 
-  Hub& hub_;
-  std::shared_ptr<Feed> feed_;
+  Roster& roster_;
+  live::Context& context_;
+  mock::Protocol speaks_;
+  std::string peer_;
   sockets::Socket socket_;
-  int descriptor_;  ///< For reading, which any thread may do.
-  std::uint32_t peer_process_ = sockets::peer_process(descriptor_);
-  sockets::Socket::protocol_type protocol_;
+  std::uint32_t peer_process_;
+  std::uint64_t connected_ns_ = support::raw_clock_ns();
+  ConnectionPolicy policy_;
+  std::unique_ptr<live::Handshake> handshake_;
+  ledger::Ledger::Ticket ticket_;
+
+  std::shared_ptr<live::LiveAgent> agent_;
+  std::shared_ptr<ReceiveQueue> queue_;
+  std::shared_ptr<live::Link> link_;
+  protocol::Buffer unsent_;
+
   sockets::Timer timer_;
-  script::Time timer_set_for_ = script::Time::max();
-  script::Time handshake_by_;
-  ledger::Ledger::Ticket ticket_ = 0;
-  bool scheduled_ = false;
+  Time timer_set_for_ = Time::max();
+  bool is_reading_ = true;
   bool waits_for_input_ = false;
-
-  bool away_ = false;
-  bool wanted_back_ = false;  ///< Something asked for a turn while one was under way.
-  Turn last_;                 ///< Its `spent` adds up the turns since the socket was last empty.
-  std::uint64_t last_read_size_ = 0;
-  bool slow_when_away_ = false;
-
-  std::optional<script::Time> close_by_;
-  ingest::Ending close_cause_{};
-  std::optional<std::uint64_t> bytes_to_drain_;
-  bool expects_bytes_in_transit_ = false;
-  script::Time last_large_read_{};
-  bool finishes_packet_ = false;  ///< It closes as soon as the current packet is whole.
-
-  std::optional<QuietCheck> quiet_check_;  ///< Only for TCP within this machine.
-  int broken_by_ = 0;                      ///< The error that ended a TCP connection.
-
-  protocol::Buffer queued_;
-  bool waits_for_room_ = false;
+  bool waits_to_send_ = false;
 };
 
 }  // namespace gatord::net

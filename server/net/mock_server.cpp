@@ -14,7 +14,7 @@ namespace gatord::mock {
 namespace {
 
 /// For a condition that is no line of a command file.
-Outcome wait_until_true(net::Server& server, const std::function<bool()>& condition, net::Times times,
+Outcome wait_until_true(net::Server& server, const std::function<bool()>& condition, const net::Times& times,
                         const std::string& description, Duration timeout) {
   const auto look = [&](bool is_last) -> std::optional<Outcome> {
     if (condition()) return Outcome{true, {}};

@@ -2,54 +2,54 @@
 
 #include <algorithm>
 #include <future>
+#include <thread>
 #include <utility>
 
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
 
-#include "server/net/hub.hpp"
+#include "server/net/reader.hpp"
 #include "server/script/plan.hpp"
 #include "server/verdict/records.hpp"
 
 namespace gatord::net {
 
+struct Server::Loop {
+  Loop(mock::Options options, const Host& host)
+      : context(std::move(options), host.monitor), reader(context, memory, host.guests) {}
+
+  /// Runs the function on the reader's thread, and waits for its result.
+  template <class Function>
+  auto ask(Function function) {
+    std::packaged_task<decltype(function())()> task(function);
+    auto result = task.get_future();
+    post(context.reader, [task = std::move(task)]() mutable { task(); });
+    return result.get();
+  }
+
+  ReceiveMemory memory;
+  live::Context context;
+  Reader reader;
+  std::jthread thread{[this, work = make_work_guard(context.reader)] { context.reader.run(); }};
+};
+
 Server::Server(mock::Options options, Host host)
-    : hub_(std::make_unique<Hub>(std::move(options), host.monitor, host.guests)),
+    : loop_(std::make_unique<Loop>(std::move(options), host)),
       agents_wanted_(host.agents_wanted),
-      program_runs_(host.runs_program),
-      thread_([this] { run_hub(); }) {}
+      program_runs_(host.runs_program) {}
 
-Server::~Server() { stop(); }
-
-void Server::run_hub() {
-  hub_->io().run();
-  {
-    const std::lock_guard lock(mutex_);
-    hub_runs_ = false;
-  }
-  // Someone can be waiting for work that was posted just as the loop ended.
-  hub_->io().restart();
-  hub_->io().poll();
+Server::~Server() {
+  stop();
+  loop_->context.reader.stop();
 }
 
-void Server::on_hub(const std::function<void(Done)>& work) {
-  const auto finished = std::make_shared<std::promise<void>>();
-  const std::future<void> done = finished->get_future();
-  {
-    const std::lock_guard lock(mutex_);
-    if (!hub_runs_) return;
-    sockets::asio::post(hub_->io(), [work, finished] { work([finished] { finished->set_value(); }); });
-  }
-  done.wait();
-}
-
-const std::vector<std::string>& Server::addresses() const { return hub_->addresses().of_agents; }
-const std::vector<std::string>& Server::taken_addresses() const { return hub_->addresses().taken; }
-const std::set<mock::Protocol>& Server::protocols() const { return hub_->protocols(); }
-ledger::Ledger& Server::ledger() { return hub_->ledger(); }
-verdict::ScriptPointer Server::script() const { return hub_->context().script(); }
-bool Server::has_backlog() const { return hub_->has_backlog(); }
-bool Server::has_no_peers() const { return hub_->has_no_peers(); }
-void Server::wake(mock::AgentId agent) { hub_->wake(agent); }
+const std::vector<std::string>& Server::addresses() const { return loop_->reader.addresses().of_agents; }
+const std::vector<std::string>& Server::taken_addresses() const { return loop_->reader.addresses().taken; }
+const std::set<mock::Protocol>& Server::protocols() const { return loop_->context.protocols; }
+ledger::Ledger& Server::ledger() { return loop_->context.ledger; }
+verdict::ScriptPointer Server::script() const { return loop_->context.script(); }
+bool Server::has_backlog() const { return loop_->reader.has_backlog(); }
+bool Server::has_no_peers() const { return loop_->reader.has_no_peers(); }
 
 preloading::Destination Server::destination(const std::string& program) const {
   const auto is_tcp = [](const std::string& text) {
@@ -60,16 +60,22 @@ preloading::Destination Server::destination(const std::string& program) const {
   const auto is_stall = [](const script::Line& line) { return std::holds_alternative<script::Stall>(line.command); };
   // gatord's first selection is an empty one.
   const int selections = (script::selects_at_start(*commands, program) ? 1 : 0) + (commands->like_gatord ? 1 : 0);
-  return {port != addresses().end() ? *port : addresses().front(), hub_->addresses().private_socket, selections,
+  return {port != addresses().end() ? *port : addresses().front(), loop_->reader.addresses().private_socket, selections,
           script::injects_fault(*commands), std::ranges::any_of(commands->lines, is_stall)};
 }
 
 void Server::catch_up() {
-  on_hub([this](Done done) { hub_->catch_up(std::move(done)); });
+  // Enough for a full backlog; past it, peers keep coming.
+  constexpr std::size_t most_rounds = 128;
+  bool has_more = true;
+  for (std::size_t round = 0; has_more && round < most_rounds; ++round)
+    has_more = loop_->ask([this] { return loop_->reader.accept_waiting(); });
+  // This runs behind the first read of each new connection.
+  loop_->ask([] {});
 }
 
 verdict::RunFacts Server::run_facts() {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   return {.is_live = !stopped_,
           .has_backlog = has_backlog() && !stopped_,
           .program_memory = program_memory_,
@@ -77,7 +83,7 @@ verdict::RunFacts Server::run_facts() {
           .program_runs = program_runs_,
           .agents_wanted = agents_wanted_,
           .agents_admitted = ledger().agents_admitted(),
-          .failed_recordings = hub_->failed_recordings()};
+          .failed_recordings = loop_->context.failed_recordings};
 }
 
 mock::Snapshot Server::snapshot(const mock::Choice& choice, Detail detail) {
@@ -87,7 +93,7 @@ mock::Snapshot Server::snapshot(const mock::Choice& choice, Detail detail) {
   ledger::Selection selection = ledger().select(choice, detail);
   if (verdict::needs_others(selection)) selection.others = ledger().select({}, Detail::overview).records;
   mock::Snapshot snapshot = verdict::judge(selection, script(), facts);
-  snapshot.bytes = hub_->bytes();
+  snapshot.bytes = loop_->context.bytes_received;
   return snapshot;
 }
 
@@ -97,66 +103,60 @@ mock::AgentId Server::mark() {
 }
 
 void Server::on_next_change(std::weak_ptr<const support::Changes::Wake> wake) {
-  hub_->changes().on_next(std::move(wake));
+  loop_->context.changes.on_next(std::move(wake));
 }
 
-std::vector<std::shared_ptr<Session>> Server::sessions_of(const std::vector<mock::AgentId>& agents) {
-  std::vector<std::shared_ptr<Session>> sessions;
-  on_hub([&](const Done& done) {
-    sessions = hub_->sessions_of(agents);
-    done();
-  });
-  return sessions;
+std::vector<std::shared_ptr<live::LiveAgent>> Server::find_pipe_agents(const std::vector<mock::AgentId>& ids) {
+  return loop_->ask([&] { return loop_->reader.roster().find_pipe_agents(ids); });
 }
 
 std::uint64_t Server::reset() {
   const std::uint64_t forgotten = ledger().reset();
-  hub_->changes().announce();
+  loop_->context.changes.announce();
   return forgotten;
 }
 
 void Server::set_commands(std::string_view commands, std::string_view name) {
-  hub_->context().set_script(commands, name);
+  loop_->context.set_script(commands, name);
 }
 
 void Server::stop_accepting() {
-  on_hub([this](const Done& done) {
-    hub_->stop_accepting();
-    done();
-  });
+  loop_->ask([this] { loop_->reader.stop_accepting(); });
 }
 
 void Server::stop(ingest::Ending cause) {
-  const std::lock_guard lock(stopping_);
-  if (!thread_.joinable()) return;
-  sockets::asio::post(hub_->io(), [this, cause] { hub_->stop(cause); });
-  thread_.join();
-  stopped_ = true;
-  hub_->changes().announce();
+  std::call_once(stop_once_, [this, cause] {
+    const auto finished = std::make_shared<std::promise<void>>();
+    const std::future<void> done = finished->get_future();
+    loop_->ask([&] { loop_->reader.stop(cause, [finished] { finished->set_value(); }); });
+    done.wait();
+    stopped_ = true;
+    loop_->context.changes.announce();
+  });
 }
 
 void Server::conclude(support::Failure failure) {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   program_runs_ = false;
   if (!failure_) failure_ = std::move(failure);
 }
 
 void Server::note_program_memory(const mock::ProgramMemory& memory) {
   {
-    const std::lock_guard lock(mutex_);
+    const support::Lock lock(mutex_);
     if (!program_memory_) program_memory_.emplace();
     program_memory_->include(memory);
   }
-  hub_->changes().announce();
+  loop_->context.changes.announce();
 }
 
 std::optional<mock::ProgramMemory> Server::program_memory() const {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   return program_memory_;
 }
 
 void Server::salvage_recordings() {
-  if (const auto& recorder = hub_->context().recorder) recorder->salvage();
+  if (const auto& recorder = loop_->context.recorder) recorder->salvage();
 }
 
 }  // namespace gatord::net

@@ -4,12 +4,10 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
-#include <thread>
 #include <vector>
 
 #include "gatord/mock/mock_server.hpp"
@@ -19,23 +17,26 @@
 #include "server/verdict/verdict.hpp"
 #include "support/error.hpp"
 #include "support/threads/changes.hpp"
+#include "support/threads/mutex.hpp"
+
+namespace gatord::live {
+class LiveAgent;
+class Monitor;
+}  // namespace gatord::live
 
 namespace gatord::net {
 
 class Guests;
-class Hub;
-class Monitor;
-class Session;
 
 /// What the program around a server adds to it.
 struct Host {
-  Monitor* monitor = nullptr;  ///< It must outlive the server.
+  live::Monitor* monitor = nullptr;  ///< It must outlive the server.
   std::uint64_t agents_wanted = 0;
   bool runs_program = false;  ///< Nothing passes before `Server::conclude`.
   Guests* guests = nullptr;   ///< It must outlive the server too.
 };
 
-/// The server on its own thread, as the daemon and MockServer use it. Any thread but that one may call any function.
+/// The server on its own threads, as the daemon and MockServer use it. Any other thread may call any function.
 class Server {
  public:
   using Detail = ledger::Ledger::Detail;
@@ -65,9 +66,7 @@ class Server {
 
   void on_next_change(std::weak_ptr<const support::Changes::Wake> wake);
   /// Those of the agents that can still take commands.
-  [[nodiscard]] std::vector<std::shared_ptr<Session>> sessions_of(const std::vector<mock::AgentId>& agents);
-  /// Gives that agent's connection a turn.
-  void wake(mock::AgentId agent);
+  [[nodiscard]] std::vector<std::shared_ptr<live::LiveAgent>> find_pipe_agents(const std::vector<mock::AgentId>& ids);
 
   std::uint64_t reset();
   void set_commands(std::string_view commands, std::string_view name);
@@ -87,23 +86,18 @@ class Server {
   void salvage_recordings();
 
  private:
-  using Done = std::function<void()>;
-  /// Runs the work on the server's thread, and waits until it calls its argument. Does nothing once that thread is
-  /// over.
-  void on_hub(const std::function<void(Done)>& work);
-  void run_hub();
+  struct Loop;
+
   [[nodiscard]] verdict::RunFacts run_facts();
 
-  std::unique_ptr<Hub> hub_;
+  std::unique_ptr<Loop> loop_;
   std::uint64_t agents_wanted_;
-  mutable std::mutex mutex_;  ///< For the next four.
-  std::optional<mock::ProgramMemory> program_memory_;
-  bool hub_runs_ = true;
-  bool program_runs_;
-  support::Failure failure_;
-  std::mutex stopping_;
+  std::once_flag stop_once_;
   std::atomic<bool> stopped_ = false;
-  std::thread thread_;
+  mutable support::Mutex mutex_;
+  std::optional<mock::ProgramMemory> program_memory_ GATORD_GUARDED_BY(mutex_);
+  bool program_runs_ GATORD_GUARDED_BY(mutex_);
+  support::Failure failure_ GATORD_GUARDED_BY(mutex_);
 };
 
 }  // namespace gatord::net

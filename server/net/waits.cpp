@@ -1,14 +1,15 @@
 #include "server/net/waits.hpp"
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
+#include <future>
+#include <map>
 #include <set>
 #include <thread>
 
 #include <fmt/format.h>
 
-#include "server/net/session.hpp"
+#include "server/live/live_agent.hpp"
+#include "server/script/names.hpp"
 #include "server/script/parser.hpp"
 #include "server/verdict/answer.hpp"
 #include "server/verdict/records.hpp"
@@ -69,23 +70,28 @@ mock::Watch<Outcome> watch_parsed(Server& server, const Choice& choice, script::
 }
 
 std::optional<Outcome> deliver(Server& server, const Choice& choice, const script::Command& command, bool is_last) {
-  std::vector<mock::AgentId> agents;
+  std::vector<mock::AgentId> ids;
   bool has_annotating = false;
+  bool lacks_directory = false;
   for (const ledger::Record& record : server.ledger().select(choice, Server::Detail::overview).records) {
     if (record.stage != ledger::Stage::connected) continue;
-    agents.push_back(record.id);
-    has_annotating |= record.speaks == mock::Protocol::annotate;
+    ids.push_back(record.id);
+    if (record.speaks == mock::Protocol::annotate)
+      has_annotating = true;
+    else if (!record.agent->has_directory)
+      lacks_directory = true;
   }
-  const std::vector<std::shared_ptr<Session>> sessions = server.sessions_of(agents);
-  if (sessions.empty() && has_annotating) return Outcome{false, "an annotating process takes no commands"};
-  if (sessions.empty()) return Outcome{false, verdict::nobody(choice) + (choice.filters() ? " that is connected" : "")};
-  const auto lacks_directory = [&](const auto& session) { return session->lacks_directory(command); };
-  if (!is_last && std::ranges::any_of(sessions, lacks_directory)) return std::nullopt;
-  Outcome outcome{true, "sent to " + support::counted(sessions.size(), "agent")};
-  for (const auto& session : sessions) {
-    if (const support::Failure failure = session->perform(command))
-      outcome = {false, support::printable(fmt::format("agent {}: {}", session->id(), *failure))};
-    server.wake(session->id());
+  const std::vector<std::shared_ptr<live::LiveAgent>> agents = server.find_pipe_agents(ids);
+  if (agents.empty() && has_annotating) return Outcome{false, "an annotating process takes no commands"};
+  if (agents.empty()) return Outcome{false, verdict::nobody(choice) + (choice.filters() ? " that is connected" : "")};
+  if (!is_last && lacks_directory && script::names_counters(command)) return std::nullopt;
+
+  std::map<mock::AgentId, std::future<support::Failure>> results;
+  for (const auto& agent : agents) results.emplace(agent->id(), agent->perform(command));
+  Outcome outcome{true, "sent to " + support::counted(agents.size(), "agent")};
+  for (auto& [id, result] : results) {
+    if (const support::Failure failure = result.get())
+      outcome = {false, support::printable(fmt::format("agent {}: {}", id, *failure))};
   }
   return outcome;
 }
@@ -121,30 +127,24 @@ bool is_awaited(const script::Script& script, const Snapshot& so_far, Duration w
 
 Clock::time_point Times::next_look() const {
   const auto now = Clock::now();
-  return std::min(deadline, now < turning_point ? turning_point : now + longest_sleep);
+  const auto turning_point = turning_points.upper_bound(now);
+  const auto next = std::min(deadline, now + longest_sleep);
+  return turning_point != turning_points.end() ? std::min(next, *turning_point) : next;
 }
 
 void look_until_done(Server& server, const std::function<bool()>& look,
                      const std::function<Clock::time_point()>& wake_time) {
-  struct Bell {
-    std::mutex mutex;
-    std::condition_variable rung;
-    bool has_rung = false;
-  };
-  const auto bell = std::make_shared<Bell>();
-  const auto ring = std::make_shared<const std::function<void()>>([bell] {
-    const std::lock_guard lock(bell->mutex);
-    bell->has_rung = true;
-    bell->rung.notify_one();
-  });
   while (true) {
-    server.on_next_change(ring);
+    const auto changed = std::make_shared<std::promise<void>>();
+    const std::future<void> change = changed->get_future();
+    const auto wake = std::make_shared<const support::Changes::Wake>([changed] { changed->set_value(); });
+    server.on_next_change(wake);
     const auto began = Clock::now();
-    const auto wake = std::min(wake_time(), began + 1h);
+    const auto latest = wake_time();
     if (look()) return;
-    std::this_thread::sleep_until(std::min(wake, began + std::max<Duration>(1ms, 5 * (Clock::now() - began))));
-    std::unique_lock lock(bell->mutex);
-    bell->rung.wait_until(lock, wake, [&] { return std::exchange(bell->has_rung, false); });
+    const Duration rest = std::max<Duration>(1ms, 5 * (Clock::now() - began));
+    std::this_thread::sleep_until(std::min(latest, began + rest));
+    change.wait_until(latest);
   }
 }
 
@@ -175,7 +175,7 @@ mock::Watch<Outcome> watch_line(Server& server, const Choice& choice, std::strin
     if (!is_last && Clock::now() < due) return std::nullopt;
     return carry_out(server, choice, command, is_last);
   };
-  return watch<Outcome>(server, look, {due + directory_timeout, due, 100ms});
+  return watch<Outcome>(server, look, {due + directory_timeout, {due}});
 }
 
 mock::Watch<Snapshot> watch_check(Server& server, const Choice& choice, const CheckFile& file, Duration timeout) {
@@ -183,11 +183,12 @@ mock::Watch<Snapshot> watch_check(Server& server, const Choice& choice, const Ch
       parse_argument([&] { return script::parse_checks(file.text, file.name, file.allow); }));
   const auto began = Clock::now();
   const auto settled = support::deadline_after(timeout);
-  auto deadline = std::min(settled, Clock::time_point::max() - handshake_grace) + handshake_grace;
+  Times times{std::min(settled, Clock::time_point::max() - handshake_grace) + handshake_grace, {settled}};
   for (const script::Line& line : script->lines) {
     if (const auto* await = std::get_if<script::Await>(&line.command))
-      deadline = std::max(deadline, support::deadline_after(await->within));
+      times.turning_points.insert(support::deadline_after(await->within));
   }
+  times.deadline = std::max(times.deadline, *times.turning_points.rbegin());
   const auto look = [&server, choice, script, began, settled](bool is_last) -> std::optional<Snapshot> {
     const auto now = Clock::now();
     const bool has_time = !is_last && now < settled;
@@ -205,7 +206,7 @@ mock::Watch<Snapshot> watch_check(Server& server, const Choice& choice, const Ch
     }
     return verdict::judge(chosen, script, at_last(server, has_backlog));
   };
-  return watch<Snapshot>(server, look, {deadline, settled, 100ms});
+  return watch<Snapshot>(server, look, times);
 }
 
 }  // namespace gatord::net

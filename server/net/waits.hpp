@@ -6,6 +6,7 @@
 #include <chrono>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -20,7 +21,9 @@ namespace gatord::net {
 
 struct Times {
   support::Clock::time_point deadline;
-  support::Clock::time_point turning_point{};  ///< An earlier time at which the answer can change by itself.
+  /// Earlier times at which the answer can change by itself.
+  std::set<support::Clock::time_point> turning_points{};
+  /// Shorter only for an answer that depends on more than the server.
   support::Duration longest_sleep = std::chrono::hours(1);
 
   [[nodiscard]] support::Clock::time_point next_look() const;
@@ -29,9 +32,10 @@ struct Times {
 /// `predicate` sees every peer that had connected when the look began. It has to give a result on its last look, which
 /// comes at the deadline or when the server has stopped.
 template <class Result>
-mock::Watch<Result> watch(Server& server, std::function<std::optional<Result>(bool is_last)> predicate, Times times) {
-  const auto look = [&server, predicate = std::move(predicate), times] {
-    const bool is_last = server.has_stopped() || support::Clock::now() >= times.deadline;
+mock::Watch<Result> watch(Server& server, std::function<std::optional<Result>(bool is_last)> predicate,
+                          const Times& times) {
+  const auto look = [&server, predicate = std::move(predicate), deadline = times.deadline] {
+    const bool is_last = server.has_stopped() || support::Clock::now() >= deadline;
     server.catch_up();
     return predicate(is_last);
   };

@@ -50,7 +50,7 @@ Recorder::Recorder(std::string directory, OnFailure on_failure, std::optional<st
 
 Recorder::~Recorder() {
   {
-    const std::lock_guard lock(mutex_);
+    const support::Lock lock(mutex_);
     stopping_ = true;
   }
   changed_.notify_one();
@@ -83,7 +83,7 @@ void Recorder::append(const std::shared_ptr<File>& file, protocol::Bytes bytes) 
   if (file->failed || bytes.empty()) return;
   Chunks chunk;
   {
-    const std::lock_guard lock(mutex_);
+    const support::Lock lock(mutex_);
     Chunks& queue = file->queue_;
     if (bytes.size() < large_buffer && !queue.empty() &&
         queue.back().capacity() - queue.back().size() >= bytes.size()) {
@@ -99,21 +99,23 @@ void Recorder::append(const std::shared_ptr<File>& file, protocol::Bytes bytes) 
   file->queued_bytes_ += chunk.front().capacity();
   queued_bytes_ += chunk.front().capacity();
   Turns turn{file};
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   file->queue_.splice(file->queue_.end(), chunk);
   give_turn(turn);
 }
 
 void Recorder::close(const std::shared_ptr<File>& file, std::optional<std::uint64_t> size, std::function<void()> done) {
   Turns turn{file};
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   file->final_size_ = size;
   file->done_ = std::move(done);
   give_turn(turn);
 }
 
 void Recorder::give_turn(Turns& turn) {
-  if (std::exchange(turn.front()->has_turn_, true)) return;
+  File& file = *turn.front();
+  if (file.has_turn_) return;
+  file.has_turn_ = true;
   turns_.splice(turns_.end(), turn);
   files_waiting_ = turns_.size();
   changed_.notify_one();
@@ -125,13 +127,29 @@ bool Recorder::is_behind(const File& file) const {
   return all >= max_queued_bytes && own > 0 && (all >= hard_limit || own * files_waiting_ >= all);
 }
 
+bool Recorder::keep_while_behind(File& file, std::shared_ptr<const void> hold) {
+  if (!is_behind(file)) return false;
+  std::list<std::shared_ptr<const void>> holds{std::move(hold)};
+  const support::Lock lock(mutex_);
+  // The file's next turn releases it, so there must be one.
+  if (!file.has_turn_) return false;
+  file.holds_.splice(file.holds_.end(), holds);
+  return true;
+}
+
 void Recorder::run() {
-  std::unique_lock lock(mutex_);
-  while (changed_.wait(lock, [this] { return stopping_ || !turns_.empty(); }), !turns_.empty()) {
-    File& file = *turns_.front();
-    take_turn(file, lock);
-    file.has_turn_ = !file.queue_.empty() || file.done_;
-    if (file.has_turn_)
+  while (true) {
+    std::list<std::shared_ptr<const void>> released;
+    support::Lock lock(mutex_);
+    while (turns_.empty() && !stopping_) changed_.wait(lock);
+    if (turns_.empty()) return;
+    const std::shared_ptr<File> file = turns_.front();
+    lock.unlock();
+    take_turn(*file);
+    lock.lock();
+    file->has_turn_ = !file->queue_.empty() || file->done_;
+    if (!file->has_turn_ || !is_behind(*file)) released.swap(file->holds_);
+    if (file->has_turn_)
       turns_.splice(turns_.end(), turns_, turns_.begin());
     else
       turns_.pop_front();
@@ -139,35 +157,37 @@ void Recorder::run() {
   }
 }
 
-void Recorder::take_turn(File& file, std::unique_lock<std::mutex>& lock) {
+void Recorder::take_turn(File& file) {
   Chunks chunk;
   std::function<void()> done;
+  support::Lock writing(writing_);
+  support::Lock lock(mutex_);
   if (!file.queue_.empty())
     chunk.splice(chunk.end(), file.queue_, file.queue_.begin());
   else
     done.swap(file.done_);
-  writing_ = true;
   lock.unlock();
   write(file, chunk.empty() ? protocol::Bytes() : chunk.front());
-  writing_ = false;
+  writing.unlock();
   const std::size_t size = chunk.empty() ? 0 : chunk.front().capacity();
   file.queued_bytes_ -= size;
   queued_bytes_ -= size;
   if (done) {
     finish(file);
-    std::exchange(done, {})();
+    done();
   }
   lock.lock();
   if (size >= large_buffer && spare_.size() < most_spares) spare_.splice(spare_.begin(), chunk);
 }
 
 void Recorder::salvage() {
-  mutex_.lock();
-  while (writing_ && std::this_thread::get_id() != thread_.get_id())
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  // The recorder's own thread can have run out of memory in the middle of a write.
+  if (std::this_thread::get_id() != thread_.get_id()) writing_.lock();
+  support::Lock lock(mutex_);
   for (const std::shared_ptr<File>& file : turns_) {
     for (const protocol::Buffer& bytes : file->queue_) write(*file, bytes);
   }
+  static_cast<void>(lock.release());
 }
 
 void Recorder::create(File& file) const {

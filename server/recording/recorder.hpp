@@ -7,7 +7,6 @@
 #include <functional>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <system_error>
@@ -19,6 +18,7 @@
 #include "gatord/protocol/metadata.hpp"
 #include "server/recording/pruner.hpp"
 #include "support/files/file.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace gatord::recording {
 
@@ -54,6 +54,7 @@ class Recorder {
     bool has_turn_ = false;
     std::optional<std::uint64_t> final_size_;
     std::function<void()> done_;
+    std::list<std::shared_ptr<const void>> holds_;
   };
   using OnFailure = std::function<void(const File&)>;
 
@@ -73,8 +74,8 @@ class Recorder {
   /// Runs `done` on the recorder's thread, once the file is written, cut to `size` if that is given, and closed.
   void close(const std::shared_ptr<File>& file, std::optional<std::uint64_t> size, std::function<void()> done);
 
-  /// Whether the agent should send no more for now.
-  [[nodiscard]] bool is_behind(const File& file) const;
+  /// If the file's agent should send no more for now, keeps `hold` until it may again, and says so.
+  bool keep_while_behind(File& file, std::shared_ptr<const void> hold);
 
   /// For a process that has run out of memory and is about to end: writes all that waits, on this thread, and leaves
   /// the recorder locked. Nothing allocates while it holds the lock, unless a write fails.
@@ -84,9 +85,10 @@ class Recorder {
   using Turns = std::list<std::shared_ptr<File>>;
   using Chunks = std::list<protocol::Buffer>;
 
+  [[nodiscard]] bool is_behind(const File& file) const;
   void run();
-  void take_turn(File& file, std::unique_lock<std::mutex>& lock);
-  void give_turn(Turns& turn);
+  void take_turn(File& file);
+  void give_turn(Turns& turn) GATORD_REQUIRES(mutex_);
   void create(File& file) const;
   void write(File& file, protocol::Bytes bytes) const;
   void finish(File& file);
@@ -95,14 +97,15 @@ class Recorder {
   std::string directory_;
   OnFailure on_failure_;
   std::optional<Pruner> pruner_;
-  std::mutex mutex_;
+  support::Mutex writing_;  ///< Held while bytes are on their way from a queue to a file. It is taken first.
+  support::Mutex mutex_;    ///< Also for the queue, the turn, the end and the holds of each file.
   std::condition_variable changed_;
-  Turns turns_;   ///< The first is being served.
-  Chunks spare_;  ///< Large buffers are reused, since fresh ones cost a page fault every 4 KiB.
+  Turns turns_ GATORD_GUARDED_BY(mutex_);  ///< The first is being served.
+  /// Large buffers are reused, since fresh ones cost a page fault every 4 KiB.
+  Chunks spare_ GATORD_GUARDED_BY(mutex_);
+  bool stopping_ GATORD_GUARDED_BY(mutex_) = false;
   std::atomic<std::size_t> queued_bytes_ = 0;
   std::atomic<std::size_t> files_waiting_ = 0;
-  std::atomic<bool> writing_ = false;
-  bool stopping_ = false;
   std::thread thread_;
 };
 

@@ -93,7 +93,9 @@ TEST_F(LedgerTest, AConnectedAgentIsAskedForItsRecord) {
     mock::Agent agent = pipe_agent(4);
     agent.id = ledger.latest();
     agent.connected = true;
-    return verdict::record_of(std::move(agent), script);
+    std::promise<Record> record;
+    record.set_value(verdict::record_of(std::move(agent), script));
+    return record.get_future().share();
   });
   EXPECT_EQ(ledger.count({}).connected, 1U);
   EXPECT_EQ(select({.agent = 1}).records.at(0).agent->capture_count, 4U);

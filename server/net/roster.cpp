@@ -1,0 +1,181 @@
+#include "server/net/roster.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <boost/asio/post.hpp>
+#include <fmt/format.h>
+
+#include "server/verdict/records.hpp"
+
+namespace gatord::net {
+
+using mock::Protocol;
+
+Roster::Roster(live::Context& context, Listeners& listeners, ReceiveMemory& memory, std::function<void()> on_empty)
+    : context_(context), listeners_(listeners), memory_(memory), on_empty_(std::move(on_empty)) {}
+
+void Roster::add(Protocol speaks, sockets::Socket socket, std::string peer) {
+  constexpr std::size_t fewest_pending = 1024;
+  const mock::Limits& limits = context_.options.limits;
+  if (pending_.size() >= std::max(limits.max_agents, fewest_pending)) evict_oldest_pending();
+  sockets::detect_vanished_peer(socket, limits.peer_timeout);
+  const auto connection = std::make_shared<Connection>(*this, context_, speaks, std::move(socket), std::move(peer));
+  last_ticket_ = connection->ticket();
+  connections_.emplace(last_ticket_, connection);
+  pending_.insert(last_ticket_);
+  if (speaks == Protocol::annotate) pending_threads_.insert(connection->peer_process());
+  connection->start(memory_);
+  if (stop_cause_) connection->drain_and_close(*stop_cause_);
+  context_.changes.announce();
+}
+
+// Silent peers must not keep an agent out, so the one that has waited longest makes way.
+void Roster::evict_oldest_pending() {
+  const std::shared_ptr<Connection> oldest = connections_.at(*pending_.begin());
+  // Its handshake may lie unread.
+  oldest->step();
+  if (pending_.contains(oldest->ticket())) reject(*oldest, "too many peers are waiting without a handshake");
+}
+
+void Roster::add_parent(sockets::Socket socket) {
+  if (!stop_cause_) processes_.add_parent(std::move(socket));
+}
+
+void Roster::add_lost(const std::string& peer, const std::string& reason) {
+  lose(context_.ledger.add(Protocol::pipe, {}), {}, Protocol::pipe, {peer, reason, true});
+}
+
+void Roster::refuse_new_processes() { last_ticket_in_time_ = std::min(last_ticket_in_time_, last_ticket_); }
+
+bool Roster::came_too_late(const Connection& connection) const {
+  return connection.speaks() == Protocol::annotate && connection.ticket() > last_ticket_in_time_;
+}
+
+void Roster::admit(Connection& connection) {
+  const live::Handshake& handshake = *connection.handshake();
+  const bool is_pipe = connection.speaks() == Protocol::pipe;
+  const std::uint32_t peer = connection.peer_process();
+  const AnnotatingProcesses::Key key = processes_.key_of(handshake.greeting(), peer);
+  if (const Agent known = is_pipe ? nullptr : processes_.find(key)) {
+    context_.ledger.withdraw(connection.ticket());
+    processes_.add_thread(key, known, peer);
+    connection.join(known);
+    return end_pending(connection);
+  }
+  const std::size_t limit = context_.options.limits.max_agents;
+  if (came_too_late(connection)) return reject(connection, "the server is stopping");
+  if (agent_count() >= limit)
+    return reject(connection, fmt::format("the limit of {} agents at once is reached (--max-agents)", limit));
+
+  const live::LiveAgent::Setup setup{
+      .id = context_.ledger.number(connection.ticket()),
+      .peer = connection.peer(),
+      .keeps_history = agent_count() < ledger::Ledger::agents_with_history,
+      .speaks = connection.speaks(),
+      .metadata = is_pipe ? *handshake.metadata() : processes_.metadata_of(key, handshake.greeting(), peer),
+      .is_gator_py = key.is_gator_py};
+  const auto agent = std::make_shared<live::LiveAgent>(context_, setup);
+  if (is_pipe)
+    pipe_agents_.emplace(setup.id, agent);
+  else
+    processes_.add_thread(key, agent, peer);
+  connection.join(agent);
+  context_.ledger.admit(connection.ticket(), {setup.metadata.pid, setup.metadata.process_name},
+                        std::bind_front(&live::LiveAgent::record, agent));
+  end_pending(connection);
+}
+
+void Roster::reject(Connection& connection, const std::string& reason) {
+  const live::Handshake& handshake = *connection.handshake();
+  connection.stop_reading();
+  if (context_.monitor != nullptr) {
+    if (const auto observer = context_.monitor->observe(0)) handshake.echo(*observer);
+  }
+  context_.log(protocol::Severity::warning, fmt::format("rejected {}: {}", connection.peer(), reason));
+  if (handshake.began_as_agent() && !came_too_late(connection))
+    lose(connection.ticket(), handshake.identity(connection.peer_process()), connection.speaks(),
+         {connection.peer(), reason, true});
+  else
+    context_.ledger.reject(connection.ticket(), {connection.peer(), reason});
+  end_pending(connection);
+  connections_.erase(connection.ticket());
+  report_if_empty();
+}
+
+void Roster::lose(Ticket ticket, ledger::Identity identity, Protocol speaks, mock::Rejection rejection) {
+  rejection.id = context_.ledger.number(ticket);
+  context_.ledger.lose(ticket, std::move(identity),
+                       verdict::record_of_lost(std::move(rejection), speaks, context_.script()));
+}
+
+void Roster::end_pending(const Connection& connection) {
+  pending_.erase(connection.ticket());
+  context_.changes.announce();
+  if (connection.speaks() != Protocol::annotate) return;
+  pending_threads_.erase(pending_threads_.find(connection.peer_process()));
+  if (processes_.has_idle()) post(context_.reader, [this] { settle_processes(); });
+}
+
+void Roster::depart(Connection& connection, live::Ending ending) {
+  const Ticket ticket = connection.ticket();
+  pipe_agents_.erase(connection.agent()->id());
+  connection.agent()->close(ticket, ending, [this, ticket] { on_recorded(ticket); });
+}
+
+void Roster::on_recorded(Ticket ticket) {
+  const std::shared_ptr<Connection> connection = std::move(connections_.extract(ticket).mapped());
+  const Agent& agent = connection->agent();
+  if (connection->speaks() == Protocol::pipe) {
+    judge(agent);
+  } else {
+    processes_.end_thread(agent->id());
+    settle_processes();
+  }
+  if (const auto judged = leaving_.find(agent->id()); judged != leaving_.end()) judged->second = connection;
+}
+
+void Roster::settle_processes() {
+  if (!processes_.has_idle()) return;
+  // A process can have exited with threads that are still waiting to be accepted.
+  for (sockets::Listener& listener : listeners_.of_annotations) listener.accept_waiting(sockets::Listener::batch);
+  const bool has_backlog = std::ranges::any_of(listeners_.of_annotations, &sockets::Listener::has_waiting);
+  const auto may_get_thread = [&](std::uint32_t peer) {
+    return pending_threads_.contains(peer) || (has_backlog && !pending_threads_.empty());
+  };
+  for (const Agent& agent : processes_.take_departed(may_get_thread)) judge(agent);
+}
+
+void Roster::judge(const Agent& agent) {
+  leaving_.emplace(agent->id(), nullptr);
+  agent->leave([this, id = agent->id()] {
+    leaving_.erase(id);
+    report_if_empty();
+  });
+}
+
+void Roster::report_if_empty() {
+  if (is_empty()) post(context_.reader, on_empty_);
+}
+
+void Roster::stop(ingest::Ending cause) {
+  stop_cause_ = cause;
+  for (const auto& [ticket, connection] : connections_) connection->drain_and_close(cause);
+  if (cause == ingest::Ending::by_stop) processes_.cut_off_idle();
+  processes_.close_parents();
+}
+
+std::size_t Roster::free_places() const {
+  const std::size_t limit = context_.options.limits.max_agents;
+  return limit - std::min(limit, pipe_agents_.size() + pending_.size());
+}
+
+std::vector<Roster::Agent> Roster::find_pipe_agents(const std::vector<mock::AgentId>& ids) const {
+  std::vector<Agent> agents;
+  for (const mock::AgentId id : ids) {
+    if (const auto agent = pipe_agents_.find(id); agent != pipe_agents_.end()) agents.push_back(agent->second);
+  }
+  return agents;
+}
+
+}  // namespace gatord::net
