@@ -1,4 +1,4 @@
-// The decoders alone, on synthetic data in memory.
+// The decoders alone, on data in memory.
 
 #include <sys/mman.h>
 
@@ -35,6 +35,9 @@ BENCHMARK_CAPTURE(captures_with, portable_kernel, ingest::Kernel::portable)->Arg
 
 void timeline_messages(benchmark::State& state) { read_load(state, timeline(8U << 20), ingest::best_kernel()); }
 BENCHMARK(timeline_messages);
+
+void armnn_messages(benchmark::State& state) { read_load(state, armnn_timeline(8U << 20), ingest::best_kernel()); }
+BENCHMARK(armnn_messages);
 
 void counter_directory(benchmark::State& state) {
   read_load(state, {.block = synthetic::introduction(static_cast<std::size_t>(state.range()))}, ingest::best_kernel());

@@ -25,7 +25,8 @@ Load captures(const std::vector<std::size_t>& backends, std::uint64_t bytes) {
         sample = {uid, static_cast<std::uint32_t>(random())};
         sums[uid++] += sample.value;
       }
-      encode_capture(out, ++load.items * 1000, samples);
+      ++load.items;
+      encode_capture(out, load.items * 1000, samples);
     }
   }
   load.repeats = std::max<std::size_t>(bytes / load.block.size(), 1);
@@ -41,9 +42,10 @@ Load shaped(Shape shape, std::uint64_t bytes) {
   std::mt19937 random(1);
   std::vector<protocol::Uid> uids(counters);
   std::iota(uids.begin(), uids.end(), 0);
-  std::vector<std::vector<protocol::Sample>> lists(shape == Shape::lists_in_turn  ? 200
-                                                   : shape == Shape::random_lists ? 16384
-                                                                                  : 1);
+  std::size_t list_count = 1;
+  if (shape == Shape::lists_in_turn) list_count = 200;
+  if (shape == Shape::random_lists) list_count = 16384;
+  std::vector<std::vector<protocol::Sample>> lists(list_count);
   for (auto& list : lists) {
     for (std::size_t i = 0; i < 8; ++i) {
       std::swap(uids[i], uids[i + random() % (counters - i)]);
@@ -55,7 +57,10 @@ Load shaped(Shape shape, std::uint64_t bytes) {
   std::map<protocol::Uid, std::uint64_t> sums;
   for (; load.block.size() < 1U << 20 || load.items % 2 != 0; ++load.items) {
     std::vector<protocol::Sample>& samples = lists[load.items % lists.size()];
-    for (protocol::Sample& sample : samples) sums[sample.uid] += sample.value = static_cast<std::uint32_t>(random());
+    for (protocol::Sample& sample : samples) {
+      sample.value = static_cast<std::uint32_t>(random());
+      sums[sample.uid] += sample.value;
+    }
     if (shape == Shape::per_job)
       encode_job_capture(out, load.items * 1000, {static_cast<protocol::JobPhase>(load.items % 2), load.items / 2},
                          samples);
@@ -64,6 +69,7 @@ Load shaped(Shape shape, std::uint64_t bytes) {
   }
   load.repeats = std::max<std::size_t>(bytes / load.block.size(), 1);
   load.items *= load.repeats;
+  load.expectations = fmt::format("EXPECT captures == {}\n", load.items);
   for (const auto& [uid, sum] : sums)
     load.expectations += fmt::format("EXPECT counter c{} total == {}\n", uid, sum * load.repeats);
   return load;
@@ -107,10 +113,12 @@ Load timeline(std::uint64_t bytes) {
   std::array<protocol::Guid, layer_count> layers{};
   std::array<protocol::Guid, layer_count> workloads{};
   const auto new_workload = [&](std::size_t i) {
-    builder.declare_workload(workloads.at(i) = builder.new_guid(), layers.at(i), "CpuRef");
+    workloads.at(i) = builder.new_guid();
+    builder.declare_workload(workloads.at(i), layers.at(i), "CpuRef");
   };
   for (std::size_t i = 0; i < layer_count; ++i) {
-    builder.declare_layer(layers.at(i) = builder.new_guid(), network, fmt::format("layer{}", i));
+    layers.at(i) = builder.new_guid();
+    builder.declare_layer(layers.at(i), network, fmt::format("layer{}", i));
     if (i > 0 && i + 1 < layer_count) new_workload(i);
   }
   builder.flush(load.introduction);
@@ -125,13 +133,22 @@ Load timeline(std::uint64_t bytes) {
     const protocol::Guid inference = builder.begin_inference(network, time, 1);
     for (const protocol::Guid workload : workloads) {
       const protocol::Guid execution = builder.begin_execution(workload, inference, time, 1);
-      builder.end(execution, time += 5000 + random() % 50'000, 1);
+      time += 5000 + random() % 50'000;
+      builder.end(execution, time, 1);
     }
     builder.end(inference, time, 1);
     builder.flush(load.block);
   }
   load.expectations =
       fmt::format("EXPECT layer * executions == {}\nEXPECT inferences total == {}ns\n", load.items / layer_count, time);
+  return load;
+}
+
+Load hundred_captures() {
+  Load load{.introduction = synthetic::introduction(8), .expectations = "EXPECT counter c7 total == 700\n"};
+  const std::vector<protocol::Sample> samples{{0, 0}, {1, 1}, {2, 2}, {3, 3}, {4, 4}, {5, 5}, {6, 6}, {7, 7}};
+  protocol::Writer out(load.block);
+  for (std::uint64_t time = 0; time < 100; ++time) encode_capture(out, time, samples);
   return load;
 }
 

@@ -12,15 +12,15 @@ namespace gatord::bench {
 
 using protocol::Buffer;
 
-/// A synthetic stream: the introduction, and then the block several times.
+/// A stream: the introduction, and then the block several times.
 struct Load {
   Buffer introduction;
   Buffer block;
   std::size_t repeats = 1;
-  std::uint64_t items = 0;            ///< Captures or executions, in all.
-  std::size_t write_size = SIZE_MAX;  ///< The block goes out in writes of this size.
-  std::string expectations;           ///< A command file with the right totals.
+  std::uint64_t items = 0;   ///< Captures or executions, in all.
+  std::string expectations;  ///< A command file with the right totals.
   bool annotates = false;
+  bool one_packet_per_write = false;  ///< Otherwise the whole block is one write.
 
   [[nodiscard]] std::uint64_t bytes() const { return block.size() * repeats; }
 };
@@ -37,5 +37,12 @@ Load annotations(std::uint64_t bytes);
 
 /// Inferences of a network of 30 layers as Arm NN sends them, with fresh GUIDs throughout.
 Load timeline(std::uint64_t bytes);
+
+/// The packets of a recording of Arm NN 23.08 with five layers. Its inferences are repeated with fresh GUIDs and later
+/// times.
+Load armnn_timeline(std::uint64_t bytes);
+
+/// What each agent of a crowd sends: 100 captures of 8 counters.
+Load hundred_captures();
 
 }  // namespace gatord::bench

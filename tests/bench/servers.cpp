@@ -1,131 +1,127 @@
 #include "tests/bench/servers.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
-#include <spawn.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <csignal>
-#include <utility>
+#include <vector>
 
 #include "support/error.hpp"
 #include "support/files/input_file.hpp"
 #include "support/files/output_file.hpp"
+#include "support/sockets/listener.hpp"
 
 namespace gatord::bench {
 namespace {
 
 namespace fs = std::filesystem;
 
-pid_t start_tool(std::vector<std::string> command) {
-  command.front() = fs::read_symlink("/proc/self/exe").replace_filename(command.front());
-  std::vector<char*> words(command.size() + 1);
-  std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  pid_t pid = 0;
-  const int error = ::posix_spawn(&pid, words[0], &actions, nullptr, words.data(), environ);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) support::fail_in_system("cannot run " + command.front(), {error, std::generic_category()});
-  return pid;
-}
-
 std::string text_after(const std::string& text, std::string_view key, char end) {
   const std::size_t start = text.find(key) + key.size();
   return text.substr(start, text.find(end, start) - start);
 }
 
+std::string address_for(const Setup& setup) {
+  return setup.tcp ? "127.0.0.1:0" : "@gatord-bench-" + std::to_string(::getpid());
+}
+
+class BareLoop {
+ public:
+  BareLoop(const sockets::Address& address, const Setup& setup)
+      : setup_(setup), listener_(io_, address, {[this](sockets::Socket socket, const std::string& /*peer*/) {
+                                   peers_.emplace_back(socket.release());
+                                 }}) {}
+
+  void run() {
+    write_file(setup_.scratch / "ready", protocol::as_bytes(listener_.address()));
+    for (std::size_t greeted = 0; greeted < setup_.agents; ++greeted) {
+      while (greeted == peers_.size()) io_.run_one();
+      acknowledge(peers_[greeted]);
+    }
+    for (support::Descriptor& peer : peers_) read_to_end(std::move(peer));
+    // Its clock can be read only while it lives.
+    ::pause();
+  }
+
+ private:
+  /// Empty at the end of the stream.
+  protocol::Bytes read(const support::Descriptor& peer) {
+    const ssize_t size = ::read(peer.get(), buffer_->bytes.data(), buffer_->bytes.size());
+    return {buffer_->bytes.data(), size > 0 ? static_cast<std::size_t>(size) : 0};
+  }
+
+  void acknowledge(const support::Descriptor& peer) {
+    ::fcntl(peer.get(), F_SETFL, 0);
+    read(peer);
+    support::write_all(peer.get(), std::string_view("\0\0\1\0\0\0\0\0", 8));
+  }
+
+  void read_to_end(const support::Descriptor peer) {
+    const support::Descriptor copy(
+        setup_.record ? ::open((setup_.scratch / "copy").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1);
+    for (protocol::Bytes bytes = read(peer); !bytes.empty(); bytes = read(peer)) {
+      if (copy) support::write_all(copy.get(), protocol::as_text(bytes));
+    }
+  }
+
+  Setup setup_;
+  std::unique_ptr<support::ReadBuffer> buffer_ = std::make_unique<support::ReadBuffer>();
+  boost::asio::io_context io_{1};
+  std::vector<support::Descriptor> peers_;
+  sockets::Listener listener_;
+};
+
+std::vector<std::string> serve_command(const std::string& program, const Load& load, const Setup& setup) {
+  std::vector<std::string> command{program, "serve", "--quiet"};
+  const auto add = [&command](const std::string& option, const std::string& value) {
+    command.insert(command.end(), {option, value});
+  };
+  add("--log-level", "error");
+  add("--listen", address_for(setup));
+  add("--max-agents", std::to_string(most_agents));
+  add("-f", setup.scratch / "commands");
+  add("--ready-file", setup.scratch / "ready");
+  add("--report", setup.scratch / "report");
+  add("--control", setup.scratch / "control");
+  if (setup.record) add("--record", setup.scratch / "recordings");
+  if (load.annotates) {
+    command.emplace_back("--annotations");
+    add("--annotations-name", address_for(setup));
+  }
+  return command;
+}
+
+bool has_passed(const fs::path& report) {
+  support::InputFile file(report);
+  return text_after(std::string(protocol::as_text(file.peek(64))), R"("passed": )", ',') == "true";
+}
+
+/// Nothing of one round may stand in for the next one's.
+void remove_outputs(const Setup& setup) {
+  for (const char* name : {"ready", "report", "copy", "recordings"}) fs::remove_all(setup.scratch / name);
+}
+
 }  // namespace
 
-BareLoop::BareLoop(const std::string& address, std::size_t agents, const fs::path& copy)
-    : copy_(copy.empty() ? -1 : ::open(copy.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)),
-      listener_(io_, sockets::Address(address), {[this](sockets::Socket socket, const std::string& /*peer*/) {
-                  peers_.emplace_back(socket.release());
-                }}),
-      thread_([this, agents] { only_read(agents); }) {}
-
-void BareLoop::only_read(std::size_t agents) {
-  const auto room = std::make_unique<support::ReadBuffer>();
-  auto& buffer = room->bytes;
-  for (std::size_t greeted = 0; greeted < agents;) {
-    if (greeted == peers_.size() && io_.run_one_for(std::chrono::seconds(10)) == 0) break;
-    for (; greeted < peers_.size(); ++greeted) {
-      const int peer = peers_[greeted].get();
-      ::fcntl(peer, F_SETFL, 0);
-      if (::read(peer, buffer.data(), buffer.size()) > 0)
-        support::write_all(peer, std::string_view("\0\0\1\0\0\0\0\0", 8));
-    }
-  }
-  for (support::Descriptor& peer : peers_) {
-    for (ssize_t size = 0; (size = ::read(peer.get(), buffer.data(), buffer.size())) > 0;) {
-      if (copy_)
-        support::write_all(copy_.get(),
-                           protocol::as_text(protocol::Bytes(buffer).first(static_cast<std::size_t>(size))));
-    }
-    peer = {};
-  }
+Delivery deliver_to_bare_loop(const Load& load, const Setup& setup) {
+  const std::string name = address_for(setup);
+  const sockets::Address address = load.annotates ? sockets::Address::unpadded(name) : sockets::Address(name);
+  Process loop([&] { BareLoop(address, setup).run(); });
+  const std::string listening = loop.await_file(setup.scratch / "ready");
+  const Delivery delivery = deliver(load, setup.agents, setup.tcp ? listening : name, &loop);
+  remove_outputs(setup);
+  return delivery;
 }
 
-OurServer::OurServer(const fs::path& scratch, const std::string& address, const std::string& expectations, bool record,
-                     const std::string& annotations_name)
-    : scratch_(scratch) {
-  write_file(scratch / "commands", protocol::as_bytes(expectations + "EXPECT warnings == 0\n"));
-  std::vector<std::string> command{"gatord-mock",
-                                   "serve",
-                                   "--quiet",
-                                   "--log-level",
-                                   "error",
-                                   "--listen",
-                                   address,
-                                   "-f",
-                                   scratch / "commands",
-                                   "--ready-file",
-                                   scratch / "ready",
-                                   "--report",
-                                   scratch / "report",
-                                   "--control",
-                                   scratch / "control"};
-  command.insert(command.end(), {"--max-agents", std::to_string(most_agents)});
-  if (record) command.insert(command.end(), {"--record", scratch / "recordings"});
-  if (!annotations_name.empty())
-    command.insert(command.end(), {"--annotations", "--annotations-name", annotations_name});
-  pid_ = start_tool(command);
-  while (!fs::exists(scratch / "ready")) {
-    if (::waitpid(pid_, nullptr, WNOHANG) != 0) throw support::Error("the server did not start");
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-  address_ = text_after(support::read_text(scratch / "ready"), R"("listen": [")", '"');
-}
-
-OurServer::~OurServer() {
-  if (pid_ != 0) ::kill(pid_, SIGTERM);
-}
-
-OurServer::Usage OurServer::finish() {
-  const double peak =
-      std::stod(text_after(support::read_text("/proc/" + std::to_string(pid_) + "/status"), "VmHWM:", 'k')) / 1024;
-  ::kill(pid_, SIGTERM);
-  rusage usage{};
-  ::wait4(std::exchange(pid_, 0), nullptr, 0, &usage);
-  const auto seconds = [](timeval time) {
-    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
-  };
-  fs::remove_all(scratch_ / "recordings");
-  support::InputFile report(scratch_ / "report");
-  if (text_after(std::string(protocol::as_text(report.peek(64))), R"("passed": )", ',') != "true")
-    throw support::Error("the server's totals are wrong");
-  return {peak, seconds(usage.ru_utime) + seconds(usage.ru_stime)};
-}
-
-void run_tool(std::vector<std::string> command) {
-  const std::string name = command.at(1);
-  int status = 0;
-  ::waitpid(start_tool(std::move(command)), &status, 0);
-  if (status != 0) throw support::Error(name + " failed, or its totals are wrong");
+Delivery deliver_to_server(const std::string& program, const Load& load, const Setup& setup) {
+  write_file(setup.scratch / "commands", protocol::as_bytes(load.expectations + "EXPECT warnings == 0\n"));
+  Process server(serve_command(program, load, setup));
+  const std::string listening = text_after(server.await_file(setup.scratch / "ready"), R"("listen": [")", '"');
+  Delivery delivery = deliver(load, setup.agents, setup.tcp ? listening : address_for(setup), &server);
+  delivery.peak_mib = server.peak_mib();
+  server.stop();
+  if (!has_passed(setup.scratch / "report")) throw support::Error("the totals of " + program + " are wrong");
+  remove_outputs(setup);
+  return delivery;
 }
 
 void write_file(const fs::path& path, protocol::Bytes first, protocol::Bytes block, std::size_t repeats) {
