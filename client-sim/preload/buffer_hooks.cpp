@@ -59,7 +59,7 @@ void hand_in(Session& session, void* manager, BufferOwner& owner, unsigned size,
   if (session.inherited) return;
   packet->commit(size);
   if (!session.queue.push(std::move(packet))) session.marker.count_drop();
-  if (wakes) buffer_manager.wake_send_thread(manager);
+  if (wakes && session.queue.claim_wake()) buffer_manager.wake_send_thread(manager);
 }
 
 void commit_buffer(void* manager, BufferOwner& owner, unsigned size, bool wakes) {
@@ -81,6 +81,13 @@ void give_back(void* manager, BufferOwner& owner, void (*original)(void*, Buffer
 void release_buffer(void* manager, BufferOwner& owner) { give_back(manager, owner, buffer_manager.release); }
 void mark_buffer_read(void* manager, BufferOwner& owner) { give_back(manager, owner, buffer_manager.mark_read); }
 
+/// How long the send thread lets further packets gather, once it has sent all that there were.
+Clock::duration gathering_time(const Session& session) {
+  // Arm NN drops what does not fit in a socket of its own, and so must not be made to write in bursts.
+  const bool may_gather = session.role.has_connection && session.described && !session.destroying;
+  return std::chrono::milliseconds(may_gather ? 2 : 0);
+}
+
 // The send thread asks for the next packet once it has written the last one.
 BufferOwner next_packet(void* manager) {
   const SessionPointer session = session_of_manager(manager);
@@ -88,9 +95,16 @@ BufferOwner next_packet(void* manager) {
   const std::uint64_t ask = ++session->asks;
   BufferOwner owner =
       session->role.has_buffers ? BufferOwner{session->queue.pop().release()} : buffer_manager.next_packet(manager);
-  if (owner.buffer == nullptr) session->last_empty_ask = ask;
-  // For `drain_buffers`, which has to hear now and then of a queue that is never empty.
-  if (owner.buffer == nullptr || ask % SendQueue::most_packets == 0) session->notify();
+  const bool is_empty = owner.buffer == nullptr;
+  // `drain_buffers` also has to hear now and then of a queue that is never empty.
+  if (!is_empty && ask % SendQueue::most_packets != 0) return owner;
+
+  session->link.send_gathered();
+  session->last_sending_ask = ask;
+  if (is_empty) session->last_empty_ask = ask;
+  session->notify();
+  if (is_empty && session->role.has_buffers)
+    owner.buffer = session->queue.pop_after(gathering_time(*session)).release();
   return owner;
 }
 
@@ -119,7 +133,7 @@ bool drain_buffers(Session& session) {
   constexpr std::uint64_t longest_backlog = SendQueue::most_packets + Marker::most_waiting;
   const std::uint64_t earlier_asks = session.asks;
   const auto is_drained = [&] {
-    return session.last_empty_ask > earlier_asks || session.asks > earlier_asks + longest_backlog + 1;
+    return session.last_empty_ask > earlier_asks || session.last_sending_ask > earlier_asks + longest_backlog + 1;
   };
   wake_send_thread(session);
   return session.wait_until(is_drained, 2 * timeout());

@@ -43,7 +43,7 @@ decltype(&::nanosleep) next_nanosleep() {
 void end_command_thread(void* its_session) {
   Session& session = *static_cast<Session*>(its_session);
   {
-    const std::lock_guard lock(session.threads_mutex);
+    const support::Lock lock(session.threads_mutex);
     session.has_command_thread = false;
   }
   if (!session.destroying) return;
@@ -57,7 +57,7 @@ void obey_selection(void* capture, bool starts) {
   auto* session = static_cast<Session*>(::pthread_getspecific(command_thread));
   if (session == nullptr) return obey(capture);
   {
-    const std::lock_guard lock(session->threads_mutex);
+    const support::Lock lock(session->threads_mutex);
     obey(capture);
     session->running_capture = starts ? capture : nullptr;
   }
@@ -80,12 +80,12 @@ void replace_capture_methods(Armnn& armnn) {
 
 void note_command_thread(Session& session) {
   if (::pthread_getspecific(command_thread) != nullptr) return;
-  const std::lock_guard lock(session.threads_mutex);
+  const support::Lock lock(session.threads_mutex);
   session.has_command_thread = ::pthread_setspecific(command_thread, &session) == 0;
 }
 
 void pause_captures(Session& session) {
-  const std::lock_guard lock(session.threads_mutex);
+  const support::Lock lock(session.threads_mutex);
   if (session.running_capture != nullptr) periodic_capture.stop(session.running_capture);
 }
 
@@ -103,7 +103,7 @@ GATORD_EXPORT("nanosleep", int, sleep_unless_final, const timespec* time, timesp
 // A capture thread always takes one capture before it looks for a stop.
 void capture_once_more(Session& session, bool goes_on) {
   session.marker.prepare_end();
-  const std::lock_guard lock(session.threads_mutex);
+  const support::Lock lock(session.threads_mutex);
   void* capture = session.running_capture;
   if (capture == nullptr) return;
   const SignalsHeld held;

@@ -65,7 +65,7 @@ bool write_packet(void* connection, const std::uint8_t* data, std::uint32_t size
   if (!session || size < protocol::header_size) return socket_connection.write(connection, data, size);
   bool is_written = true;
   if (session->role.has_connection)
-    session->link.send({data, size});
+    session->link.gather({data, size});
   else
     is_written = watch_write(*session, connection, data, size);
   follow_handshake(*session, {data, size});

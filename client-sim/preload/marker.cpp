@@ -3,7 +3,7 @@
 namespace gatord::preload {
 
 void Marker::start() {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   if (stage_ == Stage::handshake) open();
 }
 
@@ -14,7 +14,7 @@ void Marker::open() {
 }
 
 void Marker::add(Mark mark) {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   if (waiting_.size() < most_waiting)
     waiting_.push_back(mark);
   else
@@ -23,29 +23,29 @@ void Marker::add(Mark mark) {
 }
 
 void Marker::count_drop() {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   ++drops_;
 }
 
 void Marker::retry() {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   put_waiting();
 }
 
 void Marker::prepare_end() {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   if (stage_ == Stage::open) stage_ = Stage::ending;
 }
 
 void Marker::end() {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   put_waiting();
   if (stage_ == Stage::ending && waiting_.empty() && drops_ == 0 && put_(encode_mark({Mark::end})))
     stage_ = Stage::ended;
 }
 
 bool Marker::resume() {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   if (stage_ == Stage::ending) stage_ = Stage::open;
   if (stage_ != Stage::ended) return false;
   open();
@@ -53,7 +53,7 @@ bool Marker::resume() {
 }
 
 bool Marker::was_resumed() {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   return stage_ == Stage::open;
 }
 

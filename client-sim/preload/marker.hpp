@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
-#include <mutex>
 #include <utility>
 
 #include "protocol/preload/marks.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace gatord::preload {
 
@@ -35,14 +35,16 @@ class Marker {
   bool was_resumed();
 
  private:
-  void open();
-  void put_waiting();
+  enum class Stage : std::uint8_t { handshake, open, ending, ended };
+
+  void open() GATORD_REQUIRES(mutex_);
+  void put_waiting() GATORD_REQUIRES(mutex_);
 
   std::function<bool(protocol::Bytes)> put_;
-  std::mutex mutex_;
-  enum class Stage : std::uint8_t { handshake, open, ending, ended } stage_ = Stage::handshake;
-  std::deque<Mark> waiting_;
-  std::uint64_t drops_ = 0;  ///< Those that no mark has reported yet.
+  support::Mutex mutex_;
+  Stage stage_ GATORD_GUARDED_BY(mutex_) = Stage::handshake;
+  std::deque<Mark> waiting_ GATORD_GUARDED_BY(mutex_);
+  std::uint64_t drops_ GATORD_GUARDED_BY(mutex_) = 0;  ///< Those that no mark has reported yet.
 };
 
 }  // namespace gatord::preload

@@ -114,7 +114,7 @@ void note_work(Session& session) {
 
 // No thread of profiling can end while these locks are held. So each one that is counted is among those of the process,
 // and a thread of the application is never taken for one.
-void exit_if_application_has_ended(Session& own) {
+void exit_if_application_has_ended(Session& own) GATORD_UNCHECKED_LOCKS {
   if (!has_main_thread_ended()) return;
   const std::unique_lock turn(turn_of_runtimes(), std::try_to_lock);
   if (!turn) return;

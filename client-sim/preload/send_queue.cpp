@@ -8,7 +8,7 @@
 namespace gatord::preload {
 
 std::unique_ptr<PacketBuffer> SendQueue::take_buffer() {
-  if (const std::lock_guard lock(mutex_); spare_) {
+  if (const support::Lock lock(mutex_); spare_) {
     std::unique_ptr<PacketBuffer> buffer = std::move(spare_);
     spare_ = std::move(buffer->next_);
     return buffer;
@@ -18,7 +18,7 @@ std::unique_ptr<PacketBuffer> SendQueue::take_buffer() {
 }
 
 void SendQueue::give_back(std::unique_ptr<PacketBuffer> buffer) {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   buffer->next_ = std::move(spare_);
   spare_ = std::move(buffer);
 }
@@ -28,15 +28,17 @@ void SendQueue::append(std::unique_ptr<PacketBuffer> packet) {
   place = std::move(packet);
   last_ = place.get();
   ++length_;
+  if (length_ == batch) has_batch_.notify_one();
 }
 
 bool SendQueue::push(std::unique_ptr<PacketBuffer> packet) {
-  std::unique_lock lock(mutex_);
-  const auto has_room = [this] { return length_ < most_packets; };
-  if (!has_room()) {
+  support::Lock lock(mutex_);
+  if (length_ >= most_packets) {
     if (is_stuck_) return false;
     const auto start = Clock::now();
-    if (!has_room_.wait_for(lock, timeout_, has_room)) {
+    const auto deadline = start + timeout_;
+    while (length_ >= most_packets && Clock::now() < deadline) has_room_.wait_until(lock, deadline);
+    if (length_ >= most_packets) {
       is_stuck_ = true;
       log_fault("Arm NN's send thread took no packet for " + milliseconds_text(timeout_));
       return false;
@@ -52,22 +54,38 @@ bool SendQueue::push(std::unique_ptr<PacketBuffer> packet) {
 }
 
 void SendQueue::push_at_once(std::unique_ptr<PacketBuffer> packet) {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   append(std::move(packet));
 }
 
-std::unique_ptr<PacketBuffer> SendQueue::pop() {
-  const std::lock_guard lock(mutex_);
+bool SendQueue::claim_wake() { return is_sender_idle_ && is_sender_idle_.exchange(false); }
+
+std::unique_ptr<PacketBuffer> SendQueue::take_first() {
   if (!first_) return nullptr;
   std::unique_ptr<PacketBuffer> packet = std::move(first_);
   first_ = std::move(packet->next_);
   --length_;
-  if (length_ < most_packets) has_room_.notify_one();
+  // A thread that got room for one packet only would wait again at the next.
+  ++taken_;
+  if (taken_ % batch == 0) has_room_.notify_all();
   return packet;
 }
 
+std::unique_ptr<PacketBuffer> SendQueue::pop() {
+  const support::Lock lock(mutex_);
+  return take_first();
+}
+
+std::unique_ptr<PacketBuffer> SendQueue::pop_after(Clock::duration delay) {
+  const auto deadline = Clock::now() + delay;
+  support::Lock lock(mutex_);
+  while (length_ < batch && Clock::now() < deadline) has_batch_.wait_until(lock, deadline);
+  if (!first_) is_sender_idle_ = true;
+  return take_first();
+}
+
 Waits SendQueue::waits() {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   return waits_;
 }
 

@@ -70,12 +70,31 @@ void ServerLink::connect(const std::string& text) {
   if (!was_connected()) support::fail_in_system("cannot connect to " + text, error);
 }
 
-void ServerLink::send(protocol::Bytes packet) {
-  while (!lost_ && !packet.empty()) {
-    const ssize_t sent = ::send(descriptor(), packet.data(), packet.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+void ServerLink::gather(protocol::Bytes packet) {
+  constexpr std::size_t enough = 96U << 10;
+  packet_starts_.push_back(gathered_.size());
+  gathered_.insert(gathered_.end(), packet.begin(), packet.end());
+  if (gathered_.size() >= enough) send_gathered();
+}
+
+void ServerLink::send_gathered() {
+  const std::size_t sent = send(gathered_);
+  // A server that reads on later must not take the stream for whole, so it is made to end inside a packet.
+  if (sent < gathered_.size() && !ends_inside_packet_) {
+    make_room();
+    const bool is_between_packets = std::ranges::binary_search(packet_starts_, sent);
+    ends_inside_packet_ = !is_between_packets || offer(protocol::Bytes(gathered_).subspan(sent, 1));
+  }
+  gathered_.clear();
+  packet_starts_.clear();
+}
+
+std::size_t ServerLink::send(protocol::Bytes bytes) {
+  std::size_t done = 0;
+  while (!lost_ && done < bytes.size()) {
+    const ssize_t sent = ::send(descriptor(), &bytes[done], bytes.size() - done, MSG_NOSIGNAL | MSG_DONTWAIT);
     if (sent >= 0) {
-      packet = packet.subspan(static_cast<std::size_t>(sent));
-      ends_inside_packet_ = !packet.empty();
+      done += static_cast<std::size_t>(sent);
     } else if (errno == EBADF) {
       give_up_on_closed_socket();
     } else if (errno != EAGAIN) {
@@ -84,11 +103,7 @@ void ServerLink::send(protocol::Bytes packet) {
       give_up_on_slow_server();
     }
   }
-  // A server that reads on later must not take the stream for whole, so it is made to end inside a packet.
-  if (!packet.empty() && !ends_inside_packet_) {
-    make_room();
-    ends_inside_packet_ = offer(packet.first(1));
-  }
+  return done;
 }
 
 bool ServerLink::offer(protocol::Bytes packet) const {
@@ -98,7 +113,7 @@ bool ServerLink::offer(protocol::Bytes packet) const {
 void ServerLink::make_room() const { set_option(descriptor(), SOL_SOCKET, SO_SNDBUF, INT_MAX); }
 
 // Closing a TCP socket that holds unread commands resets it, which discards what the server has not acknowledged.
-void ServerLink::flush() {
+void ServerLink::await_delivery() {
   auto deadline = Clock::now() + timeout_;
   int least = INT_MAX;
   for (int unsent = 0; over_tcp_ && !lost_ && ::ioctl(descriptor(), SIOCOUTQ, &unsent) == 0 && unsent > 0;) {

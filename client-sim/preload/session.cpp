@@ -15,15 +15,16 @@ namespace {
 using namespace std::chrono_literals;
 
 struct Registry {
-  std::mutex mutex;
-  std::vector<SessionPointer> sessions;
-  SessionPointer being_created;
+  support::Mutex mutex;
+  std::vector<SessionPointer> sessions GATORD_GUARDED_BY(mutex);
+  SessionPointer being_created GATORD_GUARDED_BY(mutex);
   std::mutex* turn = new std::mutex;
 };
 
 Registry& registry();
 
-void inherit_sessions() {
+// The parent took the lock before the fork.
+void inherit_sessions() GATORD_UNCHECKED_LOCKS {
   Registry& all = registry();
   for (const SessionPointer& session : all.sessions) {
     session->inherited = true;
@@ -99,7 +100,7 @@ void Session::mark_end() {
 
 void Session::finish() {
   if (!introduced) return;
-  link.flush();
+  link.await_delivery();
   if (!finished.exchange(true)) log_finished(queue.waits());
 }
 
@@ -107,7 +108,7 @@ std::mutex& turn_of_runtimes() { return *registry().turn; }
 
 Creation::Creation(SessionPointer session) : session_(std::move(session)) {
   Registry& all = registry();
-  const std::lock_guard lock(all.mutex);
+  const support::Lock lock(all.mutex);
   all.sessions.push_back(session_);
   all.being_created = session_;
   connecting_session = session_.get();
@@ -117,22 +118,22 @@ Creation::~Creation() {
   connecting_session = nullptr;
   if (session_->runtime == nullptr) remove_session(*session_);
   Registry& all = registry();
-  const std::lock_guard lock(all.mutex);
+  const support::Lock lock(all.mutex);
   all.being_created = nullptr;
 }
 
 void remove_session(const Session& session) {
-  const std::lock_guard lock(registry().mutex);
+  const support::Lock lock(registry().mutex);
   std::erase_if(registry().sessions, [&](const SessionPointer& one) { return one.get() == &session; });
 }
 
 std::vector<SessionPointer> all_sessions() {
-  const std::lock_guard lock(registry().mutex);
+  const support::Lock lock(registry().mutex);
   return registry().sessions;
 }
 
 SessionPointer find_session(const std::function<bool(const Session&)>& matches) {
-  const std::lock_guard lock(registry().mutex);
+  const support::Lock lock(registry().mutex);
   const auto found =
       std::ranges::find_if(registry().sessions, [&](const SessionPointer& one) { return matches(*one); });
   return found == registry().sessions.end() ? nullptr : *found;
@@ -140,7 +141,7 @@ SessionPointer find_session(const std::function<bool(const Session&)>& matches) 
 
 SessionPointer session_with(std::atomic<void*> Session::*member, void* object) {
   Registry& all = registry();
-  const std::lock_guard lock(all.mutex);
+  const support::Lock lock(all.mutex);
   for (const SessionPointer& session : all.sessions) {
     if ((*session).*member == object) return session;
   }

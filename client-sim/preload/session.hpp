@@ -16,6 +16,7 @@
 #include "client-sim/preload/send_queue.hpp"
 #include "client-sim/preload/server_link.hpp"
 #include "client-sim/preload/signals.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace gatord::preload {
 
@@ -69,16 +70,16 @@ struct Session {
   /// This is a copy in a child of `fork`. It has none of Arm NN's threads, and its locks may be held for ever.
   std::atomic<bool> inherited = false;
 
-  /// How often the send thread has asked for a packet, and which of those asks last found none.
-  std::atomic<std::uint64_t> asks = 0;
-  std::atomic<std::uint64_t> last_empty_ask = 0;
+  std::atomic<std::uint64_t> asks = 0;              ///< How often the send thread has asked for a packet.
+  std::atomic<std::uint64_t> last_sending_ask = 0;  ///< At which all earlier packets went to the socket.
+  std::atomic<std::uint64_t> last_empty_ask = 0;    ///< The same, and it found no further one.
 
-  /// For the next three. Arm NN does not guard the start and stop of its capture thread.
-  std::mutex threads_mutex;
-  void* running_capture = nullptr;
-  bool has_command_thread = false;
+  /// Also held for the start and stop of the capture thread, which Arm NN does not guard.
+  support::Mutex threads_mutex;
+  void* running_capture GATORD_GUARDED_BY(threads_mutex) = nullptr;
+  bool has_command_thread GATORD_GUARDED_BY(threads_mutex) = false;
   /// How many of profiling's threads are known to run. The send thread lasts from the metadata to the runtime's end.
-  [[nodiscard]] unsigned threads() const {
+  [[nodiscard]] unsigned threads() const GATORD_REQUIRES(threads_mutex) {
     return (introduced ? 1U : 0U) + (has_command_thread ? 1U : 0U) + (running_capture != nullptr ? 1U : 0U);
   }
 

@@ -148,14 +148,34 @@ def test_four_runs_at_once_need_no_namespaces(spawn):
         assert_exact(agent, count)
 
 
+@pytest.mark.parametrize(
+    "symbol", ["_ZN10armnnUtils7Threads18GetCurrentThreadIdEv", "_ZN3arm4pipe18GetCurrentThreadIdEv"]
+)
+def test_the_thread_id_that_armnn_gets_is_right_in_a_new_thread_and_after_a_fork(symbol):
+    script = f"""
+import ctypes, os, threading
+def show(): print(ctypes.CDLL(None).{symbol}() == threading.get_native_id(), flush=True)
+show(); show()
+thread = threading.Thread(target=show); thread.start(); thread.join()
+os.wait() if os.fork() else show()
+"""
+    assert run(sys.executable, "-c", script, env=by_hand("")).out == "True\n" * 4
+
+
+def test_the_summary_says_when_the_layers_are_too_short_to_profile_unnoticed():
+    assert "Arm NN spent at least" in preloaded(PLAIN_APP, "inferences=20000", "layers=20").out
+    assert "Arm NN spent at least" not in preloaded(PLAIN_APP, "inferences=1").out
+
+
 def test_time_spent_waiting_is_reported():
     # The stall begins with the first inference, and this socket holds little.
     commands = f"AWAIT inferences >= 1 WITHIN {DEADLINE}s\nSTALL 2s"
-    result = preloaded(PLAIN_APP, "inferences=3000", commands=commands, options=("--listen", "unix:socket"))
+    result = preloaded(PLAIN_APP, "inferences=20000", commands=commands, options=("--listen", "unix:socket"))
     figures = result.report["preload"]
     assert figures["waits"] > 0 and figures["waited_ns"] >= figures["longest_wait_ns"] > 0
     assert re.search(r"Preload: the application waited [\d.]+ \w+ for send buffers", result.out)
-    assert_exact(result.report["agents"][0], 3000)
+    assert "Profiling took a noticeable part of the run" in result.out and "The waits took" in result.out
+    assert_exact(result.report["agents"][0], 20000)
 
 
 def test_a_selection_that_awaits_the_application_does_not_hold_it():

@@ -46,6 +46,10 @@ std::string agent_text(const mock::Agent& agent, const Terminal& terminal,
 /// Each agent's findings and expectations, and the verdict.
 std::string checked_text(const mock::Snapshot& judged, const Terminal& terminal);
 
+/// What the preload library did, and what profiling cost the application if that was noticeable.
+std::string preload_text(const model::PreloadFigures& figures, const mock::Snapshot& snapshot,
+                         const Terminal& terminal);
+
 enum class FailedLines : bool { listed, shown_before };
 /// PASSED, FAILED or PENDING, and why.
 std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal,

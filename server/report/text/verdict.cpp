@@ -18,37 +18,6 @@ using support::Ink;
 
 namespace {
 
-std::string changes_text(const model::PreloadFigures& figures) {
-  std::vector<std::string> changes;
-  const auto add = [&](std::uint64_t runtimes, const char* change) {
-    if (runtimes == 0) return;
-    changes.push_back(figures.runtimes == 1 ? change : fmt::format("{} in {}", change, counted(runtimes, "runtime")));
-  };
-  add(figures.turned_profiling_on, "turned profiling on");
-  add(figures.turned_timeline_on, "turned the timeline on");
-  add(figures.turned_file_only_off, "turned m_FileOnly off");
-  return changes.empty() ? "It changed none of the application's options."
-                         : fmt::format("It {}.", fmt::join(changes, " and "));
-}
-
-std::string preload_text(const model::PreloadFigures& figures, const Terminal& terminal) {
-  std::string out =
-      terminal.title(figures.only_watched ? "Preload: the library only watched, since the command file injects a fault"
-                     : figures.waits == 0 ? "Preload: the application never waited for a send buffer"
-                                          : fmt::format("Preload: the application waited {} for send buffers",
-                                                        support::format_ns(figures.waited_ns)));
-  if (figures.waits > 0) {
-    out += terminal.paragraph(
-        fmt::format("{} for a send buffer, the longest {}. A wait can fall inside the time of a layer or an inference.",
-                    counted(figures.waits, "wait"), support::format_ns(figures.longest_wait_ns)),
-        2);
-  }
-  out += terminal.paragraph(changes_text(figures), 2);
-  if (figures.only_watched)
-    out += terminal.paragraph("Arm NN dropped " + counted(figures.dropped_packets, "packet") + '.', 2);
-  return out;
-}
-
 std::string gatord_text(const mock::GatordVerdict& verdict, const Terminal& terminal) {
   std::string out =
       '\n' + (!verdict.accepts ? terminal.paragraph(fmt::format("gatord would DROP this agent, at byte {}: {}",
@@ -214,7 +183,7 @@ std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& termina
   if (snapshot.rejected > 0) out += terminal.title("Rejected: " + counted(snapshot.rejected, "peer"));
   for (const mock::Rejection& rejection : snapshot.recent_rejections)
     out += terminal.paragraph(rejection.peer + ": " + rejection.reason, 2);
-  if (remarks.preload && remarks.preload->runtimes > 0) out += preload_text(*remarks.preload, terminal);
+  if (remarks.preload && remarks.preload->runtimes > 0) out += preload_text(*remarks.preload, snapshot, terminal);
   out += reasons_text(snapshot, terminal, lines);
 
   std::string advice;

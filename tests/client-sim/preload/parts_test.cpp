@@ -95,6 +95,26 @@ TEST(SendQueue, KeepsTheOrderOfMoreThanItHolds) {
   writer.wait();
 }
 
+TEST(SendQueue, WakesTheSendThreadOnlyWhenItIsIdle) {
+  SendQueue queue(1min);
+  queue.push(packet_of(1));
+  EXPECT_TRUE(queue.claim_wake());
+  EXPECT_EQ(queue.pop()->size(), 1U);
+  queue.push(packet_of(2));
+  EXPECT_FALSE(queue.claim_wake());
+  EXPECT_EQ(queue.pop_after(1ms)->size(), 2U);
+  EXPECT_FALSE(queue.claim_wake());
+  EXPECT_EQ(queue.pop_after(1ms), nullptr);
+  EXPECT_TRUE(queue.claim_wake());
+}
+
+TEST(SendQueue, AWholeBatchEndsTheSendThreadsWait) {
+  SendQueue queue(1min);
+  auto first = std::async(std::launch::async, [&] { return queue.pop_after(1h); });
+  for (unsigned size = 1; size <= SendQueue::batch; ++size) queue.push(packet_of(size));
+  EXPECT_EQ(first.get()->size(), 1U);
+}
+
 TEST(SendQueue, UsesItsBuffersAgain) {
   SendQueue queue(1min);
   std::unique_ptr<PacketBuffer> one = queue.take_buffer();
