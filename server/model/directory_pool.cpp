@@ -21,7 +21,7 @@ std::size_t hash_of(const protocol::Directory& directory) {
 
 std::shared_ptr<const protocol::Directory> DirectoryPool::share(protocol::Directory directory) {
   const std::size_t hash = hash_of(directory);
-  std::unique_lock lock(mutex_);
+  support::Lock lock(mutex_);
   std::shared_ptr<const protocol::Directory> known = by_hash_[hash].lock();
   lock.unlock();
   if (known && *known == directory) return known;

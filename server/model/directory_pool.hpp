@@ -2,10 +2,10 @@
 
 #include <cstddef>
 #include <memory>
-#include <mutex>
 #include <unordered_map>
 
 #include "gatord/protocol/directory.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace gatord::model {
 
@@ -15,9 +15,9 @@ class DirectoryPool {
   std::shared_ptr<const protocol::Directory> share(protocol::Directory directory);
 
  private:
-  std::mutex mutex_;
-  std::unordered_map<std::size_t, std::weak_ptr<const protocol::Directory>> by_hash_;
-  std::size_t sweep_at_ = 0;
+  support::Mutex mutex_;
+  std::unordered_map<std::size_t, std::weak_ptr<const protocol::Directory>> by_hash_ GATORD_GUARDED_BY(mutex_);
+  std::size_t sweep_at_ GATORD_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace gatord::model

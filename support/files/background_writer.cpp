@@ -4,14 +4,16 @@
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
-#include <mutex>
 #include <utility>
 
 #include "support/files/file.hpp"
 #include "support/text/text.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace gatord::support {
 namespace {
+
+using std::chrono::steady_clock;
 
 constexpr auto reader_timeout = std::chrono::seconds(2);
 
@@ -24,25 +26,26 @@ struct BackgroundWriter::Queue {
     std::function<std::string()> render;
   };
 
-  std::mutex mutex;
+  Mutex mutex;
   std::condition_variable changed;
-  std::deque<Item> items;
-  std::size_t weight = 0;
-  std::uint64_t skipped = 0;
-  std::uint64_t progress = 0;
-  bool rendering = false;
-  bool closing = false;
-  bool done = false;
+  std::deque<Item> items GATORD_GUARDED_BY(mutex);
+  std::size_t weight GATORD_GUARDED_BY(mutex) = 0;
+  std::uint64_t skipped GATORD_GUARDED_BY(mutex) = 0;
+  std::uint64_t progress GATORD_GUARDED_BY(mutex) = 0;
+  bool rendering GATORD_GUARDED_BY(mutex) = false;
+  bool closing GATORD_GUARDED_BY(mutex) = false;
+  bool done GATORD_GUARDED_BY(mutex) = false;
 
-  bool admit() {
+  bool admit() GATORD_REQUIRES(mutex) {
     if (weight < max_queued_bytes && !done) return true;
     ++skipped;
     return false;
   }
 
-  void note_skipped() {
+  void note_skipped() GATORD_REQUIRES(mutex) {
     if (skipped == 0) return;
-    items.push_back({0, [count = std::exchange(skipped, 0)] {
+    const std::uint64_t count = std::exchange(skipped, 0);
+    items.push_back({0, [count] {
                        return "[skipped " + counted(count, "message") +
                               ": the output is slower than the agents; all data still counts]\n";
                      }});
@@ -50,10 +53,10 @@ struct BackgroundWriter::Queue {
 
   void run(const Output& output) {
     constexpr std::size_t piece = 4096;
-    std::unique_lock lock(mutex);
+    Lock lock(mutex);
     while (!done) {
       if (items.empty()) note_skipped();
-      changed.wait(lock, [this] { return closing || !items.empty(); });
+      while (items.empty() && !closing) changed.wait(lock);
       if (items.empty()) break;
       const Item item = std::move(items.front());
       items.pop_front();
@@ -84,7 +87,7 @@ BackgroundWriter::BackgroundWriter(Output output)
       thread_([queue = queue_, output = std::move(output)] { queue->run(output); }) {}
 
 bool BackgroundWriter::has_room() {
-  const std::lock_guard lock(queue_->mutex);
+  const Lock lock(queue_->mutex);
   return queue_->admit();
 }
 
@@ -95,7 +98,7 @@ void BackgroundWriter::write(std::string text) {
 
 void BackgroundWriter::write(std::size_t weight, std::function<std::string()> render) {
   constexpr std::size_t overhead = 128;
-  const std::lock_guard lock(queue_->mutex);
+  const Lock lock(queue_->mutex);
   if (!queue_->admit()) return;
   queue_->note_skipped();
   queue_->weight += weight + overhead;
@@ -104,29 +107,36 @@ void BackgroundWriter::write(std::size_t weight, std::function<std::string()> re
 }
 
 void BackgroundWriter::write_always(std::string text) {
-  const std::lock_guard lock(queue_->mutex);
+  const Lock lock(queue_->mutex);
   queue_->note_skipped();
   queue_->items.push_back({0, [text = std::move(text)] { return text; }});
   queue_->changed.notify_all();
 }
 
 void BackgroundWriter::flush() {
-  std::unique_lock lock(queue_->mutex);
-  queue_->changed.wait_for(lock, reader_timeout, [this] { return queue_->weight == 0 || queue_->done; });
+  Lock lock(queue_->mutex);
+  const auto deadline = steady_clock::now() + reader_timeout;
+  while (queue_->weight > 0 && !queue_->done && steady_clock::now() < deadline)
+    queue_->changed.wait_until(lock, deadline);
 }
 
 bool BackgroundWriter::finish() {
-  std::unique_lock lock(queue_->mutex);
+  Lock lock(queue_->mutex);
   queue_->closing = true;
   queue_->changed.notify_all();
   for (bool moving = thread_.joinable(); moving && !queue_->done;) {
     const std::uint64_t before = queue_->progress;
-    queue_->changed.wait_for(lock, reader_timeout, [this] { return queue_->done; });
+    const auto deadline = steady_clock::now() + reader_timeout;
+    while (!queue_->done && steady_clock::now() < deadline) queue_->changed.wait_until(lock, deadline);
     moving = queue_->rendering || queue_->progress != before;
   }
   const bool done = queue_->done;
   lock.unlock();
-  if (thread_.joinable()) done ? thread_.join() : thread_.detach();
+  if (!thread_.joinable()) return done;
+  if (done)
+    thread_.join();
+  else
+    thread_.detach();
   return done;
 }
 

@@ -5,7 +5,7 @@
 namespace gatord::support {
 
 void Changes::on_next(std::weak_ptr<const Wake> wake) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   waiting_.insert(std::move(wake));
   anyone_waits_ = true;
   if (waiting_.size() <= sweep_at_) return;
@@ -14,7 +14,7 @@ void Changes::on_next(std::weak_ptr<const Wake> wake) {
 }
 
 void Changes::wake_all() {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   anyone_waits_ = false;
   const auto woken = std::exchange(waiting_, {});
   lock.unlock();

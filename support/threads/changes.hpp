@@ -4,8 +4,9 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <set>
+
+#include "support/threads/mutex.hpp"
 
 namespace gatord::support {
 
@@ -25,9 +26,9 @@ class Changes {
  private:
   void wake_all();
 
-  std::mutex mutex_;
-  std::set<std::weak_ptr<const Wake>, std::owner_less<>> waiting_;
-  std::size_t sweep_at_ = 0;
+  Mutex mutex_;
+  std::set<std::weak_ptr<const Wake>, std::owner_less<>> waiting_ GATORD_GUARDED_BY(mutex_);
+  std::size_t sweep_at_ GATORD_GUARDED_BY(mutex_) = 0;
   std::atomic<bool> anyone_waits_ = false;
 };
 

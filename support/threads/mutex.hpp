@@ -14,6 +14,8 @@
 #define GATORD_GUARDED_BY(mutex) GATORD_THREAD_RULE(guarded_by(mutex))
 /// The function's caller holds that mutex.
 #define GATORD_REQUIRES(mutex) GATORD_THREAD_RULE(requires_capability(mutex))
+/// For a function whose locks Clang cannot follow.
+#define GATORD_UNCHECKED_LOCKS GATORD_THREAD_RULE(no_thread_safety_analysis)
 
 namespace gatord::support {
 

@@ -88,12 +88,14 @@ class Client::Impl {
 
   void submit(Inference::Record inference) {
     if (is_inherited()) return;
-    const std::lock_guard lock(host.mutex);
+    const support::Lock lock(host.mutex);
     if (host.timeline_off) return;
-    const auto is_valid = [&](const Inference::Record::Execution& one) {
-      return one.layer < host.networks[inference.network]->layers.size() && one.start_ns <= one.end_ns;
+    const Host::Network* network =
+        inference.network < host.networks.size() ? host.networks[inference.network].get() : nullptr;
+    const auto is_valid = [network](const Inference::Record::Execution& one) {
+      return one.layer < network->layers.size() && one.start_ns <= one.end_ns;
     };
-    if (inference.network >= host.networks.size() || !std::ranges::all_of(inference.executions, is_valid)) {
+    if (network == nullptr || !std::ranges::all_of(inference.executions, is_valid)) {
       host.statistics.last_error =
           "an inference had an unknown network or layer, or a layer that ended before it began";
       ++host.statistics.inferences_dropped;
@@ -113,16 +115,17 @@ class Client::Impl {
   }
 
   void stop() {
-    const std::lock_guard one_at_a_time(stop_mutex_);
-    std::unique_lock lock(host.mutex);
+    const support::Lock one_at_a_time(stop_mutex_);
+    support::Lock lock(host.mutex);
     host.stopping = true;
     if (thread_.joinable()) {
       wake();
       post(io_, [this] {
         if (!connection_) timer_.cancel();
       });
-      if (!finished_.wait_for(lock, host.options.stop_timeout, [this] { return has_finished_; }))
-        host.statistics.last_error = "the server had not read everything within stop_timeout";
+      const auto deadline = support::deadline_after(host.options.stop_timeout);
+      while (!has_finished_ && Clock::now() < deadline) finished_.wait_until(lock, deadline);
+      if (!has_finished_) host.statistics.last_error = "the server had not read everything within stop_timeout";
       lock.unlock();
       io_.stop();
       thread_.join();
@@ -139,7 +142,7 @@ class Client::Impl {
       give_up(error.what());
     }
     connection_.reset();
-    const std::lock_guard lock(host.mutex);
+    const support::Lock lock(host.mutex);
     has_finished_ = true;
     finished_.notify_all();
   }
@@ -163,28 +166,28 @@ class Client::Impl {
 
   /// What waits would be stale by the time that there is a server.
   void give_up(std::string reason) {
-    const std::lock_guard lock(host.mutex);
+    const support::Lock lock(host.mutex);
     host.statistics.last_error = std::move(reason);
     drop_queue();
   }
 
-  void drop_queue() {
+  void drop_queue() GATORD_REQUIRES(host.mutex) {
     host.statistics.inferences_dropped += host.queue.size();
     host.queue.clear();
     host.queued = 0;
   }
 
   bool is_stopping() const {
-    const std::lock_guard lock(host.mutex);
+    const support::Lock lock(host.mutex);
     return host.stopping;
   }
 
   sockets::asio::io_context io_{1};
   sockets::Timer timer_{io_};
   std::optional<sim::Connection> connection_;
-  std::mutex stop_mutex_;
+  support::Mutex stop_mutex_;
   std::condition_variable finished_;
-  bool has_finished_ = false;
+  bool has_finished_ GATORD_GUARDED_BY(host.mutex) = false;
   bool started_ = false;
   std::thread thread_;
 };
@@ -211,7 +214,7 @@ void Client::start(ReadCounter read) { impl_->start(std::move(read)); }
 NetworkId Client::add_network(std::string name, std::vector<Layer> layers) {
   if (impl_->is_inherited()) return 0;
   auto network = std::make_shared<const Host::Network>(Host::Network{std::move(name), std::move(layers)});
-  const std::lock_guard lock(impl_->host.mutex);
+  const support::Lock lock(impl_->host.mutex);
   impl_->host.networks.push_back(std::move(network));
   impl_->wake();
   return static_cast<NetworkId>(impl_->host.networks.size() - 1);
@@ -219,7 +222,7 @@ NetworkId Client::add_network(std::string name, std::vector<Layer> layers) {
 
 Statistics Client::statistics() const {
   if (impl_->is_inherited()) return {.last_error = "the client belongs to the process that this one was forked from"};
-  const std::lock_guard lock(impl_->host.mutex);
+  const support::Lock lock(impl_->host.mutex);
   return impl_->host.statistics;
 }
 

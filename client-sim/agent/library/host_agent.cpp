@@ -8,7 +8,7 @@
 namespace gatord::agent {
 
 HostAgent::~HostAgent() {
-  const std::lock_guard lock(host_.mutex);
+  const support::Lock lock(host_.mutex);
   host_.statistics.captures_dropped += unwritten_.captures_sent + unwritten_.captures_dropped;
   host_.statistics.inferences_dropped += unwritten_.inferences_sent + unwritten_.inferences_dropped;
   host_.statistics.connected = host_.timeline_off = false;
@@ -16,7 +16,7 @@ HostAgent::~HostAgent() {
 
 void HostAgent::on_written() {
   const Statistics written = std::exchange(unwritten_, {});
-  const std::lock_guard lock(host_.mutex);
+  const support::Lock lock(host_.mutex);
   host_.statistics.captures_sent += written.captures_sent;
   host_.statistics.captures_dropped += written.captures_dropped;
   host_.statistics.inferences_sent += written.inferences_sent;
@@ -30,8 +30,9 @@ std::optional<sim::Time> HostAgent::work(sim::Time now, protocol::Writer& out) {
   const bool is_opening = now < opening_ends_ && !(directory().counters().empty() && timeline_on());
   const bool holds_inferences = is_opening && !timeline_on();
   std::vector<Inference::Record> inferences;
-  std::unique_lock lock(host_.mutex);
-  if (!std::exchange(host_.statistics.connected, true)) ++host_.statistics.connections;
+  support::Lock lock(host_.mutex);
+  if (!host_.statistics.connected) ++host_.statistics.connections;
+  host_.statistics.connected = true;
   host_.timeline_off = !timeline_on() && !is_opening;
   const std::vector new_networks(host_.networks.begin() + std::ssize(networks_), host_.networks.end());
   for (std::size_t taken = 0; taken < most_at_once && !host_.queue.empty() && !holds_inferences;

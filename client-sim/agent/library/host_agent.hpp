@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +11,7 @@
 #include "client-sim/agent/conversation.hpp"
 #include "client-sim/agent/library/declarations.hpp"
 #include "gatord/agent.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace gatord::agent {
 
@@ -44,14 +44,14 @@ struct Host {
 
   std::vector<std::uint64_t> totals_sent;  ///< By UID. Only the library's thread uses them.
 
-  /// Guards the rest. Nobody holds it during I/O or a call to `read`.
-  mutable std::mutex mutex;
-  std::vector<std::shared_ptr<const Network>> networks;
-  std::deque<Inference::Record> queue;
-  std::size_t queued = 0;  ///< The sum of their sizes.
-  Statistics statistics;
-  bool timeline_off = false;
-  bool stopping = false;
+  /// Nobody holds it during I/O or a call to `read`.
+  mutable support::Mutex mutex;
+  std::vector<std::shared_ptr<const Network>> networks GATORD_GUARDED_BY(mutex);
+  std::deque<Inference::Record> queue GATORD_GUARDED_BY(mutex);
+  std::size_t queued GATORD_GUARDED_BY(mutex) = 0;  ///< The sum of their sizes.
+  Statistics statistics GATORD_GUARDED_BY(mutex);
+  bool timeline_off GATORD_GUARDED_BY(mutex) = false;
+  bool stopping GATORD_GUARDED_BY(mutex) = false;
 };
 
 /// The host's side of one connection.
