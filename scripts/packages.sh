@@ -2,9 +2,10 @@
 # Sourced by the other scripts: Debian's packages by purpose, and the steps that all of them share.
 # shellcheck disable=SC2034
 
-# An entry lists alternatives, best first, and each is a regular expression. Boost.JSON brings the rest of Boost.
-build_packages=(g++ make cmake ninja-build 'libboost-json-dev libboost-json1\.8[1-9]-dev' libspdlog-dev libfmt-dev
-  libcli11-dev libtomlplusplus-dev libprotozero-dev libjs-dygraphs)
+# An entry lists alternatives, best first, and each is a regular expression. Boost.JSON brings Boost's headers.
+build_packages=(g++ make cmake ninja-build 'libboost-json-dev libboost-json1\.8[1-9]-dev'
+  'libboost-url-dev libboost-url1\.8[1-9]-dev' libspdlog-dev libfmt-dev libcli11-dev libtomlplusplus-dev
+  libprotozero-dev libjs-dygraphs)
 test_packages=(libgtest-dev libgmock-dev libarmnn-dev 'libarmnn-cpuref-backend[0-9]+' libarmnntfliteparser-dev
   python3-pyarmnn python3-pytest python3-pytest-xdist python3-pip python3-setuptools python3-wheel prometheus chromium chromium-driver
   python3-selenium nodejs iproute2 util-linux git dpkg-dev file mandoc)
@@ -60,6 +61,21 @@ need_clang() {
   need_packages 'clang-22 clang' mold
   version=$("$(command -v clang++-22 || echo clang++)" -dumpversion)
   need_packages "libclang-rt-${version%%.*}-dev" "llvm-${version%%.*}"
+}
+
+# Boost 1.83 has no source of Boost.URL among its headers, so the cross build links Debian's static library for arm64.
+# It is unpacked in the build tree, which needs neither root nor a foreign architecture on this system.
+need_board_boost_url() {
+  local board=$PWD/build-aarch64/board package
+  if [[ -e /usr/include/boost/url/impl/url.ipp || -d $board/usr ]] || ! command -v apt-get >/dev/null; then return; fi
+  package=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' 'libboost-url1.*-dev' | sed -n 's/^installed //p')
+  local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::State::status=/dev/null
+    -o "Dir::State::lists=$board/lists" -o "Dir::Cache=$board/cache")
+  mkdir -p "$board/lists/partial" "$board/cache"
+  "${apt[@]}" update
+  (cd "$board/cache" && "${apt[@]}" download "$package")
+  dpkg-deb -x "$board/cache/$package"_*_arm64.deb "$board"
+  rm -r "$board/lists" "$board/cache"
 }
 
 # configure_release [-DOPTION=VALUE]...: prefers Ninja, but keeps the generator of a tree that exists.

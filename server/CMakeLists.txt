@@ -43,7 +43,8 @@ target_include_directories(gatord_report SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR}
 gatord_library(compare FOLDERS server/compare OPTIMIZE g PUBLIC gatord::verdict)
 gatord_library(conform FOLDERS server/conform OPTIMIZE 0 PUBLIC gatord::ingest)
 gatord_library(http FOLDERS server/http OPTIMIZE 0
-  PUBLIC gatord::mock gatord::ingest gatord::preloading gatord::verdict gatord::report gatord::transport Boost::json)
+  PUBLIC gatord::mock gatord::ingest gatord::preloading gatord::verdict gatord::report gatord::transport Boost::json
+  PRIVATE Boost::url)
 gatord_library(control FOLDERS server/control OPTIMIZE 0 PUBLIC gatord::http)
 gatord_library(daemon FOLDERS server/daemon OPTIMIZE 0
   PUBLIC gatord::control gatord::live gatord::options PRIVATE spdlog::spdlog)

@@ -5,6 +5,7 @@
 #include <boost/json/parse.hpp>
 
 #include "server/http/arguments.hpp"
+#include "server/http/url.hpp"
 #include "support/error.hpp"
 #include "support/text/json_writer.hpp"
 
@@ -27,10 +28,10 @@ std::string message_of(const http::Response& response) {
 }
 
 http::Remote remote_of(const std::string& server) {
-  constexpr std::string_view scheme = "http://";
-  if (!server.starts_with(scheme)) return {sockets::Address("unix:" + server)};
-  const std::string rest = server.substr(scheme.size());
-  return {sockets::Address(rest.substr(0, rest.find('/'))), support::environment("GATORD_HTTP_TOKEN")};
+  if (!server.starts_with("http://")) return {sockets::Address("unix:" + server)};
+  const std::optional<http::Url> url = http::parse_url(server);
+  if (!url) throw support::Error(server + " is not of the form http://HOST:PORT");
+  return {sockets::Address(url->host_and_port), support::environment("GATORD_HTTP_TOKEN")};
 }
 
 }  // namespace

@@ -8,22 +8,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "server/http/url.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::http {
 namespace {
-
-std::string percent_decoded(std::string_view text) {
-  std::string plain;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = text[i] == '%' && i + 2 < text.size()
-                          ? support::parse_integer<std::uint8_t>(text.substr(i + 1, 2), 16)
-                          : std::nullopt;
-    plain += byte ? static_cast<char>(*byte) : text[i] == '+' ? ' ' : text[i];
-    if (byte) i += 2;
-  }
-  return plain;
-}
 
 std::vector<std::string> with_choice(std::vector<std::string> names, Chooses chooses) {
   if (chooses == Chooses::agents) names.insert(names.end(), {"agent", "since", "pid", "process"});
@@ -65,14 +54,17 @@ std::uint64_t number_in(std::string_view text, std::string_view what) {
 
 Query::Query(const Request& request, std::vector<std::string> names, Chooses chooses) {
   const std::vector<std::string> known = with_choice(std::move(names), chooses);
-  for (const std::string_view pair : support::split(request.query, '&')) {
-    if (pair.empty()) continue;
-    const std::size_t equals = pair.find('=');
-    std::string name = percent_decoded(pair.substr(0, equals));
+  const std::optional<std::vector<Parameter>> parameters = parse_query(request.query);
+  if (!parameters) {
+    throw Refusal(400, fmt::format("the query {} has a character that must be percent-encoded, such as %22 for \", "
+                                   "%5B for [ or %25 for %",
+                                   protocol::excerpt(request.query)));
+  }
+  for (const auto& [name, value] : *parameters) {
     require_known("parameter", name, known);
-    if (equals == std::string_view::npos) throw Refusal(400, name + " needs a value");
+    if (!value) throw Refusal(400, name + " needs a value");
     if (name != "pid" && values_.contains(name)) throw Refusal(400, name + " is given twice");
-    values_.emplace(std::move(name), percent_decoded(pair.substr(equals + 1)));
+    values_.emplace(name, *value);
   }
 }
 
@@ -103,12 +95,6 @@ mock::Choice Query::choice() const {
   return choice;
 }
 
-std::string percent_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) encoded += fmt::format("%{:02x}", static_cast<std::uint8_t>(c));
-  return encoded;
-}
-
 std::string query_of(const mock::Choice& choice) {
   std::string query;
   if (choice.agent) query += fmt::format("&agent={}", *choice.agent);
@@ -122,9 +108,10 @@ Body::Body(const Request& request, std::vector<std::string> keys, Chooses choose
   if (support::trim(request.body).empty()) return;
   boost::system::error_code error;
   boost::json::value parsed = boost::json::parse(request.body, error);
-  if (error || !parsed.is_object())
-    throw Refusal(400, keys.empty() ? "the body must be empty"
-                                    : fmt::format("the body must be a JSON object with \"{}\"", keys.front()));
+  if (error || !parsed.is_object()) {
+    if (keys.empty()) throw Refusal(400, "the body must be empty");
+    throw Refusal(400, fmt::format("the body must be a JSON object with \"{}\"", keys.front()));
+  }
   fields_ = std::move(parsed.get_object());
   const std::vector<std::string> known = with_choice(std::move(keys), chooses);
   for (const auto& field : fields_) require_known("key", field.key(), known);

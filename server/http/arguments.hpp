@@ -42,8 +42,6 @@ class Query {
   std::multimap<std::string, std::string, std::less<>> values_;
 };
 
-std::string percent_encoded(std::string_view text);
-
 /// The query that `Query::choice` reads back, with a `&` before each parameter.
 std::string query_of(const mock::Choice& choice);
 
