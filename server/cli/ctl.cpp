@@ -4,6 +4,7 @@
 #include <thread>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "server/cli/commands.hpp"
 #include "server/control/control_socket.hpp"
@@ -43,6 +44,7 @@ int status(const Client& client, const CtlOptions& options) {
     return support::exit_passed;
   }
   const Client::Status before = client.status();
+  // A rate needs two readings.
   if (before.connected > 0) std::this_thread::sleep_for(std::chrono::milliseconds(300));
   const Client::Status now = client.status();
   print(status_text(before, now, support::Terminal::of(STDOUT_FILENO), now.connected + departed_shown));
@@ -75,36 +77,26 @@ int mark(const Client& client, const CtlOptions& /*options*/) {
   return support::exit_passed;
 }
 
-/// One argument is the line itself. Of several, the shell has taken the quotes from names, which get them back here.
-std::string line_of(std::span<const std::string> words) {
+std::string line_of(const std::vector<std::string>& words) {
   if (words.empty()) throw support::Error("send needs a command, such as: send 'AWAIT inferences >= 10 WITHIN 5s'");
-  std::string line = words.front();
-  for (const std::string& word : words.subspan(1)) {
-    const bool needs_quotes = word.find(' ') != std::string::npos && word.find_first_of("\"<>=") == std::string::npos;
-    line += needs_quotes ? " \"" + word + '"' : ' ' + word;
-  }
-  return line;
-}
-
-void write_choice(support::JsonWriter& json, const mock::Choice& choice) {
-  if (choice.agent) json.field("agent", *choice.agent);
-  if (choice.since) json.field("since", *choice.since);
-  if (!choice.pids.empty()) json.values("pid", choice.pids);
-  if (choice.process) json.field("process", *choice.process);
+  return fmt::to_string(fmt::join(words, " "));
 }
 
 int send(const Client& client, const CtlOptions& options) {
-  const Client::Answer answer = client.post("/api/v1/commands", support::json_object([&](support::JsonWriter& json) {
-                                              json.field("command", line_of(options.words));
-                                              write_choice(json, options.choice);
-                                            }));
+  const std::string body = support::json_object([&](support::JsonWriter& json) {
+    json.field("command", line_of(options.words));
+    http::write_choice(json, options.choice);
+  });
+  const Client::Answer answer = client.post("/api/v1/commands", body);
   if (answer.status != 200 && answer.status != 409) throw support::Error(answer.message);
   print(fmt::format("{}: {}\n", answer.status == 200 ? "ok" : "FAILED", support::printable(answer.message)));
   return answer.status == 200 ? support::exit_passed : support::exit_failed;
 }
 
 void write_wait(support::JsonWriter& json, const std::optional<std::string>& wait) {
-  if (wait) json.field("wait", fmt::format("{}ns", support::duration_option(wait->empty() ? "50min" : *wait).count()));
+  if (!wait) return;
+  const support::Duration duration = wait->empty() ? std::chrono::minutes(50) : support::duration_option(*wait);
+  json.field("wait", fmt::format("{}ns", duration.count()));
 }
 
 int check(const Client& client, const CtlOptions& options) {
@@ -121,7 +113,7 @@ int check(const Client& client, const CtlOptions& options) {
                     json.field("name", options.commands);
                     json.values("allow", options.allow);
                     write_wait(json, options.wait);
-                    write_choice(json, options.choice);
+                    http::write_choice(json, options.choice);
                   }));
   if (answer.status != 200 && answer.status != 409) throw support::Error(answer.message);
   if (junit) junit->write_whole(answer.junit);

@@ -104,6 +104,13 @@ std::string query_of(const mock::Choice& choice) {
   return query;
 }
 
+void write_choice(support::JsonWriter& json, const mock::Choice& choice) {
+  if (choice.agent) json.field("agent", *choice.agent);
+  if (choice.since) json.field("since", *choice.since);
+  if (!choice.pids.empty()) json.values("pid", choice.pids);
+  if (choice.process) json.field("process", *choice.process);
+}
+
 Body::Body(const Request& request, std::vector<std::string> keys, Chooses chooses) {
   if (support::trim(request.body).empty()) return;
   boost::system::error_code error;
@@ -137,6 +144,7 @@ std::string Body::text(std::string_view key) const {
 }
 
 std::uint64_t Body::number(std::string_view key) const {
+  if (!has(key)) throw Refusal(400, fmt::format("\"{}\" is missing, and must be a whole number", key));
   return number_in(boost::json::serialize(fields_.at(key)), fmt::format("\"{}\"", key));
 }
 

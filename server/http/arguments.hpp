@@ -15,6 +15,7 @@
 #include "server/http/message.hpp"
 #include "server/report/text/text.hpp"
 #include "support/error.hpp"
+#include "support/text/json_writer.hpp"
 
 namespace gatord::http {
 
@@ -44,6 +45,9 @@ class Query {
 
 /// The query that `Query::choice` reads back, with a `&` before each parameter.
 std::string query_of(const mock::Choice& choice);
+
+/// The keys that `Body::choice` reads back.
+void write_choice(support::JsonWriter& json, const mock::Choice& choice);
 
 class Body {
  public:

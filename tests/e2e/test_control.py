@@ -55,6 +55,7 @@ def test_send_reaches_one_agent_or_all_and_sets_the_status(serve, spawn):
     assert waiting.wait(DEADLINE) == 0
     assert "agent 1" in server.ctl("send", "AWAIT captures == 1 WITHIN 10ms", status=1).out
     assert "did you mean" in server.ctl("send", "LSIT", status=2).err
+    server.ctl("send", "--agent", 2, "EXPECT", "counter c0", "total == 3")
     assert "no agent 9" in server.ctl("dump", "--agent", 9, status=2).err
     assert hang_up(peers[0]) == wire.selection(0) + wire.packet(0, 6)
     assert hang_up(peers[1]) == wire.selection(0) + wire.selection(20_000, 1) + wire.packet(0, 6)
