@@ -90,6 +90,17 @@ void Client::note_program_memory(const mock::ProgramMemory& memory) const {
   if (answer.status != 200) throw support::Error(answer.message);
 }
 
+std::uint64_t Client::await_turnover(std::uint64_t known, support::Duration timeout) const {
+  const std::string body = support::json_object([&](support::JsonWriter& json) {
+    json.field("known", known);
+    json.field("timeout", std::to_string(timeout.count()) + "ns");
+    http::write_choice(json, choice_);
+  });
+  const http::Response response = http::fetch(remote_, "/api/v1/turnover", body);
+  if (response.status != 200) throw support::Error(message_of(response));
+  return count_of(boost::json::parse(response.body).at("turnover"));
+}
+
 std::vector<Client::Series> Client::series(mock::AgentId agent) const {
   const Json json = boost::json::parse(get("/api/v1/agents/" + std::to_string(agent)));
   std::vector<Series> all;

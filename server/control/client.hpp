@@ -64,6 +64,8 @@ class Client {
   [[nodiscard]] Status status() const;
   [[nodiscard]] preloading::Destination destination(const std::string& program) const;
   void note_program_memory(const mock::ProgramMemory& memory) const;
+  /// How many times a chosen agent has come or gone. It waits until that differs from `known`, or for `timeout`.
+  [[nodiscard]] std::uint64_t await_turnover(std::uint64_t known, support::Duration timeout) const;
   [[nodiscard]] std::vector<Series> series(mock::AgentId agent) const;
 
  private:

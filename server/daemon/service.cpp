@@ -161,6 +161,7 @@ std::string Service::reload() {
 http::Handler Service::api() {
   return http::make_api(*server_, {.request_stop = std::bind_front(&Service::request_stop, this),
                                    .stopped = [this] { return finished_ ? std::optional(outcome_) : std::nullopt; },
+                                   .on_stopped = std::bind_front(&support::Changes::on_next, &finishing_),
                                    .reload = std::bind_front(&Service::reload, this)});
 }
 
@@ -220,6 +221,7 @@ Service::Result Service::finish(const report::Remarks& remarks) {
   if (!settings_.log_file.empty()) log_.flush();
   pid_file_.reset();
   finished_ = true;
+  finishing_.announce();
   return {std::move(snapshot), outcome_.flushed};
 }
 

@@ -23,6 +23,7 @@
 #include "support/error.hpp"
 #include "support/files/output_file.hpp"
 #include "support/terminal/signals.hpp"
+#include "support/threads/changes.hpp"
 
 namespace gatord::daemon {
 
@@ -75,6 +76,8 @@ class Service {
   std::mutex control_mutex_;
   std::atomic<bool> finished_ = false;
   http::Program::Stop outcome_{};  ///< Other threads read it once `finished_` is set.
+  support::Changes finishing_;
+  std::shared_ptr<const support::Changes::Wake> wake_main_thread_;
   std::string commands_;
   std::string http_address_;
   std::string control_path_;

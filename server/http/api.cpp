@@ -34,14 +34,15 @@ std::string process_metrics() {
   const auto seconds = [](timeval time) {
     return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
   };
-  double pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages;
+  double all_pages = 0;
+  double resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> all_pages >> resident_pages;
   std::error_code ignored;
   const auto descriptors = std::distance(std::filesystem::directory_iterator("/proc/self/fd", ignored), {});
   return report::metric_text("process_cpu_seconds_total", "counter", "Processor time of the server.",
                              seconds(usage.ru_utime) + seconds(usage.ru_stime)) +
          report::metric_text("process_resident_memory_bytes", "gauge", "Resident memory of the server.",
-                             pages * ::getpagesize()) +
+                             resident_pages * ::getpagesize()) +
          report::metric_text("process_open_fds", "gauge", "Open file descriptors of the server.",
                              static_cast<double>(descriptors));
 }
@@ -70,7 +71,7 @@ Response outcome_result(const mock::Outcome& outcome) {
           })};
 }
 
-/// That of an agent that is still connected goes as far as it is written.
+/// The recording of an agent that is still connected goes as far as it is written.
 Response recording_of(const mock::Agent& agent) {
   if (agent.count_finding("recording-failed") > 0)
     return error_response(500, fmt::format("the recording of agent {} could not be written", agent.id));
@@ -92,6 +93,17 @@ Response check_result(const mock::Snapshot& judged, const support::Terminal& ter
           })};
 }
 
+Response stop_result(const Program::Stop& stop, std::optional<support::Duration> wait) {
+  if (!stop.flushed)
+    return error_response(500, "the server has stopped, but a recording or a report could not be written; see its log");
+  if (stop.agents_cut_off == 0) return message("stopped");
+  const std::uint64_t waited_for = wait ? stop.agents_cut_off : stop.armnn_cut_off;
+  if (waited_for == 0 || wait == support::Duration::zero())
+    return message("stopped, and hung up on " + support::counted(stop.agents_cut_off, "agent"));
+  return error_response(
+      409, "the wait ran out, so the server hung up on " + support::counted(waited_for, "agent") + " still connected");
+}
+
 class Api {
  public:
   Api(net::Server& server, Program program) : server_(&server), program_(std::move(program)) {}
@@ -107,7 +119,6 @@ class Api {
   }
 
  private:
-  using Pace = support::Workers::Pace;
   static constexpr std::string_view agent_prefix = "/api/v1/agents/";
 
   struct Route {
@@ -135,6 +146,7 @@ class Api {
          Chooses::no_agents,
          {},
          {"memory_bytes", "memory_bytes_at_least"}},
+        {"POST", "/api/v1/turnover", &Api::turnover, Chooses::agents, {}, {"known", "timeout"}},
         {"POST", "/api/v1/commands", &Api::command, Chooses::agents, {}, {"command"}},
         {"POST", "/api/v1/wait", &Api::wait, Chooses::agents, {}, {"condition", "timeout"}},
         {"POST", "/api/v1/mark", &Api::mark},
@@ -169,10 +181,10 @@ class Api {
     const auto look = [server = server_, choice, answer = std::move(answer)] {
       mock::Snapshot snapshot = server->snapshot(choice);
       const bool is_unknown = snapshot.agents.size() + snapshot.agents_dropped + snapshot.agents_lost == 0;
-      return choice.agent && !choice.filters() && is_unknown ? no_such_agent(*choice.agent)
-                                                             : answer(std::move(snapshot));
+      if (choice.agent && !choice.filters() && is_unknown) return no_such_agent(*choice.agent);
+      return answer(std::move(snapshot));
     };
-    return {.look = look, .pace = choice.agent ? Pace::quick : Pace::slow};
+    return {.look = look, .work = choice.agent ? Work::quick : Work::slow};
   }
 
   template <class Result, class Answer>
@@ -186,7 +198,7 @@ class Api {
       server->on_next_change(std::move(wake));
       return wake_time();
     };
-    return {.look = look, .watch = watch};
+    return {.look = look, .work = Work::wait, .watch = watch};
   }
 
   [[nodiscard]] Reply page(const Arguments& /*given*/) const {
@@ -220,9 +232,11 @@ class Api {
       if (snapshot.agents.empty()) return response;
       response.body.clear();
       response.more = [=, agents = std::move(snapshot.agents), next = std::size_t{0}](std::string& body) mutable {
-        body.append(next == 0 ? "" : "\n")
-            .append(report::agent_text(*std::exchange(agents[next], {}), terminal, {}, view));
-        return ++next < agents.size();
+        if (next > 0) body += '\n';
+        body += report::agent_text(*agents[next], terminal, {}, view);
+        agents[next].reset();
+        ++next;
+        return next < agents.size();
       };
       return response;
     });
@@ -277,6 +291,22 @@ class Api {
     return at_once(message("noted"));
   }
 
+  /// Gives how many times a chosen agent has come or gone, once that differs from `known`, or at the timeout.
+  [[nodiscard]] Reply turnover(const Arguments& given) const {
+    const auto look = [server = server_, choice = given.body.choice(),
+                       known = given.body.number("known")](bool is_last) -> std::optional<std::uint64_t> {
+      const ledger::Ledger::Census census = server->ledger().count(choice);
+      const std::uint64_t turnover = census.connected + 2 * census.left;
+      if (turnover == known && !is_last) return std::nullopt;
+      return turnover;
+    };
+    const auto answer = [](std::uint64_t turnover) {
+      return Response{200, json_object([&](JsonWriter& json) { json.field("turnover", turnover); })};
+    };
+    const auto deadline = support::deadline_after(given.body.duration("timeout"));
+    return when_done(net::watch<std::uint64_t>(*server_, look, {deadline}), answer);
+  }
+
   [[nodiscard]] Reply command(const Arguments& given) const {
     return when_done(net::watch_line(*server_, given.body.choice(), given.body.text("command")), outcome_result);
   }
@@ -309,15 +339,14 @@ class Api {
   }
 
   [[nodiscard]] Reply reload(const Arguments& /*given*/) const {
-    return {.look =
-                [reload = program_.reload] {
-                  try {
-                    return message(reload());
-                  } catch (const support::Error& error) {
-                    return error_response(400, error.what());
-                  }
-                },
-            .pace = Pace::slow};
+    const auto look = [reload = program_.reload] {
+      try {
+        return message(reload());
+      } catch (const support::Error& error) {
+        return error_response(400, error.what());
+      }
+    };
+    return {.look = look, .work = Work::slow};
   }
 
   [[nodiscard]] Reply stop(const Arguments& given) const {
@@ -326,17 +355,13 @@ class Api {
       program.request_stop(wait);
       const std::optional<Program::Stop> stop = program.stopped();
       if (!stop) return std::nullopt;
-      if (!stop->flushed)
-        return error_response(500,
-                              "the server has stopped, but a recording or a report could not be written; see its log");
-      const std::uint64_t waited_for = wait ? stop->agents_cut_off : stop->armnn_cut_off;
-      if (stop->agents_cut_off == 0) return message("stopped");
-      if (waited_for == 0 || wait == support::Duration::zero())
-        return message("stopped, and hung up on " + support::counted(stop->agents_cut_off, "agent"));
-      return error_response(409, "the wait ran out, so the server hung up on " + support::counted(waited_for, "agent") +
-                                     " still connected");
+      return stop_result(*stop, wait);
     };
-    return {.look = look};
+    const auto watch = [on_stopped = program_.on_stopped](std::weak_ptr<const support::Changes::Wake> wake) {
+      on_stopped(std::move(wake));
+      return support::Clock::time_point::max();
+    };
+    return {.look = look, .work = Work::stop, .watch = watch};
   }
 
   net::Server* server_;

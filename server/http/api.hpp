@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -21,6 +22,8 @@ struct Program {
   std::function<void(std::optional<support::Duration>)> request_stop;
   /// Empty until it has tried to flush its outputs.
   std::function<std::optional<Stop>()> stopped;
+  /// Calls the function once when `stopped` has become known. The thread that serves the clients calls this one.
+  std::function<void(std::weak_ptr<const support::Changes::Wake>)> on_stopped;
   /// Gives what it did, or throws why not.
   std::function<std::string()> reload;
 };

@@ -41,7 +41,8 @@ class Call {
     // A server can refuse a request before it has read all of it, so a failed write ends nothing.
     co_await beast::async_write(stream_, std::as_const(request_), sockets::with_error);
     sockets::ErrorCode error;
-    for (boost::beast::flat_buffer input; !error && !parser.is_done();)
+    boost::beast::flat_buffer input;
+    while (!error && !parser.is_done())
       error = std::get<0>(co_await beast::async_read_some(stream_, input, parser, sockets::with_error));
     outcome = error;
   }
@@ -67,9 +68,13 @@ Response fetch(const Remote& remote, const std::string& target, const std::strin
   const sockets::Address& address = remote.address;
   boost::asio::io_context io(1);
   Call call(io, remote, target, body, std::nullopt);
-  const support::Duration quiet = timeout / 5;
-  while (io.run_for(quiet), !call.outcome) {
-    if (is_frozen(address, timeout - quiet) && io.poll() == 0)
+  const support::Duration probe_interval = timeout / 5;
+  while (true) {
+    io.run_for(probe_interval);
+    if (call.outcome) break;
+    if (!is_frozen(address, timeout - probe_interval)) continue;
+    const bool has_progressed = io.poll() > 0;
+    if (!has_progressed)
       throw support::Error(fmt::format("no answer from the server at {} for {}; is its process stopped?",
                                        address.text(), support::format_duration(timeout)));
   }

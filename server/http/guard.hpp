@@ -6,7 +6,7 @@
 
 namespace gatord::http {
 
-/// Protects a handler on a TCP port from web pages and, with a token, from strangers.
+/// Protects a handler on a TCP port from web pages and, with a token, from other users.
 ///
 /// A page of another origin shows itself in `Origin`. A page whose own name was pointed at this machine shows itself
 /// in `Host`, which must therefore be a loopback name, unless there is a token, which such a page cannot know.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -9,7 +10,6 @@
 
 #include "support/text/units.hpp"
 #include "support/threads/changes.hpp"
-#include "support/threads/workers.hpp"
 
 namespace gatord::http {
 
@@ -35,14 +35,22 @@ struct Response {
 /// `{"error": message}`.
 Response error_response(unsigned status, std::string_view message);
 
+/// The kinds of work that a request can need. Each has a limit of its own, so that none can crowd out another.
+enum class Work : std::uint8_t {
+  quick,  ///< An overview, or one agent.
+  slow,   ///< The figures of all agents, or a file.
+  wait,   ///< It lasts until the agents have done something.
+  stop,   ///< It lasts until the server has stopped.
+};
+
 /// A response, or the way to one. A wait occupies no thread, and no work holds up the thread that serves all clients.
 struct Reply {
   std::optional<Response> ready;
-  /// Runs on a worker, again and again until it gives a response.
+  /// Runs on a worker. If it gives no response, it runs again when `watch` says so.
   std::function<std::optional<Response>()> look;
-  support::Workers::Pace pace = support::Workers::Pace::quick;
-  /// Asked before each look: arranges to be woken when the next is worth while, and gives the time for it otherwise.
-  /// Without this, the next look follows shortly.
+  Work work = Work::quick;
+  /// Called before each look. It arranges for the function to be called when the answer may have changed, and gives the
+  /// latest time for the next look.
   std::function<support::Clock::time_point(std::weak_ptr<const support::Changes::Wake>)> watch;
 };
 /// Must return at once.

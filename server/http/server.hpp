@@ -8,7 +8,8 @@
 
 namespace gatord::http {
 
-/// Serves HTTP on a thread of its own, so that no client can hold up ingestion.
+/// Serves HTTP on a thread of its own, so that no client can hold up ingestion. Its threads start with the first
+/// `listen`.
 class Server {
  public:
   Server();

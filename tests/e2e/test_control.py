@@ -1,18 +1,22 @@
 """ctl and the HTTP API."""
 
+import email.utils
 import fcntl
 import json
 import pty
+import resource
+import select
 import signal
 import stat
 import struct
 import subprocess
 import termios
+import time
 from pathlib import Path
 
 import pytest
 
-from helpers.programs import DEADLINE, MOCK, SIM, connect, dump, hang_up, read_packet, read_until, run
+from helpers.programs import DEADLINE, MOCK, SIM, connect, dump, hang_up, limit, read_packet, read_until, run, until
 from helpers.wire import wire
 
 
@@ -202,6 +206,83 @@ def test_slow_clients_hold_up_nobody_and_are_dropped(serve):
     assert server.http("/api/v1/report")[1]["agents"][0]["capture_count"] == 1
     assert slow[0].recv(99).startswith(b"HTTP/1.1 408")
     server.stop()
+
+
+def post(route, **body):
+    text = json.dumps(body).encode()
+    return b"POST /api/v1/%s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s" % (route, len(text), text)
+
+
+LONG_WAIT = post(b"wait", condition="captures == 1", timeout="50s")
+
+
+def crowd(address, request, count):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    clients = []
+    for _ in range(count):
+        clients.append(connect(address))
+        clients[-1].sendall(request)
+    return clients
+
+
+def answered(clients):
+    poll = select.poll()
+    for client in clients:
+        poll.register(client, select.POLLIN)
+    return len(poll.poll(0))
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [b"", b"GET / HTTP/1.1\r\nHo", LONG_WAIT, post(b"stop", wait="50s")],
+    ids=["silent", "slow", "waiting", "stopping"],
+)
+def test_no_number_of_waiting_clients_keeps_out_a_probe_or_ctl(serve, sent):
+    # The clients outnumber the server's descriptors.
+    server = serve("--http", "127.0.0.1:0", preexec_fn=limit(resource.RLIMIT_NOFILE, 512))
+    with server.agent(wire.hello()):
+        server.await_that("captures == 0")
+        clients = crowd(server.ready["http"], sent, 300) + crowd("unix:" + server.ready["control"], sent, 300)
+        assert server.http("/healthz") == (200, {"status": "ok"})
+        assert json.loads(server.ctl("status", "--json").out)["connected"] == 1
+        server.ctl("stop", "--wait", 0)
+        server.wait()
+    for client in clients:
+        client.close()
+
+
+def test_waits_past_the_limit_are_refused_and_the_others_are_answered(serve):
+    server = serve("--http", "127.0.0.1:0", preexec_fn=limit(resource.RLIMIT_NOFILE, 4096))
+    waits = crowd(server.ready["http"], LONG_WAIT, 515)
+    until(lambda: answered(waits) == 3)
+    silent = crowd(server.ready["http"], b"", 520)
+    until(lambda: answered(silent) >= 8)
+    server.deliver(wire.hello() + wire.capture(1, {0: 1}))
+    assert sorted(client.recv(12) for client in waits) == [b"HTTP/1.1 200"] * 512 + [b"HTTP/1.1 503"] * 3
+    for client in waits + silent:
+        client.close()
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        (b"", 200),
+        (b"Transfer-Encoding: Chunked\r\n", 200),
+        (b"Host: localhost\r\n", 400),
+        (b"Transfer-Encoding: gzip\r\n", 400),
+        (b"Transfer-Encoding: gzip, chunked\r\n", 400),
+        (b"Transfer-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n", 400),
+    ],
+)
+def test_an_ambiguous_request_is_refused_and_each_response_has_a_date(serve, headers, status):
+    with connect(serve("--http", "127.0.0.1:0").ready["http"]) as client:
+        client.sendall(b"POST /api/v1/mark HTTP/1.1\r\nHost: localhost\r\n" + headers + b"\r\n0\r\n\r\n")
+        first, *lines = read_until(client, b"\r\n\r\n").decode().strip().split("\r\n")
+    fields = dict(line.split(": ", 1) for line in lines)
+    assert first.startswith(f"HTTP/1.1 {status}") and (fields.get("Connection") == "close") == (status == 400)
+    date = email.utils.parsedate_to_datetime(fields["Date"])
+    assert email.utils.format_datetime(date, usegmt=True) == fields["Date"]
+    assert abs(date.timestamp() - time.time()) < DEADLINE
 
 
 @pytest.mark.parametrize("ends", ["the server", "the reader"])

@@ -45,6 +45,12 @@ TEST(Routes, EachRequestGetsItsStatus) {
            {{"GET", "/api/v1/agents/"}, 400, "an agent's id"},
            {{"GET", "/api/v1/report", "width=1"}, 400, "unknown parameter"},
            {{"GET", "/api/v1/report", "agent=1&agent=2"}, 400, "twice"},
+           {{"GET", "/api/v1/report", "&since=0&&process=a*+b%22%5B&"}, 200, R"("passed": false)"},
+           {{"GET", "/api/v1/report", "process=\"a\""}, 400, "percent-encoded"},
+           {{"GET", "/api/v1/report", "process=100%"}, 400, "percent-encoded"},
+           {{"GET", "/healthz", "x=\"%"}, 200, "ok"},
+           {{"POST", "/api/v1/turnover", "", R"({"known": 1, "timeout": "1h"})"}, 200, R"("turnover": 0)"},
+           {{"POST", "/api/v1/turnover", "", R"({"timeout": "1h"})"}, 400, "is missing"},
            {{"GET", "/api/v1/report", "agent"}, 400, "needs a value"},
            {{"GET", "/api/v1/report", "", R"({"agent": 1})"}, 400, "unknown key"},
            {{"GET", "/api/v1/agents/1", "since=0"}, 400, "unknown parameter"},
@@ -96,13 +102,24 @@ TEST(Guard, ATokenIsNeededForAllThatHoldsData) {
 }
 
 TEST(Client, WaitsAsLongAsTheServerIsAlive) {
+  std::atomic<bool> was_probed = false;
+  support::Changes probes;
   Server server;
-  std::atomic<int> probes = 0;
   const sockets::Address address(server.listen(sockets::Address("127.0.0.1:0"), [&](const Request& request) -> Reply {
-    if (request.path == "/healthz") ++probes;
-    return {.look = [&, request] {
-      return request.path == "/healthz" || probes > 0 ? std::optional(Response{200, request.body}) : std::nullopt;
-    }};
+    if (request.path == "/healthz") {
+      was_probed = true;
+      probes.announce();
+      return at_once({});
+    }
+    return {.look =
+                [&, request] {
+                  return was_probed ? std::optional(Response{200, request.body}) : std::nullopt;
+                },
+            .watch =
+                [&](std::weak_ptr<const support::Changes::Wake> wake) {
+                  probes.on_next(std::move(wake));
+                  return support::Clock::time_point::max();
+                }};
   }));
   EXPECT_EQ(fetch({address}, "/slow", "sent", 5s).body, "sent");
 }
@@ -114,6 +131,7 @@ TEST(Server, StreamsABodyAndAnswersOthersWhileItsWorkersAreBusy) {
   const sockets::Address address(server.listen(
       sockets::Address("127.0.0.1:0"), [&, released = release.get_future().share()](const Request& request) {
         if (request.path == "/healthz") return at_once({200, "ok"});
+        if (request.path == "/status") return Reply{.look = [] { return Response{200, "status"}; }};
         const auto more = [&held, released, parts = 0](std::string& body) mutable {
           if (parts == 300) ++held;
           if (parts == 300) released.wait();
@@ -127,6 +145,7 @@ TEST(Server, StreamsABodyAndAnswersOthersWhileItsWorkersAreBusy) {
   for (const auto deadline = support::Clock::now() + 60s; held < 2 && support::Clock::now() < deadline;)
     std::this_thread::yield();
   EXPECT_EQ(fetch({address}, "/healthz").body, "ok");
+  EXPECT_EQ(fetch({address}, "/status").body, "status");
   release.set_value();
   for (auto& one : large) {
     const std::string body = one.get().body;
