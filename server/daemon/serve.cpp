@@ -24,7 +24,32 @@ void reload(Service& service) {
   try {
     service.reload();
   } catch (const support::Error&) {
-    return;  // It is in the log, and a signal has nobody else to tell.
+    return;  // The error is in the log, and the sender of a signal cannot be answered.
+  }
+}
+
+void serve_until_stop(Service& service, support::Signals& signals, const Settings& settings) {
+  const bool is_daemon = settings.daemon || !support::environment("NOTIFY_SOCKET").empty();
+  bool was_interrupted = false;
+  while (!service.is_time_to_stop()) {
+    const int signal = signals.wait_until(service.stop_deadline()).number;
+    const bool is_interrupt = signal == SIGINT || signal == SIGTERM;
+    if (signal == SIGUSR1) {
+      show_directories(service);
+    } else if (signal == SIGHUP && is_daemon) {
+      reload(service);
+    } else if (signal == SIGHUP) {
+      // The terminal has gone. That can bring several signals, so a second one does not hasten the stop.
+      service.request_stop(std::nullopt);
+    } else if (is_interrupt && was_interrupted) {
+      service.request_stop(support::Duration::zero());
+    } else if (is_interrupt) {
+      was_interrupted = true;
+      if (service.server().ledger().count({}).connected > 0) support::Signals::drop_repeat(signal);
+      service.request_stop(std::nullopt);
+    }
+    const bool enough_have_left = settings.agents > 0 && service.agents_left() >= settings.agents;
+    if (enough_have_left && !service.waits_to_stop()) service.request_stop(std::nullopt);
   }
 }
 
@@ -47,24 +72,7 @@ int serve(Settings settings) {
   notify_systemd("READY=1");
   if (background) background->ready();
 
-  // In the foreground, SIGHUP means that the terminal has gone.
-  const bool is_daemon = settings.daemon || !support::environment("NOTIFY_SOCKET").empty();
-  bool was_signalled = false;
-  while (!service.is_time_to_stop()) {
-    constexpr support::Duration look_again = std::chrono::milliseconds(10);
-    const int signal = signals.wait(service.waits_to_stop() ? std::optional(look_again) : std::nullopt).number;
-    if (signal == SIGUSR1) show_directories(service);
-    if (signal == SIGHUP && is_daemon) reload(service);
-    // A terminal that goes can bring several, which is nobody's impatience.
-    if (signal == SIGHUP && !is_daemon) service.request_stop(std::nullopt);
-    if (signal == SIGINT || signal == SIGTERM) {
-      if (!was_signalled && service.server().ledger().count({}).connected > 0) support::Signals::drop_repeat(signal);
-      service.request_stop(was_signalled ? std::optional(support::Duration::zero()) : std::nullopt);
-      was_signalled = true;
-    }
-    if (settings.agents > 0 && service.agents_left() >= settings.agents && !service.waits_to_stop())
-      service.request_stop(std::nullopt);
-  }
+  serve_until_stop(service, signals, settings);
   notify_systemd("STOPPING=1");
   const Service::Result result = service.finish();
   const mock::Snapshot& last = result.snapshot;

@@ -39,6 +39,18 @@ std::string_view default_log_level(const Settings& settings, Service::Mode mode)
   return mode == Service::Mode::run && settings.http.empty() ? "off" : "info";
 }
 
+void check_http_address(const Settings& settings) {
+  const sockets::Address address(settings.http);
+  if (address.kind() != sockets::Address::Kind::tcp)
+    throw support::Error("--http takes HOST:PORT; for a Unix socket use --control");
+  if (settings.http_token.empty() && !resolves_to_loopback(address)) {
+    throw support::Error(
+        fmt::format("--http {} is not a loopback address, so it needs a token: set GATORD_HTTP_TOKEN, or http_token in "
+                    "the configuration",
+                    settings.http));
+  }
+}
+
 }  // namespace
 
 int Service::Result::exit_status() const {
@@ -49,6 +61,7 @@ Service::Service(const Settings& settings, Mode mode, const support::Signals& si
     : settings_(settings),
       mode_(mode),
       signals_(signals),
+      wake_main_thread_(std::make_shared<const support::Changes::Wake>([&signals] { signals.wake(); })),
       pid_file_(open_if_named<PidFile>(settings.pid_file)),
       log_(settings, default_log_level(settings, mode)),
       report_(open_if_named<support::OutputFile>(settings.report)),
@@ -59,21 +72,12 @@ Service::Service(const Settings& settings, Mode mode, const support::Signals& si
                 .style = settings.style,
                 .layers = settings.layers,
                 .after_departure = [this] {
-                  if (++agents_left_ == settings_.agents) signals_.wake();
+                  ++agents_left_;
+                  signals_.wake();
                 }}) {
   for (const std::string& output : {settings.report, settings.junit, settings.ready_file})
     support::OutputFile::refuse_same_file(settings.commands, output);
-  if (!settings.http.empty()) {
-    const sockets::Address address(settings.http);
-    if (address.kind() != sockets::Address::Kind::tcp)
-      throw support::Error("--http takes HOST:PORT; for a Unix socket use --control");
-    if (settings.http_token.empty() && !resolves_to_loopback(address)) {
-      throw support::Error(fmt::format(
-          "--http {} is not a loopback address, so it needs a token: set GATORD_HTTP_TOKEN, or http_token in "
-          "the configuration",
-          settings.http));
-    }
-  }
+  if (!settings.http.empty()) check_http_address(settings);
   if (!settings.commands.empty()) commands_ = support::read_text(settings.commands);
   try {
     server_ = std::make_unique<net::Server>(server_options(),
@@ -117,9 +121,11 @@ std::uint64_t Service::connected_armnn_agents() {
 
 void Service::request_stop(std::optional<support::Duration> wait) {
   const std::lock_guard lock(control_mutex_);
-  if (!stop_.request(wait, support::Clock::now())) return;
+  const bool is_nearer = stop_.request(wait, support::Clock::now());
+  if (!is_nearer) return;
   server_->stop_accepting();
-  if (const std::uint64_t count = wait ? 0 : connected_armnn_agents(); count > 0) {
+  const std::uint64_t count = wait ? 0 : connected_armnn_agents();
+  if (count > 0) {
     log_.write(Severity::warning,
                fmt::format("waiting up to {} s for {} to finish, since Arm NN aborts when its server goes; a second "
                            "signal or `ctl stop --wait 0` stops at once",
@@ -128,9 +134,19 @@ void Service::request_stop(std::optional<support::Duration> wait) {
   signals_.wake();
 }
 
+bool Service::watch_for_agents() {
+  server_->catch_up();
+  // Every read from an agent is a change, so while one is connected only its departure wakes the main thread.
+  if (server_->ledger().count({}).connected > 0) return true;
+  server_->on_next_change(wake_main_thread_);
+  return server_->ledger().count({}).connected > 0;
+}
+
 bool Service::is_time_to_stop() {
-  return stop_.is_requested() &&
-         stop_.is_due({!server_->has_no_peers(), connected_armnn_agents()}, support::Clock::now());
+  if (!stop_.is_requested()) return false;
+  const bool has_agents = watch_for_agents();
+  const Stop::Peers peers{.any = has_agents || !server_->has_no_peers(), .of_armnn = connected_armnn_agents()};
+  return stop_.is_due(peers, support::Clock::now());
 }
 
 std::string Service::reload() {
@@ -150,11 +166,13 @@ std::string Service::reload() {
   } catch (const std::runtime_error& error) {
     faults.push_back(fmt::format("{}; the old commands stay in force", error.what()));
   }
-  std::string message = !faults.empty() ? fmt::format("cannot reload: {}", fmt::join(faults, "; "))
-                        : path.empty()  ? "reloaded; there is no command file"
-                                        : fmt::format("reloaded {}, for new agents", path);
-  log_.write(faults.empty() ? Severity::note : Severity::error, message);
-  if (!faults.empty()) throw support::Error(message);
+  if (!faults.empty()) {
+    const std::string message = fmt::format("cannot reload: {}", fmt::join(faults, "; "));
+    log_.write(Severity::error, message);
+    throw support::Error(message);
+  }
+  std::string message = path.empty() ? "reloaded; there is no command file" : "reloaded " + path + ", for new agents";
+  log_.write(Severity::note, message);
   return message;
 }
 
@@ -212,7 +230,8 @@ Service::Result Service::finish(const report::Remarks& remarks) {
                fmt::format("the report leaves out the first {} agents that left (--keep-agents, --keep-memory)",
                            snapshot.agents_dropped));
   }
-  outcome_.flushed = write_outputs(snapshot, remarks) && snapshot.failed_recordings == 0;
+  const bool all_written = write_outputs(snapshot, remarks);
+  outcome_.flushed = all_written && snapshot.failed_recordings == 0;
   http_.stop_listening();
   // A script that waits for the next server must not find this one's file.
   if (mode_ == Mode::serve) support::remove_regular_file(settings_.ready_file);

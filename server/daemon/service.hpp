@@ -32,7 +32,8 @@ class Service {
  public:
   enum class Mode : std::uint8_t { serve, run };
 
-  /// Checks every input and output, and only then listens. Other threads wake `signals` when there is news.
+  /// Checks every input and output, and only then listens. Other threads wake `signals` when an agent has left, and
+  /// when a stop is asked for.
   Service(const Settings& settings, Mode mode, const support::Signals& signals, net::Guests* guests = nullptr);
 
   /// Logs the addresses, and writes the ready file.
@@ -44,8 +45,12 @@ class Service {
   /// Stops accepting. Agents get that long to leave; without a time, only Arm NN gets some.
   void request_stop(std::optional<support::Duration> wait);
   [[nodiscard]] bool waits_to_stop() const { return stop_.is_requested(); }
-  /// Whether a stop was asked for, and need wait no longer for agents to leave.
+  /// Whether a stop was asked for, and need wait no longer for agents to leave. Before `stop_deadline`, the answer does
+  /// not turn true without `signals` being woken.
   [[nodiscard]] bool is_time_to_stop();
+  [[nodiscard]] support::Clock::time_point stop_deadline() const { return stop_.deadline(); }
+  /// Whether an agent is connected. The answer does not change without `signals` being woken.
+  [[nodiscard]] bool watch_for_agents();
 
   /// Reopens the log, and reads the command file again for new agents. Gives what it did, or logs and throws why not.
   std::string reload();

@@ -18,6 +18,11 @@ bool Stop::is_requested() const {
   return deadline_.has_value();
 }
 
+Stop::Time Stop::deadline() const {
+  const std::lock_guard lock(mutex_);
+  return deadline_.value_or(Time::max());
+}
+
 bool Stop::is_due(Peers peers, Time now) const {
   const std::lock_guard lock(mutex_);
   if (!deadline_) return false;

@@ -24,6 +24,8 @@ class Stop {
   /// With a time, it waits for every agent. A later request can only bring the stop nearer. Gives whether it did.
   bool request(std::optional<support::Duration> wait, Time now);
   [[nodiscard]] bool is_requested() const;
+  /// When it stops whoever is connected. The end of time before any request.
+  [[nodiscard]] Time deadline() const;
   [[nodiscard]] bool is_due(Peers peers, Time now) const;
 
  private:

@@ -73,7 +73,7 @@ void blame(const FailedRun& run, std::string_view effect, Advice& advice) {
     advice.push_back(fmt::format("Line {}, {}, {}", line->number, protocol::excerpt(line->text), effect));
 }
 
-/// What the command file did on purpose.
+/// Advice on the faults that the command file caused on purpose.
 Advice after_faults(const FailedRun& run) {
   Advice advice = after_late_acknowledgement(run);
   if (any_agent(run, [](const mock::Agent& agent) { return is_armnn(agent) && shows_loss(agent); })) {
@@ -95,7 +95,7 @@ Advice after_faults(const FailedRun& run) {
   return advice;
 }
 
-/// For Arm NN that the preload library did not reach.
+/// Advice on the known faults of an Arm NN that the preload library did not reach.
 Advice after_habits(const FailedRun& run) {
   Advice advice;
   const auto advise_if = [&](const auto& applies, const std::string& habit) {
@@ -126,13 +126,16 @@ Advice after_habits(const FailedRun& run) {
   return advice;
 }
 
+Advice likely_causes(const FailedRun& run) {
+  if (run.snapshot.agents.empty()) return why_nothing_connected(run);
+  if (script::injects_fault(run.script)) return after_faults(run);
+  return after_habits(run);
+}
+
 }  // namespace
 
 std::vector<std::string> advise(const FailedRun& run) {
-  const bool has_agents = !run.snapshot.agents.empty();
-  Advice advice = !has_agents                         ? why_nothing_connected(run)
-                  : script::injects_fault(run.script) ? after_faults(run)
-                                                      : after_habits(run);
+  Advice advice = likely_causes(run);
   const bool lacks_agent = std::ranges::any_of(run.snapshot.verdict.reasons, [](const mock::Reason& reason) {
     return reason.code == mock::Reason::no_agent || reason.code == mock::Reason::missing_agent;
   });

@@ -43,7 +43,7 @@ void enter_user_namespace() {
   write_setting("/proc/self/gid_map", fmt::format("{0} {0} 1", group));
 }
 
-/// The program will have none, and could then not open the preload library's log among our descriptors.
+/// The program will have no capabilities, and could then not open the preload library's log among our descriptors.
 void drop_capabilities() {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   const std::array<__user_cap_data_struct, 2> none{};

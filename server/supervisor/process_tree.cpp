@@ -1,24 +1,21 @@
 #include "server/supervisor/process_tree.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
-#include <map>
-#include <thread>
 
 #include <fmt/format.h>
 
+#include "server/supervisor/proc_files.hpp"
 #include "support/files/file.hpp"
-#include "support/text/text.hpp"
 
 namespace gatord::supervisor {
 namespace {
@@ -39,12 +36,14 @@ std::vector<std::string> environment_with(Variables variables) {
   }
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    if (!variables.contains(std::string(text.substr(0, text.find('='))))) environment.emplace_back(text);
+    const std::string name(text.substr(0, text.find('=')));
+    if (!variables.contains(name)) environment.emplace_back(text);
   }
   return environment;
 }
 
-/// In the child of a process with threads, so it makes only system calls. If it fails, it writes errno to `report`.
+/// Runs in the child of a process with threads, so it makes only system calls. It writes the errno of a failure to
+/// `report`.
 [[noreturn]] void become_program(char* const* arguments, char* const* environment, int report) {
   // The program gets none of the blocking and ignoring that this process does for its own sake.
   std::signal(SIGPIPE, SIG_DFL);
@@ -54,61 +53,13 @@ std::vector<std::string> environment_with(Variables variables) {
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
   ::execvpe(arguments[0], arguments, environment);
   const int error = errno;
-  ::_exit(::write(report, &error, sizeof error) > 0 ? 127 : 126);
-}
-
-/// The number after that key in /proc/PID/status. Nothing if the process has gone.
-std::optional<std::uint64_t> status_number(pid_t process, std::string_view key) {
-  const std::string text = support::process_status(process, key);
-  return text.empty() ? std::nullopt : std::optional<std::uint64_t>(std::stoull(text));
+  const ssize_t written = ::write(report, &error, sizeof error);
+  ::_exit(written > 0 ? 127 : 126);
 }
 
 std::optional<pid_t> parent_of(pid_t process) {
-  const auto parent = status_number(process, "PPid:");
-  return parent ? std::optional(static_cast<pid_t>(*parent)) : std::nullopt;
-}
-
-/// It has, if it counts page faults of children.
-bool has_waited_for_child(pid_t process) {
-  constexpr std::size_t faults_of_children = 8;  // Counted from the field after the name.
-  std::string line;
-  std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), line, '\0');
-  const auto fields = support::split(support::trim(std::string_view(line).substr(line.rfind(')') + 1)), ' ');
-  return fields.size() <= faults_of_children || fields[faults_of_children] != "0";
-}
-
-/// It still shows once the process has ended.
-bool ignores_children(pid_t process) {
-  const std::string ignored = support::process_status(process, "SigIgn:");
-  return !ignored.empty() && (std::stoull(ignored, nullptr, 16) >> (SIGCHLD - 1) & 1) != 0;
-}
-
-std::vector<pid_t> descendants() {
-  std::multimap<pid_t, pid_t> children;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
-    if (const auto pid = support::parse_integer<pid_t>(entry.path().filename().string()))
-      children.emplace(parent_of(*pid).value_or(0), *pid);
-  }
-  std::vector<pid_t> found{::getpid()};
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    while (const auto child = children.extract(found[i])) found.push_back(child.mapped());
-  }
-  return {found.begin() + 1, found.end()};
-}
-
-/// Far quicker than `descendants`, but it can miss some, and not every kernel has these lists.
-std::vector<pid_t> listed_descendants() {
-  std::vector<pid_t> found{::getpid()};
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    std::error_code gone;
-    std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", found[i]), gone);
-    for (; thread != std::filesystem::directory_iterator(); thread.increment(gone)) {
-      std::ifstream children(thread->path() / "children");
-      for (pid_t child = 0; children >> child;) found.push_back(child);
-    }
-  }
-  return {found.begin() + 1, found.end()};
+  const std::optional<ProcessStatus> status = status_of(process);
+  return status ? std::optional(status->parent) : std::nullopt;
 }
 
 }  // namespace
@@ -129,7 +80,9 @@ ProcessTree::ProcessTree(std::vector<std::string> command, const Variables& vari
   if (program_ < 0) throw CannotStart(command.front(), support::last_error());
   if (program_ == 0) become_program(argument_list.data(), environment_list.data(), to_parent.get());
   ::close(to_parent.release());
-  if (int error = 0; ::read(from_child.get(), &error, sizeof error) > 0) {
+  int error = 0;
+  const bool has_failed = ::read(from_child.get(), &error, sizeof error) > 0;
+  if (has_failed) {
     ::waitpid(program_, nullptr, 0);
     throw CannotStart(command.front(), {error, std::generic_category()});
   }
@@ -141,17 +94,21 @@ void ProcessTree::reap(const std::function<void()>& before_each) {
     empty_ = ::waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0;
     if (empty_ || ended.si_pid == 0) return;
     before_each();
-    const bool hides_children = ignores_children(ended.si_pid);
-    has_unseen_ends_ = has_unseen_ends_ || hides_children || has_waited_for_child(ended.si_pid);
-    int status = 0;
-    rusage usage{};
-    ::wait4(ended.si_pid, &status, 0, &usage);
-    // It covers the children that the process has waited for.
-    peak_of_ended_.include({static_cast<std::uint64_t>(usage.ru_maxrss) << 10, hides_children});
-    if (ended.si_pid != program_) continue;
-    fatal_signal_ = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    status_ = fatal_signal_ != 0 ? 128 + fatal_signal_ : WEXITSTATUS(status);
+    collect(ended.si_pid);
   }
+}
+
+void ProcessTree::collect(pid_t process) {
+  const bool hides_children = status_of(process).value_or(ProcessStatus()).ignores_children;
+  if (hides_children || has_waited_for_child(process)) has_unseen_ends_ = true;
+  int status = 0;
+  rusage usage{};
+  ::wait4(process, &status, 0, &usage);
+  // The peak covers the children that the process has waited for.
+  peak_of_ended_.include({static_cast<std::uint64_t>(usage.ru_maxrss) << 10, hides_children});
+  if (process != program_) return;
+  fatal_signal_ = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  status_ = fatal_signal_ != 0 ? 128 + fatal_signal_ : WEXITSTATUS(status);
 }
 
 support::Failure ProcessTree::failure() const {
@@ -162,16 +119,19 @@ support::Failure ProcessTree::failure() const {
 }
 
 void ProcessTree::sample_memory() {
-  for (const pid_t process : listed_descendants())
-    sampled_peak_.include({status_number(process, "VmHWM:").value_or(0) << 10, ignores_children(process)});
+  for (const pid_t process : listed_descendants()) {
+    if (const std::optional<ProcessStatus> status = status_of(process))
+      sampled_peak_.include({status->peak_memory.value_or(0), status->ignores_children});
+  }
 }
 
 mock::ProgramMemory ProcessTree::peak_memory() const {
   mock::ProgramMemory peak = peak_of_ended_;
   for (const pid_t process : empty_ ? std::vector<pid_t>() : descendants()) {
-    // The figure of one that has ended goes to its parent, where it cannot be read until that has ended too.
-    const std::optional<std::uint64_t> own = status_number(process, "VmHWM:");
-    peak.include({own.value_or(0) << 10, !own || has_waited_for_child(process) || ignores_children(process)});
+    const ProcessStatus status = status_of(process).value_or(ProcessStatus());
+    // The figure of a process that has ended goes to its parent, where it cannot be read until that has ended too.
+    const bool is_lower_bound = !status.peak_memory || status.ignores_children || has_waited_for_child(process);
+    peak.include({status.peak_memory.value_or(0), is_lower_bound});
   }
   // A process whose final figure never came can have grown after its last sample. The system's counts are not exact.
   const bool is_unaccounted = sampled_peak_.bytes > peak.bytes + peak.bytes / 16 + (1U << 20);
@@ -197,10 +157,25 @@ void ProcessTree::signal_all(int number) {
 void ProcessTree::end_all(support::Duration grace) {
   signal_all(SIGTERM);
   const auto kill_time = support::Clock::now() + grace;
-  for (reap(); !empty_ && support::Clock::now() < kill_time + std::chrono::seconds(2); reap()) {
-    if (support::Clock::now() >= kill_time) signal_all(SIGKILL);
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  const auto give_up_time = kill_time + std::chrono::seconds(2);
+  reap();
+  while (!empty_ && support::Clock::now() < give_up_time) {
+    const bool is_time_to_kill = support::Clock::now() >= kill_time;
+    if (is_time_to_kill) signal_all(SIGKILL);
+    wait_for_a_child(is_time_to_kill ? give_up_time : kill_time);
+    reap();
   }
+}
+
+// Any child will do, since the tree is not empty before that one has ended.
+void ProcessTree::wait_for_a_child(support::Clock::time_point deadline) {
+  const std::vector<pid_t> processes = descendants();
+  const pid_t child = processes.empty() ? 0 : processes.front();
+  // Without a pidfd, as before Linux 5.3, the wait lasts until the deadline.
+  const support::Descriptor pidfd(static_cast<int>(::syscall(SYS_pidfd_open, child, 0)));
+  pollfd end{pidfd.get(), POLLIN, 0};
+  const timespec timeout = support::time_left(deadline);
+  ::ppoll(&end, 1, &timeout, nullptr);
 }
 
 std::optional<bool> ProcessTree::contains(pid_t process) {
@@ -212,8 +187,9 @@ std::optional<bool> ProcessTree::contains(pid_t process) {
     if (parent == ::getpid()) return true;
     // A process that is being removed shows the parent 0 too, but only once.
     if (parent == 0 && parent_of(ancestor) == 0) return false;
-    // An ancestor that ends meanwhile leaves the process with another parent.
-    ancestor = parent.value_or(0) != 0 ? parent.value_or(0) : process;
+    // An ancestor that ends meanwhile leaves the process with another parent, so the walk starts again.
+    const bool has_ancestor_gone = parent.value_or(0) == 0;
+    ancestor = has_ancestor_gone ? process : *parent;
   }
   return false;
 }

@@ -46,12 +46,13 @@ class ProcessTree {
   [[nodiscard]] bool empty() const { return empty_; }
   /// Whether a descendant can have ended without passing through `reap`.
   [[nodiscard]] bool has_unseen_ends() const { return has_unseen_ends_ || !empty_; }
-  /// For the processes whose figures will never reach `reap`.
+  /// Notes the memory of the processes that run, since the final figures of some will never reach `reap`.
   void sample_memory();
   [[nodiscard]] mock::ProgramMemory peak_memory() const;
 
   void signal_program(int number) const;
-  /// Reaches those that a terminal does not, since they have left its process group, as timeout(1) does.
+  /// Signals the descendants that a terminal does not reach, since they have left its process group, as timeout(1)
+  /// does.
   static void signal_other_groups(int number);
   static void signal_all(int number);
   /// Sends SIGTERM to every descendant, and SIGKILL to those that are left after `grace`.
@@ -61,6 +62,10 @@ class ProcessTree {
   static std::optional<bool> contains(pid_t process);
 
  private:
+  void collect(pid_t process);
+  /// Returns when one particular child has ended, or at the deadline.
+  static void wait_for_a_child(support::Clock::time_point deadline);
+
   pid_t program_ = 0;
   std::optional<int> status_;
   int fatal_signal_ = 0;

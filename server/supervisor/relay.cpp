@@ -11,33 +11,17 @@
 #include "gatord/protocol/annotate/messages.hpp"
 
 namespace gatord::supervisor {
-namespace {
 
 using sockets::Address;
 using sockets::Socket;
-using sockets::with_error;
 
-struct Passage {
+struct Relay::Connection {
   Socket guest;
   Socket server;
-  std::shared_ptr<int> in_use;
 };
 
-/// Until the end of `from`, which it passes on too.
-sockets::Task pump(std::shared_ptr<Passage> passage, Socket Passage::*from, Socket Passage::*to) {
-  std::vector<char> block(64U << 10);
-  while (true) {
-    const auto [error, size] = co_await ((*passage).*from).async_read_some(sockets::asio::buffer(block), with_error);
-    if (error) break;
-    co_await async_write((*passage).*to, sockets::asio::buffer(block, size), with_error);
-  }
-  sockets::ErrorCode ignored;
-  ((*passage).*to).shutdown(Socket::shutdown_send, ignored);
-}
-
-}  // namespace
-
-Relay::Relay(net::Guests& guests, const std::string& private_socket) {
+Relay::Relay(net::Guests& guests, const std::string& private_socket, std::function<void()> on_idle)
+    : on_idle_(std::move(on_idle)) {
   const auto to = [this](const Address& target) {
     return [this, target](Socket guest, const std::string& /*peer*/) { carry(std::move(guest), target); };
   };
@@ -54,13 +38,27 @@ Relay::~Relay() {
 }
 
 void Relay::carry(Socket guest, const Address& target) {
-  const auto passage = std::make_shared<Passage>(Passage{std::move(guest), Socket(io_), in_use_});
+  const auto connection = std::make_shared<Connection>(Connection{std::move(guest), Socket(io_)});
   const sockaddr_un local = target.local();
   sockets::ErrorCode error;
-  passage->server.connect({&local, target.local_size()}, error);
+  connection->server.connect({&local, target.local_size()}, error);
   if (error) return;
-  sockets::spawn(io_, pump(passage, &Passage::guest, &Passage::server));
-  sockets::spawn(io_, pump(passage, &Passage::server, &Passage::guest));
+  open_directions_ += 2;
+  sockets::spawn(io_, forward(connection, connection->guest, connection->server));
+  sockets::spawn(io_, forward(connection, connection->server, connection->guest));
+}
+
+sockets::Task Relay::forward([[maybe_unused]] std::shared_ptr<Connection> connection, Socket& from, Socket& to) {
+  std::vector<char> block(64U << 10);
+  while (true) {
+    const auto [error, size] = co_await from.async_read_some(sockets::asio::buffer(block), sockets::with_error);
+    if (error) break;
+    co_await async_write(to, sockets::asio::buffer(block, size), sockets::with_error);
+  }
+  sockets::ErrorCode ignored;
+  to.shutdown(Socket::shutdown_send, ignored);
+  --open_directions_;
+  if (open_directions_ == 0) on_idle_();
 }
 
 void Relay::catch_up() {
@@ -74,7 +72,7 @@ void Relay::catch_up() {
 
 bool Relay::is_busy() {
   catch_up();
-  return in_use_.use_count() > 1;
+  return open_directions_ > 0;
 }
 
 }  // namespace gatord::supervisor

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <atomic>
+#include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 #include <thread>
@@ -15,8 +18,8 @@ namespace gatord::supervisor {
 /// Takes the fixed sockets if they are free, and carries the guests' connections to another process's server.
 class Relay {
  public:
-  /// `private_socket` is that server's.
-  Relay(net::Guests& guests, const std::string& private_socket);
+  /// `private_socket` is that server's. The relay's thread calls `on_idle` whenever the last connection has ended.
+  Relay(net::Guests& guests, const std::string& private_socket, std::function<void()> on_idle);
   Relay(const Relay&) = delete;
   Relay& operator=(const Relay&) = delete;
   ~Relay();
@@ -27,12 +30,17 @@ class Relay {
   [[nodiscard]] bool is_busy();
 
  private:
+  struct Connection;
+
   void carry(sockets::Socket guest, const sockets::Address& target);
+  /// Copies until the end of `from`, which it passes on too. `connection` keeps both sockets alive.
+  sockets::Task forward(std::shared_ptr<Connection> connection, sockets::Socket& from, sockets::Socket& to);
 
   sockets::asio::io_context io_{1};
   sockets::asio::executor_work_guard<sockets::asio::io_context::executor_type> work_{io_.get_executor()};
   net::Listeners listeners_;
-  std::shared_ptr<int> in_use_ = std::make_shared<int>();  ///< Each connection has a copy.
+  std::function<void()> on_idle_;
+  std::atomic<std::size_t> open_directions_ = 0;  ///< Each connection begins with two.
   std::thread thread_;
 };
 

@@ -40,20 +40,22 @@ void print_result(const mock::Snapshot& snapshot, const report::Remarks& remarks
                   Service& service) {
   const int stream = settings.quiet ? STDERR_FILENO : STDOUT_FILENO;
   const auto terminal = support::Terminal::of(stream);
-  bool is_seen = service.console().finish() || settings.quiet;
-  if (is_seen && !(settings.quiet && snapshot.passed())) {
+  const bool console_works = service.console().finish();
+  if (settings.quiet && snapshot.passed()) return;
+  if (console_works && !settings.quiet) {
     for (const auto& agent : snapshot.agents) {
-      if (!settings.quiet)
-        support::write_all(stream, '\n' + report::heading_text(*agent, terminal) +
-                                       report::summary_text(*agent, terminal, settings.layers));
+      support::write_all(stream, '\n' + report::heading_text(*agent, terminal) +
+                                     report::summary_text(*agent, terminal, settings.layers));
     }
+  }
+  if (console_works || settings.quiet) {
     const auto lines = settings.quiet ? report::FailedLines::listed : report::FailedLines::shown_before;
-    is_seen = !support::write_all(stream, report::verdict_text(snapshot, terminal, lines, remarks));
+    const std::error_code error = support::write_all(stream, report::verdict_text(snapshot, terminal, lines, remarks));
+    if (!error) return;
   }
   // Standard output is stuck or broken, and the verdict must be seen.
-  if (!is_seen)
-    support::write_all(STDERR_FILENO, report::verdict_text(snapshot, support::Terminal::of(STDERR_FILENO),
-                                                           report::FailedLines::listed, remarks));
+  support::write_all(STDERR_FILENO, report::verdict_text(snapshot, support::Terminal::of(STDERR_FILENO),
+                                                         report::FailedLines::listed, remarks));
 }
 
 }  // namespace
@@ -70,22 +72,18 @@ int run(const Launch& launch, Settings settings) {
   if (!settings.commands.empty()) warn_of_idle_file(*script, settings.commands);
 
   const preloading::Destination destination = server.destination(launch.program_name());
-  const auto awaits_agents = [&] {
-    server.catch_up();
-    return server.ledger().count({}).connected > 0 || service.agents_left() < settings.agents;
-  };
-  const auto has_to_stop = [&] {
-    guests.drain_strangers();
-    return service.is_time_to_stop();
-  };
-  Outcome program = supervise(launch, preload.variables(destination), signals,
-                              {[&] { server.catch_up(); }, awaits_agents, has_to_stop});
+  const ServerLink link{
+      .catch_up = [&] { server.catch_up(); },
+      .awaits_agents = [&] { return service.watch_for_agents() || service.agents_left() < settings.agents; },
+      .has_to_stop = [&] { return service.is_time_to_stop(); },
+      .stop_deadline = [&] { return service.stop_deadline(); }};
+  Outcome program = supervise(launch, preload.variables(destination), signals, link);
   server.stop();
   program.peak_memory.include(preload.close_log().memory);
   server.note_program_memory(program.peak_memory);
   const preloading::Result preloaded = preload.result(preloading::Witness::all_of(server.snapshot()));
   server.conclude(program.failure);
-  // From the request on, agents were turned away.
+  // From the request to stop on, new agents were refused, so data can be missing.
   if (service.waits_to_stop()) server.conclude(stopped_from_outside);
   server.conclude(preloaded.failure);
   server.conclude(guests.failure(program));

@@ -1,5 +1,6 @@
 #include "server/supervisor/supervisor.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 
@@ -13,42 +14,53 @@ namespace {
 using namespace std::chrono_literals;
 using support::Clock;
 
-/// As timeout(1) has it.
+/// The status that timeout(1) gives.
 constexpr int exit_timed_out = 124;
-/// What a program gets before each harder way to end it.
+/// How long a program gets to obey a signal, before it gets a harder one.
 constexpr support::Duration grace = 2s;
+/// No event tells of a process's memory, so it has to be sampled.
+constexpr support::Duration sample_period = 50ms;
+constexpr Clock::time_point never = Clock::time_point::max();
 
 class Supervisor {
  public:
   Supervisor(const Launch& launch, const Variables& variables)
       : launch_(launch), processes_(launch.command, variables) {
-    // Only now, so that the program has the limit that the user gave.
+    // The limit is raised only now, so that the program has the one that the user gave.
     support::raise_descriptor_limit();
   }
 
-  void watch(support::Signals& signals, const Audience& server) {
+  void watch(support::Signals& signals, const ServerLink& server) {
     const auto deadline = support::deadline_after(launch_.timeout.value_or(support::Duration::max()));
     while (true) {
       processes_.reap(server.catch_up);
-      processes_.sample_memory();
+      sample_memory_if_due();
       const bool has_ended = processes_.status().has_value();
-      // The program can have obeyed a Ctrl-C before this process has looked at it.
-      if (has_ended && has_been_heard(server.awaits_agents())) return pass_on(signals.wait(0s));
+      if (has_ended) {
+        if (!processes_.empty()) server.on_linger();
+        const bool awaits_agents = server.awaits_agents();
+        update_linger_deadline(awaits_agents);
+        if (is_complete(awaits_agents)) break;
+      }
       timed_out_ = Clock::now() >= deadline;
-      cut_short_ = server.has_to_stop();
-      if (timed_out_ || cut_short_ || (cancelled_by_ != 0 && (has_ended || Clock::now() >= end_by_)))
-        return processes_.end_all(grace);
-      pass_on(signals.wait(has_ended ? 5ms : 50ms));
+      was_stopped_ = server.has_to_stop();
+      const bool is_cancelled = cancelled_by_ != 0 && (has_ended || Clock::now() >= cancel_deadline_);
+      if (timed_out_ || was_stopped_ || is_cancelled) {
+        processes_.end_all(grace);
+        return;
+      }
+      const auto next_look =
+          std::min({deadline, server.stop_deadline(), cancel_deadline_, linger_deadline_, next_sample_});
+      pass_on(signals.wait_until(next_look));
     }
+    // The program can have obeyed a Ctrl-C before this process has seen the signal.
+    pass_on(signals.wait(0s));
   }
 
   [[nodiscard]] Outcome outcome() const {
-    const int own = processes_.status().value_or(support::exit_failed);
-    return {.status = timed_out_                       ? exit_timed_out
-                      : own == 0 && cancelled_by_ != 0 ? 128 + cancelled_by_
-                                                       : own,
+    return {.status = exit_status(),
             .failure = failure(),
-            .has_failed_by_itself = own != 0 && !timed_out_ && !cut_short_ && cancelled_by_ == 0,
+            .has_failed_by_itself = program_status() != 0 && !timed_out_ && !was_stopped_ && cancelled_by_ == 0,
             .timed_out = timed_out_,
             .fatal_signal = processes_.fatal_signal(),
             .program = processes_.program(),
@@ -57,15 +69,26 @@ class Supervisor {
   }
 
  private:
+  void sample_memory_if_due() {
+    if (processes_.empty()) next_sample_ = never;
+    if (Clock::now() < next_sample_) return;
+    processes_.sample_memory();
+    next_sample_ = Clock::now() + sample_period;
+  }
+
   /// A child can connect after the program has ended, but one that never will must not hold up the verdict.
-  bool has_been_heard(bool awaits_agents) {
+  void update_linger_deadline(bool awaits_agents) {
+    const bool child_may_be_sending = awaits_agents && !processes_.empty();
+    if (child_may_be_sending)
+      linger_deadline_ = never;
+    else if (linger_deadline_ == never)
+      linger_deadline_ = support::deadline_after(launch_.linger);
+  }
+
+  /// For a program that has ended: whether nothing is left to wait for.
+  [[nodiscard]] bool is_complete(bool awaits_agents) const {
     if (processes_.empty() && !awaits_agents) return true;
-    if (cancelled_by_ != 0) return false;
-    if (!processes_.empty() && awaits_agents)
-      quiet_since_.reset();
-    else if (!quiet_since_)
-      quiet_since_ = Clock::now();
-    return quiet_since_ && Clock::now() >= *quiet_since_ + launch_.linger;
+    return cancelled_by_ == 0 && Clock::now() >= linger_deadline_;
   }
 
   void pass_on(support::Signals::Signal signal) {
@@ -75,7 +98,7 @@ class Supervisor {
     const bool is_final = launch_.signals_are_final || (signal.from_terminal && signal.number == SIGHUP);
     if (is_final) {
       ProcessTree::signal_all(signal.number);
-      end_by_ = std::min(end_by_, Clock::now() + grace);
+      if (cancelled_by_ != 0) cancel_deadline_ = std::min(cancel_deadline_, Clock::now() + grace);
     } else if (signal.from_terminal) {
       ProcessTree::signal_other_groups(signal.number);
     } else {
@@ -83,21 +106,30 @@ class Supervisor {
     }
   }
 
+  [[nodiscard]] int program_status() const { return processes_.status().value_or(support::exit_failed); }
+
+  [[nodiscard]] int exit_status() const {
+    if (timed_out_) return exit_timed_out;
+    if (program_status() == 0 && cancelled_by_ != 0) return 128 + cancelled_by_;
+    return program_status();
+  }
+
   [[nodiscard]] support::Failure failure() const {
     if (timed_out_) return "timed out after " + support::format_duration(launch_.timeout.value_or(0s)) + " (--timeout)";
     if (cancelled_by_ != 0)
       return fmt::format("cancelled by signal {} ({})", cancelled_by_, ::strsignal(cancelled_by_));
     if (processes_.failure()) return processes_.failure();
-    if (cut_short_) return stopped_from_outside;
+    if (was_stopped_) return stopped_from_outside;
     return std::nullopt;
   }
 
   const Launch& launch_;
   ProcessTree processes_;
-  std::optional<Clock::time_point> quiet_since_;
-  Clock::time_point end_by_ = Clock::time_point::max();
+  Clock::time_point next_sample_{};
+  Clock::time_point linger_deadline_ = never;
+  Clock::time_point cancel_deadline_ = never;
   bool timed_out_ = false;
-  bool cut_short_ = false;
+  bool was_stopped_ = false;
   int cancelled_by_ = 0;
 };
 
@@ -116,7 +148,8 @@ std::filesystem::path own_library(const std::string& name) {
 
 std::vector<int> supervised_signals() { return {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}; }
 
-Outcome supervise(const Launch& launch, const Variables& variables, support::Signals& signals, const Audience& server) {
+Outcome supervise(const Launch& launch, const Variables& variables, support::Signals& signals,
+                  const ServerLink& server) {
   Supervisor supervisor(launch, variables);
   supervisor.watch(signals, server);
   return supervisor.outcome();

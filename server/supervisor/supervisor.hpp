@@ -28,19 +28,22 @@ struct Launch {
   [[nodiscard]] std::filesystem::path library() const;
 };
 
-/// One of those that came with this program, such as "preload".
+/// One of the libraries that came with this program, such as "preload".
 std::filesystem::path own_library(const std::string& name);
 
 inline constexpr const char* stopped_from_outside = "stopped through its control socket";
 
-/// What the supervisor asks of the server.
-struct Audience {
+/// What the supervisor asks of the server. Whoever changes an answer must wake the supervisor's `signals`.
+struct ServerLink {
   /// Takes in the connections that wait.
   std::function<void()> catch_up = [] {};
   /// Asked once the program has ended: whether some of its agents are connected, or more must come.
-  std::function<bool()> awaits_agents;
-  /// Asked some twenty times a second.
+  std::function<bool()> awaits_agents = [] { return false; };
+  /// Called before `awaits_agents` while children outlive the program, and so agents can still come.
+  std::function<void()> on_linger = [] {};
   std::function<bool()> has_to_stop = [] { return false; };
+  /// When `has_to_stop` turns true by itself.
+  std::function<support::Clock::time_point()> stop_deadline = [] { return support::Clock::time_point::max(); };
 };
 
 struct Outcome {
@@ -57,7 +60,8 @@ struct Outcome {
 /// The signals that `supervise` needs.
 std::vector<int> supervised_signals();
 
-/// Starts the program, and watches it until it has ended and all that it started has been heard. It passes signals on.
-Outcome supervise(const Launch& launch, const Variables& variables, support::Signals& signals, const Audience& server);
+/// Starts the program, and watches it until it has ended and its agents have left. It passes signals on.
+Outcome supervise(const Launch& launch, const Variables& variables, support::Signals& signals,
+                  const ServerLink& server);
 
 }  // namespace gatord::supervisor

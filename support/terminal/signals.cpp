@@ -26,10 +26,10 @@ Signals::Signals(const std::vector<int>& numbers) : wakeups_(::eventfd(0, EFD_CL
   if (!signals_ || !wakeups_) fail_in_system("cannot watch for signals");
 }
 
-Signals::Signal Signals::wait(std::optional<Duration> timeout) {
+Signals::Signal Signals::wait_until(Clock::time_point deadline) {
   std::array<pollfd, 2> watched{{{signals_.get(), POLLIN, 0}, {wakeups_.get(), POLLIN, 0}}};
-  ::poll(watched.data(), watched.size(),
-         timeout ? static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(*timeout).count()) : -1);
+  const timespec timeout = time_left(deadline);
+  ::ppoll(watched.data(), watched.size(), &timeout, nullptr);
   eventfd_t ignored = 0;
   ::eventfd_read(wakeups_.get(), &ignored);
   signalfd_siginfo info{};

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "support/files/file.hpp"
@@ -21,12 +20,13 @@ class Signals {
     int number = 0;              ///< 0 after `wake`, or when the time is up.
     bool from_terminal = false;  ///< Then the whole foreground process group has it.
   };
-  Signal wait(std::optional<Duration> timeout = {});
+  Signal wait_until(Clock::time_point deadline);
+  Signal wait(Duration timeout) { return wait_until(deadline_after(timeout)); }
 
   /// Throws away that signal if it comes again within `repeat_time`, and waits for that.
   static void drop_repeat(int number);
 
-  /// Makes `wait` return. Any thread may call it.
+  /// Ends the wait that is under way, or else the next one. Any thread may call it.
   void wake() const;
 
  private:

@@ -29,6 +29,11 @@ std::uint64_t raw_clock_ns() {
   return static_cast<std::uint64_t>(now.tv_sec * std::int64_t{1'000'000'000} + now.tv_nsec);
 }
 
+timespec time_left(Clock::time_point deadline) {
+  const Duration left = std::max<Duration>(deadline - Clock::now(), 0s);
+  return {.tv_sec = left / 1s, .tv_nsec = (left % 1s).count()};
+}
+
 std::optional<long double> parse_number(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   if (const auto whole = parse_integer<std::uint64_t>(text)) return static_cast<long double>(*whole);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,6 +22,9 @@ inline Clock::time_point deadline_after(Duration duration) {
   return duration >= Clock::time_point::max() - now ? Clock::time_point::max()
                                                     : now + std::max(duration, Duration::zero());
 }
+
+/// For a system call's timeout. Zero once the deadline has passed.
+timespec time_left(Clock::time_point deadline);
 
 /// A finite decimal number that fills the whole text.
 std::optional<long double> parse_number(std::string_view text);
