@@ -44,10 +44,10 @@ std::string sparkline(const std::deque<double>& values, std::size_t width) {
   const double least = std::min(0.0, *std::min_element(first, values.end()));
   const double range = *std::max_element(first, values.end()) - least;
   std::string line;
+  const bool has_scale = range > 0 && std::isfinite(range);
   for (auto value = first; value != values.end(); ++value) {
-    line += bars.at(range > 0 && std::isfinite(range)
-                        ? static_cast<std::size_t>(std::lround((*value - least) / range * 7)) % bars.size()
-                        : 0);
+    const double fraction = has_scale ? (*value - least) / range : 0;
+    line += bars.at(static_cast<std::size_t>(std::lround(fraction * 7)) % bars.size());
   }
   return line;
 }
@@ -57,6 +57,7 @@ class Watcher {
  public:
   Watcher(const Client& client, std::optional<mock::AgentId> agent)
       : client_(client), only_(agent), before_(client.status()), now_(before_) {
+    // The server refuses an agent that it does not have, and that error must come before the screen is cleared.
     if (agent) static_cast<void>(client.series(*agent));
   }
 
@@ -64,18 +65,12 @@ class Watcher {
     before_ = std::exchange(now_, client_.status());
     std::map<std::pair<mock::AgentId, std::uint64_t>, Row> rows;
     for (const Client::AgentSummary& agent : now_.agents) {
-      if (rows.size() >= most_rows ||
-          !(only_ ? agent.id == only_ : agent.connected || (now_.connected == 0 && &agent == &now_.agents.back())))
-        continue;
+      if (rows.size() >= most_rows) break;
+      if (!shows_counters_of(agent)) continue;
       for (Client::Series& series : client_.series(agent.id)) {
         Row& row = rows[{agent.id, series.key}];
-        if (const auto earlier = rows_.find({agent.id, series.key}); earlier != rows_.end()) {
-          row.trend = std::move(earlier->second.trend);
-          row.trend.push_back(series.delta
-                                  ? (series.total - earlier->second.series.total) / seconds_between(before_, now_)
-                                  : series.last);
-          if (row.trend.size() > longest_trend) row.trend.pop_front();
-        }
+        const auto earlier = rows_.find({agent.id, series.key});
+        if (earlier != rows_.end()) row.trend = continued_trend(std::move(earlier->second), series);
         row.series = std::move(series);
       }
     }
@@ -107,6 +102,19 @@ class Watcher {
     Client::Series series;
     std::deque<double> trend;
   };
+
+  [[nodiscard]] bool shows_counters_of(const Client::AgentSummary& agent) const {
+    if (only_) return agent.id == *only_;
+    if (now_.connected > 0) return agent.connected;
+    return agent.id == now_.agents.back().id;
+  }
+
+  [[nodiscard]] std::deque<double> continued_trend(Row earlier, const Client::Series& series) const {
+    const double per_second = (series.total - earlier.series.total) / seconds_between(before_, now_);
+    earlier.trend.push_back(series.delta ? per_second : series.last);
+    if (earlier.trend.size() > longest_trend) earlier.trend.pop_front();
+    return std::move(earlier.trend);
+  }
 
   const Client& client_;
   std::optional<mock::AgentId> only_;

@@ -112,13 +112,17 @@ std::string key_of(const Option& option) {
   return key;
 }
 
+/// The value as the command line would give it.
+std::string text_of(const TomlValue& value, support::Argument::Kind kind) {
+  if (kind == support::Argument::none) return value.boolean() ? "true" : "false";
+  if (kind == support::Argument::number) return value.as_typed();
+  return value.string();
+}
+
 void apply(const Option& option, const TomlValue& value, const std::filesystem::path& folder) {
-  using support::Argument;
-  const Argument::Kind kind = option.argument.kind;
-  std::string text = kind == Argument::none     ? (value.boolean() ? "true" : "false")
-                     : kind == Argument::number ? value.as_typed()
-                                                : value.string();
-  if (kind == Argument::path && !text.empty() && text != "-") text = folder / text;
+  std::string text = text_of(value, option.argument.kind);
+  const bool is_file = option.argument.kind == support::Argument::path && !text.empty() && text != "-";
+  if (is_file) text = folder / text;
   try {
     option.set(text);
   } catch (const std::runtime_error& error) {
