@@ -52,7 +52,7 @@ class PacketEcho : public ingest::PacketObserver {
   }
 
  private:
-  [[nodiscard]] std::string sender() const { return id_ == 0 ? "new peer: " : fmt::format("agent {}: ", id_); }
+  [[nodiscard]] std::string sender() const { return id_ == 0 ? "rejected peer: " : fmt::format("agent {}: ", id_); }
 
   support::BackgroundWriter& writer_;
   mock::AgentId id_;
@@ -70,10 +70,11 @@ std::unique_ptr<ingest::PacketObserver> Console::observe(mock::AgentId id) {
 
 void Console::on_data(mock::AgentId id, const std::string& peer, const model::AgentModel& model) {
   if (!options_.live) return;
-  std::unique_lock lock(mutex_);
+  support::Lock lock(mutex_);
   Shown& shown = shown_[id];
   const auto now = support::Clock::now();
-  const bool new_directory = std::exchange(shown.directories, model.stream.directories) != model.stream.directories;
+  const bool new_directory = shown.directories != model.stream.directories;
+  shown.directories = model.stream.directories;
   const bool new_values = model.stream.captures != shown.captures && now >= shown.next_values && now >= next_values_;
   if (new_values) {
     shown = {shown.directories, model.stream.captures, now + between_values_of_one_agent};
@@ -100,7 +101,7 @@ void Console::show_directory(Agent agent) {
 
 void Console::on_left(std::shared_ptr<const Agent> agent) {
   if (options_.live) {
-    std::unique_lock lock(mutex_);
+    support::Lock lock(mutex_);
     shown_.erase(agent->id);
     lock.unlock();
     const std::size_t weight = weight_of(*agent);

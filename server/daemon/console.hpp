@@ -4,7 +4,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <utility>
 
@@ -15,6 +14,7 @@
 #include "server/report/text/text.hpp"
 #include "support/files/background_writer.hpp"
 #include "support/text/units.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace gatord::daemon {
 
@@ -50,9 +50,9 @@ class Console : public live::Monitor {
 
   Options options_;
   support::BackgroundWriter writer_;
-  std::mutex mutex_;  ///< For the next two.
-  std::map<mock::AgentId, Shown> shown_;
-  support::Clock::time_point next_values_{};
+  support::Mutex mutex_;
+  std::map<mock::AgentId, Shown> shown_ GATORD_GUARDED_BY(mutex_);
+  support::Clock::time_point next_values_ GATORD_GUARDED_BY(mutex_){};
 };
 
 }  // namespace gatord::daemon

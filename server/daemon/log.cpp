@@ -5,7 +5,6 @@
 
 #include <filesystem>
 #include <functional>
-#include <mutex>
 #include <utility>
 
 #include <spdlog/logger.h>
@@ -16,6 +15,7 @@
 #include "support/error.hpp"
 #include "support/files/file.hpp"
 #include "support/text/text.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace gatord::daemon {
 namespace {
@@ -70,11 +70,16 @@ support::BackgroundWriter::Output output_of(const Settings& settings) {
 }  // namespace
 
 struct Log::Destination {
-  std::mutex mutex;
-  support::BackgroundWriter::Output output;
+  support::Mutex mutex;
+  support::BackgroundWriter::Output output GATORD_GUARDED_BY(mutex);
+
+  void replace(support::BackgroundWriter::Output replacement) {
+    const support::Lock lock(mutex);
+    output.swap(replacement);
+  }
 
   std::error_code write(std::string_view text) {
-    std::unique_lock lock(mutex);
+    support::Lock lock(mutex);
     const support::BackgroundWriter::Output current = output;
     lock.unlock();
     return current(text);
@@ -86,7 +91,7 @@ Log::Log(const Settings& settings, std::string_view default_level)
       destination_(std::make_shared<Destination>()),
       writer_(std::bind_front(&Destination::write, destination_)),
       logger_(std::make_shared<spdlog::logger>("gatord-mock", std::make_shared<BackgroundSink>(writer_))) {
-  destination_->output = output_of(settings);
+  destination_->replace(output_of(settings));
   const bool to_file = !settings.log_file.empty();
   logger_->set_pattern(to_file ? "%Y-%m-%d %H:%M:%S.%e %l: %v" : "%H:%M:%S.%e %l: %v");
   logger_->set_level(spdlog::level::from_str(
@@ -95,9 +100,7 @@ Log::Log(const Settings& settings, std::string_view default_level)
 
 void Log::reopen() {
   if (std::error_code ignored; std::filesystem::is_other(settings_.log_file, ignored)) return;
-  support::BackgroundWriter::Output output = output_of(settings_);
-  const std::lock_guard lock(destination_->mutex);
-  destination_->output.swap(output);
+  destination_->replace(output_of(settings_));
 }
 
 bool Log::shows(protocol::Severity severity) const { return logger_->should_log(level_of(severity)); }

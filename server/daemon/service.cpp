@@ -120,7 +120,7 @@ std::uint64_t Service::connected_armnn_agents() {
 }
 
 void Service::request_stop(std::optional<support::Duration> wait) {
-  const std::lock_guard lock(control_mutex_);
+  const support::Lock lock(control_mutex_);
   const bool is_nearer = stop_.request(wait, support::Clock::now());
   if (!is_nearer) return;
   server_->stop_accepting();
@@ -150,7 +150,7 @@ bool Service::is_time_to_stop() {
 }
 
 std::string Service::reload() {
-  const std::lock_guard lock(control_mutex_);
+  const support::Lock lock(control_mutex_);
   const std::string& path = settings_.commands;
   std::vector<std::string> faults;
   try {

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
@@ -24,6 +23,7 @@
 #include "support/files/output_file.hpp"
 #include "support/terminal/signals.hpp"
 #include "support/threads/changes.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace gatord::daemon {
 
@@ -78,7 +78,7 @@ class Service {
   const support::Signals& signals_;
   std::atomic<std::uint64_t> agents_left_ = 0;
   Stop stop_;
-  std::mutex control_mutex_;
+  support::Mutex control_mutex_;  ///< Stops and reloads take turns.
   std::atomic<bool> finished_ = false;
   http::Program::Stop outcome_{};  ///< Other threads read it once `finished_` is set.
   support::Changes finishing_;

@@ -5,7 +5,7 @@
 namespace gatord::daemon {
 
 bool Stop::request(std::optional<support::Duration> wait, Time now) {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   const Time deadline = now + wait.value_or(usual_wait);
   const bool is_nearer = !deadline_ || deadline < *deadline_ || (waits_for_all_ && !wait);
   deadline_ = std::min(deadline, deadline_.value_or(deadline));
@@ -14,17 +14,17 @@ bool Stop::request(std::optional<support::Duration> wait, Time now) {
 }
 
 bool Stop::is_requested() const {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   return deadline_.has_value();
 }
 
 Stop::Time Stop::deadline() const {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   return deadline_.value_or(Time::max());
 }
 
 bool Stop::is_due(Peers peers, Time now) const {
-  const std::lock_guard lock(mutex_);
+  const support::Lock lock(mutex_);
   if (!deadline_) return false;
   const bool waits = waits_for_all_ ? peers.any : peers.of_armnn > 0;
   return !waits || now >= *deadline_;

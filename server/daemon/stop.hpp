@@ -2,10 +2,10 @@
 
 #include <chrono>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 
 #include "support/text/units.hpp"
+#include "support/threads/mutex.hpp"
 
 namespace gatord::daemon {
 
@@ -29,9 +29,9 @@ class Stop {
   [[nodiscard]] bool is_due(Peers peers, Time now) const;
 
  private:
-  mutable std::mutex mutex_;
-  std::optional<Time> deadline_;
-  bool waits_for_all_ = true;
+  mutable support::Mutex mutex_;
+  std::optional<Time> deadline_ GATORD_GUARDED_BY(mutex_);
+  bool waits_for_all_ GATORD_GUARDED_BY(mutex_) = true;
 };
 
 }  // namespace gatord::daemon
