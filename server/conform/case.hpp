@@ -33,7 +33,7 @@ struct Case {
   std::vector<std::string_view> needs;
   Start start = Start::acknowledged;
   /// Later cases get a new program, since this one has been treated in an unusual way.
-  bool spoils_program = false;
+  bool restart_afterwards = false;
   /// If set, the case is also judged on each whole connection of the suite. It throws Failed.
   void (*judge_stream)(const mock::Agent&) = nullptr;
 };

@@ -21,9 +21,7 @@ Probe::Probe(Link& link, Transcript& transcript, Duration timeout, support::Sink
 
 void Probe::begin_case() {
   // What came before the acknowledgement is the subject of several cases.
-  if (!commanded_) return;
-  messages_.clear();
-  bytes_kept_ = 0;
+  if (commanded_) messages_.clear();
 }
 
 Probe::Mark Probe::send(PacketKind empty_packet) {
@@ -34,7 +32,7 @@ Probe::Mark Probe::send(PacketKind empty_packet) {
 }
 
 Probe::Mark Probe::send_packets(const protocol::Buffer& packets) {
-  // What has arrived is no answer to this.
+  // Bytes that have already arrived are no answer to these packets, so they come before the mark.
   read({});
   protocol::Framer framer(model_.stream.order);
   protocol::Bytes rest = packets;
@@ -42,8 +40,11 @@ Probe::Mark Probe::send_packets(const protocol::Buffer& packets) {
     Message message = message_of(packet, link_.now());
     message.from_agent = false;
     transcript_.add(message);
-    if (packet.kind() == PacketKind::job_selection) job_selected_ = !message.uids.empty();
-    (packet.kind() == PacketKind::acknowledgement && !acknowledged_ ? acknowledged_ : commanded_) = true;
+    if (packet.kind() == PacketKind::job_selection) job_selected_ = !message.uids().empty();
+    if (packet.kind() == PacketKind::acknowledgement && !acknowledged_)
+      acknowledged_ = true;
+    else
+      commanded_ = true;
   }
   link_.send(packets);
   return mark();
@@ -57,18 +58,19 @@ void Probe::send_piece(protocol::Bytes bytes) {
 
 void Probe::on_packet(const ingest::SeenPacket& seen) {
   Message message = message_of(seen.packet, read_at_);
-  message.valid &= !seen.refused || message.kind == PacketKind::periodic_capture;
+  if (seen.refused && message.kind != PacketKind::periodic_capture) message.valid = false;
   if (message.kind == PacketKind::timeline_messages && seen.reader != nullptr) {
     seen.reader->read(seen.packet, [&]<class T>([[maybe_unused]] const T& part) {
-      if constexpr (std::is_same_v<T, protocol::Event>)
-        std::tie(message.has_events, message.number) = std::pair(true, part.timestamp_ns);
+      if constexpr (std::is_same_v<T, protocol::Event>) {
+        message.has_events = true;
+        message.number = part.timestamp_ns;
+      }
     });
   }
   if (seen.packet.offset == 0) introduced_at_ = read_at_;
   transcript_.add(message);
   if (first_fault_.empty() && (seen.refused || !model_.stream.gatord.accepts)) first_fault_ = transcript_.lines();
-  bytes_kept_ += sizeof message + sizeof(protocol::Uid) * message.uids.size();
-  messages_.push_back(std::move(message));
+  messages_.add(std::move(message));
 }
 
 void Probe::on_broken_stream(std::uint64_t /*offset*/, protocol::Bytes rest, const protocol::Problem& problem) {
@@ -88,12 +90,13 @@ Duration Probe::read(Duration at_most) {
   ended_ = !bytes;
   if (ended_) transcript_.add(read_at_, "agent:  the end of the connection");
   if (bytes && record_) record_(protocol::as_text(*bytes));
+  messages_.begin_read();
   if (bytes) reader_.feed(*bytes);
   return std::min<Duration>(link_.now() - began, 2 * step);
 }
 
 std::optional<std::string> Probe::breakdown() {
-  if (bytes_kept_ > most_bytes_kept) broken_ = "a flood of packets";
+  if (is_flooded()) broken_ = "a flood of packets";
   if (broken_ || !ended_) return broken_;
   // A process's sockets close just before it can be waited for.
   for (int i = 0; i < 10 && link_.starts_agent() && !link_.exit(); ++i) link_.sleep(10ms);
@@ -102,12 +105,14 @@ std::optional<std::string> Probe::breakdown() {
 }
 
 std::optional<Probe::Mark> Probe::find(Mark from, Duration within, const Test& test) {
-  for (Duration waited{};; waited += read(within - waited)) {
+  Duration waited{};
+  while (true) {
     for (; from < messages_.size(); ++from) {
       if (test(messages_[from])) return from;
     }
     if (auto reason = breakdown()) throw Failed("the agent to stay connected", std::move(*reason));
     if (waited >= within) return std::nullopt;
+    waited += read(within - waited);
   }
 }
 
@@ -136,7 +141,8 @@ void Probe::stall(Duration duration) {
 
 void Probe::disconnect() {
   transcript_.add(link_.now(), "server: closes the connection");
-  ended_ = ended_by_us_ = true;
+  ended_ = true;
+  ended_by_us_ = true;
   link_.close();
 }
 

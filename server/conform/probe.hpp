@@ -6,7 +6,6 @@
 #include <exception>
 #include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,6 +15,7 @@
 #include "gatord/protocol/directory_index.hpp"
 #include "gatord/protocol/packet.hpp"
 #include "server/conform/link.hpp"
+#include "server/conform/message_log.hpp"
 #include "server/conform/transcript.hpp"
 #include "server/ingest/packet_observer.hpp"
 #include "server/ingest/pipe/reader.hpp"
@@ -36,7 +36,7 @@ struct Skipped : std::exception {
 };
 
 /// One connection, as a case sees it: it sends commands, and waits for what the agent does.
-/// Whatever waits throws Failed if the connection ends or loses its framing.
+/// Whatever waits throws Failed if the connection ends, loses its framing, or brings more than a case can keep.
 class Probe : private ingest::PacketObserver {
  public:
   /// A position in the messages of the current case.
@@ -58,8 +58,8 @@ class Probe : private ingest::PacketObserver {
   }
 
   [[nodiscard]] Mark mark() const { return messages_.size(); }
-  /// Valid until the next wait.
-  [[nodiscard]] std::span<const Message> since(Mark mark) const { return std::span(messages_).subspan(mark); }
+  /// Valid until the next case begins.
+  [[nodiscard]] const Message& message(Mark position) const { return messages_[position]; }
 
   /// The position of the first message from `from` on that passes the test, if one comes within that time.
   std::optional<Mark> find(Mark from, Duration within, const Test& test);
@@ -82,6 +82,7 @@ class Probe : private ingest::PacketObserver {
   [[nodiscard]] const protocol::DirectoryIndex& directory() const;
 
   [[nodiscard]] bool is_usable() const { return !ended_ && !broken_; }
+  [[nodiscard]] bool is_flooded() const { return messages_.is_full(); }
   [[nodiscard]] Link& link() const { return link_; }
   [[nodiscard]] Duration timeout() const { return timeout_; }
   [[nodiscard]] const model::AgentModel& model() const { return model_; }
@@ -92,9 +93,6 @@ class Probe : private ingest::PacketObserver {
   mock::Agent finish();
 
  private:
-  /// Of all messages of one case.
-  static constexpr std::size_t most_bytes_kept = 256U << 20;
-
   void on_packet(const ingest::SeenPacket& seen) override;
   void on_broken_stream(std::uint64_t offset, protocol::Bytes rest, const protocol::Problem& problem) override;
   /// Gives the time that counts as waited.
@@ -108,8 +106,7 @@ class Probe : private ingest::PacketObserver {
   support::Sink record_;
   model::AgentModel model_;
   ingest::PipeReader reader_{model_, this};
-  std::vector<Message> messages_;
-  std::size_t bytes_kept_ = 0;
+  MessageLog messages_;
   std::vector<std::string> first_fault_;
   std::optional<std::string> broken_;
   Time read_at_;

@@ -43,18 +43,22 @@ Uids unknown_uids(const Probe& probe) {
   return {unused.front(), unused[unused.size() / 2]};
 }
 
+Uids sorted_uids(const Message& message) {
+  Uids uids = message.uids();
+  std::ranges::sort(uids);
+  return uids;
+}
+
 std::string Echo::text() const {
   return fmt::format("an echo of {} us and {}", selection.period_us, uids_text(selection.uids));
 }
 
 Echo await_echo(Probe& probe, Probe::Mark from) {
   const Probe::Mark at = probe.require(from, "an echo of the selection", PacketKind::periodic_selection);
-  const Message& message = probe.since(at).front();
+  const Message& message = probe.message(at);
   if (!message.valid)
     throw Failed("an echo of a period and whole UIDs", fmt::format("a body of {} bytes", message.length));
-  Echo echo{{static_cast<std::uint32_t>(message.number), message.uids}, at + 1};
-  std::ranges::sort(echo.selection.uids);
-  return echo;
+  return {{static_cast<std::uint32_t>(message.number), sorted_uids(message)}, at + 1};
 }
 
 Echo select(Probe& probe, const protocol::PeriodicSelection& selection) {
@@ -76,13 +80,13 @@ void require_no_shorter_period(const Echo& echo, std::uint32_t asked_us) {
 
 std::vector<Message> await_captures(Probe& probe, const Echo& echo, Uid uid, std::size_t count) {
   const auto has_uid = [uid](const Message& message) {
-    return message.kind == PacketKind::periodic_capture && std::ranges::count(message.uids, uid) > 0;
+    return message.kind == PacketKind::periodic_capture && std::ranges::count(message.uids(), uid) > 0;
   };
   std::vector<Message> captures;
   for (Probe::Mark at = echo.next; captures.size() < count; ++at) {
     at = probe.require(at, fmt::format("{} capture of UID {}", captures.empty() ? "a" : "another", uid), has_uid,
                        2 * echo.period());
-    captures.push_back(probe.since(at).front());
+    captures.push_back(probe.message(at));
   }
   return captures;
 }
@@ -94,15 +98,15 @@ void require_exactly_echoed(Probe& probe, const Echo& echo) {
   Probe::Mark from = echo.next;
   for (std::size_t round = 0; round < stragglers + 2; ++round) {
     for (std::set<Uid> missing(chosen.begin(), chosen.end()); !missing.empty(); ++from) {
-      const auto brings_news = [&](const Message& message) {
+      const auto has_missing_or_other_uid = [&](const Message& message) {
         if (message.kind != PacketKind::periodic_capture) return false;
         const auto is_other = [&](Uid uid) { return !std::ranges::binary_search(chosen, uid); };
-        return (round >= stragglers && std::ranges::any_of(message.uids, is_other)) ||
-               std::ranges::any_of(message.uids, [&](Uid uid) { return missing.contains(uid); });
+        return (round >= stragglers && std::ranges::any_of(message.uids(), is_other)) ||
+               std::ranges::any_of(message.uids(), [&](Uid uid) { return missing.contains(uid); });
       };
-      from = probe.require(from, "captures of " + uids_text({missing.begin(), missing.end()}), brings_news,
+      from = probe.require(from, "captures of " + uids_text({missing.begin(), missing.end()}), has_missing_or_other_uid,
                            2 * echo.period());
-      const Uids captured = probe.since(from).front().uids;
+      const Uids& captured = probe.message(from).uids();
       for (const Uid uid : captured) {
         if (round >= stragglers && !std::ranges::binary_search(chosen, uid))
           throw Failed("captures of only " + uids_text(chosen), "a capture of " + uids_text(captured));
@@ -132,13 +136,18 @@ void require_quiet(Probe& probe, Duration gap, const std::string& what, const Pr
   const Time began = probe.link().now();
   // The rounds share the wait, or a slow agent's suite would take twice as long.
   Duration silence = std::max(shortest, quiet_time / quiet_rounds);
-  // What arrives together counts once: it may have queued up while we were not running.
-  for (std::size_t seen = 0, late = 0; probe.find(probe.mark(), silence, test); probe.listen(gap / 2)) {
+  std::size_t seen = 0;
+  std::size_t late = 0;
+  while (probe.find(probe.mark(), silence, test)) {
+    ++seen;
     // After more than can have been under way, a short silence is more likely a hold-up than a stop.
-    silence = ++seen > most_under_way ? quiet_time + probe.timeout() : quiet_time;
+    silence = seen > most_under_way ? quiet_time + probe.timeout() : quiet_time;
     const Duration since = probe.link().now() - began;
-    if (since > quiet_time && ++late > most_under_way)
+    if (since > quiet_time) ++late;
+    if (late > most_under_way)
       throw Failed("no more " + what, fmt::format("{} still coming after {}", what, support::format_duration(since)));
+    // Packets that arrive together count once: they may have queued up while we were not running.
+    probe.listen(gap / 2);
   }
 }
 

@@ -13,8 +13,6 @@
 
 namespace gatord::conform {
 
-using Uids = std::vector<protocol::Uid>;
-
 /// Arm NN's shortest.
 inline constexpr std::uint32_t usual_period_us = 10'000;
 
@@ -31,6 +29,8 @@ Uids first_counter(const Probe& probe);
 Uids last_counter(const Probe& probe);
 /// Two UIDs that no counter has.
 Uids unknown_uids(const Probe& probe);
+
+Uids sorted_uids(const Message& message);
 
 template <class Selection>
 protocol::Buffer packet_of(const Probe& probe, const Selection& selection) {

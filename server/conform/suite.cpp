@@ -24,7 +24,7 @@ class Driver {
 
   SuiteResult run() && {
     for (Result& result : suite_.results) {
-      // One that is judged on every connection can have failed already.
+      // A case that is judged on every connection can have failed already.
       if (result.outcome == Outcome::passed) run(result);
       if (result.tried->judge_stream == nullptr) options_.on_result(result);
     }
@@ -51,11 +51,12 @@ class Driver {
         };
         if (std::ranges::any_of(suite_.results, failed)) throw Skipped(fmt::format("it needs {}, which failed", id));
       }
-      tried.run(prepare(tried));
-      spoilt_ |= tried.spoils_program;
+      Probe& probe = prepare(tried);
+      tried.run(probe);
+      if (tried.restart_afterwards) needs_restart_ = true;
     } catch (const Failed& failure) {
       fail(result, failure, transcript_.lines());
-      spoilt_ = true;
+      needs_restart_ = true;
     } catch (const Skipped& skip) {
       if (result.outcome == Outcome::passed) result = {&tried, Outcome::skipped, {}, skip.reason};
     }
@@ -75,7 +76,11 @@ class Driver {
 
   Probe& prepare(const Case& tried) {
     const bool restarts = link_.starts_agent();
-    if (probe_ && ((restarts && (spoilt_ || !suits(tried.start))) || !calm_down())) end_connection();
+    if (probe_ && restarts && (needs_restart_ || !suits(tried.start))) end_connection();
+    if (probe_) {
+      const bool is_usable = undo_selections();
+      if (!is_usable) end_connection();
+    }
     if (probe_ && !suits(tried.start)) throw Skipped("it needs a new connection, and the agent is not ours to restart");
     // What came before the first command belongs to each of the handshake's cases.
     if (!probe_ || probe_->was_commanded()) transcript_.restart(link_.now());
@@ -86,7 +91,7 @@ class Driver {
   }
 
   /// Undoes the last case's selections, and waits for their last echoes. False if the connection is of no more use.
-  bool calm_down() {
+  bool undo_selections() {
     try {
       probe_->listen({});
       if (!probe_->was_commanded() || probe_->model().directory() == nullptr) return true;
@@ -101,15 +106,15 @@ class Driver {
   }
 
   void begin_connection(const Case& tried) {
-    if (!gave_up_) gave_up_ = link_.open();
-    if (gave_up_ && connections_ > 0 && !link_.starts_agent()) {
+    if (!connection_failure_) connection_failure_ = link_.open();
+    if (connection_failure_ && connections_ > 0 && !link_.starts_agent()) {
       if (tried.level == Level::must || suite_.strict) suite_.failure = "the agent left before all cases had run";
       throw Skipped("the agent has left, and did not connect again");
     }
-    if (gave_up_ && tried.level != Level::must) suite_.failure = "the agent did not connect";
-    if (gave_up_) throw Failed("the agent to connect", "that " + *gave_up_);
+    if (connection_failure_ && tried.level != Level::must) suite_.failure = "the agent did not connect";
+    if (connection_failure_) throw Failed("the agent to connect", "that " + *connection_failure_);
     ++connections_;
-    spoilt_ = false;
+    needs_restart_ = false;
     probe_ = std::make_unique<Probe>(link_, transcript_, options_.timeout,
                                      options_.record ? options_.record(tried.id) : nullptr);
   }
@@ -132,9 +137,9 @@ class Driver {
   SuiteResult suite_;
   Transcript transcript_;
   std::unique_ptr<Probe> probe_;
-  support::Failure gave_up_;  ///< Why no agent came. It is not waited for again.
+  support::Failure connection_failure_;  ///< Why no agent came. It is not waited for again.
   std::size_t connections_ = 0;
-  bool spoilt_ = false;
+  bool needs_restart_ = false;
 };
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <span>
-#include <tuple>
 #include <utility>
 
 #include <fmt/format.h>
@@ -24,40 +23,52 @@ std::string text_of(const Message& message) {
   const std::string name = fmt::format("{} {}", message.from_agent ? "agent: " : "server:", name_of(message.kind));
   if (message.length == 0) return name + ", empty";
   if (!message.valid) return fmt::format("{}, {} bytes, not valid", name, message.length);
-  const std::string uids = uids_text(message.uids);
+  const std::string uids = uids_text(message.uids());
   if (message.kind == PacketKind::periodic_selection)
     return fmt::format("{}, period {} us, {}", name, message.number, uids);
   if (message.kind == PacketKind::job_selection) return fmt::format("{}, object {}, {}", name, message.number, uids);
-  if (message.job)
-    return fmt::format("{}, object {}, timestamp {}, {}", name, message.job->object_id, message.number, uids);
+  if (message.is_job_capture)
+    return fmt::format("{}, object {}, timestamp {}, {}", name, message.job_object_id, message.number, uids);
   if (is_capture(message.kind)) return fmt::format("{}, timestamp {}, {}", name, message.number, uids);
   return fmt::format("{}, {} bytes", name, message.length);
 }
 
+void set_contents(Message& message, std::uint64_t number, Uids uids) {
+  message.number = number;
+  if (!uids.empty()) message.uid_list = std::make_shared<const Uids>(std::move(uids));
+}
+
 }  // namespace
 
+const Uids& Message::uids() const {
+  static const Uids none;
+  return uid_list ? *uid_list : none;
+}
+
 Message message_of(const protocol::Packet& packet, Time time) {
-  Message message{.time = time, .kind = packet.kind(), .length = packet.body.size()};
+  Message message{.time = time, .length = static_cast<std::uint32_t>(packet.body.size()), .kind = packet.kind()};
   if (message.kind == PacketKind::periodic_selection) {
     auto selection = decode_periodic_selection(packet).value;
     message.valid = selection.has_value();
-    if (selection) std::tie(message.number, message.uids) = std::pair(selection->period_us, std::move(selection->uids));
+    if (selection) set_contents(message, selection->period_us, std::move(selection->uids));
   } else if (message.kind == PacketKind::job_selection) {
     auto selection = decode_job_selection(packet).value;
     message.valid = selection.has_value();
-    if (selection) std::tie(message.number, message.uids) = std::pair(selection->object_id, std::move(selection->uids));
+    if (selection) set_contents(message, selection->object_id, std::move(selection->uids));
   } else if (is_capture(message.kind)) {
     const auto capture = decode_capture(packet).value;
     message.valid = capture.has_value();
     if (!capture) return message;
-    message.number = capture->timestamp_ns;
-    message.job = capture->job;
-    for (std::size_t i = 0; i < capture->size(); ++i) message.uids.push_back((*capture)[i].uid);
+    message.is_job_capture = capture->job.has_value();
+    if (capture->job) message.job_object_id = capture->job->object_id;
+    Uids uids(capture->size());
+    for (std::size_t i = 0; i < uids.size(); ++i) uids[i] = (*capture)[i].uid;
+    set_contents(message, capture->timestamp_ns, std::move(uids));
   }
   return message;
 }
 
-std::string uids_text(const std::vector<protocol::Uid>& uids) {
+std::string uids_text(const Uids& uids) {
   constexpr std::size_t most_shown = 12;
   if (uids.empty()) return "no UIDs";
   return fmt::format("UID{} {}{}", uids.size() > 1 ? "s" : "",
@@ -83,7 +94,8 @@ void Transcript::add(const Message& message) {
 }
 
 void Transcript::add(Time time, std::string text) {
-  if (const auto last = std::exchange(last_folded_, std::nullopt)) {
+  const std::optional<Message> last = std::exchange(last_folded_, std::nullopt);
+  if (last) {
     if (const std::size_t hidden = data_in_a_row_ - data_lines_in_a_row - 1; hidden > 0)
       lines_.push_back(fmt::format("{:10}agent:  {} more packets of data", "", hidden));
     add(last->time, text_of(*last));

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,24 +15,29 @@
 
 namespace gatord::conform {
 
-/// One packet of either side, with the fields that the cases look at.
+using Uids = std::vector<protocol::Uid>;
+
+/// One packet of either side, with the fields that the cases look at. A case can hold a million, so it is kept small.
 struct Message {
   Time time;
-  protocol::PacketKind kind{};
-  bool from_agent = true;
-  bool valid = true;
-  std::size_t length = 0;
   std::uint64_t number = 0;  ///< A selection's period or object id, or the timestamp of a capture or a last event.
-  std::optional<protocol::JobMark> job;
-  std::vector<protocol::Uid> uids;
-  bool has_events = false;  ///< Of the timeline.
+  std::uint64_t job_object_id = 0;       ///< Of a per-job capture.
+  std::shared_ptr<const Uids> uid_list;  ///< Null for a packet without UIDs.
+  std::uint32_t length = 0;
+  protocol::PacketKind kind{};
+  bool from_agent : 1 = true;
+  bool valid : 1 = true;
+  bool has_events : 1 = false;      ///< Of the timeline.
+  bool is_job_capture : 1 = false;  ///< Only if it could be decoded.
+
+  [[nodiscard]] const Uids& uids() const;
 };
 
 /// Fills in all that needs no earlier packet.
 Message message_of(const protocol::Packet& packet, Time time);
 
 /// "UIDs 1 2 3", shortened if there are many.
-std::string uids_text(const std::vector<protocol::Uid>& uids);
+std::string uids_text(const Uids& uids);
 
 /// The last packets of a case, a line each, for a person. Long runs of data are folded.
 class Transcript {

@@ -50,13 +50,12 @@ class AgentLink : public conform::Link {
       waiting_.clear();
       program_.emplace(options_.command, options_.variables);
     }
-    // An agent that connects by itself may wait for a person, but only the first time.
-    const Duration timeout =
-        has_had_agent_ && !starts_agent() ? 5s : options_.start_timeout.value_or(starts_agent() ? 20s : 60s);
+    const Duration timeout = connection_timeout();
     for (const auto deadline = support::deadline_after(timeout); Clock::now() < deadline; sleep(5ms)) {
       const bool has_ended = exit() && program_->empty();
       accept();
-      if (take_waiting()) return std::nullopt;
+      const bool has_agent = take_waiting();
+      if (has_agent) return std::nullopt;
       if (has_ended) return program_->failure().value_or("the program exited") + " before it connected" + advice_;
     }
     return "no agent connected within " + support::format_duration(timeout) + advice_;
@@ -104,6 +103,13 @@ class AgentLink : public conform::Link {
   }
 
  private:
+  [[nodiscard]] Duration connection_timeout() const {
+    if (starts_agent()) return options_.start_timeout.value_or(20s);
+    // An agent that connects by itself may wait for a person, but only the first time.
+    if (has_had_agent_) return 5s;
+    return options_.start_timeout.value_or(60s);
+  }
+
   const std::string& listen(const std::string& address) {
     constexpr std::size_t most_waiting = 64;
     const auto keep = [this](sockets::Socket socket, const std::string& /*peer*/) {

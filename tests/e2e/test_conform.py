@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 import signal
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from helpers.programs import BUILD, DEADLINE, MOCK, SIM, SOURCE, dump, read_until, run, until
+from helpers.programs import BUILD, DEADLINE, MOCK, SIM, SOURCE, dump, limit, optimized_only, read_until, run, until
 from helpers.wire import counter, wire
 
 AGENT = [sys.executable, "-BS", SOURCE / "tests/helpers/buggy_agent.py"]
@@ -169,6 +170,16 @@ def test_nothing_passes_without_an_agent():
     assert "every case was skipped" in conform("--only", "job.stop", "--", *AGENT, "no-jobs", status=1)[1].out
     for words in ([], ["--", "no-such-program"], ["--only", "selectoin.*", "--", "true"], ["--listen", "x"]):
         run(MOCK, "conform", *words, status=2)
+
+
+@optimized_only
+def test_a_flood_fails_its_case_under_a_memory_cap():
+    Path("hello").write_bytes(wire.hello())
+    Path("flood").write_bytes(wire.packet(9, 9) * 100_000)
+    agent = 'exec > "/dev/tcp/${GATORD_ADDRESS/://}"; cat hello; for n in {1..100}; do cat flood || exit; done'
+    words = ("--only", "selection.answered", "--answer-timeout", "50s", "--", "bash", "-c", agent)
+    result = run(MOCK, "conform", *words, status=1, preexec_fn=limit(resource.RLIMIT_AS, 128 << 20))
+    assert "a flood of packets" in result.out
 
 
 def test_an_agent_that_connects_by_itself(spawn):

@@ -12,8 +12,7 @@ using protocol::PacketKind;
 
 void begins_with_metadata(Probe& probe) {
   probe.await_metadata();
-  if (!probe.since(0).front().valid)
-    throw Failed("valid stream metadata", probe.model().findings.list().front().message());
+  if (!probe.message(0).valid) throw Failed("valid stream metadata", probe.model().findings.list().front().message());
 }
 
 void is_silent_before_acknowledgement(Probe& probe) {
@@ -21,7 +20,7 @@ void is_silent_before_acknowledgement(Probe& probe) {
   if (const auto other =
           probe.find(0, 700ms, [](const Message& message) { return message.kind != PacketKind::metadata; }))
     throw Failed("nothing but stream metadata",
-                 fmt::format("a packet of the kind \"{}\"", name_of(probe.since(*other).front().kind)));
+                 fmt::format("a packet of the kind \"{}\"", name_of(probe.message(*other).kind)));
 }
 
 void repeats_metadata(Probe& probe) {
@@ -41,17 +40,16 @@ void sends_directory_unasked(Probe& probe) { probe.acknowledge(); }
 void captures_nothing_unasked(Probe& probe) {
   selectable_uids(probe);
   const auto is_capture = [](const Message& message) {
-    return message.job || message.kind == PacketKind::periodic_capture;
+    return message.is_job_capture || message.kind == PacketKind::periodic_capture;
   };
   if (const auto capture = probe.find(0, 500ms, is_capture))
-    throw Failed("no capture before a selection", "a capture of " + uids_text(probe.since(*capture).front().uids));
+    throw Failed("no capture before a selection", "a capture of " + uids_text(probe.message(*capture).uids()));
 }
 
 void answers_directory_requests(Probe& probe) {
   for (const char* expected : {"a counter directory", "a counter directory for the second request too"}) {
     const Probe::Mark at = probe.require(probe.send(PacketKind::directory_request), expected, PacketKind::directory);
-    if (!probe.since(at).front().valid)
-      throw Failed("a valid directory", probe.model().findings.list().back().message());
+    if (!probe.message(at).valid) throw Failed("a valid directory", probe.model().findings.list().back().message());
   }
 }
 

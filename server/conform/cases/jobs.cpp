@@ -13,7 +13,7 @@ using protocol::PacketKind;
 
 constexpr std::uint64_t object_id = 0x1'0000'002a;
 
-bool is_job_capture(const Message& message) { return message.job.has_value(); }
+bool is_job_capture(const Message& message) { return message.is_job_capture; }
 
 /// The last counter, or the only one.
 Uids job_uids(const Probe& probe) {
@@ -30,7 +30,8 @@ Probe::Mark select_for_job(Probe& probe) {
 Probe::Mark require_job_captures(Probe& probe) {
   const Probe::Mark from = select_for_job(probe);
   // An agent that has echoed gets more time to run its job.
-  const bool echoed = std::ranges::count(probe.since(from), PacketKind::job_selection, &Message::kind) > 0;
+  bool echoed = false;
+  for (Probe::Mark at = from; at < probe.mark(); ++at) echoed |= probe.message(at).kind == PacketKind::job_selection;
   if (const auto first = probe.find(from, echoed ? 1000ms : 400ms, is_job_capture)) return *first;
   throw Skipped("the agent sends no per-job captures");
 }
@@ -47,15 +48,15 @@ void survives_job_selections(Probe& probe) {
 
 void echoes_job_selection(Probe& probe) {
   const auto is_echo = [](const Message& message) {
-    return message.kind == PacketKind::job_selection && !message.uids.empty();
+    return message.kind == PacketKind::job_selection && !message.uids().empty();
   };
   const auto at = probe.find(select_for_job(probe), 100ms, is_echo);
   if (!at) throw Skipped("the agent does not echo per-job selections");
-  Message echo = probe.since(*at).front();
-  std::ranges::sort(echo.uids);
-  if (echo.number != object_id || !std::ranges::includes(job_uids(probe), echo.uids)) {
+  const Message& echo = probe.message(*at);
+  const Uids uids = sorted_uids(echo);
+  if (echo.number != object_id || !std::ranges::includes(job_uids(probe), uids)) {
     throw Failed(fmt::format("an echo of object {} and {}", object_id, uids_text(job_uids(probe))),
-                 fmt::format("object {} and {}", echo.number, uids_text(echo.uids)));
+                 fmt::format("object {} and {}", echo.number, uids_text(uids)));
   }
 }
 
@@ -64,12 +65,12 @@ void captures_in_pairs(Probe& probe) {
   const Probe::Mark second = probe.require(first + 1, "a capture after the job", is_job_capture);
   for (const auto& [at, kind] :
        {std::pair(first, PacketKind::capture_before_job), {second, PacketKind::capture_after_job}}) {
-    Message capture = probe.since(at).front();
-    const std::uint64_t object = capture.job.value_or(protocol::JobMark{}).object_id;
-    std::ranges::sort(capture.uids);
-    if (capture.kind != kind || object != object_id || capture.uids != job_uids(probe)) {
+    const Message& capture = probe.message(at);
+    const std::uint64_t object = capture.job_object_id;
+    const Uids uids = sorted_uids(capture);
+    if (capture.kind != kind || object != object_id || uids != job_uids(probe)) {
       throw Failed(fmt::format("a {} for object {}, of {}", name_of(kind), object_id, uids_text(job_uids(probe))),
-                   fmt::format("a {} for object {}, of {}", name_of(capture.kind), object, uids_text(capture.uids)));
+                   fmt::format("a {} for object {}, of {}", name_of(capture.kind), object, uids_text(uids)));
     }
   }
 }

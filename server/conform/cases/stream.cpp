@@ -14,7 +14,8 @@ using protocol::PacketKind;
 
 using protocol::Code;
 
-/// So that there is something to judge if no other case runs. Whether the agent obeys is for those to say.
+/// Makes the agent send packets, so that there is something to judge if no other case runs. Whether the agent obeys is
+/// for the other cases to say.
 void draw_out_packets(Probe& probe) {
   try {
     probe.acknowledge();
@@ -24,7 +25,8 @@ void draw_out_packets(Probe& probe) {
         protocol::PeriodicSelection{usual_period_us, probe.directory().admit(probe.directory().all_uids()).uids}));
     probe.listen(150ms);
   } catch (const Failed&) {
-    if (probe.model().stream.packets == 0) throw;
+    // After a flood, the rest of the stream is not read, and so cannot be judged.
+    if (probe.model().stream.packets == 0 || probe.is_flooded()) throw;
   }
 }
 

@@ -122,7 +122,7 @@ void runs_layers(Probe& probe) {
 }
 
 Message next_event(Probe& probe, Duration gap) {
-  return probe.since(probe.require(probe.mark(), "a timeline event", is_event, 2 * gap)).front();
+  return probe.message(probe.require(probe.mark(), "a timeline event", is_event, 2 * gap));
 }
 
 void events_count_nanoseconds(Probe& probe) {

@@ -20,12 +20,12 @@ double ratio_of(Duration part, Duration whole) {
   return static_cast<double>(part.count()) / static_cast<double>(whole.count());
 }
 
-/// A busy machine can spoil a short measurement, so it is made again over longer times before it counts as failed.
+/// A busy machine can distort a short measurement, so it is made again over longer times before it counts as failed.
 /// `measure` gets the captures, and whether this attempt is the last.
 template <class Measure>
 void try_with_more_captures(Probe& probe, const Echo& echo, Measure measure) {
   constexpr std::size_t attempts = 3;
-  // The first can be one from before the selection, or come at once.
+  // The first capture can be from before the selection, or come at once.
   constexpr std::size_t passed_over = 2;
   std::size_t count = echo.period() > 200ms ? 3 : 8;
   for (std::size_t attempt = 1, begin = passed_over;; ++attempt, begin += count, count *= 2) {
@@ -85,7 +85,8 @@ void timestamps_advance(Probe& probe) {
   std::set<const protocol::Category*> tried;
   for (const protocol::Uid uid : echo.selection.uids) {
     const auto* entry = probe.directory().counter(uid);
-    if (entry == nullptr || !tried.insert(entry->category).second) continue;
+    if (entry == nullptr || tried.contains(entry->category)) continue;
+    tried.insert(entry->category);
     const std::vector<Message> captures = await_captures(probe, echo, uid, count);
     const auto back = std::ranges::adjacent_find(captures, std::greater(), &Message::number);
     const std::string expected = fmt::format("timestamps of UID {} that advance", uid);
