@@ -37,7 +37,8 @@ struct DiffOptions {
 
 auto store_percent(std::optional<double>& target) {
   return [&target](std::string_view text) {
-    target = support::number_option(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)));
+    if (text.ends_with('%')) text.remove_suffix(1);
+    target = support::number_option(text);
   };
 }
 

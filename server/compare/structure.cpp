@@ -27,8 +27,7 @@ Records records_of(const DirectoryIndex& index, const CounterNames& names) {
   const auto add_named = [&](const std::string& name, const char* field, std::uint16_t value) {
     // Devices and sets may share a name. They are numbered in the order of their values, which no UID decides.
     Fields& fields = records[name];
-    std::string key = field;
-    for (int n = 2; fields.contains(key); ++n) key = fmt::format("{} of number {}", field, n);
+    const std::string key = fields.empty() ? field : fmt::format("{} of number {}", field, fields.size() + 1);
     fields[key] = to_string(value);
   };
   protocol::Directory directory{index.directory()->devices, index.directory()->counter_sets, {}};
@@ -81,13 +80,16 @@ std::map<std::string, Backends> backends_by_layer(const mock::Agent& agent) {
 
 CounterNames::CounterNames(const DirectoryIndex& base, const DirectoryIndex& fresh) {
   for (const DirectoryIndex* index : {&base, &fresh}) {
-    std::map<std::string, int> uses;
-    for (const auto& entry : index->counters()) ambiguous_[path_of(entry)] |= ++uses[path_of(entry)] > 1;
+    std::set<std::string> paths;
+    for (const auto& entry : index->counters()) {
+      const auto [path, is_new] = paths.insert(path_of(entry));
+      if (!is_new) ambiguous_.insert(*path);
+    }
   }
 }
 
 std::string CounterNames::of(const DirectoryIndex::Entry& entry, const DirectoryIndex& index) const {
-  if (!ambiguous_.at(path_of(entry))) return path_of(entry);
+  if (!ambiguous_.contains(path_of(entry))) return path_of(entry);
   return fmt::format("{} (device {}, set {})", path_of(entry), name_or_none(index.device(entry.counter->device_uid)),
                      name_or_none(index.counter_set(entry.counter->counter_set_uid)));
 }

@@ -3,6 +3,7 @@
 // What two runs must share, whatever their speed. Things are compared by name, never by UID or GUID.
 
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -20,7 +21,7 @@ class CounterNames {
                                const protocol::DirectoryIndex& index) const;
 
  private:
-  std::map<std::string, bool> ambiguous_;
+  std::set<std::string> ambiguous_;
 };
 
 /// These give a sentence for each change.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -40,22 +41,36 @@ std::vector<NetworkShape> shapes_of(const mock::Agent& agent) {
   return shapes;
 }
 
-/// Puts each network opposite its like in `model`, since threads can load them in any order. The rest keep theirs.
+/// Networks are alike if they have the same name and the same layers.
+using ShapeKey = std::pair<std::string, std::vector<LayerKey>>;
+
+ShapeKey key_of(const NetworkShape& shape) {
+  ShapeKey key{shape.name, {}};
+  key.second.reserve(shape.layers.size());
+  for (const auto& entry : shape.layers) key.second.push_back(entry.first);
+  return key;
+}
+
+/// Puts each network opposite its like in `model`, since threads can load them in any order. The others fill the
+/// remaining places, in their own order.
 std::vector<NetworkShape> arranged_like(const std::vector<NetworkShape>& model, std::vector<NetworkShape> shapes) {
+  // Of equal keys, a multimap keeps the first that was added in front.
+  std::multimap<ShapeKey, std::size_t> unplaced;
+  for (std::size_t i = 0; i < shapes.size(); ++i) unplaced.emplace(key_of(shapes[i]), i);
   std::vector<NetworkShape> arranged(std::max(model.size(), shapes.size()));
   for (std::size_t i = 0; i < model.size(); ++i) {
-    const auto like = std::ranges::find_if(shapes, [&](const NetworkShape& shape) {
-      return shape.name == model[i].name &&
-             std::ranges::equal(shape.layers, model[i].layers,
-                                [](const auto& a, const auto& b) { return a.first == b.first; });
-    });
-    if (like == shapes.end()) continue;
-    arranged[i] = std::move(*like);
-    shapes.erase(like);
+    const ShapeKey key = key_of(model[i]);
+    const auto like = unplaced.lower_bound(key);
+    if (like == unplaced.end() || like->first != key) continue;
+    arranged[i] = std::exchange(shapes[like->second], {});
+    unplaced.erase(like);
   }
+  std::erase_if(shapes, [](const NetworkShape& shape) { return shape.number == 0; });
   auto rest = shapes.begin();
   for (NetworkShape& place : arranged) {
-    if (place.number == 0 && rest != shapes.end()) place = std::move(*rest++);
+    if (place.number != 0 || rest == shapes.end()) continue;
+    place = std::move(*rest);
+    ++rest;
   }
   return arranged;
 }
@@ -174,10 +189,11 @@ class Gate {
         throw support::Error(fmt::format("the golden runs {} and {} differ: {}", base.front()->agent.source,
                                          run->agent.source, changes.front()));
     }
-    std::set<std::string> told;
+    std::set<std::string> reported;
     for (const Run* run : fresh) {
       for (const std::string& change : changes_between(*base.front(), *run)) {
-        if (told.insert(change).second) result_.changes.push_back(prefix + change);
+        const bool is_new = reported.insert(change).second;
+        if (is_new) result_.changes.push_back(prefix + change);
       }
     }
     compare_networks(prefix, base, fresh);

@@ -77,7 +77,9 @@ std::string group_text(const GateResult& result, const Group& group, const suppo
   std::map<Verdict, std::size_t> folded;
   for (const auto& [name, backend, comparison] : group.items) {
     const Verdict verdict = comparison.verdict;
-    if (verdict >= Verdict::unchanged || (verdict != Verdict::slower && ++shown[verdict] > most_undecided_rows)) {
+    const bool has_limited_rows = verdict != Verdict::slower && verdict < Verdict::unchanged;
+    if (has_limited_rows) ++shown[verdict];
+    if (verdict >= Verdict::unchanged || (has_limited_rows && shown[verdict] > most_undecided_rows)) {
       ++folded[verdict];
       continue;
     }

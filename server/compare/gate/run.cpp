@@ -22,11 +22,10 @@ void InferenceTimes::on_span(const model::Span& span) {
       (network.executions <= most_executions || network.inferences.size() == 1))
     return;
   network.stride *= 2;
-  std::erase_if(network.inferences, [&](const auto& entry) {
-    const bool goes = (entry.first - warmup_ - 1) % network.stride != 0;
-    if (goes) network.executions -= entry.second.layers.size();
-    return goes;
-  });
+  std::erase_if(network.inferences,
+                [&](const auto& entry) { return (entry.first - warmup_ - 1) % network.stride != 0; });
+  network.executions = 0;
+  for (const auto& entry : network.inferences) network.executions += entry.second.layers.size();
 }
 
 void InferenceTimes::add_other(const model::Span& span) {
@@ -46,7 +45,8 @@ void InferenceTimes::add_other(const model::Span& span) {
 void InferenceTimes::Spans::add(Time time, std::uint64_t warmup) {
   has_inner |= time.own_ns < time.whole_ns;
   // Warm-up spans are kept until a later one comes, so that a one-off span such as a load still has a time.
-  if (++count == warmup + 1) times.clear();
+  ++count;
+  if (count == warmup + 1) times.clear();
   if (count > warmup && (count - warmup - 1) % stride != 0) return;
   times.push_back(time);
   if (times.size() < most_kept) return;

@@ -138,7 +138,7 @@ void correct_by_own_times(const std::vector<Times>& base, const std::vector<Time
            others_were_faster(base[item], fresh[item], steady_margin);
   });
   const double margin = sure_part * std::log(threshold);
-  const double witness_ns = largest_steady_ns(base, fresh, items, margin, margin);
+  const double reference_ns = largest_steady_ns(base, fresh, items, margin, margin);
   const std::size_t least_slowed = std::ranges::min(items, {}, [&](std::size_t item) {
     const std::optional<Change>& change = results[item].change;
     return change ? change->high : HUGE_VAL;
@@ -154,11 +154,11 @@ void correct_by_own_times(const std::vector<Times>& base, const std::vector<Time
     const bool grew = own[item].verdict == Verdict::slower;
     if (result.verdict == Verdict::slower) {
       if (grew && is_no_slower_machine) result = own[item];
-    } else if (grew && stands_out(fresh[item], base[item], witness_ns, margin)) {
+    } else if (grew && stands_out(fresh[item], base[item], reference_ns, margin)) {
       result = own[item];
     } else if (is_undecided(result.verdict) ? is_no_slower_machine && own[item].verdict <= Verdict::too_noisy
                                             : is_no_slower_machine || may_be_slower_than_least(item)) {
-      // A doubt stays one, since a faster machine can hide a slowdown in the own times.
+      // An undecided item stays undecided, since a faster machine can hide a slowdown in the own times.
       result = own[item];
       if (grew) result.verdict = Verdict::no_reference;
     }

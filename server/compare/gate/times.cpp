@@ -54,7 +54,10 @@ Times::Times(const Side& side, std::size_t item) : logs(logarithms(side, item)),
 
 void take_out_speed(std::vector<Times>& side, const std::vector<Times>& base, const std::vector<std::size_t>& items,
                     bool paired) {
-  for (const std::size_t item : items) side[item].speed = side[item].relative = side[item].logs;
+  for (const std::size_t item : items) {
+    side[item].speed = side[item].logs;
+    side[item].relative = side[item].logs;
+  }
   for (std::size_t run = 0; run < side.front().logs.size(); ++run) {
     const std::size_t steps = paired ? side.front().logs[run].size() : 1;
     for (std::size_t step = 0; step < steps; ++step) {
