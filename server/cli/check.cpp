@@ -47,8 +47,8 @@ int check(const CheckOptions& options) {
 verdict::ScriptPointer parse_checks(const std::string& text, const std::string& path,
                                     const std::vector<std::string>& allow) {
   auto script = std::make_shared<const script::Script>(script::parse_checks(text, path, allow));
-  const auto is_condition = [](const script::Line& line) { return line.condition() != nullptr; };
-  if (!path.empty() && std::ranges::none_of(script->lines, is_condition) && script->sections.size() == 1)
+  const bool has_condition = std::ranges::any_of(script->lines.outlines(), &script::Outline::has_condition);
+  if (!path.empty() && !has_condition && script->sections.size() == 1)
     support::complain(path + " has no EXPECT or AWAIT, so only findings are judged");
   return script;
 }

@@ -37,7 +37,7 @@ std::vector<const conform::Case*> chosen_cases(const std::vector<std::string>& p
   std::vector<bool> wanted(ids.size(), patterns.empty());
   for (const std::string& pattern : patterns) {
     const std::vector<std::size_t> matches = script::match_names(pattern, ids);
-    if (matches.empty()) throw support::Error("--only: " + script::no_match("case", pattern, ids));
+    if (matches.empty()) throw support::Error("--only: " + script::Suggester().no_match("case", pattern, ids));
     for (const std::size_t match : matches) wanted[match] = true;
   }
   std::vector<const conform::Case*> cases;
@@ -56,7 +56,8 @@ class ConformRecorder {
 
   support::Sink begin(std::string_view case_id) {
     end();
-    support::OutputFile& file = file_.emplace(folder_ / fmt::format("{:02}-{}.pipe", ++count_, case_id));
+    ++count_;
+    support::OutputFile& file = file_.emplace(folder_ / fmt::format("{:02}-{}.pipe", count_, case_id));
     return [&file](std::string_view bytes) { file.write(bytes); };
   }
   void end() {

@@ -27,7 +27,8 @@ int learn(const LearnOptions& options) {
   const verdict::ScriptPointer script = parse_checks({}, {}, options.allow);
   std::vector<std::shared_ptr<const mock::Agent>> runs;
   while (reading.has_more()) {
-    const mock::Agent& run = *runs.emplace_back(verdict::record_of(reading.next({{options.limits}}), script).agent);
+    runs.push_back(verdict::record_of(reading.next({{options.limits}}), script).agent);
+    const mock::Agent& run = *runs.back();
     for (const mock::Reason& reason : run.verdict.reasons)
       support::complain(fmt::format("{} is not a good run: {}", run.source, reason.message));
     if (!run.passed()) return support::exit_failed;

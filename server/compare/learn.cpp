@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <list>
 #include <map>
 #include <memory>
 #include <set>
@@ -58,8 +57,7 @@ class Learner {
  public:
   /// It learns from the kind's own agents. Its lines hold for all that its name means.
   Learner(const AgentKind& kind, std::uint32_t warmup, Learnt& learnt)
-      : first_(*kind.own.front()), warmup_(warmup), learnt_(learnt) {
-    for (const auto& run : kind.own) judges_.emplace_back(*run);
+      : runs_(kind.own), first_(*kind.own.front()), warmup_(warmup), learnt_(learnt) {
     for (const auto& run : kind.matches) all_.records.push_back({.speaks = run->speaks, .id = run->id, .agent = run});
   }
 
@@ -89,7 +87,7 @@ class Learner {
     if (!is_new) return known->second;
     script::Condition parsed = script::parse_condition(condition);
     parsed.warmup = warmup_;
-    const mock::Outcome outcome = verdict::answer(all_, parsed).outcome;
+    const mock::Outcome outcome = verdict::answer(all_, parsed, judges_).outcome;
     if (outcome.passed)
       write("EXPECT " + condition);
     else
@@ -98,46 +96,52 @@ class Learner {
     return outcome.passed;
   }
 
-  std::vector<Reading> read(const std::string& figure, script::Judge& judge) const {
+  script::Readings read(const std::string& figure, const mock::Agent& run) {
     script::Words words(figure);
-    return judge.read(script::read_figure(words), warmup_).all;
+    return judges_.of(run).read(script::read_figure(words), warmup_);
   }
 
   /// Whether all that a glob matches in the first run have one value.
   bool is_uniform(const std::string& figure) {
-    const std::vector<Reading> readings = read(figure, judges_.front());
+    const std::vector<Reading> readings = read(figure, first_).all;
     return std::ranges::all_of(readings, [&](const Reading& reading) {
       return reading.value == readings.front().value && reading.text == readings.front().text;
     });
   }
   bool has_backend(const std::string& layer) {
-    return std::ranges::any_of(read(layer + " backend", judges_.front()),
+    return std::ranges::any_of(read(layer + " backend", first_).all,
                                [](const Reading& reading) { return !reading.text.empty(); });
   }
 
   /// Expects the value that the first run has.
-  bool fix(const std::string& figure) {
-    script::Words words(figure);
-    const auto [readings, failure, is_absent] = judges_.front().read(script::read_figure(words), warmup_);
+  bool expect_same(const std::string& figure) {
+    const auto [readings, failure, is_absent] = read(figure, first_);
     if (readings.empty()) {
       leave_out(figure, failure.value_or("nothing to read"));
       return false;
     }
     const long double value = readings.front().value;
-    if (figure.ends_with(" units") || figure.ends_with(" class") || figure.ends_with(" backend"))
-      return !(figure.ends_with(" backend") && readings.front().text.empty()) &&
-             expect(figure + " == " + quote(readings.front().text));
-    return expect(value == std::floor(value) && value >= 0 && value <= UINT64_MAX
-                      ? fmt::format("{} == {:.0f}", figure, value)
-                      : fmt::format("{} == {}", figure, static_cast<double>(value)));
+    const std::string& text = readings.front().text;
+    const bool is_backend = figure.ends_with(" backend");
+    if (is_backend && text.empty()) return false;
+    if (is_backend || figure.ends_with(" units") || figure.ends_with(" class"))
+      return expect(figure + " == " + quote(text));
+    const bool is_whole = value == std::floor(value) && value >= 0 && value <= UINT64_MAX;
+    if (is_whole) return expect(fmt::format("{} == {:.0f}", figure, value));
+    return expect(fmt::format("{} == {}", figure, static_cast<double>(value)));
   }
-  void fix_count(const std::string& figure) {
-    if (!fix(figure)) expect(figure + " > 0");
+  /// Expects the first run's count, or else that there are some.
+  void expect_count(const std::string& figure) {
+    const bool is_same_in_all = expect_same(figure);
+    if (!is_same_in_all) expect(figure + " > 0");
   }
 
   void learn_stream() {
     begin("The stream");
-    if (first_.speaks == mock::Protocol::pipe && expect("gatord accepts")) expect("gatord losses == 0");
+    if (first_.speaks == mock::Protocol::pipe) {
+      const bool is_accepted = expect("gatord accepts");
+      if (is_accepted) expect("gatord losses == 0");
+    }
     expect("warnings == 0");
     if (first_.timeline.packets > 0) expect("unfinished == 0");
     if (first_.jobs.paired > 0) leave_out("jobs > 0", "it needs the JOB line of the runs");
@@ -152,24 +156,24 @@ class Learner {
   void learn_directory() {
     const protocol::Directory& directory = *first_.directory;
     begin("The counter directory");
-    for (const auto& device : directory.devices) fix("device " + quote(device.name) + " cores");
-    for (const auto& set : directory.counter_sets) fix("set " + quote(set.name) + " count");
-    for (const auto& category : directory.categories) fix("category " + quote(category.name) + " counters");
+    for (const auto& device : directory.devices) expect_same("device " + quote(device.name) + " cores");
+    for (const auto& set : directory.counter_sets) expect_same("set " + quote(set.name) + " count");
+    for (const auto& category : directory.categories) expect_same("category " + quote(category.name) + " counters");
     Names counters;
     for (const model::CounterFigures& counter : counters_) {
       counters.insert(counters_.size() <= 2 * most_listed ? counter_of(counter.names)
                                                           : "counter " + quote(counter.names.category + "/*"));
     }
     for (const std::string& counter : counters) {
-      fix(counter + " class");
-      fix(counter + " units");
-      if (!directory.devices.empty()) fix(counter + " cores");
+      expect_same(counter + " class");
+      expect_same(counter + " units");
+      if (!directory.devices.empty()) expect_same(counter + " cores");
     }
   }
 
   /// One run cannot show whether a total grows with time. A counter that is never 0 is assumed to.
   [[nodiscard]] bool may_grow_with_time(const model::CounterFigures& counter) const {
-    return judges_.size() == 1 && first_.speaks == mock::Protocol::pipe && counter.min != 0 &&
+    return runs_.size() == 1 && first_.speaks == mock::Protocol::pipe && counter.min != 0 &&
            counter.names.category != "ArmNN_Runtime" &&
            counter.total != static_cast<long double>(first_.timeline.inferences.count);
   }
@@ -186,7 +190,7 @@ class Learner {
       if (may_grow_with_time(counter))
         expect(figure + (counter.total > 0 ? " > 0" : " < 0"));
       else
-        fix_count(figure);
+        expect_count(figure);
     }
     if (lines > 2 * most_listed)
       leave_out("the totals of " + support::counted(lines - 2 * most_listed, "more counter"), "too many to list");
@@ -196,9 +200,8 @@ class Learner {
   void learn_selection() {
     const protocol::DirectoryIndex directory(first_.directory);
     const std::vector<protocol::Uid> usual = directory.admit(directory.all_uids()).uids;
-    if (!first_.selection || std::ranges::all_of(first_.selection->uids,
-                                                 [&](protocol::Uid uid) { return std::ranges::count(usual, uid) > 0; }))
-      return;
+    const auto is_usual = [&](protocol::Uid uid) { return std::ranges::binary_search(usual, uid); };
+    if (!first_.selection || std::ranges::all_of(first_.selection->uids, is_usual)) return;
     Names names;
     for (const protocol::Uid uid : first_.selection->uids) {
       if (const auto* entry = directory.counter(uid))
@@ -213,14 +216,23 @@ class Learner {
     const mock::Timeline& timeline = first_.timeline;
     if (timeline.networks.empty() && timeline.inferences.count == 0) return;
     begin("Networks");
-    fix("networks");
-    fix_count("inferences");
+    expect_same("networks");
+    expect_count("inferences");
     if (timeline.networks.size() > most_listed / 2) leave_out("each network by itself", "too many to list");
     if (timeline.networks.size() == 1 || timeline.networks.size() > most_listed / 2) return learn_layers(0);
     for (const mock::Network& network : timeline.networks) learn_layers(network.number);
   }
 
   static std::string in_network(std::uint32_t number) { return number == 0 ? "" : fmt::format(" network {}", number); }
+
+  /// Layers of one name can be on several backends. Then it expects their number, and that each has a backend.
+  void learn_backend(const std::string& name_and_network) {
+    const std::string layer = "layer " + name_and_network;
+    const bool has_one_backend = expect_same(layer + " backend");
+    if (has_one_backend) return;
+    const bool has_fixed_count = expect_same("layers " + name_and_network + " count");
+    if (has_fixed_count && has_backend(layer)) expect(layer + " backend != \"\"");
+  }
 
   /// For one network, or with 0 for all.
   void learn_layers(std::uint32_t network) {
@@ -233,40 +245,40 @@ class Learner {
       if (layer.backends.size() == 1 && !layer.input_or_output) by_backend[layer.backends.front()].insert(layer.name);
     }
     begin(network == 0 ? "Layers and their backends" : fmt::format("Network {}", network));
-    fix_count("inferences" + where);
-    fix("layers \"*\"" + where + " count");
-    for (const auto& [backend, layers] : by_backend) fix("backend " + quote(backend) + where + " layers");
-    const bool all_alike =
-        is_uniform("layer \"*\"" + where + " executions") && fix("layer \"*\"" + where + " executions");
-    if (!all_alike) fix_count("layers \"*\"" + where + " executions");
+    expect_count("inferences" + where);
+    expect_same("layers \"*\"" + where + " count");
+    for (const auto& [backend, layers] : by_backend) expect_same("backend " + quote(backend) + where + " layers");
+    const std::string executions = "layer \"*\"" + where + " executions";
+    bool all_alike = is_uniform(executions);
+    if (all_alike) all_alike = expect_same(executions);
+    if (!all_alike) expect_count("layers \"*\"" + where + " executions");
     if (names.size() <= most_listed) {
       for (const std::string& name : names) {
-        const std::string layer = "layer " + quote(name) + where;
-        if (!fix(layer + " backend") && fix("layers " + quote(name) + where + " count") && has_backend(layer))
-          expect(layer + " backend != \"\"");
-        if (!all_alike) fix("layer " + quote(name) + where + " executions");
+        learn_backend(quote(name) + where);
+        if (!all_alike) expect_same("layer " + quote(name) + where + " executions");
       }
       return;
     }
     write(fmt::format("# These {} layers are too many to list, so they are checked by kind.", names.size()));
     for (const std::string& glob : globs_of(names)) {
-      fix("layers " + quote(glob) + where + " count");
-      if (const std::string figure = "layer " + quote(glob) + where + " backend"; is_uniform(figure)) fix(figure);
+      expect_same("layers " + quote(glob) + where + " count");
+      if (const std::string figure = "layer " + quote(glob) + where + " backend"; is_uniform(figure))
+        expect_same(figure);
     }
     // Two layers that change places between backends leave every count as it was.
     for (const auto& [backend, layers] : by_backend) {
       if (layers.size() > most_listed || by_backend.size() == 1) continue;
-      for (const std::string& name : layers) fix("layer " + quote(name) + where + " backend");
+      for (const std::string& name : layers) expect_same("layer " + quote(name) + where + " backend");
     }
   }
 
   void learn_counts(const std::string& subject, const Names& names) {
     if (names.size() > most_listed) {
       write(fmt::format("# These {} names are too many to list, so they are checked by kind.", names.size()));
-      fix_count(subject + "s \"*\" count");
+      expect_count(subject + "s \"*\" count");
     }
     for (const std::string& name : names.size() > most_listed ? globs_of(names) : names)
-      fix_count(subject + (names.size() > most_listed ? "s " : " ") + quote(name) + " count");
+      expect_count(subject + (names.size() > most_listed ? "s " : " ") + quote(name) + " count");
   }
 
   void learn_spans() {
@@ -283,8 +295,8 @@ class Learner {
   void bound(const std::string& subject) {
     constexpr long double headroom = 3;
     long double slowest = 0;
-    for (script::Judge& judge : judges_) {
-      for (const Reading& reading : read(subject + " p50", judge)) slowest = std::max(slowest, reading.value);
+    for (const auto& run : runs_) {
+      for (const Reading& reading : read(subject + " p50", *run).all) slowest = std::max(slowest, reading.value);
     }
     if (slowest > 0 && slowest < 1e15L)
       expect(subject + " p50 < " + round_time_up(headroom * slowest));
@@ -312,9 +324,10 @@ class Learner {
   }
 
   ledger::Selection all_;
+  const Agents& runs_;
   const mock::Agent& first_;
   std::vector<model::CounterFigures> counters_ = model::counter_figures(first_);
-  std::list<script::Judge> judges_;
+  verdict::Judges judges_;
   std::uint32_t warmup_;
   Learnt& learnt_;
   std::map<std::string, bool> tried_;

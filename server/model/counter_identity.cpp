@@ -19,6 +19,8 @@ std::string name_or_empty(const Record* record) {
   return record != nullptr ? record->name.substr(0, longest) : "";
 }
 
+}  // namespace
+
 void add_series(CounterFigures& figures, const mock::Series& series) {
   const bool first = figures.samples == 0;
   if (series.samples == 0) return;
@@ -43,8 +45,6 @@ void add_series(CounterFigures& figures, const mock::Series& series) {
   figures.names.last_capture = series.last_capture;
   figures.last = scaled.last;
 }
-
-}  // namespace
 
 CounterDescriptions::CounterDescriptions(std::shared_ptr<const protocol::Directory> directory)
     : directory_(std::move(directory)) {
@@ -116,6 +116,7 @@ std::vector<CounterFigures> counter_figures(const mock::Agent& agent, std::optio
       all.back().names.last_capture = 0;
     }
     all[position].cores = std::max(all[position].cores, series.core + 1);
+    all[position].series.push_back(static_cast<std::size_t>(&series - agent.series.data()));
     if (core.value_or(series.core) == series.core) add_series(all[position], series);
   }
   return all;

@@ -2,6 +2,7 @@
 
 // A counter is known by its names. Its UID is only where the directory in force has put it.
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -48,8 +49,11 @@ struct CounterFigures {
   std::map<std::uint32_t, Stretch> stretch_by_core;
   bool time_went_back = false;
   bool saturated = false;
-  bool changed_meaning = false;  ///< A later directory gave it other units or another class.
+  bool changed_meaning = false;     ///< A later directory gave it other units or another class.
+  std::vector<std::size_t> series;  ///< Its places in `Agent::series`, for all cores.
 };
+
+void add_series(CounterFigures& figures, const mock::Series& series);
 
 /// The counters of the directory in force by rising UID, and then those that only earlier directories had.
 /// With `core`, the samples of that core alone.

@@ -2,8 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
+#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -18,19 +22,60 @@ namespace gatord::script {
 
 using support::Duration;
 
-/// A UID, or the name or glob of counters or categories.
-using Target = std::variant<protocol::Uid, std::string>;
+enum class Syntax : std::uint8_t {
+  strict,      ///< Any letter case. A bad line is an error.
+  gatordmock,  ///< Upper case only. Words after a command are ignored, and a bad line is passed over, unless it is a
+               ///< check.
+};
+
+/// What a SET or a JOB selects: UIDs, and names or globs of counters or categories. One line can have millions, so each
+/// takes only four bytes besides its text.
+class Targets {
+ public:
+  void add_uid(protocol::Uid uid) { entries_.push_back(uid); }
+  void add_name(std::string_view name) {
+    entries_.push_back(first_name_entry + static_cast<std::uint32_t>(name.size()));
+    names_ += name;
+    has_names_ = true;
+  }
+
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+  [[nodiscard]] bool empty() const { return entries_.empty(); }
+  [[nodiscard]] bool has_names() const { return has_names_; }
+
+  /// In the order in which they were added.
+  template <class OnUid, class OnName>
+  void for_each(OnUid on_uid, OnName on_name) const {
+    std::string_view rest = names_;
+    for (const std::uint32_t entry : entries_) {
+      if (entry < first_name_entry) {
+        on_uid(static_cast<protocol::Uid>(entry));
+      } else {
+        const std::size_t length = entry - first_name_entry;
+        on_name(rest.substr(0, length));
+        rest.remove_prefix(length);
+      }
+    }
+  }
+
+ private:
+  static constexpr std::uint32_t first_name_entry = protocol::uid_space;
+
+  std::vector<std::uint32_t> entries_;  ///< A UID, or `first_name_entry` plus the length of the next name.
+  std::string names_;
+  bool has_names_ = false;
+};
 
 struct SendEmpty {
   protocol::PacketKind kind;
 };
 struct SelectPeriodic {
   std::uint32_t period_us;
-  std::vector<Target> targets;
+  Targets targets;
 };
 struct SelectJob {
   std::uint64_t object_id;
-  std::vector<Target> targets;
+  Targets targets;
 };
 struct Wait {
   Duration duration;
@@ -59,47 +104,111 @@ struct Warmup {
 using Command = std::variant<SendEmpty, SelectPeriodic, SelectJob, Wait, Await, Expect, Acknowledge, Stall, SendBytes,
                              Disconnect, Warmup>;
 
-struct Line {
-  std::size_t number = 0;
-  std::string text;
-  Command command;
-  std::size_t section = 0;
+/// What is known of a line without parsing it again.
+struct Outline {
+  enum class Verb : std::uint8_t { set, wait, await, expect, fault, other };
+
+  std::uint32_t number = 0;
+  std::uint32_t section = 0;
+  std::uint32_t offset = 0;  ///< These two place the line in the file's text.
+  std::uint32_t length = 0;
+  std::uint16_t warmup = 0;  ///< For a condition that has none of its own.
+  Verb verb = Verb::other;
+  bool has_names : 1 = false;  ///< It is a SET or a JOB that needs the agent's directory.
+  bool is_for_pipe : 1 = false;
+  bool is_for_annotations : 1 = false;
 
   /// Whether it makes the server misbehave on purpose. Such a line must be reached.
-  [[nodiscard]] bool is_fault() const {
-    return std::holds_alternative<Stall>(command) || std::holds_alternative<SendBytes>(command) ||
-           std::holds_alternative<Disconnect>(command);
-  }
+  [[nodiscard]] bool is_fault() const { return verb == Verb::fault; }
+  [[nodiscard]] bool has_condition() const { return verb == Verb::await || verb == Verb::expect; }
   /// Whether the verdict needs an agent for it.
-  [[nodiscard]] bool is_check() const { return condition() != nullptr || is_fault(); }
-  /// Null unless this is an EXPECT or an AWAIT.
-  [[nodiscard]] const Condition* condition() const {
-    if (const auto* await = std::get_if<Await>(&command)) return &await->condition;
-    const auto* expect = std::get_if<Expect>(&command);
-    return expect != nullptr ? &expect->condition : nullptr;
-  }
+  [[nodiscard]] bool is_check() const { return has_condition() || is_fault(); }
+};
+
+/// All of an outline that follows from the command itself.
+Outline outline_of(const Command& command);
+/// Null unless the command is an EXPECT or an AWAIT.
+const Condition* condition_of(const Command& command);
+
+struct Line : Outline {
+  std::string_view text;  ///< Valid while the file's Lines are.
+  Command command;
+
+  [[nodiscard]] const Condition* condition() const { return condition_of(command); }
+};
+
+/// The lines of a command file. A parsed line takes some 600 bytes, so only the text and the outlines are kept, and
+/// each access to a Line parses it again. Code that passes over all lines should go by `outlines`.
+class Lines {
+ public:
+  class Iterator {
+   public:
+    using value_type = Line;
+    using difference_type = std::ptrdiff_t;
+
+    Iterator() = default;
+    Iterator(const Lines& lines, std::size_t index) : lines_(&lines), index_(index) {}
+
+    Line operator*() const { return (*lines_)[index_]; }
+    std::optional<Line> operator->() const { return **this; }
+    Iterator& operator++() {
+      ++index_;
+      return *this;
+    }
+    Iterator operator++(int) { return {*lines_, index_++}; }
+    bool operator==(const Iterator&) const = default;
+
+   private:
+    const Lines* lines_ = nullptr;
+    std::size_t index_ = 0;
+  };
+
+  Lines() = default;
+  /// Each outline must be that of a line which parses in that syntax.
+  Lines(std::shared_ptr<const std::string> text, Syntax syntax, std::deque<Outline> outlines)
+      : text_(std::move(text)), syntax_(syntax), outlines_(std::move(outlines)) {}
+  /// A single line that has no text.
+  explicit Lines(Command command);
+
+  [[nodiscard]] const std::deque<Outline>& outlines() const { return outlines_; }
+  [[nodiscard]] std::string_view text_of(const Outline& outline) const;
+  [[nodiscard]] Line parse(const Outline& outline) const;
+
+  [[nodiscard]] std::size_t size() const { return outlines_.size(); }
+  [[nodiscard]] bool empty() const { return outlines_.empty(); }
+  Line operator[](std::size_t index) const { return parse(outlines_[index]); }
+  [[nodiscard]] Line back() const { return parse(outlines_.back()); }
+  [[nodiscard]] Iterator begin() const { return {*this, 0}; }
+  [[nodiscard]] Iterator end() const { return {*this, size()}; }
+
+ private:
+  std::shared_ptr<const std::string> text_;
+  Syntax syntax_ = Syntax::strict;
+  std::deque<Outline> outlines_;
+  std::shared_ptr<const Command> only_command_;  ///< In place of the text.
 };
 
 /// The lines from one AGENT to the next, and what they set for their agents wherever they stand.
 struct Section {
-  std::size_t number = 0;  ///< These three are of the AGENT line.
-  std::string text;
+  std::string_view text;  ///< These three are of the AGENT line. The text is valid while the file's Lines are.
   std::string pattern;
-  std::optional<Acknowledge> acknowledgement;
-  std::optional<std::uint32_t> warmup;
-  std::vector<std::string> allowed;
+  std::uint32_t number = 0;
   bool selects = false;        ///< It has a SET.
   bool counts_agents = false;  ///< It has an `EXPECT agents`, which says how many must come.
+  std::optional<std::uint32_t> warmup;
+  std::optional<Acknowledge> acknowledgement;
+  std::vector<std::string> allowed;  ///< Without repeats.
 };
 
 struct Script {
-  std::vector<Section> sections{1};  ///< The first has the lines before any AGENT, which are for every agent.
-  std::vector<Line> lines;           ///< Without AGENT, ACK, WARMUP and ALLOW.
+  /// The first has the lines before any AGENT, which are for every agent.
+  std::deque<Section> sections = std::deque<Section>(1);
+  Lines lines;  ///< Without AGENT, ACK, WARMUP and ALLOW.
   std::uint32_t longest_warmup = 0;
   bool like_gatord = false;
   /// As under GatordMock's command line: nothing is selected by default, and a name without a match is passed over.
   bool lenient = false;
-  std::vector<std::string> warnings;  ///< About lines that were passed over.
+  std::vector<std::string> warnings;  ///< About the first lines that were passed over, and the number of the rest.
 };
 
 }  // namespace gatord::script

@@ -79,10 +79,22 @@ std::string value_text(const Reading& reading, Kind kind) {
   return fmt::format("{:.{}g}", value, value == std::floor(value) ? 21 : 14);
 }
 
-std::string describe(const std::vector<Reading>& readings, const Figure& figure) {
-  constexpr std::size_t most_shown = 8;
+/// Whether a reading passes against each of the other side's. Layers that are in several networks are compared within
+/// each.
+bool passes_all(const Reading& seen, const std::vector<Reading>& wanted, const Condition& condition) {
+  const bool has_partner = seen.network != 0 && std::ranges::count(wanted, seen.network, &Reading::network) > 0;
+  return std::ranges::all_of(wanted, [&](const Reading& other) {
+    const bool is_elsewhere = has_partner && other.network != 0 && other.network != seen.network;
+    return is_elsewhere || passes(seen, other, condition);
+  });
+}
+
+constexpr std::size_t most_readings_shown = 8;
+
+/// `readings` has at least the first ones, of `count` in all.
+std::string describe(std::span<const Reading> readings, std::size_t count, const Figure& figure) {
   std::string text;
-  for (const Reading& reading : std::span(readings).first(std::min(readings.size(), most_shown))) {
+  for (const Reading& reading : readings.first(std::min(count, most_readings_shown))) {
     text.append(text.empty() ? "" : ", ")
         .append(reading.lack.empty() ? value_text(reading, figure.kind) : reading.lack);
     if (reading.name != figure.name) text += " for " + excerpt(reading.name);
@@ -90,7 +102,7 @@ std::string describe(const std::vector<Reading>& readings, const Figure& figure)
     if (!reading.details.empty()) text += " (" + reading.details + ')';
     if (!reading.doubt.empty()) text += ", but " + reading.doubt;
   }
-  return readings.size() > most_shown ? fmt::format("{} and {} more", text, readings.size() - most_shown) : text;
+  return count > most_readings_shown ? fmt::format("{} and {} more", text, count - most_readings_shown) : text;
 }
 
 }  // namespace
@@ -121,10 +133,22 @@ bool applies(const Condition& condition, mock::Protocol speaks) {
          (!condition.other || condition.other->subject->only_in.value_or(speaks) == speaks);
 }
 
-Readings Judge::read(const Figure& figure, std::uint32_t warmup, bool explains) {
+Readings Judge::read(const Figure& figure, std::uint32_t warmup) {
   source_.warmup = warmup;
-  source_.explains = explains;
-  return figure.subject->read(source_, figure);
+  source_.is_bound = false;
+  source_.is_equation = false;
+  source_.explains = false;
+  return *read_once(figure);
+}
+
+std::shared_ptr<const Readings> Judge::read_once(const Figure& figure) {
+  Question question{figure.subject,   figure.name,         figure.core,     figure.device,
+                    figure.network,   figure.measure,      figure.percent,  source_.warmup,
+                    source_.is_bound, source_.is_equation, source_.explains};
+  if (auto known = readings_.find(question)) return known;
+  Readings readings = figure.subject->read(source_, figure);
+  const std::size_t size = size_of_question + readings.all.size();
+  return readings_.keep(std::move(question), std::move(readings), size);
 }
 
 Judgement Judge::judge(const Condition& condition, bool explains) {
@@ -133,36 +157,37 @@ Judgement Judge::judge(const Condition& condition, bool explains) {
   if (!applies(condition, source_.agent.speaks))
     return {false, fmt::format("an agent of the {} protocol, which has no such figure", name_of(source_.agent.speaks)),
             true};
-  const std::uint32_t warmup = condition.warmup.value_or(source_.agent.warmup);
+  source_.warmup = condition.warmup.value_or(source_.agent.warmup);
   source_.is_bound = !condition.other;
   source_.is_equation = condition.comparison <= Comparison::not_equal;
-  Readings seen = read(condition.figure, warmup, explains);
-  const Readings wanted = condition.other ? read(*condition.other, warmup, explains)
-                                          : Readings{{{.value = condition.value, .text = condition.text}}};
-  if (seen.failure) return {false, std::move(*seen.failure), seen.is_absent};
-  if (wanted.failure) return {false, *wanted.failure, wanted.is_absent};
-  if (constexpr std::size_t most = 256; wanted.all.size() > most)
+  source_.explains = explains;
+  const std::shared_ptr<const Readings> seen = read_once(condition.figure);
+  const std::shared_ptr<const Readings> wanted =
+      condition.other
+          ? read_once(*condition.other)
+          : std::make_shared<const Readings>(Readings{{{.value = condition.value, .text = condition.text}}});
+  if (seen->failure) return {false, *seen->failure, seen->is_absent};
+  if (wanted->failure) return {false, *wanted->failure, wanted->is_absent};
+  if (constexpr std::size_t most = 256; wanted->all.size() > most)
     return {false, fmt::format("more than {} matches on the right side", most)};
 
   if (condition.figure.measure == Measure::backend && !condition.other) {
-    if (support::Failure failure = misspelt_backend(source_.agent, condition.text)) return {false, std::move(*failure)};
+    if (support::Failure failure = misspelt_backend(source_, condition.text)) return {false, std::move(*failure)};
   }
 
-  const auto passed = [&](const Reading& reading) {
-    // Layers that are in several networks are compared within each.
-    const bool has_partner =
-        reading.network != 0 && std::ranges::count(wanted.all, reading.network, &Reading::network) > 0;
-    return std::ranges::all_of(wanted.all, [&](const Reading& other) {
-      const bool is_elsewhere = has_partner && other.network != 0 && other.network != reading.network;
-      return is_elsewhere || passes(reading, other, condition);
-    });
-  };
-  Judgement judgement{std::ranges::all_of(seen.all, passed), {}};
-  judgement.is_absent = !judgement.passed && seen.is_absent;
+  std::vector<Reading> first_failures;
+  std::size_t failures = 0;
+  for (const Reading& reading : seen->all) {
+    if (passes_all(reading, wanted->all, condition)) continue;
+    ++failures;
+    if (!explains) break;
+    if (failures <= most_readings_shown) first_failures.push_back(reading);
+  }
+  Judgement judgement{failures == 0, {}, failures > 0 && seen->is_absent};
   if (!explains) return judgement;
-  if (!judgement.passed) std::erase_if(seen.all, passed);
-  judgement.seen = describe(seen.all, condition.figure);
-  if (condition.other) judgement.seen += ", against " + describe(wanted.all, *condition.other);
+  judgement.seen = judgement.passed ? describe(seen->all, seen->all.size(), condition.figure)
+                                    : describe(first_failures, failures, condition.figure);
+  if (condition.other) judgement.seen += ", against " + describe(wanted->all, wanted->all.size(), *condition.other);
   return judgement;
 }
 
@@ -170,7 +195,7 @@ mock::Expectation expectation_of(const Line& line, mock::AgentId agent, Judgemen
   const Condition* condition = line.condition();
   return {agent,
           line.number,
-          line.text,
+          std::string(line.text),
           judgement.passed,
           condition != nullptr ? condition->expected : "counters to select",
           std::move(judgement.seen),
@@ -181,14 +206,14 @@ std::vector<mock::Expectation> judge_all(const Script& script, const Agent& agen
   std::vector<mock::Expectation> results;
   Judge judge(agent);
   const Plan plan(script, agent.metadata, agent.speaks);
-  std::optional<protocol::DirectoryIndex> directory;
-  for (const Line& line : script.lines) {
-    if (!plan.has(line)) continue;
+  TargetResolver resolver(agent.directory);
+  results.reserve(plan.count_conditions(script));
+  for (const Outline& outline : script.lines.outlines()) {
+    if (!plan.has(outline) || !(outline.has_condition() || outline.has_names)) continue;
+    const Line line = script.lines.parse(outline);
     if (const Condition* condition = line.condition())
       results.push_back(expectation_of(line, agent.id, judge.judge(*condition)));
-    if (!names_counters(line.command)) continue;
-    if (!directory) directory.emplace(agent.directory);
-    if (support::Failure failure = resolve_targets(*targets_of(line.command), &*directory).failure)
+    else if (support::Failure failure = resolver.resolve(*targets_of(line.command)).failure)
       results.push_back(expectation_of(line, agent.id, {false, std::move(*failure)}));
   }
   return results;

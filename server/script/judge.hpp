@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
@@ -37,10 +40,21 @@ class Judge {
   bool holds(const Condition& condition) { return judge(condition, false).passed; }
   Judgement judge(const Condition& condition, bool explains);
 
-  Readings read(const Figure& figure, std::uint32_t warmup, bool explains = false);
+  /// The figure as it would be compared with another.
+  Readings read(const Figure& figure, std::uint32_t warmup);
 
  private:
+  /// All that a reading depends on: the figure, and what the source holds for the condition at hand.
+  using Question = std::tuple<const Subject*, std::string, std::optional<std::uint32_t>, std::optional<std::string>,
+                              NetworkFilter, Measure, double, std::uint32_t, bool, bool, bool>;
+  /// In readings. A question counts as several, for its own size.
+  static constexpr std::size_t cache_capacity = 1U << 16;
+  static constexpr std::size_t size_of_question = 16;
+
+  std::shared_ptr<const Readings> read_once(const Figure& figure);
+
   Source source_;
+  Cache<Question, Readings> readings_{cache_capacity};
 };
 
 mock::Expectation expectation_of(const Line& line, mock::AgentId agent, Judgement judgement);

@@ -1,94 +1,84 @@
 #include "server/script/names.hpp"
 
-#include <set>
+#include <unordered_set>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "support/text/text.hpp"
 
 namespace gatord::script {
-namespace {
 
-using protocol::DirectoryIndex;
-using Names = std::vector<std::string_view>;
+Positions match_names(std::string_view pattern, const Names& names) { return NameIndex(names).find(pattern); }
 
-}  // namespace
-
-Names bare_names(const std::vector<CounterName>& counters) {
-  Names names;
-  names.reserve(counters.size());
-  for (const CounterName& counter : counters) names.push_back(counter.name);
-  return names;
+std::string Suggester::no_match(std::string_view noun, std::string_view pattern, const Names& names, bool suggests) {
+  // A pattern can fill a whole command file, and reports repeat this text.
+  constexpr std::size_t longest_shown = 4096;
+  std::string text = fmt::format("no {} matches \"{}{}\"", noun, pattern.substr(0, longest_shown),
+                                 pattern.size() > longest_shown ? "..." : "");
+  if (names.empty()) return text + ": the agent declared none";
+  if (!suggests || searches_ >= most_searches || names_compared_ >= most_names_compared) return text;
+  ++searches_;
+  names_compared_ += names.size();
+  return text + support::suggestion(pattern, {names.begin(), names.end()});
 }
 
-std::vector<std::size_t> match_names(std::string_view pattern, const Names& names) {
-  std::vector<std::size_t> found;
-  const auto collect = [&](const auto& matches) {
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      if (matches(names[i])) found.push_back(i);
-    }
-  };
-  const std::string folded = support::lower(pattern);
-  collect([&](std::string_view name) { return name == pattern; });
-  if (found.empty()) collect([&](std::string_view name) { return support::matches_glob(pattern, name); });
-  if (found.empty())
-    collect([&](std::string_view name) { return support::matches_glob(folded, support::lower(name)); });
-  return found;
+std::string counter_path(std::string_view category, std::string_view name) {
+  return fmt::format("{}/{}", category, name);
 }
 
-std::string no_match(std::string_view noun, std::string_view pattern, const Names& names, bool suggests) {
-  return fmt::format("no {} matches \"{}\"{}", noun, pattern,
-                     names.empty() ? ": the agent declared none"
-                     : suggests    ? support::suggestion(pattern, {names.begin(), names.end()})
-                                   : "");
-}
-
-std::vector<std::size_t> match_counters(std::string_view pattern, const std::vector<CounterName>& counters) {
-  std::vector<std::size_t> positions = match_names(pattern, bare_names(counters));
-  if (!positions.empty() || pattern.find('/') == std::string_view::npos) return positions;
-  std::vector<std::string> paths;
-  paths.reserve(counters.size());
-  for (const CounterName& counter : counters) paths.push_back(fmt::format("{}/{}", counter.category, counter.name));
-  return match_names(pattern, {paths.begin(), paths.end()});
-}
-
-const std::vector<Target>* targets_of(const Command& command) {
+const Targets* targets_of(const Command& command) {
   if (const auto* periodic = std::get_if<SelectPeriodic>(&command)) return &periodic->targets;
   const auto* job = std::get_if<SelectJob>(&command);
   return job != nullptr ? &job->targets : nullptr;
 }
 
 bool names_counters(const Command& command) {
-  const std::vector<Target>* targets = targets_of(command);
-  const auto is_name = [](const Target& target) { return std::holds_alternative<std::string>(target); };
-  return targets != nullptr && std::ranges::any_of(*targets, is_name);
+  const Targets* targets = targets_of(command);
+  return targets != nullptr && targets->has_names();
 }
 
-Resolution resolve_targets(const std::vector<Target>& targets, const DirectoryIndex* directory) {
+void TargetResolver::index_names() {
+  counters_ = protocol::DirectoryIndex(directory_).counters();
+  Names names;
+  names.reserve(2 * counters_.size());
+  for (const auto& entry : counters_) names.emplace_back(entry.counter->name);
+  for (const auto& entry : counters_) names.emplace_back(entry.category->name);
+  names_.emplace(std::move(names));
+}
+
+Positions TargetResolver::find_paths(std::string_view pattern) {
+  if (pattern.find('/') == std::string_view::npos) return {};
+  if (!paths_) {
+    std::vector<std::string> paths;
+    paths.reserve(counters_.size());
+    for (const auto& entry : counters_) paths.push_back(counter_path(entry.category->name, entry.counter->name));
+    paths_ = NameIndex::owning(std::move(paths));
+  }
+  return paths_->find(pattern);
+}
+
+Resolution TargetResolver::resolve(const Targets& targets) {
+  if (targets.has_names() && !names_) index_names();
   Resolution resolution;
-  std::set<std::uint32_t> chosen;
-  for (const Target& target : targets) {
-    if (const auto* uid = std::get_if<protocol::Uid>(&target)) {
-      chosen.insert(*uid);
-      resolution.uids.push_back(*uid);
-      continue;
-    }
-    const auto& pattern = std::get<std::string>(target);
-    std::vector<CounterName> counters;
-    for (const auto& entry : directory->counters()) counters.push_back({entry.category->name, entry.counter->name});
-    // The names of all counters, and then the name of each one's category.
-    Names names = bare_names(counters);
-    for (const CounterName& counter : counters) names.push_back(counter.category);
-    std::vector<std::size_t> positions = match_names(pattern, names);
-    if (positions.empty()) positions = match_counters(pattern, counters);
-    if (positions.empty() && !resolution.failure) resolution.failure = no_match("counter or category", pattern, names);
+  std::unordered_set<std::uint32_t> chosen;
+  const auto add_uid = [&](protocol::Uid uid) {
+    chosen.insert(uid);
+    resolution.uids.push_back(uid);
+  };
+  const auto add_name = [&](std::string_view pattern) {
+    Positions positions = names_->find(pattern);
+    if (positions.empty()) positions = find_paths(pattern);
+    if (positions.empty() && !resolution.failure)
+      resolution.failure = suggester_.no_match("counter or category", pattern, names_->names());
     for (const std::size_t position : positions) {
-      const DirectoryIndex::Entry& entry = directory->counters()[position % counters.size()];
-      for (std::uint32_t uid = entry.counter->uid; uid <= entry.counter->max_uid; ++uid) {
-        if (chosen.insert(uid).second) resolution.uids.push_back(static_cast<protocol::Uid>(uid));
+      const protocol::Counter& counter = *counters_[position % counters_.size()].counter;
+      for (std::uint32_t uid = counter.uid; uid <= counter.max_uid; ++uid) {
+        if (!chosen.contains(uid)) add_uid(static_cast<protocol::Uid>(uid));
       }
     }
-  }
+  };
+  targets.for_each(add_uid, add_name);
   return resolution;
 }
 

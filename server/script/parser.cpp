@@ -7,7 +7,6 @@
 
 #include "server/script/conditions/grammar.hpp"
 #include "server/script/judge.hpp"
-#include "server/script/names.hpp"
 #include "server/script/words.hpp"
 #include "support/error.hpp"
 #include "support/text/text.hpp"
@@ -17,18 +16,20 @@ namespace {
 
 using protocol::PacketKind;
 
-std::vector<Target> read_targets(Words& words, Syntax syntax) {
-  std::vector<Target> targets;
+Targets read_targets(Words& words, Syntax syntax) {
+  Targets targets;
+  bool follows_uid = false;
   while (!words.at_end()) {
     const Words::Word word = words.peek();
-    if (!word.quoted && word.text.find_first_not_of("-.,0123456789") == std::string::npos) {
-      targets.emplace_back(static_cast<protocol::Uid>(words.integer("a UID", UINT16_MAX)));
-      continue;
-    }
+    const bool is_uid = !word.quoted && word.text.find_first_not_of("-.,0123456789") == std::string::npos;
+    const bool is_plain_word = !is_uid && !word.quoted && word.text.find('*') == std::string::npos;
     // In GatordMock's files, plain words after the UIDs are remarks.
-    const bool after_uid = !targets.empty() && std::holds_alternative<protocol::Uid>(targets.back());
-    if (syntax == Syntax::gatordmock && after_uid && !word.quoted && word.text.find('*') == std::string::npos) break;
-    targets.emplace_back(words.next("a name").text);
+    if (syntax == Syntax::gatordmock && follows_uid && is_plain_word) break;
+    if (is_uid)
+      targets.add_uid(static_cast<protocol::Uid>(words.integer("a UID", UINT16_MAX)));
+    else
+      targets.add_name(words.next("a name").text);
+    follows_uid = is_uid;
   }
   return targets;
 }
@@ -62,11 +63,18 @@ Command read_await(Words& words) {
   return Await{std::move(condition), within};
 }
 
+Acknowledge read_acknowledge(Words& words) {
+  const bool is_delayed = words.choose("a time", {"after", "never"}) == 0;
+  if (!is_delayed) return {};
+  return {words.duration_with_unit()};
+}
+
 Command read_command(Words& words, Syntax syntax) {
   const std::string word = words.next("a command").text;
   const std::string name = support::lower(word);
-  const std::vector<std::string> commands{"LIST", "SET",   "WAIT", "ENABLE",     "DISABLE", "JOB",   "AWAIT", "EXPECT",
-                                          "ACK",  "STALL", "SEND", "DISCONNECT", "WARMUP",  "AGENT", "ALLOW"};
+  static const std::vector<std::string> commands{"LIST", "SET",        "WAIT",   "ENABLE", "DISABLE",
+                                                 "JOB",  "AWAIT",      "EXPECT", "ACK",    "STALL",
+                                                 "SEND", "DISCONNECT", "WARMUP", "AGENT",  "ALLOW"};
   if (support::printable(word) != word) Words::refuse("a command, in UTF-8 text", word);
   if (syntax == Syntax::gatordmock && std::ranges::find(commands, word) == commands.end()) {
     throw support::Error(fmt::format("{} is not a command in upper case", protocol::excerpt(word)));
@@ -79,8 +87,7 @@ Command read_command(Words& words, Syntax syntax) {
   if (name == "wait") return Wait{words.duration()};
   if (name == "await") return read_await(words);
   if (name == "expect") return Expect{read_condition(words)};
-  if (name == "ack")
-    return words.choose("a time", {"after", "never"}) == 0 ? Acknowledge{words.duration_with_unit()} : Acknowledge{};
+  if (name == "ack") return read_acknowledge(words);
   if (name == "warmup") return Warmup{read_warmup(words)};
   if (name == "stall") return Stall{words.duration_with_unit()};
   if (name == "send") return SendBytes{read_bytes(words)};
@@ -106,14 +113,18 @@ std::string_view one_line(std::string_view text) {
 std::string as_gatordmock_reads(std::string_view line) {
   std::string plain(line);
   if (!line.starts_with("SET") && !line.starts_with("WAIT")) return plain;
-  for (std::size_t start = 0; start < std::min(plain.size(), plain.find_first_of("\"'"));) {
+  std::size_t first_quote = std::min(plain.size(), plain.find_first_of("\"'"));
+  for (std::size_t start = 0; start < first_quote;) {
     const std::size_t end = std::min(plain.find_first_of(" \t", start), plain.size());
     const std::size_t digits_end = std::min(plain.find_first_not_of("0123456789", start), end);
     const std::string_view word = std::string_view(plain).substr(start, end - start);
-    const bool is_ours = support::parse_duration(word, std::nullopt) || word.starts_with("0x") ||
-                         word.find('*') != std::string_view::npos;
-    if (digits_end > start && !is_ours) plain.replace(digits_end, end - digits_end, end - digits_end, ' ');
+    const bool has_own_syntax = support::parse_duration(word, std::nullopt) || word.starts_with("0x") ||
+                                word.find('*') != std::string_view::npos;
+    if (digits_end > start && !has_own_syntax) plain.replace(digits_end, end - digits_end, end - digits_end, ' ');
     start = end + 1;
+    // The blanks can have replaced the quote.
+    if (first_quote < start && plain[first_quote] == ' ')
+      first_quote = std::min(plain.size(), plain.find_first_of("\"'", first_quote));
   }
   return plain;
 }
@@ -122,56 +133,9 @@ bool accept_command(Words& words, Syntax syntax, std::string_view command) {
   return (syntax == Syntax::strict || words.peek().text == command) && words.accept(support::lower(command));
 }
 
-void add_line(Script& script, std::size_t number, std::string_view text, Syntax syntax) {
-  const std::string plain = syntax == Syntax::strict ? std::string(text) : as_gatordmock_reads(text);
-  Words words(plain);
-  if (words.at_end()) return;
-  if (accept_command(words, syntax, "AGENT")) {
-    std::string pattern = words.next("the name of a process or an SDK").text;
-    words.require_end();
-    script.sections.push_back({number, std::string(text), std::move(pattern)});
-    return;
-  }
-  Section& section = script.sections.back();
-  if (accept_command(words, syntax, "ALLOW")) {
-    const std::string code = words.next("a code").text;
-    words.require_end();
-    section.allowed.push_back(parse_allowance(code));
-    if (section.allowed.back() == mock::Reason::lost_agent && script.sections.size() > 1)
-      throw support::Error("a lost agent is in no section; put this line before the first AGENT");
-    return;
-  }
-  Line line{number, std::string(text), read_command(words, syntax), script.sections.size() - 1};
-  if (syntax == Syntax::strict || line.is_check()) words.require_end();
-  if (const auto* acknowledge = std::get_if<Acknowledge>(&line.command)) {
-    if (section.acknowledgement) throw support::Error("a file has one ACK at most, and one for each AGENT");
-    section.acknowledgement = *acknowledge;
-    return;
-  }
-  if (const auto* warmup = std::get_if<Warmup>(&line.command)) {
-    if (section.warmup) throw support::Error("a file has one WARMUP at most, and one for each AGENT");
-    section.warmup = warmup->inferences;
-    return;
-  }
-  if (const auto* select = std::get_if<SelectPeriodic>(&line.command)) {
-    if (syntax == Syntax::gatordmock && select->targets.empty() && select->period_us != 0)
-      throw support::Error("GatordMock ignores a SET without counters");
-    section.selects = true;
-  }
-  if (line.condition() != nullptr && counts_agents(*line.condition())) {
-    if (std::holds_alternative<Await>(line.command))
-      throw support::Error("a file runs for each agent, so it cannot wait for others; use EXPECT agents");
-    section.counts_agents = true;
-  }
-  if (line.condition() != nullptr && line.condition()->figure.measure == Measure::memory &&
-      std::holds_alternative<Await>(line.command))
-    throw support::Error("the program's memory is known only at its end; use EXPECT program memory");
-  script.lines.push_back(std::move(line));
-}
-
 bool parses_as_check(std::string_view text) {
   try {
-    return Line{.command = parse_command(text)}.is_check();
+    return outline_of(parse_command(text)).is_check();
   } catch (const std::runtime_error&) {
     return false;
   }
@@ -187,19 +151,139 @@ bool is_meant_as_check(std::string_view line) {
   return parses_as_check(line) || parses_as_check("EXPECT" + rest) || parses_as_check("AWAIT" + rest);
 }
 
-void spread_warmups(Script& script) {
-  for (const Section& section : script.sections)
-    script.longest_warmup = std::max(script.longest_warmup, section.warmup.value_or(0));
-  for (Line& line : script.lines) {
-    auto* await = std::get_if<Await>(&line.command);
-    auto* expect = std::get_if<Expect>(&line.command);
-    if (await == nullptr && expect == nullptr) continue;
-    std::optional<std::uint32_t>& warmup = (await != nullptr ? await->condition : expect->condition).warmup;
-    if (!warmup) warmup = script.sections[line.section].warmup;
-    if (!warmup) warmup = script.sections.front().warmup.value_or(0);
-    script.longest_warmup = std::max(script.longest_warmup, *warmup);
-  }
+void allow(Section& section, std::string code) {
+  if (std::ranges::find(section.allowed, code) == section.allowed.end()) section.allowed.push_back(std::move(code));
 }
+
+/// Checks every line of a file, and keeps its outline or what it sets for its section.
+class FileParser {
+ public:
+  FileParser(std::string_view text, std::string_view origin, Syntax syntax, const std::vector<std::string>& allowed)
+      : text_(std::make_shared<const std::string>(text)), origin_(origin), syntax_(syntax) {
+    // Outlines have 32 bits for a place in the text.
+    if (text.size() > INT32_MAX) throw support::Error(fmt::format("{} is larger than 2 GiB", origin));
+    script_.lenient = syntax == Syntax::gatordmock;
+    for (const std::string& code : allowed) allow(script_.sections.front(), parse_allowance(code));
+  }
+
+  /// Only the lines that `keeps` is true of get into the script.
+  Script parse(bool (*keeps)(const Outline&)) && {
+    // This splits as support::lines_of does, without a list of all lines.
+    std::string_view rest = *text_;
+    const char line_end = rest.find('\n') == std::string_view::npos ? '\r' : '\n';
+    while (!rest.empty()) {
+      std::string_view line = rest.substr(0, rest.find(line_end));
+      rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+      if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+      ++number_;
+      try {
+        add_line(support::trim(line), keeps);
+      } catch (const std::runtime_error& error) {
+        refuse_or_pass_over(support::trim(line), error.what());
+      }
+    }
+    if (passed_over_ > most_warnings) {
+      const std::string more = support::counted(passed_over_ - most_warnings, "more line");
+      script_.warnings.push_back(fmt::format("{}: {} passed over", origin_, more));
+    }
+    spread_warmups();
+    script_.lines = Lines(text_, syntax_, std::move(outlines_));
+    return std::move(script_);
+  }
+
+ private:
+  static constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  static constexpr std::size_t most_warnings = 100;
+
+  void refuse_or_pass_over(std::string_view line, std::string_view reason) {
+    if (syntax_ == Syntax::strict || is_meant_as_check(line))
+      throw support::Error(fmt::format("{}:{}: cannot use line {}: {}", origin_, number_, number_, reason));
+    ++passed_over_;
+    if (passed_over_ <= most_warnings)
+      script_.warnings.push_back(fmt::format("{}:{}: line {} is passed over: {}", origin_, number_, number_, reason));
+  }
+
+  void add_line(std::string_view text, bool (*keeps)(const Outline&)) {
+    std::string rewritten;
+    if (syntax_ == Syntax::gatordmock) rewritten = as_gatordmock_reads(text);
+    Words words(syntax_ == Syntax::gatordmock ? rewritten : text);
+    if (words.at_end()) return;
+    if (accept_command(words, syntax_, "AGENT")) return begin_section(words, text);
+    if (accept_command(words, syntax_, "ALLOW")) return add_allowance(words);
+
+    const Command command = read_command(words, syntax_);
+    Outline outline = outline_of(command);
+    if (syntax_ == Syntax::strict || outline.is_check()) words.require_end();
+    if (const auto* acknowledge = std::get_if<Acknowledge>(&command)) return set_acknowledgement(*acknowledge);
+    if (const auto* warmup = std::get_if<Warmup>(&command)) return set_warmup(warmup->inferences);
+    if (const auto* select = std::get_if<SelectPeriodic>(&command)) note_selection(*select);
+    if (const Condition* condition = condition_of(command)) note_condition(*condition, outline.verb);
+    outline.number = number_;
+    outline.section = static_cast<std::uint32_t>(script_.sections.size() - 1);
+    outline.offset = static_cast<std::uint32_t>(text.data() - text_->data());
+    outline.length = static_cast<std::uint32_t>(text.size());
+    if (keeps(outline)) outlines_.push_back(outline);
+  }
+
+  void begin_section(Words& words, std::string_view text) {
+    std::string pattern = words.next("the name of a process or an SDK").text;
+    words.require_end();
+    script_.sections.push_back({text, std::move(pattern), number_});
+  }
+
+  void add_allowance(Words& words) {
+    const std::string word = words.next("a code").text;
+    words.require_end();
+    const std::string code = parse_allowance(word);
+    allow(script_.sections.back(), code);
+    if (code == mock::Reason::lost_agent && script_.sections.size() > 1)
+      throw support::Error("a lost agent is in no section; put this line before the first AGENT");
+  }
+
+  void set_acknowledgement(const Acknowledge& acknowledge) {
+    Section& section = script_.sections.back();
+    if (section.acknowledgement) throw support::Error("a file has one ACK at most, and one for each AGENT");
+    section.acknowledgement = acknowledge;
+  }
+
+  void set_warmup(std::uint32_t inferences) {
+    Section& section = script_.sections.back();
+    if (section.warmup) throw support::Error("a file has one WARMUP at most, and one for each AGENT");
+    section.warmup = inferences;
+    script_.longest_warmup = std::max(script_.longest_warmup, inferences);
+  }
+
+  void note_selection(const SelectPeriodic& select) {
+    if (syntax_ == Syntax::gatordmock && select.targets.empty() && select.period_us != 0)
+      throw support::Error("GatordMock ignores a SET without counters");
+    script_.sections.back().selects = true;
+  }
+
+  void note_condition(const Condition& condition, Outline::Verb verb) {
+    const bool is_awaited = verb == Outline::Verb::await;
+    if (is_awaited && counts_agents(condition))
+      throw support::Error("a file runs for each agent, so it cannot wait for others; use EXPECT agents");
+    if (is_awaited && condition.figure.measure == Measure::memory)
+      throw support::Error("the program's memory is known only at its end; use EXPECT program memory");
+    if (counts_agents(condition)) script_.sections.back().counts_agents = true;
+    script_.longest_warmup = std::max(script_.longest_warmup, condition.warmup.value_or(0));
+  }
+
+  /// A WARMUP also holds for the lines above it, so this comes last.
+  void spread_warmups() {
+    const std::uint32_t of_file = script_.sections.front().warmup.value_or(0);
+    for (Outline& outline : outlines_)
+      outline.warmup = static_cast<std::uint16_t>(script_.sections[outline.section].warmup.value_or(of_file));
+  }
+
+  std::shared_ptr<const std::string> text_;
+  std::string_view origin_;
+  Syntax syntax_;
+  Script script_;
+  std::deque<Outline> outlines_;
+  std::uint32_t number_ = 0;  ///< Of the current line.
+  std::size_t passed_over_ = 0;
+};
 
 }  // namespace
 
@@ -214,27 +298,19 @@ std::string parse_allowance(std::string_view text) {
 
 Script parse_script(std::string_view text, std::string_view origin, Syntax syntax,
                     const std::vector<std::string>& allowed) {
-  Script script{.lenient = syntax == Syntax::gatordmock};
-  for (const std::string& code : allowed) script.sections.front().allowed.push_back(parse_allowance(code));
-  std::size_t number = 0;
-  for (const std::string_view line : support::lines_of(text)) {
-    try {
-      add_line(script, ++number, line, syntax);
-    } catch (const std::runtime_error& error) {
-      if (syntax == Syntax::strict || is_meant_as_check(line))
-        throw support::Error(fmt::format("{}:{}: cannot use line {}: {}", origin, number, number, error.what()));
-      script.warnings.push_back(fmt::format("{}:{}: line {} is passed over: {}", origin, number, number, error.what()));
-    }
-  }
-  spread_warmups(script);
-  return script;
+  return FileParser(text, origin, syntax, allowed).parse([](const Outline& /*line*/) { return true; });
 }
 
 Script parse_checks(std::string_view text, std::string_view origin, const std::vector<std::string>& allowed) {
-  Script script = parse_script(text, origin, Syntax::strict, allowed);
-  std::erase_if(script.lines,
-                [](const Line& line) { return line.condition() == nullptr && !names_counters(line.command); });
-  return script;
+  const auto can_fail = [](const Outline& line) { return line.has_condition() || line.has_names; };
+  return FileParser(text, origin, Syntax::strict, allowed).parse(can_fail);
+}
+
+Command parse_accepted_line(std::string_view line, Syntax syntax) {
+  std::string rewritten;
+  if (syntax == Syntax::gatordmock) rewritten = as_gatordmock_reads(line);
+  Words words(syntax == Syntax::gatordmock ? rewritten : line);
+  return read_command(words, syntax);
 }
 
 Command parse_command(std::string_view line) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,17 +8,14 @@
 
 namespace gatord::script {
 
-enum class Syntax : std::uint8_t {
-  strict,      ///< Any letter case. A bad line is an error.
-  gatordmock,  ///< Upper case only. Words after a command are ignored, and a bad line is passed over, unless it is a
-               ///< check.
-};
-
 /// Throws as "origin:line: ...". `allowed` counts as ALLOW lines at the top of the file.
 Script parse_script(std::string_view text, std::string_view origin, Syntax syntax = Syntax::strict,
                     const std::vector<std::string>& allowed = {});
 /// For a file that is only to judge: without the lines that send or pause.
 Script parse_checks(std::string_view text, std::string_view origin, const std::vector<std::string>& allowed = {});
+
+/// The command of a line that `parse_script` has accepted.
+Command parse_accepted_line(std::string_view line, Syntax syntax);
 
 /// These throw with the reason.
 Command parse_command(std::string_view line);

@@ -3,11 +3,23 @@
 #include <algorithm>
 #include <cctype>
 
-#include "server/script/judge.hpp"
 #include "server/script/names.hpp"
 
 namespace gatord::script {
 namespace {
+
+/// For an agent of those sections.
+bool selects_before_waiting(const Script& script, const std::vector<bool>& sections) {
+  bool has_waited = false;
+  for (const Outline& line : script.lines.outlines()) {
+    if (!sections[line.section]) continue;
+    if (line.verb == Outline::Verb::set) return !has_waited;
+    if (line.verb == Outline::Verb::await) has_waited = true;
+  }
+  return !script.lenient;
+}
+
+}  // namespace
 
 std::string as_in_file_name(std::string_view name) {
   std::string plain(name);
@@ -15,19 +27,6 @@ std::string as_in_file_name(std::string_view name) {
   std::ranges::replace_if(plain, is_replaced, '_');
   return plain;
 }
-
-/// For an agent of those sections.
-bool selects_before_waiting(const Script& script, const std::vector<bool>& sections) {
-  bool has_waited = false;
-  for (const Line& line : script.lines) {
-    if (!sections[line.section]) continue;
-    if (std::holds_alternative<SelectPeriodic>(line.command)) return !has_waited;
-    has_waited |= std::holds_alternative<Await>(line.command);
-  }
-  return !script.lenient;
-}
-
-}  // namespace
 
 bool names_agent(std::string_view pattern, const protocol::Metadata& metadata, mock::Protocol speaks) {
   if (!match_names(pattern, {metadata.process_name, metadata.info, metadata.software_version}).empty()) return true;
@@ -42,26 +41,28 @@ Plan::Plan(const Script& script, const protocol::Metadata& metadata, mock::Proto
     const bool is_own = sections_.empty() || names_agent(section.pattern, metadata, speaks);
     sections_.push_back(is_own);
     if (!is_own) continue;
-    allowed_.insert(allowed_.end(), section.allowed.begin(), section.allowed.end());
+    allowed_.insert(section.allowed.begin(), section.allowed.end());
     acknowledgement_ = section.acknowledgement.value_or(acknowledgement_);
     warmup_ = section.warmup.value_or(warmup_);
     if (section.selects) selects_by_default_ = false;
   }
 }
 
-bool Plan::has(const Line& line) const {
-  if (!sections_[line.section]) return false;
-  if (const Condition* condition = line.condition()) return applies(*condition, speaks_);
-  return speaks_ == mock::Protocol::pipe || std::holds_alternative<Wait>(line.command);
+bool Plan::has(const Outline& line) const {
+  return sections_[line.section] && (speaks_ == mock::Protocol::pipe ? line.is_for_pipe : line.is_for_annotations);
 }
 
-bool Plan::allows(std::string_view code) const { return std::ranges::find(allowed_, code) != allowed_.end(); }
+std::size_t Plan::count_conditions(const Script& script) const {
+  const auto is_own_condition = [this](const Outline& line) { return line.has_condition() && has(line); };
+  return static_cast<std::size_t>(std::ranges::count_if(script.lines.outlines(), is_own_condition));
+}
 
 bool injects_fault(const Script& script) {
   const auto is_late = [](const Section& section) {
     return section.acknowledgement && section.acknowledgement->delay != Duration::zero();
   };
-  return std::ranges::any_of(script.lines, &Line::is_fault) || std::ranges::any_of(script.sections, is_late);
+  return std::ranges::any_of(script.lines.outlines(), &Outline::is_fault) ||
+         std::ranges::any_of(script.sections, is_late);
 }
 
 bool selects_at_start(const Script& script, const std::string& program) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,9 @@
 #include "server/script/command.hpp"
 
 namespace gatord::script {
+
+/// A name or a glob, with `_` for each character that the name of a recording would not keep.
+std::string as_in_file_name(std::string_view name);
 
 /// Whether the name after AGENT means that agent: by its process, or by its SDK.
 bool names_agent(std::string_view pattern, const protocol::Metadata& metadata, mock::Protocol speaks);
@@ -21,8 +25,10 @@ class Plan {
 
   [[nodiscard]] bool is_in(std::size_t section) const { return sections_[section]; }
   /// Whether the line is in one of its sections, and its protocol has a use for it.
-  [[nodiscard]] bool has(const Line& line) const;
-  [[nodiscard]] bool allows(std::string_view code) const;
+  [[nodiscard]] bool has(const Outline& line) const;
+  /// How many of the file's EXPECT and AWAIT lines it has.
+  [[nodiscard]] std::size_t count_conditions(const Script& script) const;
+  [[nodiscard]] bool allows(std::string_view code) const { return allowed_.contains(code); }
   [[nodiscard]] const Acknowledge& acknowledgement() const { return acknowledgement_; }
   [[nodiscard]] std::uint32_t warmup() const { return warmup_; }
   [[nodiscard]] bool selects_by_default() const { return selects_by_default_; }
@@ -30,7 +36,7 @@ class Plan {
  private:
   mock::Protocol speaks_;
   std::vector<bool> sections_;
-  std::vector<std::string_view> allowed_;
+  std::set<std::string_view> allowed_;
   Acknowledge acknowledgement_{Duration::zero()};
   std::uint32_t warmup_ = 0;
   bool selects_by_default_;

@@ -4,8 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "server/script/names.hpp"
-
 namespace gatord::script {
 namespace {
 
@@ -13,23 +11,22 @@ protocol::Writer new_write(Actions& actions, const model::AgentModel& model) {
   return protocol::Writer(actions.writes.emplace_back(), model.stream.order);
 }
 
-}  // namespace
-
-bool lacks_directory(const Command& command, const model::AgentModel& model) {
-  return names_counters(command) && model.speaks() == mock::Protocol::pipe && model.directory() == nullptr;
+std::shared_ptr<const protocol::Directory> directory_of(const model::AgentModel& model) {
+  return model.directory() != nullptr ? model.directory()->directory() : nullptr;
 }
 
-support::Failure perform(const Command& command, const model::AgentModel& model, Actions& actions) {
+support::Failure perform_with(TargetResolver& resolver, const Command& command, const model::AgentModel& model,
+                              Actions& actions) {
   if (model.speaks() != mock::Protocol::pipe) return {};
-  if (const std::vector<Target>* targets = targets_of(command)) {
-    Resolution resolution = resolve_targets(*targets, model.directory());
+  if (const Targets* targets = targets_of(command)) {
+    Resolution resolution = resolver.resolve(*targets);
     // An empty selection would stop the captures, which a misspelt name did not ask for.
     if (resolution.uids.empty() && resolution.failure) return std::move(resolution.failure);
     protocol::Writer out = new_write(actions, model);
     if (const auto* job = std::get_if<SelectJob>(&command))
-      encode(out, protocol::JobSelection{job->object_id, resolution.uids});
+      encode(out, protocol::JobSelection{job->object_id, std::move(resolution.uids)});
     else
-      encode(out, protocol::PeriodicSelection{std::get<SelectPeriodic>(command).period_us, resolution.uids});
+      encode(out, protocol::PeriodicSelection{std::get<SelectPeriodic>(command).period_us, std::move(resolution.uids)});
     return std::move(resolution.failure);
   }
   if (const auto* empty = std::get_if<SendEmpty>(&command)) {
@@ -43,19 +40,63 @@ support::Failure perform(const Command& command, const model::AgentModel& model,
   return {};
 }
 
+}  // namespace
+
+bool lacks_directory(const Command& command, const model::AgentModel& model) {
+  return names_counters(command) && model.speaks() == mock::Protocol::pipe && model.directory() == nullptr;
+}
+
+support::Failure perform(const Command& command, const model::AgentModel& model, Actions& actions) {
+  TargetResolver resolver(directory_of(model));
+  return perform_with(resolver, command, model, actions);
+}
+
+struct Runner::Observation {
+  explicit Observation(const model::AgentModel& model) : agent(model.snapshot()), judge(agent) {}
+
+  mock::Agent agent;
+  Judge judge;
+};
+
 Actions Runner::advance(Time now) {
   Actions actions;
   wake_.reset();
-  if (model_.speaks() == mock::Protocol::pipe && (!acknowledge(now, actions) || !open_conversation(now, actions)))
-    return actions;
-  running_lines_ = true;
-  while (next_line_ < script_.lines.size() && !actions.disconnect && run(script_.lines[next_line_], now, actions)) {
-    ++next_line_;
-    step_began_.reset();
-    next_look_ = {};
-    bytes_at_last_look_ = 0;
+  if (model_.speaks() == mock::Protocol::pipe) {
+    if (!acknowledge(now, actions)) return actions;
+    if (!open_conversation(now, actions)) return actions;
   }
+  running_lines_ = true;
+  run_lines(now, actions);
   return actions;
+}
+
+void Runner::run_lines(Time now, Actions& actions) {
+  std::optional<Observation> observation;
+  std::size_t bytes = 0;
+  for (; next_line_ < script_.lines.size(); ++next_line_) {
+    if (actions.disconnect) return;
+    if (!plan_.has(script_.lines.outlines()[next_line_])) continue;
+    if (actions.writes.size() >= most_writes_at_once || bytes >= most_bytes_at_once) {
+      wake_ = now;
+      return;
+    }
+    if (!current_line_) current_line_ = std::make_unique<const Line>(script_.lines[next_line_]);
+    const std::size_t writes_before = actions.writes.size();
+    const bool is_done = run(*current_line_, now, actions, observation);
+    if (!is_done) return;
+    if (actions.writes.size() > writes_before) bytes += actions.writes.back().size();
+    current_line_.reset();
+    step_began_.reset();
+    next_check_ = {};
+    bytes_at_last_check_ = 0;
+  }
+  resolver_.reset();
+}
+
+TargetResolver& Runner::resolver() {
+  const std::shared_ptr<const protocol::Directory> directory = directory_of(model_);
+  if (!resolver_ || resolver_->directory() != directory) resolver_ = std::make_unique<TargetResolver>(directory);
+  return *resolver_;
 }
 
 bool Runner::has_lasted(Duration duration, Time now) {
@@ -68,10 +109,11 @@ bool Runner::has_lasted(Duration duration, Time now) {
 
 bool Runner::acknowledge(Time now, Actions& actions) {
   const std::optional<Duration>& delay = plan_.acknowledgement().delay;
-  if (greeted_ || !delay) return true;
+  if (acknowledged_ || !delay) return true;
   if (!has_lasted(*delay, now)) return false;
   step_began_.reset();
-  greeted_ = actions.acknowledge = true;
+  acknowledged_ = true;
+  actions.acknowledge = true;
   if (script_.like_gatord) {
     for (const protocol::PacketKind kind : protocol::gatord_stops) perform(SendEmpty{kind}, model_, actions);
   }
@@ -79,10 +121,12 @@ bool Runner::acknowledge(Time now, Actions& actions) {
 }
 
 bool Runner::open_conversation(Time now, Actions& actions) {
-  if (!greeted_ || !(plan_.selects_by_default() || script_.like_gatord)) return true;
+  if (!acknowledged_ || !(plan_.selects_by_default() || script_.like_gatord)) return true;
   const bool has_directory = model_.directory() != nullptr;
-  if (!started_ &&
-      (has_directory || (script_.lines.empty() && !script_.like_gatord) || has_lasted(directory_timeout, now))) {
+  const bool has_nothing_to_send = script_.lines.empty() && !script_.like_gatord;
+  bool starts = !started_;
+  if (starts && !has_directory && !has_nothing_to_send) starts = has_lasted(directory_timeout, now);
+  if (starts) {
     started_ = true;
     step_began_.reset();
     // This is where gatord's user starts a capture.
@@ -96,8 +140,10 @@ bool Runner::open_conversation(Time now, Actions& actions) {
 
 void Runner::select_by_default(Actions& actions) {
   const protocol::DirectoryIndex& directory = *model_.directory();
-  const bool changed = std::exchange(selected_from_, directory.directory()) != directory.directory();
-  const bool came_again = std::exchange(directories_answered_, model_.stream.directories) != model_.stream.directories;
+  const bool changed = selected_from_ != directory.directory();
+  const bool came_again = directories_answered_ != model_.stream.directories;
+  selected_from_ = directory.directory();
+  directories_answered_ = model_.stream.directories;
   if (!changed && !(came_again && script_.like_gatord)) return;
   const protocol::PeriodicSelection selection{script_.like_gatord ? protocol::gatord_period_us : default_period_us,
                                               directory.admit(directory.all_uids()).uids};
@@ -106,17 +152,16 @@ void Runner::select_by_default(Actions& actions) {
   encode(out, selection);
 }
 
-bool Runner::run(const Line& line, Time now, Actions& actions) {
+bool Runner::run(const Line& line, Time now, Actions& actions, std::optional<Observation>& observation) {
   const Command& command = line.command;
-  if (!plan_.has(line)) return true;
   if (const auto* wait = std::get_if<Wait>(&command)) return has_lasted(wait->duration, now);
-  if (const auto* awaited = std::get_if<Await>(&command)) return await(line, *awaited, now);
+  if (const auto* awaited = std::get_if<Await>(&command)) return await(line, *awaited, now, observation);
   if (const auto* stall = std::get_if<Stall>(&command)) {
     if (!step_began_) perform(command, model_, actions);
     return has_lasted(stall->duration, now);
   }
   if (lacks_directory(command, model_)) return false;
-  if (support::Failure failure = perform(command, model_, actions)) {
+  if (support::Failure failure = perform_with(resolver(), command, model_, actions)) {
     if (script_.lenient)
       warnings_.push_back(fmt::format("line {}: {}", line.number, *failure));
     else
@@ -125,18 +170,18 @@ bool Runner::run(const Line& line, Time now, Actions& actions) {
   return true;
 }
 
-bool Runner::await(const Line& line, const Await& command, Time now) {
+bool Runner::await(const Line& line, const Await& command, Time now, std::optional<Observation>& observation) {
   const bool expired = has_lasted(command.within, now);
-  if (!expired && model_.stream.bytes == bytes_at_last_look_) return false;
-  if (!expired && now < next_look_) {
-    wake_ = std::min(wake_.value_or(next_look_), next_look_);
+  if (!expired && model_.stream.bytes == bytes_at_last_check_) return false;
+  if (!expired && now < next_check_) {
+    wake_ = std::min(wake_.value_or(next_check_), next_check_);
     return false;
   }
-  const mock::Agent agent = model_.snapshot();
-  // A look costs in proportion to what the agent has, and must not crowd out reading.
-  next_look_ = now + std::chrono::microseconds(1000 + 20 * model_.size());
-  bytes_at_last_look_ = model_.stream.bytes;
-  Judge judge(agent);
+  if (!observation) observation.emplace(model_);
+  // A snapshot costs in proportion to what the agent has, and must not crowd out reading.
+  next_check_ = now + std::chrono::microseconds(1000 + 20 * model_.size());
+  bytes_at_last_check_ = model_.stream.bytes;
+  Judge& judge = observation->judge;
   if (!expired && !judge.holds(command.condition)) return false;
   Judgement judgement = judge.judge(command.condition);
   if (!judgement.passed) judgement.seen += ", after " + support::format_duration(command.within);
@@ -146,44 +191,57 @@ bool Runner::await(const Line& line, const Await& command, Time now) {
 }
 
 bool Runner::is_pending(std::size_t index) const {
-  const Line& line = script_.lines[index];
-  return line.condition() != nullptr && plan_.has(line) &&
-         (index >= next_line_ || std::holds_alternative<Expect>(line.command));
+  const Outline& line = script_.lines.outlines()[index];
+  return line.has_condition() && plan_.has(line) && (index >= next_line_ || line.verb == Outline::Verb::expect);
 }
 
 void Runner::describe(mock::Agent& agent, std::size_t most_listed) const {
   agent.expectations = results_;
   for (std::size_t i = 0; i < script_.lines.size(); ++i) {
-    const Line& line = script_.lines[i];
+    const Outline& line = script_.lines.outlines()[i];
     if (line.is_fault() && plan_.has(line) && i >= lines_reached()) ++agent.pending_faults;
     if (!is_pending(i)) continue;
     ++agent.pending_count;
-    if (agent.pending.size() < most_listed) agent.pending.push_back({line.number, line.text});
+    if (agent.pending.size() < most_listed)
+      agent.pending.push_back({line.number, std::string(script_.lines.text_of(line))});
   }
+}
+
+void Runner::judge_unreached(const Outline& outline) {
+  if (outline.is_fault()) {
+    results_.push_back({agent_, outline.number, std::string(script_.lines.text_of(outline)), false,
+                        "the fault to happen", "that the agent left before this line was reached"});
+  }
+  if (!outline.has_names || script_.lenient) return;
+  const Line line = script_.lines.parse(outline);
+  support::Failure failure = "no valid counter directory";
+  if (model_.directory() != nullptr) failure = resolver().resolve(*targets_of(line.command)).failure;
+  if (failure) results_.push_back(expectation_of(line, agent_, {false, std::move(*failure)}));
 }
 
 void Runner::finish(mock::Agent& agent) {
   Judge judge(agent);
+  // The results stay in the order of their lines, so the earlier ones are taken in again on the way.
+  std::vector<mock::Expectation> earlier = std::exchange(results_, {});
+  auto next_earlier = earlier.begin();
+  results_.reserve(plan_.count_conditions(script_));
   for (std::size_t i = 0; i < script_.lines.size(); ++i) {
-    const Line& line = script_.lines[i];
-    const Command& command = line.command;
-    const Condition* condition = line.condition();
-    if (!plan_.has(line)) continue;
-    if (is_pending(i)) results_.push_back(expectation_of(line, agent_, judge.judge(*condition)));
-    if (condition != nullptr || i < lines_reached()) continue;
-
-    agent.unreached.push_back({line.number, line.text});
-    Actions actions;
-    support::Failure failure =
-        lacks_directory(command, model_) ? "no valid counter directory" : perform(command, model_, actions);
-    if (failure && !script_.lenient) results_.push_back(expectation_of(line, agent_, {false, std::move(*failure)}));
-    if (line.is_fault())
-      results_.push_back({agent_, line.number, line.text, false, "the fault to happen",
-                          "that the agent left before this line was reached"});
+    const Outline& outline = script_.lines.outlines()[i];
+    if (next_earlier != earlier.end() && next_earlier->line == outline.number) {
+      results_.push_back(std::move(*next_earlier));
+      ++next_earlier;
+    } else if (is_pending(i)) {
+      const Line line = script_.lines.parse(outline);
+      results_.push_back(expectation_of(line, agent_, judge.judge(*line.condition())));
+    } else if (plan_.has(outline) && i >= lines_reached()) {
+      agent.unreached.push_back({outline.number, std::string(script_.lines.text_of(outline))});
+      judge_unreached(outline);
+    }
   }
   next_line_ = script_.lines.size();
-  std::ranges::stable_sort(results_, {}, &mock::Expectation::line);
-  agent.expectations = results_;
+  current_line_.reset();
+  resolver_.reset();
+  agent.expectations = std::exchange(results_, {});
 }
 
 }  // namespace gatord::script

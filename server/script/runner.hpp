@@ -15,6 +15,7 @@
 #include "server/model/agent_model.hpp"
 #include "server/script/command.hpp"
 #include "server/script/judge.hpp"
+#include "server/script/names.hpp"
 #include "server/script/plan.hpp"
 #include "support/error.hpp"
 #include "support/text/units.hpp"
@@ -44,6 +45,9 @@ class Runner {
   static constexpr std::uint32_t default_period_us = 10'000;
   /// How long the first line waits for the default selection, which needs the directory.
   static constexpr Duration directory_timeout = std::chrono::seconds(1);
+  /// After this many writes or bytes, `advance` leaves the next lines to its next call, and asks for that at once.
+  static constexpr std::size_t most_writes_at_once = 1024;
+  static constexpr std::size_t most_bytes_at_once = 256U << 10;
 
   Runner(const Script& script, const model::AgentModel& model, mock::AgentId agent)
       : script_(script),
@@ -58,7 +62,7 @@ class Runner {
   [[nodiscard]] std::optional<Time> wake_time() const { return wake_; }
 
   [[nodiscard]] bool is_awaiting() const {
-    return next_line_ < script_.lines.size() && std::holds_alternative<Await>(script_.lines[next_line_].command);
+    return next_line_ < script_.lines.size() && script_.lines.outlines()[next_line_].verb == Outline::Verb::await;
   }
 
   /// Those that are done, and the one that is under way.
@@ -67,20 +71,31 @@ class Runner {
   [[nodiscard]] const std::vector<mock::Expectation>& results() const { return results_; }
   /// Gives the agent, which is connected, those results and the first `most_listed` conditions that are still pending.
   void describe(mock::Agent& agent, std::size_t most_listed) const;
-  /// Gives the agent, which has left, the results of all lines and a list of those that were never reached.
+  /// Gives the agent, which has left, the results of all lines and a list of those that were never reached. The runner
+  /// keeps no results after this.
   void finish(mock::Agent& agent);
 
   /// Names that a lenient script passed over since the last call.
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
  private:
+  /// A snapshot with its judge. The AWAIT lines of one call of `advance` share it.
+  struct Observation;
+
+  /// Says whether the acknowledgement is sent, or will never be.
   bool acknowledge(Time now, Actions& actions);
   /// What comes between the acknowledgement and the first line. Says whether that line may run.
   bool open_conversation(Time now, Actions& actions);
   void select_by_default(Actions& actions);
+  void run_lines(Time now, Actions& actions);
+  /// These two say whether the line is done.
+  bool run(const Line& line, Time now, Actions& actions, std::optional<Observation>& observation);
+  bool await(const Line& line, const Await& command, Time now, std::optional<Observation>& observation);
+  /// The one for the agent's current directory.
+  TargetResolver& resolver();
+  /// Adds the results of a line that sends or pauses, and that the agent did not stay for.
+  void judge_unreached(const Outline& outline);
   [[nodiscard]] bool is_pending(std::size_t index) const;
-  bool run(const Line& line, Time now, Actions& actions);
-  bool await(const Line& line, const Await& command, Time now);
   /// Whether the current step has lasted that long. If not, asks to be woken when it has.
   bool has_lasted(Duration duration, Time now);
 
@@ -89,13 +104,15 @@ class Runner {
   const model::AgentModel& model_;
   mock::AgentId agent_;
   std::size_t next_line_ = 0;
-  bool greeted_ = false;
+  std::unique_ptr<const Line> current_line_;  ///< The line at `next_line_`, once it is parsed.
+  std::unique_ptr<TargetResolver> resolver_;
+  bool acknowledged_ = false;
   bool started_ = false;
   bool running_lines_ = false;
   std::optional<Time> step_began_;
   std::optional<Time> wake_;
-  Time next_look_{};
-  std::uint64_t bytes_at_last_look_ = 0;
+  Time next_check_{};
+  std::uint64_t bytes_at_last_check_ = 0;
   std::shared_ptr<const protocol::Directory> selected_from_;
   std::uint64_t directories_answered_ = 0;
   std::vector<mock::Expectation> results_;

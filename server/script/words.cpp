@@ -22,6 +22,27 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 3> quotes{
 constexpr std::array<std::string_view, 3> tolerance_signs{"+-", "+/-", "\u00b1"};
 constexpr std::string_view no_break_space = "\u00a0";
 
+std::size_t word_length(std::string_view text) {
+  constexpr std::string_view separators = " \t\r\v\f<>=!#";
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (separators.find(text[i]) != std::string_view::npos || text.substr(i).starts_with(no_break_space)) return i;
+  }
+  return text.size();
+}
+
+/// The character that a quoted text begins with, and how many bytes spell it.
+std::pair<char, std::size_t> first_quoted_character(std::string_view text) {
+  constexpr std::string_view escapes = "\\\"'nrt";
+  constexpr std::string_view meanings = "\\\"'\n\r\t";
+  if (text.size() < 2 || text[0] != '\\') return {text[0], 1};
+  if (const std::size_t known = escapes.find(text[1]); known != std::string_view::npos) return {meanings[known], 2};
+  if (text[1] == 'x' && text.size() > 3) {
+    if (const auto byte = support::parse_integer<std::uint8_t>(text.substr(2, 2), 16))
+      return {static_cast<char>(*byte), 4};
+  }
+  return {text[0], 1};
+}
+
 }  // namespace
 
 bool Words::at_end() {
@@ -39,9 +60,7 @@ Words::Word Words::next(std::string_view wanted) {
     return {read_quoted(closer), true};
   }
   const bool is_operator = operators.find(rest_[0]) != std::string_view::npos;
-  std::string_view word =
-      rest_.substr(0, is_operator ? rest_.find_first_not_of(operators) : rest_.find_first_of(" \t\r\v\f<>=!#"));
-  word = word.substr(0, word.find(no_break_space));
+  const std::string_view word = rest_.substr(0, is_operator ? rest_.find_first_not_of(operators) : word_length(rest_));
   rest_.remove_prefix(word.size());
   return {std::string(word)};
 }
@@ -50,15 +69,9 @@ std::string Words::read_quoted(std::string_view closer) {
   std::string text;
   while (!rest_.starts_with(closer)) {
     if (rest_.empty()) throw support::Error("a quote is not closed");
-    const char escaped = rest_.size() > 1 && rest_[0] == '\\' ? rest_[1] : '\0';
-    const auto byte = escaped == 'x' && rest_.size() > 3 ? support::parse_integer<std::uint8_t>(rest_.substr(2, 2), 16)
-                                                         : std::nullopt;
-    const std::size_t known = std::string_view("\\\"'nrt").find(escaped);
-    if (byte)
-      text += static_cast<char>(*byte);
-    else
-      text += known != std::string_view::npos ? "\\\"'\n\r\t"[known] : rest_[0];
-    rest_.remove_prefix(byte ? 4 : known != std::string_view::npos ? 2 : 1);
+    const auto [character, length] = first_quoted_character(rest_);
+    text += character;
+    rest_.remove_prefix(length);
   }
   rest_.remove_prefix(closer.size());
   return text;
@@ -71,10 +84,11 @@ bool Words::accept(std::string_view keyword) {
 }
 
 std::size_t Words::choose(std::string_view wanted, const std::vector<std::string>& keywords) {
-  const std::string choices = fmt::format("{} ({})", wanted, fmt::join(keywords, " "));
-  const std::string word = next(choices).text;
+  const auto choices = [&] { return fmt::format("{} ({})", wanted, fmt::join(keywords, " ")); };
+  // The list is written out only for an error.
+  const std::string word = next(at_end() ? choices() : "").text;
   const auto found = std::ranges::find(keywords, support::lower(word));
-  if (found == keywords.end()) refuse(choices, word);
+  if (found == keywords.end()) refuse(choices(), word);
   return static_cast<std::size_t>(found - keywords.begin());
 }
 
@@ -86,36 +100,39 @@ std::uint64_t Words::integer(std::string_view wanted, std::uint64_t most) {
   return *value;
 }
 
-std::string Words::quantity(std::string_view wanted) {
-  // A tolerance may follow without a space.
-  const auto piece = [wanted](Words& words) {
-    const std::string_view rest = words.at_end() ? "" : words.rest_;
-    Word word = words.next(wanted);
-    for (const std::string_view sign : tolerance_signs) {
-      if (const std::size_t at = word.text.find(sign); !word.quoted && at != std::string::npos && at > 0) {
-        word.text.resize(at);
-        words.rest_ = rest.substr(at);
-      }
-    }
-    return word.text;
-  };
-  std::string text = piece(*this);
-  // What follows can be a remark with an open quote, in GatordMock's files.
-  if (Words ahead = *this; support::parse_number(text) && !ahead.at_end() && ahead.rest_.find_first_of("\"'") != 0 &&
-                           !ahead.rest_.starts_with(quotes.back().first)) {
-    if (const std::string unit = piece(ahead);
-        unit == "%" || support::parse_time_unit(unit) || support::parse_size_unit(unit))
-      text += piece(*this);
+std::string Words::next_before_tolerance(std::string_view wanted) {
+  const std::string_view start = at_end() ? "" : rest_;
+  Word word = next(wanted);
+  if (word.quoted) return word.text;
+  for (const std::string_view sign : tolerance_signs) {
+    const std::size_t at = word.text.find(sign);
+    if (at == std::string::npos || at == 0) continue;
+    word.text.resize(at);
+    rest_ = start.substr(at);
   }
-  return text;
+  return word.text;
+}
+
+std::string Words::quantity(std::string_view wanted) {
+  std::string text = next_before_tolerance(wanted);
+  if (!support::parse_number(text) || at_end()) return text;
+  // What follows can be a remark with an open quote, in GatordMock's files.
+  if (std::ranges::any_of(quotes, [this](const auto& quote) { return rest_.starts_with(quote.first); })) return text;
+  Words ahead = *this;
+  const std::string unit = ahead.next_before_tolerance(wanted);
+  if (unit != "%" && !support::parse_time_unit(unit) && !support::parse_size_unit(unit)) return text;
+  *this = ahead;
+  return text + unit;
 }
 
 bool Words::accept_tolerance_sign() {
-  return !at_end() && std::ranges::any_of(tolerance_signs, [this](std::string_view sign) {
-    const bool found = rest_.starts_with(sign);
-    if (found) rest_.remove_prefix(sign.size());
-    return found;
-  });
+  if (at_end()) return false;
+  for (const std::string_view sign : tolerance_signs) {
+    if (!rest_.starts_with(sign)) continue;
+    rest_.remove_prefix(sign.size());
+    return true;
+  }
+  return false;
 }
 
 support::Duration Words::duration() {

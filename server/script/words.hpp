@@ -48,6 +48,8 @@ class Words {
 
  private:
   std::string read_quoted(std::string_view closer);
+  /// The next word, without a tolerance that follows it with no space between.
+  std::string next_before_tolerance(std::string_view wanted);
 
   std::string_view rest_;
 };

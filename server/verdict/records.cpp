@@ -12,7 +12,7 @@
 namespace gatord::verdict {
 namespace {
 
-mock::Reason tolerable(mock::Reason fault, const script::Script& script) {
+mock::Reason with_advice_to_allow(mock::Reason fault, const script::Script& script) {
   fault.message += fmt::format(". To tolerate this, add the line ALLOW {}{} or the option --allow {}", fault.code,
                                script.sections.size() > 1 ? " before the first AGENT," : "", fault.code);
   return fault;
@@ -33,20 +33,25 @@ std::vector<mock::Reason> faults_of(const mock::Agent& agent) {
   return faults;
 }
 
+ledger::LineOutcome line_outcome(const mock::Expectation& result) {
+  if (result.passed) return ledger::met;
+  return result.lacks_subject ? ledger::lacks_subject : ledger::failed;
+}
+
 std::vector<std::uint8_t> outcomes_of(const mock::Agent& agent, const script::Script& script,
                                       const script::Plan& plan) {
   std::vector<std::uint8_t> outcomes;
   outcomes.reserve(script.lines.size());
   auto result = agent.expectations.begin();
-  for (const script::Line& line : script.lines) {
+  for (const script::Outline& line : script.lines.outlines()) {
     if (result != agent.expectations.end() && result->line == line.number) {
-      outcomes.push_back(result->passed ? ledger::met : result->lacks_subject ? ledger::lacks_subject : ledger::failed);
+      outcomes.push_back(line_outcome(*result));
       ++result;
     } else if (!plan.has(line)) {
       outcomes.push_back(ledger::not_for_it);
     } else {
       // A line that only sends has a result only if it failed.
-      outcomes.push_back(line.condition() != nullptr ? ledger::open : ledger::met);
+      outcomes.push_back(line.has_condition() ? ledger::open : ledger::met);
     }
   }
   return outcomes;
@@ -66,6 +71,7 @@ ledger::Record record_of(mock::Agent agent, ScriptPointer script) {
   const script::Plan plan(*script, agent.metadata, agent.speaks);
   auto facts = std::make_shared<ledger::Facts>();
   facts->lines = outcomes_of(agent, *script, plan);
+  facts->sections.reserve(script->sections.size());
   for (std::size_t section = 0; section < script->sections.size(); ++section)
     facts->sections.push_back(plan.is_in(section) ? 1 : 0);
   agent.allowed.clear();
@@ -73,7 +79,7 @@ ledger::Record record_of(mock::Agent agent, ScriptPointer script) {
     if (plan.allows(fault.code))
       agent.allowed.push_back(std::move(fault.code));
     else
-      facts->faults.push_back(tolerable(std::move(fault), *script));
+      facts->faults.push_back(with_advice_to_allow(std::move(fault), *script));
   }
   facts->open_faults = agent.pending_faults;
   facts->script = std::move(script);
@@ -91,7 +97,8 @@ ledger::Record record_of_lost(mock::Rejection rejection, mock::Protocol speaks, 
   // It has no name, so no section can be its own.
   rejection.is_allowed = std::ranges::count(script->sections.front().allowed, mock::Reason::lost_agent) > 0;
   if (!rejection.is_allowed)
-    facts->faults.push_back(tolerable({mock::Reason::lost_agent, id, "it was lost: " + rejection.reason}, *script));
+    facts->faults.push_back(
+        with_advice_to_allow({mock::Reason::lost_agent, id, "it was lost: " + rejection.reason}, *script));
   facts->rejection = std::move(rejection);
   facts->script = std::move(script);
   return {ledger::Stage::lost, speaks, id, std::move(facts)};

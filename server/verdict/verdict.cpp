@@ -67,8 +67,9 @@ struct Evidence {
 
 Protocol other_than(Protocol speaks) { return speaks == Protocol::pipe ? Protocol::annotate : Protocol::pipe; }
 
-std::string failure_text(const Line& line, const mock::Agent* agent) {
-  std::string text = fmt::format("line {} failed: {}", line.number, line.text);
+std::string failure_text(const script::Lines& lines, std::size_t index, const mock::Agent* agent) {
+  const script::Outline& line = lines.outlines()[index];
+  std::string text = fmt::format("line {} failed: {}", line.number, lines.text_of(line));
   if (agent == nullptr) return text;
   const auto result = std::ranges::lower_bound(agent->expectations, line.number, {}, &mock::Expectation::line);
   return result == agent->expectations.end() ? text : fmt::format("{}: saw {}", text, result->seen);
@@ -85,7 +86,7 @@ mock::Verdict judge_record(const Record& record, const mock::Agent* agent, std::
     const bool is_lacking = (facts.lines[i] & ledger::lacks_subject) != 0;
     const Lack lack = lacks.empty() ? Lack::fails : lacks[i];
     if ((facts.lines[i] & ledger::failed) != 0 || (is_lacking && lack == Lack::fails))
-      reasons.add({Reason::expectation, id, failure_text(facts.script->lines[i], agent)});
+      reasons.add({Reason::expectation, id, failure_text(facts.script->lines, i, agent)});
     else if ((facts.lines[i] & ledger::open) != 0 || (is_lacking && lack == Lack::may_be_for_others))
       ++open;
   }
@@ -97,14 +98,14 @@ mock::Verdict judge_record(const Record& record, const mock::Agent* agent, std::
   return std::move(reasons).verdict();
 }
 
-/// The agent without the lines that are for others.
-std::shared_ptr<const mock::Agent> settled(const Record& record, std::span<const Lack> lacks, mock::Verdict verdict) {
+std::shared_ptr<const mock::Agent> without_lines_for_others(const Record& record, std::span<const Lack> lacks,
+                                                            mock::Verdict verdict) {
   auto agent = std::make_shared<mock::Agent>(*record.agent);
-  const std::vector<Line>& lines = record.facts->script->lines;
+  const std::deque<script::Outline>& lines = record.facts->script->lines.outlines();
   agent->verdict = std::move(verdict);
   agent->expectations.clear();
   for (const mock::Expectation& result : record.agent->expectations) {
-    const auto position = std::ranges::lower_bound(lines, result.line, {}, &Line::number) - lines.begin();
+    const auto position = std::ranges::lower_bound(lines, result.line, {}, &script::Outline::number) - lines.begin();
     const Lack lack = result.lacks_subject ? lacks[static_cast<std::size_t>(position)] : Lack::fails;
     if (lack == Lack::fails) agent->expectations.push_back(result);
     if (lack != Lack::may_be_for_others) continue;
@@ -123,6 +124,7 @@ class Judgement {
   mock::Snapshot give(const ScriptPointer& script) && {
     for (const Record& record : selection_.records) gather(record, true);
     for (const Record& record : selection_.others) gather(record, false);
+    // The file in force counts even if no chosen agent was given it.
     if (selection_.is_whole || agents_ == 0) evidence_of(*script);
 
     judge_run();
@@ -169,9 +171,9 @@ class Judgement {
       if (run_.agents_admitted < run_.agents_wanted)
         reasons_.add({Reason::run_failed, 0,
                       fmt::format("{} of {} agents came (--agents)", run_.agents_admitted, run_.agents_wanted),
-                      shortfall_});
+                      unmet_state_});
     }
-    if (agents_ + selection_.unsure == 0) reasons_.add({Reason::no_agent, 0, nobody(), shortfall_});
+    if (agents_ + selection_.unsure == 0) reasons_.add({Reason::no_agent, 0, nobody(), unmet_state_});
     if (selection_.unsure > 0)
       reasons_.add({Reason::dropped_agent, 0,
                     counted(selection_.unsure, "agent") + " left too long ago to tell whether the filter means them"});
@@ -181,7 +183,7 @@ class Judgement {
   }
 
   void add_unfinished(mock::AgentId id, std::string message) {
-    reasons_.add({run_.is_live ? Reason::under_way : Reason::lost_agent, id, std::move(message), shortfall_});
+    reasons_.add({run_.is_live ? Reason::under_way : Reason::lost_agent, id, std::move(message), unmet_state_});
   }
 
   [[nodiscard]] std::string nobody() const {
@@ -203,7 +205,8 @@ class Judgement {
     lost_.push_back(&record.facts->rejection);
   }
 
-  /// Empty if every lack fails.
+  /// Decides whom each line is for that the agent has no subject for, and notes the lines that it answers for. The
+  /// result is empty if every such line fails.
   std::vector<Lack> settle_lacks(const Record& record) {
     const std::vector<std::uint8_t>& lines = record.facts->lines;
     Evidence& evidence = evidence_of(*record.facts->script);
@@ -230,19 +233,23 @@ class Judgement {
     const std::vector<Lack> lacks = settle_lacks(record);
     if (record.agent && lacks.empty()) {
       for (const Reason& reason : record.agent->verdict.reasons) reasons_.add(reason);
-      return snapshot_.agents.push_back(record.agent);
+      snapshot_.agents.push_back(record.agent);
+      return;
     }
     mock::Verdict verdict = judge_record(record, record.agent.get(), lacks);
     for (const Reason& reason : verdict.reasons) reasons_.add(reason);
-    if (record.agent) return snapshot_.agents.push_back(settled(record, lacks, std::move(verdict)));
+    if (record.agent) {
+      snapshot_.agents.push_back(without_lines_for_others(record, lacks, std::move(verdict)));
+      return;
+    }
     snapshot_.agents_dropped += record.count;
     if (verdict.state == State::failed) snapshot_.failed_agents_dropped += record.count;
   }
 
   void add_missing(mock::Expectation result) {
     reasons_.add({Reason::missing_agent, 0, fmt::format("line {} ({}) has {}", result.line, result.text, result.seen),
-                  shortfall_});
-    if (shortfall_ == State::failed) snapshot_.unjudged.push_back(std::move(result));
+                  unmet_state_});
+    if (unmet_state_ == State::failed) snapshot_.unjudged.push_back(std::move(result));
   }
 
   [[nodiscard]] std::string nobody_of_that_name() const {
@@ -259,34 +266,38 @@ class Judgement {
   }
 
   void judge_sections(const Evidence& evidence) {
+    std::string seen;
     for (std::size_t i = 1; i < evidence.sections.size(); ++i) {
       const script::Section& section = evidence.script->sections[i];
       if (evidence.sections[i] > 0 || section.counts_agents) continue;
-      add_missing({0, section.number, section.text, false, "an agent whose process or SDK has that name",
-                   agents_ == 0 ? nobody() : nobody_of_that_name()});
+      if (seen.empty()) seen = agents_ == 0 ? nobody() : nobody_of_that_name();
+      add_missing(
+          {0, section.number, std::string(section.text), false, "an agent whose process or SDK has that name", seen});
     }
   }
 
+  /// Judges the lines that no agent answers for. Those about the whole run are always among them.
   void judge_lines(const Evidence& evidence) {
-    for (std::size_t i = 0; i < evidence.is_covered.size(); ++i) {
-      const Line& line = evidence.script->lines[i];
+    const script::Lines& lines = evidence.script->lines;
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      if (evidence.is_covered[i] || !lines.outlines()[i].is_check()) continue;
+      const Line line = lines[i];
       const script::Condition* condition = line.condition();
-      if (condition != nullptr && script::is_about_run(*condition)) {
-        if (script::counts_agents(*condition))
-          judge_count(line, evidence.sections[line.section]);
-        else
-          judge_memory(line);
-        continue;
+      if (condition != nullptr && script::counts_agents(*condition)) {
+        judge_count(line, evidence.sections[line.section]);
+      } else if (condition != nullptr && script::is_about_run(*condition)) {
+        judge_memory(line);
+      } else {
+        const std::string expected = condition != nullptr ? condition->expected : "the fault to happen";
+        add_missing({0, line.number, std::string(line.text), false, expected, why_unjudged(line, evidence)});
       }
-      if (evidence.is_covered[i] || !line.is_check()) continue;
-      const bool has_nobody = agents_ == 0 || (line.section == 0 && evidence.sections[0] == 0);
-      const std::string seen = has_nobody                             ? nobody_since_reload()
-                               : evidence.sections[line.section] == 0 ? "no agent of this section"
-                               : condition != nullptr                 ? "no agent that can have this subject"
-                                                                      : "no agent that takes commands";
-      add_missing(
-          {0, line.number, line.text, false, condition != nullptr ? condition->expected : "the fault to happen", seen});
     }
+  }
+
+  [[nodiscard]] std::string why_unjudged(const script::Outline& line, const Evidence& evidence) const {
+    if (agents_ == 0 || (line.section == 0 && evidence.sections[0] == 0)) return nobody_since_reload();
+    if (evidence.sections[line.section] == 0) return "no agent of this section";
+    return line.has_condition() ? "no agent that can have this subject" : "no agent that takes commands";
   }
 
   void judge_count(const Line& line, std::uint64_t count) {
@@ -296,12 +307,13 @@ class Judgement {
     const bool is_too_high = static_cast<long double>(count) >= condition.value &&
                              condition.comparison != script::Comparison::not_equal &&
                              condition.comparison != script::Comparison::greater;
-    add_run_result(line, result, is_too_high ? State::failed : shortfall_);
+    add_run_result(line, result, is_too_high ? State::failed : unmet_state_);
   }
 
   void judge_memory(const Line& line) {
     const script::Judgement judgement = script::judge_program_memory(*line.condition(), run_.program_memory);
-    add_run_result(line, script::expectation_of(line, 0, judgement), run_.program_memory ? State::failed : shortfall_);
+    add_run_result(line, script::expectation_of(line, 0, judgement),
+                   run_.program_memory ? State::failed : unmet_state_);
   }
 
   void add_run_result(const Line& line, const mock::Expectation& result, State if_unmet) {
@@ -310,7 +322,8 @@ class Judgement {
     if (if_unmet == State::pending)
       return reasons_.add({Reason::open_expectation, 0,
                            fmt::format("line {} ({}) has {} so far", line.number, line.text, result.seen), if_unmet});
-    reasons_.add({Reason::expectation, 0, fmt::format("{}: saw {}", failure_text(line, nullptr), result.seen)});
+    reasons_.add(
+        {Reason::expectation, 0, fmt::format("line {} failed: {}: saw {}", line.number, line.text, result.seen)});
   }
 
   /// A stray peer must not push out the reason for a failed verdict.
@@ -328,7 +341,7 @@ class Judgement {
   std::set<Protocol> expected_;  ///< Those of which more data can come.
   std::uint64_t agents_ = 0;
   /// The state of a reason that time or another agent could mend.
-  State shortfall_ = run_.is_live ? State::pending : State::failed;
+  State unmet_state_ = run_.is_live ? State::pending : State::failed;
   std::vector<Evidence> evidence_;
   std::map<const script::Script*, std::size_t> positions_;
   std::vector<const mock::Rejection*> lost_;

@@ -10,6 +10,7 @@ import pytest
 
 from helpers.programs import (
     DEADLINE,
+    MOCK,
     SIM,
     codes,
     connect,
@@ -25,7 +26,7 @@ from helpers.programs import (
     run,
     until,
 )
-from helpers.wire import ACK, START, counter, wire
+from helpers.wire import ACK, END, START, counter, wire
 
 w = wire
 MEMORY_CAP = limit(resource.RLIMIT_AS, 128 << 20)
@@ -65,6 +66,70 @@ def test_a_flood_is_refused_under_a_memory_cap(name):
     stream = w.hello() + w.network("a") + w.inference(0, 1, 1) + FLOODS[name]()
     agent = dump(stream, status=1, preexec_fn=MEMORY_CAP)
     assert codes(agent)[0] == (name if "-" in name else "timeline-limit") and executions(agent)["a"] == 1
+
+
+def repeated(text):
+    return text * ((4 << 20) // len(text))
+
+
+LARGE_FILES = {
+    "short lines": lambda: repeated("LIST\n"),
+    "blank lines": lambda: repeated("\n") * 3,
+    "conditions": lambda: repeated("EXPECT layer a executions < 2\n"),
+    "sections": lambda: repeated("AGENT test\nENABLE\n"),
+    "names in one line": lambda: "SET 1ms" + repeated(" *"),
+}
+
+
+@optimized_only
+@pytest.mark.parametrize("shape", LARGE_FILES)
+def test_a_large_command_file_is_judged_under_a_memory_cap(shape):
+    Path("f").write_text(LARGE_FILES[shape]() + "\nEXPECT inferences == 2")
+    stream = w.hello() + w.network("a") + w.inference(0, 1, 1)
+    result = run(MOCK, "check", "-", "-f", "f", input=stream, status=1, preexec_fn=MEMORY_CAP)
+    assert "FAILED: 1 agent, 1 of " in result.out
+
+
+def many_layers(count):
+    """The layers L0, L1... of one network, which have each run once for 10 ns."""
+    described = (w.layer(2 * n + 1, 0, f"L{n}") + w.workload(2 * n + 2, 2 * n + 1) for n in range(count))
+    return (
+        w.network() + in_packets(described) + in_packets(w.execution(10**7 + n, 2 * n + 2, 1, 11) for n in range(count))
+    )
+
+
+# If a line or a network cost a pass over all names, the next three tests would take minutes.
+@optimized_only
+def test_many_conditions_on_many_names():
+    count = 20_000
+    spans = in_packets(
+        w.pack("IQ", 1, guid) + w.text(guid, "name", f"S{n}") + w.stamp(guid, START, 1) + w.stamp(guid, END, 5)
+        for n, guid in enumerate(range(10**6, 10**6 + count))
+    )
+    lines = "EXPECT layer l{0} share < 1%\nEXPECT span S{0} total == 4ns\n"
+    lines += "EXPECT counter X{0} total > 0\nSET 1ms Test/c{0}\n"
+    Path("f").write_text("".join(map(lines.format, range(count))))
+    result = run(MOCK, "check", "-", "-f", "f", input=w.hello(count) + many_layers(count) + spans, status=1)
+    assert f"FAILED: 1 agent, {count} of {3 * count} expectations failed" in result.out
+
+
+@optimized_only
+def test_many_awaits_on_many_layers(serve):
+    count = 10_000
+    lines = "".join(f"AWAIT layer L{n} executions == 1 WITHIN 1min\n" for n in range(count))
+    server = serve("--quiet", "--agents", 1, commands=lines + "DISCONNECT")
+    with server.agent(w.hello() + many_layers(count)):
+        assert len(server.wait()["expectations"]) == count
+
+
+@optimized_only
+def test_the_gate_pairs_many_networks_in_any_order():
+    count = 30_000
+    loads = [w.messages(w.load(10**6 + 10 * n, [f"L{n}"])) for n in range(count)]
+    inferences = b"".join(w.inference(10**5 + n, 1000 * n, 100, network=10**6) for n in range(10))
+    for name, order in (("base", loads), ("new", loads[::-1])):
+        Path(name).write_bytes(w.hello() + w.declarations() + w.messages(w.vocabulary()) + b"".join(order) + inferences)
+    assert "structure and backends: the same" in run(MOCK, "diff", "--slower", 10, "base", "new").out
 
 
 def test_the_limit_on_counters_can_be_set():

@@ -34,13 +34,16 @@ enum class Kind : std::uint8_t { number, time, share, text, claim, size };
 
 enum class Comparison : std::uint8_t { equal, not_equal, less, at_most, greater, at_least };
 
+/// A network's number or name, or nothing for all networks.
+using NetworkFilter = std::optional<std::variant<std::uint32_t, std::string>>;
+
 /// Something that can be read off an agent, such as `layer "conv*" network 2 p90`.
 struct Figure {
   const Subject* subject = nullptr;
   std::string name;
   std::optional<std::uint32_t> core;
   std::optional<std::string> device;
-  std::optional<std::variant<std::uint32_t, std::string>> network;
+  NetworkFilter network;
   Measure measure{};
   Kind kind{};
   double percent = 0;

@@ -58,82 +58,66 @@ Reading read_one_counter(const model::CounterFigures& counter, Measure measure, 
   return reading;
 }
 
+/// `index` is the source's place for the names of these records.
 template <class Record, class Amount>
 Readings read_records(Source& source, std::string_view noun, const Figure& figure, const std::vector<Record>& records,
-                      Amount amount) {
+                      std::optional<NameIndex>& index, Amount amount) {
   if (!source.agent.has_directory) return absent(no_directory);
-  std::vector<std::string_view> names;
-  names.reserve(records.size());
-  for (const Record& record : records) names.emplace_back(record.name);
+  if (!index) {
+    Names names;
+    names.reserve(records.size());
+    for (const Record& record : records) names.emplace_back(record.name);
+    index.emplace(std::move(names));
+  }
   Readings readings;
-  for (const std::size_t position : match_names(figure.name, names))
+  for (const std::size_t position : index->find(figure.name))
     readings.all.push_back({records[position].name, real(amount(records[position]))});
-  if (readings.all.empty()) return absent(source.no_match(noun, figure.name, names));
+  if (readings.all.empty()) return absent(source.no_match(noun, figure.name, index->names()));
   return readings;
 }
 
 }  // namespace
 
-const Source::Counters& Source::counters(std::optional<std::uint32_t> core) {
-  constexpr std::size_t most_kept = 8;
-  if (by_core_.size() == most_kept && !by_core_.contains(core)) by_core_.erase(std::prev(by_core_.end()));
-  const auto [entry, is_new] = by_core_.try_emplace(core);
-  Counters& counters = entry->second;
-  if (!is_new) return counters;
-  counters.figures = model::counter_figures(agent, core);
-  counters.by_name.reserve(counters.figures.size());
-  for (const model::CounterFigures& counter : counters.figures) {
-    counters.by_name.emplace(counter.names.name, counters.names.size());
-    counters.names.push_back({counter.names.category, counter.names.name});
-  }
-  return counters;
-}
-
 Readings read_counter(Source& source, const Figure& figure) {
   if (!source.agent.has_directory) return absent(no_directory);
-  const auto& [counters, names, by_name] = source.counters(figure.core);
-  std::vector<std::size_t> matches;
-  for (auto [entry, end] = by_name.equal_range(figure.name); entry != end; ++entry) matches.push_back(entry->second);
-  std::ranges::sort(matches);
-  if (matches.empty()) matches = match_counters(figure.name, names);
-  // Reports show a counter whose name is not unique with what tells it apart.
-  for (std::size_t i = 0; matches.empty() && figure.name.ends_with(')') && i < counters.size(); ++i) {
-    if (counters[i].names.label() == figure.name) matches.push_back(i);
-  }
-  if (matches.empty()) return absent(source.no_match("counter", figure.name, bare_names(names)));
+  CounterIndex& index = source.counters();
+  const std::shared_ptr<CounterIndex::Matches> named = index.find(figure.name);
+  if (named->counters.empty()) return absent(source.no_match("counter", figure.name, index.names()));
+  Positions matches;
   if (figure.device) {
-    std::vector<std::string_view> devices;
-    devices.reserve(matches.size());
-    for (const std::size_t match : matches) devices.emplace_back(counters[match].names.device);
-    std::vector<std::size_t> on_device = match_names(*figure.device, devices);
-    if (on_device.empty()) return {{}, source.no_match("device of that counter", *figure.device, devices)};
-    for (std::size_t& position : on_device) position = matches[position];
-    matches = std::move(on_device);
+    for (const std::size_t position : named->devices.find(*figure.device)) matches.push_back(named->counters[position]);
+    if (matches.empty()) return {{}, source.no_match("device of that counter", *figure.device, named->devices.names())};
+  } else {
+    matches = named->counters;
   }
   Readings readings;
   for (const std::size_t match : matches) {
-    const model::CounterFigures& counter = counters[match];
+    const model::CounterFigures& counter = index.figures(match);
     if (const std::uint32_t core = figure.core.value_or(0); core >= counter.cores)
       return {{},
               fmt::format("{} has no core {}: its last is {}", protocol::excerpt(counter.names.label()), core,
                           counter.cores - 1)};
-    readings.all.push_back(read_one_counter(counter, figure.measure, source.agent));
+    if (figure.core)
+      readings.all.push_back(
+          read_one_counter(index.figures_on_core(match, *figure.core), figure.measure, source.agent));
+    else
+      readings.all.push_back(read_one_counter(counter, figure.measure, source.agent));
   }
   return readings;
 }
 
 Readings read_device(Source& source, const Figure& figure) {
-  return read_records(source, "device", figure, source.agent.directory->devices,
+  return read_records(source, "device", figure, source.agent.directory->devices, source.devices,
                       [](const auto& device) { return device.cores; });
 }
 
 Readings read_set(Source& source, const Figure& figure) {
-  return read_records(source, "counter set", figure, source.agent.directory->counter_sets,
+  return read_records(source, "counter set", figure, source.agent.directory->counter_sets, source.counter_sets,
                       [](const auto& set) { return set.count; });
 }
 
 Readings read_category(Source& source, const Figure& figure) {
-  return read_records(source, "category", figure, source.agent.directory->categories,
+  return read_records(source, "category", figure, source.agent.directory->categories, source.categories,
                       [](const auto& category) { return category.counters.size(); });
 }
 

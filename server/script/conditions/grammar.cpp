@@ -20,6 +20,11 @@ std::vector<std::string> words_of(const Entries& entries) {
   return words;
 }
 
+const std::vector<std::string>& subject_words() {
+  static const std::vector<std::string> words = words_of(subjects());
+  return words;
+}
+
 bool comes_next(Words& words, const std::vector<std::string>& keywords) {
   return !words.at_end() && !words.peek().quoted && std::ranges::count(keywords, support::lower(words.peek().text)) > 0;
 }
@@ -102,7 +107,7 @@ std::string read_tolerance(Words& words, Condition& condition) {
 
 std::string read_other_side(Words& words, Condition& condition) {
   const Figure& figure = condition.figure;
-  if (comes_next(words, words_of(subjects()))) {
+  if (comes_next(words, subject_words())) {
     Words ahead = words;
     ahead.next("a subject");
     // Units can be called "inferences".
@@ -122,9 +127,13 @@ std::string read_other_side(Words& words, Condition& condition) {
   }
   if (figure.measure == Measure::counter_class) {
     const std::vector<std::string> classes{"delta", "absolute"};
-    return condition.text = classes[words.choose("a class", classes)];
+    condition.text = classes[words.choose("a class", classes)];
+    return condition.text;
   }
-  if (figure.kind == Kind::text) return protocol::excerpt(condition.text = words.next("a text").text);
+  if (figure.kind == Kind::text) {
+    condition.text = words.next("a text").text;
+    return protocol::excerpt(condition.text);
+  }
   const auto [value, text] = read_amount(words, figure.kind);
   condition.value = value;
   return text;
@@ -145,9 +154,12 @@ std::uint32_t read_warmup(Words& words) {
 }
 
 Figure read_figure(Words& words) {
-  Figure figure{.subject = &subjects()[words.choose("a subject", words_of(subjects()))]};
+  Figure figure{.subject = &subjects()[words.choose("a subject", subject_words())]};
   if (!figure.subject->name.empty()) figure.name = words.next("a name").text;
-  if (figure.subject->read == read_finding) check_finding_code(figure.name = support::lower(figure.name));
+  if (figure.subject->read == read_finding) {
+    figure.name = support::lower(figure.name);
+    check_finding_code(figure.name);
+  }
   read_filters(words, figure);
   read_measure(words, figure);
   read_filters(words, figure);

@@ -4,17 +4,18 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
-#include "server/model/counter_identity.hpp"
+#include "server/script/conditions/cache.hpp"
 #include "server/script/conditions/condition.hpp"
+#include "server/script/conditions/counter_index.hpp"
+#include "server/script/conditions/layer_index.hpp"
 #include "server/script/names.hpp"
 #include "support/error.hpp"
 
@@ -52,20 +53,28 @@ std::string no_timeline(const mock::Agent& agent);
 
 inline Readings absent(std::string why) { return {{}, std::move(why), true}; }
 
-/// One agent, with what many conditions need worked out once.
+/// The names in a list of spans or markers.
+struct FoldingNames {
+  NameIndex all;
+  NameIndex folded;  ///< Those that stand for names that differ in their numbers.
+};
+
+/// One agent, with what many conditions need worked out once. A condition then costs as much as what it matches.
 class Source {
  public:
-  explicit Source(const mock::Agent& agent) : agent(agent) {}
+  explicit Source(const mock::Agent& agent) : agent(agent), layer_totals(1024 + 4 * agent.timeline.networks.size()) {}
 
-  struct Counters {
-    std::vector<model::CounterFigures> figures;
-    std::vector<CounterName> names;
-    std::unordered_multimap<std::string_view, std::size_t> by_name;
-  };
-  const Counters& counters(std::optional<std::uint32_t> core);
+  CounterIndex& counters() {
+    if (!counters_) counters_.emplace(agent);
+    return *counters_;
+  }
+  LayerIndex& layers() {
+    if (!layers_) layers_.emplace(agent.timeline);
+    return *layers_;
+  }
 
-  std::string no_match(std::string_view noun, std::string_view pattern, const std::vector<std::string_view>& names) {
-    return script::no_match(noun, pattern, names, explains && suggestions_left_-- > 0);
+  std::string no_match(std::string_view noun, std::string_view pattern, const Names& names) {
+    return suggester_.no_match(noun, pattern, names, explains);
   }
 
   const mock::Agent& agent;
@@ -75,9 +84,19 @@ class Source {
   bool is_equation = false;  ///< With == or !=.
   bool explains = false;
 
+  // The readers fill these when they first need them.
+  std::optional<NameIndex> devices;
+  std::optional<NameIndex> counter_sets;
+  std::optional<NameIndex> categories;
+  std::optional<FoldingNames> spans;
+  std::optional<FoldingNames> markers;
+  /// Sums of all layers: by the networks, whether inputs and outputs are left out, the measure and the warm-up.
+  Cache<std::tuple<NetworkFilter, bool, Measure, std::uint32_t>, Reading> layer_totals;
+
  private:
-  std::map<std::optional<std::uint32_t>, Counters> by_core_;
-  int suggestions_left_ = 100;  ///< Each searches all names, and nobody reads more.
+  std::optional<CounterIndex> counters_;
+  std::optional<LayerIndex> layers_;
+  Suggester suggester_;
 };
 
 /// A count or a time of these together, after `warmup` inferences. `noun` is what is counted, in the plural.
@@ -109,7 +128,7 @@ Readings read_finding(Source& source, const Figure& figure);
 Readings read_gatord(Source& source, const Figure& figure);
 
 /// Why that name of a backend is likely to be misspelt, if it is.
-support::Failure misspelt_backend(const mock::Agent& agent, std::string_view name);
+support::Failure misspelt_backend(Source& source, std::string_view name);
 
 /// `"a", "b" and 3 more`.
 std::string some_of(const std::vector<std::string_view>& names);

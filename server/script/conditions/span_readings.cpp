@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "server/script/conditions/readings.hpp"
 #include "server/script/conditions/subjects.hpp"
@@ -9,29 +11,57 @@ namespace {
 
 using mock::Gap;
 
+/// The spans or the markers of an agent, and the source's place for their names.
+template <class Item>
+struct List {
+  const std::vector<Item>& items;
+  std::optional<FoldingNames>& index;
+  Gap::Figures figures;
+
+  [[nodiscard]] FoldingNames& names() const {
+    if (index) return *index;
+    Names all;
+    Names folded;
+    for (const Item& item : items) {
+      all.emplace_back(item.name);
+      if (item.folded) folded.emplace_back(item.name);
+    }
+    index = FoldingNames{NameIndex(std::move(all)), NameIndex(std::move(folded))};
+    return *index;
+  }
+};
+
+List<mock::NamedTiming> spans_of(Source& source) {
+  return {source.agent.timeline.other_spans, source.spans, Gap::Figures::spans};
+}
+
+List<mock::Marker> markers_of(Source& source) {
+  return {source.agent.annotations.markers, source.markers, Gap::Figures::markers};
+}
+
+/// A pattern with a number in it may mean only some of the names that were folded into one.
+std::string folding_doubt(NameIndex& folded, std::string_view pattern) {
+  if (pattern.find_first_of("0123456789?") == std::string_view::npos) return {};
+  std::string loose = support::without_numbers(pattern);
+  std::ranges::replace(loose, '?', '*');
+  std::ranges::replace(loose, '#', '*');
+  const Positions alike = folded.find_in_any_case(loose);
+  if (alike.empty()) return {};
+  return "names like it are counted together, as " + protocol::excerpt(folded.names()[alike.back()]);
+}
+
 /// The spans or markers that a pattern means.
 template <class Item>
 struct Matches {
-  Matches(const std::vector<Item>& items, std::string_view pattern) {
-    all_names.reserve(items.size());
-    for (const Item& item : items) all_names.emplace_back(item.name);
-    for (const std::size_t position : match_names(pattern, all_names)) {
-      by_name[items[position].name].push_back(&items[position]);
-      names.push_back(all_names[position]);
-    }
-    // A pattern with a number in it may mean only some of what was folded.
-    std::string loose = support::lower(support::without_numbers(pattern));
-    if (pattern.find_first_of("0123456789?") == std::string_view::npos) return;
-    std::ranges::replace_if(
-        loose, [](char c) { return c == '?' || c == '#'; }, '*');
-    for (const Item& item : items) {
-      if (item.folded && support::matches_glob(loose, support::lower(item.name)))
-        doubt = "names like it are counted together, as " + protocol::excerpt(item.name);
+  Matches(const List<Item>& list, std::string_view pattern) : doubt(folding_doubt(list.names().folded, pattern)) {
+    for (const std::size_t position : list.names().all.find(pattern)) {
+      const Item& item = list.items[position];
+      by_name[item.name].push_back(&item);
+      names.emplace_back(item.name);
     }
   }
 
-  std::vector<std::string_view> all_names;
-  std::vector<std::string_view> names;
+  Names names;
   std::map<std::string, std::vector<const Item*>> by_name;
   std::string doubt;
 };
@@ -56,27 +86,26 @@ Reading read_markers_of(const std::string& name, const std::vector<const mock::M
 }
 
 template <class Item, class Read>
-Readings read_each(Source& source, const Figure& figure, const std::vector<Item>& items, Gap::Figures figures,
-                   Read read) {
+Readings read_each(Source& source, const Figure& figure, const List<Item>& list, Read read) {
   if (source.agent.timeline.packets == 0) return no_annotations_or_timeline(source.agent);
-  const Matches<Item> matches(items, figure.name);
+  const Matches<Item> matches(list, figure.name);
   if (matches.names.empty() && !matches.doubt.empty()) return {{}, "no such name, but " + matches.doubt};
-  if (matches.names.empty()) return absent(source.no_match(figure.subject->word, figure.name, matches.all_names));
+  if (matches.names.empty())
+    return absent(source.no_match(figure.subject->word, figure.name, list.names().all.names()));
   Readings readings;
   for (const auto& [name, alike] : matches.by_name) {
     Reading& reading = readings.all.emplace_back(read(name, alike, figure));
-    reading.add_doubt(source.agent.find_gap(figures));
+    reading.add_doubt(source.agent.find_gap(list.figures));
     if (name != figure.name) reading.add_doubt(matches.doubt);
   }
   return readings;
 }
 
 template <class Item, class Read>
-Readings read_sum(Source& source, const Figure& figure, const std::vector<Item>& items, Gap::Figures figures,
-                  Read read) {
+Readings read_sum(Source& source, const Figure& figure, const List<Item>& list, Read read) {
   const mock::Agent& agent = source.agent;
   if (agent.timeline.packets == 0) return no_annotations_or_timeline(agent);
-  const Matches<Item> matches(items, figure.name);
+  const Matches<Item> matches(list, figure.name);
   std::vector<const Item*> all;
   for (const auto& [name, alike] : matches.by_name) all.insert(all.end(), alike.begin(), alike.end());
   Reading reading = read(figure.name, all, figure);
@@ -85,8 +114,8 @@ Readings read_sum(Source& source, const Figure& figure, const std::vector<Item>&
   // A bound on time would hold for any misspelt name, so only a count can be 0.
   if (figure.measure == Measure::count && has_run) reading.lack.clear();
   if (all.empty() && figure.kind == Kind::time && matches.doubt.empty())
-    return absent(source.no_match("span", figure.name, matches.all_names));
-  reading.add_doubt(agent.find_gap(figures));
+    return absent(source.no_match("span", figure.name, list.names().all.names()));
+  reading.add_doubt(agent.find_gap(list.figures));
   reading.add_doubt(matches.doubt);
   reading.details = some_of(matches.names);
   return {{reading}, {}, all.empty() && reading.doubt.empty()};
@@ -95,16 +124,16 @@ Readings read_sum(Source& source, const Figure& figure, const std::vector<Item>&
 }  // namespace
 
 Readings read_span(Source& source, const Figure& figure) {
-  return read_each(source, figure, source.agent.timeline.other_spans, Gap::Figures::spans, read_spans_of);
+  return read_each(source, figure, spans_of(source), read_spans_of);
 }
 Readings read_spans(Source& source, const Figure& figure) {
-  return read_sum(source, figure, source.agent.timeline.other_spans, Gap::Figures::spans, read_spans_of);
+  return read_sum(source, figure, spans_of(source), read_spans_of);
 }
 Readings read_marker(Source& source, const Figure& figure) {
-  return read_each(source, figure, source.agent.annotations.markers, Gap::Figures::markers, read_markers_of);
+  return read_each(source, figure, markers_of(source), read_markers_of);
 }
 Readings read_markers(Source& source, const Figure& figure) {
-  return read_sum(source, figure, source.agent.annotations.markers, Gap::Figures::markers, read_markers_of);
+  return read_sum(source, figure, markers_of(source), read_markers_of);
 }
 
 Readings read_unfinished(Source& source, const Figure& /*figure*/) {

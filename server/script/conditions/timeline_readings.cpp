@@ -1,6 +1,5 @@
 #include <algorithm>
-#include <array>
-#include <numeric>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -14,60 +13,28 @@ namespace gatord::script {
 namespace {
 
 using Figures = mock::Gap::Figures;
-using Layers = std::vector<const mock::Layer*>;
-using Names = std::vector<std::string_view>;
-
-bool is_glob(std::string_view pattern) { return pattern.find_first_of("*?") != std::string_view::npos; }
-
-template <class Items>
-Names names_of(const Items& items) {
-  Names names;
-  names.reserve(items.size());
-  for (const auto& item : items) {
-    if constexpr (std::is_same_v<Items, Layers>)
-      names.emplace_back(item->name);
-    else
-      names.emplace_back(item.name);
-  }
-  return names;
-}
 
 /// A layer without a backend has the empty name.
 Names backends_of(const mock::Layer& layer) {
   return layer.backends.empty() ? Names{""} : Names(layer.backends.begin(), layer.backends.end());
 }
 
-/// The networks that a figure is about, and their layers.
-struct Scope {
-  std::vector<const mock::Network*> networks;
-  Layers layers;
+/// The scope of a figure, or why it has none.
+struct Scoped {
+  std::shared_ptr<Scope> scope;
   support::Failure failure{};
 };
 
-Scope scope_of(Source& source, const Figure& figure) {
+Scoped scope_of(Source& source, const Figure& figure) {
   const mock::Timeline& timeline = source.agent.timeline;
   if (timeline.packets == 0) return {.failure = no_timeline(source.agent)};
   if (timeline.networks.empty() && timeline.layers.empty())
     return {.failure = "a timeline that never described a network"};
-  std::vector<std::size_t> positions(timeline.networks.size());
-  std::iota(positions.begin(), positions.end(), 0);
-  if (const auto* name = figure.network ? std::get_if<std::string>(&*figure.network) : nullptr) {
-    positions = match_names(*name, names_of(timeline.networks));
-    if (positions.empty()) return {.failure = source.no_match("network", *name, names_of(timeline.networks))};
-  } else if (figure.network) {
-    const std::uint32_t number = std::get<std::uint32_t>(*figure.network);
-    if (number == 0 || number > positions.size())
-      return {.failure =
-                  fmt::format("no network {}: they count from 1, and the agent has {}", number, positions.size())};
-    positions = {number - 1};
-  }
-  Scope scope;
-  for (const std::size_t position : positions) scope.networks.push_back(&timeline.networks[position]);
-  for (const mock::Layer& layer : timeline.layers) {
-    if (!figure.network || std::ranges::binary_search(positions, std::size_t{layer.network} - 1))
-      scope.layers.push_back(&layer);
-  }
-  return scope;
+  if (std::shared_ptr<Scope> scope = source.layers().scope(figure.network)) return {std::move(scope)};
+  if (const auto* name = std::get_if<std::string>(&*figure.network))
+    return {.failure = source.no_match("network", *name, source.layers().network_names().names())};
+  return {.failure = fmt::format("no network {}: they count from 1, and the agent has {}",
+                                 std::get<std::uint32_t>(*figure.network), timeline.networks.size())};
 }
 
 /// The bare name of several unnamed layers, if the pattern is one.
@@ -78,7 +45,8 @@ const mock::NamedTiming* find_unnamed(const mock::Agent& agent, std::string_view
   return found == unnamed.end() ? nullptr : &*found;
 }
 
-Layers match_layers(const mock::Agent& agent, const Layers& layers, std::string_view pattern) {
+Layers match_layers(const mock::Agent& agent, Scope& scope, std::string_view pattern) {
+  const Layers& layers = scope.layers();
   Layers matches;
   if (const mock::NamedTiming* unnamed = find_unnamed(agent, pattern)) {
     const std::string numbered = (unnamed->name.empty() ? "(unnamed)" : unnamed->name) + " #";
@@ -87,7 +55,7 @@ Layers match_layers(const mock::Agent& agent, const Layers& layers, std::string_
     });
     return matches;
   }
-  for (const std::size_t position : match_names(pattern, names_of(layers))) matches.push_back(layers[position]);
+  for (const std::size_t position : scope.layer_names().find(pattern)) matches.push_back(layers[position]);
   return matches;
 }
 
@@ -97,10 +65,9 @@ const mock::Gap* missing_layers(const mock::Agent& agent) {
   return gap != nullptr ? gap : agent.find_gap(Figures::layer_list);
 }
 
-void doubt_clock(const mock::Timeline& timeline, const Figure& figure, Reading& reading) {
-  if (figure.kind == Kind::number || !reading.lack.empty() || timeline.inferences.total_ns > 0) return;
-  if (std::ranges::all_of(timeline.layers, [](const mock::Layer& layer) { return layer.executions.total_ns == 0; }))
-    reading.add_doubt("every inference and layer took 0 ns, so the timeline's clock stands still");
+void doubt_clock(Source& source, const Figure& figure, Reading& reading) {
+  if (figure.kind == Kind::number || !reading.lack.empty() || source.layers().has_time()) return;
+  reading.add_doubt("every inference and layer took 0 ns, so the timeline's clock stands still");
 }
 
 /// A network with no inference after the warm-up would silently drop out of a sum.
@@ -111,7 +78,7 @@ void doubt_warmup(const Source& source, std::uint32_t network, const Figure& fig
     reading.add_doubt(fmt::format("network {} has no inference after the warm-up", network));
 }
 
-Reading sum_layers(const Source& source, std::string name, const Layers& layers, const Figure& figure) {
+Reading sum_layers(Source& source, std::string name, const Layers& layers, const Figure& figure) {
   std::vector<const mock::Timing*> timings;
   timings.reserve(layers.size());
   for (const mock::Layer* layer : layers) timings.push_back(&layer->executions);
@@ -122,8 +89,16 @@ Reading sum_layers(const Source& source, std::string name, const Layers& layers,
     doubt_warmup(source, layer->network, figure, reading);
   }
   reading.add_doubt(source.agent.find_gap(Figures::layers));
-  doubt_clock(source.agent.timeline, figure, reading);
+  doubt_clock(source, figure, reading);
   return reading;
+}
+
+/// The sum of `all`, which are the layers of those networks. Many conditions share it.
+Reading sum_all_layers(Source& source, const NetworkFilter& networks, bool without_inputs_and_outputs,
+                       const Layers& all, const Figure& figure) {
+  const std::tuple key{networks, without_inputs_and_outputs, figure.measure, source.warmup};
+  if (const auto known = source.layer_totals.find(key)) return *known;
+  return *source.layer_totals.keep(key, sum_layers(source, "", all, figure), 1);
 }
 
 /// Turns a total into its share of `whole`.
@@ -137,11 +112,12 @@ void divide(Reading& part, const Reading& whole, const mock::Agent& agent) {
 }
 
 /// A sum of no layers is 0, provided that others have run.
-Readings sum_of_some(const Source& source, const Layers& matches, const Layers& all, const Figure& figure) {
+Readings sum_of_some(Source& source, const Layers& matches, const Layers& all, bool without_inputs_and_outputs,
+                     const Figure& figure) {
   Reading reading{figure.name, real(matches.size())};
   if (figure.measure != Measure::members) {
     reading = sum_layers(source, figure.name, matches, figure);
-    const Reading whole = sum_layers(source, "", all, figure);
+    const Reading whole = sum_all_layers(source, figure.network, without_inputs_and_outputs, all, figure);
     reading.lack = whole.lack;
     for (const mock::Layer* layer : matches) doubt_warmup(source, layer->network, figure, reading);
     if (figure.measure == Measure::share) divide(reading, whole, source.agent);
@@ -196,57 +172,59 @@ std::vector<Reading> read_loads(const Source& source, const Reading& whole, cons
 }
 
 /// Reads the layers of one name in each network in which they ran.
-class NetworkReader {
- public:
-  NetworkReader(const Source& source, const Figure& figure, const Layers& all) : source_(source), figure_(figure) {
-    if (figure.measure != Measure::share) return;
-    std::map<std::uint32_t, Layers> by_network;
-    for (const mock::Layer* layer : all) by_network[layer->network].push_back(layer);
-    for (const auto& [network, layers] : by_network) totals_[network] = sum_layers(source, "", layers, figure);
-  }
+std::vector<Reading> read_each_network(Source& source, const std::string& name, const Layers& layers,
+                                       const Figure& figure) {
+  std::map<std::uint32_t, Layers> by_network;
+  for (const mock::Layer* layer : layers) by_network[layer->network].push_back(layer);
+  // A network in which the layer never ran has no time to bound, but one of them must have a time.
+  const auto never_ran = [](const auto& entry) {
+    return std::ranges::all_of(entry.second, [](const mock::Layer* layer) { return layer->executions.count == 0; });
+  };
+  std::erase_if(by_network, never_ran);
+  if (by_network.empty()) return {sum_layers(source, name, layers, figure)};
 
-  [[nodiscard]] std::vector<Reading> read(const std::string& name, const Layers& layers) const {
-    std::map<std::uint32_t, Layers> by_network;
-    for (const mock::Layer* layer : layers) by_network[layer->network].push_back(layer);
-    // A network in which the layer never ran has no time to bound, but one of them must have a time.
-    const auto never_ran = [](const auto& entry) {
-      return std::ranges::all_of(entry.second, [](const mock::Layer* layer) { return layer->executions.count == 0; });
-    };
-    std::erase_if(by_network, never_ran);
-    if (by_network.empty()) return {sum_layers(source_, name, layers, figure_)};
-
-    std::vector<Reading> readings;
-    for (const auto& [network, own] : by_network) {
-      Reading whole = sum_layers(source_, name, own, figure_);
-      if (figure_.measure == Measure::share) divide(whole, totals_.at(network), source_.agent);
-      std::vector<Reading> of_network{whole};
-      if (source_.is_bound && figure_.kind == Kind::time)
-        std::ranges::move(read_loads(source_, whole, own, figure_), std::back_inserter(of_network));
-      for (Reading& reading : of_network) {
-        if (by_network.size() > 1) reading.network = network;
-        readings.push_back(std::move(reading));
-      }
+  std::vector<Reading> readings;
+  for (const auto& [network, own] : by_network) {
+    Reading whole = sum_layers(source, name, own, figure);
+    if (figure.measure == Measure::share) {
+      const Reading total = sum_all_layers(source, network, false, source.layers().layers_of(network), figure);
+      divide(whole, total, source.agent);
     }
-    return readings;
+    std::vector<Reading> of_network{whole};
+    if (source.is_bound && figure.kind == Kind::time)
+      std::ranges::move(read_loads(source, whole, own, figure), std::back_inserter(of_network));
+    for (Reading& reading : of_network) {
+      if (by_network.size() > 1) reading.network = network;
+      readings.push_back(std::move(reading));
+    }
   }
+  return readings;
+}
 
- private:
-  const Source& source_;
-  const Figure& figure_;
-  std::map<std::uint32_t, Reading> totals_;
-};
+/// Why the sum of the layers on some backends may be wrong, if it may. The reason names the last layer in doubt.
+std::string backend_doubt(const Backends& backends, const std::set<std::string_view>& chosen, const Layers& matches,
+                          Measure measure) {
+  const auto is_chosen = [&](const std::string& backend) { return chosen.contains(backend); };
+  const mock::Layer* mixed = nullptr;
+  for (const mock::Layer* layer : matches) {
+    if (measure != Measure::members && !std::ranges::all_of(layer->backends, is_chosen)) mixed = layer;
+  }
+  const mock::Layer* unknown = backends.last_unknown;
+  if (unknown != nullptr && (mixed == nullptr || mixed < unknown))
+    return fmt::format("the layer {} ran on no known backend", protocol::excerpt(unknown->name));
+  if (mixed != nullptr) return fmt::format("the layer {} ran on several backends", protocol::excerpt(mixed->name));
+  return {};
+}
 
 }  // namespace
 
-support::Failure misspelt_backend(const mock::Agent& agent, std::string_view name) {
+support::Failure misspelt_backend(Source& source, std::string_view name) {
   static const Names known{"CpuRef",    "CpuAcc", "GpuAcc", "GpuFsa",        "TosaRef",
                            "EthosNAcc", "VsiNpu", "NpuAcc", "SampleDynamic", "EthosNRef"};
-  std::set<std::string_view> seen;
-  for (const mock::Layer& layer : agent.timeline.layers) seen.insert(layer.backends.begin(), layer.backends.end());
-  if (name.empty() || is_glob(name) || !match_names(name, known).empty() ||
-      !match_names(name, {seen.begin(), seen.end()}).empty())
+  NameIndex& seen = source.layers().backend_names();
+  if (name.empty() || is_glob(name) || !seen.find(name).empty() || !match_names(name, known).empty())
     return std::nullopt;
-  const std::string nearest = support::suggestion(name, {seen.begin(), seen.end()});
+  const std::string nearest = support::suggestion(name, {seen.names().begin(), seen.names().end()});
   if (nearest.empty()) return std::nullopt;
   return fmt::format("no backend {}{} If that name is meant, write it as a glob, with * at its end",
                      protocol::excerpt(name), nearest);
@@ -254,27 +232,26 @@ support::Failure misspelt_backend(const mock::Agent& agent, std::string_view nam
 
 Readings read_layer(Source& source, const Figure& figure) {
   const mock::Agent& agent = source.agent;
-  const Scope scope = scope_of(source, figure);
-  if (scope.failure) return {{}, scope.failure};
+  const auto [scope, failure] = scope_of(source, figure);
+  if (failure) return {{}, failure};
   const mock::NamedTiming* unnamed = find_unnamed(agent, figure.name);
   std::map<std::string, Layers> by_name;
-  for (const mock::Layer* layer : match_layers(agent, scope.layers, figure.name))
+  for (const mock::Layer* layer : match_layers(agent, *scope, figure.name))
     by_name[unnamed != nullptr ? unnamed->name : layer->name].push_back(layer);
 
   Readings readings;
-  if (by_name.empty()) readings.failure = source.no_match("layer", figure.name, names_of(scope.layers));
+  if (by_name.empty()) readings.failure = source.no_match("layer", figure.name, scope->layer_names().names());
   // A layer that is missing could match too, and fail.
   const bool may_match_more =
       by_name.empty() || unnamed != nullptr || (is_glob(figure.name) && !by_name.contains(figure.name));
   if (const mock::Gap* gap = missing_layers(agent); gap != nullptr && may_match_more)
     return {{}, readings.failure.value_or("only some of the layers") + "; " + gap->reason};
 
-  const NetworkReader by_network(source, figure, scope.layers);
   for (const auto& [name, layers] : by_name) {
     if (figure.measure == Measure::backend)
       std::ranges::move(read_backends(agent, name, layers), std::back_inserter(readings.all));
     else if (is_per_network(figure.measure, source))
-      std::ranges::move(by_network.read(name, layers), std::back_inserter(readings.all));
+      std::ranges::move(read_each_network(source, name, layers, figure), std::back_inserter(readings.all));
     else
       readings.all.push_back(sum_layers(source, name, layers, figure));
   }
@@ -282,46 +259,40 @@ Readings read_layer(Source& source, const Figure& figure) {
 }
 
 Readings read_layers(Source& source, const Figure& figure) {
-  const Scope scope = scope_of(source, figure);
-  if (scope.failure) return {{}, scope.failure};
-  if (scope.layers.empty()) return {{}, "a network without any layer"};
-  const Layers matches = match_layers(source.agent, scope.layers, figure.name);
+  const auto [scope, failure] = scope_of(source, figure);
+  if (failure) return {{}, failure};
+  if (scope->layers().empty()) return {{}, "a network without any layer"};
+  const Layers matches = match_layers(source.agent, *scope, figure.name);
   // A bound on time would hold for any misspelt name, so only a count can be 0.
   const bool is_of_time = figure.kind != Kind::number;
-  if (is_of_time && matches.empty()) return {{}, source.no_match("layer", figure.name, names_of(scope.layers))};
-  Readings readings = sum_of_some(source, matches, scope.layers, figure);
+  if (is_of_time && matches.empty()) return {{}, source.no_match("layer", figure.name, scope->layer_names().names())};
+  Readings readings = sum_of_some(source, matches, scope->layers(), false, figure);
   if (is_of_time && std::ranges::all_of(matches, [](const mock::Layer* layer) { return layer->executions.count == 0; }))
     readings.all.front().lack = "0 executions";
   return readings;
 }
 
 Readings read_backend(Source& source, const Figure& figure) {
-  Scope scope = scope_of(source, figure);
-  if (scope.failure) return {{}, scope.failure};
-  std::erase_if(scope.layers, [](const mock::Layer* layer) { return layer->input_or_output; });
-  std::set<std::string_view> known;
-  for (const mock::Layer* layer : scope.layers)
-    std::ranges::copy(backends_of(*layer), std::inserter(known, known.end()));
-  known.erase("");
-  if (known.empty()) return {{}, "no layer with a backend"};
-  if (support::Failure failure = misspelt_backend(source.agent, figure.name)) return {{}, std::move(failure)};
-  const Names all(known.begin(), known.end());
-  std::set<std::string_view> chosen;
-  for (const std::size_t position : match_names(figure.name, all)) chosen.insert(all[position]);
+  const auto [scope, failure] = scope_of(source, figure);
+  if (failure) return {{}, failure};
+  Backends& backends = scope->backends();
+  const Names& all = backends.names.names();
+  if (all.empty()) return {{}, "no layer with a backend"};
+  if (support::Failure misspelt = misspelt_backend(source, figure.name)) return {{}, std::move(misspelt)};
 
+  std::set<std::string_view> chosen;
   Layers matches;
-  std::string doubt;
-  for (const mock::Layer* layer : scope.layers) {
-    const Names backends = backends_of(*layer);
-    const auto matching = std::ranges::count_if(backends, [&](std::string_view one) { return chosen.contains(one); });
-    if (matching > 0) matches.push_back(layer);
-    if (matching > 0 && matching < std::ssize(backends) && figure.measure != Measure::members)
-      doubt = fmt::format("the layer {} ran on several backends", protocol::excerpt(layer->name));
-    if (layer->backends.empty() && layer->executions.count > 0)
-      doubt = fmt::format("the layer {} ran on no known backend", protocol::excerpt(layer->name));
+  for (const std::size_t position : backends.names.find(figure.name)) {
+    chosen.insert(all[position]);
+    const Layers& own = backends.layers_by_name[position];
+    matches.insert(matches.end(), own.begin(), own.end());
   }
-  Readings readings = sum_of_some(source, matches, scope.layers, figure);
-  readings.all.front().add_doubt(doubt);
+  // A layer that ran on several of them counts once.
+  std::ranges::sort(matches);
+  matches.erase(std::unique(matches.begin(), matches.end()), matches.end());
+
+  Readings readings = sum_of_some(source, matches, backends.layers, true, figure);
+  readings.all.front().add_doubt(backend_doubt(backends, chosen, matches, figure.measure));
   if (matches.empty()) readings.all.front().details = "the layers are on " + some_of(all);
   return readings;
 }
@@ -342,16 +313,18 @@ Readings read_inferences(Source& source, const Figure& figure) {
   if (const mock::Gap* gap = agent.find_gap(Figures::inference_times); gap != nullptr && figure.kind == Kind::time)
     return {{}, "no times: " + gap->reason};
   std::vector<const mock::Timing*> timings{&agent.timeline.inferences};
-  const Scope scope = scope_of(source, figure);
+  const auto [scope, failure] = scope_of(source, figure);
   if (figure.network) {
-    if (scope.failure) return {{}, scope.failure};
+    if (failure) return {{}, failure};
     timings.clear();
-    for (const mock::Network* network : scope.networks) timings.push_back(&network->inferences);
+    for (const mock::Network* network : scope->networks()) timings.push_back(&network->inferences);
   }
   Reading reading = read_timings("", timings, figure, source.warmup, "inferences");
   reading.add_doubt(agent.find_gap(Figures::inferences));
-  for (const mock::Network* network : scope.networks) doubt_warmup(source, network->number, figure, reading);
-  doubt_clock(agent.timeline, figure, reading);
+  if (scope) {
+    for (const mock::Network* network : scope->networks()) doubt_warmup(source, network->number, figure, reading);
+  }
+  doubt_clock(source, figure, reading);
   return {{reading}};
 }
 

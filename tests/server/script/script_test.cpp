@@ -16,6 +16,15 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::ThrowsMessage;
 
+using Target = std::variant<protocol::Uid, std::string>;
+
+std::vector<Target> list_of(const Targets& targets) {
+  std::vector<Target> list;
+  targets.for_each([&](protocol::Uid uid) { list.emplace_back(uid); },
+                   [&](std::string_view name) { list.emplace_back(std::string(name)); });
+  return list;
+}
+
 TEST(Parser, NamesTheLineAndTheCause) {
   for (const auto& [line, cause] :
        std::vector<std::pair<std::string, std::string>>{{"LSIT", "did you mean \"LIST\""},
@@ -54,9 +63,9 @@ TEST(Parser, ReadsOrdinaryFilesLikeCleanOnes) {
   const Script script =
       parse_script("\xef\xbb\xbfset\t10 MS \"a \\\"b\\x1b\" 7 # why\r\n\r\nExpect Layer conv* P99<5ms", "f");
   ASSERT_EQ(script.lines.size(), 2U);
-  const auto& select = std::get<SelectPeriodic>(script.lines[0].command);
+  const auto select = std::get<SelectPeriodic>(script.lines[0].command);
   EXPECT_EQ(select.period_us, 10000U);
-  EXPECT_EQ(select.targets, (std::vector<Target>{"a \"b\x1b", protocol::Uid{7}}));
+  EXPECT_EQ(list_of(select.targets), (std::vector<Target>{"a \"b\x1b", protocol::Uid{7}}));
   EXPECT_EQ(script.lines[1].number, 3U);
   EXPECT_EQ(script.lines[1].condition()->value, 5e6L);
 }
@@ -75,6 +84,14 @@ TEST(Parser, GatordMocksSyntaxNeverPassesOverACheck) {
   for (const char* line : {"EXPECT inferences = 3", "expect inferences == 3", "AWAIT captures > 0 WITHIN 5", "STALL 5"})
     EXPECT_THROW(parse_script(line, "f", Syntax::gatordmock), std::runtime_error) << line;
   EXPECT_THAT(parse_script("expect some output here", "f", Syntax::gatordmock).lines, IsEmpty());
+}
+
+TEST(Parser, CountsTheLinesThatItPassesOverAfterTheFirstHundred) {
+  std::string text;
+  for (int i = 0; i < 103; ++i) text += "remark\n";
+  const Script script = parse_script(text, "f", Syntax::gatordmock);
+  ASSERT_EQ(script.warnings.size(), 101U);
+  EXPECT_EQ(script.warnings.back(), "f: 3 more lines passed over");
 }
 
 TEST(Plan, HasWhatTheAgentsOwnSectionsSay) {
@@ -157,6 +174,29 @@ TEST(Judge, EachKindPassesAndFails) {
   EXPECT_THAT(Judge(agent).judge(parse_condition("counter Busy core 2 total >= 0")).seen, HasSubstr("no core 2"));
 }
 
+TEST(Judge, EarlierConditionsChangeNoJudgement) {
+  const sim::Scenario scenario = sim::parse_scenario(R"(
+    device = [{name = "Npu", cores = 2}]
+    category = [{name = "Cat", counter = [{name = "Busy", device = "Npu", per_core = true, waveform = "ramp", max = 99}]}]
+    network = [{interval = "10ms", inferences = 3, layer = [{name = "conv", time = "1ms"}, {name = "pool", time = "2ms"}]},
+               {interval = "10ms", inferences = 2, layer = [{name = "conv", time = "4ms"}]}])",
+                                                     "test");
+  const mock::Agent agent = testing_support::profile_of(synthetic::play(scenario, 100ms));
+  Judge shared(agent);
+  for (const char* text :
+       {"layer conv max < 2ms", "layer conv max == 4ms", "layer conv max < layer pool max", "layer conv total > 0",
+        "layer conv total > 0 warmup 1", "layer conv network 1 total > 0", "layer conv network 2 total > 0",
+        "layer conv share > 0", "layers conv share > 0", "layers conv network 1 share > 0",
+        "layers conv share > 0 warmup 2", "layers conv executions > 0", "backend * share > 0", "inferences p1 > 0",
+        "inferences p99 > 0", "counter Busy total > 0", "counter Busy core 1 total > 0",
+        "counter Busy device Gpu total > 0", "layers * count > 0"}) {
+    const Condition condition = parse_condition(text);
+    const Judgement alone = Judge(agent).judge(condition);
+    EXPECT_EQ(shared.holds(condition), alone.passed) << text;
+    EXPECT_EQ(shared.judge(condition).seen, alone.seen) << text;
+  }
+}
+
 TEST(Judge, NothingPassesForWantOfData) {
   const mock::Agent silent = testing_support::profile_of(synthetic::introduction(1));
   for (const char* text :
@@ -200,6 +240,15 @@ TEST_F(RunnerTest, SelectsByDefaultBeforeTheFirstLine) {
   EXPECT_THAT(at(2s + 4ms), IsEmpty());
   EXPECT_THAT(at(2s + 5ms), ElementsAre("stall"));
   EXPECT_THAT(at(4s), ElementsAre("disconnect"));
+}
+
+TEST_F(RunnerTest, ALongRunOfCommandsIsSentInParts) {
+  std::string text = "SET 0\n";
+  for (int i = 0; i < 1024; ++i) text += "LIST\n";
+  start(text + "DISCONNECT");
+  EXPECT_EQ(at(0s).size(), 1U + 1024);
+  EXPECT_EQ(runner->wake_time(), Time(1h));
+  EXPECT_THAT(at(0s), ElementsAre("3", "disconnect"));
 }
 
 TEST_F(RunnerTest, AnAwaitEndsWithItsConditionOrItsDeadline) {
