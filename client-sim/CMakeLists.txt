@@ -1,4 +1,4 @@
-gatord_library(agent FOLDERS client-sim/agent OPTIMIZE 1
+gatord_library(agent FOLDERS client-sim/agent
   HEADERS client-sim/agent/include/gatord/agent.h client-sim/agent/include/gatord/agent.hpp
   PUBLIC gatord::protocol gatord::transport)
 # GCC looks through Asio's recycling allocator, and takes its two ends for a mismatch.
@@ -20,10 +20,8 @@ endif()
 
 gatord_embed(default_scenario.cpp client-sim/scenario/scenario.hpp gatord::sim::built_in_scenarios ${PROJECT_SOURCE_DIR}/configs/npu.toml)
 
-gatord_library(bridge FOLDERS client-sim/bridge OPTIMIZE 0 PUBLIC gatord::agent)
-gatord_library(replay FOLDERS client-sim/replay OPTIMIZE g PUBLIC gatord::agent)
-gatord_library(scenario FOLDERS client-sim/scenario SOURCES default_scenario.cpp OPTIMIZE g PUBLIC gatord::agent gatord::options)
+gatord_library(bridge FOLDERS client-sim/bridge PUBLIC gatord::agent)
+gatord_library(replay FOLDERS client-sim/replay PUBLIC gatord::agent)
+gatord_library(scenario FOLDERS client-sim/scenario SOURCES default_scenario.cpp PUBLIC gatord::agent gatord::options)
 gatord_library(formats FOLDERS client-sim/formats PUBLIC gatord::agent gatord::options)
-gatord_library(sim_cli FOLDERS client-sim/cli OPTIMIZE 0
-  PUBLIC gatord::bridge gatord::formats gatord::replay gatord::scenario)
-gatord_tool(gatord-sim MAIN sim_cli FIRST formats protocol support agent transport scenario replay)
+gatord_program(gatord-sim FOLDERS client-sim/cli LINK gatord::bridge gatord::formats gatord::replay gatord::scenario)

@@ -4,14 +4,14 @@ set(api server/include/gatord/mock)
 gatord_library(model FOLDERS server/model HEADERS ${api}/figures.hpp ${api}/limits.hpp ${api}/snapshot.hpp
   PUBLIC gatord::protocol gatord::support)
 gatord_library(ingest FOLDERS server/ingest PUBLIC gatord::model PRIVATE $<BUILD_INTERFACE:Boost::headers>)
-gatord_library(script FOLDERS server/script OPTIMIZE 1 PUBLIC gatord::model)
-gatord_library(ledger FOLDERS server/ledger OPTIMIZE 1 PUBLIC gatord::model)
-gatord_library(verdict FOLDERS server/verdict OPTIMIZE 1 PUBLIC gatord::ledger gatord::script)
-gatord_library(recording FOLDERS server/recording OPTIMIZE 1 PUBLIC gatord::ingest)
+gatord_library(script FOLDERS server/script PUBLIC gatord::model)
+gatord_library(ledger FOLDERS server/ledger PUBLIC gatord::model)
+gatord_library(verdict FOLDERS server/verdict PUBLIC gatord::ledger gatord::script)
+gatord_library(recording FOLDERS server/recording PUBLIC gatord::ingest)
 gatord_library(live FOLDERS server/live HEADERS ${api}/mock_server.hpp
   PUBLIC gatord::recording gatord::verdict $<BUILD_INTERFACE:Boost::headers>)
-gatord_library(preloading FOLDERS server/preloading OPTIMIZE 0 PUBLIC gatord::model)
-gatord_library(mock FOLDERS server/net OPTIMIZE 1
+gatord_library(preloading FOLDERS server/preloading PUBLIC gatord::model)
+gatord_library(mock FOLDERS server/net
   HEADERS ${api}/child_environment.hpp ${api}/gtest.hpp ${api}/mock_server.hpp ${api}/redirect.hpp
   PUBLIC gatord::model PRIVATE gatord::live gatord::preloading gatord::transport)
 
@@ -37,17 +37,16 @@ file(GLOB page_files CONFIGURE_DEPENDS report/page/page.* report/page/modules/*.
 list(APPEND page_files ${DYGRAPHS_DIR}/dygraph.min.css ${DYGRAPHS_DIR}/dygraph.min.js)
 gatord_embed(page_assets.cpp server/report/page/assets.hpp gatord::report::page_assets ${page_files})
 
-gatord_library(report FOLDERS server/report SOURCES page_assets.cpp OPTIMIZE 1 PUBLIC gatord::model)
+gatord_library(report FOLDERS server/report SOURCES page_assets.cpp PUBLIC gatord::model)
 target_include_directories(gatord_report SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 
-gatord_library(compare FOLDERS server/compare OPTIMIZE g PUBLIC gatord::verdict)
-gatord_library(conform FOLDERS server/conform OPTIMIZE 0 PUBLIC gatord::ingest)
-gatord_library(http FOLDERS server/http OPTIMIZE 0
+gatord_library(compare FOLDERS server/compare PUBLIC gatord::verdict)
+gatord_library(conform FOLDERS server/conform PUBLIC gatord::ingest)
+gatord_library(http FOLDERS server/http
   PUBLIC gatord::mock gatord::ingest gatord::preloading gatord::verdict gatord::report gatord::transport Boost::json
   PRIVATE Boost::url)
-gatord_library(control FOLDERS server/control OPTIMIZE 0 PUBLIC gatord::http)
-gatord_library(daemon FOLDERS server/daemon OPTIMIZE 0
+gatord_library(control FOLDERS server/control PUBLIC gatord::http)
+gatord_library(daemon FOLDERS server/daemon
   PUBLIC gatord::control gatord::live gatord::options PRIVATE spdlog::spdlog)
-gatord_library(supervisor FOLDERS server/supervisor OPTIMIZE 0 PUBLIC gatord::conform gatord::daemon)
-gatord_library(cli FOLDERS server/cli OPTIMIZE 0 PUBLIC gatord::compare gatord::recording gatord::supervisor)
-gatord_tool(gatord-mock MAIN cli FIRST ingest model protocol support live mock report transport script ledger verdict recording)
+gatord_library(supervisor FOLDERS server/supervisor PUBLIC gatord::conform gatord::daemon)
+gatord_program(gatord-mock FOLDERS server/cli LINK gatord::compare gatord::recording gatord::supervisor)

@@ -58,7 +58,7 @@ function(gatord_expose target scope)
 endfunction()
 
 # Gives a target all that is under its FOLDERS, and more SOURCES and HEADERS. Paths but those of SOURCES are from the root.
-# OPTIMIZE lowers the level for code that is not on the data's path, which saves much of the build's time.
+# OPTIMIZE lowers the level for tests, which saves much of the build's time. Nothing that is installed has it.
 macro(gatord_fill target)
   list(TRANSFORM arg_FOLDERS REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/*.cpp" OUTPUT_VARIABLE patterns)
   if(patterns)
@@ -90,15 +90,6 @@ function(gatord_program name)
   add_executable(${name})
   gatord_fill(${name})
   target_link_libraries(${name} PRIVATE ${arg_LINK})
-endfunction()
-
-# gatord_tool(NAME MAIN library FIRST library...)
-# Of a template that several files instantiate, the linker keeps the first copy. So the optimized libraries go first.
-function(gatord_tool name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MAIN" "FIRST")
-  list(TRANSFORM arg_FIRST REPLACE ".+" "$<TARGET_OBJECTS:gatord_\\0>")
-  add_executable(${name} ${arg_FIRST})
-  target_link_libraries(${name} PRIVATE gatord::${arg_MAIN})
 endfunction()
 
 # gatord_embed(OUTPUT HEADER FUNCTION file...) makes a source file that holds the files.

@@ -55,7 +55,8 @@ void serve_until_stop(Service& service, support::Signals& signals, const Setting
 
 /// A server that runs until it is told to stop gives no verdict, unless it stands in for GatordMock in a test.
 bool gives_verdict(const Settings& settings, const script::Script& script) {
-  const bool has_checks = script.sections.size() > 1 || std::ranges::any_of(script.lines, &script::Line::is_check);
+  const bool has_checks =
+      script.sections.size() > 1 || std::ranges::any_of(script.lines.outlines(), &script::Outline::is_check);
   return settings.agents > 0 || (settings.gatordmock_syntax && has_checks);
 }
 

@@ -57,11 +57,13 @@ preloading::Destination Server::destination(const std::string& program) const {
   };
   const auto port = std::ranges::find_if(addresses(), is_tcp);
   const verdict::ScriptPointer commands = script();
-  const auto is_stall = [](const script::Line& line) { return std::holds_alternative<script::Stall>(line.command); };
+  const auto is_stall = [&](const script::Outline& line) {
+    return line.is_fault() && std::holds_alternative<script::Stall>(commands->lines.parse(line).command);
+  };
   // gatord's first selection is an empty one.
   const int selections = (script::selects_at_start(*commands, program) ? 1 : 0) + (commands->like_gatord ? 1 : 0);
   return {port != addresses().end() ? *port : addresses().front(), loop_->reader.addresses().private_socket, selections,
-          script::injects_fault(*commands), std::ranges::any_of(commands->lines, is_stall)};
+          script::injects_fault(*commands), std::ranges::any_of(commands->lines.outlines(), is_stall)};
 }
 
 void Server::catch_up() {

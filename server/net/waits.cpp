@@ -108,12 +108,24 @@ std::optional<Outcome> carry_out(Server& server, const Choice& choice, const scr
   return Outcome{true, "set for " + support::counted(count, "agent")};
 }
 
+/// When each AWAIT runs out, by the number of its line.
+using AwaitDeadlines = std::map<std::size_t, Clock::time_point>;
+
+AwaitDeadlines await_deadlines(const script::Script& script) {
+  AwaitDeadlines deadlines;
+  for (const script::Outline& outline : script.lines.outlines()) {
+    if (outline.verb != script::Outline::Verb::await) continue;
+    const script::Line line = script.lines.parse(outline);
+    deadlines[line.number] = support::deadline_after(std::get<script::Await>(line.command).within);
+  }
+  return deadlines;
+}
+
 /// Whether an AWAIT that still has time can come to hold.
-bool is_awaited(const script::Script& script, const Snapshot& so_far, Duration waited) {
+bool is_awaited(const AwaitDeadlines& deadlines, const Snapshot& so_far, Clock::time_point now) {
   std::set<std::size_t> lines;
-  for (const script::Line& line : script.lines) {
-    const auto* await = std::get_if<script::Await>(&line.command);
-    if (await != nullptr && waited < await->within) lines.insert(line.number);
+  for (const auto& [line, deadline] : deadlines) {
+    if (now < deadline) lines.insert(line);
   }
   const auto is_unmet = [&](const mock::Expectation& result) { return !result.passed && lines.contains(result.line); };
   const auto may_yet_meet = [&](const auto& agent) {
@@ -181,15 +193,12 @@ mock::Watch<Outcome> watch_line(Server& server, const Choice& choice, std::strin
 mock::Watch<Snapshot> watch_check(Server& server, const Choice& choice, const CheckFile& file, Duration timeout) {
   const auto script = std::make_shared<const script::Script>(
       parse_argument([&] { return script::parse_checks(file.text, file.name, file.allow); }));
-  const auto began = Clock::now();
+  const AwaitDeadlines awaits = await_deadlines(*script);
   const auto settled = support::deadline_after(timeout);
   Times times{std::min(settled, Clock::time_point::max() - handshake_grace) + handshake_grace, {settled}};
-  for (const script::Line& line : script->lines) {
-    if (const auto* await = std::get_if<script::Await>(&line.command))
-      times.turning_points.insert(support::deadline_after(await->within));
-  }
+  for (const auto& [line, deadline] : awaits) times.turning_points.insert(deadline);
   times.deadline = std::max(times.deadline, *times.turning_points.rbegin());
-  const auto look = [&server, choice, script, began, settled](bool is_last) -> std::optional<Snapshot> {
+  const auto look = [&server, choice, script, awaits, settled](bool is_last) -> std::optional<Snapshot> {
     const auto now = Clock::now();
     const bool has_time = !is_last && now < settled;
     const ledger::Ledger::Census census = server.ledger().count(choice);
@@ -200,9 +209,8 @@ mock::Watch<Snapshot> watch_check(Server& server, const Choice& choice, const Ch
       const Snapshot so_far = verdict::judge(chosen, script, while_waiting(server, choice));
       const bool is_under_way =
           std::ranges::count(chosen.records, ledger::Stage::handshaking, &ledger::Record::stage) > 0;
-      if (is_under_way || (has_time && (so_far.verdict.state == mock::State::pending || so_far.connected() > 0)) ||
-          is_awaited(*script, so_far, now - began))
-        return std::nullopt;
+      const bool may_change = so_far.verdict.state == mock::State::pending || so_far.connected() > 0;
+      if (is_under_way || (has_time && may_change) || is_awaited(awaits, so_far, now)) return std::nullopt;
     }
     return verdict::judge(chosen, script, at_last(server, has_backlog));
   };

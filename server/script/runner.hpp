@@ -61,10 +61,6 @@ class Runner {
   Actions advance(Time now);
   [[nodiscard]] std::optional<Time> wake_time() const { return wake_; }
 
-  [[nodiscard]] bool is_awaiting() const {
-    return next_line_ < script_.lines.size() && script_.lines.outlines()[next_line_].verb == Outline::Verb::await;
-  }
-
   /// Those that are done, and the one that is under way.
   [[nodiscard]] std::size_t lines_reached() const { return next_line_ + (step_began_ && running_lines_ ? 1 : 0); }
   /// Of the lines that have been judged so far.
