@@ -27,6 +27,8 @@ class Agent:
     def __init__(self):
         host, port = os.environ["GATORD_ADDRESS"].rsplit(":", 1)
         self.socket = socket.create_connection((host, int(port)))
+        if bug("dies-when-full"):
+            self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.began, self.input, self.acknowledged = now(), b"", False
         self.period, self.uids, self.job = 0, [], None
