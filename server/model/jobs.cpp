@@ -1,6 +1,7 @@
 #include "server/model/jobs.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include <fmt/format.h>
@@ -9,16 +10,31 @@ namespace gatord::model {
 
 using protocol::Sample;
 
-void JobTracker::Half::assign(const protocol::CaptureView& capture, std::uint64_t packet_offset) {
+namespace {
+
+/// The limit on open jobs counts samples, so a buffer must not stay much larger than they are.
+void resize(protocol::Buffer& samples, std::size_t size) {
+  if (samples.capacity() > 2 * size + 256) samples = protocol::Buffer();
+  samples.resize(size);
+}
+
+}  // namespace
+
+inline void JobTracker::Half::assign(const protocol::CaptureView& capture, std::uint64_t packet_offset) {
   offset = packet_offset;
   timestamp_ns = capture.timestamp_ns;
-  // The limit counts samples, so a buffer must not stay much larger than they are.
-  if (samples.capacity() > 2 * capture.samples.size() + 256) samples = protocol::Buffer();
-  samples.assign(capture.samples.begin(), capture.samples.end());
+  if (samples.size() != capture.samples.size()) resize(samples, capture.samples.size());
+  if (!samples.empty()) std::memcpy(samples.data(), capture.samples.data(), samples.size());
+}
+
+inline void JobTracker::Half::swap(Half& other) noexcept {
+  std::swap(offset, other.offset);
+  std::swap(timestamp_ns, other.timestamp_ns);
+  samples.swap(other.samples);
 }
 
 void JobTracker::add(const protocol::CaptureView& capture, Findings& findings) {
-  const protocol::JobMark mark = capture.job.value_or(protocol::JobMark());
+  const protocol::JobMark& mark = *capture.job;
   order_ = capture.order;
   if (mark.phase == protocol::JobPhase::before)
     open(capture, mark.object_id, findings);
@@ -26,31 +42,50 @@ void JobTracker::add(const protocol::CaptureView& capture, Findings& findings) {
     close(capture, mark.object_id, findings);
 }
 
+inline JobTracker::Half* JobTracker::find_open(std::uint64_t object_id) {
+  if (object_id == newest_id_) return &newest_;
+  const auto found = open_.find(object_id);
+  return found == open_.end() ? nullptr : &found->second;
+}
+
+inline void JobTracker::erase_open(std::uint64_t object_id) {
+  if (object_id == newest_id_)
+    newest_id_.reset();
+  else
+    open_.erase(object_id);
+}
+
+void JobTracker::move_newest_to_map() {
+  if (newest_id_) open_.emplace(*newest_id_, std::exchange(newest_, {}));
+  newest_id_.reset();
+}
+
 void JobTracker::open(const protocol::CaptureView& capture, std::uint64_t object_id, Findings& findings) {
-  if (const auto earlier = open_.extract(object_id)) {
-    open_items_ -= earlier.mapped().items();
-    report_unpaired(object_id, earlier.mapped().offset, "after", findings);
+  if (const Half* earlier = find_open(object_id)) {
+    open_items_ -= earlier->items();
+    report_unpaired(object_id, earlier->offset, "after", findings);
+    erase_open(object_id);
   }
   if (open_items_ >= max_open_items) {
     findings.add_gap({Findings::Figures::jobs, "more jobs were open at once than the limit (unpaired-job)"});
     abandon_open(findings);
     findings.mark_as_loss(protocol::Code::unpaired_job);
   }
-  if (spare_) spare_.key() = object_id;
-  Half& before = spare_ ? open_.insert(open_.end(), std::exchange(spare_, {}))->second : open_[object_id];
-  before.assign(capture, findings.packet_offset());
-  open_items_ += before.items();
+  if (newest_id_) move_newest_to_map();
+  newest_id_ = object_id;
+  newest_.assign(capture, findings.packet_offset());
+  open_items_ += newest_.items();
 }
 
 void JobTracker::close(const protocol::CaptureView& capture, std::uint64_t object_id, Findings& findings) {
-  const auto found = open_.find(object_id);
-  if (found == open_.end()) return report_unpaired(object_id, findings.packet_offset(), "before", findings);
-  spare_ = open_.extract(found);
-  open_items_ -= spare_.mapped().items();
+  Half* before = find_open(object_id);
+  if (before == nullptr) return report_unpaired(object_id, findings.packet_offset(), "before", findings);
+  open_items_ -= before->items();
   Paired& job = recent_.size() < recent_jobs ? recent_.emplace_back() : recent_[paired_ % recent_jobs];
   ++paired_;
   job.object_id = object_id;
-  std::swap(job.before, spare_.mapped());
+  job.before.swap(*before);
+  erase_open(object_id);
   job.after.assign(capture, findings.packet_offset());
 
   const std::uint64_t start_ns = job.before.timestamp_ns;
@@ -77,6 +112,7 @@ mock::Job JobTracker::describe(const Paired& job) const {
 }
 
 void JobTracker::abandon_open(Findings& findings) {
+  move_newest_to_map();
   for (const auto& [object_id, open] : open_) report_unpaired(object_id, open.offset, "after", findings);
   open_.clear();
   open_items_ = 0;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -21,7 +22,7 @@ class JobTracker {
   static constexpr std::size_t recent_jobs = 16;
 
   /// For a capture that has a job.
-  void add(const protocol::CaptureView& capture, Findings& findings);
+  [[gnu::noinline]] void add(const protocol::CaptureView& capture, Findings& findings);
 
   /// Reports the jobs that are still open.
   void abandon_open(Findings& findings);
@@ -30,13 +31,14 @@ class JobTracker {
   [[nodiscard]] mock::Jobs snapshot() const;
 
  private:
-  /// Samples stay as they came, since few are ever looked at, and their buffers are used again.
+  /// One of a job's two captures. Its samples stay as they came, since few are ever looked at. Buffers are reused.
   struct Half {
     std::uint64_t offset = 0;
     std::uint64_t timestamp_ns = 0;
     protocol::Buffer samples;
 
     void assign(const protocol::CaptureView& capture, std::uint64_t packet_offset);
+    void swap(Half& other) noexcept;
     [[nodiscard]] std::size_t items() const { return 1 + samples.size() / protocol::sample_size; }
   };
   struct Paired {
@@ -44,15 +46,20 @@ class JobTracker {
     Half before;
     Half after;
   };
-  using OpenJobs = std::map<std::uint64_t, Half>;
 
   void open(const protocol::CaptureView& capture, std::uint64_t object_id, Findings& findings);
   void close(const protocol::CaptureView& capture, std::uint64_t object_id, Findings& findings);
+  /// Null if the job is not open.
+  Half* find_open(std::uint64_t object_id);
+  void erase_open(std::uint64_t object_id);
+  void move_newest_to_map();
   void report_unpaired(std::uint64_t object_id, std::uint64_t offset, std::string_view missing, Findings& findings);
   [[nodiscard]] mock::Job describe(const Paired& job) const;
 
-  OpenJobs open_;
-  OpenJobs::node_type spare_;
+  // A job usually ends before the next one starts, so the newest open job stays outside the map.
+  std::optional<std::uint64_t> newest_id_;
+  Half newest_;
+  std::map<std::uint64_t, Half> open_;
   std::size_t open_items_ = 0;
   std::uint64_t paired_ = 0;
   std::uint64_t unpaired_ = 0;

@@ -84,8 +84,10 @@ void SeriesTable::use_directory(const CounterDescriptions* before, const Counter
 }
 
 std::uint32_t SeriesTable::start(protocol::Sample first, std::uint64_t timestamp_ns, std::uint64_t offset) {
-  states_.push_back(
-      {.first_timestamp_ns = timestamp_ns, .first_offset = offset, .first = first.value, .uid = first.uid});
+  states_.push_back({.first = first.value,
+                     .first_timestamp_ns = timestamp_ns,
+                     .first_offset = offset & SeriesState::largest_offset,
+                     .uid = first.uid});
   if (wanted_points_ > 0) histories_.emplace_back();
   return static_cast<std::uint32_t>(states_.size() - 1);
 }

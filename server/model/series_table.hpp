@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
@@ -14,21 +15,10 @@
 
 namespace gatord::model {
 
-/// The figures of one UID. Its names stay in the directory until a snapshot needs them.
-struct SeriesState {
-  std::uint64_t samples = 0;
-  std::uint64_t sum = 0;
-  std::uint64_t last_capture = 0;
-  std::uint64_t first_timestamp_ns = 0;
-  std::uint64_t last_timestamp_ns = 0;
-  std::uint64_t timestamp_changes = 0;  ///< The bits in which any timestamp differed from the first.
-  std::uint64_t first_offset = 0;
-  std::uint32_t min = UINT32_MAX;
-  std::uint32_t max = 0;
-  std::uint32_t first = 0;
-  std::uint32_t last = 0;
-  protocol::Uid uid = 0;
-};
+/// Makes the compiler branch on a condition, where it would otherwise compute both outcomes for every sample.
+[[gnu::always_inline]] inline bool is_rare(bool condition) {
+  return __builtin_expect_with_probability(static_cast<long>(condition), 0, 0.999) != 0;
+}
 
 /// Of the samples of one UID in a batch.
 struct Totals {
@@ -45,6 +35,39 @@ struct Batch {
   std::uint64_t last_timestamp_ns = 0;
   std::uint64_t timestamp_changes = 0;  ///< The bits in which any timestamp differed from the list's first.
 };
+
+/// The figures of one UID. Its names stay in the directory until a snapshot needs them.
+/// The struct fills one cache line, since each sample of a changing list goes to another series.
+struct alignas(64) SeriesState {
+  static constexpr std::uint64_t largest_offset = (std::uint64_t{1} << 47) - 1;
+
+  std::uint64_t last_capture = 0;
+  std::uint64_t last_timestamp_ns = 0;
+  std::uint64_t samples = 0;
+  std::uint64_t sum = 0;
+  std::uint32_t min = UINT32_MAX;
+  std::uint32_t max = 0;
+  std::uint32_t last = 0;
+  std::uint32_t first = 0;
+  std::uint64_t first_timestamp_ns = 0;
+  std::uint64_t first_offset : 47 = 0;
+  bool timestamp_changed : 1 = false;  ///< A timestamp has differed from the first.
+  protocol::Uid uid = 0;
+
+  void add(const Totals& totals, const Batch& batch) {
+    samples += batch.captures;
+    sum += totals.sum;
+    if (is_rare(sum < totals.sum)) sum = UINT64_MAX;
+    last_capture = batch.last_capture;
+    last_timestamp_ns = batch.last_timestamp_ns;
+    if (is_rare(!timestamp_changed))
+      timestamp_changed = batch.timestamp_changes != 0 || batch.last_timestamp_ns != first_timestamp_ns;
+    if (is_rare(totals.min < min)) min = totals.min;
+    if (is_rare(totals.max > max)) max = totals.max;
+    last = totals.last;
+  }
+};
+static_assert(sizeof(SeriesState) == 64);
 
 /// Every series of an agent, across changes of its directory.
 class SeriesTable {
@@ -64,18 +87,7 @@ class SeriesTable {
   std::uint32_t start(protocol::Sample first, std::uint64_t timestamp_ns, std::uint64_t offset);
 
   /// Samples and batches come in the order of the stream.
-  void add(std::uint32_t position, const Totals& totals, const Batch& batch) {
-    SeriesState& state = states_[position];
-    state.samples += batch.captures;
-    if (__builtin_add_overflow(state.sum, totals.sum, &state.sum)) [[unlikely]]
-      state.sum = UINT64_MAX;
-    state.last_capture = batch.last_capture;
-    state.last_timestamp_ns = batch.last_timestamp_ns;
-    state.timestamp_changes |= batch.timestamp_changes | (batch.last_timestamp_ns ^ state.first_timestamp_ns);
-    state.min = std::min(state.min, totals.min);
-    state.max = std::max(state.max, totals.max);
-    state.last = totals.last;
-  }
+  void add(std::uint32_t position, const Totals& totals, const Batch& batch) { states_[position].add(totals, batch); }
   /// To go with each `add`, if there is a history.
   void add_to_history(std::uint32_t position, const Totals& totals, const Batch& batch);
   [[nodiscard]] bool has_history() const { return points_ > 0; }
@@ -84,6 +96,8 @@ class SeriesTable {
   [[nodiscard]] std::uint64_t batch_limit(std::uint32_t position) const;
 
   [[nodiscard]] const std::vector<SeriesState>& states() const { return states_; }
+  /// For a loop that adds many samples, by position.
+  [[nodiscard]] std::span<SeriesState> writable_states() { return states_; }
   [[nodiscard]] std::size_t size() const { return states_.size() + replaced_.size(); }
 
   /// All series, by UID. This uses the table up.

@@ -17,29 +17,23 @@ CaptureCache::CaptureCache(model::AgentModel& model, UidTable& uids, Kernel kern
   };
 }
 
-bool CaptureCache::add_if_held(const CaptureView& capture) {
-  if (capture.job || capture.samples.empty()) return false;
-  const UidEntry& first = uids_[capture[0].uid];
-  if ((first.flags & UidEntry::held) == 0 || !lists_[first.list]->accumulator.add(capture.samples)) return false;
-  count(*lists_[first.list], capture.timestamp_ns, 1);
-  return true;
-}
-
-void CaptureCache::hold(const CaptureView& capture) {
+void CaptureCache::hold(const CaptureView& capture, unsigned required_flag) {
   const auto place = static_cast<std::size_t>(std::find(lists_.begin(), lists_.end(), nullptr) - lists_.begin());
   if (place == max_lists) return;
   if (place == lists_.size()) lists_.emplace_back();
-  List& list = *(lists_[place] = std::make_unique<List>());
+  lists_[place] = std::make_unique<List>();
+  List& list = *lists_[place];
   list.series.reserve(capture.size());
   for (std::size_t i = 0; i < capture.size(); ++i) {
     UidEntry& entry = uids_[capture[i].uid];
     // A UID that is in the list twice would get its samples out of order.
-    if ((entry.flags & UidEntry::held) != 0) return forget(lists_[place]);
-    entry.flags |= UidEntry::held;
+    if (entry.is_held()) return forget(lists_[place]);
+    entry.clear(UidEntry::direct);
     entry.list = static_cast<std::uint8_t>(place);
     list.series.push_back(entry.series);
   }
   list.order = capture.order;
+  list.required_flag = required_flag;
   list.first_timestamp_ns = capture.timestamp_ns;
   list.accumulator.assign(capture, kernel_);
   const auto length = static_cast<std::uint32_t>(list.accumulator.packet_size() - protocol::header_size);
@@ -67,7 +61,8 @@ void CaptureCache::fold(List& list) {
 
 void CaptureCache::forget(std::unique_ptr<List>& list) {
   add_batch(*list, model_.series);
-  for (const std::uint32_t position : list->series) uids_[model_.series.states()[position].uid].clear(UidEntry::held);
+  for (const std::uint32_t position : list->series)
+    uids_[model_.series.states()[position].uid].flags |= UidEntry::direct;
   list.reset();
   last_list_ = nullptr;
 }

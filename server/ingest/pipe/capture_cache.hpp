@@ -4,9 +4,9 @@
 // until a batch is due. No two lists share a UID, so a capture's first UID names the only list that it can have.
 //
 // Contract: the series, history included, end up exactly as if each capture had gone to CaptureReader::add. The cache
-// takes only periodic captures whose UIDs equal those of one that gave no finding. So the caller must `clear` it
-// whenever a list could be judged differently, at each new directory and each echo; and must `release` a list before a
-// sample goes to one of its series in any other way.
+// takes only captures with the UIDs and the required flag (see SelectionCheck) of one that gave no finding. So the
+// caller must `clear` it whenever a list could be judged differently, at each new directory and each echo; and must
+// `release` a list before a sample goes to one of its series in any other way. Pairing jobs is left to the caller.
 
 #include <algorithm>
 #include <cstddef>
@@ -29,25 +29,24 @@ namespace gatord::ingest {
 
 class CaptureCache {
  public:
-  /// A list must come this often in a row to be worth its set-up.
-  static constexpr std::uint8_t repeats_to_hold = 32;
-
   CaptureCache(model::AgentModel& model, UidTable& uids, Kernel kernel);
   CaptureCache(const CaptureCache&) = delete;
   CaptureCache& operator=(const CaptureCache&) = delete;
   ~CaptureCache() { model_.add_held_samples = nullptr; }
 
-  /// `input` starts at a packet, and `entry` is of that packet's first UID, which is held. Takes captures of its list
-  /// off the front, and gives how many bytes that was.
-  std::size_t add_run(const UidEntry& entry, protocol::Bytes input) {
+  /// `input` starts at a packet, and `entry` is of that packet's first UID, which is held. Takes periodic captures of
+  /// its list off the front, and gives how many bytes that was.
+  std::size_t add_run(const UidEntry& entry, protocol::Bytes input, unsigned required_flag) {
     // The kernels go over a run once for each block, so it should fit in the fastest cache.
     constexpr std::size_t longest_run = 16U << 10;
     List& list = *lists_[entry.list];
     const std::size_t size = list.accumulator.packet_size();
-    if (size + CaptureAccumulator::block_size > input.size()) return 0;
+    if (required_flag != list.required_flag || size + CaptureAccumulator::block_size > input.size()) return 0;
 
     CaptureAccumulator::Run run{input.data(), 1, list.header, reorder(list.first_timestamp_ns, list.order)};
-    if (std::exchange(last_list_, &list) == &list && size < longest_run) {
+    const bool is_repeat = last_list_ == &list;
+    last_list_ = &list;
+    if (is_repeat && size < longest_run) {
       run.count = std::min<std::uint64_t>(std::min(input.size() - CaptureAccumulator::block_size, longest_run) / size,
                                           list.batch_limit - list.batch.captures);
     }
@@ -59,11 +58,17 @@ class CaptureCache {
     return taken * size;
   }
 
-  /// Adds a periodic capture if its list is held, and says whether it is.
-  bool add_if_held(const protocol::CaptureView& capture);
+  /// Adds a capture if it has the list of `entry`, which is of its first UID and is held. Says whether it has.
+  bool add_one(const UidEntry& entry, protocol::Bytes samples, std::uint64_t timestamp_ns, unsigned required_flag) {
+    List& list = *lists_[entry.list];
+    if (required_flag != list.required_flag) return false;
+    const bool added = list.accumulator.add(samples);
+    if (added) count(list, timestamp_ns, 1);
+    return added;
+  }
 
-  /// For a periodic capture that has been added without a finding, and none of whose UIDs is held.
-  void hold(const protocol::CaptureView& capture);
+  /// For a capture that has been added without a finding, and none of whose UIDs is held.
+  [[gnu::noinline]] void hold(const protocol::CaptureView& capture, unsigned required_flag);
 
   /// Gives the model what that entry's list holds, and forgets the list.
   void release(const UidEntry& entry);
@@ -76,22 +81,24 @@ class CaptureCache {
   struct List {
     CaptureAccumulator accumulator;
     protocol::ByteOrder order{};
-    std::uint64_t header = 0;  ///< As it is on the wire.
+    unsigned required_flag = 0;
+    std::uint64_t header = 0;  ///< Of a periodic capture, as it is on the wire.
     model::Batch batch;
     std::uint64_t batch_limit = 0;
     std::uint64_t first_timestamp_ns = 0;
-    std::vector<std::uint16_t> series;
+    std::vector<std::uint32_t> series;
   };
 
   void count(List& list, std::uint64_t timestamp_ns, std::size_t captures) {
-    list.batch.last_capture = model_.stream.captures += captures;
+    model_.stream.captures += captures;
+    list.batch.last_capture = model_.stream.captures;
     list.batch.last_timestamp_ns = timestamp_ns;
     list.batch.timestamp_changes |= timestamp_ns ^ list.first_timestamp_ns;
     list.batch.captures += captures;
     if (list.batch.captures >= list.batch_limit) fold(list);
   }
   static void add_batch(const List& list, model::SeriesTable& series);
-  void fold(List& list);
+  [[gnu::noinline]] void fold(List& list);
   void forget(std::unique_ptr<List>& list);
 
   model::AgentModel& model_;

@@ -11,8 +11,38 @@ namespace gatord::ingest {
 using protocol::ByteOrder;
 using protocol::CaptureView;
 using protocol::Code;
+using protocol::load;
 using protocol::PacketKind;
 using protocol::detail::JobCaptureLayout;
+
+/// The samples of a capture. Unlike a CaptureView it fits in registers, and a loop over it needs no division.
+class CaptureReader::Samples {
+ public:
+  struct Iterator {
+    const std::uint8_t* at;
+    ByteOrder order;
+
+    protocol::Sample operator*() const {
+      return {load<protocol::Uid>(at, order), load<std::uint32_t>(at + CaptureLayout::value_in_sample, order)};
+    }
+    void operator++() { at += protocol::sample_size; }
+    bool operator==(const Iterator& other) const { return at == other.at; }
+  };
+
+  Samples(protocol::Bytes bytes, ByteOrder order)
+      : data_(bytes.data()), size_(static_cast<std::uint32_t>(bytes.size())), order_(order) {}
+
+  [[nodiscard]] Iterator begin() const { return {data_, order_}; }
+  [[nodiscard]] Iterator end() const { return {data_ + size_, order_}; }
+  [[nodiscard]] protocol::Bytes bytes() const { return {data_, size_}; }
+  [[nodiscard]] protocol::Uid first_uid() const { return (*begin()).uid; }
+  [[nodiscard]] CaptureView view(std::uint64_t timestamp_ns = 0) const { return {timestamp_ns, {}, bytes(), order_}; }
+
+ private:
+  const std::uint8_t* data_;
+  std::uint32_t size_;
+  ByteOrder order_;
+};
 
 void CaptureReader::use_directory(protocol::Directory directory) {
   if (model_.directory() != nullptr && sorted(*model_.directory()->directory()) == sorted(directory)) return;
@@ -20,7 +50,7 @@ void CaptureReader::use_directory(protocol::Directory directory) {
   note_habits(directory, model_.stream.release, findings_);
   const std::vector<model::SeriesState>& states = model_.series.states();
   for (const model::SeriesState& state : states)
-    uids_[state.uid].clear(UidEntry::sampled | UidEntry::in_set | UidEntry::later_core);
+    uids_[state.uid].clear(UidEntry::sampled | UidEntry::direct | UidEntry::unlimited | UidEntry::later_core);
   model_.set_directory(std::move(directory));
   for (std::uint32_t position = 0; position < states.size(); ++position) enter(states[position].uid, position);
 }
@@ -30,97 +60,172 @@ void CaptureReader::enter(protocol::Uid uid, std::uint32_t series) {
   const protocol::Counter& counter = *directory.counter(uid)->counter;
   const protocol::CounterSet* set = directory.counter_set(counter.counter_set_uid);
   UidEntry& entry = uids_.add(uid);
-  entry.series = static_cast<std::uint16_t>(series);
+  entry.series = series;
   entry.set = static_cast<std::uint16_t>(set != nullptr ? set - directory.directory()->counter_sets.data() : 0);
-  entry.flags |= UidEntry::sampled;
-  if (set != nullptr && set->count != 0) entry.flags |= UidEntry::in_set;
+  entry.flags |= UidEntry::sampled | UidEntry::direct;
+  if (set == nullptr || set->count == 0) entry.flags |= UidEntry::unlimited;
   if (uid != counter.uid) entry.flags |= UidEntry::later_core;
 }
 
-// These two are inlined, and hand on only copies of the capture, so that the fast path keeps its byte order a constant.
-[[gnu::always_inline]] inline CaptureReader::Survey CaptureReader::survey(const CaptureView& capture) {
-  Survey found;
-  for (std::size_t i = 0, size = capture.size(); i < size; ++i) {
-    const protocol::Uid uid = capture[i].uid;
-    found.all_flags &= uids_[uid].flags;
-    found.any_flags |= uids_[uid].flags;
-    found.signature = 3 * found.signature + uid;
-  }
-  return found;
+bool CaptureReader::add_if_held(Samples samples, std::uint64_t timestamp_ns, unsigned required_flag) {
+  const UidEntry& first = uids_[samples.first_uid()];
+  if (!first.is_held()) return false;
+  return cache_.add_one(first, samples.bytes(), timestamp_ns, required_flag);
 }
 
-[[gnu::always_inline]] inline void CaptureReader::add_samples(const CaptureView& capture, const Survey& found,
-                                                              bool clean) {
-  const std::size_t size = capture.size();
-  for (std::size_t i = 0; (found.any_flags & UidEntry::held) != 0 && i < size; ++i) {
-    if (const UidEntry& entry = uids_[capture[i].uid]; (entry.flags & UidEntry::held) != 0) cache_.release(entry);
-  }
-  model::SeriesTable& series = model_.series;
-  const model::Batch batch{1, ++model_.stream.captures, capture.timestamp_ns};
-  for (std::size_t i = 0; i < size; ++i) {
-    const auto [uid, value] = capture[i];
-    const std::uint32_t position = uids_[uid].series;
-    if (series.states()[position].last_capture == batch.last_capture) [[unlikely]]
-      gatord_.note_repeated_uid(findings_.packet_offset());
-    series.add(position, {value, value, value, value}, batch);
-  }
-  for (std::size_t i = 0; series.has_history() && i < size; ++i) {
-    const auto [uid, value] = capture[i];
-    series.add_to_history(uids_[uid].series, {value, value, value, value}, batch);
-  }
-  if (capture.job) return model_.jobs.add(CaptureView(capture), findings_);
-  if (!clean || !use_cache_ || size == 0) return;
+unsigned CaptureReader::lacking_flags(Samples samples) {
+  const UidTable::View uids = uids_.view();
+  std::uint8_t common = UINT8_MAX;
+  for (const protocol::Sample sample : samples) common &= uids[sample.uid].flags;
+  return ~unsigned{common};
+}
 
-  UidEntry& first = uids_[capture[0].uid];
-  const auto signature = static_cast<std::uint8_t>(found.signature);
-  first.repeats = std::exchange(first.signature, signature) == signature ? first.repeats + 1 : 0;
-  if (first.repeats < CaptureCache::repeats_to_hold) return;
-  first.repeats = 0;
-  cache_.hold(CaptureView(capture));
+bool CaptureReader::admit(Samples samples, unsigned lacking, unsigned required_flag) {
+  if ((lacking & (required_flag | UidEntry::sampled)) != 0) return false;
+  const bool must_fit_sets = required_flag == 0 && (lacking & UidEntry::unlimited) != 0;
+  if (must_fit_sets && !selection_.surely_fits_sets(samples.view(), *model_.directory())) return false;
+  if ((lacking & UidEntry::direct) != 0) release_lists(samples);
+  return true;
+}
+
+[[gnu::noinline]] void CaptureReader::release_lists(Samples samples) {
+  for (const protocol::Sample sample : samples) {
+    const UidEntry& entry = uids_[sample.uid];
+    if (entry.is_held()) cache_.release(entry);
+  }
+}
+
+void CaptureReader::add_and_offer(Samples samples, std::uint64_t timestamp_ns, unsigned required_flag) {
+  bool hold = false;
+  --until_offer_;
+  if (until_offer_ == 0) [[unlikely]] {
+    until_offer_ = offer_interval;
+    hold = use_cache_ && were_last_sampled_together(samples);
+  }
+  add_to_series(samples, timestamp_ns);
+  if (hold) [[unlikely]]
+    cache_.hold(samples.view(timestamp_ns), required_flag);
+}
+
+[[gnu::noinline]] bool CaptureReader::were_last_sampled_together(Samples samples) {
+  const auto last_capture = [&](protocol::Uid uid) { return model_.series.states()[uids_[uid].series].last_capture; };
+  for (const protocol::Sample sample : samples) {
+    if (last_capture(sample.uid) != last_capture(samples.first_uid())) return false;
+  }
+  return true;
+}
+
+void CaptureReader::add_to_series(Samples samples, std::uint64_t timestamp_ns) {
+  ++model_.stream.captures;
+  const model::Batch batch{1, model_.stream.captures, timestamp_ns};
+  const UidTable::View uids = uids_.view();
+  const std::span<model::SeriesState> states = model_.series.writable_states();
+  for (const auto [uid, value] : samples) {
+    model::SeriesState& state = states[uids.known(uid).series];
+    if (model::is_rare(state.last_capture == batch.last_capture)) saw_repeated_uid_ = true;
+    state.add({value, value, value, value}, batch);
+  }
+  if (saw_repeated_uid_) [[unlikely]] {
+    saw_repeated_uid_ = false;
+    gatord_.note_repeated_uid(findings_.packet_offset());
+  }
+  if (model_.series.has_history()) add_to_history(samples, timestamp_ns);
+}
+
+[[gnu::noinline]] void CaptureReader::add_to_history(Samples samples, std::uint64_t timestamp_ns) {
+  const model::Batch batch{1, model_.stream.captures, timestamp_ns};
+  for (const auto [uid, value] : samples)
+    model_.series.add_to_history(uids_[uid].series, {value, value, value, value}, batch);
 }
 
 template <ByteOrder Order>
-std::size_t CaptureReader::add_usual(protocol::Bytes input, std::uint64_t offset, std::size_t longest) {
-  using protocol::load;
-  std::size_t at = 0;
-  while (input.size() - at >= JobCaptureLayout::samples) {
-    const protocol::Bytes rest = input.subspan(at);
+std::size_t CaptureReader::add_periodic(protocol::Bytes input, std::uint64_t offset, std::size_t size) {
+  const auto samples_at = [size](const std::uint8_t* packet) {
+    return Samples({packet + CaptureLayout::samples, size - CaptureLayout::samples}, Order);
+  };
+  const auto timestamp_at = [](const std::uint8_t* packet) {
+    return load<std::uint64_t>(packet + CaptureLayout::timestamp, Order);
+  };
+  const unsigned required_flag = selection_.required_flag(std::nullopt);
+  const std::uint8_t* const first = input.data();
+  if (const UidEntry& entry = uids_[samples_at(first).first_uid()]; entry.is_held()) {
+    const std::size_t run_size = cache_.add_run(entry, input, required_flag);
+    if (run_size > 0) {
+      findings_.enter_packet(offset + run_size - size);
+      return run_size;
+    }
+    // The last capture of a read has no room after it for a run.
+    findings_.enter_packet(offset);
+    const bool added = add_if_held(samples_at(first), timestamp_at(first), required_flag);
+    if (added) return size;
+  }
+
+  // Captures with the same header need no further check of their length.
+  const auto header = load<std::uint64_t>(first);
+  const std::uint8_t* const last_start = first + (input.size() - size);
+  const std::uint8_t* packet = first;
+  do {
+    const Samples samples = samples_at(packet);
+    const unsigned lacking = lacking_flags(samples);
+    if ((lacking & (required_flag | UidEntry::direct | UidEntry::unlimited)) != 0) [[unlikely]] {
+      if (packet != first && uids_[samples.first_uid()].is_held()) break;
+      const bool admitted = admit(samples, lacking, required_flag);
+      if (!admitted) break;
+    }
+    findings_.enter_packet(offset);
+    add_and_offer(samples, timestamp_at(packet), required_flag);
+    packet += size;
+    offset += size;
+  } while (packet <= last_start && load<std::uint64_t>(packet) == header);
+  return static_cast<std::size_t>(packet - first);
+}
+
+template <ByteOrder Order>
+std::size_t CaptureReader::add_job(protocol::Bytes input, std::uint64_t offset, std::size_t size) {
+  const protocol::Header header{load<std::uint32_t>(input.data(), Order)};
+  const auto phase =
+      header.kind() == PacketKind::capture_before_job ? protocol::JobPhase::before : protocol::JobPhase::after;
+  const protocol::JobMark job{phase, load<std::uint64_t>(&input[JobCaptureLayout::object_id], Order)};
+  const auto timestamp_ns = load<std::uint64_t>(&input[CaptureLayout::timestamp], Order);
+  const Samples samples({&input[JobCaptureLayout::samples], size - JobCaptureLayout::samples}, Order);
+  const unsigned required_flag = selection_.required_flag(job);
+  findings_.enter_packet(offset);
+  const bool was_held = add_if_held(samples, timestamp_ns, required_flag);
+  if (!was_held) {
+    const bool admitted = admit(samples, lacking_flags(samples), required_flag);
+    if (!admitted) return 0;
+    add_and_offer(samples, timestamp_ns, required_flag);
+  }
+  model_.jobs.add({timestamp_ns, job, samples.bytes(), Order}, findings_);
+  return size;
+}
+
+// Flattened, so that the byte order is a constant in every step. The rare steps are marked noinline.
+template <ByteOrder Order>
+[[gnu::flatten]] std::size_t CaptureReader::add_usual(protocol::Bytes input, std::uint64_t offset,
+                                                      std::size_t longest) {
+  protocol::Bytes rest = input;
+  while (rest.size() >= protocol::header_size) {
     const protocol::Header header{load<std::uint32_t>(rest.data(), Order)};
     if ((header.word & GatordRules::forbidden_header_bits) != 0 && gatord_.accepts()) break;
-    const PacketKind kind = header.kind();
-    const bool periodic = kind == PacketKind::periodic_capture;
-    if (!periodic && kind != PacketKind::capture_before_job && kind != PacketKind::capture_after_job) break;
-    if (const UidEntry& first = uids_[load<protocol::Uid>(&rest[CaptureLayout::samples], Order)];
-        periodic && (first.flags & UidEntry::held) != 0) {
-      const std::size_t taken = cache_.add_run(first, rest);
-      at += taken;
-      if (taken > 0) continue;
-    }
-
     const std::size_t length = load<std::uint32_t>(&rest[4], Order);
     const std::size_t size = protocol::header_size + length;
-    const std::size_t start = periodic ? CaptureLayout::samples : JobCaptureLayout::samples;
-    if (length > longest || size > rest.size() || size < start || (size - start) % protocol::sample_size != 0) break;
-    CaptureView capture{
-        load<std::uint64_t>(&rest[CaptureLayout::timestamp], Order), {}, rest.subspan(start, size - start), Order};
-    if (!periodic) {
-      capture.job = {kind == PacketKind::capture_before_job ? protocol::JobPhase::before : protocol::JobPhase::after,
-                     load<std::uint64_t>(&rest[JobCaptureLayout::object_id], Order)};
-    }
-    const Survey found = survey(capture);
-    const unsigned echoed = selection_.required_flag(capture);
-    if ((~found.all_flags & (echoed | UidEntry::sampled)) != 0) break;
-    // The last capture of a read has no room after it for a run.
-    if ((found.all_flags & UidEntry::held) == 0 || !cache_.add_if_held(CaptureView(capture))) {
-      if (echoed == 0 && (found.any_flags & UidEntry::in_set) != 0 &&
-          !selection_.surely_fits_sets(CaptureView(capture), *model_.directory()))
-        break;
-      findings_.enter_packet(offset + at);
-      add_samples(capture, found, true);
-    }
-    at += size;
+    if (length > longest || size > rest.size()) break;
+    const auto has_samples_from = [size](std::size_t start) {
+      return size > start && static_cast<std::uint32_t>(size - start) % protocol::sample_size == 0;
+    };
+    const bool is_job =
+        header.kind() == PacketKind::capture_before_job || header.kind() == PacketKind::capture_after_job;
+    std::size_t taken = 0;
+    if (header.kind() == PacketKind::periodic_capture && has_samples_from(CaptureLayout::samples))
+      taken = add_periodic<Order>(rest, offset, size);
+    else if (is_job && has_samples_from(JobCaptureLayout::samples))
+      taken = add_job<Order>(rest, offset, size);
+    if (taken == 0) break;
+    rest = rest.last(rest.size() - taken);
+    offset += taken;
   }
-  return at;
+  return input.size() - rest.size();
 }
 
 std::size_t CaptureReader::add_usual(protocol::Bytes input, std::uint64_t offset, std::size_t longest,
@@ -157,14 +262,25 @@ void CaptureReader::add(const protocol::Packet& packet) {
                           "at most one for each UID"});
   }
   const std::uint64_t samples_offset = packet.body_offset() + packet.body.size() - capture.samples.size();
-  if (cache_.add_if_held(capture) || !start_series(capture, samples_offset)) return;
-  const bool clean = selection_.check(capture, samples_offset, *directory, findings_);
-  add_samples(capture, survey(capture), clean);
+  const Samples samples(capture.samples, capture.order);
+  const unsigned required_flag = selection_.required_flag(capture.job);
+  const bool was_held = capture.size() > 0 && add_if_held(samples, capture.timestamp_ns, required_flag);
+  if (!was_held) {
+    const bool has_series = start_series(capture, samples_offset);
+    if (!has_series) return;
+    const bool clean = selection_.check(capture, samples_offset, *directory, findings_);
+    release_lists(samples);
+    if (clean && capture.size() > 0)
+      add_and_offer(samples, capture.timestamp_ns, required_flag);
+    else
+      add_to_series(samples, capture.timestamp_ns);
+  }
+  if (capture.job) model_.jobs.add(capture, findings_);
 
   if (model_.listener() == nullptr) return;
-  std::vector<protocol::Sample> samples(capture.size());
-  for (std::size_t i = 0; i < samples.size(); ++i) samples[i] = capture[i];
-  model_.listener()->on_capture({capture.timestamp_ns, capture.job, samples});
+  std::vector<protocol::Sample> decoded_samples(capture.size());
+  for (std::size_t i = 0; i < decoded_samples.size(); ++i) decoded_samples[i] = capture[i];
+  model_.listener()->on_capture({capture.timestamp_ns, capture.job, decoded_samples});
 }
 
 bool CaptureReader::start_series(const CaptureView& capture, std::uint64_t samples_offset) {
@@ -192,7 +308,7 @@ void CaptureReader::finish() {
   cache_.clear();
   model_.jobs.abandon_open(findings_);
   for (const model::SeriesState& state : model_.series.states()) {
-    if (state.timestamp_changes != 0 || state.samples < fewest_samples) continue;
+    if (state.timestamp_changed || state.samples < fewest_samples) continue;
     findings_.add_earlier(
         {selection_.is_period(state.first_timestamp_ns) ? Code::period_as_timestamp : Code::stuck_timestamps,
          state.first_offset, "capture timestamp",

@@ -43,20 +43,40 @@ class CaptureReader {
   void finish();
 
  private:
-  /// What the UIDs of a capture have in common.
-  struct Survey {
-    unsigned all_flags = ~0U;
-    unsigned any_flags = 0;
-    unsigned signature = 0;
-  };
+  /// The cache is offered one in this many of the captures that it does not hold, since a list is costly to set up.
+  /// The number is prime, so that lists that take turns all get their chance.
+  static constexpr unsigned offer_interval = 31;
+
+  class Samples;
 
   template <protocol::ByteOrder Order>
   std::size_t add_usual(protocol::Bytes input, std::uint64_t offset, std::size_t longest);
-  Survey survey(const protocol::CaptureView& capture);
+  /// These two take captures off the front of `input`, and give how many bytes that was. The first capture is whole,
+  /// has samples, and has `size` bytes.
+  template <protocol::ByteOrder Order>
+  std::size_t add_periodic(protocol::Bytes input, std::uint64_t offset, std::size_t size);
+  template <protocol::ByteOrder Order>
+  std::size_t add_job(protocol::Bytes input, std::uint64_t offset, std::size_t size);
+
+  /// Adds the samples if the cache holds their list, and says whether it does.
+  bool add_if_held(Samples samples, std::uint64_t timestamp_ns, unsigned required_flag);
+  /// The flags that at least one of the UIDs lacks.
+  unsigned lacking_flags(Samples samples);
+  /// Whether the samples surely give no finding. If so, it makes their series ready for `add_to_series`.
+  bool admit(Samples samples, unsigned lacking, unsigned required_flag);
+  /// Makes the cache give up every list that shares a UID with the samples.
+  void release_lists(Samples samples);
+  /// As `add_to_series`, for samples that gave no finding. The cache may hold their list from then on.
+  void add_and_offer(Samples samples, std::uint64_t timestamp_ns, unsigned required_flag);
+  /// For samples that all have series, none of which is held.
+  void add_to_series(Samples samples, std::uint64_t timestamp_ns);
+  void add_to_history(Samples samples, std::uint64_t timestamp_ns);
+  /// Whether the latest samples of all these series came in one capture. If not, other lists share their UIDs.
+  bool were_last_sampled_together(Samples samples);
+
   /// False, with a finding and nothing started, unless all its UIDs are in the directory.
   bool start_series(const protocol::CaptureView& capture, std::uint64_t samples_offset);
   void enter(protocol::Uid uid, std::uint32_t series);
-  void add_samples(const protocol::CaptureView& capture, const Survey& found, bool clean);
 
   model::AgentModel& model_;
   model::Findings& findings_;
@@ -65,6 +85,8 @@ class CaptureReader {
   CaptureCache cache_;
   SelectionCheck selection_;
   bool use_cache_;
+  unsigned until_offer_ = offer_interval;
+  bool saw_repeated_uid_ = false;  ///< In the capture that is being added.
 };
 
 }  // namespace gatord::ingest

@@ -32,7 +32,7 @@ class GatordRules {
   void check_directory(const protocol::Packet& packet, const protocol::Directory* directory);
   /// The first timestamp of each series tells its clock.
   void check_clock(std::uint64_t timestamp_ns);
-  void note_repeated_uid(std::uint64_t offset);
+  [[gnu::noinline]] void note_repeated_uid(std::uint64_t offset);
   /// For an error after which nothing more is decoded.
   void note_broken_stream(std::uint64_t offset, const protocol::Problem& problem);
 

@@ -65,8 +65,9 @@ bool SelectionCheck::surely_fits_sets(const protocol::CaptureView& capture, cons
     const UidEntry& entry = uids_[capture[i].uid];
     const bool next_core =
         (entry.flags & UidEntry::later_core) != 0 && i > 0 && capture[i - 1].uid + 1 == capture[i].uid;
-    if ((entry.flags & UidEntry::in_set) != 0 && !next_core)
-      fits &= ++places_taken_[entry.set] <= sets[entry.set].count;
+    if ((entry.flags & UidEntry::unlimited) != 0 || next_core) continue;
+    ++places_taken_[entry.set];
+    if (places_taken_[entry.set] > sets[entry.set].count) fits = false;
   }
   for (std::size_t i = 0; i < capture.size() && !sets.empty(); ++i) places_taken_[uids_[capture[i].uid].set] = 0;
   return fits;
@@ -74,7 +75,7 @@ bool SelectionCheck::surely_fits_sets(const protocol::CaptureView& capture, cons
 
 bool SelectionCheck::check(const protocol::CaptureView& capture, std::uint64_t samples_offset,
                            const DirectoryIndex& directory, Findings& findings) {
-  const unsigned required = required_flag(capture);
+  const unsigned required = required_flag(capture.job);
   if (required == 0) {
     if (surely_fits_sets(capture, directory)) return true;
     Uids uids(capture.size());

@@ -25,15 +25,17 @@ class SelectionCheck {
               Findings& findings);
   void echoed(protocol::JobSelection selection, const protocol::DirectoryIndex* directory, Findings& findings);
 
-  /// The flag that an echo demands of each UID of this capture, or 0. Without one, only the counter sets matter.
-  [[nodiscard]] unsigned required_flag(const protocol::CaptureView& capture) const {
+  /// The flag that an echo demands of each UID of a capture, or 0. Without one, only the counter sets matter.
+  [[nodiscard]] unsigned required_flag(const std::optional<protocol::JobMark>& job) const {
     // Several jobs can be selected at once, and we remember only the last.
-    if (capture.job) return capture.job->object_id == job_ ? UidEntry::per_job : 0;
+    if (job) return job->object_id == job_ ? UidEntry::per_job : 0;
     return has_periodic_ ? UidEntry::selected : 0;
   }
 
   /// True only if the capture is within the limits of the sets. It may miss that if a counter's cores lie apart.
-  bool surely_fits_sets(const protocol::CaptureView& capture, const protocol::DirectoryIndex& directory);
+  /// All its UIDs must be sampled.
+  [[gnu::noinline]] bool surely_fits_sets(const protocol::CaptureView& capture,
+                                          const protocol::DirectoryIndex& directory);
 
   /// Says whether there was nothing to report, in which case that holds for this list until the next echo.
   bool check(const protocol::CaptureView& capture, std::uint64_t samples_offset,

@@ -126,6 +126,76 @@ TEST_P(Kernels, TheCacheChangesNoFigureAndNoHistory) {
   }
 }
 
+/// A directory of 90 counters with UIDs far apart. A set allows two of its last ten at once.
+std::vector<protocol::Uid> write_sparse_directory(protocol::Writer& out) {
+  protocol::Directory directory{.counter_sets = {{.uid = 60'000, .name = "Set", .count = 2}},
+                                .categories = {{"C", {}}}};
+  std::vector<protocol::Uid> uids;
+  for (unsigned i = 0; i < 90; ++i) {
+    const auto uid = static_cast<protocol::Uid>(i < 40 ? i : i * 600);
+    uids.push_back(uid);
+    directory.categories[0].counters.push_back({uid, uid, "c" + std::to_string(i), "sparse"});
+    if (i >= 80) directory.categories[0].counters.back().counter_set_uid = 60'000;
+  }
+  encode(out, directory);
+  return uids;
+}
+
+/// Stretches of steady lists, lists in turn, random lists and jobs, with echoes and mistakes between them.
+Buffer changing_captures(unsigned seed) {
+  std::mt19937 random(seed);
+  const auto order = static_cast<ByteOrder>(seed % 2);
+  Buffer stream = synthetic::introduction(0, order);
+  protocol::Writer out(stream, order);
+  const std::vector<protocol::Uid> uids = write_sparse_directory(out);
+  const auto random_list = [&] {
+    std::vector<Sample> list(seed % 3 == 0 ? 8 : 1 + random() % 10);
+    for (Sample& sample : list) sample.uid = uids[random() % uids.size()];
+    return list;
+  };
+  std::vector<std::vector<Sample>> lists(5);
+  std::ranges::generate(lists, random_list);
+
+  std::uint64_t time = 0;
+  for (unsigned stretch = 0; stretch < 16; ++stretch) {
+    const std::vector<protocol::Uid> some(uids.begin(), uids.end() - static_cast<std::ptrdiff_t>(8 + random() % 8));
+    if (random() % 12 == 0) encode(out, protocol::PeriodicSelection{1000, some});
+    if (random() % 4 == 0) encode(out, protocol::JobSelection{random() % 2, some});
+    const std::size_t list_count = random() % 2 == 0 ? 1 : random() % (lists.size() + 1);
+    const std::size_t job_ids = random() % 4;
+    for (std::size_t capture = 0; capture < 150; ++capture) {
+      std::vector<Sample> samples =
+          list_count == 0 ? random_list() : lists[(stretch + capture % list_count) % lists.size()];
+      for (Sample& sample : samples) sample.value = static_cast<std::uint32_t>(random());
+      if (random() % 200 == 0) samples.back().uid = static_cast<protocol::Uid>(random());
+      if (random() % 200 == 0) samples.clear();
+      if (seed % 5 != 0) time += random() % 3;
+      if (job_ids > 0 && random() % 100 != 0)
+        encode_job_capture(out, time, {static_cast<protocol::JobPhase>(capture % 2), random() % job_ids}, samples);
+      else
+        encode_capture(out, time, samples);
+    }
+  }
+  return stream;
+}
+
+TEST_P(Kernels, ChangingListsAndJobsGiveThePlainReport) {
+  if (GetParam() != Kernel::portable && GetParam() != best_kernel()) GTEST_SKIP() << "this processor lacks the kernel";
+#ifdef GATORD_SLOW_BUILD
+  constexpr unsigned step = 7;  // Under a sanitizer or an emulator.
+#else
+  constexpr unsigned step = 1;
+#endif
+  for (unsigned seed = 0; seed < 60; seed += step) {
+    const Buffer stream = changing_captures(seed);
+    model::EventListener nobody;
+    const std::size_t points = seed / 2 % 2 * 8;
+    const mock::Agent plain = profile_of(stream, {{}, points, 10'000, &nobody});
+    ASSERT_GT(plain.capture_count, 2000U) << "seed " << seed;
+    ASSERT_EQ(report_of(profile_of(stream, {{}, points, 10'000}, GetParam())), report_of(plain)) << "seed " << seed;
+  }
+}
+
 TEST(History, IsBoundedAndKeepsThePeaks) {
   Buffer stream = synthetic::introduction(1);
   protocol::Writer out(stream);
