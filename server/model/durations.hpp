@@ -23,15 +23,18 @@ class Durations {
   /// How many inferences are listed, unless a command file is known to need more.
   static constexpr std::uint32_t usual_early_inferences = 100;
 
-  void add(std::uint64_t ns) {
-    late_min_ = std::min(late_min_, ns);
-    late_max_ = std::max(late_max_, ns);
+  [[gnu::always_inline]] void add(std::uint64_t ns) {
+    if (ns < late_min_) [[unlikely]]
+      late_min_ = ns;
+    if (ns > late_max_) [[unlikely]]
+      late_max_ = ns;
     tally(ns);
   }
   /// `inference` counts from 1. The first `early` are listed.
-  void add(std::uint64_t ns, std::uint64_t inference, std::uint32_t early) {
+  [[gnu::always_inline]] void add(std::uint64_t ns, std::uint64_t inference, std::uint32_t early) {
     if (inference > early) [[likely]] {
-      longest_warmup_ = std::min(longest_warmup_, early);
+      if (early < longest_warmup_) [[unlikely]]
+        longest_warmup_ = early;
       return add(ns);
     }
     add_early(ns, static_cast<std::uint32_t>(inference), early);
@@ -68,17 +71,18 @@ class Durations {
   /// Power 0 holds 0 to 63, power 1 holds 64 to 127, and each later one twice the span of the one before.
   static constexpr std::size_t shift_of(std::size_t power) { return power == 0 ? 0 : power - 1; }
 
-  void tally(std::uint64_t ns) {
+  [[gnu::always_inline]] void tally(std::uint64_t ns) {
     ++count_;
     if (__builtin_add_overflow(total_, ns, &total_)) total_ = UINT64_MAX;
     ++bucket_of(ns);
   }
-  std::uint64_t& bucket_of(std::uint64_t ns) {
+  [[gnu::always_inline]] std::uint64_t& bucket_of(std::uint64_t ns) {
     const auto power = static_cast<std::size_t>(std::bit_width(ns >> bucket_bits));
     return row(power)[ns >> shift_of(power) & (buckets - 1)];
   }
-  Row& row(std::size_t power) {
-    if (row_numbers_[power] == 0) add_row(power);
+  [[gnu::always_inline]] Row& row(std::size_t power) {
+    if (row_numbers_[power] == 0) [[unlikely]]
+      add_row(power);
     return rows_[row_numbers_[power] - 1U];
   }
   void add_row(std::size_t power);

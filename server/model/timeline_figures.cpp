@@ -13,14 +13,15 @@ bool TimelineFigures::is_unnamed(std::string_view name) {
   return name.empty() || name == "<Unnamed>" || name == "(unnamed)";
 }
 
-bool TimelineFigures::fits(Size& size, Size more, std::size_t limit) {
+bool TimelineFigures::add_if_fits(Size& size, Size more, std::size_t limit) {
   if (size.items + more.items > limit || size.bytes + more.bytes > limit * bytes_per_name) return false;
   size = {size.items + more.items, size.bytes + more.bytes};
   return true;
 }
 
 bool TimelineFigures::make_room(Size more) {
-  if (fits(size_, more, limit_)) return true;
+  const bool has_fitted = add_if_fits(size_, more, limit_);
+  if (has_fitted) return true;
   findings_.add_timeline_limit(
       "networks, layers and names", fmt::format("{} with {} bytes", size_.items + more.items, size_.bytes + more.bytes),
       fmt::format("at most {}, of {} bytes on average", limit_, bytes_per_name), {Findings::Figures::layers});
@@ -41,6 +42,12 @@ std::optional<TimelineFigures::Index> TimelineFigures::add_layer() {
 }
 
 TimelineFigures::Index TimelineFigures::backend(std::string_view name) {
+  if (last_backend_ != 0 && name == backend_names_[last_backend_ - 1]) return last_backend_;
+  last_backend_ = find_or_add_backend(name);
+  return last_backend_;
+}
+
+TimelineFigures::Index TimelineFigures::find_or_add_backend(std::string_view name) {
   if (const auto known = backends_.find(name); known != backends_.end()) return known->second;
   if (!make_room({1, name.size()})) return 0;
   const auto added = backends_.emplace(name, static_cast<Index>(backends_.size() + 1)).first;
@@ -51,7 +58,9 @@ TimelineFigures::Index TimelineFigures::backend(std::string_view name) {
 }
 
 void TimelineFigures::rename(std::string& name, std::string_view text) {
-  if (name != text && make_room({0, text.size() - std::min(text.size(), name.size())})) name = text;
+  if (name == text) return;
+  const bool has_room = make_room({0, text.size() - std::min(text.size(), name.size())});
+  if (has_room) name = text;
 }
 
 void TimelineFigures::name_layer(Index index, std::string_view name) {
@@ -127,10 +136,6 @@ Durations TimelineFigures::renumbered(const Durations& durations, Index network,
                            early_);
 }
 
-void TimelineFigures::expect_backend(Index layer, Index backend) {
-  if (layers_[layer].runs() == 0) layers_[layer].backend = backend;
-}
-
 void TimelineFigures::note_backend(Layer& layer, Index backend) {
   constexpr std::size_t most_backends = 8;
   std::vector<Index>& more = layer.more_backends;
@@ -139,6 +144,21 @@ void TimelineFigures::note_backend(Layer& layer, Index backend) {
     layer.backend = backend;
   else if (more.size() < most_backends && std::ranges::find(more, backend) == more.end())
     more.push_back(backend);
+}
+
+void TimelineFigures::add_step(const Layer& layer, Index backend, const Interval& interval) {
+  if (keeps_examples_ && layer.network != 0) {
+    examples_.add_step(reloads_.first_of(layer.network), reloads_.inferences_before(layer.network) + interval.inference,
+                       layer.position, interval.start_ns, interval.end_ns);
+  }
+  if (listener_ == nullptr) return;
+  tell({.kind = Span::Kind::layer,
+        .name = shown_name(layer),
+        .backend = backend_name(backend),
+        .network = layer.network,
+        .position = layer.position,
+        .inference = interval.inference},
+       interval);
 }
 
 void TimelineFigures::add_inference(Index network, const Interval& interval) {
@@ -162,10 +182,12 @@ void TimelineFigures::add_other_span(std::string_view name, const Interval& inte
   auto entry = other_spans_.find(name);
   if (entry == other_spans_.end()) {
     // The last part of the table is kept for the names without numbers.
-    const bool whole = fits(spans_size_, {1, name.size()}, limit_ - limit_ / 8);
+    const bool whole = add_if_fits(spans_size_, {1, name.size()}, limit_ - limit_ / 8);
     const std::string key = whole ? std::string(name) : support::without_numbers(name);
-    if (!whole && !other_spans_.contains(key) && !fits(spans_size_, {1, key.size()}, limit_))
-      return findings_.add_timeline_limit("names of other spans", limit_, {Findings::Figures::spans});
+    if (!whole && !other_spans_.contains(key)) {
+      const bool has_fitted = add_if_fits(spans_size_, {1, key.size()}, limit_);
+      if (!has_fitted) return findings_.add_timeline_limit("names of other spans", limit_, {Findings::Figures::spans});
+    }
     entry = other_spans_.try_emplace(key).first;
     entry->second.folded |= key != name;
   }
@@ -175,7 +197,9 @@ void TimelineFigures::add_other_span(std::string_view name, const Interval& inte
 
 bool TimelineFigures::mark_asynchronous(Index network) {
   if (network != 0) networks_[network - 1].asynchronous = true;
-  return !std::exchange(asynchronous_, true);
+  const bool is_first = !asynchronous_;
+  asynchronous_ = true;
+  return is_first;
 }
 
 std::string TimelineFigures::shown_name(const Layer& layer) const {

@@ -43,6 +43,7 @@ class TimelineFigures {
       : limit_(limit),
         early_(std::max(warmup, Durations::usual_early_inferences)),
         keeps_examples_(keeps_examples),
+        wants_steps_(keeps_examples || listener != nullptr),
         findings_(findings),
         listener_(listener),
         hindsight_(std::move(hindsight)),
@@ -58,7 +59,9 @@ class TimelineFigures {
   /// For a layer that is in no network yet.
   void place_layer(Index layer, Index network);
   /// For a layer that has not run yet.
-  void expect_backend(Index layer, Index backend);
+  void expect_backend(Index layer, Index backend) {
+    if (layers_[layer].runs() == 0) layers_[layer].backend = backend;
+  }
 
   /// Inputs and outputs are the layers that have only workloads that were made for one inference.
   void note_workload(Index layer, bool for_one_inference) {
@@ -81,22 +84,13 @@ class TimelineFigures {
   void add_inference(Index network, const Interval& interval);
   /// For one that was added without a network.
   void attribute_inference(Index network, const Interval& interval);
-  void add_execution(Index index, Index backend, const Interval& interval) {
+  [[gnu::always_inline]] void add_execution(Index index, Index backend, const Interval& interval) {
     Layer& layer = layers_[index];
-    if (backend != layer.backend) note_backend(layer, backend);
+    if (backend != layer.backend) [[unlikely]]
+      note_backend(layer, backend);
     const std::uint64_t inference = interval.inference != 0 ? interval.inference : likely_inference(layer);
     layer.executions.add(interval.end_ns - interval.start_ns, inference, early_);
-    if (keeps_examples_ && layer.network != 0)
-      examples_.add_step(reloads_.first_of(layer.network), reloads_.inferences_before(layer.network) + inference,
-                         layer.position, interval.start_ns, interval.end_ns);
-    if (listener_ != nullptr)
-      tell({.kind = Span::Kind::layer,
-            .name = shown_name(layer),
-            .backend = backend_name(backend),
-            .network = layer.network,
-            .position = layer.position,
-            .inference = inference},
-           interval);
+    if (wants_steps_) add_step(layer, backend, {interval.start_ns, interval.end_ns, interval.thread, inference});
   }
   /// Past the limit, a new name counts under its text without numbers.
   void add_other_span(std::string_view name, const Interval& interval);
@@ -170,8 +164,9 @@ class TimelineFigures {
     std::size_t bytes = 0;
   };
 
-  static bool fits(Size& size, Size more, std::size_t limit);
+  static bool add_if_fits(Size& size, Size more, std::size_t limit);
   bool make_room(Size more);
+  Index find_or_add_backend(std::string_view name);
   void rename(std::string& name, std::string_view text);
   static void note_backend(Layer& layer, Index backend);
   static bool is_unnamed(std::string_view name);
@@ -180,6 +175,8 @@ class TimelineFigures {
     const std::uint64_t begun = layer.network == 0 ? 0 : reloads_.inferences_begun(layer.network);
     return begun != 0 ? begun : layer.executions.count() + 1;
   }
+  /// Gives an execution to the examples and the listener.
+  void add_step(const Layer& layer, Index backend, const Interval& interval);
   void tell(Span span, const Interval& interval);
   [[nodiscard]] std::string_view backend_name(Index backend) const;
   [[nodiscard]] bool has_run(Index network) const;
@@ -204,6 +201,7 @@ class TimelineFigures {
   std::size_t limit_;
   std::uint32_t early_;
   bool keeps_examples_;
+  bool wants_steps_;
   Findings& findings_;
   EventListener* listener_;
   Hindsight hindsight_;
@@ -223,6 +221,7 @@ class TimelineFigures {
   std::vector<Layer> layers_;
   std::map<std::string, Index, std::less<>> backends_;
   std::vector<std::string_view> backend_names_;
+  Index last_backend_ = 0;  ///< The one that was last asked for.
   std::map<std::string, OtherSpans, std::less<>> other_spans_;
 };
 

@@ -48,20 +48,52 @@ std::size_t PipeReader::feed(protocol::Bytes bytes) {
   stream.bytes += size;
   if (framer_.failure() || joined_) return size;
   for (Packet packet; framer_.next(bytes, packet); ++stream.packets) {
-    if (restart_ && follow_restart(packet)) return end_at_next_stream_ ? size - bytes.size() : size;
+    const bool is_of_next_stream = restart_ && follow_restart(packet);
+    if (is_of_next_stream) return end_at_next_stream_ ? size - bytes.size() : size;
     take(packet);
     if (!fast_paths_ || restart_ || bytes.empty()) continue;
-    const std::uint64_t captures_before = stream.captures;
-    framer_.lend(bytes, [this](protocol::Bytes rest) {
-      return captures_.add_usual(rest, framer_.offset(),
-                                 std::min<std::size_t>(declared_length_, model_.limits().max_packet), framer_.order());
-    });
-    stream.packets += stream.captures - captures_before;
+    framer_.lend(bytes, [this](protocol::Bytes rest) { return take_usual_captures(rest); });
+    framer_.lend(bytes, [this](protocol::Bytes rest) { return take_usual_timeline(rest); });
   }
   stream.order = framer_.order();
   stream.dialect = decoder_.dialect();
   if (const auto& failure = framer_.failure()) report_broken_stream(*failure);
   return size;
+}
+
+std::size_t PipeReader::longest_usual_body() const {
+  return std::min<std::size_t>({declared_length_, model_.limits().max_packet, protocol::sequence_flag - 1});
+}
+
+std::size_t PipeReader::take_usual_captures(protocol::Bytes input) {
+  model::StreamFacts& stream = model_.stream;
+  const std::uint64_t captures_before = stream.captures;
+  const std::size_t size = captures_.add_usual(input, framer_.offset(), longest_usual_body(), framer_.order());
+  stream.packets += stream.captures - captures_before;
+  return size;
+}
+
+std::size_t PipeReader::take_usual_timeline(protocol::Bytes input) {
+  using protocol::header_size;
+  using protocol::load;
+  if (!timeline_ || framer_.order() != protocol::ByteOrder::little || !decoder_.has_usual_layout()) return 0;
+  const std::size_t longest = longest_usual_body();
+  std::size_t at = 0;
+  while (input.size() - at >= header_size + sizeof(std::uint32_t)) {
+    const std::uint8_t* packet = &input[at];
+    const std::size_t length = load<std::uint32_t>(packet + 4);
+    if (load<std::uint32_t>(packet) != protocol::Header::of(PacketKind::timeline_messages).word) break;
+    if (length > longest || length > input.size() - at - header_size) break;
+    const bool may_be_mark = load<std::uint32_t>(packet + header_size) == protocol::detail::LabelLayout::id;
+    if (may_be_mark) break;
+    findings_.enter_packet(framer_.offset() + at);
+    const bool added = timeline_->add_usual({packet + header_size, length});
+    if (!added) break;
+    ++model_.stream.packets;
+    ++model_.stream.timeline_packets;
+    at += header_size + length;
+  }
+  return at;
 }
 
 bool PipeReader::began_as_agent() const {

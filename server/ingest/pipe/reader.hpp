@@ -79,6 +79,11 @@ class PipeReader {
 
   /// Gives whether the packet belongs to another stream.
   bool follow_restart(const protocol::Packet& packet);
+  /// The fast paths. They take whole packets off the front of `input`, with exactly the effect of `take` on each, and
+  /// give how many bytes that was.
+  std::size_t take_usual_captures(protocol::Bytes input);
+  std::size_t take_usual_timeline(protocol::Bytes input);
+  [[nodiscard]] std::size_t longest_usual_body() const;
   void take(const protocol::Packet& packet);
   void dispatch(const protocol::Packet& packet);
   void take_metadata(const protocol::Packet& packet);

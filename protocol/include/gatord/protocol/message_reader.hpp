@@ -33,6 +33,9 @@ class MessageReader {
   [[nodiscard]] const Declarations& declarations() const { return declarations_; }
   [[nodiscard]] const MessageFormat& format() const { return format_; }
 
+  /// Whether its little-endian messages are laid out as in detail/layout.hpp.
+  [[nodiscard]] bool has_usual_layout() const { return usual_; }
+
   /// Calls `visit` with each Label, Entity, EventClass, Relationship, Event and ForeignMessage; or with none of them,
   /// if there is a problem. A visitor with `bool take_whole(const SpanMessages&)` may get those eight at once; if it
   /// answers false, they follow one by one.

@@ -38,6 +38,11 @@ class StreamDecoder {
     return std::nullopt;
   }
 
+  /// Whether `messages` would hand a little-endian packet straight to `detail::read_usual<std::uint32_t>`.
+  [[nodiscard]] bool has_usual_layout() const {
+    return settled_ && reader_->has_usual_layout() && reader_->format().thread_id_size == 4;
+  }
+
   /// For showing messages as they were sent. Null before the declarations.
   [[nodiscard]] const MessageReader* reader() const { return reader_ ? &*reader_ : nullptr; }
 

@@ -89,6 +89,8 @@ struct SpanMessages {
   Event second_event;
   Guid second_class;
   Guid first_head;
+  Guid first_link;  ///< The GUIDs of the first and the last of the links themselves.
+  Guid last_link;
 };
 
 struct Declaration {

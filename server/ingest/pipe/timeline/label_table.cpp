@@ -53,7 +53,7 @@ void LabelTable::declare(const protocol::Label& label) {
   bytes_ += text.size() - entry.text.size();
   const Term term = term_of(text);
   // The labels that give the others their meaning are declared once, and must be the last to go.
-  entry = {term, term == Term::other ? ++clock_ : UINT64_MAX, std::string(text)};
+  entry = {term, term == Term::other ? ++clock_ : UINT64_MAX, std::string(text), false, unescaped.has_value()};
 }
 
 void LabelTable::declare(const protocol::EventClass& event_class) {
@@ -82,7 +82,9 @@ Term LabelTable::look_up_class(Guid event_class) {
 
 void LabelTable::forget_recent() {
   recent_labels_ = {};
-  start_class_ = end_class_ = std::nullopt;
+  reused_ = nullptr;
+  start_class_.reset();
+  end_class_.reset();
 }
 
 std::string_view LabelTable::text(Guid label) {
@@ -93,12 +95,27 @@ std::string_view LabelTable::text(Guid label) {
 
 std::string_view LabelTable::use(Guid label) {
   Entry* entry = find_in(labels_, label);
-  if (entry != nullptr && entry->term == Term::other) set_age(*entry, std::exchange(entry->used, true) ? ++clock_ : 0);
+  if (entry != nullptr && entry->term == Term::other) {
+    set_age(*entry, entry->used ? ++clock_ : 0);
+    entry->used = true;
+  }
   return text(label);
 }
 
+bool LabelTable::use_again(const protocol::Label& label) {
+  if (reused_ == nullptr || reused_guid_ != label.guid) [[unlikely]] {
+    reused_ = find_in(labels_, label.guid);
+    reused_guid_ = label.guid;
+  }
+  if (reused_ == nullptr || !reused_->used || reused_->was_escaped || reused_->text != label.text) return false;
+  set_age(*reused_, ++clock_);
+  return true;
+}
+
 void LabelTable::set_age(Entry& entry, std::uint64_t age) {
-  spent_ += static_cast<std::size_t>(age == 0) - static_cast<std::size_t>(std::exchange(entry.age, age) == 0);
+  if (entry.age == 0) --spent_;
+  if (age == 0) ++spent_;
+  entry.age = age;
 }
 
 void LabelTable::report_missing() {

@@ -49,25 +49,32 @@ class LabelTable {
   template <Term... Likely>
   Term term(Guid label) {
     for (const Term likely : std::array<Term, sizeof...(Likely)>{Likely...}) {
-      if (recent_labels_[static_cast<std::size_t>(likely)] == label) return likely;
+      if (surely_means(label, likely)) return likely;
     }
     return look_up(label);
   }
-  template <Term Wanted>
-  bool means(Guid label) {
-    return term<Wanted>(label) == Wanted;
-  }
   Term class_term(Guid event_class) {
-    return event_class == start_class_ ? Term::start
-           : event_class == end_class_ ? Term::end
-                                       : look_up_class(event_class);
+    if (is_start_class(event_class)) return Term::start;
+    if (is_end_class(event_class)) return Term::end;
+    return look_up_class(event_class);
   }
+
+  /// These three make no search. They know only the GUID for which `term` or `class_term` last gave that meaning.
+  [[nodiscard, gnu::always_inline]] bool surely_means(Guid label, Term term) const {
+    return recent_labels_[static_cast<std::size_t>(term)] == label;
+  }
+  [[nodiscard, gnu::always_inline]] bool is_start_class(Guid event_class) const { return start_class_ == event_class; }
+  [[nodiscard, gnu::always_inline]] bool is_end_class(Guid event_class) const { return end_class_ == event_class; }
+
   /// Valid until the next declaration.
   std::string_view text(Guid label);
 
   /// The text, for one that keeps a copy. A label that has been used just once is spent: it is the first to go, and
   /// without a finding.
   std::string_view use(Guid label);
+  /// Does what `declare` and then `use` would, for a label that has been used before with this very text and is no
+  /// term. For any other it does nothing, and gives false.
+  bool use_again(const protocol::Label& label);
   /// For a label that is needed and missing: if labels have been forgotten, figures are lost with it.
   void report_missing();
 
@@ -77,6 +84,7 @@ class LabelTable {
     std::uint64_t age = 0;
     std::string text;
     bool used = false;
+    bool was_escaped = false;
   };
 
   Term look_up(Guid label);
@@ -93,6 +101,8 @@ class LabelTable {
   std::array<std::optional<Guid>, static_cast<std::size_t>(Term::end) + 1> recent_labels_;  ///< By term.
   std::optional<Guid> start_class_;
   std::optional<Guid> end_class_;
+  Guid reused_guid_ = 0;
+  Entry* reused_ = nullptr;  ///< That of the last `use_again`, until the table changes.
   std::size_t bytes_ = 0;
   std::size_t spent_ = 0;
   bool has_forgotten_ = false;

@@ -31,11 +31,11 @@ class Listing {
     if (layers_.empty()) layers_.push_back(first_layer);
     if (layer != layers_.back()) {
       if (layers_.size() > 1 && listed_ != workloads) break_after(layers_.size());
-      if (layer == layers_.front() || layers_.size() == workloads) return spoil();
+      if (layer == layers_.front() || layers_.size() == workloads) return mark_untrusted();
       layers_.push_back(layer);
       listed_ = 0;
     }
-    if (first_layer != layers_.front()) return spoil();
+    if (first_layer != layers_.front()) return mark_untrusted();
     if (rank != listed_) break_after(layers_.size() - (listed_ == 0 ? 1 : 0));
     ++listed_;
     workloads_ = workloads;
@@ -44,7 +44,7 @@ class Listing {
   /// Packets may be missing here.
   void note_gap() { certain_ = std::min(certain_, layers_.size()); }
   /// The ranks themselves are wrong.
-  void spoil() { break_after(0); }
+  void mark_untrusted() { break_after(0); }
   [[nodiscard]] bool has_gap() const { return certain_ != SIZE_MAX; }
 
   [[nodiscard]] std::optional<Index> layer_of(std::size_t rank) const {

@@ -7,13 +7,13 @@ namespace gatord::ingest {
 void Networks::add_network(Guid guid) {
   const std::optional<Index> network = figures_.add_network();
   if (!network) return;
-  loads_[guid].network = *network;
+  loads_.add(guid).network = *network;
   open_load_ = guid;
   first_open_layer_ = figures_.layer_count();
 }
 
 void Networks::add_layer(Guid guid) {
-  if (const std::optional<Index> index = figures_.add_layer()) layers_[guid].index = *index;
+  if (const std::optional<Index> index = figures_.add_layer()) layers_.add(guid).index = *index;
 }
 
 void Networks::place(Guid layer_guid, Guid network_guid) {
@@ -23,7 +23,8 @@ void Networks::place(Guid layer_guid, Guid network_guid) {
   just_placed_ = layer_guid;
   if (present == load.network) return;
   if (present != 0) {
-    layer.shared = load.shares_layers = true;
+    layer.shared = true;
+    load.shares_layers = true;
     copies_.try_emplace({layer_guid, present}, layer.index);
     if (const std::optional<Index> known = copy_of(layer_guid, load.network)) {
       layer.index = *known;
@@ -32,7 +33,8 @@ void Networks::place(Guid layer_guid, Guid network_guid) {
     const std::optional<Index> copy = figures_.add_layer();
     if (!copy) return;
     figures_.name_layer(*copy, std::string(figures_.name_of(layer.index)));
-    layer.index = copies_[{layer_guid, load.network}] = *copy;
+    layer.index = *copy;
+    copies_[{layer_guid, load.network}] = *copy;
   }
   figures_.place_layer(layer.index, load.network);
   load.layers.push_back(layer_guid);
@@ -61,11 +63,14 @@ std::optional<Networks::Fold> Networks::close_load(bool may_fold) {
   Fold fold{std::vector<Index>(old_layers.size()), load.workloads};
   for (std::size_t i = 0; i < old_layers.size(); ++i) {
     Layer& layer = layers_.at(load.layers[i]);
-    layer.index = fold.new_layers[old_layers[i] - first] = figures_.layers_of(*place)[i];
-    if (copies_.erase({load.layers[i], load.network}) > 0) copies_[{load.layers[i], *place}] = layer.index;
+    layer.index = figures_.layers_of(*place)[i];
+    fold.new_layers[old_layers[i] - first] = layer.index;
+    const bool is_copy = copies_.erase({load.layers[i], load.network}) > 0;
+    if (is_copy) copies_[{load.layers[i], *place}] = layer.index;
   }
   load.network = *place;
-  fold.forgotten_workloads = forget(std::exchange(owners_.at(*place), *guid));
+  const Guid old_owner = std::exchange(owners_.at(*place), *guid);
+  fold.forgotten_workloads = forget(old_owner);
   return fold;
 }
 

@@ -35,15 +35,21 @@ class Networks {
   explicit Networks(model::TimelineFigures& figures) : figures_(figures) {}
 
   /// These give null for any other GUID. A pointer holds until the next addition.
-  Load* find_network(Guid guid) { return find_in(loads_, guid); }
-  Layer* find_layer(Guid guid) { return find_in(layers_, guid); }
+  [[gnu::always_inline]] Load* find_network(Guid guid) { return loads_.find(guid); }
+  [[gnu::always_inline]] Layer* find_layer(Guid guid) { return layers_.find(guid); }
+  /// True only if the GUID is of no network and no layer. False tells nothing.
+  [[nodiscard]] bool is_above_all(Guid guid) const { return loads_.is_above_all(guid) && layers_.is_above_all(guid); }
 
   /// These do nothing past the limit.
   void add_network(Guid guid);
   void add_layer(Guid guid);
   void place(Guid layer, Guid network);
   /// Whether this is the first question since that layer was placed.
-  bool was_just_placed(Guid layer) { return layer == std::exchange(just_placed_, std::nullopt); }
+  bool was_just_placed(Guid layer) {
+    const bool was_placed = layer == just_placed_;
+    just_placed_.reset();
+    return was_placed;
+  }
   /// The copy of a shared layer in that network.
   [[nodiscard]] std::optional<Index> copy_of(Guid layer, Index network) const;
 
@@ -51,6 +57,8 @@ class Networks {
   [[nodiscard]] Index first_open_layer() const { return first_open_layer_; }
   /// Null if there is none.
   Load* open_load() { return open_load_ ? find_network(*open_load_) : nullptr; }
+
+  [[nodiscard]] bool has_open_load() const { return open_load_.has_value(); }
 
   struct Fold {
     std::vector<Index> new_layers;      ///< For each layer from the first open one on.
@@ -66,8 +74,8 @@ class Networks {
   std::vector<Guid> forget(Guid guid);
 
   model::TimelineFigures& figures_;
-  GuidMap<Load> loads_;
-  GuidMap<Layer> layers_;
+  EntityMap<Load> loads_;
+  EntityMap<Layer> layers_;
   std::map<std::pair<Guid, Index>, Index> copies_;  ///< By shared layer and network.
   std::map<Index, Guid> owners_;                    ///< The load in each place that another may take.
   std::optional<Guid> just_placed_;

@@ -33,10 +33,12 @@ std::string noun_of(const OpenSpan& span) {
 }  // namespace
 
 OpenSpan& OpenSpans::open(Guid guid) {
-  if (has_newest_) shelve_newest();
+  if (has_newest_) move_newest_to_table();
   has_newest_ = true;
   newest_guid_ = guid;
-  newest_ = {.age = ++clock_, .offset = findings_.packet_offset()};
+  highest_ = std::max(highest_, guid);
+  ++clock_;
+  newest_ = {.age = clock_, .offset = findings_.packet_offset()};
   return newest_;
 }
 
@@ -45,13 +47,29 @@ std::uint64_t OpenSpans::count_begun() const {
   return static_cast<std::uint64_t>(in_table) + (has_newest_ && has_begun(newest_) ? 1 : 0);
 }
 
-void OpenSpans::shelve_newest() {
+void OpenSpans::move_newest_to_table() {
   if (table_.size() >= limit_) {
     findings_.add_timeline_limit("open entities", limit_, {Figures::layers, Figures::inferences, Figures::spans});
     give_up(older_half(table_));
   }
   table_.emplace(newest_guid_, newest_);
   has_newest_ = false;
+}
+
+void OpenSpans::close_if_described(Guid guid, OpenSpan& span) {
+  const bool is_execution = span.type == Term::execution;
+  const bool is_described = is_execution ? span.has_owner : span.type == Term::inference || span.has_name;
+  if (!is_described) return;
+  const bool is_in_order = span.interval.start_ns <= span.interval.end_ns;
+  if (is_in_order && span.type == Term::inference)
+    close_inference(guid, span);
+  else if (!is_in_order || !is_execution)
+    close(guid, span);
+  else if (span.has_parent)
+    add_execution(span.owner, span.parent, span.interval);
+  else
+    add_orphan(span.owner, span.interval);
+  forget(guid);
 }
 
 void OpenSpans::close(Guid guid, OpenSpan& span) {
@@ -74,30 +92,31 @@ void OpenSpans::close(Guid guid, OpenSpan& span) {
   }
 }
 
-void OpenSpans::enter_parent(const OpenSpan& execution) {
+void OpenSpans::enter_parent(Guid parent, std::uint64_t start_ns) {
   parent_network_ = 0;
   parent_number_ = 0;
-  if (OpenSpan* open = find(execution.parent)) {
+  if (OpenSpan* open = find(parent)) {
     open->has_child = true;
-    open->child_start_ns = std::max(open->child_start_ns, execution.interval.start_ns);
+    open->child_start_ns = std::max(open->child_start_ns, start_ns);
     parent_network_ = open->type == Term::inference ? static_cast<TimelineFigures::Index>(open->owner) : 0;
     parent_number_ = open->interval.inference;
-  } else if (const auto closed = std::ranges::find(closed_, execution.parent, &ClosedInference::guid);
-             closed != closed_.end()) {
-    if (!std::exchange(closed->has_child, true)) figures_.count_bare_inferences(closed->network, -1);
-    compare_times(*closed, execution.interval.start_ns);
+  } else if (const auto closed = std::ranges::find(closed_, parent, &ClosedInference::guid); closed != closed_.end()) {
+    if (!closed->has_child) figures_.count_bare_inferences(closed->network, -1);
+    closed->has_child = true;
+    compare_times(*closed, start_ns);
     parent_network_ = closed->network;
     parent_number_ = closed->number;
   } else {
     figures_.count_stray_executions(1);
   }
-  parent_ = execution.parent;
+  parent_ = parent;
 }
 
-void OpenSpans::note_orphan(const Interval& execution) {
+void OpenSpans::add_orphan(Guid workload, const Interval& execution) {
   orphans_ = {orphans_.count + 1, std::min(orphans_.start_ns, execution.start_ns),
               std::max(orphans_.end_ns, execution.end_ns)};
   figures_.count_stray_executions(1);
+  workloads_.add_execution(workload, execution, 0);
 }
 
 bool OpenSpans::adopt_orphans(Guid inference, const Interval& interval) {
@@ -109,7 +128,8 @@ bool OpenSpans::adopt_orphans(Guid inference, const Interval& interval) {
 }
 
 void OpenSpans::close_inference(Guid guid, const OpenSpan& span) {
-  const bool has_child = adopt_orphans(guid, span.interval) || span.has_child;
+  const bool adopted = adopt_orphans(guid, span.interval);
+  const bool has_child = adopted || span.has_child;
   if (closed_.size() == most_closed) closed_.pop_back();
   closed_.push_front({guid, span.interval.end_ns, static_cast<TimelineFigures::Index>(span.owner),
                       span.interval.inference, span.interval.start_ns, has_child});
@@ -132,7 +152,9 @@ void OpenSpans::give_network(Guid inference, TimelineFigures::Index network) {
 }
 
 void OpenSpans::compare_times(const ClosedInference& inference, std::uint64_t child_start_ns) {
-  if (child_start_ns <= inference.end_ns || !figures_.mark_asynchronous(inference.network)) return;
+  if (child_start_ns <= inference.end_ns) return;
+  const bool is_first = figures_.mark_asynchronous(inference.network);
+  if (!is_first) return;
   findings_.add({Code::asynchronous_inference, findings_.packet_offset(), "start of a layer",
                  std::to_string(child_start_ns),
                  fmt::format("at most the end of its inference, {}", inference.end_ns)});
@@ -170,7 +192,8 @@ void OpenSpans::give_up(const std::vector<Guid>& guids) {
 }
 
 void OpenSpans::close_all() {
-  if (std::exchange(has_newest_, false)) table_.emplace(newest_guid_, newest_);
+  if (has_newest_) table_.emplace(newest_guid_, newest_);
+  has_newest_ = false;
   give_up(oldest_first(table_, table_.size()));
 }
 

@@ -47,7 +47,14 @@ class OpenSpans {
   ~OpenSpans() { figures_.count_open_spans = nullptr; }
 
   /// Null if it is not open. The pointer holds until the next `open`.
-  OpenSpan* find(Guid guid) { return has_newest_ && guid == newest_guid_ ? &newest_ : find_in(table_, guid); }
+  OpenSpan* find(Guid guid) {
+    if (has_newest_ && guid == newest_guid_) return &newest_;
+    return is_above_all(guid) ? nullptr : find_in(table_, guid);
+  }
+  /// True only if the GUID is not open. False tells nothing.
+  [[nodiscard]] bool is_above_all(Guid guid) const { return guid > highest_; }
+  /// Whether `open` would have to give spans up.
+  [[nodiscard]] bool is_full() const { return table_.size() >= limit_; }
 
   /// The GUID is not open yet.
   OpenSpan& open(Guid guid);
@@ -60,20 +67,14 @@ class OpenSpans {
   }
 
   void close_if_whole(Guid guid, OpenSpan& span) {
-    if (!span.has_start || !span.has_end) return;
-    if (span.type == Term::execution && span.has_owner && span.interval.start_ns <= span.interval.end_ns) {
-      if (!span.has_parent)
-        note_orphan(span.interval);
-      else if (span.parent != parent_)
-        enter_parent(span);
-      if (span.has_parent) span.interval.inference = parent_number_;
-      workloads_.add_execution(span.owner, span.interval, span.has_parent ? parent_network_ : 0);
-    } else if (span.type == Term::execution ? span.has_owner : span.type == Term::inference || span.has_name) {
-      close(guid, span);
-    } else {
-      return;
-    }
-    forget(guid);
+    if (span.has_start && span.has_end) close_if_described(guid, span);
+  }
+
+  /// Counts an execution that names its inference, and does not end before it starts.
+  [[gnu::always_inline]] void add_execution(Guid workload, Guid parent, Interval interval) {
+    if (parent != parent_) enter_parent(parent, interval.start_ns);
+    interval.inference = parent_number_;
+    workloads_.add_execution(workload, interval, parent_network_);
   }
 
   /// For a link that comes after the end of its inference. Only the latest ones are remembered.
@@ -101,15 +102,18 @@ class OpenSpans {
   static constexpr std::size_t most_closed = 64;
 
   [[nodiscard]] std::uint64_t count_begun() const;
-  void enter_parent(const OpenSpan& execution);
-  void note_orphan(const Interval& execution);
+  /// For a span with both its ends.
+  void close_if_described(Guid guid, OpenSpan& span);
+  /// `start_ns` is of the execution that names the parent.
+  void enter_parent(Guid parent, std::uint64_t start_ns);
+  void add_orphan(Guid workload, const Interval& execution);
   /// Whether the orphans can only be this inference's.
   bool adopt_orphans(Guid inference, const Interval& interval);
   void close_inference(Guid guid, const OpenSpan& span);
   void close_other(const OpenSpan& span);
   /// Finds the asynchronous ones, whose layers start after they have ended.
   void compare_times(const ClosedInference& inference, std::uint64_t child_start_ns);
-  void shelve_newest();
+  void move_newest_to_table();
   void close(Guid guid, OpenSpan& span);
   void give_up(const std::vector<Guid>& guids);
 
@@ -122,6 +126,7 @@ class OpenSpans {
   Guid newest_guid_ = 0;
   OpenSpan newest_;
   GuidMap<OpenSpan> table_;
+  Guid highest_ = 0;  ///< Of all that were ever opened.
   std::uint64_t clock_ = 0;
   std::optional<Guid> parent_;  ///< Of the last execution.
   TimelineFigures::Index parent_network_ = 0;

@@ -18,6 +18,89 @@ TimelineReader::TimelineReader(model::AgentModel& model, bool fast_path)
       spans_(limit_, label_table_, figures_, workloads_, findings_),
       from_armnn_(!model.stream.release.empty()) {}
 
+[[gnu::always_inline]] inline void TimelineReader::note_links(Guid first, Guid last) {
+  if (packet_state_ == PacketState::fresh) {
+    // One number can have gone to an event or an entity.
+    packet_state_ = first - last_described_ <= 2 ? PacketState::follows : PacketState::after_gap;
+    if (!first_link_) first_link_ = first;
+  }
+  last_link_ = last;
+}
+
+inline bool TimelineReader::is_old(Guid workload, std::optional<Guid> first_link) const {
+  // A new workload's first link follows it at once.
+  return from_armnn_ && first_link > workload && *first_link - workload > 3;
+}
+
+[[gnu::noinline]] bool TimelineReader::is_unknown(Guid entity) {
+  return type_of(entity) == Term::undeclared && spans_.find(entity) == nullptr;
+}
+
+[[gnu::always_inline]] inline bool TimelineReader::is_fresh(Guid entity) {
+  if (waiting_links_ != 0) return false;
+  if (spans_.is_above_all(entity) && workloads_.is_above_all(entity) && networks_.is_above_all(entity)) [[likely]]
+    return true;
+  return is_unknown(entity);
+}
+
+// The execution is never opened. Opening it would move the newest open span to the table, which shows only if that is
+// full.
+[[gnu::always_inline]] inline bool TimelineReader::take_whole(const protocol::SpanMessages& messages) {
+  const Interval interval{messages.first_event.timestamp_ns, messages.second_event.timestamp_ns,
+                          messages.first_event.thread};
+  const bool usual = label_table_.surely_means(messages.label_attribute, Term::type) &&
+                     label_table_.surely_means(messages.label, Term::execution) &&
+                     label_table_.surely_means(messages.first_attribute, Term::child) &&
+                     label_table_.surely_means(messages.second_attribute, Term::execution_of) &&
+                     label_table_.is_start_class(messages.first_class) &&
+                     label_table_.is_end_class(messages.second_class) && interval.start_ns <= interval.end_ns &&
+                     messages.first_head != messages.entity && newest_event_claimed_ && !spans_.is_full() &&
+                     is_fresh(messages.entity);
+  if (!usual) [[unlikely]]
+    return false;
+
+  note_links(messages.first_link, messages.last_link);
+  newest_event_ = messages.second_event;
+  events_ += 2;
+  spans_.add_execution(messages.second_head, messages.first_head, interval);
+  return true;
+}
+
+[[gnu::always_inline]] inline bool TimelineReader::take_whole(const protocol::detail::StartMessages& messages) {
+  const bool usual = label_table_.surely_means(messages.label_attribute, Term::type) &&
+                     label_table_.surely_means(messages.label, Term::inference) &&
+                     label_table_.is_start_class(messages.event_class) && newest_event_claimed_ && !spans_.is_full() &&
+                     !networks_.has_open_load() && is_fresh(messages.entity);
+  const Networks::Load* load = usual ? networks_.find_network(messages.head) : nullptr;
+  if (load == nullptr) return false;
+
+  note_links(messages.first_link, messages.last_link);
+  newest_event_ = messages.event;
+  ++events_;
+  OpenSpan& span = spans_.open(messages.entity);
+  span.type = Term::inference;
+  span.owner = load->network;
+  span.has_start = true;
+  span.interval = {messages.event.timestamp_ns, 0, messages.event.thread, figures_.begin_inference(load->network)};
+  return true;
+}
+
+[[gnu::always_inline]] inline bool TimelineReader::take_whole(const protocol::detail::WorkloadMessages& messages) {
+  const bool usual = label_table_.surely_means(messages.label_attribute, Term::type) &&
+                     label_table_.surely_means(messages.label, Term::workload) &&
+                     label_table_.surely_means(messages.second_attribute, Term::backend_id) && !workloads_.is_full() &&
+                     !networks_.has_open_load() &&
+                     !is_old(messages.entity, first_link_.value_or(messages.first_link)) && is_fresh(messages.entity);
+  const Networks::Layer* layer = usual ? networks_.find_layer(messages.head) : nullptr;
+  if (layer == nullptr) return false;
+  const bool is_known_backend = label_table_.use_again(messages.second_label);
+  if (!is_known_backend) return false;
+
+  note_links(messages.first_link, messages.last_link);
+  workloads_.add_linked(messages.entity, figures_.backend(messages.second_label.text), messages.head, *layer, events_);
+  return true;
+}
+
 struct TimelineReader::Visitor {
   TimelineReader& reader;
 
@@ -25,41 +108,32 @@ struct TimelineReader::Visitor {
   void operator()(const Message& message) const {
     reader.take(message);
   }
-  [[nodiscard]] bool take_whole(const protocol::SpanMessages& messages) const {
+  template <class Group>
+  [[nodiscard, gnu::always_inline]] bool take_whole(const Group& messages) const {
     return reader.fast_path_ && reader.take_whole(messages);
   }
 };
 
 void TimelineReader::add(const protocol::Packet& packet, protocol::StreamDecoder& decoder) {
-  packet_state_ = PacketState::fresh;
   const std::uint64_t dropped = decoder.dropped_links();
-  if (const auto problem = decoder.messages(packet, Visitor{*this})) findings_.add(*problem);
-  if (packet_state_ == PacketState::describing) last_described_ = last_link_;
+  Visitor visitor{*this};
+  const std::optional<protocol::Problem> problem = decoder.messages(packet, visitor);
+  if (problem) findings_.add(*problem);
+  end_packet();
   if (decoder.dropped_links() != dropped)
     report_limit("links that wait for their other half", protocol::ShortMessageTranslator::max_waiting);
 }
 
-inline bool TimelineReader::take_whole(const protocol::SpanMessages& messages) {
-  const bool usual = waiting_links_ == 0 && newest_event_claimed_ &&
-                     label_table_.means<Term::type>(messages.label_attribute) &&
-                     label_table_.means<Term::execution>(messages.label) &&
-                     label_table_.means<Term::child>(messages.first_attribute) &&
-                     label_table_.means<Term::execution_of>(messages.second_attribute) &&
-                     label_table_.class_term(messages.first_class) == Term::start &&
-                     label_table_.class_term(messages.second_class) == Term::end;
-  OpenSpan* span = usual ? span_of(messages.entity) : nullptr;
-  if (span == nullptr || span->has_start || span->has_end) return false;
+bool TimelineReader::add_usual(protocol::Bytes body) {
+  Visitor visitor{*this};
+  const bool is_usual = protocol::detail::read_usual<std::uint32_t>(body, visitor);
+  end_packet();
+  return is_usual;
+}
 
-  newest_event_ = messages.second_event;
-  events_ += 2;
-  span->type = Term::execution;
-  span->has_owner = span->has_start = span->has_end = true;
-  span->owner = messages.second_head;
-  span->has_parent = true;
-  span->parent = messages.first_head;
-  span->interval = {messages.first_event.timestamp_ns, messages.second_event.timestamp_ns, messages.first_event.thread};
-  spans_.close_if_whole(messages.entity, *span);
-  return true;
+inline void TimelineReader::end_packet() {
+  if (packet_state_ == PacketState::describing) last_described_ = last_link_;
+  packet_state_ = PacketState::fresh;
 }
 
 void TimelineReader::take(const protocol::Label& label) {
@@ -68,7 +142,7 @@ void TimelineReader::take(const protocol::Label& label) {
 }
 
 inline void TimelineReader::take(const protocol::Event& event) {
-  if (!newest_event_claimed_) shelve_event();
+  if (!newest_event_claimed_) move_event_to_table();
   newest_event_ = event;
   newest_event_claimed_ = false;
   ++events_;
@@ -76,12 +150,7 @@ inline void TimelineReader::take(const protocol::Event& event) {
 }
 
 inline void TimelineReader::take(const Link& link) {
-  if (packet_state_ == PacketState::fresh) {
-    // One number can have gone to an event or an entity.
-    packet_state_ = link.guid - last_described_ <= 2 ? PacketState::follows : PacketState::after_gap;
-    first_link_ = first_link_.value_or(link.guid);
-  }
-  last_link_ = link.guid;
+  note_links(link.guid, link.guid);
   apply(link);
 }
 
@@ -96,10 +165,9 @@ inline void TimelineReader::apply(const Link& link) {
 
 inline OpenSpan* TimelineReader::span_of(Guid entity) {
   if (OpenSpan* span = spans_.find(entity)) return span;
-  return networks_.find_layer(entity) != nullptr || networks_.find_network(entity) != nullptr ||
-                 workloads_.contains(entity)
-             ? nullptr
-             : &spans_.open(entity);
+  const bool is_structure = networks_.find_layer(entity) != nullptr || networks_.find_network(entity) != nullptr ||
+                            workloads_.contains(entity);
+  return is_structure ? nullptr : &spans_.open(entity);
 }
 
 Term TimelineReader::type_of(Guid entity) {
@@ -220,8 +288,7 @@ TimelineFigures::Index TimelineReader::network_that_runs(Guid load) {
 }
 
 void TimelineReader::link_workload(const Link& link) {
-  // A new workload's first link follows it at once.
-  const bool old = from_armnn_ && first_link_ > link.tail && *first_link_ - link.tail > 3;
+  const bool old = is_old(link.tail, first_link_);
   // Arm NN declares before it links. So this comes late for a loss, and its place in the listing is gone.
   const bool from_earlier_activation = from_armnn_ && !first_link_;
   if (retries_ > 0 && (old || from_earlier_activation))
@@ -232,7 +299,8 @@ void TimelineReader::link_workload(const Link& link) {
 }
 
 void TimelineReader::continue_description(TimelineFigures::Index network) {
-  if (std::exchange(packet_state_, PacketState::describing) == PacketState::after_gap) workloads_.note_gap(network);
+  if (packet_state_ == PacketState::after_gap) workloads_.note_gap(network);
+  packet_state_ = PacketState::describing;
 }
 
 void TimelineReader::report_limit(const char* table, std::size_t limit) {
@@ -259,7 +327,8 @@ inline void TimelineReader::retain_execution(const Link& link, OpenSpan& executi
 
 inline void TimelineReader::stamp(const Link& link) {
   protocol::Event event;
-  if (!claim_event(link.tail, event)) return wait_for(for_event_, link.tail, link);
+  const bool has_event = claim_event(link.tail, event);
+  if (!has_event) return wait_for(for_event_, link.tail, link);
   Term phase = label_table_.class_term(link.attribute);
   if (phase != Term::start && phase != Term::end && phase != Term::undeclared) return;
 
@@ -301,7 +370,7 @@ inline bool TimelineReader::claim_event(Guid guid, protocol::Event& event) {
   return true;
 }
 
-void TimelineReader::shelve_event() {
+void TimelineReader::move_event_to_table() {
   if (loose_events_.size() >= limit_) {
     report_limit("events of no entity", limit_);
     for (const Guid guid : older_half(loose_events_)) loose_events_.erase(guid);

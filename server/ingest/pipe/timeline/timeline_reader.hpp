@@ -32,6 +32,8 @@ class TimelineReader {
   ~TimelineReader() = default;
 
   void add(const protocol::Packet& packet, protocol::StreamDecoder& decoder);
+  /// As `add`, for a stream with the usual layout. Gives false, with nothing done, unless the body is usual too.
+  bool add_usual(protocol::Bytes body);
   /// Declarations have come, as they do at each activation.
   void restart() { first_link_.reset(); }
   void finish();
@@ -59,8 +61,20 @@ class TimelineReader {
   void apply(const Link& link);
   void take(const protocol::ForeignMessage& /*message*/) {}
 
-  /// Does in one step what the eight messages would, or nothing if there is anything unusual about them.
+  // The fast path. Contract: each `take_whole` either leaves the model, and all that is to come, exactly as `take`
+  // would for each of the messages, or changes nothing that shows and gives false.
   bool take_whole(const protocol::SpanMessages& messages);
+  bool take_whole(const protocol::detail::StartMessages& messages);
+  bool take_whole(const protocol::detail::WorkloadMessages& messages);
+  /// Whether the entity is new, and nothing waits that its messages could wake.
+  bool is_fresh(Guid entity);
+  bool is_unknown(Guid entity);
+
+  /// Follows the numbers of a packet's links. It is told the first and the last of those that come next.
+  void note_links(Guid first, Guid last);
+  void end_packet();
+  /// Whether Arm NN made the workload before the activation that has that first link.
+  [[nodiscard]] bool is_old(Guid workload, std::optional<Guid> first_link) const;
 
   void attach_label(const Link& link);
   void set_type(Guid entity, Term type, Guid label);
@@ -74,7 +88,7 @@ class TimelineReader {
   void retain_execution(const Link& link, OpenSpan& execution);
   void stamp(const Link& link);
   bool claim_event(Guid guid, protocol::Event& event);
-  void shelve_event();
+  void move_event_to_table();
   [[nodiscard]] Term type_of(Guid entity);
   /// Null for a network, a layer or a workload.
   OpenSpan* span_of(Guid entity);

@@ -9,16 +9,25 @@ namespace gatord::ingest {
 
 using protocol::Code;
 
+namespace {
+
+template <class T>
+[[gnu::noinline]] void grow(std::vector<T>& items, std::size_t size) {
+  items.resize(size);
+}
+
+}  // namespace
+
 void Workloads::declare(Guid workload) {
   if (workloads_.size() >= limit_ && !contains(workload)) {
     findings_.add_timeline_limit("workloads", limit_, {Findings::Figures::layers});
     // A sweep costs as much as the table is large, so it must be likely to free a good part of it.
     if (waiting_to_run_ * 8 < limit_) return;
-    erase_if(workloads_, [](const auto& entry) { return entry.second.lifetime == Lifetime::until_it_runs; });
+    workloads_.erase_all([](const Workload& entry) { return entry.lifetime == Lifetime::until_it_runs; });
     waiting_to_run_ = 0;
     if (workloads_.size() >= limit_) return;
   }
-  workloads_.try_emplace(workload);
+  workloads_.add(workload);
 }
 
 void Workloads::set_backend(Guid workload, TimelineFigures::Index backend) {
@@ -28,12 +37,14 @@ void Workloads::set_backend(Guid workload, TimelineFigures::Index backend) {
 }
 
 Workloads::NetworkState& Workloads::state_of(Index network) {
-  if (network_states_.size() <= network) network_states_.resize(network + 1);
+  if (network_states_.size() <= network) [[unlikely]]
+    grow(network_states_, network + 1);
   return network_states_[network];
 }
 
 Workloads::LayerState& Workloads::layer_state(Index layer) {
-  if (layer_states_.size() <= layer) layer_states_.resize(layer + 1);
+  if (layer_states_.size() <= layer) [[unlikely]]
+    grow(layer_states_, layer + 1);
   return layer_states_[layer];
 }
 
@@ -52,9 +63,9 @@ void Workloads::close_load() {
   network_states_.resize(network);
   layer_states_.resize(first);
   for (const Guid guid : fold->moved_workloads) {
-    Workload* workload = find_in(workloads_, guid);
+    Workload* workload = workloads_.find(guid);
     if (workload == nullptr || !workload->linked || workload->layer < first) continue;
-    workload->layer = workload->first_layer = workload->last_layer = fold->new_layers[workload->layer - first];
+    workload->move_to(fold->new_layers[workload->layer - first]);
     workload->certain = true;
     settle(guid, *workload);
   }
@@ -66,32 +77,44 @@ void Workloads::link(Guid layer_guid, Guid guid, std::uint64_t events, bool old)
   if (const Networks::Load* load = networks_.open_load(); load != nullptr && load->workloads.size() >= limit_)
     close_load();
   const Networks::Layer layer = *networks_.find_layer(layer_guid);
-  Workload* workload = find_in(workloads_, guid);
+  Workload* workload = workloads_.find(guid);
   if (workload == nullptr) return;
   if (workload->linked) return link_again(layer.index, guid, *workload);
 
   Networks::Load* load = networks_.open_load();
   if (load != nullptr && layer.index >= networks_.first_open_layer()) load->workloads.push_back(guid);
-  // A layer's own workload comes right after its place in a network.
-  const bool apart = !networks_.was_just_placed(layer_guid) && !old;
-  workload->follows_inference = apart && layer.shared;
-  figures_.note_workload(layer.index, apart);
-  workload->layer_guid = layer_guid;
   workload->old = old;
-  link_first(layer.index, guid, *workload, events);
+  link_first(layer_guid, layer, guid, *workload, events);
 }
 
-void Workloads::link_first(Index layer, Guid guid, Workload& workload, std::uint64_t events) {
+[[gnu::flatten]] void Workloads::add_linked(Guid guid, Index backend, Guid layer_guid, Networks::Layer layer,
+                                            std::uint64_t events) {
+  Workload& workload = workloads_.add(guid);
+  workload.backend = backend;
+  link_first(layer_guid, layer, guid, workload, events);
+}
+
+void Workloads::link_first(Guid layer_guid, Networks::Layer entry, Guid guid, Workload& workload,
+                           std::uint64_t events) {
+  const Index layer = entry.index;
+  // A layer's own workload comes right after its place in a network.
+  const bool follows_placing = networks_.was_just_placed(layer_guid);
+  const bool apart = !follows_placing && !workload.old;
+  workload.follows_inference = apart && entry.shared;
+  workload.layer_guid = layer_guid;
+  figures_.note_workload(layer, apart);
+
   LayerState& state = layer_state(layer);
   NetworkState& network = state_of(figures_.network_of(layer));
   if (state.workloads == 0) state.events_at_first_link = events;
   workload.linked = true;
-  workload.layer = workload.first_layer = workload.last_layer = layer;
-  workload.rank = state.workloads++;
+  workload.move_to(layer);
+  workload.rank = state.workloads;
+  ++state.workloads;
   workload.certain =
       network.started && !(workload.old && (network.described_again || network.relisted || network.listing.has_gap()));
   // A workload that is new in the middle of a listing was missing under its first layer.
-  if (state.lists) network.listing.spoil();
+  if (state.lists) network.listing.mark_untrusted();
   if (workload.old) {
     ++network.old_workloads;
     network.layers_with_old_workloads += workload.rank == 0 ? 1 : 0;
@@ -113,15 +136,20 @@ void Workloads::link_again(Index layer, Guid guid, Workload& workload) {
   // The indexes that a listing keeps must be final.
   if (std::max(layer, workload.layer) >= networks_.first_open_layer()) networks_.close_load(false);
   NetworkState& network = state_of(figures_.network_of(layer));
-  if (!std::exchange(network.relisted, true)) {
+  if (!network.relisted) {
+    network.relisted = true;
     findings_.add({Code::late_activation, findings_.packet_offset(), "layers of a workload", "several", "one"});
   }
   if (workload.certain && network.started) return;
 
   const std::uint32_t workloads = layer_state(workload.first_layer).workloads;
   layer_state(workload.first_layer).lists = true;
-  if (network.started || (!std::exchange(layer_state(layer).lists, true) && layer_state(layer).workloads > 0))
-    network.listing.spoil();
+  if (network.started) {
+    network.listing.mark_untrusted();
+  } else if (LayerState& state = layer_state(layer); !state.lists) {
+    state.lists = true;
+    if (state.workloads > 0) network.listing.mark_untrusted();
+  }
   workload.settled &= workload.certain;
   workload.orphan = false;
   network.listing.add(layer, workload.first_layer, workload.rank, workloads);
@@ -130,24 +158,27 @@ void Workloads::link_again(Index layer, Guid guid, Workload& workload) {
 }
 
 void Workloads::add_to_recent(Guid guid) {
-  if (recent_.size() < most_recent) return recent_.push_back(guid);
-  const auto oldest = workloads_.find(std::exchange(recent_[oldest_recent_], guid));
-  oldest_recent_ = (oldest_recent_ + 1) % most_recent;
-  if (oldest == workloads_.end() || oldest->second.lifetime != Lifetime::recent) return;
-  Workload& workload = oldest->second;
-  if (workload.executions == 1) {
-    workloads_.erase(oldest);
+  if (recent_.size() < most_recent) [[unlikely]] {
+    grow(recent_, recent_.size() + 1);
+    recent_.back() = guid;
     return;
   }
-  workload.lifetime = workload.executions == 0 ? Lifetime::until_it_runs : Lifetime::permanent;
-  if (workload.executions == 0) ++waiting_to_run_;
+  const Guid oldest = std::exchange(recent_[oldest_recent_], guid);
+  oldest_recent_ = (oldest_recent_ + 1) % most_recent;
+  workloads_.keep_if(oldest, [this](Workload& workload) {
+    if (workload.lifetime != Lifetime::recent) return true;
+    if (workload.executions == 1) return false;
+    workload.lifetime = workload.executions == 0 ? Lifetime::until_it_runs : Lifetime::permanent;
+    if (workload.executions == 0) ++waiting_to_run_;
+    return true;
+  });
 }
 
 void Workloads::add_unusual_execution(Guid guid, const Interval& interval, Index network) {
-  Workload* workload = find_in(workloads_, guid);
+  Workload* workload = workloads_.find(guid);
   if (workload != nullptr && workload->linked && workload->layer >= networks_.first_open_layer()) {
     close_load();
-    workload = find_in(workloads_, guid);
+    workload = workloads_.find(guid);
   }
   if (workload != nullptr && workload->follows_inference) {
     if (const auto layer = networks_.copy_of(workload->layer_guid, network)) {
@@ -163,7 +194,9 @@ void Workloads::add_unusual_execution(Guid guid, const Interval& interval, Index
   parked.intervals.push_back(interval);
   ++parked_count_;
   if (linked) {
-    if (!std::exchange(parked.linked, true)) figures_.set_waiting(++parked_linked_ > 0);
+    if (!parked.linked) ++parked_linked_;
+    parked.linked = true;
+    figures_.set_waiting(true);
     try_to_settle(guid, *workload, workload->orphan || parked.intervals.size() >= runs_to_settle);
   }
   if (parked_count_ >= limit_) release_parked();
@@ -176,7 +209,8 @@ void Workloads::try_to_settle(Guid guid, Workload& workload, bool last_try) {
     const std::optional<Index> layer =
         layer_state(workload.first_layer).lists ? network.listing.layer_of(workload.rank) : std::nullopt;
     workload.layer = layer.value_or(workload.layer);
-    own = workload.certain = layer.has_value();
+    workload.certain = layer.has_value();
+    own = workload.certain;
   } else if (workload.old) {
     // This may be a listing that was cut within its first layer, or pieces of one.
     const bool several_layers = network.layers_with_old_workloads > 1;
@@ -199,7 +233,8 @@ std::vector<Interval> Workloads::unpark(Guid guid) {
   if (parked == nullptr) return {};
   std::vector<Interval> intervals = std::move(parked->intervals);
   parked_count_ -= intervals.size();
-  if (parked->linked) figures_.set_waiting(--parked_linked_ > 0);
+  if (parked->linked) --parked_linked_;
+  figures_.set_waiting(parked_linked_ > 0);
   parked_.erase(guid);
   return intervals;
 }
@@ -207,6 +242,10 @@ std::vector<Interval> Workloads::unpark(Guid guid) {
 void Workloads::settle(Guid guid, Workload& workload) {
   workload.settled = true;
   figures_.expect_backend(workload.layer, workload.backend);
+  if (parked_count_ > 0) charge_parked(guid, workload);
+}
+
+[[gnu::noinline]] void Workloads::charge_parked(Guid guid, Workload& workload) {
   for (const Interval& interval : unpark(guid)) {
     figures_.add_execution(workload.layer, workload.backend, interval);
     ++workload.executions;
@@ -225,7 +264,7 @@ void Workloads::orphan(Guid guid, Workload& workload) {
 
 void Workloads::release_parked() {
   for (const Guid guid : oldest_first(parked_, parked_.size())) {
-    if (Workload* workload = find_in(workloads_, guid); workload != nullptr && workload->linked) {
+    if (Workload* workload = workloads_.find(guid); workload != nullptr && workload->linked) {
       try_to_settle(guid, *workload, true);
     } else {
       const std::uint64_t offset = parked_.at(guid).age;

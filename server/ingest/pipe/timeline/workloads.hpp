@@ -33,6 +33,8 @@ class Workloads {
       : limit_(limit), networks_(networks), figures_(figures), findings_(findings) {}
 
   [[nodiscard]] bool contains(Guid workload) const { return workloads_.contains(workload); }
+  [[nodiscard]] bool is_above_all(Guid guid) const { return workloads_.is_above_all(guid); }
+  [[nodiscard]] bool is_full() const { return workloads_.size() >= limit_; }
   [[nodiscard]] bool is_linked(Guid workload) const { return workloads_.at(workload).linked; }
   void declare(Guid workload);
   void set_backend(Guid workload, Index backend);
@@ -58,10 +60,14 @@ class Workloads {
   /// `events` is how many the stream has had so far. `old` says that Arm NN made the workload before the activation.
   void link(Guid layer, Guid guid, std::uint64_t events, bool old);
 
+  /// Does what `declare`, `set_backend` and `link` would for a workload that is new and not old. The table must not be
+  /// full, and no load may be open.
+  void add_linked(Guid guid, Index backend, Guid layer_guid, Networks::Layer layer, std::uint64_t events);
+
   /// Charges an execution to the workload's layer: now, or as soon as that is known. `network` is that of its
   /// inference, or 0.
-  void add_execution(Guid guid, const Interval& interval, Index network) {
-    Workload* workload = find_in(workloads_, guid);
+  [[gnu::always_inline]] void add_execution(Guid guid, const Interval& interval, Index network) {
+    Workload* workload = workloads_.find(guid);
     if (workload != nullptr && workload->settled && !workload->follows_inference &&
         workload->layer < networks_.first_open_layer())
       charge(guid, *workload, workload->layer, interval);
@@ -95,6 +101,12 @@ class Workloads {
     std::uint32_t rank = 0;  ///< Under its first layer.
     std::uint64_t executions = 0;
     Guid layer_guid = 0;
+
+    void move_to(Index index) {
+      layer = index;
+      first_layer = index;
+      last_layer = index;
+    }
   };
   struct LayerState {
     std::uint32_t workloads = 0;
@@ -115,13 +127,13 @@ class Workloads {
     std::vector<Interval> intervals;
   };
 
-  void charge(Guid guid, Workload& workload, Index layer, const Interval& interval) {
+  [[gnu::always_inline]] void charge(Guid guid, Workload& workload, Index layer, const Interval& interval) {
     figures_.add_execution(layer, workload.backend, interval);
     ++workload.executions;
     if (workload.lifetime == Lifetime::until_it_runs) workloads_.erase(guid);
   }
   void add_unusual_execution(Guid guid, const Interval& interval, Index network);
-  void link_first(Index layer, Guid guid, Workload& workload, std::uint64_t events);
+  void link_first(Guid layer_guid, Networks::Layer entry, Guid guid, Workload& workload, std::uint64_t events);
   void link_again(Index layer, Guid guid, Workload& workload);
   /// The start of its description is missing, so its workloads may be a piece of a listing.
   bool lost_its_network(Index layer) { return figures_.network_of(layer) == 0 && state_of(0).listing.has_gap(); }
@@ -129,6 +141,7 @@ class Workloads {
   /// With `last_try`, the workload is settled or an orphan afterwards.
   void try_to_settle(Guid guid, Workload& workload, bool last_try);
   void settle(Guid guid, Workload& workload);
+  void charge_parked(Guid guid, Workload& workload);
   void orphan(Guid guid, Workload& workload);
   std::vector<Interval> unpark(Guid guid);
   NetworkState& state_of(Index network);
@@ -138,7 +151,7 @@ class Workloads {
   Networks& networks_;
   TimelineFigures& figures_;
   Findings& findings_;
-  GuidMap<Workload> workloads_;
+  EntityMap<Workload> workloads_;
   std::vector<LayerState> layer_states_;
   std::vector<NetworkState> network_states_;
   std::vector<Guid> recent_;  ///< A ring.

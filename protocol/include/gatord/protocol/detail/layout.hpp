@@ -59,6 +59,22 @@ struct SpanLayout {
   static constexpr std::size_t size = second_event + Event::size + LinkLayout::size;
 };
 
+/// The five messages in which Arm NN starts an inference. The event is followed by its link.
+struct StartLayout {
+  static constexpr std::size_t label_link = EntityLayout::size;
+  static constexpr std::size_t retention_link = label_link + LinkLayout::size;
+  static constexpr std::size_t event = retention_link + LinkLayout::size;
+  static constexpr std::size_t size = event + SpanLayout::Event::size + LinkLayout::size;
+};
+
+/// The five messages in which Arm NN declares a workload. Two links follow the label, whose size varies.
+struct WorkloadLayout {
+  static constexpr std::size_t label_link = EntityLayout::size;
+  static constexpr std::size_t label = label_link + LinkLayout::size;
+  static constexpr std::size_t text = label + LabelLayout::text;
+  static constexpr std::size_t size_without_text = text + 2 * LinkLayout::size;
+};
+
 // The sizes that Arm NN's streams show.
 static_assert(LabelLayout::text == 16 && EntityLayout::size == 12 && ClassLayout::size == 20 && LinkLayout::size == 40);
 static_assert(SpanLayout::Event::size == 24 && EventLayout<std::uint64_t>::size == 28 && SpanLayout::size == 260);
