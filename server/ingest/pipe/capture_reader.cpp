@@ -1,5 +1,6 @@
 #include "server/ingest/pipe/capture_reader.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
@@ -14,6 +15,21 @@ using protocol::Code;
 using protocol::load;
 using protocol::PacketKind;
 using protocol::detail::JobCaptureLayout;
+
+namespace {
+
+/// Takes in all UIDs of a directory without large gaps, and never many more UIDs than it has.
+std::size_t low_uid_end(const protocol::DirectoryIndex& directory) {
+  std::size_t count = 0;
+  std::size_t end = 0;
+  for (const auto& entry : directory.counters()) {
+    count += entry.counter->cores();
+    end = std::max<std::size_t>(end, entry.counter->max_uid + 1U);
+  }
+  return std::min(end, 2 * count);
+}
+
+}  // namespace
 
 /// The samples of a capture. Unlike a CaptureView it fits in registers, and a loop over it needs no division.
 class CaptureReader::Samples {
@@ -52,6 +68,7 @@ void CaptureReader::use_directory(protocol::Directory directory) {
   for (const model::SeriesState& state : states)
     uids_[state.uid].clear(UidEntry::sampled | UidEntry::direct | UidEntry::unlimited | UidEntry::later_core);
   model_.set_directory(std::move(directory));
+  uids_.extend_low(low_uid_end(*model_.directory()));
   for (std::uint32_t position = 0; position < states.size(); ++position) enter(states[position].uid, position);
 }
 
@@ -74,7 +91,7 @@ bool CaptureReader::add_if_held(Samples samples, std::uint64_t timestamp_ns, uns
 }
 
 unsigned CaptureReader::lacking_flags(Samples samples) {
-  const UidTable::View uids = uids_.view();
+  const UidTable::View uids(uids_);
   std::uint8_t common = UINT8_MAX;
   for (const protocol::Sample sample : samples) common &= uids[sample.uid].flags;
   return ~unsigned{common};
@@ -118,10 +135,10 @@ void CaptureReader::add_and_offer(Samples samples, std::uint64_t timestamp_ns, u
 void CaptureReader::add_to_series(Samples samples, std::uint64_t timestamp_ns) {
   ++model_.stream.captures;
   const model::Batch batch{1, model_.stream.captures, timestamp_ns};
-  const UidTable::View uids = uids_.view();
+  const UidTable::View uids(uids_);
   const std::span<model::SeriesState> states = model_.series.writable_states();
   for (const auto [uid, value] : samples) {
-    model::SeriesState& state = states[uids.known(uid).series];
+    model::SeriesState& state = states[uids[uid].series];
     if (model::is_rare(state.last_capture == batch.last_capture)) saw_repeated_uid_ = true;
     state.add({value, value, value, value}, batch);
   }

@@ -30,48 +30,58 @@ struct UidEntry {
   void clear(unsigned mask) { flags &= static_cast<std::uint8_t>(~mask); }
 };
 
-/// Finds a UID's entry without a search. Entries lie in small pages, so a few high UIDs cost little memory.
+/// Finds a UID's entry without a search. Most agents number their counters from 0, so the entries of low UIDs lie in
+/// one array. The others lie in small pages, so that a few high UIDs cost little memory.
 class UidTable {
  public:
-  /// The table's pointers, for a loop to keep in registers. It is valid until the next `add`.
-  struct View {
-    std::span<const std::uint32_t> offsets;
-    UidEntry* entries;
+  /// The table, with what a loop should keep in registers. It is valid until the table grows.
+  class View {
+   public:
+    explicit View(UidTable& table) : table_(table), low_(table.low_) {}
 
     /// An entry without flags if the UID has none yet. Only one with flags may be changed.
     UidEntry& operator[](protocol::Uid uid) const {
-      if (uid / page_size >= offsets.size()) [[unlikely]]
-        return entries[0];
-      return known(uid);
+      if (uid < low_.size()) [[likely]]
+        return low_[uid];
+      return table_.in_page(uid);
     }
-    /// For a UID that has been added.
-    [[nodiscard]] UidEntry& known(protocol::Uid uid) const { return entries[offsets[uid / page_size] + uid]; }
+
+   private:
+    UidTable& table_;
+    std::span<UidEntry> low_;
   };
 
-  View view() { return {offsets_, entries_.data()}; }
-  UidEntry& operator[](protocol::Uid uid) { return view()[uid]; }
+  UidEntry& operator[](protocol::Uid uid) { return View(*this)[uid]; }
+
+  /// Makes the UIDs below `end` low ones. References to entries do not outlast this.
+  void extend_low(std::size_t end) {
+    low_.reserve(end);
+    while (low_.size() < end) low_.push_back(in_page(low_.size()));
+  }
 
   /// References to other entries do not outlast this.
   UidEntry& add(protocol::Uid uid) {
+    if (uid < low_.size()) return low_[uid];
     const std::size_t page = uid / page_size;
-    while (offsets_.size() <= page) offsets_.push_back(offset_of(offsets_.size(), 0));
-    if (offsets_[page] == offset_of(page, 0)) {
-      offsets_[page] = offset_of(page, entries_.size());
-      entries_.resize(entries_.size() + page_size);
+    if (page >= pages_.size()) pages_.resize(page + 1);
+    if (pages_[page] == 0) {
+      pages_[page] = static_cast<std::uint16_t>(paged_.size() / page_size);
+      paged_.resize(paged_.size() + page_size);
     }
-    return view().known(uid);
+    return in_page(uid);
   }
 
  private:
   static constexpr std::size_t page_size = 32;
 
-  /// For a page whose first entry lies at `position`. The difference may wrap around.
-  static std::uint32_t offset_of(std::size_t page, std::size_t position) {
-    return static_cast<std::uint32_t>(position - page * page_size);
+  UidEntry& in_page(std::size_t uid) {
+    const std::size_t page = uid / page_size;
+    return paged_[(page < pages_.size() ? pages_[page] : 0) * page_size + uid % page_size];
   }
 
-  std::vector<std::uint32_t> offsets_;  ///< For each page: what to add to a UID to get the position of its entry.
-  std::vector<UidEntry> entries_ = std::vector<UidEntry>(page_size);  ///< The first page stays empty.
+  std::vector<UidEntry> low_;
+  std::vector<std::uint16_t> pages_;                                ///< Where each page lies in `paged_`.
+  std::vector<UidEntry> paged_ = std::vector<UidEntry>(page_size);  ///< The first page stays empty.
 };
 
 }  // namespace gatord::ingest
