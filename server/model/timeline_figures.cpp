@@ -29,27 +29,24 @@ bool TimelineFigures::make_room(Size more) {
 }
 
 std::optional<TimelineFigures::Index> TimelineFigures::add_network() {
-  if (!make_room({1, 0})) return std::nullopt;
+  const bool has_room = make_room({1, 0});
+  if (!has_room) return std::nullopt;
   networks_.emplace_back();
   reloads_.add();
   return static_cast<Index>(networks_.size());
 }
 
 std::optional<TimelineFigures::Index> TimelineFigures::add_layer() {
-  if (!make_room({1, 0})) return std::nullopt;
+  const bool has_room = make_room({1, 0});
+  if (!has_room) return std::nullopt;
   layers_.emplace_back();
   return static_cast<Index>(layers_.size() - 1);
 }
 
 TimelineFigures::Index TimelineFigures::backend(std::string_view name) {
-  if (last_backend_ != 0 && name == backend_names_[last_backend_ - 1]) return last_backend_;
-  last_backend_ = find_or_add_backend(name);
-  return last_backend_;
-}
-
-TimelineFigures::Index TimelineFigures::find_or_add_backend(std::string_view name) {
   if (const auto known = backends_.find(name); known != backends_.end()) return known->second;
-  if (!make_room({1, name.size()})) return 0;
+  const bool has_room = make_room({1, name.size()});
+  if (!has_room) return 0;
   const auto added = backends_.emplace(name, static_cast<Index>(backends_.size() + 1)).first;
   backend_names_.emplace_back(added->first);
   if (name == "GpuAcc" || name == "GpuFsa" || name == "EthosNAcc" || name == "VsiNpu")

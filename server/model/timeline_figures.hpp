@@ -166,7 +166,6 @@ class TimelineFigures {
 
   static bool add_if_fits(Size& size, Size more, std::size_t limit);
   bool make_room(Size more);
-  Index find_or_add_backend(std::string_view name);
   void rename(std::string& name, std::string_view text);
   static void note_backend(Layer& layer, Index backend);
   static bool is_unnamed(std::string_view name);
@@ -221,7 +220,6 @@ class TimelineFigures {
   std::vector<Layer> layers_;
   std::map<std::string, Index, std::less<>> backends_;
   std::vector<std::string_view> backend_names_;
-  Index last_backend_ = 0;  ///< The one that was last asked for.
   std::map<std::string, OtherSpans, std::less<>> other_spans_;
 };
 

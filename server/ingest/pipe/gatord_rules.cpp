@@ -194,7 +194,8 @@ void GatordRules::note_broken_stream(std::uint64_t offset, const protocol::Probl
 }
 
 void GatordRules::drop(std::uint64_t offset, std::string reason) {
-  if (!std::exchange(verdict_.accepts, false)) return;
+  if (!verdict_.accepts) return;
+  verdict_.accepts = false;
   verdict_.offset = offset;
   verdict_.reason = std::move(reason);
 }

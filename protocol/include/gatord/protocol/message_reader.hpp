@@ -37,8 +37,7 @@ class MessageReader {
   [[nodiscard]] bool has_usual_layout() const { return usual_; }
 
   /// Calls `visit` with each Label, Entity, EventClass, Relationship, Event and ForeignMessage; or with none of them,
-  /// if there is a problem. A visitor with `bool take_whole(const SpanMessages&)` may get those eight at once; if it
-  /// answers false, they follow one by one.
+  /// if there is a problem. A visitor may also take groups of messages at once; see detail/usual_messages.hpp.
   template <class Visitor>
   std::optional<Problem> read(const Packet& packet, Visitor&& visit) const {
     if (usual_ && packet.order == ByteOrder::little) {

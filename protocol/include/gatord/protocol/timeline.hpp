@@ -74,25 +74,6 @@ struct Event {
 /// The index of each alternative is its usual declaration id.
 using Message = std::variant<Label, Entity, EventClass, Relationship, Event>;
 
-/// The eight messages in which Arm NN describes an execution, which are nearly all of a timeline: the entity, a label
-/// link from it, two retention links to it, and twice an event with an execution link. Only their shape has been
-/// checked, not what the GUIDs mean.
-struct SpanMessages {
-  Guid entity;
-  Guid label;
-  Guid label_attribute;
-  Guid first_attribute;
-  Guid second_head;
-  Guid second_attribute;
-  Event first_event;
-  Guid first_class;
-  Event second_event;
-  Guid second_class;
-  Guid first_head;
-  Guid first_link;  ///< The GUIDs of the first and the last of the links themselves.
-  Guid last_link;
-};
-
 struct Declaration {
   std::uint32_t id = 0;
   std::string name;

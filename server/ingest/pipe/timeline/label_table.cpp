@@ -40,7 +40,7 @@ void LabelTable::declare(const protocol::Label& label) {
   const std::optional<std::string> unescaped = preload::unescape_label(sent);
   const std::string_view text = unescaped ? *unescaped : sent;
   if (Entry* known = find_in(labels_, label.guid); known != nullptr && known->text == text) {
-    if (known->term == Term::other) set_age(*known, ++clock_);
+    if (known->term == Term::other) renew(*known);
     return;
   }
   if (labels_.size() >= max_labels_ || bytes_ > std::max(max_labels_ * bytes_per_label, 64 * max_text)) make_room();
@@ -53,7 +53,8 @@ void LabelTable::declare(const protocol::Label& label) {
   bytes_ += text.size() - entry.text.size();
   const Term term = term_of(text);
   // The labels that give the others their meaning are declared once, and must be the last to go.
-  entry = {term, term == Term::other ? ++clock_ : UINT64_MAX, std::string(text), false, unescaped.has_value()};
+  entry = {.term = term, .age = UINT64_MAX, .text = std::string(text), .was_escaped = unescaped.has_value()};
+  if (term == Term::other) renew(entry);
 }
 
 void LabelTable::declare(const protocol::EventClass& event_class) {
@@ -69,6 +70,7 @@ Term LabelTable::look_up(Guid label) {
   const Entry* entry = find_in(labels_, label);
   if (entry == nullptr) return Term::undeclared;
   recent_labels_[static_cast<std::size_t>(entry->term)] = label;
+  recent_terms_ |= 1U << static_cast<unsigned>(entry->term);
   return entry->term;
 }
 
@@ -81,8 +83,8 @@ Term LabelTable::look_up_class(Guid event_class) {
 }
 
 void LabelTable::forget_recent() {
-  recent_labels_ = {};
-  reused_ = nullptr;
+  recent_terms_ = 0;
+  last_backend_ = nullptr;
   start_class_.reset();
   end_class_.reset();
 }
@@ -96,20 +98,19 @@ std::string_view LabelTable::text(Guid label) {
 std::string_view LabelTable::use(Guid label) {
   Entry* entry = find_in(labels_, label);
   if (entry != nullptr && entry->term == Term::other) {
-    set_age(*entry, entry->used ? ++clock_ : 0);
+    if (entry->used)
+      renew(*entry);
+    else
+      set_age(*entry, 0);
     entry->used = true;
   }
   return text(label);
 }
 
-bool LabelTable::use_again(const protocol::Label& label) {
-  if (reused_ == nullptr || reused_guid_ != label.guid) [[unlikely]] {
-    reused_ = find_in(labels_, label.guid);
-    reused_guid_ = label.guid;
-  }
-  if (reused_ == nullptr || !reused_->used || reused_->was_escaped || reused_->text != label.text) return false;
-  set_age(*reused_, ++clock_);
-  return true;
+void LabelTable::set_backend(Guid label, std::uint32_t backend) {
+  Entry* entry = find_in(labels_, label);
+  // The text of an escaped label differs from what was sent, and a term has no age.
+  if (entry != nullptr && entry->term == Term::other && !entry->was_escaped) entry->backend = backend;
 }
 
 void LabelTable::set_age(Entry& entry, std::uint64_t age) {

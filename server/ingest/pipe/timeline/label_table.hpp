@@ -45,12 +45,11 @@ class LabelTable {
   void declare(const protocol::Label& label);
   void declare(const protocol::EventClass& event_class);
 
-  /// A label's term. The `Likely` ones are recognized by one comparison each.
-  template <Term... Likely>
+  /// A label's term. The `Likely` ones are recognized without a search.
+  template <Term Likely, Term AlsoLikely = Likely>
   Term term(Guid label) {
-    for (const Term likely : std::array<Term, sizeof...(Likely)>{Likely...}) {
-      if (surely_means(label, likely)) return likely;
-    }
+    if (surely_mean<Likely>(label)) return Likely;
+    if (surely_mean<AlsoLikely>(label)) return AlsoLikely;
     return look_up(label);
   }
   Term class_term(Guid event_class) {
@@ -60,8 +59,10 @@ class LabelTable {
   }
 
   /// These three make no search. They know only the GUID for which `term` or `class_term` last gave that meaning.
-  [[nodiscard, gnu::always_inline]] bool surely_means(Guid label, Term term) const {
-    return recent_labels_[static_cast<std::size_t>(term)] == label;
+  template <Term... Terms, class... Guids>
+  [[nodiscard, gnu::always_inline]] bool surely_mean(Guids... labels) const {
+    constexpr unsigned wanted = ((1U << static_cast<unsigned>(Terms)) | ...);
+    return (recent_terms_ & wanted) == wanted && ((recent_labels_[static_cast<std::size_t>(Terms)] == labels) && ...);
   }
   [[nodiscard, gnu::always_inline]] bool is_start_class(Guid event_class) const { return start_class_ == event_class; }
   [[nodiscard, gnu::always_inline]] bool is_end_class(Guid event_class) const { return end_class_ == event_class; }
@@ -72,9 +73,19 @@ class LabelTable {
   /// The text, for one that keeps a copy. A label that has been used just once is spent: it is the first to go, and
   /// without a finding.
   std::string_view use(Guid label);
-  /// Does what `declare` and then `use` would, for a label that has been used before with this very text and is no
-  /// term. For any other it does nothing, and gives false.
-  bool use_again(const protocol::Label& label);
+  /// Remembers which backend a label names, after `use` has given its text.
+  void set_backend(Guid label, std::uint32_t backend);
+  /// For a label that comes again with the text that named a backend: does what `declare` and then `use` would, and
+  /// gives that backend. For any other label it does nothing, and gives 0.
+  [[gnu::always_inline]] std::uint32_t use_as_backend(const protocol::Label& label) {
+    if (last_backend_ == nullptr || last_backend_guid_ != label.guid) [[unlikely]] {
+      last_backend_ = find_in(labels_, label.guid);
+      last_backend_guid_ = label.guid;
+    }
+    if (last_backend_ == nullptr || last_backend_->backend == 0 || last_backend_->text != label.text) return 0;
+    renew(*last_backend_);
+    return last_backend_->backend;
+  }
   /// For a label that is needed and missing: if labels have been forgotten, figures are lost with it.
   void report_missing();
 
@@ -85,12 +96,18 @@ class LabelTable {
     std::string text;
     bool used = false;
     bool was_escaped = false;
+    std::uint32_t backend = 0;
   };
 
   Term look_up(Guid label);
   Term look_up_class(Guid event_class);
   /// 0 is the age of spent labels.
   void set_age(Entry& entry, std::uint64_t age);
+  /// Makes the label the last to be forgotten.
+  void renew(Entry& entry) {
+    ++clock_;
+    set_age(entry, clock_);
+  }
   void forget_recent();
   void make_room();
 
@@ -98,11 +115,12 @@ class LabelTable {
   Findings& findings_;
   GuidMap<Entry> labels_;
   GuidMap<Guid> classes_;
-  std::array<std::optional<Guid>, static_cast<std::size_t>(Term::end) + 1> recent_labels_;  ///< By term.
+  std::array<Guid, static_cast<std::size_t>(Term::end) + 1> recent_labels_{};  ///< By term.
+  unsigned recent_terms_ = 0;  ///< A bit for each term that has a recent label.
   std::optional<Guid> start_class_;
   std::optional<Guid> end_class_;
-  Guid reused_guid_ = 0;
-  Entry* reused_ = nullptr;  ///< That of the last `use_again`, until the table changes.
+  Guid last_backend_guid_ = 0;
+  Entry* last_backend_ = nullptr;  ///< The entry of that GUID, until the table changes.
   std::size_t bytes_ = 0;
   std::size_t spent_ = 0;
   bool has_forgotten_ = false;

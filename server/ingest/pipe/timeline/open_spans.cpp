@@ -131,11 +131,16 @@ void OpenSpans::close_inference(Guid guid, const OpenSpan& span) {
   const bool adopted = adopt_orphans(guid, span.interval);
   const bool has_child = adopted || span.has_child;
   if (closed_.size() == most_closed) closed_.pop_back();
-  closed_.push_front({guid, span.interval.end_ns, static_cast<TimelineFigures::Index>(span.owner),
-                      span.interval.inference, span.interval.start_ns, has_child});
-  if (!has_child) figures_.count_bare_inferences(closed_.front().network, 1);
-  figures_.add_inference(closed_.front().network, span.interval);
-  compare_times(closed_.front(), span.child_start_ns);
+  ClosedInference& closed = closed_.emplace_front();
+  closed = {guid,
+            span.interval.end_ns,
+            static_cast<TimelineFigures::Index>(span.owner),
+            span.interval.inference,
+            span.interval.start_ns,
+            has_child};
+  if (!has_child) figures_.count_bare_inferences(closed.network, 1);
+  figures_.add_inference(closed.network, span.interval);
+  compare_times(closed, span.child_start_ns);
 }
 
 bool OpenSpans::lacks_network(Guid inference) const {

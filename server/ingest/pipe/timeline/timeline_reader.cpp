@@ -27,9 +27,9 @@ TimelineReader::TimelineReader(model::AgentModel& model, bool fast_path)
   last_link_ = last;
 }
 
-inline bool TimelineReader::is_old(Guid workload, std::optional<Guid> first_link) const {
+[[gnu::always_inline]] inline bool TimelineReader::is_old(Guid workload, Guid first_link) const {
   // A new workload's first link follows it at once.
-  return from_armnn_ && first_link > workload && *first_link - workload > 3;
+  return from_armnn_ && first_link > workload && first_link - workload > 3;
 }
 
 [[gnu::noinline]] bool TimelineReader::is_unknown(Guid entity) {
@@ -45,59 +45,62 @@ inline bool TimelineReader::is_old(Guid workload, std::optional<Guid> first_link
 
 // The execution is never opened. Opening it would move the newest open span to the table, which shows only if that is
 // full.
-[[gnu::always_inline]] inline bool TimelineReader::take_whole(const protocol::SpanMessages& messages) {
-  const Interval interval{messages.first_event.timestamp_ns, messages.second_event.timestamp_ns,
-                          messages.first_event.thread};
-  const bool usual = label_table_.surely_means(messages.label_attribute, Term::type) &&
-                     label_table_.surely_means(messages.label, Term::execution) &&
-                     label_table_.surely_means(messages.first_attribute, Term::child) &&
-                     label_table_.surely_means(messages.second_attribute, Term::execution_of) &&
-                     label_table_.is_start_class(messages.first_class) &&
-                     label_table_.is_end_class(messages.second_class) && interval.start_ns <= interval.end_ns &&
-                     messages.first_head != messages.entity && newest_event_claimed_ && !spans_.is_full() &&
-                     is_fresh(messages.entity);
-  if (!usual) [[unlikely]]
+[[gnu::always_inline]] inline bool TimelineReader::take_whole(protocol::detail::SpanMessages span) {
+  const bool has_usual_meaning =
+      label_table_.surely_mean<Term::type, Term::execution>(span.type_link().attribute, span.type_link().tail) &&
+      label_table_.surely_mean<Term::child, Term::execution_of>(span.parent_link().attribute,
+                                                                span.owner_link().attribute) &&
+      label_table_.is_start_class(span.start_link().attribute) && label_table_.is_end_class(span.end_link().attribute);
+  if (!has_usual_meaning || span.parent_link().head == span.entity()) [[unlikely]]
+    return false;
+  if (!newest_event_claimed_ || spans_.is_full() || !is_fresh(span.entity())) [[unlikely]]
+    return false;
+  const Interval interval{span.start().timestamp_ns, span.end().timestamp_ns, span.start().thread};
+  if (interval.end_ns < interval.start_ns) [[unlikely]]
     return false;
 
-  note_links(messages.first_link, messages.last_link);
-  newest_event_ = messages.second_event;
+  note_links(span.type_link().guid, span.end_link().guid);
+  newest_event_ = span.end();
   events_ += 2;
-  spans_.add_execution(messages.second_head, messages.first_head, interval);
+  spans_.add_execution(span.owner_link().head, span.parent_link().head, interval);
   return true;
 }
 
-[[gnu::always_inline]] inline bool TimelineReader::take_whole(const protocol::detail::StartMessages& messages) {
-  const bool usual = label_table_.surely_means(messages.label_attribute, Term::type) &&
-                     label_table_.surely_means(messages.label, Term::inference) &&
-                     label_table_.is_start_class(messages.event_class) && newest_event_claimed_ && !spans_.is_full() &&
-                     !networks_.has_open_load() && is_fresh(messages.entity);
-  const Networks::Load* load = usual ? networks_.find_network(messages.head) : nullptr;
+[[gnu::always_inline]] inline bool TimelineReader::take_whole(protocol::detail::StartMessages inference) {
+  const bool has_usual_meaning = label_table_.surely_mean<Term::type, Term::inference>(inference.type_link().attribute,
+                                                                                       inference.type_link().tail) &&
+                                 label_table_.is_start_class(inference.start_link().attribute);
+  if (!has_usual_meaning || networks_.has_open_load()) return false;
+  if (!newest_event_claimed_ || spans_.is_full() || !is_fresh(inference.entity())) return false;
+  const Networks::Load* load = networks_.find_network(inference.owner_link().head);
   if (load == nullptr) return false;
 
-  note_links(messages.first_link, messages.last_link);
-  newest_event_ = messages.event;
+  note_links(inference.type_link().guid, inference.start_link().guid);
+  newest_event_ = inference.start();
   ++events_;
-  OpenSpan& span = spans_.open(messages.entity);
+  OpenSpan& span = spans_.open(inference.entity());
   span.type = Term::inference;
   span.owner = load->network;
   span.has_start = true;
-  span.interval = {messages.event.timestamp_ns, 0, messages.event.thread, figures_.begin_inference(load->network)};
+  span.interval.start_ns = newest_event_.timestamp_ns;
+  span.interval.thread = newest_event_.thread;
+  span.interval.inference = figures_.begin_inference(load->network);
   return true;
 }
 
-[[gnu::always_inline]] inline bool TimelineReader::take_whole(const protocol::detail::WorkloadMessages& messages) {
-  const bool usual = label_table_.surely_means(messages.label_attribute, Term::type) &&
-                     label_table_.surely_means(messages.label, Term::workload) &&
-                     label_table_.surely_means(messages.second_attribute, Term::backend_id) && !workloads_.is_full() &&
-                     !networks_.has_open_load() &&
-                     !is_old(messages.entity, first_link_.value_or(messages.first_link)) && is_fresh(messages.entity);
-  const Networks::Layer* layer = usual ? networks_.find_layer(messages.head) : nullptr;
+[[gnu::always_inline]] inline bool TimelineReader::take_whole(protocol::detail::WorkloadMessages workload) {
+  const bool has_usual_meaning = label_table_.surely_mean<Term::type, Term::workload, Term::backend_id>(
+      workload.type_link().attribute, workload.type_link().tail, workload.backend_link().attribute);
+  if (!has_usual_meaning || networks_.has_open_load()) return false;
+  if (workloads_.is_full() || !is_fresh(workload.entity())) return false;
+  if (is_old(workload.entity(), first_link_.value_or(workload.type_link().guid))) return false;
+  const Networks::Layer* layer = networks_.find_layer(workload.layer_link().head);
   if (layer == nullptr) return false;
-  const bool is_known_backend = label_table_.use_again(messages.second_label);
-  if (!is_known_backend) return false;
+  const TimelineFigures::Index backend = label_table_.use_as_backend(workload.backend());
+  if (backend == 0) return false;
 
-  note_links(messages.first_link, messages.last_link);
-  workloads_.add_linked(messages.entity, figures_.backend(messages.second_label.text), messages.head, *layer, events_);
+  note_links(workload.type_link().guid, workload.layer_link().guid);
+  workloads_.add_linked(workload.entity(), backend, workload.layer_link().head, *layer, events_);
   return true;
 }
 
@@ -109,7 +112,7 @@ struct TimelineReader::Visitor {
     reader.take(message);
   }
   template <class Group>
-  [[nodiscard, gnu::always_inline]] bool take_whole(const Group& messages) const {
+  [[nodiscard, gnu::always_inline]] bool take_whole(Group messages) const {
     return reader.fast_path_ && reader.take_whole(messages);
   }
 };
@@ -193,7 +196,7 @@ inline void TimelineReader::attach_label(const Link& link) {
   else if (key == Term::name)
     set_name(link.head, link.tail);
   else if (workloads_.contains(link.head))
-    workloads_.set_backend(link.head, figures_.backend(label_table_.use(link.tail)));
+    set_backend(link.head, link.tail);
   else if (type_of(link.head) == Term::undeclared)
     wait_for(for_type_, link.head, link);
 }
@@ -214,6 +217,12 @@ inline void TimelineReader::set_type(Guid entity, Term type, Guid label) {
     span = spans_.find(entity);
   }
   if (span != nullptr) spans_.close_if_whole(entity, *span);
+}
+
+void TimelineReader::set_backend(Guid workload, Guid label) {
+  const TimelineFigures::Index backend = figures_.backend(label_table_.use(label));
+  label_table_.set_backend(label, backend);
+  workloads_.set_backend(workload, backend);
 }
 
 void TimelineReader::add_structure(Guid entity, Term type) {
@@ -288,7 +297,7 @@ TimelineFigures::Index TimelineReader::network_that_runs(Guid load) {
 }
 
 void TimelineReader::link_workload(const Link& link) {
-  const bool old = is_old(link.tail, first_link_);
+  const bool old = first_link_ && is_old(link.tail, *first_link_);
   // Arm NN declares before it links. So this comes late for a loss, and its place in the listing is gone.
   const bool from_earlier_activation = from_armnn_ && !first_link_;
   if (retries_ > 0 && (old || from_earlier_activation))

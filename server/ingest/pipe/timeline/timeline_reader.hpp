@@ -63,9 +63,9 @@ class TimelineReader {
 
   // The fast path. Contract: each `take_whole` either leaves the model, and all that is to come, exactly as `take`
   // would for each of the messages, or changes nothing that shows and gives false.
-  bool take_whole(const protocol::SpanMessages& messages);
-  bool take_whole(const protocol::detail::StartMessages& messages);
-  bool take_whole(const protocol::detail::WorkloadMessages& messages);
+  bool take_whole(protocol::detail::SpanMessages span);
+  bool take_whole(protocol::detail::StartMessages inference);
+  bool take_whole(protocol::detail::WorkloadMessages workload);
   /// Whether the entity is new, and nothing waits that its messages could wake.
   bool is_fresh(Guid entity);
   bool is_unknown(Guid entity);
@@ -74,10 +74,11 @@ class TimelineReader {
   void note_links(Guid first, Guid last);
   void end_packet();
   /// Whether Arm NN made the workload before the activation that has that first link.
-  [[nodiscard]] bool is_old(Guid workload, std::optional<Guid> first_link) const;
+  [[nodiscard]] bool is_old(Guid workload, Guid first_link) const;
 
   void attach_label(const Link& link);
   void set_type(Guid entity, Term type, Guid label);
+  void set_backend(Guid workload, Guid label);
   void add_structure(Guid entity, Term type);
   void set_name(Guid entity, Guid label);
   void retain(const Link& link);

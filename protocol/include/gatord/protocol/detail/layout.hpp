@@ -71,8 +71,7 @@ struct StartLayout {
 struct WorkloadLayout {
   static constexpr std::size_t label_link = EntityLayout::size;
   static constexpr std::size_t label = label_link + LinkLayout::size;
-  static constexpr std::size_t text = label + LabelLayout::text;
-  static constexpr std::size_t size_without_text = text + 2 * LinkLayout::size;
+  static constexpr std::size_t last_links = 2 * LinkLayout::size;  ///< Their size.
 };
 
 // The sizes that Arm NN's streams show.
