@@ -45,13 +45,13 @@ struct alignas(64) SeriesState {
   std::uint64_t last_timestamp_ns = 0;
   std::uint64_t samples = 0;
   std::uint64_t sum = 0;
-  std::uint32_t min = UINT32_MAX;
   std::uint32_t max = 0;
+  std::uint32_t min = UINT32_MAX;
   std::uint32_t last = 0;
   std::uint32_t first = 0;
   std::uint64_t first_timestamp_ns = 0;
-  std::uint64_t first_offset : 47 = 0;
   bool timestamp_changed : 1 = false;  ///< A timestamp has differed from the first.
+  std::uint64_t first_offset : 47 = 0;
   protocol::Uid uid = 0;
 
   void add(const Totals& totals, const Batch& batch) {
@@ -63,7 +63,8 @@ struct alignas(64) SeriesState {
     if (is_rare(!timestamp_changed))
       timestamp_changed = batch.timestamp_changes != 0 || batch.last_timestamp_ns != first_timestamp_ns;
     if (is_rare(totals.min < min)) min = totals.min;
-    if (is_rare(totals.max > max)) max = totals.max;
+    // A new maximum is not rare: many counters only rise.
+    max = std::max(max, totals.max);
     last = totals.last;
   }
 };

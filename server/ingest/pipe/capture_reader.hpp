@@ -36,8 +36,8 @@ class CaptureReader {
   void add(const protocol::Packet& packet);
 
   /// The fast path, with exactly the effect of `add` on each packet. `input` starts at a packet, which lies at
-  /// `offset`. Takes whole captures off its front for as long as they are at most `longest` and their UIDs have been
-  /// sampled and give no finding. Gives how many bytes that was.
+  /// `offset`. Takes whole captures off its front for as long as they are at most `longest`, and have UIDs that have
+  /// been sampled and give no finding. Gives how many bytes that was.
   std::size_t add_usual(protocol::Bytes input, std::uint64_t offset, std::size_t longest, protocol::ByteOrder order);
 
   void finish();
@@ -58,7 +58,7 @@ class CaptureReader {
   template <protocol::ByteOrder Order>
   std::size_t add_job(protocol::Bytes input, std::uint64_t offset, std::size_t size);
 
-  /// Adds the samples if the cache holds their list, and says whether it does.
+  /// Adds the samples if the cache holds their list, and says whether it does. There must be at least one.
   bool add_if_held(Samples samples, std::uint64_t timestamp_ns, unsigned required_flag);
   /// The flags that at least one of the UIDs lacks.
   unsigned lacking_flags(Samples samples);

@@ -40,7 +40,7 @@ class UidTable {
     explicit View(UidTable& table) : table_(table), low_(table.low_) {}
 
     /// An entry without flags if the UID has none yet. Only one with flags may be changed.
-    UidEntry& operator[](protocol::Uid uid) const {
+    UidEntry& operator[](std::size_t uid) const {
       if (uid < low_.size()) [[likely]]
         return low_[uid];
       return table_.in_page(uid);

@@ -33,7 +33,7 @@ struct OpenSpan {
 
 /// Holds spans until they are whole, then hands them to the model and forgets them.
 ///
-/// An execution is usually described from start to end with nothing in between. So the newest span stays outside the
+/// A span is usually described from start to end with no other opened in between. So the newest span stays outside the
 /// table, and most never enter it.
 class OpenSpans {
  public:

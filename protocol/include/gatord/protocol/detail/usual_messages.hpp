@@ -7,8 +7,8 @@
 // reads that follow need no checks of their own.
 //
 // Nearly all of a timeline comes in three groups of messages, each of which begins with an entity: SpanMessages,
-// StartMessages and WorkloadMessages. A visitor with `bool take_whole(Group)` is offered that group
-// at once. If it answers false, the messages follow one by one.
+// StartMessages and WorkloadMessages. A visitor with `bool take_whole(Group)` is offered that group at once. If it
+// answers false, the messages follow one by one.
 
 #include <cstddef>
 #include <cstdint>
@@ -213,11 +213,11 @@ template <class ThreadId, class Visitor>
 bool read_usual(Bytes body, Visitor& visit) {
   const std::uint8_t* at = body.data();
   std::size_t left = body.size();
-  // Many bodies are one item, which is then looked at only once.
-  for (bool is_checked = false; left > 0; is_checked = true) {
+  // The first item is checked here and not by `is_usual`, since many bodies have no other.
+  for (bool is_first = true; left > 0; is_first = false) {
     const Item item = item_at<ThreadId>(at, left);
     if (item.kind == Item::wrong) return false;
-    if (!is_checked && item.size < left && !is_usual<ThreadId>(at + item.size, left - item.size)) return false;
+    if (is_first && item.size < left && !is_usual<ThreadId>(at + item.size, left - item.size)) return false;
     const std::size_t visited = visit_item<ThreadId>(at, item, visit);
     at += visited;
     left -= visited;
