@@ -31,7 +31,8 @@ LiveAgent::LiveAgent(Context& context, const Setup& setup)
       peer_(setup.peer),
       script_(context.script()),
       recording_(recording_for(context, setup)),
-      strand_(context.decoders.get_executor()),
+      // As a continuation, a strand with further jobs stays on its thread and wakes no other.
+      strand_(asio::require(context.decoders.get_executor(), asio::execution::relationship_t::continuation)),
       model_({.limits = context.options.limits,
               .history_points = setup.keeps_history ? context.options.history_points : 0,
               .history_budget = context.options.history_points * series_with_full_history,
@@ -59,10 +60,6 @@ bool LiveAgent::change(Job job) {
   return true;
 }
 
-LiveAgent::Done LiveAgent::on_reader(Done done) const {
-  return [&reader = context_.reader, done = std::move(done)] { asio::post(reader, done); };
-}
-
 void LiveAgent::open(StreamId stream, Stream::Setup setup, protocol::Buffer first_bytes) {
   change([this, stream, setup = std::move(setup), first_bytes = std::move(first_bytes)] {
     ++streams_opened_;
@@ -79,12 +76,25 @@ void LiveAgent::receive(StreamId stream, protocol::Bytes bytes, std::shared_ptr<
   });
 }
 
+void LiveAgent::receive_from(StreamId id, std::function<protocol::Bytes()> source, Done on_done) {
+  change([this, id, source = std::move(source), on_done = std::move(on_done)] {
+    Stream& stream = streams_.at(id);
+    while (!stream.is_recording_behind()) {
+      const protocol::Bytes bytes = source();
+      if (bytes.empty()) break;
+      stream.receive(bytes, nullptr);
+      advance();
+    }
+    on_done();
+  });
+}
+
 void LiveAgent::cut_after_packet(StreamId stream, Done on_whole) {
-  change([this, stream, on_whole = on_reader(std::move(on_whole))] { streams_.at(stream).cut_after_packet(on_whole); });
+  change([this, stream, on_whole = std::move(on_whole)] { streams_.at(stream).cut_after_packet(on_whole); });
 }
 
 void LiveAgent::close(StreamId stream, Ending ending, Done on_recorded) {
-  const auto forget_stream = [self = shared_from_this(), stream, on_recorded = on_reader(std::move(on_recorded))] {
+  const auto forget_stream = [self = shared_from_this(), stream, on_recorded = std::move(on_recorded)] {
     self->change([agent = self.get(), stream, on_recorded] {
       agent->streams_.at(stream).report_failed_recording();
       agent->streams_.erase(stream);
@@ -184,9 +194,7 @@ mock::Agent LiveAgent::describe(Detail detail) const {
 }
 
 void LiveAgent::leave(Done on_judged) {
-  const auto next = [self = shared_from_this(), on_judged = on_reader(std::move(on_judged))] {
-    self->begin_judging(on_judged);
-  };
+  const auto next = [self = shared_from_this(), on_judged = std::move(on_judged)] { self->begin_judging(on_judged); };
   if (recording_ && speaks_ == mock::Protocol::annotate)
     context_.recorder->close(recording_, {}, next);
   else

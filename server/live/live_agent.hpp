@@ -26,7 +26,7 @@ namespace gatord::live {
 ///
 /// Any thread may call any function, and none waits. Each call becomes a job on the agent's strand, which is all that
 /// touches the model. Jobs run in the order of the calls, so a record has all bytes that were received before it was
-/// asked for. Callbacks run on the reader's thread.
+/// asked for. Callbacks run on any thread.
 class LiveAgent : public std::enable_shared_from_this<LiveAgent> {
  public:
   using Detail = model::AgentModel::Detail;
@@ -50,6 +50,8 @@ class LiveAgent : public std::enable_shared_from_this<LiveAgent> {
   void open(StreamId stream, Stream::Setup setup, protocol::Buffer first_bytes);
   /// `owner` keeps the bytes alive, and is released when they no longer wait for anything.
   void receive(StreamId stream, protocol::Bytes bytes, std::shared_ptr<const void> owner);
+  /// Takes bytes from `source`, on the strand, until it gives none or the recording is behind.
+  void receive_from(StreamId id, std::function<protocol::Bytes()> source, Done on_done);
   /// Drops all later bytes but the rest of the packet that is under way.
   void cut_after_packet(StreamId stream, Done on_whole);
   void close(StreamId stream, Ending ending, Done on_recorded);
@@ -76,7 +78,6 @@ class LiveAgent : public std::enable_shared_from_this<LiveAgent> {
   /// Posts a job that can change the agent. False, and it is dropped, once the agent is being judged.
   template <class Job>
   bool change(Job job);
-  [[nodiscard]] Done on_reader(Done done) const;
   void begin_judging(Done on_judged);
 
   // These run on the strand.

@@ -28,7 +28,9 @@ void Stream::receive(protocol::Bytes bytes, std::shared_ptr<const void> owner) {
     take_rest_of_packet(bytes);
   else
     take(bytes);
-  if (!recording_ || !context_.recorder->keep_while_behind(*recording_, std::move(owner)) || has_logged_pause_) return;
+  if (!is_recording_behind()) return;
+  context_.recorder->keep_while_behind(*recording_, std::move(owner));
+  if (has_logged_pause_) return;
   has_logged_pause_ = true;
   context_.log(protocol::Severity::warning,
                fmt::format("agent {}: reading pauses, because the disk is slower than the agent and {} MiB wait to be "

@@ -55,6 +55,7 @@ class Stream {
 
   /// Keeps `owner` for as long as the recording is behind, which slows the agent down to the disk's speed.
   void receive(protocol::Bytes bytes, std::shared_ptr<const void> owner);
+  [[nodiscard]] bool is_recording_behind() const { return recording_ && context_.recorder->is_behind(*recording_); }
   /// From now on takes only the rest of the packet that is under way, and then asks the connection to end.
   void cut_after_packet(std::function<void()> on_whole);
   void carry_out(const script::Actions& actions, script::Time now);

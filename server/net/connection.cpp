@@ -2,6 +2,7 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 
 #include <utility>
 
@@ -46,11 +47,15 @@ auto Connection::while_alive(Function function) {
   };
 }
 
-void Connection::start(ReceiveMemory& memory) {
-  const auto on_room = [&reader = context_.reader, step = while_alive([this] { this->step(); })] {
-    post(reader, step);
+template <class Function>
+auto Connection::on_reader(Function function) {
+  return [&reader = context_.reader, handler = while_alive(function)](auto... arguments) {
+    post(reader, std::bind_front(handler, std::move(arguments)...));
   };
-  queue_ = std::make_shared<ReceiveQueue>(memory, on_room);
+}
+
+void Connection::start(ReceiveMemory& memory) {
+  queue_ = std::make_shared<ReceiveQueue>(memory, on_reader([this] { step(); }));
   step_soon();
 }
 
@@ -59,7 +64,7 @@ void Connection::step_soon() {
 }
 
 void Connection::step() {
-  if (!is_reading_) return;
+  if (!is_reading_ || loan_) return;
   const Time now = Clock::now();
   if (const std::optional<Time> until = policy_.stalled_until(now)) return wake_at(*until);
   const std::span<std::uint8_t> room = queue_->room();
@@ -93,6 +98,9 @@ void Connection::take(std::size_t size, protocol::Bytes room) {
 void Connection::act(ConnectionPolicy::Action action) {
   using enum ConnectionPolicy::Action::Kind;
   switch (action.kind) {
+    case lend:
+      if (queue_->is_alone()) return this->lend();
+      [[fallthrough]];
     case wait:
       wake_when_readable();
       return wake_at(action.until);
@@ -105,7 +113,7 @@ void Connection::act(ConnectionPolicy::Action action) {
       return step_soon();
     case cut:
       if (!agent_) return this->close();
-      agent_->cut_after_packet(ticket_, while_alive([this] { this->close(); }));
+      agent_->cut_after_packet(ticket_, on_reader([this] { this->close(); }));
       return step_soon();
     case time_out:
       return roster_.reject(*this, fmt::format("no {} within {}", handshake_->fault(),
@@ -113,6 +121,24 @@ void Connection::act(ConnectionPolicy::Action action) {
     case close:
       return this->close();
   }
+}
+
+void Connection::lend() {
+  loan_ = std::make_shared<SocketLoan>(socket_);
+  const auto receive = [loan = loan_, &count = context_.bytes_received] {
+    const protocol::Bytes bytes = loan->receive();
+    count += bytes.size();
+    return bytes;
+  };
+  agent_->receive_from(ticket_, receive, on_reader([this] { end_loan(); }));
+}
+
+void Connection::end_loan() {
+  const int error = loan_->give_back(socket_);
+  loan_.reset();
+  if (error != 0) policy_.on_error(error);
+  send_queued();
+  step();
 }
 
 void Connection::wake_when_readable() {
@@ -140,10 +166,7 @@ void Connection::join(std::shared_ptr<live::LiveAgent> agent) {
   agent_ = std::move(agent);
   policy_.on_admitted();
   link_ = std::make_shared<live::Link>();
-  const auto obey_orders = while_alive([this](const live::Orders& orders) { obey(orders); });
-  link_->give = [&reader = context_.reader, obey_orders](live::Orders orders) {
-    post(reader, std::bind_front(obey_orders, std::move(orders)));
-  };
+  link_->give = on_reader([this](const live::Orders& orders) { obey(orders); });
   live::Stream::Setup setup{link_};
   // A bridge or a replay speaks for another process, whose clock is not ours.
   const protocol::Metadata* metadata = handshake_->metadata();
@@ -154,6 +177,7 @@ void Connection::join(std::shared_ptr<live::LiveAgent> agent) {
 }
 
 void Connection::obey(const live::Orders& orders) {
+  if (loan_) loan_->recall();
   // Also after the stream's end: a peer that has closed only its own direction still gets what was promised.
   protocol::Writer(unsent_).bytes(orders.bytes);
   send_queued();
@@ -165,7 +189,7 @@ void Connection::obey(const live::Orders& orders) {
 }
 
 void Connection::send_queued() {
-  if (waits_to_send_ || unsent_.empty()) return;
+  if (loan_ || waits_to_send_ || unsent_.empty()) return;
   ErrorCode error;
   std::size_t size = socket_.write_some(asio::buffer(unsent_), error);
   // A peer that no longer listens may still have data on its way to us, so a failed write ends nothing.
@@ -185,8 +209,10 @@ void Connection::send_queued() {
 
 void Connection::drain_and_close(ingest::Ending cause) {
   if (!is_reading_ || policy_.is_draining()) return;
-  ErrorCode ignored;
-  policy_.drain(cause, socket_.available(ignored), Clock::now());
+  if (loan_) loan_->recall();
+  int waiting = 0;
+  ::ioctl(loan_ ? loan_->descriptor() : socket_.native_handle(), FIONREAD, &waiting);
+  policy_.drain(cause, static_cast<std::size_t>(waiting), Clock::now());
   if (agent_) agent_->stop_commands();
   step_soon();
 }

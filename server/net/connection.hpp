@@ -10,6 +10,7 @@
 #include "server/live/live_agent.hpp"
 #include "server/net/connection_policy.hpp"
 #include "server/net/receive_queue.hpp"
+#include "server/net/socket_loan.hpp"
 #include "support/sockets/socket.hpp"
 
 namespace gatord::net {
@@ -45,9 +46,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// A handler that calls the function, unless the connection is gone by then.
   template <class Function>
   auto while_alive(Function function);
+  /// The same, for any thread to call. The function runs on the reader's.
+  template <class Function>
+  auto on_reader(Function function);
   void step_soon();
   void take(std::size_t size, protocol::Bytes room);
   void act(ConnectionPolicy::Action action);
+  void lend();
+  void end_loan();
   void wake_when_readable();
   void wake_at(Time time);
   void obey(const live::Orders& orders);
@@ -68,6 +74,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::shared_ptr<live::LiveAgent> agent_;
   std::shared_ptr<ReceiveQueue> queue_;
   std::shared_ptr<live::Link> link_;
+  std::shared_ptr<SocketLoan> loan_;  ///< While there is one, `socket_` is closed.
   protocol::Buffer unsent_;
 
   sockets::Timer timer_;

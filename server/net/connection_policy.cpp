@@ -34,7 +34,8 @@ Action ConnectionPolicy::on_read(std::size_t size, Time now) {
   if (drain_) return continue_drain(size, now);
   if (now >= handshake_deadline_) return {Action::time_out};
   if (size == 0 && quiet_check_.on_silence(now)) return {Action::acknowledge};
-  return {Action::wait, std::min(handshake_deadline_, quiet_check_.next_look())};
+  const bool floods = size >= flood_read && handshake_deadline_ == Time::max();
+  return {floods ? Action::lend : Action::wait, std::min(handshake_deadline_, quiet_check_.next_look())};
 }
 
 Action ConnectionPolicy::on_acknowledged(Time now) {

@@ -30,6 +30,7 @@ class ConnectionPolicy {
   static constexpr support::Duration grace = std::chrono::milliseconds(500);
   /// What a TCP sender that has gone can have left with its own system.
   static constexpr std::uint64_t most_in_transit = 16U << 20;
+  static constexpr std::size_t flood_read = 32U << 10;
   /// After a read this large, more can be on its way over TCP, and is awaited for `transit_time`.
   static constexpr std::size_t large_read = 8U << 10;
   static constexpr support::Duration transit_time = std::chrono::milliseconds(50);
@@ -39,7 +40,8 @@ class ConnectionPolicy {
       wait,         ///< For input, or until `until`.
       acknowledge,  ///< Have TCP acknowledge now, and call `on_acknowledged`.
       read,
-      cut,  ///< Tell the stream to take only the rest of its packet, and read.
+      lend,  ///< The agent floods, and its strand may read on by itself. Otherwise the same as `wait`.
+      cut,   ///< Tell the stream to take only the rest of its packet, and read.
       time_out,
       close,
     } kind;

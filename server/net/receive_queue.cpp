@@ -41,6 +41,11 @@ std::span<std::uint8_t> ReceiveQueue::room() {
   return std::span(memory_.current_->bytes).first(std::min(share, buffer_size));
 }
 
+bool ReceiveQueue::is_alone() const {
+  const std::size_t own = weight_;
+  return own < ReceiveMemory::largest_share / 2 && memory_.busy_queues_ <= (own > 0 ? 1U : 0U);
+}
+
 ReceiveQueue::Chunk::Chunk(std::shared_ptr<ReceiveQueue> queue, std::size_t size) : queue_(std::move(queue)) {
   ReceiveMemory& memory = queue_->memory_;
   bytes_ = protocol::Bytes(memory.current_->bytes).first(size);

@@ -64,6 +64,8 @@ class ReceiveQueue : public std::enable_shared_from_this<ReceiveQueue> {
 
   /// Where the next read goes. Empty while the queue is full.
   std::span<std::uint8_t> room();
+  /// Whether no other queue holds anything, and this one little.
+  [[nodiscard]] bool is_alone() const;
   /// Takes that many bytes from the start of the room.
   std::shared_ptr<const Chunk> push(std::size_t size) { return std::make_shared<Chunk>(shared_from_this(), size); }
 

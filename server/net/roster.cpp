@@ -117,22 +117,27 @@ void Roster::end_pending(const Connection& connection) {
   if (processes_.has_idle()) post(context_.reader, [this] { settle_processes(); });
 }
 
-void Roster::depart(Connection& connection, live::Ending ending) {
-  const Ticket ticket = connection.ticket();
-  pipe_agents_.erase(connection.agent()->id());
-  connection.agent()->close(ticket, ending, [this, ticket] { on_recorded(ticket); });
+live::LiveAgent::Done Roster::on_reader(std::function<void()> function) const {
+  return [&reader = context_.reader, function = std::move(function)] { post(reader, function); };
 }
 
-void Roster::on_recorded(Ticket ticket) {
+void Roster::depart(Connection& connection, live::Ending ending) {
+  const Ticket ticket = connection.ticket();
+  const Agent& agent = connection.agent();
+  if (connection.speaks() == Protocol::annotate)
+    return agent->close(ticket, ending, on_reader([this, ticket] { end_thread(ticket); }));
+  pipe_agents_.erase(agent->id());
+  const auto on_judged = expect_judgement(agent->id());
+  leaving_[agent->id()] = std::move(connections_.extract(ticket).mapped());
+  agent->close(ticket, ending, [agent, on_judged] { agent->leave(on_judged); });
+}
+
+void Roster::end_thread(Ticket ticket) {
   const std::shared_ptr<Connection> connection = std::move(connections_.extract(ticket).mapped());
-  const Agent& agent = connection->agent();
-  if (connection->speaks() == Protocol::pipe) {
-    judge(agent);
-  } else {
-    processes_.end_thread(agent->id());
-    settle_processes();
-  }
-  if (const auto judged = leaving_.find(agent->id()); judged != leaving_.end()) judged->second = connection;
+  const mock::AgentId id = connection->agent()->id();
+  processes_.end_thread(id);
+  settle_processes();
+  if (const auto judged = leaving_.find(id); judged != leaving_.end()) judged->second = connection;
 }
 
 void Roster::settle_processes() {
@@ -143,12 +148,12 @@ void Roster::settle_processes() {
   const auto may_get_thread = [&](std::uint32_t peer) {
     return pending_threads_.contains(peer) || (has_backlog && !pending_threads_.empty());
   };
-  for (const Agent& agent : processes_.take_departed(may_get_thread)) judge(agent);
+  for (const Agent& agent : processes_.take_departed(may_get_thread)) agent->leave(expect_judgement(agent->id()));
 }
 
-void Roster::judge(const Agent& agent) {
-  leaving_.emplace(agent->id(), nullptr);
-  agent->leave([this, id = agent->id()] {
+live::LiveAgent::Done Roster::expect_judgement(mock::AgentId id) {
+  leaving_.emplace(id, nullptr);
+  return on_reader([this, id] {
     leaving_.erase(id);
     report_if_empty();
   });

@@ -55,10 +55,14 @@ class Roster {
   void evict_oldest_pending();
   void end_pending(const Connection& connection);
   void lose(Ticket ticket, ledger::Identity identity, mock::Protocol speaks, mock::Rejection rejection);
-  void on_recorded(Ticket ticket);
+  /// For any thread to call.
+  [[nodiscard]] live::LiveAgent::Done on_reader(std::function<void()> function) const;
+  /// For an annotating thread whose recording is complete.
+  void end_thread(Ticket ticket);
   /// Has the annotating processes judged that have left.
   void settle_processes();
-  void judge(const Agent& agent);
+  /// Counts the agent as leaving until the result is called.
+  live::LiveAgent::Done expect_judgement(mock::AgentId id);
   void report_if_empty();
 
   live::Context& context_;

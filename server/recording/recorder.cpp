@@ -127,14 +127,11 @@ bool Recorder::is_behind(const File& file) const {
   return all >= max_queued_bytes && own > 0 && (all >= hard_limit || own * files_waiting_ >= all);
 }
 
-bool Recorder::keep_while_behind(File& file, std::shared_ptr<const void> hold) {
-  if (!is_behind(file)) return false;
+void Recorder::keep_while_behind(File& file, std::shared_ptr<const void> hold) {
   std::list<std::shared_ptr<const void>> holds{std::move(hold)};
   const support::Lock lock(mutex_);
-  // The file's next turn releases it, so there must be one.
-  if (!file.has_turn_) return false;
-  file.holds_.splice(file.holds_.end(), holds);
-  return true;
+  // A file without a turn has caught up meanwhile.
+  if (file.has_turn_) file.holds_.splice(file.holds_.end(), holds);
 }
 
 void Recorder::run() {

@@ -74,8 +74,10 @@ class Recorder {
   /// Runs `done` on the recorder's thread, once the file is written, cut to `size` if that is given, and closed.
   void close(const std::shared_ptr<File>& file, std::optional<std::uint64_t> size, std::function<void()> done);
 
-  /// If the file's agent should send no more for now, keeps `hold` until it may again, and says so.
-  bool keep_while_behind(File& file, std::shared_ptr<const void> hold);
+  /// Whether the agent should send no more for now.
+  [[nodiscard]] bool is_behind(const File& file) const;
+  /// For a file that is behind. Releases `hold` once it has caught up.
+  void keep_while_behind(File& file, std::shared_ptr<const void> hold);
 
   /// For a process that has run out of memory and is about to end: writes all that waits, on this thread, and leaves
   /// the recorder locked. Nothing allocates while it holds the lock, unless a write fails.
@@ -85,7 +87,6 @@ class Recorder {
   using Turns = std::list<std::shared_ptr<File>>;
   using Chunks = std::list<protocol::Buffer>;
 
-  [[nodiscard]] bool is_behind(const File& file) const;
   void run();
   void take_turn(File& file);
   void give_turn(Turns& turn) GATORD_REQUIRES(mutex_);

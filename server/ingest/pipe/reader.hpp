@@ -58,10 +58,6 @@ class PipeReader {
   [[nodiscard]] bool began_as_agent() const;
   /// A number of bytes that does not reach past the end of the current packet.
   [[nodiscard]] std::uint64_t bytes_wanted() const { return framer_.bytes_wanted(); }
-  /// The size of the packet that is under way, as far as it is known.
-  [[nodiscard]] std::uint64_t current_packet_size() const {
-    return framer_.failure() || joined_ ? 0 : framer_.pending().size() + framer_.bytes_wanted();
-  }
   /// Where the last whole packet ended, or all bytes once the framing is lost.
   [[nodiscard]] std::uint64_t whole_bytes() const {
     return framer_.failure() || joined_ ? model_.stream.bytes : framer_.offset();

@@ -38,6 +38,9 @@ class LiveAgentTest : public testing::Test {
     const auto owner = std::make_shared<const protocol::Buffer>(bytes);
     agent->receive(stream, *owner, owner);
   }
+  LiveAgent::Done setter_of(bool& flag) {
+    return [this, &flag] { post(context.reader, [&flag] { flag = true; }); };
+  }
   void run_reader_until(const std::function<bool()>& condition) {
     const auto work = make_work_guard(context.reader);
     context.reader.restart();
@@ -46,7 +49,7 @@ class LiveAgentTest : public testing::Test {
   std::shared_ptr<const mock::Agent> look() { return agent->record(Detail::all).get().agent; }
   std::shared_ptr<const mock::Agent> leave(Ending ending = {}) {
     bool is_judged = false;
-    agent->close(stream, ending, [&] { agent->leave([&] { is_judged = true; }); });
+    agent->close(stream, ending, std::bind_front(&LiveAgent::leave, agent, setter_of(is_judged)));
     run_reader_until([&] { return is_judged; });
     return look();
   }
@@ -86,7 +89,7 @@ TEST_F(LiveAgentTest, ACutKeepsThePacketThatIsUnderWayAndNoMore) {
   protocol::Writer(rest).bytes(capture_of(1000));
   bool is_whole = false;
   send({packet.begin(), packet.begin() + 3});
-  agent->cut_after_packet(stream, [&] { is_whole = true; });
+  agent->cut_after_packet(stream, setter_of(is_whole));
   send(rest);
   run_reader_until([&] { return is_whole; });
   const auto last = leave({ingest::Ending::on_purpose});

@@ -28,6 +28,14 @@ TEST(ConnectionPolicy, AHandshakeHasADeadlineAndAnAgentHasNone) {
   EXPECT_EQ(policy.on_read(0, start + 24h), Action{Action::wait});
 }
 
+TEST(ConnectionPolicy, OnlyAnAgentThatFloodsIsLent) {
+  ConnectionPolicy policy(Transport::local, start, 10s);
+  EXPECT_EQ(policy.on_read(flood, start).kind, Action::wait);
+  policy.on_admitted();
+  EXPECT_EQ(policy.on_read(4096, start).kind, Action::wait);
+  EXPECT_EQ(policy.on_read(flood, start).kind, Action::lend);
+}
+
 TEST(ConnectionPolicy, AStallEndsByItselfByALaterOneOrByADrain) {
   ConnectionPolicy policy = admitted(Transport::local);
   policy.stall(start + 1h);
