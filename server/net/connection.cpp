@@ -27,10 +27,11 @@ ConnectionPolicy::Transport transport_of(const sockets::Socket& socket) {
 
 }  // namespace
 
-Connection::Connection(Roster& roster, live::Context& context, mock::Protocol speaks, sockets::Socket socket,
-                       std::string peer)
+Connection::Connection(Roster& roster, live::Context& context, FairQueue& turns, mock::Protocol speaks,
+                       sockets::Socket socket, std::string peer)
     : roster_(roster),
       context_(context),
+      turns_(turns),
       speaks_(speaks),
       peer_(std::move(peer)),
       socket_(std::move(socket)),
@@ -55,12 +56,19 @@ auto Connection::on_reader(Function function) {
 }
 
 void Connection::start(ReceiveMemory& memory) {
-  queue_ = std::make_shared<ReceiveQueue>(memory, on_reader([this] { step(); }));
+  queue_ = std::make_shared<ReceiveQueue>(memory, on_reader([this] { step_soon(); }));
   step_soon();
 }
 
 void Connection::step_soon() {
-  post(context_.reader, while_alive([this] { step(); }));
+  // About what the system calls of a read cost, in bytes.
+  constexpr std::size_t fixed_cost = 256;
+  if (waits_for_turn_) return;
+  waits_for_turn_ = true;
+  turns_.add(fixed_cost + last_read_size_, while_alive([this] {
+               waits_for_turn_ = false;
+               step();
+             }));
 }
 
 void Connection::step() {
@@ -82,6 +90,7 @@ void Connection::step() {
 
 void Connection::take(std::size_t size, protocol::Bytes room) {
   context_.bytes_received += size;
+  last_read_size_ = size;
   if (agent_) {
     std::shared_ptr<const ReceiveQueue::Chunk> chunk = queue_->push(size);
     const protocol::Bytes bytes = chunk->bytes();
@@ -146,7 +155,7 @@ void Connection::wake_when_readable() {
   waits_for_input_ = true;
   socket_.async_wait(sockets::Socket::wait_read, while_alive([this](ErrorCode /*cancelled*/) {
                        waits_for_input_ = false;
-                       step();
+                       step_soon();
                      }));
 }
 

@@ -9,6 +9,7 @@
 #include "server/live/handshake.hpp"
 #include "server/live/live_agent.hpp"
 #include "server/net/connection_policy.hpp"
+#include "server/net/fair_queue.hpp"
 #include "server/net/receive_queue.hpp"
 #include "server/net/socket_loan.hpp"
 #include "support/sockets/socket.hpp"
@@ -20,7 +21,8 @@ class Roster;
 /// Does with one socket what its policy says. It belongs to the reader's thread, and the roster owns it.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Roster& roster, live::Context& context, mock::Protocol speaks, sockets::Socket socket, std::string peer);
+  Connection(Roster& roster, live::Context& context, FairQueue& turns, mock::Protocol speaks, sockets::Socket socket,
+             std::string peer);
 
   void start(ReceiveMemory& memory);
   /// Reads once, if it may.
@@ -62,6 +64,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   Roster& roster_;
   live::Context& context_;
+  FairQueue& turns_;
   mock::Protocol speaks_;
   std::string peer_;
   sockets::Socket socket_;
@@ -79,6 +82,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   sockets::Timer timer_;
   Time timer_set_for_ = Time::max();
+  std::size_t last_read_size_ = 0;
+  bool waits_for_turn_ = false;
   bool is_reading_ = true;
   bool waits_for_input_ = false;
   bool waits_to_send_ = false;

@@ -24,7 +24,7 @@ class Reader {
   /// Whether the last `accept_waiting` had to leave connections for good.
   [[nodiscard]] bool has_backlog() const { return has_backlog_; }
 
-  [[nodiscard]] const Roster& roster() const { return roster_; }
+  [[nodiscard]] Roster& roster() { return roster_; }
   /// Accepts a batch of the connections that wait. True if another call would accept more.
   bool accept_waiting();
   void stop_accepting();

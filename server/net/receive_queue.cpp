@@ -18,6 +18,10 @@ std::size_t ReceiveMemory::share() const {
   return std::clamp(shared_bytes / std::max<std::size_t>(busy_queues_, 1), smallest_share, largest_share);
 }
 
+std::size_t ReceiveMemory::read_size() const {
+  return std::clamp(bytes_per_round / std::max<std::size_t>(busy_queues_, 1), large_chunk, buffer_size);
+}
+
 ReceiveMemory::Buffer ReceiveMemory::take_spare() {
   const support::Lock lock(mutex_);
   if (spare_.empty()) return std::make_unique_for_overwrite<support::ReadBuffer>();
@@ -38,7 +42,7 @@ std::span<std::uint8_t> ReceiveQueue::room() {
     // A release just before that has not seen the flag.
     if (weight_ >= share) return {};
   }
-  return std::span(memory_.current_->bytes).first(std::min(share, buffer_size));
+  return std::span(memory_.current_->bytes).first(memory_.read_size());
 }
 
 bool ReceiveQueue::is_alone() const {
@@ -49,7 +53,7 @@ bool ReceiveQueue::is_alone() const {
 ReceiveQueue::Chunk::Chunk(std::shared_ptr<ReceiveQueue> queue, std::size_t size) : queue_(std::move(queue)) {
   ReceiveMemory& memory = queue_->memory_;
   bytes_ = protocol::Bytes(memory.current_->bytes).first(size);
-  if (size >= large_chunk && memory.share() >= buffer_size) {
+  if (size >= large_chunk && memory.read_size() == buffer_size) {
     whole_buffer_ = std::exchange(memory.current_, memory.take_spare());
   } else {
     copy_.assign(bytes_.begin(), bytes_.end());

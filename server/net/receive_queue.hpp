@@ -23,12 +23,15 @@ class ReceiveMemory {
   static constexpr std::size_t shared_bytes = 16U << 20;
   static constexpr std::size_t smallest_share = 64U << 10;
   static constexpr std::size_t largest_share = 2U << 20;
+  /// Their reads divide this too, so that an agent soon has its turn however many others flood.
+  static constexpr std::size_t bytes_per_round = 1U << 20;
 
  private:
   friend class ReceiveQueue;
   using Buffer = std::unique_ptr<support::ReadBuffer>;
 
   [[nodiscard]] std::size_t share() const;
+  [[nodiscard]] std::size_t read_size() const;
   Buffer take_spare();
   void give_back(Buffer buffer);
 

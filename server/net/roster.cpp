@@ -20,7 +20,8 @@ void Roster::add(Protocol speaks, sockets::Socket socket, std::string peer) {
   const mock::Limits& limits = context_.options.limits;
   if (pending_.size() >= std::max(limits.max_agents, fewest_pending)) evict_oldest_pending();
   sockets::detect_vanished_peer(socket, limits.peer_timeout);
-  const auto connection = std::make_shared<Connection>(*this, context_, speaks, std::move(socket), std::move(peer));
+  const auto connection =
+      std::make_shared<Connection>(*this, context_, turns_, speaks, std::move(socket), std::move(peer));
   last_ticket_ = connection->ticket();
   connections_.emplace(last_ticket_, connection);
   pending_.insert(last_ticket_);

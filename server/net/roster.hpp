@@ -41,6 +41,9 @@ class Roster {
   /// Those of the agents that can still take commands.
   [[nodiscard]] std::vector<Agent> find_pipe_agents(const std::vector<mock::AgentId>& ids) const;
 
+  /// Calls the function once each socket that is known to be ready has been read.
+  void after_ready_reads(std::function<void()> function) { turns_.add_last(std::move(function)); }
+
   // Each connection ends its handshake with one of these two.
   void admit(Connection& connection);
   void reject(Connection& connection, const std::string& reason);
@@ -69,6 +72,7 @@ class Roster {
   Listeners& listeners_;
   ReceiveMemory& memory_;
   std::function<void()> on_empty_;
+  FairQueue turns_{context_.reader};
 
   std::map<Ticket, std::shared_ptr<Connection>> connections_;
   std::set<Ticket> pending_;                      ///< Before the end of their handshake, so the oldest comes first.

@@ -14,6 +14,8 @@
 
 namespace gatord::net {
 
+using Done = std::function<void()>;
+
 struct Server::Loop {
   Loop(mock::Options options, const Host& host)
       : context(std::move(options), host.monitor), reader(context, memory, host.guests) {}
@@ -25,6 +27,14 @@ struct Server::Loop {
     auto result = task.get_future();
     post(context.reader, [task = std::move(task)]() mutable { task(); });
     return result.get();
+  }
+
+  /// The same, and waits until the function's argument has been called.
+  void await(const std::function<void(Done)>& function) {
+    const auto finished = std::make_shared<std::promise<void>>();
+    const std::future<void> done = finished->get_future();
+    post(context.reader, std::bind_front(function, [finished] { finished->set_value(); }));
+    done.wait();
   }
 
   ReceiveMemory memory;
@@ -72,8 +82,7 @@ void Server::catch_up() {
   bool has_more = true;
   for (std::size_t round = 0; has_more && round < most_rounds; ++round)
     has_more = loop_->ask([this] { return loop_->reader.accept_waiting(); });
-  // This runs behind the first read of each new connection.
-  loop_->ask([] {});
+  loop_->await([this](Done done) { loop_->reader.roster().after_ready_reads(std::move(done)); });
 }
 
 verdict::RunFacts Server::run_facts() {
@@ -128,10 +137,7 @@ void Server::stop_accepting() {
 
 void Server::stop(ingest::Ending cause) {
   std::call_once(stop_once_, [this, cause] {
-    const auto finished = std::make_shared<std::promise<void>>();
-    const std::future<void> done = finished->get_future();
-    loop_->ask([&] { loop_->reader.stop(cause, [finished] { finished->set_value(); }); });
-    done.wait();
+    loop_->await([this, cause](Done done) { loop_->reader.stop(cause, std::move(done)); });
     stopped_ = true;
     loop_->context.changes.announce();
   });
