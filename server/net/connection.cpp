@@ -61,11 +61,9 @@ void Connection::start(ReceiveMemory& memory) {
 }
 
 void Connection::step_soon() {
-  // About what the system calls of a read cost, in bytes.
-  constexpr std::size_t fixed_cost = 256;
   if (waits_for_turn_) return;
   waits_for_turn_ = true;
-  turns_.add(fixed_cost + last_read_size_, while_alive([this] {
+  turns_.add(last_read_size_, while_alive([this] {
                waits_for_turn_ = false;
                step();
              }));

@@ -7,20 +7,20 @@
 namespace gatord::net {
 namespace {
 
-TEST(FairQueue, ACheapJobGoesFirstButStarvesNobody) {
+TEST(FairQueue, TheCheapestAndTheOldestTakeTurns) {
   boost::asio::io_context io;
   FairQueue queue(io);
   std::string order;
   std::function<void()> cheap = [&] {
     order += 'c';
-    if (order.size() < 7) queue.add(10, cheap);
+    if (order.size() < 6) queue.add(10, cheap);
   };
   queue.add(25, [&] { order += 'A'; });
   queue.add(25, [&] { order += 'B'; });
   queue.add(10, cheap);
   queue.add_last([&] { order += 'L'; });
   io.run();
-  EXPECT_EQ(order, "ccABLcc");
+  EXPECT_EQ(order, "cAcBcLc");
 }
 
 }  // namespace
