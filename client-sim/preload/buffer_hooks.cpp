@@ -26,9 +26,9 @@ struct {
   void (*wake_send_thread)(void*);
 } buffer_manager;
 
-SessionPointer session_of_manager(void* manager) { return session_with(&Session::buffer_manager, manager); }
+Session* session_of_manager(void* manager) { return session_with(&Session::buffer_manager, manager); }
 
-bool has_own_buffers(const SessionPointer& session) { return session && session->role.has_buffers; }
+bool has_own_buffers(const Session* session) { return session != nullptr && session->role.has_buffers; }
 
 void report_use_after_fork(Session& session) {
   if (!session.finished.exchange(true))
@@ -38,7 +38,7 @@ void report_use_after_fork(Session& session) {
 
 BufferOwner reserve_buffer(void* manager, unsigned size, unsigned& reserved) {
   const InsideHook inside;
-  const SessionPointer session = session_of_manager(manager);
+  Session* const session = session_of_manager(manager);
   if (session && session->inherited && session->introduced) report_use_after_fork(*session);
   if (session && size != PacketBuffer::capacity) note_capture(*session);
   if (!has_own_buffers(session)) {
@@ -64,7 +64,7 @@ void hand_in(Session& session, void* manager, BufferOwner& owner, unsigned size,
 
 void commit_buffer(void* manager, BufferOwner& owner, unsigned size, bool wakes) {
   const InsideHook inside;
-  const SessionPointer session = session_of_manager(manager);
+  Session* const session = session_of_manager(manager);
   if (!session) return buffer_manager.commit(manager, owner, size, wakes);
   hand_in(*session, manager, owner, size, wakes);
   note_work(*session);
@@ -72,7 +72,7 @@ void commit_buffer(void* manager, BufferOwner& owner, unsigned size, bool wakes)
 
 void give_back(void* manager, BufferOwner& owner, void (*original)(void*, BufferOwner&)) {
   const InsideHook inside;
-  const SessionPointer session = session_of_manager(manager);
+  Session* const session = session_of_manager(manager);
   if (!has_own_buffers(session)) return original(manager, owner);
   std::unique_ptr<PacketBuffer> buffer = owner.take();
   if (buffer && !session->inherited) session->queue.give_back(std::move(buffer));
@@ -90,7 +90,7 @@ Clock::duration gathering_time(const Session& session) {
 
 // The send thread asks for the next packet once it has written the last one.
 BufferOwner next_packet(void* manager) {
-  const SessionPointer session = session_of_manager(manager);
+  Session* const session = session_of_manager(manager);
   if (!session) return buffer_manager.next_packet(manager);
   const std::uint64_t ask = ++session->asks;
   BufferOwner owner =

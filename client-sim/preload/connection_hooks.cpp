@@ -61,7 +61,7 @@ bool watch_write(Session& session, void* connection, const std::uint8_t* data, s
 }
 
 bool write_packet(void* connection, const std::uint8_t* data, std::uint32_t size) {
-  const SessionPointer session = session_with(&Session::connection, connection);
+  Session* const session = session_with(&Session::connection, connection);
   if (!session || size < protocol::header_size) return socket_connection.write(connection, data, size);
   bool is_written = true;
   if (session->role.has_connection)
@@ -88,7 +88,7 @@ void pass_on_command(Session& session, std::chrono::milliseconds timeout) {
 }
 
 Command read_command(void* connection, std::uint32_t timeout_ms) {
-  if (const SessionPointer session = session_with(&Session::connection, connection)) {
+  if (Session* const session = session_with(&Session::connection, connection)) {
     note_command_thread(*session);
     exit_if_application_has_ended(*session);
     if (session->role.has_connection) {

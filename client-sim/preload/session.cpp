@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdlib>
 #include <utility>
@@ -20,6 +21,9 @@ struct Registry {
   SessionPointer being_created GATORD_GUARDED_BY(mutex);
   std::mutex* turn = new std::mutex;
 };
+
+/// Counts the sessions that were removed. Only that can make an earlier answer of `session_with` wrong.
+std::atomic<std::uint64_t> removals = 0;
 
 Registry& registry();
 
@@ -43,6 +47,17 @@ Registry& registry() {
     return new Registry;
   }();
   return *instance;
+}
+
+Session* look_up_or_claim(std::atomic<void*> Session::*member, void* object) {
+  Registry& all = registry();
+  const support::Lock lock(all.mutex);
+  for (const SessionPointer& session : all.sessions) {
+    if ((*session).*member == object) return session.get();
+  }
+  if (!all.being_created || (*all.being_created).*member != nullptr) return nullptr;
+  (*all.being_created).*member = object;
+  return all.being_created.get();
 }
 
 Clock::duration read_timeout() {
@@ -124,6 +139,7 @@ Creation::~Creation() {
 
 void remove_session(const Session& session) {
   const support::Lock lock(registry().mutex);
+  ++removals;
   std::erase_if(registry().sessions, [&](const SessionPointer& one) { return one.get() == &session; });
 }
 
@@ -139,15 +155,19 @@ SessionPointer find_session(const std::function<bool(const Session&)>& matches) 
   return found == registry().sessions.end() ? nullptr : *found;
 }
 
-SessionPointer session_with(std::atomic<void*> Session::*member, void* object) {
-  Registry& all = registry();
-  const support::Lock lock(all.mutex);
-  for (const SessionPointer& session : all.sessions) {
-    if ((*session).*member == object) return session;
-  }
-  if (!all.being_created || (*all.being_created).*member != nullptr) return nullptr;
-  (*all.being_created).*member = object;
-  return all.being_created;
+Session* session_with(std::atomic<void*> Session::*member, void* object) {
+  // The hooks ask several times for each packet, on two threads, which would pass the registry's lock back and forth.
+  struct Answer {
+    void* object = nullptr;
+    Session* session = nullptr;
+    std::uint64_t removals = 0;
+  };
+  thread_local std::array<Answer, 2> answers;
+  Answer& last = answers[member == &Session::connection ? 1 : 0];
+  const std::uint64_t removals_now = removals;
+  if (last.session == nullptr || last.object != object || last.removals != removals_now)
+    last = {object, look_up_or_claim(member, object), removals_now};
+  return last.session;
 }
 
 }  // namespace gatord::preload

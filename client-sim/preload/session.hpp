@@ -126,7 +126,8 @@ std::vector<SessionPointer> all_sessions();
 
 /// These give null if there is none: Arm NN then works as it would without this library.
 SessionPointer find_session(const std::function<bool(const Session&)>& matches);
-SessionPointer session_with(std::atomic<void*> Session::*member, void* object);
+/// For a hook in a method of that object. The session outlasts the object, and so the call.
+Session* session_with(std::atomic<void*> Session::*member, void* object);
 
 // What the hooks do for each other.
 

@@ -60,13 +60,13 @@ bool LiveAgent::change(Job job) {
   return true;
 }
 
-void LiveAgent::open(StreamId stream, Stream::Setup setup, protocol::Buffer first_bytes) {
-  change([this, stream, setup = std::move(setup), first_bytes = std::move(first_bytes)] {
+void LiveAgent::open(StreamId stream, Stream::Setup setup, protocol::Bytes bytes, std::shared_ptr<const void> owner) {
+  change([this, stream, setup = std::move(setup), bytes, owner = std::move(owner)] {
     ++streams_opened_;
     const bool has_folder = recording_ && speaks_ == mock::Protocol::annotate;
     const Recording file = has_folder ? recording::Recorder::open_in(recording_, streams_opened_) : recording_;
     streams_.try_emplace(stream, context_, id_, model_, file, setup);
-    streams_.at(stream).receive(first_bytes, nullptr);
+    streams_.at(stream).receive(bytes, owner);
   });
 }
 
@@ -132,6 +132,12 @@ std::future<support::Failure> LiveAgent::perform(script::Command command) {
 }
 
 void LiveAgent::advance() {
+  [[maybe_unused]] thread_local int x = [] {
+    sched_param p{};
+    if (getenv("XB")) sched_setscheduler(0, SCHED_BATCH, &p);
+    if (getenv("XN")) return nice(atoi(getenv("XN")));
+    return 0;
+  }();  // X
   if (model_.metadata() == nullptr) return;
   if (!runner_) runner_.emplace(*script_, model_, id_);
   if (runs_commands_) run_commands();

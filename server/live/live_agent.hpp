@@ -46,9 +46,9 @@ class LiveAgent : public std::enable_shared_from_this<LiveAgent> {
 
   [[nodiscard]] mock::AgentId id() const { return id_; }
 
-  /// `first_bytes` hold the whole handshake.
-  void open(StreamId stream, Stream::Setup setup, protocol::Buffer first_bytes);
-  /// `owner` keeps the bytes alive, and is released when they no longer wait for anything.
+  // `owner` keeps the bytes alive, and is released when they no longer wait for anything.
+  /// The bytes hold the whole handshake.
+  void open(StreamId stream, Stream::Setup setup, protocol::Bytes bytes, std::shared_ptr<const void> owner);
   void receive(StreamId stream, protocol::Bytes bytes, std::shared_ptr<const void> owner);
   /// Takes bytes from `source`, on the strand, until it gives none or the recording is behind.
   void receive_from(StreamId id, std::function<protocol::Bytes()> source, Done on_done);

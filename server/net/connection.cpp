@@ -132,7 +132,8 @@ void Connection::act(ConnectionPolicy::Action action) {
 
 void Connection::lend() {
   loan_ = std::make_shared<SocketLoan>(socket_);
-  const auto receive = [loan = loan_, &count = context_.bytes_received] {
+  // The empty chunk keeps this queue busy, so there is only one loan at a time, and a decoder is free for the others.
+  const auto receive = [loan = loan_, place = queue_->push_copy({}), &count = context_.bytes_received] {
     const protocol::Bytes bytes = loan->receive();
     count += bytes.size();
     return bytes;
@@ -179,7 +180,9 @@ void Connection::join(std::shared_ptr<live::LiveAgent> agent) {
   const protocol::Metadata* metadata = handshake_->metadata();
   if (metadata != nullptr && peer_process_ != 0 && metadata->pid == peer_process_) setup.connected_ns = connected_ns_;
   if (policy_.is_draining()) agent_->stop_commands();
-  agent_->open(ticket_, std::move(setup), handshake_->bytes());
+  std::shared_ptr<const ReceiveQueue::Chunk> chunk = queue_->push_copy(handshake_->bytes());
+  const protocol::Bytes bytes = chunk->bytes();
+  agent_->open(ticket_, std::move(setup), bytes, std::move(chunk));
   handshake_.reset();
 }
 

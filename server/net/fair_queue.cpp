@@ -13,15 +13,16 @@ void FairQueue::add(std::size_t cost, std::function<void()> job) {
   post(io_, [this] { serve(); });
 }
 
+void FairQueue::run(Number number) {
+  const Job job = std::move(by_age_.extract(number).mapped());
+  by_cost_.erase({job.cost, number});
+  job.run();
+}
+
 void FairQueue::serve() {
-  // Only a few, so that sockets that have become ready meanwhile can join.
-  constexpr int most_at_once = 8;
-  for (int count = 0; count < most_at_once && !by_age_.empty(); ++count) {
-    const Number number = count % 2 == 0 ? by_cost_.begin()->second : by_age_.begin()->first;
-    const Job job = std::move(by_age_.extract(number).mapped());
-    by_cost_.erase({job.cost, number});
-    job.run();
-  }
+  // Only two, so that sockets that have become ready meanwhile can join.
+  run(by_cost_.begin()->second);
+  if (!by_age_.empty()) run(by_age_.begin()->first);
   is_serving_ = !by_age_.empty();
   if (is_serving_) post(io_, [this] { serve(); });
 }

@@ -31,6 +31,7 @@ class FairQueue {
   };
   using Number = std::uint64_t;
 
+  void run(Number number);
   void serve();
 
   boost::asio::io_context& io_;

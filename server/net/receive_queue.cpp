@@ -50,17 +50,25 @@ bool ReceiveQueue::is_alone() const {
   return own < ReceiveMemory::largest_share / 2 && memory_.busy_queues_ <= (own > 0 ? 1U : 0U);
 }
 
-ReceiveQueue::Chunk::Chunk(std::shared_ptr<ReceiveQueue> queue, std::size_t size) : queue_(std::move(queue)) {
-  ReceiveMemory& memory = queue_->memory_;
-  bytes_ = protocol::Bytes(memory.current_->bytes).first(size);
-  if (size >= large_chunk && memory.read_size() == buffer_size) {
-    whole_buffer_ = std::exchange(memory.current_, memory.take_spare());
-  } else {
-    copy_.assign(bytes_.begin(), bytes_.end());
+std::shared_ptr<const ReceiveQueue::Chunk> ReceiveQueue::push(std::size_t size) {
+  const protocol::Bytes bytes = protocol::Bytes(memory_.current_->bytes).first(size);
+  if (size < large_chunk || memory_.read_size() < buffer_size) return push_copy(bytes);
+  return std::make_shared<Chunk>(shared_from_this(), bytes, std::exchange(memory_.current_, memory_.take_spare()));
+}
+
+std::shared_ptr<const ReceiveQueue::Chunk> ReceiveQueue::push_copy(protocol::Bytes bytes) {
+  return std::make_shared<Chunk>(shared_from_this(), bytes, nullptr);
+}
+
+ReceiveQueue::Chunk::Chunk(std::shared_ptr<ReceiveQueue> queue, protocol::Bytes bytes,
+                           ReceiveMemory::Buffer whole_buffer)
+    : queue_(std::move(queue)), whole_buffer_(std::move(whole_buffer)), bytes_(bytes) {
+  if (!whole_buffer_) {
+    copy_.assign(bytes.begin(), bytes.end());
     bytes_ = copy_;
   }
   const std::size_t before = queue_->weight_.fetch_add(weight());
-  if (before == 0) ++memory.busy_queues_;
+  if (before == 0) ++queue_->memory_.busy_queues_;
 }
 
 ReceiveQueue::Chunk::~Chunk() {

@@ -47,7 +47,8 @@ class ReceiveQueue : public std::enable_shared_from_this<ReceiveQueue> {
   /// It has its place in the queue until it is destroyed.
   class Chunk {
    public:
-    Chunk(std::shared_ptr<ReceiveQueue> queue, std::size_t size);
+    /// The bytes are copied, unless they lie in `whole_buffer`.
+    Chunk(std::shared_ptr<ReceiveQueue> queue, protocol::Bytes bytes, ReceiveMemory::Buffer whole_buffer);
     Chunk(const Chunk&) = delete;
     Chunk& operator=(const Chunk&) = delete;
     ~Chunk();
@@ -57,7 +58,7 @@ class ReceiveQueue : public std::enable_shared_from_this<ReceiveQueue> {
     [[nodiscard]] std::size_t weight() const;
 
     std::shared_ptr<ReceiveQueue> queue_;
-    ReceiveMemory::Buffer whole_buffer_;  ///< For a large read. A small one is copied.
+    ReceiveMemory::Buffer whole_buffer_;
     protocol::Buffer copy_;
     protocol::Bytes bytes_;
   };
@@ -70,7 +71,8 @@ class ReceiveQueue : public std::enable_shared_from_this<ReceiveQueue> {
   /// Whether no other queue holds anything, and this one little.
   [[nodiscard]] bool is_alone() const;
   /// Takes that many bytes from the start of the room.
-  std::shared_ptr<const Chunk> push(std::size_t size) { return std::make_shared<Chunk>(shared_from_this(), size); }
+  std::shared_ptr<const Chunk> push(std::size_t size);
+  std::shared_ptr<const Chunk> push_copy(protocol::Bytes bytes);
 
  private:
   ReceiveMemory& memory_;

@@ -26,10 +26,12 @@ std::string address_for(const Setup& setup) {
 
 class BareLoop {
  public:
-  BareLoop(const sockets::Address& address, const Setup& setup)
-      : setup_(setup), listener_(io_, address, {[this](sockets::Socket socket, const std::string& /*peer*/) {
-                                   peers_.emplace_back(socket.release());
-                                 }}) {}
+  BareLoop(const sockets::Address& address, const Setup& setup, bool is_bulk)
+      : setup_(setup),
+        is_bulk_(is_bulk),
+        listener_(io_, address, {[this](sockets::Socket socket, const std::string& /*peer*/) {
+                    peers_.emplace_back(socket.release());
+                  }}) {}
 
   void run() {
     write_file(setup_.scratch / "ready", protocol::as_bytes(listener_.address()));
@@ -58,12 +60,16 @@ class BareLoop {
   void read_to_end(const support::Descriptor peer) {
     const support::Descriptor copy(
         setup_.record ? ::open((setup_.scratch / "copy").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1);
+    // A loop that is woken for each TCP segment of a bulk stream costs more than the server, and is no limit.
+    const int least = is_bulk_ ? 128 << 10 : 1;
+    ::setsockopt(peer.get(), SOL_SOCKET, SO_RCVLOWAT, &least, sizeof least);
     for (protocol::Bytes bytes = read(peer); !bytes.empty(); bytes = read(peer)) {
       if (copy) support::write_all(copy.get(), protocol::as_text(bytes));
     }
   }
 
   Setup setup_;
+  bool is_bulk_;
   std::unique_ptr<support::ReadBuffer> buffer_ = std::make_unique<support::ReadBuffer>();
   boost::asio::io_context io_{1};
   std::vector<support::Descriptor> peers_;
@@ -105,7 +111,7 @@ void remove_outputs(const Setup& setup) {
 Delivery deliver_to_bare_loop(const Load& load, const Setup& setup) {
   const std::string name = address_for(setup);
   const sockets::Address address = load.annotates ? sockets::Address::unpadded(name) : sockets::Address(name);
-  Process loop([&] { BareLoop(address, setup).run(); });
+  Process loop([&] { BareLoop(address, setup, !load.one_packet_per_write).run(); });
   const std::string listening = loop.await_file(setup.scratch / "ready");
   const Delivery delivery = deliver(load, setup.agents, setup.tcp ? listening : name, &loop);
   remove_outputs(setup);

@@ -31,7 +31,8 @@ class LiveAgentTest : public testing::Test {
     link->give = [this](const Orders& given) { post(context.reader, [this, given] { orders.push_back(given); }); };
     const ledger::Ledger::Ticket ticket = context.ledger.add(mock::Protocol::pipe, {});
     agent = std::make_shared<LiveAgent>(context, LiveAgent::Setup{.id = context.ledger.number(ticket)});
-    agent->open(stream, {link}, synthetic::introduction(1));
+    const auto introduction = std::make_shared<const protocol::Buffer>(synthetic::introduction(1));
+    agent->open(stream, {link}, *introduction, introduction);
     context.ledger.admit(ticket, {}, std::bind_front(&LiveAgent::record, agent));
   }
   void send(const protocol::Buffer& bytes) {

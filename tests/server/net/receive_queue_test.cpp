@@ -45,6 +45,17 @@ TEST(ReceiveQueue, KeepsItsBytesAndWakesTheReaderOnceWhenThereIsRoom) {
   }
 }
 
+TEST(ReceiveQueue, IsNotAloneWhileAnotherHoldsEvenAnEmptyChunk) {
+  ReceiveMemory memory;
+  const auto one = std::make_shared<ReceiveQueue>(memory, [] {});
+  const auto other = std::make_shared<ReceiveQueue>(memory, [] {});
+  auto chunk = one->push_copy({});
+  EXPECT_TRUE(one->is_alone());
+  EXPECT_FALSE(other->is_alone());
+  chunk.reset();
+  EXPECT_TRUE(other->is_alone());
+}
+
 TEST(ReceiveQueue, FullQueuesShrinkEachOthersShareButNeverToNothing) {
   ReceiveMemory memory;
   std::vector<Chunks> full(300);
