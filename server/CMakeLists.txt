@@ -11,7 +11,7 @@ gatord_library(recording FOLDERS server/recording PUBLIC gatord::ingest)
 gatord_library(live FOLDERS server/live HEADERS ${api}/mock_server.hpp
   PUBLIC gatord::recording gatord::verdict $<BUILD_INTERFACE:Boost::headers>)
 gatord_library(preloading FOLDERS server/preloading PUBLIC gatord::model)
-gatord_library(mock FOLDERS server/net
+gatord_library(mock FOLDERS server/mock server/net
   HEADERS ${api}/child_environment.hpp ${api}/gtest.hpp ${api}/mock_server.hpp ${api}/redirect.hpp
   PUBLIC gatord::model PRIVATE gatord::live gatord::preloading gatord::transport)
 

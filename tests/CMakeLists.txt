@@ -51,8 +51,8 @@ gatord_tests(core_tests unit
 set(preload_parts log.cpp marker.cpp options.cpp send_queue.cpp)
 list(TRANSFORM preload_parts PREPEND ${PROJECT_SOURCE_DIR}/client-sim/preload/)
 gatord_tests(net_tests concurrent
-  FOLDERS tests/client-sim/agent tests/client-sim/preload tests/server/http tests/server/live tests/server/net
-          tests/server/recording tests/server/supervisor
+  FOLDERS tests/client-sim/agent tests/client-sim/preload tests/server/http tests/server/live tests/server/mock
+          tests/server/net tests/server/recording tests/server/supervisor
   SOURCES ${preload_parts} HEADERS client-sim/preload
   LINK gatord::supervisor gatord::synthetic)
 
