@@ -132,12 +132,6 @@ std::future<support::Failure> LiveAgent::perform(script::Command command) {
 }
 
 void LiveAgent::advance() {
-  [[maybe_unused]] thread_local int x = [] {
-    sched_param p{};
-    if (getenv("XB")) sched_setscheduler(0, SCHED_BATCH, &p);
-    if (getenv("XN")) return nice(atoi(getenv("XN")));
-    return 0;
-  }();  // X
   if (model_.metadata() == nullptr) return;
   if (!runner_) runner_.emplace(*script_, model_, id_);
   if (runs_commands_) run_commands();
