@@ -12,6 +12,7 @@ struct PreloadFigures {
   std::uint64_t turned_profiling_on = 0;
   std::uint64_t turned_timeline_on = 0;
   std::uint64_t turned_file_only_off = 0;
+  std::uint64_t finished_runtimes = 0;  ///< Only these have reported their waits.
   std::uint64_t dropped_packets = 0;
   std::uint64_t waits = 0;  ///< Of the application, for a send buffer.
   std::uint64_t waited_ns = 0;

@@ -45,6 +45,7 @@ void Events::add_line(std::string_view line) {
   } else if (has_process && word == preload::finished_word) {
     model::PreloadFigures one;
     std::istringstream(details) >> one.waits >> one.waited_ns >> one.longest_wait_ns;
+    ++figures.finished_runtimes;
     figures.waits += one.waits;
     figures.waited_ns += one.waited_ns;
     figures.longest_wait_ns = std::max(figures.longest_wait_ns, one.longest_wait_ns);

@@ -203,14 +203,19 @@ bool matches_glob(std::string_view pattern, std::string_view text) {
   std::size_t resume = 0;
   for (std::size_t i = 0; i < text.size();) {
     if (at < pattern.size() && pattern[at] == '*') {
-      star = at++;
+      star = at;
+      ++at;
       resume = i;
-    } else if (at < pattern.size() && (pattern[at] == '?' || pattern[at] == text[i])) {
+    } else if (at < pattern.size() && pattern[at] == '?') {
+      ++at;
+      i += first_character(text.substr(i)).size;
+    } else if (at < pattern.size() && pattern[at] == text[i]) {
       ++at;
       ++i;
     } else if (star != std::string_view::npos) {
       at = star + 1;
-      i = ++resume;
+      resume += first_character(text.substr(resume)).size;
+      i = resume;
     } else {
       return false;
     }

@@ -94,6 +94,21 @@ def test_a_slow_network_does_not_hide_behind_a_fast_one_with_the_same_names():
     seen(stream, "layer softmax executions == 50", passes=True)
 
 
+def test_a_slow_layer_does_not_hide_behind_quick_ones_of_the_same_name():
+    stream = wire.model_run(["conv", "conv", "conv", "conv", "pool"], [[1000, 1000, 1000, 9000, 500]] * 5)
+    for figure in ("conv mean", "conv p50", "conv min", "c* mean"):
+        seen(stream, f"layer {figure} < 4us", passes=False)
+        seen(stream, f"layer {figure} < 10us", passes=True)
+    seen(stream, "layer conv executions == 20", passes=True)
+    seen(stream, "layer conv total == 60us", passes=True)
+
+
+def test_a_question_mark_matches_one_character_of_any_length():
+    stream = wire.model_run(["é1", "日本1"], [[1000, 1000]])
+    for glob, count in (("?1", 1), ("??1", 1), ("???1", 0), ("*??1", 1), ("*???1", 0)):
+        seen(stream, f"layers '{glob}' count == {count}", passes=True)
+
+
 def test_a_cut_listing_gives_no_layer_the_runs_of_others():
     stream = model("late-enable-23.08")
     agent = dump(stream, status=1)

@@ -163,8 +163,8 @@ os.wait() if os.fork() else show()
 
 
 def test_the_summary_says_when_the_layers_are_too_short_to_profile_unnoticed():
-    assert "Arm NN spent at least" in preloaded(PLAIN_APP, "inferences=20000", "layers=20").out
-    assert "Arm NN spent at least" not in preloaded(PLAIN_APP, "inferences=1").out
+    assert "Arm NN spent" in preloaded(PLAIN_APP, "inferences=20000", "layers=20").out
+    assert "Arm NN spent" not in preloaded(PLAIN_APP, "inferences=1").out
 
 
 def test_time_spent_waiting_is_reported():

@@ -80,6 +80,7 @@ void write_preload(JsonWriter& json, const model::PreloadFigures& figures) {
   json.field("turned_timeline_on", figures.turned_timeline_on);
   json.field("turned_file_only_off", figures.turned_file_only_off);
   json.field("dropped_packets", figures.dropped_packets);
+  json.field("finished_runtimes", figures.finished_runtimes);
   json.field("waits", figures.waits);
   json.field("waited_ns", figures.waited_ns);
   json.field("longest_wait_ns", figures.longest_wait_ns);

@@ -174,17 +174,22 @@ std::vector<Reading> read_loads(const Source& source, const Reading& whole, cons
 /// Reads the layers of one name in each network in which they ran.
 std::vector<Reading> read_each_network(Source& source, const std::string& name, const Layers& layers,
                                        const Figure& figure) {
-  std::map<std::uint32_t, Layers> by_network;
-  for (const mock::Layer* layer : layers) by_network[layer->network].push_back(layer);
+  // Quick layers must not hide a slow one of the same name either. Only the bare name of unnamed ones means them all.
+  const bool is_per_layer =
+      figure.kind == Kind::time && !source.is_equation && find_unnamed(source.agent, figure.name) == nullptr;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Layers> groups;  // By network and position.
+  for (const mock::Layer* layer : layers) groups[{layer->network, is_per_layer ? layer->position : 0}].push_back(layer);
   // A network in which the layer never ran has no time to bound, but one of them must have a time.
   const auto never_ran = [](const auto& entry) {
     return std::ranges::all_of(entry.second, [](const mock::Layer* layer) { return layer->executions.count == 0; });
   };
-  std::erase_if(by_network, never_ran);
-  if (by_network.empty()) return {sum_layers(source, name, layers, figure)};
+  std::erase_if(groups, never_ran);
+  if (groups.empty()) return {sum_layers(source, name, layers, figure)};
 
   std::vector<Reading> readings;
-  for (const auto& [network, own] : by_network) {
+  const bool has_several_networks = groups.begin()->first.first != groups.rbegin()->first.first;
+  for (const auto& [place, own] : groups) {
+    const std::uint32_t network = place.first;
     Reading whole = sum_layers(source, name, own, figure);
     if (figure.measure == Measure::share) {
       const Reading total = sum_all_layers(source, network, false, source.layers().layers_of(network), figure);
@@ -194,7 +199,7 @@ std::vector<Reading> read_each_network(Source& source, const std::string& name, 
     if (source.is_bound && figure.kind == Kind::time)
       std::ranges::move(read_loads(source, whole, own, figure), std::back_inserter(of_network));
     for (Reading& reading : of_network) {
-      if (by_network.size() > 1) reading.network = network;
+      if (has_several_networks) reading.network = network;
       readings.push_back(std::move(reading));
     }
   }
