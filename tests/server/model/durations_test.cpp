@@ -73,7 +73,7 @@ TEST(Durations, ATotalThatOverflowsSaysSo) {
 TEST(InferenceExamples, HasTheSlowestAndTheMedianInferenceWithTheirSteps) {
   InferenceExamples examples;
   Durations all;
-  for (const std::uint64_t ns : {30, 90, 10, 50, 70}) {
+  for (const std::uint64_t ns : {30U, 90U, 10U, 50U, 70U}) {
     const std::uint64_t number = all.count() + 1;
     const std::uint64_t start = 1000 * number;
     all.add(ns);
