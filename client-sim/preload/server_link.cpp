@@ -1,9 +1,9 @@
 #include "client-sim/preload/server_link.hpp"
 
 #include <linux/sockios.h>
+#include <linux/tcp.h>
 #include <netdb.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <cstdint>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -36,6 +37,19 @@ int await_socket(int socket, short events, Clock::time_point deadline) {
 }
 
 void set_option(int socket, int level, int name, int value) { ::setsockopt(socket, level, name, &value, sizeof value); }
+
+std::uint64_t bytes_unacknowledged(int socket) {
+  int count = 0;
+  ::ioctl(socket, SIOCOUTQ, &count);
+  return static_cast<std::uint64_t>(count);
+}
+
+std::uint64_t bytes_acknowledged(int socket) {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  ::getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size);
+  return info.tcpi_bytes_acked;
+}
 
 }  // namespace
 
@@ -114,15 +128,18 @@ void ServerLink::make_room() const { set_option(descriptor(), SOL_SOCKET, SO_SND
 
 // Closing a TCP socket that holds unread commands resets it, which discards what the server has not acknowledged.
 void ServerLink::await_delivery() {
+  if (!over_tcp_) return;
+  // Threads that go on working can keep the socket from ever being empty, so only what it holds now is awaited.
+  // In this order, an acknowledgement between the two looks can only make the goal too high.
+  const std::uint64_t waiting = bytes_unacknowledged(descriptor());
+  std::uint64_t delivered = bytes_acknowledged(descriptor());
+  const std::uint64_t goal = delivered + waiting;
   auto deadline = Clock::now() + timeout_;
-  int least = INT_MAX;
-  for (int unsent = 0; over_tcp_ && !lost_ && ::ioctl(descriptor(), SIOCOUTQ, &unsent) == 0 && unsent > 0;) {
-    if (unsent < least) deadline = Clock::now() + timeout_;
-    least = std::min(least, unsent);
-    if (await_socket(descriptor(), 0, Clock::now() + 1ms) != 0)
-      give_up("the server closed the connection");
-    else if (Clock::now() >= deadline)
-      give_up_on_slow_server();
+  while (!lost_ && delivered < goal && bytes_unacknowledged(descriptor()) > 0) {
+    if (await_socket(descriptor(), 0, Clock::now() + 1ms) != 0) return give_up("the server closed the connection");
+    const std::uint64_t before = std::exchange(delivered, bytes_acknowledged(descriptor()));
+    if (delivered > before) deadline = Clock::now() + timeout_;
+    if (Clock::now() >= deadline) give_up_on_slow_server();
   }
 }
 

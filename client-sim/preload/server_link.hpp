@@ -39,7 +39,7 @@ class ServerLink {
   [[nodiscard]] bool offer(protocol::Bytes packet) const;
   /// Lets a full socket take a few more packets.
   void make_room() const;
-  /// Waits until what was sent would survive the closing of the socket.
+  /// Waits until what was sent so far would survive the closing of the socket.
   void await_delivery();
   [[nodiscard]] bool lost() const { return lost_; }
   void give_up_on_closed_socket();

@@ -33,6 +33,7 @@ from helpers.programs import (
     read_until,
     run,
     run_plainly,
+    until,
 )
 
 PIPES = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
@@ -235,16 +236,41 @@ def test_a_server_that_was_frozen_sees_that_the_stream_was_cut(serve, spawn):
     assert "truncated-stream" in codes(server.wait(status=1)["agents"][0])
 
 
-def test_commands_may_come_a_byte_at_a_time(spawn):
+ACK_AND_SELECTION = struct.pack("<II", 0x10000, 0) + struct.pack("<III5H", 0x40000, 14, 10_000, *range(5))
+
+
+def start_over_tcp(spawn, *words, **variables):
+    """Gives the application, and the server's end of its connection."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.settimeout(DEADLINE)
-        application = spawn(PLAIN_APP, "inferences=9", env=by_hand(f"127.0.0.1:{listener.getsockname()[1]}"))
+        address = f"127.0.0.1:{listener.getsockname()[1]}"
+        application = spawn(PLAIN_APP, *words, env=by_hand(address, **variables))
         peer, _ = listener.accept()
+    peer.settimeout(DEADLINE)
+    return application, peer
+
+
+def test_an_exit_does_not_wait_for_what_other_threads_go_on_sending(spawn):
+    words = ("again=endlessly", "end=leak", "threads=4")
+    application, peer = start_over_tcp(spawn, *words, GATORD_PRELOAD_TIMEOUT="600")
+
+    def has_exited_after_a_slow_read():
+        peer.recv(16384)
+        return application.poll() is not None
+
     with peer:
-        peer.settimeout(DEADLINE)
+        read_packet(peer)
+        peer.sendall(ACK_AND_SELECTION)
+        until(has_exited_after_a_slow_read)
+    assert application.returncode == 0
+
+
+def test_commands_may_come_a_byte_at_a_time(spawn):
+    application, peer = start_over_tcp(spawn, "inferences=9")
+    with peer:
         peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         stream = read_packet(peer)
-        for byte in struct.pack("<II", 0x10000, 0) + struct.pack("<III5H", 0x40000, 14, 10_000, *range(5)):
+        for byte in ACK_AND_SELECTION:
             peer.send(bytes([byte]))
         stream += b"".join(iter(lambda: peer.recv(65536), b""))
     assert application.wait(DEADLINE) == 0
