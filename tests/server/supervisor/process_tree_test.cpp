@@ -1,5 +1,7 @@
 #include "server/supervisor/process_tree.hpp"
 
+#include <sys/prctl.h>
+
 #include <csignal>
 #include <filesystem>
 
@@ -45,6 +47,7 @@ TEST(ProcessTree, SaysWhyAProgramCannotStart) {
 }
 
 TEST(ProcessTree, AdoptsAnOrphanAndEndsItWithoutWaitingForTheGrace) {
+  if (int adopts = 0; ::prctl(PR_GET_CHILD_SUBREAPER, &adopts) != 0) GTEST_SKIP() << "qemu-user adopts no orphans";
   ProcessTree tree(shell("sleep 60 & exit 0"), {});
   ASSERT_TRUE(eventually([&] {
     tree.reap();
