@@ -236,7 +236,8 @@ void Connection::close() {
                                              handshake_->fault()));
   }
   stop_reading();
-  roster_.depart(*this, policy_.ending());
+  // The judge is then the last to hold the agent. Freeing a large one here would hold up the reader.
+  roster_.depart(*this, std::exchange(agent_, nullptr), policy_.ending());
 }
 
 }  // namespace gatord::net

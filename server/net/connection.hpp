@@ -38,7 +38,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] std::uint32_t peer_process() const { return peer_process_; }
   /// Null once it has joined an agent.
   [[nodiscard]] const live::Handshake* handshake() const { return handshake_.get(); }
-  [[nodiscard]] const std::shared_ptr<live::LiveAgent>& agent() const { return agent_; }
   /// For a peer that is rejected.
   void stop_reading();
 

@@ -122,20 +122,18 @@ live::LiveAgent::Done Roster::on_reader(std::function<void()> function) const {
   return [&reader = context_.reader, function = std::move(function)] { post(reader, function); };
 }
 
-void Roster::depart(Connection& connection, live::Ending ending) {
+void Roster::depart(Connection& connection, const Agent& agent, live::Ending ending) {
   const Ticket ticket = connection.ticket();
-  const Agent& agent = connection.agent();
   if (connection.speaks() == Protocol::annotate)
-    return agent->close(ticket, ending, on_reader([this, ticket] { end_thread(ticket); }));
+    return agent->close(ticket, ending, on_reader([this, ticket, id = agent->id()] { end_thread(ticket, id); }));
   pipe_agents_.erase(agent->id());
   const auto on_judged = expect_judgement(agent->id());
   leaving_[agent->id()] = std::move(connections_.extract(ticket).mapped());
   agent->close(ticket, ending, [agent, on_judged] { agent->leave(on_judged); });
 }
 
-void Roster::end_thread(Ticket ticket) {
+void Roster::end_thread(Ticket ticket, mock::AgentId id) {
   const std::shared_ptr<Connection> connection = std::move(connections_.extract(ticket).mapped());
-  const mock::AgentId id = connection->agent()->id();
   processes_.end_thread(id);
   settle_processes();
   if (const auto judged = leaving_.find(id); judged != leaving_.end()) judged->second = connection;

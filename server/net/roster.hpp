@@ -48,7 +48,7 @@ class Roster {
   void admit(Connection& connection);
   void reject(Connection& connection, const std::string& reason);
   /// For a connection that was admitted, and reads no more.
-  void depart(Connection& connection, live::Ending ending);
+  void depart(Connection& connection, const Agent& agent, live::Ending ending);
 
  private:
   using Ticket = ledger::Ledger::Ticket;
@@ -61,7 +61,7 @@ class Roster {
   /// For any thread to call.
   [[nodiscard]] live::LiveAgent::Done on_reader(std::function<void()> function) const;
   /// For an annotating thread whose recording is complete.
-  void end_thread(Ticket ticket);
+  void end_thread(Ticket ticket, mock::AgentId id);
   /// Has the annotating processes judged that have left.
   void settle_processes();
   /// Counts the agent as leaving until the result is called.
