@@ -16,6 +16,7 @@ set(GATORD_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,unde
 include(GNUInstallDirs)
 include(scripts/cmake/settings.cmake)
 include(scripts/cmake/dependencies.cmake)
+include(scripts/cmake/common_headers.cmake)
 
 add_subdirectory(support)
 add_subdirectory(protocol)

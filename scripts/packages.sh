@@ -78,6 +78,11 @@ need_board_boost_url() {
   rm -r "$board/lists" "$board/cache"
 }
 
+# compile COMMAND...: runs compilers so that they give way to tests. Huge pages save them about a twentieth of their time.
+compile() {
+  GLIBC_TUNABLES=glibc.malloc.hugetlb=1 nice -n 19 "$@"
+}
+
 # configure_release [-DOPTION=VALUE]...: prefers Ninja, but keeps the generator of a tree that exists.
 configure_release() {
   if command -v ninja >/dev/null; then local -x CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi

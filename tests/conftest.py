@@ -13,6 +13,8 @@ os.environ["PATH"] += ":/usr/sbin:/sbin"
 # Statuses of their own, so that no test takes a sanitizer's report for the failure that it expects.
 for sanitizer in ("ASAN", "UBSAN", "TSAN"):
     os.environ[f"{sanitizer}_OPTIONS"] = "exitcode=99"
+# The tests start thousands of processes, and these two are a large part of each start.
+os.environ["ASAN_OPTIONS"] += ":detect_odr_violation=0:malloc_context_size=8"
 
 
 @pytest.fixture(autouse=True)

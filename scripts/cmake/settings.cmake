@@ -85,6 +85,10 @@ function(gatord_library name)
   set_target_properties(gatord_${name} PROPERTIES EXPORT_NAME ${name})
   target_compile_features(gatord_${name} PUBLIC cxx_std_20)
   target_link_libraries(gatord_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  # The precompiled headers need fmt's flags, and the same level of optimization.
+  if(NOT name STREQUAL "protocol" AND NOT DEFINED arg_OPTIMIZE)
+    target_precompile_headers(gatord_${name} REUSE_FROM gatord_common_headers)
+  endif()
 endfunction()
 
 # gatord_program(NAME ... LINK target...)
