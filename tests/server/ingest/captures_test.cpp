@@ -50,14 +50,23 @@ TEST(Splits, AnyWayOfReadingGivesTheSameReport) {
   }
 }
 
-class Kernels : public testing::TestWithParam<Kernel> {};
+#ifdef GATORD_SLOW_BUILD
+constexpr unsigned seed_step = 7;  // Under a sanitizer or an emulator.
+#else
+constexpr unsigned seed_step = 1;
+#endif
+
+class Kernels : public testing::TestWithParam<Kernel> {
+  void SetUp() override {
+    if (GetParam() != Kernel::portable && GetParam() != best_kernel()) GTEST_SKIP() << "this processor lacks it";
+  }
+};
 INSTANTIATE_TEST_SUITE_P(Portable, Kernels, testing::Values(Kernel::portable));
 INSTANTIATE_TEST_SUITE_P(Avx2, Kernels, testing::Values(Kernel::avx2));
 INSTANTIATE_TEST_SUITE_P(Neon, Kernels, testing::Values(Kernel::neon));
 
 /// Lists of every length and some that differ in one UID only, in runs and taking turns, against sums made here.
 TEST_P(Kernels, EachGivesThePlainSums) {
-  if (GetParam() != Kernel::portable && GetParam() != best_kernel()) GTEST_SKIP() << "this processor lacks the kernel";
   constexpr std::size_t counters = 120;
   for (const ByteOrder order : {ByteOrder::little, ByteOrder::big}) {
     std::mt19937 random(7);
@@ -92,13 +101,7 @@ TEST_P(Kernels, EachGivesThePlainSums) {
 /// Long runs of lists that are apart, that overlap and that repeat a UID, with jobs between them. A listener turns the
 /// fast paths off, so its report is the plain path's.
 TEST_P(Kernels, TheCacheChangesNoFigureAndNoHistory) {
-  if (GetParam() != Kernel::portable && GetParam() != best_kernel()) GTEST_SKIP() << "this processor lacks the kernel";
-#ifdef GATORD_SLOW_BUILD
-  constexpr unsigned step = 7;  // Under a sanitizer or an emulator.
-#else
-  constexpr unsigned step = 1;
-#endif
-  for (unsigned seed = 0; seed < 40; seed += step) {
+  for (unsigned seed = 0; seed < 40; seed += seed_step) {
     std::mt19937 random(seed);
     const auto order = static_cast<ByteOrder>(seed % 2);
     Buffer stream = synthetic::introduction(120, order);
@@ -180,13 +183,7 @@ Buffer changing_captures(unsigned seed) {
 }
 
 TEST_P(Kernels, ChangingListsAndJobsGiveThePlainReport) {
-  if (GetParam() != Kernel::portable && GetParam() != best_kernel()) GTEST_SKIP() << "this processor lacks the kernel";
-#ifdef GATORD_SLOW_BUILD
-  constexpr unsigned step = 7;  // Under a sanitizer or an emulator.
-#else
-  constexpr unsigned step = 1;
-#endif
-  for (unsigned seed = 0; seed < 60; seed += step) {
+  for (unsigned seed = 0; seed < 60; seed += seed_step) {
     const Buffer stream = changing_captures(seed);
     model::EventListener nobody;
     const std::size_t points = seed / 2 % 2 * 8;
