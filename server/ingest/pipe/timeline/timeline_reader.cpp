@@ -1,10 +1,7 @@
 #include "server/ingest/pipe/timeline/timeline_reader.hpp"
 
-#include <fmt/format.h>
-
 namespace gatord::ingest {
 
-using protocol::Code;
 using protocol::LinkKind;
 
 TimelineReader::TimelineReader(model::AgentModel& model, bool fast_path)
@@ -37,7 +34,7 @@ TimelineReader::TimelineReader(model::AgentModel& model, bool fast_path)
 }
 
 [[gnu::always_inline]] inline bool TimelineReader::is_fresh(Guid entity) {
-  if (waiting_links_ != 0) return false;
+  if (!waiting_.empty()) return false;
   if (spans_.is_above_all(entity) && workloads_.is_above_all(entity) && networks_.is_above_all(entity)) [[likely]]
     return true;
   return is_unknown(entity);
@@ -141,7 +138,7 @@ inline void TimelineReader::end_packet() {
 
 void TimelineReader::take(const protocol::Label& label) {
   label_table_.declare(label);
-  wake(for_label_, label.guid);
+  wake(Awaited::label, label.guid);
 }
 
 inline void TimelineReader::take(const protocol::Event& event) {
@@ -149,7 +146,7 @@ inline void TimelineReader::take(const protocol::Event& event) {
   newest_event_ = event;
   newest_event_claimed_ = false;
   ++events_;
-  wake(for_event_, event.guid);
+  wake(Awaited::event, event.guid);
 }
 
 inline void TimelineReader::take(const Link& link) {
@@ -183,12 +180,12 @@ Term TimelineReader::type_of(Guid entity) {
 
 inline void TimelineReader::attach_label(const Link& link) {
   const Term key = label_table_.term<Term::type>(link.attribute);
-  if (key == Term::undeclared && link.attribute != 0) return wait_for(for_label_, link.attribute, link);
+  if (key == Term::undeclared && link.attribute != 0) return waiting_.add(Awaited::label, link.attribute, link);
   if (key != Term::type && key != Term::name && key != Term::backend_id) return;
   const Term value = label_table_.term<Term::execution>(link.tail);
   if (value == Term::undeclared) {
     label_table_.report_missing();
-    return wait_for(for_label_, link.tail, link);
+    return waiting_.add(Awaited::label, link.tail, link);
   }
 
   if (key == Term::type)
@@ -198,7 +195,7 @@ inline void TimelineReader::attach_label(const Link& link) {
   else if (workloads_.contains(link.head))
     set_backend(link.head, link.tail);
   else if (type_of(link.head) == Term::undeclared)
-    wait_for(for_type_, link.head, link);
+    waiting_.add(Awaited::type, link.head, link);
 }
 
 inline void TimelineReader::set_type(Guid entity, Term type, Guid label) {
@@ -212,8 +209,8 @@ inline void TimelineReader::set_type(Guid entity, Term type, Guid label) {
     span->name = label;
   }
   // Links first: one of them may be what says whose span this is.
-  if (waiting_links_ != 0) {
-    retry(for_type_, entity);
+  if (!waiting_.empty()) {
+    retry(Awaited::type, entity);
     span = spans_.find(entity);
   }
   if (span != nullptr) spans_.close_if_whole(entity, *span);
@@ -247,7 +244,7 @@ void TimelineReader::add_structure(Guid entity, Term type) {
       workloads_.network_started(load->network);
   }
   if (known.has_name && type_of(entity) == type) set_name(entity, known.name);
-  if (type_of(entity) == type) wake(for_type_, entity);
+  if (type_of(entity) == type) wake(Awaited::type, entity);
 }
 
 void TimelineReader::set_name(Guid entity, Guid label) {
@@ -272,12 +269,12 @@ inline void TimelineReader::retain(const Link& link) {
   if (head == Term::inference || tail == Term::other) return;
   if (head == Term::network && tail == Term::undeclared && spans_.lacks_network(link.tail))
     return spans_.give_network(link.tail, network_that_runs(link.head));
-  if (tail == Term::undeclared) return wait_for(for_type_, link.tail, link);
+  if (tail == Term::undeclared) return waiting_.add(Awaited::type, link.tail, link);
   if (head == Term::undeclared) {
     if (tail == Term::layer) workloads_.note_gap(figures_.network_of(networks_.find_layer(link.tail)->index));
     if (tail == Term::workload) workloads_.note_gap_at(link.tail);
     if (tail == Term::inference && networks_.has_forgotten()) report_limit("layers of reloads in use", limit_ / 16);
-    return wait_for(for_type_, link.head, link);
+    return waiting_.add(Awaited::type, link.head, link);
   }
   if (head == Term::layer && tail == Term::workload) {
     link_workload(link);
@@ -326,7 +323,7 @@ inline void TimelineReader::retain_execution(const Link& link, OpenSpan& executi
   }
   if (attribute != Term::execution_of) {
     const Term head = type_of(link.head);
-    if (head == Term::undeclared) wait_for(for_type_, link.head, link);
+    if (head == Term::undeclared) waiting_.add(Awaited::type, link.head, link);
     if (head != Term::workload) return;
   }
   execution.has_owner = true;
@@ -337,7 +334,7 @@ inline void TimelineReader::retain_execution(const Link& link, OpenSpan& executi
 inline void TimelineReader::stamp(const Link& link) {
   protocol::Event event;
   const bool has_event = claim_event(link.tail, event);
-  if (!has_event) return wait_for(for_event_, link.tail, link);
+  if (!has_event) return waiting_.add(Awaited::event, link.tail, link);
   Term phase = label_table_.class_term(link.attribute);
   if (phase != Term::start && phase != Term::end && phase != Term::undeclared) return;
 
@@ -387,47 +384,17 @@ void TimelineReader::move_event_to_table() {
   loose_events_[newest_event_.guid] = {newest_event_, events_};
 }
 
-void TimelineReader::wait_for(WaitingLinks& waiting, Guid missing, const Link& link) {
-  if (waiting_links_ >= limit_) {
-    report_limit("links to undeclared GUIDs", limit_);
-    for (WaitingLinks* each : {&for_label_, &for_event_, &for_type_}) stop_waiting(*each, older_half(*each));
-  }
-  waiting.try_emplace(missing, Waiting{findings_.packet_offset(), {}}).first->second.links.push_back(link);
-  ++waiting_links_;
-}
-
-void TimelineReader::retry(WaitingLinks& waiting, Guid arrived) {
-  const auto found = waiting.find(arrived);
-  if (found == waiting.end()) return;
-  const std::vector<Link> links = std::move(found->second.links);
-  waiting.erase(found);
-  waiting_links_ -= links.size();
+void TimelineReader::retry(Awaited awaited, Guid arrived) {
   ++retries_;
-  for (const Link& link : links) apply(link);
+  for (const Link& link : waiting_.take(awaited, arrived)) apply(link);
   --retries_;
-}
-
-void TimelineReader::stop_waiting(WaitingLinks& waiting, const std::vector<Guid>& guids) {
-  for (const Guid guid : guids) {
-    const auto& [age, links] = waiting.at(guid);
-    // A retention link may just have come after its span was closed. If it mattered, an execution is unattributed.
-    const LinkKind kind = links.front().kind;
-    if (kind != LinkKind::retention) {
-      findings_.add_earlier({Code::undeclared_entity, age, fmt::format("{} relationship", name_of(kind)),
-                             fmt::format("GUID {}, which is missing", guid), "a declared GUID"},
-                            links.size());
-    }
-    waiting_links_ -= links.size();
-    waiting.erase(guid);
-  }
 }
 
 void TimelineReader::finish() {
   workloads_.close_load();
   spans_.close_all();
   workloads_.release_parked();
-  for (WaitingLinks* each : {&for_label_, &for_event_, &for_type_})
-    stop_waiting(*each, oldest_first(*each, each->size()));
+  waiting_.finish();
 }
 
 }  // namespace gatord::ingest

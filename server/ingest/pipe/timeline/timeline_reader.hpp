@@ -8,7 +8,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "gatord/mock/limits.hpp"
 #include "gatord/protocol/message_reader.hpp"
@@ -19,6 +18,7 @@
 #include "server/ingest/pipe/timeline/label_table.hpp"
 #include "server/ingest/pipe/timeline/networks.hpp"
 #include "server/ingest/pipe/timeline/open_spans.hpp"
+#include "server/ingest/pipe/timeline/waiting_links.hpp"
 #include "server/ingest/pipe/timeline/workloads.hpp"
 #include "server/model/agent_model.hpp"
 
@@ -47,10 +47,6 @@ class TimelineReader {
   struct LooseEvent {
     protocol::Event event;
     std::uint64_t age;
-  };
-  struct Waiting {
-    std::uint64_t age = 0;  ///< The offset of the first link's packet.
-    std::vector<Link> links;
   };
 
   void take(const protocol::Label& label);
@@ -95,14 +91,10 @@ class TimelineReader {
   OpenSpan* span_of(Guid entity);
 
   void report_limit(const char* table, std::size_t limit);
-  /// A link waits for a GUID to be declared as one kind of thing, so whatever wakes it also lets it move on.
-  using WaitingLinks = GuidMap<Waiting>;
-  void wait_for(WaitingLinks& waiting, Guid missing, const Link& link);
-  void wake(WaitingLinks& waiting, Guid arrived) {
-    if (waiting_links_ != 0) retry(waiting, arrived);
+  void wake(Awaited awaited, Guid arrived) {
+    if (!waiting_.empty()) retry(awaited, arrived);
   }
-  void retry(WaitingLinks& waiting, Guid arrived);
-  void stop_waiting(WaitingLinks& waiting, const std::vector<Guid>& guids);
+  void retry(Awaited awaited, Guid arrived);
 
   std::size_t limit_;
   bool fast_path_;
@@ -127,10 +119,7 @@ class TimelineReader {
   GuidMap<LooseEvent> loose_events_;
   std::uint64_t events_ = 0;
 
-  WaitingLinks for_label_;
-  WaitingLinks for_event_;
-  WaitingLinks for_type_;
-  std::size_t waiting_links_ = 0;
+  WaitingLinks waiting_{limit_, findings_};
   int retries_ = 0;  ///< How many calls of `retry` are running.
 };
 
