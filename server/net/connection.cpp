@@ -217,12 +217,21 @@ void Connection::send_queued() {
                      }));
 }
 
+std::size_t Connection::unread_bytes() {
+  int count = 0;
+  ::ioctl(loan_ ? loan_->descriptor() : socket_.native_handle(), FIONREAD, &count);
+  return static_cast<std::size_t>(count);
+}
+
+mock::AgentId Connection::unread_agent() {
+  const bool is_behind = agent_ && unread_bytes() > 0 && !policy_.stalled_until(Clock::now());
+  return is_behind ? agent_->id() : 0;
+}
+
 void Connection::drain_and_close(ingest::Ending cause) {
   if (!is_reading_ || policy_.is_draining()) return;
   if (loan_) loan_->recall();
-  int waiting = 0;
-  ::ioctl(loan_ ? loan_->descriptor() : socket_.native_handle(), FIONREAD, &waiting);
-  policy_.drain(cause, static_cast<std::size_t>(waiting), Clock::now());
+  policy_.drain(cause, unread_bytes(), Clock::now());
   if (agent_) agent_->stop_commands();
   step_soon();
 }

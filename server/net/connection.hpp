@@ -38,6 +38,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] std::uint32_t peer_process() const { return peer_process_; }
   /// Null once it has joined an agent.
   [[nodiscard]] const live::Handshake* handshake() const { return handshake_.get(); }
+  /// The agent whose bytes lie in the socket. 0 if there are none, or if a stall keeps them there.
+  [[nodiscard]] mock::AgentId unread_agent();
   /// For a peer that is rejected.
   void stop_reading();
 
@@ -59,6 +61,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void wake_at(Time time);
   void obey(const live::Orders& orders);
   void send_queued();
+  std::size_t unread_bytes();
   void close();
 
   Roster& roster_;

@@ -182,4 +182,12 @@ std::vector<Roster::Agent> Roster::find_pipe_agents(const std::vector<mock::Agen
   return agents;
 }
 
+std::set<mock::AgentId> Roster::unread_agents() const {
+  std::set<mock::AgentId> ids;
+  for (const auto& [ticket, connection] : connections_) {
+    if (const mock::AgentId id = connection->unread_agent()) ids.insert(id);
+  }
+  return ids;
+}
+
 }  // namespace gatord::net

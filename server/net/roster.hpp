@@ -40,6 +40,8 @@ class Roster {
   [[nodiscard]] std::size_t free_places() const;
   /// Those of the agents that can still take commands.
   [[nodiscard]] std::vector<Agent> find_pipe_agents(const std::vector<mock::AgentId>& ids) const;
+  /// Those that have bytes in a socket.
+  [[nodiscard]] std::set<mock::AgentId> unread_agents() const;
 
   /// Calls the function once each socket that is known to be ready has been read.
   void after_ready_reads(std::function<void()> function) { turns_.add_last(std::move(function)); }

@@ -121,6 +121,17 @@ std::vector<std::shared_ptr<live::LiveAgent>> Server::find_pipe_agents(const std
   return loop_->ask([&] { return loop_->reader.roster().find_pipe_agents(ids); });
 }
 
+void Server::follow(UnreadData& unread, const mock::Choice& choice) {
+  if (unread.is_read()) return;
+  const std::set<mock::AgentId> ids = loop_->ask([this] { return loop_->reader.roster().unread_agents(); });
+  if (ids.empty()) return unread.update({});
+  UnreadData::Progress progress;
+  for (const ledger::Record& record : ledger().select(choice, Detail::overview).records) {
+    if (record.stage == ledger::Stage::connected && ids.contains(record.id)) progress[record.id] = record.agent->bytes;
+  }
+  unread.update(progress);
+}
+
 std::uint64_t Server::reset() {
   const std::uint64_t forgotten = ledger().reset();
   loop_->context.changes.announce();

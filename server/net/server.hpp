@@ -13,6 +13,7 @@
 #include "gatord/mock/mock_server.hpp"
 #include "server/ingest/ending.hpp"
 #include "server/ledger/ledger.hpp"
+#include "server/net/unread_data.hpp"
 #include "server/preloading/environment.hpp"
 #include "server/verdict/verdict.hpp"
 #include "support/error.hpp"
@@ -67,6 +68,8 @@ class Server {
   void on_next_change(std::weak_ptr<const support::Changes::Wake> wake);
   /// Those of the agents that can still take commands.
   [[nodiscard]] std::vector<std::shared_ptr<live::LiveAgent>> find_pipe_agents(const std::vector<mock::AgentId>& ids);
+  /// Tells `unread` how far the chosen agents are read, unless it needs no more.
+  void follow(UnreadData& unread, const mock::Choice& choice);
 
   std::uint64_t reset();
   void set_commands(std::string_view commands, std::string_view name);

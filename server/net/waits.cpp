@@ -29,6 +29,8 @@ using support::Clock;
 constexpr Duration directory_timeout = 5s;
 /// How long a check whose time is up still waits for a peer in the middle of its handshake.
 constexpr Duration handshake_grace = 1s;
+/// How long a check, or a condition without a timeout, waits for unread data.
+constexpr Duration reading_timeout = 10s;
 
 template <class Parse>
 auto parse_argument(Parse parse) {
@@ -50,14 +52,32 @@ verdict::RunFacts at_last(const Server& server, bool has_backlog = false) {
   return {.has_backlog = has_backlog, .program_memory = server.program_memory()};
 }
 
+std::string still_unread(const UnreadData& unread) {
+  return fmt::format("agent {}: its data is still unread after {}", unread.agent(),
+                     support::format_duration(reading_timeout));
+}
+
+mock::Watch<Outcome> watch_once(Server& server, const Choice& choice, script::Condition condition) {
+  const auto look = [&server, choice, condition = std::move(condition),
+                     unread = std::make_shared<UnreadData>()](bool is_last) -> std::optional<Outcome> {
+    server.follow(*unread, choice);
+    if (unread->is_read())
+      return verdict::answer(server.ledger().select(choice, Server::Detail::all), condition, at_last(server)).outcome;
+    if (!is_last) return std::nullopt;
+    return Outcome{false, still_unread(*unread)};
+  };
+  return watch<Outcome>(server, look, {support::deadline_after(reading_timeout)});
+}
+
 mock::Watch<Outcome> watch_parsed(Server& server, const Choice& choice, script::Condition condition, Duration timeout) {
+  if (timeout == Duration::zero()) return watch_once(server, choice, std::move(condition));
   const auto look = [&server, choice, condition = std::move(condition),
                      timeout](bool is_last) -> std::optional<Outcome> {
     const ledger::Selection selection = server.ledger().select(choice, Server::Detail::all);
     verdict::Answer answer =
         verdict::answer(selection, condition, is_last ? at_last(server) : while_waiting(server, choice));
     if (!answer.is_final && !is_last) return std::nullopt;
-    if (answer.outcome.passed || timeout == Duration::zero()) return answer.outcome;
+    if (answer.outcome.passed) return answer.outcome;
     if (answer.has_left)
       answer.outcome.explanation += ", and it has left";
     else if (server.has_stopped())
@@ -173,8 +193,7 @@ mock::Watch<Outcome> watch_line(Server& server, const Choice& choice, std::strin
   script::Command command = parse_argument([line] { return script::parse_command(line); });
   if (const auto* await = std::get_if<script::Await>(&command))
     return watch_parsed(server, choice, await->condition, await->within);
-  if (const auto* expect = std::get_if<script::Expect>(&command))
-    return watch_parsed(server, choice, expect->condition, {});
+  if (const auto* expect = std::get_if<script::Expect>(&command)) return watch_once(server, choice, expect->condition);
   Duration delay{};
   if (const auto* wait = std::get_if<script::Wait>(&command)) delay = wait->duration;
   if (const auto* acknowledge = std::get_if<script::Acknowledge>(&command)) {
@@ -195,11 +214,17 @@ mock::Watch<Snapshot> watch_check(Server& server, const Choice& choice, const Ch
       parse_argument([&] { return script::parse_checks(file.text, file.name, file.allow); }));
   const AwaitDeadlines awaits = await_deadlines(*script);
   const auto settled = support::deadline_after(timeout);
-  Times times{std::min(settled, Clock::time_point::max() - handshake_grace) + handshake_grace, {settled}};
+  const auto handshakes_end = std::min(settled, Clock::time_point::max() - handshake_grace) + handshake_grace;
+  Times times{support::deadline_after(reading_timeout), {settled, handshakes_end}};
   for (const auto& [line, deadline] : awaits) times.turning_points.insert(deadline);
-  times.deadline = std::max(times.deadline, *times.turning_points.rbegin());
-  const auto look = [&server, choice, script, awaits, settled](bool is_last) -> std::optional<Snapshot> {
+  const auto due = *times.turning_points.rbegin();
+  times.deadline = std::max(times.deadline, due);
+  const auto look = [&server, choice, script, awaits, settled, due,
+                     unread = std::make_shared<UnreadData>()](bool is_over) -> std::optional<Snapshot> {
+    server.follow(*unread, choice);
+    if (!unread->is_read() && !is_over) return std::nullopt;
     const auto now = Clock::now();
+    const bool is_last = is_over || now >= due;
     const bool has_time = !is_last && now < settled;
     const ledger::Ledger::Census census = server.ledger().count(choice);
     const bool has_backlog = server.has_backlog() && !server.has_stopped();
@@ -212,7 +237,9 @@ mock::Watch<Snapshot> watch_check(Server& server, const Choice& choice, const Ch
       const bool may_change = so_far.verdict.state == mock::State::pending || so_far.connected() > 0;
       if (is_under_way || (has_time && may_change) || is_awaited(awaits, so_far, now)) return std::nullopt;
     }
-    return verdict::judge(chosen, script, at_last(server, has_backlog));
+    verdict::RunFacts facts = at_last(server, has_backlog);
+    if (!unread->is_read()) facts.unread = still_unread(*unread);
+    return verdict::judge(chosen, script, facts);
   };
   return watch<Snapshot>(server, look, times);
 }

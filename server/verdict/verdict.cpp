@@ -178,6 +178,7 @@ class Judgement {
       reasons_.add({Reason::dropped_agent, 0,
                     counted(selection_.unsure, "agent") + " left too long ago to tell whether the filter means them"});
     if (run_.has_backlog) add_unfinished(0, "connections are waiting, and the server cannot accept them");
+    if (run_.unread) add_unfinished(0, *run_.unread);
     snapshot_.failed_recordings = run_.failed_recordings;
     snapshot_.program_memory = run_.program_memory;
   }

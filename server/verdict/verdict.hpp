@@ -24,6 +24,7 @@ struct RunFacts {
   bool is_live = false;                 ///< The peers that are connected can go on, and others can still come.
   std::set<mock::Protocol> may_come{};  ///< A line is kept open for agents of these that may have its subject.
   bool has_backlog = false;             ///< Connections are waiting, and cannot be accepted.
+  support::Failure unread{};            ///< Says whose data could not be read in time.
   std::optional<mock::ProgramMemory> program_memory{};
 
   // These count only if no agent is left out of the selection.

@@ -16,7 +16,20 @@ from pathlib import Path
 
 import pytest
 
-from helpers.programs import DEADLINE, MOCK, SIM, connect, dump, hang_up, limit, read_packet, read_until, run, until
+from helpers.programs import (
+    DEADLINE,
+    MOCK,
+    SIM,
+    connect,
+    dump,
+    hang_up,
+    limit,
+    optimized_only,
+    read_packet,
+    read_until,
+    run,
+    until,
+)
 from helpers.wire import wire
 
 
@@ -43,6 +56,22 @@ def test_ctl_finds_the_one_server_and_stop_flushes(serve):
     )
     server.wait()
     peer.close()
+
+
+@optimized_only
+@pytest.mark.parametrize("address", ["127.0.0.1:0", "unix:socket"])
+@pytest.mark.parametrize("route", ["commands", "check"])
+def test_an_answer_at_once_has_all_that_was_sent_before(serve, address, route):
+    server = serve("--http", "127.0.0.1:0", listen=[address])
+    burst = (wire.capture(1, {0: 1}) + wire.capture(1, {1: 1})) * 150_000
+    line = "EXPECT captures == 300000"
+    question = {"command": line} if route == "commands" else {"commands": line, "wait": "0s"}
+    for agent in range(1, 31):
+        with server.agent(wire.hello()) as peer:
+            read_packet(peer)
+            peer.sendall(burst)
+            answer = server.http(f"/api/v1/{route}", {**question, "agent": agent})[1]
+            assert answer["passed"], answer
 
 
 def test_send_reaches_one_agent_or_all_and_sets_the_status(serve, spawn):

@@ -3,6 +3,7 @@
 import os
 import resource
 import socket
+import subprocess
 import threading
 from pathlib import Path
 
@@ -27,6 +28,28 @@ ON_SLOW_DISK = {**os.environ, "LD_PRELOAD": SLOW_DISK}
 
 def all_of(counters, time=1):
     return w.capture(time, dict.fromkeys(range(counters), 1))
+
+
+@optimized_only
+def test_an_expectation_does_not_pass_over_data_that_is_unread(serve, spawn):
+    server = serve("--record", "r", "--quiet", env=ON_SLOW_DISK)
+    Path("frozen").touch()
+    flooder, flood = server.agent(w.hello(100)), all_of(100) * 50_000
+    sender = threading.Thread(target=flooder.sendall, args=(flood,), daemon=True)
+    sender.start()
+    until(lambda: "reading pauses" in server.err)
+    quiet = server.agent(w.hello() + all_of(2))
+    server.ctl("send", "--agent", 2, "EXPECT captures == 1")
+    Path("few").write_text("EXPECT captures < 50000")
+    check = spawn(*server.ctl_command("check", "--agent", 1, "-f", "few"), stdout=subprocess.PIPE, text=True)
+    assert "agent 1: its data is still unread" in server.ctl("send", "EXPECT captures < 50000", status=1).out
+    assert "agent 1: its data is still unread" in check.communicate(timeout=DEADLINE)[0]
+    assert check.returncode == 1
+
+    Path("frozen").unlink()
+    sender.join()
+    server.ctl("send", "--agent", 1, "EXPECT captures == 50000")
+    hang_up(flooder), hang_up(quiet)
 
 
 @optimized_only
