@@ -20,7 +20,7 @@ struct BridgeOptions {
 ///
 /// Arm NN drops what it cannot write, and aborts on a closed socket or half a packet. So the application is always
 /// drained, only whole packets are dropped or passed back, and its socket stays open whatever happens to the server.
-/// Gives whether every byte was passed on, and nobody was cut off.
+/// Gives whether every stream arrived whole.
 bool run_bridge(const BridgeOptions& options);
 
 }  // namespace gatord::sim

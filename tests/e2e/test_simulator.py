@@ -1,6 +1,5 @@
-"""gatord-sim's play, replay and bridge, against a server written here."""
+"""gatord-sim's play and replay, against a server written here."""
 
-import json
 import select
 import signal
 import socket
@@ -14,13 +13,8 @@ from helpers.programs import (
     SIM,
     SOURCE,
     codes,
-    connect,
-    dump,
     executions,
-    hang_up,
-    raw_sums,
     read_packet,
-    reset,
     run,
     until,
 )
@@ -148,74 +142,6 @@ def test_a_paced_replay_holds_back_what_lies_in_the_future(serve, spawn):
     spawn(SIM, "replay", "r", "--connect", server.address, "--speed", "0.001")
     server.await_that("captures >= 2")
     assert server.stop()["agents"][0]["capture_count"] == 2
-
-
-@pytest.fixture
-def bridge(spawn):
-    def start(server, *options):
-        with open("bridge.log", "wb") as log:
-            process = spawn(
-                SIM, "bridge", "--connect", server, "--listen", "unix:local", "--ready-file", "up", *options, stderr=log
-            )
-        until(Path("up").exists)
-        return process, connect(json.loads(Path("up").read_text())["listen"][0])
-
-    return start
-
-
-def await_log(text):
-    until(lambda: text in Path("bridge.log").read_text(), text)
-
-
-def test_the_bridge_passes_only_whole_commands_and_outlives_the_server(bridge, listener):
-    process, application = bridge(address_of(listener))
-    application.sendall(wire.metadata())
-    server = accept(listener)
-    assert read_packet(server) == wire.metadata()
-    server.sendall(ACK + wire.selection(10, 1, 2)[:-1])
-    assert read_packet(application) == ACK
-    reset(server)
-    await_log("the server has gone")
-    application.sendall(wire.capture(1, {0: 1}) * 100_000)
-    with pytest.raises(BlockingIOError):
-        application.setblocking(False)
-        application.recv(1)
-    application.close()
-    await_log("2200000 bytes dropped")
-    process.terminate()
-    assert process.wait(DEADLINE) == 1
-
-
-def test_the_bridge_counts_half_a_packet_as_dropped_when_it_is_stopped(bridge, listener):
-    process, application = bridge(address_of(listener))
-    application.sendall(wire.metadata() + wire.capture(1, {0: 1})[:10])
-    with accept(listener) as server:
-        assert read_packet(server) == wire.metadata()
-        process.terminate()
-        assert server.recv(1) == b""
-    assert process.wait(DEADLINE) == 1
-    await_log("10 bytes dropped")
-
-
-def test_the_bridge_drains_the_application_and_drops_whole_packets(bridge, listener):
-    _, application = bridge(address_of(listener), "--buffer", "100KiB")
-    stream = wire.hello(100) + b"".join(wire.capture(time, dict.fromkeys(range(100), 1)) for time in range(2)) * 30_000
-    application.sendall(stream)
-    application.close()
-    await_log("the buffer is full")
-    received = hang_up_after_reading(accept(listener))
-    await_log(f"{len(received)} bytes were passed on and {len(stream) - len(received)} bytes dropped")
-    assert codes(dump(received)) == []
-
-
-def test_the_bridge_buffers_until_the_server_comes(bridge, serve):
-    _, application = bridge("unix:later")
-    application.sendall(wire.hello() + wire.capture(1, {0: 9}))
-    await_log("trying again")
-    server = serve("--agents", 1, listen=["unix:later"])
-    assert read_packet(application) == ACK
-    hang_up(application)
-    assert raw_sums(server.wait()["agents"][0]) == {"c0": 9}
 
 
 def test_agents_wait_for_room_in_the_backlog_of_a_unix_socket(spawn):

@@ -15,12 +15,16 @@ from helpers.programs import (
     ARMNN_APP,
     DEADLINE,
     MOCK,
+    PLAIN_APP,
+    PRELOAD,
     SIM,
     SOURCE,
     armnn_major,
+    assert_exact,
     codes,
     executions,
     needs_namespaces,
+    optimized_only,
     raw_sums,
     read_until,
     run,
@@ -185,6 +189,25 @@ def test_the_application_survives_the_server_behind_a_bridge(serve, spawn):
     read_until(bridge.stderr, b"has gone")
     assert application.finish() == 0
     read_until(bridge.stderr, b"bytes dropped")
+
+
+@optimized_only
+def test_jobs_arrive_whole_through_a_bridge_whose_server_comes_late(serve, spawn):
+    bridge = spawn(SIM, "bridge", "--connect", "unix:later", "--ready-file", "bridge")
+    until(Path("bridge").exists)
+    preloaded = spawn(PLAIN_APP, "inferences=200", env={**os.environ, "LD_PRELOAD": PRELOAD})
+    running = Application(spawn, 10, "pause", 10, "pause")
+    assert preloaded.wait(DEADLINE) == 0
+    server = serve("--agents", 2, listen=["unix:later"])
+    server.await_that("agents == 2")
+    running.to_next_pause()
+    await_inferences(server, 20)
+    running.process.kill()
+    small, large = sorted(server.wait()["agents"], key=lambda agent: agent["timeline"]["inferences"])
+    assert_exact(small, 20)
+    assert_exact(large, 200)
+    bridge.terminate()
+    assert bridge.wait(DEADLINE) == 0
 
 
 @needs_namespaces
