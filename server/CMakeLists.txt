@@ -7,11 +7,11 @@ gatord_library(ingest FOLDERS server/ingest PUBLIC gatord::model PRIVATE $<BUILD
 gatord_library(script FOLDERS server/script PUBLIC gatord::model)
 gatord_library(ledger FOLDERS server/ledger PUBLIC gatord::model)
 gatord_library(verdict FOLDERS server/verdict PUBLIC gatord::ledger gatord::script)
-gatord_library(recording FOLDERS server/recording PUBLIC gatord::ingest)
+gatord_library(recording FOLDERS server/recording PUBLIC gatord::ingest PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 gatord_library(live FOLDERS server/live HEADERS ${api}/mock_server.hpp
   PUBLIC gatord::recording gatord::verdict $<BUILD_INTERFACE:Boost::headers>)
 gatord_library(preloading FOLDERS server/preloading PUBLIC gatord::model)
-gatord_library(mock FOLDERS server/mock server/net
+gatord_library(mock FOLDERS server/mock server/net server/session
   HEADERS ${api}/child_environment.hpp ${api}/gtest.hpp ${api}/mock_server.hpp ${api}/redirect.hpp
   PUBLIC gatord::model PRIVATE gatord::live gatord::preloading gatord::transport)
 
@@ -43,7 +43,7 @@ target_include_directories(gatord_report SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR}
 gatord_library(compare FOLDERS server/compare PUBLIC gatord::verdict)
 gatord_library(conform FOLDERS server/conform PUBLIC gatord::ingest)
 gatord_library(http FOLDERS server/http
-  PUBLIC gatord::mock gatord::ingest gatord::preloading gatord::verdict gatord::report gatord::transport Boost::json
+  PUBLIC gatord::mock gatord::recording gatord::preloading gatord::verdict gatord::report gatord::transport Boost::json
   PRIVATE Boost::url)
 gatord_library(control FOLDERS server/control PUBLIC gatord::http)
 gatord_library(daemon FOLDERS server/daemon

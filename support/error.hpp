@@ -33,6 +33,17 @@ class Error : public std::runtime_error {
 /// Why a step failed, or nothing if it worked.
 using Failure = std::optional<std::string>;
 
+/// The message of the Error that a step throws, for a caller that goes on regardless.
+template <class Step>
+Failure failure_of(Step step) {
+  try {
+    step();
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
 /// errno, as a value.
 inline std::error_code last_error() { return {errno, std::generic_category()}; }
 

@@ -52,7 +52,7 @@ set(preload_parts log.cpp marker.cpp options.cpp send_queue.cpp)
 list(TRANSFORM preload_parts PREPEND ${PROJECT_SOURCE_DIR}/client-sim/preload/)
 gatord_tests(net_tests concurrent
   FOLDERS tests/client-sim/agent tests/client-sim/preload tests/server/http tests/server/live tests/server/mock
-          tests/server/net tests/server/recording tests/server/supervisor
+          tests/server/net tests/server/recording tests/server/session tests/server/supervisor
   SOURCES ${preload_parts} HEADERS client-sim/preload
   LINK gatord::supervisor gatord::synthetic)
 
@@ -102,5 +102,5 @@ if(NOT GATORD_SANITIZE)
   list(APPEND python_tests page)
 endif()
 gatord_python_tests(${PROJECT_BINARY_DIR} ${python_tests})
-set_tests_properties(e2e/test_annotations.py e2e/test_control.py e2e/test_holds.py e2e/test_serve.py e2e/test_shared.py
-  e2e/test_stopping.py e2e/test_supervising.py PROPERTIES LABELS concurrent)
+set_tests_properties(e2e/test_annotations.py e2e/test_control.py e2e/test_holds.py e2e/test_serve.py
+  e2e/test_sessions.py e2e/test_shared.py e2e/test_stopping.py e2e/test_supervising.py PROPERTIES LABELS concurrent)

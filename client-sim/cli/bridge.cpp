@@ -47,7 +47,7 @@ Subcommand bridge_command() {
        {"--listen", takes::text("ADDR"), "Where applications connect (@gatord_namespace)", support::store(o->listen)},
        {"--buffer", takes::size, "How much of each application's data may wait for the server (64MiB)",
         [o](const std::string& text) { o->buffer_size = support::count_option(text, 4096, UINT32_MAX); }},
-       {"--ready-file", takes::file, "Write the pid and the address as JSON once it accepts",
+       {"--ready-file", takes::output, "Write the pid and the address as JSON once it accepts",
         support::store(o->ready_file)}},
       [o] { return bridge(*o); }};
 }

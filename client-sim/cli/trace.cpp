@@ -1,8 +1,14 @@
 #include <unistd.h>
 
+#include <filesystem>
+#include <optional>
+
 #include "client-sim/cli/commands.hpp"
+#include "gatord/protocol/framer.hpp"
+#include "gatord/protocol/metadata.hpp"
 #include "support/error.hpp"
 #include "support/files/output_file.hpp"
+#include "support/files/overwriting.hpp"
 #include "support/terminal/progress_bar.hpp"
 
 namespace gatord::sim {
@@ -17,13 +23,41 @@ struct TraceOptions {
   Duration selection_timeout = std::chrono::seconds(3);
 };
 
-void write_output(Trace& trace, TraceLog& log, const TraceOptions& options, support::ProgressBar& progress) {
+/// The software and the process that a stream names at its start. Empty if it names none.
+std::string writer_of(protocol::Bytes stream) {
+  protocol::Framer framer;
+  protocol::Packet packet;
+  if (!framer.next(stream, packet)) return {};
+  const auto metadata = protocol::decode_metadata(packet).value;
+  return metadata ? metadata->software_version + " " + metadata->process_name : "";
+}
+
+bool is_earlier_conversion(const std::string& path, protocol::Bytes new_stream) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  if (std::filesystem::exists(path + std::string(support::record_suffix), ignored)) return false;
+  return writer_of(support::InputFile(path).peek(4096)) == writer_of(new_stream);
+}
+
+/// A run that a server has recorded is never replaced. An earlier conversion is, since its trace can give it again.
+void write_recording(Trace& trace, TraceLog& log, const TraceOptions& options) {
+  std::optional<support::OutputFile> output;
+  record_trace(trace, log, [&](std::string_view part) {
+    if (!output) {
+      if (!is_earlier_conversion(options.output, protocol::as_bytes(part)))
+        support::refuse_overwriting({options.output}, {options.file});
+      output.emplace(options.output, support::OutputFile::Replaces::anything);
+    }
+    output->write(part);
+  });
+  output.value().commit();
+}
+
+void write_output(Trace& trace, const TraceOptions& options, support::ProgressBar& progress) {
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
-  support::OutputFile output(options.output.empty() ? "-" : options.output);
+  support::OutputFile output("-");
   const support::Sink sink = [&output](std::string_view part) { output.write(part); };
-  if (!options.output.empty()) {
-    record_trace(trace, log, sink);
-  } else if (options.json) {
+  if (options.json) {
     support::JsonWriter json(sink, 4);
     json.keep_angle_brackets();
     json.open_object();
@@ -43,7 +77,6 @@ int run(const TraceOptions& options, const OpenTrace& open) {
       (options.json || options.fields ? 1 : 0) + (options.address.empty() ? 0 : 1) + (options.output.empty() ? 0 : 1);
   if (modes > 1) throw support::Error("choose one of --json, --fields, --connect and --output");
   const bool as_agent = !options.address.empty() || (modes == 0 && !support::environment("GATORD_ADDRESS").empty());
-  support::OutputFile::refuse_same_file(options.file, options.output);
 
   support::InputFile file(options.file);
   const bool prints_to_terminal = (options.json || options.fields) && ::isatty(STDOUT_FILENO) == 1;
@@ -55,8 +88,10 @@ int run(const TraceOptions& options, const OpenTrace& open) {
     status = connect_agents(options.address, 1, [&](std::size_t /*number*/) {
       return make_trace_agent(*trace, log, options.selection_timeout);
     });
+  else if (!options.output.empty())
+    write_recording(*trace, log, options);
   else
-    write_output(*trace, log, options, progress);
+    write_output(*trace, options, progress);
 
   progress.erase();
   for (const std::string& message : log.messages()) support::complain(file.name() + ": " + message);

@@ -61,8 +61,8 @@ constexpr std::array code_table{
     CodeInfo{Code::bad_relationship, "bad-relationship", Severity::error, "a relationship's kind is out of range",
              "Use 0 for retention, 1 for execution, 2 for data or 3 for label."},
     CodeInfo{Code::recording_failed, "recording-failed", Severity::error, "the recording could not be written",
-             "Free some space or record elsewhere. The file holds the stream up to the failure, and the figures are "
-             "complete."},
+             "Free some space or record elsewhere. The file holds the stream up to the failure. Only the live figures "
+             "are complete."},
     CodeInfo{Code::unknown_packet, "unknown-packet", Severity::warning, "an unknown packet was passed over",
              "Check the packet's family and id."},
     CodeInfo{Code::unselected_counter, "unselected-counter", Severity::warning,
@@ -96,7 +96,7 @@ constexpr std::array code_table{
     CodeInfo{Code::commands_unread, "commands-unread", Severity::warning, "the agent does not read its commands",
              "Read the socket in the agent. Commands that did not fit in the queue were dropped."},
     CodeInfo{Code::recording_limit, "recording-limit", Severity::warning, "the recording reached its size limit",
-             "Raise --max-recording. The file ends at a whole packet, and the figures are complete."},
+             "Raise --max-recording. The file ends at a whole packet. Only the live figures are complete."},
     CodeInfo{Code::exceeds_declared_length, "exceeds-declared-length", Severity::note,
              "a packet is longer than the agent said it would send",
              "Raise the largest data length in the stream metadata."},
@@ -190,6 +190,11 @@ constexpr std::array code_table{
     CodeInfo{Code::dropped_packets, "dropped-packets", Severity::warning, "Arm NN dropped packets",
              "The preload library counted them. Arm NN drops what does not fit in its socket, as during a STALL. With "
              "run --preload it waits for room."},
+    CodeInfo{
+        Code::cut_recording, "cut-recording", Severity::warning, "the recording is not the whole stream",
+        "Its record says so. Either its server was killed or is still writing it, or the file was changed afterwards."},
+    CodeInfo{Code::failed_run, "failed-run", Severity::warning, "the run that made this recording failed",
+             "Its record says so. The program may have done only a part of its work."},
 };
 
 constexpr bool table_follows_enum() {

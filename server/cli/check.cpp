@@ -19,6 +19,7 @@ struct CheckOptions {
   std::vector<std::string> recordings;
   std::string commands;
   std::vector<std::string> allow;
+  mock::Labels where;
   std::string junit;
   mock::Limits limits;
 };
@@ -26,17 +27,15 @@ struct CheckOptions {
 int check(const CheckOptions& options) {
   const verdict::ScriptPointer script =
       parse_checks(support::read_text(options.commands), options.commands, options.allow);
-  support::OutputFile::refuse_same_file(options.commands, options.junit);
   std::optional<support::OutputFile> junit;
   if (!options.junit.empty()) junit.emplace(options.junit);
 
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
   ledger::Selection agents;
-  recording::Reading reading(options.recordings);
-  for (const std::string& path : reading.files()) support::OutputFile::refuse_same_file(path, options.junit);
+  recording::Reading reading(options.recordings, options.where);
   const recording::ReadOptions read_options{{.limits = options.limits, .warmup = script->longest_warmup}};
   while (reading.has_more()) agents.records.push_back(verdict::checked(reading.next(read_options), script));
-  const mock::Snapshot all = verdict::judge(agents, script);
+  const mock::Snapshot all = verdict::judge(agents, script, {.program_memory = reading.program_memory()});
   if (junit) junit->write_whole(report::junit_xml(all));
   support::print(report::checked_text(all, terminal));
   return report::exit_status(all.verdict);
@@ -62,6 +61,7 @@ Subcommand check_command() {
       {"-f,--file,--commands", takes::file, "The command file with the expectations", store(o->commands),
        Option::required},
       daemon::allow_option(o->allow),
+      daemon::where_option(o->where),
       {"--junit", takes::result, "Write JUnit XML", store(o->junit)},
   };
   daemon::add_limit_options(options, o->limits);

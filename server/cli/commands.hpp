@@ -15,6 +15,7 @@ Subcommand serve_command();
 Subcommand run_command();
 Subcommand conform_command();
 Subcommand dump_command();
+Subcommand list_command();
 Subcommand check_command();
 Subcommand learn_command();
 Subcommand diff_command();

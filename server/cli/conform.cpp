@@ -47,7 +47,7 @@ std::vector<const conform::Case*> chosen_cases(const std::vector<std::string>& p
   return cases;
 }
 
-/// One recording for each connection.
+/// One recording for each connection, beside those of earlier suites.
 class ConformRecorder {
  public:
   explicit ConformRecorder(const std::string& folder) : folder_(folder) {
@@ -57,7 +57,10 @@ class ConformRecorder {
   support::Sink begin(std::string_view case_id) {
     end();
     ++count_;
-    support::OutputFile& file = file_.emplace(folder_ / fmt::format("{:02}-{}.pipe", count_, case_id));
+    std::filesystem::path path = folder_ / fmt::format("{:02}-{}.pipe", count_, case_id);
+    for (int attempt = 2; exists(symlink_status(path)); ++attempt)
+      path = folder_ / fmt::format("{:02}-{}_{}.pipe", count_, case_id, attempt);
+    support::OutputFile& file = file_.emplace(path);
     return [&file](std::string_view bytes) { file.write(bytes); };
   }
   void end() {

@@ -8,6 +8,7 @@
 
 #include "server/cli/commands.hpp"
 #include "server/control/control_socket.hpp"
+#include "server/control/remote_session.hpp"
 #include "server/control/watch.hpp"
 #include "server/daemon/settings_reader.hpp"
 #include "server/daemon/stop.hpp"
@@ -35,6 +36,7 @@ struct CtlOptions {
   report::LayerView layers;
   std::vector<std::string> allow;
   std::vector<std::string> words;
+  mock::SessionOptions session{.listen = {}};
 };
 
 int status(const Client& client, const CtlOptions& options) {
@@ -60,10 +62,7 @@ int dump(const Client& client, const CtlOptions& options) {
     return support::exit_passed;
   }
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
-  print(client.get(fmt::format("/api/v1/dump?width={}&colour={:d}&top={}&all={:d}&by={}&order={}{}", terminal.width,
-                               terminal.colour, view.top, view.all,
-                               report::LayerView::group_names.at(static_cast<std::size_t>(view.by)),
-                               report::LayerView::order_names.at(static_cast<std::size_t>(view.order)), choice)));
+  print(client.get("/api/v1/dump?" + control::text_query(terminal, view) + choice));
   return support::exit_passed;
 }
 
@@ -93,32 +92,58 @@ int send(const Client& client, const CtlOptions& options) {
   return answer.status == 200 ? support::exit_passed : support::exit_failed;
 }
 
-void write_wait(support::JsonWriter& json, const std::optional<std::string>& wait) {
-  if (!wait) return;
-  const support::Duration duration = wait->empty() ? std::chrono::minutes(50) : support::duration_option(*wait);
-  json.field("wait", fmt::format("{}ns", duration.count()));
+std::optional<support::Duration> wait_of(const CtlOptions& options) {
+  if (!options.wait) return std::nullopt;
+  return options.wait->empty() ? std::chrono::minutes(50) : support::duration_option(*options.wait);
+}
+
+void write_wait(support::JsonWriter& json, const CtlOptions& options) {
+  if (const auto wait = wait_of(options)) json.field("wait", fmt::format("{}ns", wait->count()));
+}
+
+/// Prints and writes the verdict that `ask` gets from the server.
+int give_verdict(const CtlOptions& options, const std::function<Client::Answer(const support::Terminal&)>& ask) {
+  std::optional<support::OutputFile> junit;
+  if (!options.junit.empty()) junit.emplace(options.junit);
+  const Client::Answer answer = ask(support::Terminal::of(STDOUT_FILENO));
+  if (answer.status != 200 && answer.status != 409) throw support::Error(answer.message);
+  if (junit) junit->write_whole(answer.junit);
+  print(answer.message);
+  return answer.status == 200 ? support::exit_passed : support::exit_failed;
+}
+
+int open_session(const Client& /*client*/, const CtlOptions& options) {
+  control::RemoteSession::Request request{options.session};
+  request.options.allow = options.allow;
+  request.options.commands_name = options.commands;
+  if (!options.commands.empty()) request.options.commands = support::read_text(options.commands);
+  const control::RemoteSession session(options.control, request);
+  print(support::json_object([&](support::JsonWriter& json) {
+    json.field("session", session.token());
+    json.field("address", session.address());
+  }));
+  return support::exit_passed;
+}
+
+int close_session(const Client& client, const CtlOptions& options) {
+  return give_verdict(options, [&](const support::Terminal& terminal) {
+    return control::RemoteSession(client).close(wait_of(options), control::text_query(terminal, options.layers));
+  });
 }
 
 int check(const Client& client, const CtlOptions& options) {
   const std::string commands = support::read_text(options.commands);
   parse_checks(commands, options.commands, options.allow);
-  std::optional<support::OutputFile> junit;
-  support::OutputFile::refuse_same_file(options.commands, options.junit);
-  if (!options.junit.empty()) junit.emplace(options.junit);
-  const auto terminal = support::Terminal::of(STDOUT_FILENO);
-  const Client::Answer answer =
-      client.post(fmt::format("/api/v1/check?width={}&colour={:d}", terminal.width, terminal.colour),
-                  support::json_object([&](support::JsonWriter& json) {
-                    json.field("commands", commands);
-                    json.field("name", options.commands);
-                    json.values("allow", options.allow);
-                    write_wait(json, options.wait);
-                    http::write_choice(json, options.choice);
-                  }));
-  if (answer.status != 200 && answer.status != 409) throw support::Error(answer.message);
-  if (junit) junit->write_whole(answer.junit);
-  print(answer.message);
-  return answer.status == 200 ? support::exit_passed : support::exit_failed;
+  const std::string body = support::json_object([&](support::JsonWriter& json) {
+    json.field("commands", commands);
+    json.field("name", options.commands);
+    json.values("allow", options.allow);
+    write_wait(json, options);
+    http::write_choice(json, options.choice);
+  });
+  return give_verdict(options, [&](const support::Terminal& terminal) {
+    return client.post(fmt::format("/api/v1/check?width={}&colour={:d}", terminal.width, terminal.colour), body);
+  });
 }
 
 /// Gives the server's answer.
@@ -149,8 +174,8 @@ void announce_usual_wait(const Client& client) {
 
 int stop(const Client& client, const CtlOptions& options) {
   if (!options.wait) announce_usual_wait(client);
-  const Client::Answer answer = client.post(
-      "/api/v1/stop", support::json_object([&](support::JsonWriter& json) { write_wait(json, options.wait); }));
+  const Client::Answer answer =
+      client.post("/api/v1/stop", support::json_object([&](support::JsonWriter& json) { write_wait(json, options); }));
   if (answer.status != 200 && answer.status != 409) throw support::Error(answer.message);
   if (answer.message != "stopped") support::complain(answer.message);
   return answer.status == 200 ? support::exit_passed : support::exit_failed;
@@ -171,7 +196,10 @@ std::vector<Option> with_choice(mock::Choice& choice, std::vector<Option> option
         [&choice](const std::string& text) { choice.since = count_option(text, 0, UINT64_MAX); }},
        {"--pid", takes::count, "Only the agents of this process; may be repeated", add_pid, Option::repeated},
        {"--process", takes::text("GLOB"), "Only the agents of processes with such a name",
-        [&choice](const std::string& text) { choice.process = text; }}});
+        [&choice](const std::string& text) { choice.process = text; }},
+       {"--session", takes::text("SESSION"), "Only the agents of this session",
+        [&choice](const std::string& text) { choice.session = text; }},
+       daemon::where_option(choice.where)});
   return options;
 }
 
@@ -185,13 +213,16 @@ Subcommand ctl_command() {
     options.push_back(
         {"--control", takes::path, "The server's socket, if there are several servers", store(o->control)});
     const auto run = [o, act] {
-      return act(Client(o->control.empty() ? control::find_control_socket() : o->control, o->choice), *o);
+      if (o->control.empty()) o->control = control::find_control_socket();
+      const auto fallbacks = o->choice.session ? control::stopping_servers(o->control) : std::vector<std::string>();
+      return act(Client(o->control, o->choice, fallbacks), *o);
     };
     return Subcommand{name, help, std::move(options), run};
   };
   const Option json{"--json", takes::nothing, "Print JSON", store(o->json)};
   const Option wait{"--wait", takes::duration, "How long agents get to leave first",
                     [o](const std::string& text) { o->wait = text; }, Option::may_lack_value};
+  const Option junit{"--junit", takes::result, "Write JUnit XML", store(o->junit)};
   std::vector<Option> of_dump{json};
   daemon::add_layer_options(of_dump, o->layers);
   const std::vector<Option> of_send{
@@ -199,11 +230,24 @@ Subcommand ctl_command() {
   const std::vector<Option> of_check{{"-f,--file,--commands", takes::file, "The command file with the expectations",
                                       store(o->commands), Option::required},
                                      daemon::allow_option(o->allow),
-                                     {"--junit", takes::result, "Write JUnit XML", store(o->junit)},
+                                     junit,
                                      wait};
+  const std::vector<Option> of_open{
+      {"-f,--file,--commands", takes::file, "Run this command file for each of its agents", store(o->commands)},
+      daemon::allow_option(o->allow),
+      daemon::label_option(o->session.labels),
+      {"--listen", takes::text("ADDR"), "Its address (a free port on loopback); may be repeated",
+       store(o->session.listen), Option::repeated}};
+  std::vector<Option> of_close{{"session", takes::text("SESSION"), "What open printed",
+                                [o](const std::string& text) { o->choice.session = text; }, Option::required},
+                               junit,
+                               wait};
+  daemon::add_layer_options(of_close, o->layers);
   return {.name = "ctl",
           .help = "Look inside a running server, command its agents, or stop it",
-          .actions = {action("status", "List the agents", status, with_choice(o->choice, {json})),
+          .actions = {action("open", "Open a session, and print its token and its address", open_session, of_open),
+                      action("close", "Close a session, and give its verdict", close_session, of_close),
+                      action("status", "List the agents", status, with_choice(o->choice, {json})),
                       action("dump", "Show directories and values", dump, with_choice(o->choice, of_dump)),
                       action("watch", "Show a live table", watch, with_choice(o->choice, {})),
                       action("send", "Run one line of a command file", send, with_choice(o->choice, of_send)),

@@ -32,6 +32,7 @@ struct DiffOptions {
   bool json = false;
   std::string junit;
   std::vector<std::string> allow;
+  mock::Labels where;
   mock::Limits limits;
 };
 
@@ -44,9 +45,8 @@ auto store_percent(std::optional<double>& target) {
 
 std::vector<compare::Run> read_runs(const std::string& path, const DiffOptions& options, std::uint32_t warmup) {
   std::vector<compare::Run> runs;
-  recording::Reading reading({path});
+  recording::Reading reading({path}, options.where);
   const verdict::ScriptPointer script = parse_checks({}, {}, options.allow);
-  for (const std::string& file : reading.files()) support::OutputFile::refuse_same_file(file, options.junit);
   while (reading.has_more()) {
     compare::Run& run = runs.emplace_back(compare::Run{{}, compare::InferenceTimes(warmup)});
     mock::Agent agent =
@@ -136,6 +136,7 @@ Subcommand diff_command() {
       {"--strict", takes::nothing, "Fail if there is too much noise to tell", store(o->strict)},
       {"--json", takes::nothing, "Print the gate's result as JSON", store(o->json)},
       daemon::allow_option(o->allow),
+      daemon::where_option(o->where),
       {"--junit", takes::result, "Write the gate's result as JUnit XML", store(o->junit)},
       {"--tolerance", percent, "Without --slower: how far a figure may move, either way (0)",
        store_percent(o->tolerance)},

@@ -20,6 +20,7 @@ using support::print;
 struct DumpOptions {
   std::vector<std::string> recordings;
   std::vector<std::string> allow;
+  mock::Labels where;
   bool json = false;
   bool packets = false;
   bool directory = false;
@@ -50,7 +51,8 @@ mock::Agent read(const DumpOptions& options, recording::Reading& reading, const 
   std::optional<support::ProgressBar> progress;
   const auto on_file = [&](const support::InputFile& file) {
     progress.emplace(file.name(), file.size(), !options.packets && file.size() > (64U << 20));
-    if (options.packets && reading.files().size() > 1) print(terminal.paragraph(file.name() + ':'));
+    if (options.packets && (reading.runs().size() > 1 || reading.runs().front().files.size() > 1))
+      print(terminal.paragraph(file.name() + ':'));
   };
   const auto after_read = [&](std::uint64_t offset) {
     printer.flush();
@@ -80,7 +82,7 @@ int dump(const DumpOptions& options) {
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
   const verdict::ScriptPointer script = parse_checks({}, {}, options.allow);
   ledger::Selection agents;
-  for (recording::Reading reading(options.recordings); reading.has_more();) {
+  for (recording::Reading reading(options.recordings, options.where); reading.has_more();) {
     if (!options.json && !agents.records.empty()) print("\n");
     agents.records.push_back(verdict::record_of(read(options, reading, terminal), script));
     const mock::Agent& agent = *agents.records.back().agent;
@@ -114,6 +116,7 @@ Subcommand dump_command() {
       {"--directory", takes::nothing, "Print only the counter directory", store(o->directory)},
       daemon::style_option(o->style),
       daemon::allow_option(o->allow),
+      daemon::where_option(o->where),
   };
   daemon::add_layer_options(options, o->layers);
   daemon::add_limit_options(options, o->limits);

@@ -22,15 +22,22 @@ struct ExportOptions {
   std::string output;
   std::string commands;
   std::vector<std::string> allow;
+  mock::Labels where;
   bool spans = false;
   mock::Limits limits;
 };
 
 /// Null for a page, which is written from whole agents.
-std::unique_ptr<report::Exporter> make_exporter(const ExportOptions& options, const support::Sink& sink) {
+std::unique_ptr<report::Exporter> make_exporter(const ExportOptions& options, const recording::Reading& reading,
+                                                const support::Sink& sink) {
+  std::set<std::string> labels;
+  for (const recording::StoredRun& run : reading.runs()) {
+    for (const auto& [key, value] : run.labels()) labels.insert(key);
+  }
   const std::string format = support::lower(options.format);
   if (format == "csv")
-    return options.spans ? report::make_span_csv_exporter(sink) : report::make_sample_csv_exporter(sink);
+    return options.spans ? report::make_span_csv_exporter(sink, labels)
+                         : report::make_sample_csv_exporter(sink, labels);
   if (options.spans) throw support::Error("--spans goes with --format csv");
   if (format == "perfetto") return report::make_perfetto_exporter(sink);
   if (format == "html") return nullptr;
@@ -40,12 +47,10 @@ std::unique_ptr<report::Exporter> make_exporter(const ExportOptions& options, co
 int export_recordings(const ExportOptions& options) {
   const std::string commands = options.commands.empty() ? "" : support::read_text(options.commands);
   const verdict::ScriptPointer script = parse_checks(commands, options.commands, options.allow);
-  recording::Reading reading(options.recordings);
-  for (const std::string& path : reading.files()) support::OutputFile::refuse_same_file(path, options.output);
-  support::OutputFile::refuse_same_file(options.commands, options.output);
+  recording::Reading reading(options.recordings, options.where);
   support::OutputFile output(options.output);
   const support::Sink sink = [&output](std::string_view part) { output.write(part); };
-  const auto exporter = make_exporter(options, sink);
+  const auto exporter = make_exporter(options, reading, sink);
   const std::size_t points = exporter ? 0 : report::exported_history_points;
   const model::Options model_options{options.limits, points,  256 * points,
                                      exporter.get(), nullptr, script->longest_warmup};
@@ -57,7 +62,7 @@ int export_recordings(const ExportOptions& options) {
   std::optional<support::ProgressBar> progress;
   const auto on_file = [&](const support::InputFile& file) { progress.emplace(file.name(), file.size()); };
   for (mock::AgentId id = 1; reading.has_more(); ++id) {
-    if (exporter) exporter->begin_agent(id);
+    if (exporter) exporter->begin_agent(id, reading.next_run().labels());
     mock::Agent agent =
         reading.next({model_options, nullptr, on_file, [&](std::uint64_t offset) { progress->update(offset); }});
     if (exporter) exporter->end_agent(agent);
@@ -70,7 +75,7 @@ int export_recordings(const ExportOptions& options) {
     if (exporter && options.commands.empty()) record.agent = nullptr;
   }
   progress.reset();
-  mock::Snapshot all = verdict::judge(agents, script);
+  mock::Snapshot all = verdict::judge(agents, script, {.program_memory = reading.program_memory()});
   all.bytes = bytes;
   if (!exporter) report::write_page(all, sink);
   const std::vector<std::string> remarks = exporter ? exporter->finish() : std::vector<std::string>();
@@ -96,6 +101,7 @@ Subcommand export_command() {
       {"-f,--file,--commands", takes::file, "Judge the recordings by this command file; a page shows the result",
        store(o->commands)},
       daemon::allow_option(o->allow),
+      daemon::where_option(o->where),
       {"--spans", takes::nothing, "For csv: a row per span instead of a row per sample", store(o->spans)},
   };
   daemon::add_limit_options(options, o->limits);

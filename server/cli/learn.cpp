@@ -16,13 +16,13 @@ struct LearnOptions {
   std::vector<std::string> recordings;
   std::string output = "-";
   std::vector<std::string> allow;
+  mock::Labels where;
   bool times = false;
   mock::Limits limits;
 };
 
 int learn(const LearnOptions& options) {
-  recording::Reading reading(options.recordings);
-  for (const std::string& path : reading.files()) support::OutputFile::refuse_same_file(path, options.output);
+  recording::Reading reading(options.recordings, options.where);
   support::OutputFile output(options.output);
   const verdict::ScriptPointer script = parse_checks({}, {}, options.allow);
   std::vector<std::shared_ptr<const mock::Agent>> runs;
@@ -51,8 +51,9 @@ Subcommand learn_command() {
   std::vector<support::Option> options{
       {"recording", takes::file, "Recordings of good runs, or folders of them", store(o->recordings),
        support::Option::one_or_more},
-      {"-o,--output", takes::file, "The file to write, in place of standard output", store(o->output)},
+      {"-o,--output", takes::output, "The file to write, in place of standard output", store(o->output)},
       daemon::allow_option(o->allow),
+      daemon::where_option(o->where),
       {"--times", takes::nothing, "Add generous bounds on times", store(o->times)},
   };
   daemon::add_limit_options(options, o->limits);

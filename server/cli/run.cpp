@@ -56,12 +56,16 @@ Subcommand run_command() {
   struct RunOptions {
     supervisor::Launch launch;
     daemon::SettingsReader reader;
+    std::optional<std::string> server;
   };
   const auto o = std::make_shared<RunOptions>();
   std::vector<Option> options = launch_options(o->launch);
   options.push_back({"--isolate", takes::nothing,
                      "Use a private network namespace, as static programs in parallel need",
                      store(o->launch.is_isolated)});
+  options.push_back({"--server", takes::text("PATH|URL"),
+                     "Run in a session of this server: its control socket, or http://HOST:PORT",
+                     [o](const std::string& text) { o->server = text; }});
   for (Option& option : o->reader.options()) {
     if (option.names == "--daemon") option.use = Option::hidden;
     options.push_back(std::move(option));
@@ -70,6 +74,7 @@ Subcommand run_command() {
     require_program(o->launch);
     daemon::Settings settings = o->reader.read();
     if (settings.daemon) throw support::Error("run stays in the foreground; --daemon is for serve");
+    if (o->server) return supervisor::run_on_server(*o->server, o->launch, settings);
     if (o->launch.is_isolated) supervisor::isolate_network();
     return supervisor::run(o->launch, std::move(settings));
   };
@@ -83,30 +88,50 @@ Subcommand run_command() {
 
 Subcommand supervise_command() {
   struct SuperviseOptions {
-    supervisor::Launch launch{.signals_are_final = true};
-    supervisor::RemoteServer server;
-    std::string result;
+    supervisor::Launch launch{.is_of_fixture = true};
+    std::string server;
+    std::vector<std::string> fallbacks;
+    std::string session;
+    std::uint64_t part = 0;
+    bool hides_token = false;
+    int pid_output = -1;
+    int result_output = -1;
   };
   const auto o = std::make_shared<SuperviseOptions>();
+  const auto take_descriptor = [](int& target) {
+    return [&target](const std::string& text) {
+      target = static_cast<int>(support::count_option(text, 0, INT32_MAX));
+      ::fcntl(target, F_SETFD, FD_CLOEXEC);
+    };
+  };
   std::vector<Option> options = launch_options(o->launch);
   options.insert(
       options.end(),
-      {{"--server", takes::path, "Its control socket, or its URL", store(o->server.api), Option::required},
-       {"--address", takes::text("ADDR"), "Where agents reach it", store(o->server.address), Option::required},
-       {"--shared", takes::nothing, "It has the agents of other tests too", store(o->server.is_shared)},
-       {"--hide-token", takes::nothing, "Keep GATORD_HTTP_TOKEN from the program", store(o->server.hides_token)},
-       {"--result", takes::file, "Write how it went to this file, which exists, as JSON", store(o->result),
+      {{"--server", takes::path, "Its control socket, or its URL", store(o->server), Option::required},
+       {"--fallback", takes::path, "The same, for when it is stopping", store(o->fallbacks)},
+       {"--session", takes::text("TOKEN"), "The test's session", store(o->session), Option::required},
+       {"--part", takes::count, "The program's part of it",
+        [o](const std::string& text) { o->part = support::count_option(text, 1, UINT32_MAX); }, Option::required},
+       {"--hide-token", takes::nothing, "Keep GATORD_HTTP_TOKEN from the program", store(o->hides_token)},
+       {"--pid-to", takes::count, "Write the program's pid to this descriptor, and close it",
+        take_descriptor(o->pid_output), Option::required},
+       {"--result-to", takes::count, "Write how it went to this descriptor, as JSON", take_descriptor(o->result_output),
         Option::required}});
   const auto run = [o] {
     require_program(o->launch);
-    const support::Descriptor result(::open(o->result.c_str(), O_WRONLY | O_CLOEXEC));
-    if (!result) support::fail_in_system("cannot write " + o->result);
-    if (const std::error_code error = support::write_all(result.get(), supervisor::run_against(o->server, o->launch)))
-      support::fail_in_system("cannot write " + o->result, error);
+    const control::RemoteSession session(control::Client(o->server, {.session = o->session}, o->fallbacks), o->part);
+    supervisor::Variables extra;
+    if (o->hides_token) extra["GATORD_HTTP_TOKEN"] = "";
+    const auto tell_pid = [o](pid_t program) {
+      support::write_all(support::Descriptor(o->pid_output).get(), std::to_string(program));
+    };
+    const std::string result = supervisor::run_for_fixture(session, o->launch, extra, tell_pid);
+    if (const std::error_code error = support::write_all(o->result_output, result))
+      support::fail_in_system("cannot write the result", error);
     return support::exit_passed;
   };
   return {.name = "supervise",
-          .help = "For the Python package: run a program as run does, against a server that is running",
+          .help = "For the Python package: run a program as run does, in a session",
           .options = std::move(options),
           .run = run,
           .after_dashes = &o->launch.command,

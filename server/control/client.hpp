@@ -5,9 +5,12 @@
 #include <utility>
 #include <vector>
 
+#include <boost/json/value.hpp>
+
 #include "gatord/mock/snapshot.hpp"
 #include "server/http/client.hpp"
-#include "server/preloading/environment.hpp"
+#include "server/report/layer_rows.hpp"
+#include "support/terminal/terminal.hpp"
 #include "support/text/units.hpp"
 
 namespace gatord::control {
@@ -25,9 +28,8 @@ class Client {
     std::uint64_t captures;
     std::uint64_t inferences;
     std::string findings;
-    std::string allowed;
     bool is_armnn;
-    std::string source;
+    mock::Labels labels;
   };
   struct Status {
     support::Clock::time_point time;
@@ -36,6 +38,7 @@ class Client {
     std::uint64_t connected;
     std::uint64_t left;
     std::uint64_t rejected;
+    std::uint64_t sessions;
     std::vector<AgentSummary> agents;
   };
   struct Series {
@@ -48,7 +51,10 @@ class Client {
   };
 
   /// `server` is the path of a control socket, or `http://HOST:PORT`. Its status has only the chosen agents.
-  explicit Client(const std::string& server, mock::Choice choice = {});
+  /// If the chosen session is not there, it is looked for at the `fallbacks`, where its server goes on while it stops.
+  explicit Client(const std::string& server, mock::Choice choice = {}, std::vector<std::string> fallbacks = {});
+
+  [[nodiscard]] const mock::Choice& choice() const { return choice_; }
 
   /// Throws with the server's message unless the request succeeds.
   [[nodiscard]] std::string get(const std::string& target) const;
@@ -57,20 +63,25 @@ class Client {
     unsigned status;
     std::string message;
     std::string junit;
+    bool has_failed_recordings;
   };
   [[nodiscard]] Answer post(const std::string& target, const std::string& body) const;
+  /// A GET if there is no body. Throws with the server's message unless the request succeeds.
+  [[nodiscard]] boost::json::value ask(const std::string& target, const std::string& body = {}) const;
 
   [[nodiscard]] mock::AgentId mark() const;
   [[nodiscard]] Status status() const;
-  [[nodiscard]] preloading::Destination destination(const std::string& program) const;
-  void note_program_memory(const mock::ProgramMemory& memory) const;
-  /// How many times a chosen agent has come or gone. It waits until that differs from `known`, or for `timeout`.
-  [[nodiscard]] std::uint64_t await_turnover(std::uint64_t known, support::Duration timeout) const;
   [[nodiscard]] std::vector<Series> series(mock::AgentId agent) const;
 
  private:
+  [[nodiscard]] http::Response fetch(const std::string& target, const std::string& body) const;
+
   http::Remote remote_;
   mock::Choice choice_;
+  std::vector<std::string> fallbacks_;
 };
+
+/// The query that asks for a text with these tables, fit for that terminal.
+std::string text_query(const support::Terminal& terminal, const report::LayerView& view);
 
 }  // namespace gatord::control

@@ -12,6 +12,7 @@
 
 #include <fmt/format.h>
 
+#include "server/model/labels.hpp"
 #include "support/terminal/signals.hpp"
 #include "support/terminal/table.hpp"
 #include "support/text/text.hpp"
@@ -164,6 +165,7 @@ std::string status_text(const Client::Status& before, const Client::Status& now,
   Table table({{"Agent", Table::number},
                {"Process"},
                {"Pid", Table::number},
+               {"Labels"},
                {"State"},
                {"Captures", Table::number},
                {"Captures/s", Table::number},
@@ -176,7 +178,7 @@ std::string status_text(const Client::Status& before, const Client::Status& now,
       const std::uint64_t start = earlier != before.agents.end() && earlier->id == agent.id ? (*earlier).*figure : 0;
       return agent.connected ? compact(static_cast<double>(agent.*figure - start) / seconds_between(before, now)) : "";
     };
-    table.add({to_string(agent.id), agent.process, wide ? to_string(agent.pid) : "",
+    table.add({to_string(agent.id), agent.process, wide ? to_string(agent.pid) : "", model::labels_text(agent.labels),
                agent.has_failed  ? "FAILED"
                : agent.connected ? "connected"
                                  : "left",
@@ -186,8 +188,9 @@ std::string status_text(const Client::Status& before, const Client::Status& now,
   }
   std::string out =
       terminal.paragraph(fmt::format("gatord-mock, pid {}, on {}", now.pid, now.listen), 0, support::Ink::bold) +
-      terminal.paragraph(fmt::format("{} connected, {} left, {} rejected", support::counted(now.connected, "agent"),
-                                     now.left, now.rejected));
+      terminal.paragraph(fmt::format("{} connected, {} left, {} rejected{}", support::counted(now.connected, "agent"),
+                                     now.left, now.rejected,
+                                     now.sessions > 0 ? ", " + support::counted(now.sessions, "open session") : ""));
   if (!table.empty()) out += '\n' + table.render(terminal);
   if (now.agents.size() > agents.size())
     out += terminal.paragraph(fmt::format("and {} more", now.agents.size() - agents.size()), 2);

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "server/ingest/pipe/dissector.hpp"
+#include "server/model/labels.hpp"
 #include "support/text/units.hpp"
 
 namespace gatord::daemon {
@@ -68,7 +69,8 @@ std::unique_ptr<ingest::PacketObserver> Console::observe(mock::AgentId id) {
   return std::make_unique<PacketEcho>(writer_, id, options_.style == report::DirectoryStyle::gatordmock);
 }
 
-void Console::on_data(mock::AgentId id, const std::string& peer, const model::AgentModel& model) {
+void Console::on_data(mock::AgentId id, const std::string& peer, const mock::Labels& labels,
+                      const model::AgentModel& model) {
   if (!options_.live) return;
   support::Lock lock(mutex_);
   Shown& shown = shown_[id];
@@ -86,6 +88,7 @@ void Console::on_data(mock::AgentId id, const std::string& peer, const model::Ag
   Agent agent = model.snapshot(model::AgentModel::Detail::without_timeline);
   agent.id = id;
   agent.source = peer;
+  agent.labels = labels;
   if (new_directory) show_directory(agent);
   if (!new_values || agent.series.empty()) return;
   const std::size_t weight = weight_of(agent);
@@ -107,8 +110,9 @@ void Console::on_left(std::shared_ptr<const Agent> agent) {
     const std::size_t weight = weight_of(*agent);
     writer_.write(weight, [agent = std::move(agent), view = options_.layers] {
       const std::string recording = agent->recording.empty() ? "" : "; recorded in " + agent->recording;
-      return terminal().title(fmt::format("Summary of agent {} ({}), which has left{}", agent->id,
-                                          agent->metadata.process_name, recording)) +
+      const std::string labels = agent->labels.empty() ? "" : ", with " + model::labels_text(agent->labels);
+      return terminal().title(fmt::format("Summary of agent {} ({}), which has left{}{}", agent->id,
+                                          agent->metadata.process_name, labels, recording)) +
              report::summary_text(*agent, terminal(), view);
     });
   }

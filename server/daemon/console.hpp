@@ -32,7 +32,8 @@ class Console : public live::Monitor {
   explicit Console(Options options);
 
   std::unique_ptr<ingest::PacketObserver> observe(mock::AgentId id) override;
-  void on_data(mock::AgentId id, const std::string& peer, const model::AgentModel& model) override;
+  void on_data(mock::AgentId id, const std::string& peer, const mock::Labels& labels,
+               const model::AgentModel& model) override;
   void on_left(std::shared_ptr<const mock::Agent> agent) override;
 
   // Any thread may call these.

@@ -22,6 +22,18 @@ namespace gatord::daemon {
 using support::Descriptor;
 using support::fail_in_system;
 
+namespace {
+
+/// A second lock on a pid file, for a moment: while a server takes the file, or looks whether it still has it.
+void take_turn(const Descriptor& file, short type) {
+  struct flock whole {
+    .l_type = type, .l_whence = SEEK_SET
+  };
+  ::fcntl(file.get(), F_OFD_SETLKW, &whole);
+}
+
+}  // namespace
+
 Background::Background() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_in_system("cannot go to the background");
@@ -57,6 +69,7 @@ PidFile::PidFile(std::string path) : path_(std::move(path)) {
   while (locked.st_nlink == 0) {
     descriptor_ = Descriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644));
     if (!descriptor_) fail_in_system(failure);
+    take_turn(descriptor_, F_WRLCK);
     if (::flock(descriptor_.get(), LOCK_EX | LOCK_NB) != 0) {
       throw support::Error(
           fmt::format("a server is already running: pid {} holds {}", support::trim(support::read_text(path_)), path_));
@@ -66,9 +79,19 @@ PidFile::PidFile(std::string path) : path_(std::move(path)) {
   if (::ftruncate(descriptor_.get(), 0) != 0) fail_in_system(failure);
   if (const std::error_code error = support::write_all(descriptor_.get(), fmt::format("{}\n", ::getpid())))
     fail_in_system(failure, error);
+  take_turn(descriptor_, F_UNLCK);
 }
 
-PidFile::~PidFile() { ::unlink(path_.c_str()); }
+PidFile::~PidFile() {
+  take_turn(descriptor_, F_WRLCK);
+  // A successor that has come and gone has removed the file, and one that was killed has left a stale one.
+  struct stat status {};
+  if (::flock(descriptor_.get(), LOCK_EX | LOCK_NB) == 0 && ::fstat(descriptor_.get(), &status) == 0 &&
+      status.st_nlink > 0)
+    ::unlink(path_.c_str());
+}
+
+void PidFile::release() { ::flock(descriptor_.get(), LOCK_UN); }
 
 void notify_systemd(std::string_view state) {
   const std::string name = support::environment("NOTIFY_SOCKET");

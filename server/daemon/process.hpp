@@ -20,14 +20,18 @@ class Background {
   support::Descriptor to_parent_;
 };
 
-/// A pid file that is locked for as long as the process lives, so that a stale one is no obstacle.
+/// A pid file that is locked until the server begins to stop, so that a stale one is no obstacle.
 class PidFile {
  public:
   /// Throws if another process holds it.
   explicit PidFile(std::string path);
   PidFile(const PidFile&) = delete;
   PidFile& operator=(const PidFile&) = delete;
+  /// Removes it, unless a successor has taken it.
   ~PidFile();
+
+  /// From now on a successor can take it.
+  void release();
 
  private:
   std::string path_;

@@ -77,7 +77,7 @@ int serve(Settings settings) {
   notify_systemd("STOPPING=1");
   const Service::Result result = service.finish();
   const mock::Snapshot& last = result.snapshot;
-  const bool is_judged = gives_verdict(settings, *service.server().script());
+  const bool is_judged = gives_verdict(settings, *service.server().session()->script());
   if (!settings.quiet && (is_judged || !last.agents.empty() || last.agents_lost > 0))
     service.console().show(report::verdict_text(last, support::Terminal::of(STDOUT_FILENO)));
   return is_judged || !result.flushed ? result.exit_status() : support::exit_passed;

@@ -75,21 +75,22 @@ Service::Service(const Settings& settings, Mode mode, const support::Signals& si
                   ++agents_left_;
                   signals_.wake();
                 }}) {
-  for (const std::string& output : {settings.report, settings.junit, settings.ready_file})
-    support::OutputFile::refuse_same_file(settings.commands, output);
   if (!settings.http.empty()) check_http_address(settings);
   if (!settings.commands.empty()) commands_ = support::read_text(settings.commands);
+  const std::string control = control_path();
+  const auto predecessors = control.empty() ? std::vector<std::string>() : control::stopping_servers(control);
   try {
-    server_ = std::make_unique<net::Server>(server_options(),
-                                            net::Host{&console_, settings.agents, mode == Mode::run, guests});
+    server_ = std::make_unique<net::Server>(
+        server_options(), net::Host{&console_, settings.agents, mode == Mode::run, guests, !predecessors.empty()});
   } catch (const sockets::AddressTaken& error) {
     throw support::Error(fmt::format(
         "{} To test one program beside it, use `gatord-mock run`, with --isolate if it has --no-preload or --listen.",
         error.what()));
   }
   out_of_memory_.emplace([this] { server_->salvage_recordings(); });
-  listen_for_http();
-  listen_for_control();
+  if (!settings.http.empty())
+    api_listeners_.open_port(settings.http, http::guarded(api(), settings.http_token), predecessors);
+  if (!control.empty()) api_listeners_.open_socket(control, api());
 }
 
 mock::Options Service::server_options() {
@@ -107,7 +108,8 @@ mock::Options Service::server_options() {
           .annotations_tcp = settings_.annotations_tcp,
           .annotations_name = settings_.annotations_name,
           .allow = settings_.allow,
-          .private_sockets = settings_.private_sockets};
+          .private_sockets = settings_.private_sockets,
+          .labels = settings_.labels};
 }
 
 std::uint64_t Service::connected_armnn_agents() {
@@ -124,6 +126,7 @@ void Service::request_stop(std::optional<support::Duration> wait) {
   const bool is_nearer = stop_.request(wait, support::Clock::now());
   if (!is_nearer) return;
   server_->stop_accepting();
+  make_way_for_successor();
   const std::uint64_t count = wait ? 0 : connected_armnn_agents();
   if (count > 0) {
     log_.write(Severity::warning,
@@ -145,7 +148,10 @@ bool Service::watch_for_agents() {
 bool Service::is_time_to_stop() {
   if (!stop_.is_requested()) return false;
   const bool has_agents = watch_for_agents();
-  const Stop::Peers peers{.any = has_agents || !server_->has_no_peers(), .of_armnn = connected_armnn_agents()};
+  const net::Sessions::Use sessions = server_->use_of_sessions();
+  const Stop::Peers peers{.any = has_agents || !server_->has_no_peers() || sessions.by_any,
+                          .of_armnn = connected_armnn_agents(),
+                          .has_run = sessions.by_run};
   return stop_.is_due(peers, support::Clock::now());
 }
 
@@ -180,25 +186,22 @@ http::Handler Service::api() {
   return http::make_api(*server_, {.request_stop = std::bind_front(&Service::request_stop, this),
                                    .stopped = [this] { return finished_ ? std::optional(outcome_) : std::nullopt; },
                                    .on_stopped = std::bind_front(&support::Changes::on_next, &finishing_),
-                                   .reload = std::bind_front(&Service::reload, this)});
+                                   .reload = std::bind_front(&Service::reload, this),
+                                   .fallback = std::bind_front(&ApiListeners::fallback, &api_listeners_),
+                                   .give_up_port = std::bind_front(&ApiListeners::give_up_port, &api_listeners_)});
 }
 
-void Service::listen_for_http() {
-  if (!settings_.http.empty())
-    http_address_ = http_.listen(sockets::Address(settings_.http), http::guarded(api(), settings_.http_token));
-}
-
-void Service::listen_for_control() {
+std::string Service::control_path() const {
   // Runs come and go, and would make `ctl` lose track of the user's one server.
-  if (settings_.control.empty() && mode_ == Mode::run) return;
-  try {
-    const std::string path = settings_.control.empty() ? control::new_control_socket() : settings_.control;
-    http_.listen(sockets::Address("unix:" + path), api());
-    control_path_ = path;
-  } catch (const std::runtime_error& error) {
-    if (!settings_.control.empty()) throw;
-    log_.write(Severity::warning, fmt::format("there is no control socket: {}", error.what()));
-  }
+  return settings_.control.empty() && mode_ == Mode::serve ? control::new_control_socket() : settings_.control;
+}
+
+void Service::make_way_for_successor() {
+  if (mode_ != Mode::serve || std::exchange(has_made_way_, true)) return;
+  api_listeners_.make_way();
+  if (pid_file_) pid_file_->release();
+  // Last, since a script can take it as the sign to start the next server. It must not find this one's file then.
+  support::remove_regular_file(settings_.ready_file);
 }
 
 void Service::announce() {
@@ -206,21 +209,22 @@ void Service::announce() {
   if (settings_.takes_annotations())
     log_.write(Severity::note, "listening for annotations on @" + settings_.annotations_name +
                                    (settings_.annotations_tcp ? " and ports 8082 and 8083" : ""));
-  if (!http_address_.empty()) log_.write(Severity::note, fmt::format("live page at http://{}/", http_address_));
+  if (!api_listeners_.port().empty())
+    log_.write(Severity::note, fmt::format("live page at http://{}/", api_listeners_.port()));
   // A daemon is about to let go of standard error.
   if (settings_.daemon) log_.flush();
   if (ready_file_) {
     ready_file_->write(support::json_object([this](support::JsonWriter& json) {
       json.field("pid", ::getpid());
       json.values("listen", server_->addresses());
-      if (!http_address_.empty()) json.field("http", http_address_);
-      if (!control_path_.empty()) json.field("control", control_path_);
+      if (!api_listeners_.port().empty()) json.field("http", api_listeners_.port());
+      if (!api_listeners_.socket().empty()) json.field("control", api_listeners_.socket());
     }));
     ready_file_->commit();
   }
 }
 
-Service::Result Service::finish(const report::Remarks& remarks) {
+Service::Result Service::finish(const model::Remarks& remarks) {
   outcome_.agents_cut_off = server_->ledger().count({}).connected;
   outcome_.armnn_cut_off = connected_armnn_agents();
   server_->stop();
@@ -232,19 +236,20 @@ Service::Result Service::finish(const report::Remarks& remarks) {
   }
   const bool all_written = write_outputs(snapshot, remarks);
   outcome_.flushed = all_written && snapshot.failed_recordings == 0;
-  http_.stop_listening();
-  // A script that waits for the next server must not find this one's file.
-  if (mode_ == Mode::serve) support::remove_regular_file(settings_.ready_file);
+  api_listeners_.close();
   log_.write(Severity::note, "stopped");
   // Once the pid file has gone, a script may read the log, and the next server may write to it.
   if (!settings_.log_file.empty()) log_.flush();
-  pid_file_.reset();
+  {
+    const support::Lock lock(control_mutex_);
+    pid_file_.reset();
+  }
   finished_ = true;
   finishing_.announce();
   return {std::move(snapshot), outcome_.flushed};
 }
 
-bool Service::write_outputs(mock::Snapshot& snapshot, const report::Remarks& remarks) {
+bool Service::write_outputs(mock::Snapshot& snapshot, const model::Remarks& remarks) {
   bool all_written = true;
   const auto write = [&](std::unique_ptr<support::OutputFile>& file, const std::function<void()>& fill) {
     if (!file) return;
@@ -255,7 +260,7 @@ bool Service::write_outputs(mock::Snapshot& snapshot, const report::Remarks& rem
       log_.write(Severity::error, error.what());
       if (!log_.shows(Severity::error)) support::complain(error.what());
       all_written = false;
-      server_->conclude("an output could not be written");
+      server_->session()->fail("an output could not be written");
       snapshot = server_->snapshot();
     }
   };

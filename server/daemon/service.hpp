@@ -8,6 +8,7 @@
 
 #include "gatord/mock/snapshot.hpp"
 #include "gatord/protocol/problem.hpp"
+#include "server/daemon/api_listeners.hpp"
 #include "server/daemon/console.hpp"
 #include "server/daemon/log.hpp"
 #include "server/daemon/out_of_memory.hpp"
@@ -16,9 +17,8 @@
 #include "server/daemon/stop.hpp"
 #include "server/http/api.hpp"
 #include "server/http/message.hpp"
-#include "server/http/server.hpp"
+#include "server/model/remarks.hpp"
 #include "server/net/server.hpp"
-#include "server/report/remarks.hpp"
 #include "support/error.hpp"
 #include "support/files/output_file.hpp"
 #include "support/terminal/signals.hpp"
@@ -42,7 +42,8 @@ class Service {
   net::Server& server() { return *server_; }
   Console& console() { return console_; }
   [[nodiscard]] std::uint64_t agents_left() const { return agents_left_; }
-  /// Stops accepting. Agents get that long to leave; without a time, only Arm NN gets some.
+  /// Stops accepting, and makes way for a successor. Agents get that long to leave; without a time, only Arm NN gets
+  /// some.
   void request_stop(std::optional<support::Duration> wait);
   [[nodiscard]] bool waits_to_stop() const { return stop_.is_requested(); }
   /// Whether a stop was asked for, and need wait no longer for agents to leave. Before `stop_deadline`, the answer does
@@ -62,16 +63,17 @@ class Service {
     [[nodiscard]] int exit_status() const;
   };
   /// Drains, writes the outputs, and frees every address and the pid file. `remarks` go into the outputs.
-  Result finish(const report::Remarks& remarks = {});
+  Result finish(const model::Remarks& remarks = {});
 
  private:
   [[nodiscard]] mock::Options server_options();
-  void listen_for_http();
-  void listen_for_control();
+  /// Empty for none.
+  [[nodiscard]] std::string control_path() const;
+  void make_way_for_successor() GATORD_REQUIRES(control_mutex_);
   [[nodiscard]] std::uint64_t connected_armnn_agents();
   [[nodiscard]] http::Handler api();
   /// Leaves `snapshot` as the files have it.
-  bool write_outputs(mock::Snapshot& snapshot, const report::Remarks& remarks);
+  bool write_outputs(mock::Snapshot& snapshot, const model::Remarks& remarks);
 
   const Settings& settings_;
   Mode mode_;
@@ -84,8 +86,7 @@ class Service {
   support::Changes finishing_;
   std::shared_ptr<const support::Changes::Wake> wake_main_thread_;
   std::string commands_;
-  std::string http_address_;
-  std::string control_path_;
+  bool has_made_way_ GATORD_GUARDED_BY(control_mutex_) = false;
 
   std::unique_ptr<PidFile> pid_file_;
   Log log_;
@@ -95,7 +96,7 @@ class Service {
   Console console_;
   std::unique_ptr<net::Server> server_;
   std::optional<OutOfMemoryExit> out_of_memory_;
-  http::Server http_;
+  ApiListeners api_listeners_;
 };
 
 }  // namespace gatord::daemon

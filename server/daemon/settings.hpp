@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct Settings {
   std::vector<std::string> listen;
   std::string commands;
   std::vector<std::string> allow;
+  mock::Labels labels;
   bool gatordmock_syntax = false;
   bool like_gatord = false;
   bool annotations = false;
@@ -45,6 +47,8 @@ struct Settings {
   std::string http_token;
 
   mock::Limits limits;
+
+  std::set<std::string> given;  ///< The long names of the options that a flag or the file has set.
 
   [[nodiscard]] bool takes_annotations() const {
     return annotations || annotations_tcp || annotations_name != protocol::annotate::data_socket;

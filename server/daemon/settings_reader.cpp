@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "server/model/labels.hpp"
 #include "server/script/parser.hpp"
 #include "support/error.hpp"
 #include "support/files/input_file.hpp"
+#include "support/files/overwriting.hpp"
 #include "support/options/toml_value.hpp"
 #include "support/sockets/address.hpp"
 #include "support/text/text.hpp"
@@ -55,6 +57,7 @@ std::vector<Option> options_of(Settings& s) {
        [&s](const std::string& text) { s.listen.push_back(sockets::Address(text).text()); }, Option::repeated},
       {"-f,--file,--commands", takes::file, "Run this command file for each agent", store(s.commands)},
       allow_option(s.allow),
+      label_option(s.labels),
       {"--like", takes::text("gatord"), "Send what gatord sends: its stops, its timeline switches and its 1 ms period",
        [&s](const std::string& text) {
          s.like_gatord = support::choose(text, std::array<std::string_view, 1>{"gatord"}) == 0;
@@ -64,14 +67,12 @@ std::vector<Option> options_of(Settings& s) {
        store(s.annotations_tcp)},
       {"--annotations-name", takes::text("NAME"), "Another name for their socket, which only gatord-sim can follow",
        store(s.annotations_name)},
-      {"--private-sockets", takes::nothing, "Also listen on sockets that no other server has", store(s.private_sockets),
-       Option::hidden},
       {"--record", takes::folder, "Write one recording per agent into this folder", store(s.record)},
       {"--keep-recordings", takes::size, "Delete the oldest finished recordings past this size",
        [&s](const std::string& text) { s.keep_recordings = support::count_option(text, 0, INT64_MAX); }},
       {"--report", takes::result, "Write the JSON report at the end", store(s.report)},
       {"--junit", takes::result, "Write JUnit XML at the end", store(s.junit)},
-      {"--ready-file", takes::file, "Write the pid and the addresses as JSON once they accept", store(s.ready_file)},
+      {"--ready-file", takes::output, "Write the pid and the addresses as JSON once they accept", store(s.ready_file)},
       {"--agents", takes::count, "End once N agents have left (run: wait for them)",
        store_count(s.agents, 1, UINT32_MAX)},
       {"-q,--quiet", takes::nothing, "Print nothing on standard output", store(s.quiet)},
@@ -79,8 +80,8 @@ std::vector<Option> options_of(Settings& s) {
       style_option(s.style),
       {"--config", takes::file, "Read settings from TOML; flags win", {}},
       {"--daemon", takes::nothing, "Go to the background once ready", store(s.daemon)},
-      {"--pid-file", takes::file, "Write and lock a pid file", store(s.pid_file)},
-      {"--log-file", takes::file, "Log here instead of to standard error", store(s.log_file)},
+      {"--pid-file", takes::output, "Write and lock a pid file", store(s.pid_file)},
+      {"--log-file", takes::output, "Log here instead of to standard error", store(s.log_file)},
       {"--log-level", takes::text("LEVEL"), "info, warning, error or off", store_log_level(s.log_level)},
       {"--log-size", takes::size, "Rotate the log at this size (10MiB)", store_count(s.log_size, 1024, UINT32_MAX)},
       {"--log-files", takes::count, "Keep this many old logs (5)", store_count(s.log_files, 0, 1000)},
@@ -96,6 +97,10 @@ std::vector<Option> options_of(Settings& s) {
        store_count(s.limits.keep_memory, 0, INT64_MAX)},
       {"--max-recording", takes::size, "Size of one recording (64GiB)",
        store_count(s.limits.max_recording, 1024, INT64_MAX)},
+      {"--max-sessions", takes::count, "Sessions that are open at once (1024)",
+       store_count(s.limits.max_sessions, 0, UINT32_MAX)},
+      {"--session-timeout", takes::duration, "Fail a session that has had no agent and no request for this long (1h)",
+       store_duration(s.limits.session_timeout)},
       {"--handshake-timeout", takes::duration, "Drop a peer that sends no metadata for this long (10s)",
        store_duration(s.limits.handshake_timeout)},
       {"--peer-timeout", takes::duration, "Drop a TCP peer whose machine is gone for this long (60s)",
@@ -176,13 +181,26 @@ std::vector<Option> SettingsReader::options() {
 
 Settings SettingsReader::read() const {
   Settings settings;
-  const std::vector<Option> options = options_of(settings);
+  std::vector<Option> options = options_of(settings);
+  for (Option& option : options) {
+    if (!option.set) continue;
+    option.set = [&settings, name = option.names.substr(option.names.rfind("--")),
+                  set = option.set](const std::string& value) {
+      set(value);
+      settings.given.insert(name);
+    };
+  }
   if (!config_.empty()) apply_file(options, config_);
   if (has_flag(flags_, "--listen")) settings.listen.clear();
   if (has_flag(flags_, "--allow")) settings.allow.clear();
+  const mock::Labels labels_of_file = std::exchange(settings.labels, {});
   for (const auto& [names, value] : flags_) std::ranges::find(options, names, &Option::names)->set(value);
+  settings.labels.insert(labels_of_file.begin(), labels_of_file.end());
   if (settings.http_token.empty()) settings.http_token = support::environment("GATORD_HTTP_TOKEN");
   if (settings.keep_recordings && settings.record.empty()) throw support::Error("--keep-recordings needs --record");
+  support::refuse_overwriting(
+      {settings.report, settings.junit, settings.ready_file, settings.pid_file, settings.log_file},
+      {settings.commands, config_});
   return settings;
 }
 
@@ -196,7 +214,7 @@ void add_configured_results(support::GivenPaths& given) {
     const TomlValue file = TomlValue::parse(support::read_text(path), path);
     Settings unused;
     for (const Option& option : options_of(unused)) {
-      const TomlValue* value = option.argument.is_result ? file.find(key_of(option)) : nullptr;
+      const TomlValue* value = option.argument.role == support::Argument::result ? file.find(key_of(option)) : nullptr;
       if (value != nullptr) given.try_emplace(option.names, path.parent_path() / value->string());
     }
   } catch (const std::runtime_error&) {
@@ -238,6 +256,20 @@ void add_layer_options(std::vector<Option>& options, report::LayerView& view) {
 Option allow_option(std::vector<std::string>& codes) {
   return {"--allow", takes::text("CODE"), "Tolerate gatord-drops, lost-agent or a finding; may be repeated",
           [&codes](const std::string& text) { codes.push_back(script::parse_allowance(text)); }, Option::repeated};
+}
+
+Option label_option(mock::Labels& labels) {
+  const auto add = [&labels](const std::string& text) {
+    model::add_label(labels, text);
+    model::check_labels(labels);
+  };
+  return {"--label", takes::text("KEY=VALUE"), "Give the agents and their records this label; may be repeated", add,
+          Option::repeated};
+}
+
+Option where_option(mock::Labels& labels) {
+  return {"--where", takes::text("KEY=VALUE"), "Only the agents with this label; may be repeated",
+          [&labels](const std::string& text) { model::add_label(labels, text); }, Option::repeated};
 }
 
 Option style_option(report::DirectoryStyle& style) {

@@ -35,6 +35,8 @@ void add_limit_options(std::vector<support::Option>& options, mock::Limits& limi
 void add_layer_options(std::vector<support::Option>& options, report::LayerView& view);
 
 support::Option allow_option(std::vector<std::string>& codes);
+support::Option label_option(mock::Labels& labels);
+support::Option where_option(mock::Labels& labels);
 support::Option style_option(report::DirectoryStyle& style);
 
 }  // namespace gatord::daemon

@@ -26,7 +26,7 @@ Stop::Time Stop::deadline() const {
 bool Stop::is_due(Peers peers, Time now) const {
   const support::Lock lock(mutex_);
   if (!deadline_) return false;
-  const bool waits = waits_for_all_ ? peers.any : peers.of_armnn > 0;
+  const bool waits = waits_for_all_ ? peers.any : peers.of_armnn > 0 || peers.has_run;
   return !waits || now >= *deadline_;
 }
 

@@ -19,6 +19,7 @@ class Stop {
   struct Peers {
     bool any = false;
     std::uint64_t of_armnn = 0;
+    bool has_run = false;  ///< A `run --server` is under way. It is waited for as Arm NN is.
   };
 
   /// With a time, it waits for every agent. A later request can only bring the stop nearer. Gives whether it did.

@@ -10,10 +10,9 @@
 
 #include <fmt/format.h>
 
-#include "server/http/arguments.hpp"
 #include "server/net/waits.hpp"
+#include "server/recording/stored.hpp"
 #include "server/report/machine/json.hpp"
-#include "server/report/machine/junit.hpp"
 #include "server/report/machine/metrics.hpp"
 #include "server/report/page/html.hpp"
 #include "server/report/text/text.hpp"
@@ -51,17 +50,6 @@ Response message(std::string_view text) {
   return {200, json_object([&](JsonWriter& json) { json.field("message", text); })};
 }
 
-/// What a request asks for, once all that its route has no use for is refused.
-struct Arguments {
-  std::string_view path;
-  Query query;
-  Body body;
-};
-
-support::Terminal terminal_of(const Query& query) {
-  return {.width = query.number("width").value_or(0), .colour = query.number("colour").value_or(0) != 0};
-}
-
 Response no_such_agent(mock::AgentId id) { return error_response(404, fmt::format("there is no agent {}", id)); }
 
 Response outcome_result(const mock::Outcome& outcome) {
@@ -69,6 +57,10 @@ Response outcome_result(const mock::Outcome& outcome) {
             json.field("passed", outcome.passed);
             json.field(outcome.passed ? "message" : "error", outcome.explanation);
           })};
+}
+
+Response details_of(const mock::Agent& agent) {
+  return json_response([&](JsonWriter& json) { report::write_agent_details(json, agent); });
 }
 
 /// The recording of an agent that is still connected goes as far as it is written.
@@ -84,13 +76,11 @@ Response recording_of(const mock::Agent& agent) {
   return {.content_type = "application/octet-stream", .more = support::stream_file(agent.recording)};
 }
 
-Response check_result(const mock::Snapshot& judged, const support::Terminal& terminal) {
-  return {judged.passed() ? 200U : 409U, json_object([&](JsonWriter& json) {
-            report::write_verdict(json, judged.verdict);
-            json.field(judged.passed() ? "message" : "error", report::checked_text(judged, terminal));
-            json.field("junit", report::junit_xml(judged));
-            report::write_expectations(json, judged);
-          })};
+Response record_of(const mock::Agent& agent) {
+  const std::string path = recording::record_path(agent.recording);
+  if (std::error_code ignored; agent.recording.empty() || !std::filesystem::exists(path, ignored))
+    return error_response(404, fmt::format("there is no record of agent {}", agent.id));
+  return {.more = support::stream_file(path)};
 }
 
 Response stop_result(const Program::Stop& stop, std::optional<support::Duration> wait) {
@@ -108,75 +98,34 @@ class Api {
  public:
   Api(net::Server& server, Program program) : server_(&server), program_(std::move(program)) {}
 
-  Reply operator()(const Request& request) const {
-    try {
-      return route(request);
-    } catch (const Refusal& refusal) {
-      return at_once(error_response(refusal.status, refusal.what()));
-    } catch (const std::invalid_argument& error) {
-      return at_once(error_response(400, error.what()));
-    }
+  [[nodiscard]] std::vector<Route> routes() const {
+    const auto by = [this](auto serve) { return std::bind_front(serve, *this); };
+    const auto of_agent = [this](Response (*answer)(const mock::Agent&)) {
+      return [api = *this, answer](const Arguments& given) { return api.agent(given, answer); };
+    };
+    const std::vector<std::string> of_check{"commands", "name", "wait", "allow"};
+    return {
+        {"GET", "/", by(&Api::page)},
+        {"GET", "/healthz", by(&Api::health)},
+        {"GET", "/metrics", by(&Api::metrics)},
+        {"GET", "/api/v1/report", by(&Api::json_report), Chooses::agents},
+        {"GET", "/api/v1/dump", by(&Api::dump), Chooses::agents, {"width", "colour", "top", "all", "by", "order"}},
+        {"GET", "/api/v1/agents", by(&Api::agents), Chooses::agents},
+        {"GET", "/api/v1/agents/*", of_agent(details_of), Chooses::no_agents, {"session"}},
+        {"GET", "/api/v1/agents/*/recording", of_agent(recording_of), Chooses::no_agents, {"session"}},
+        {"GET", "/api/v1/agents/*/record", of_agent(record_of), Chooses::no_agents, {"session"}},
+        {"POST", "/api/v1/commands", by(&Api::command), Chooses::agents, {}, {"command"}},
+        {"POST", "/api/v1/wait", by(&Api::wait), Chooses::agents, {}, {"condition", "timeout"}},
+        {"POST", "/api/v1/mark", by(&Api::mark)},
+        {"POST", "/api/v1/check", by(&Api::check), Chooses::agents, {"width", "colour"}, of_check},
+        {"POST", "/api/v1/reset", by(&Api::reset)},
+        {"POST", "/api/v1/reload", by(&Api::reload)},
+        {"POST", "/api/v1/stop", by(&Api::stop), Chooses::no_agents, {}, {"wait"}},
+        {"POST", "/api/v1/make-way", by(&Api::make_way), Chooses::no_agents, {}, {"port"}},
+    };
   }
 
  private:
-  static constexpr std::string_view agent_prefix = "/api/v1/agents/";
-
-  struct Route {
-    std::string_view method;
-    std::string_view path;
-    Reply (Api::*serve)(const Arguments&) const;
-    Chooses chooses = Chooses::no_agents;  ///< In the query of a GET, and in the body of a POST.
-    std::vector<std::string> parameters{};
-    std::vector<std::string> keys{};
-  };
-
-  [[nodiscard]] Reply route(Request request) const {
-    static const std::vector<Route> routes{
-        {"GET", "/", &Api::page},
-        {"GET", "/healthz", &Api::health},
-        {"GET", "/metrics", &Api::metrics},
-        {"GET", "/api/v1/report", &Api::json_report, Chooses::agents},
-        {"GET", "/api/v1/dump", &Api::dump, Chooses::agents, {"width", "colour", "top", "all", "by", "order"}},
-        {"GET", "/api/v1/agents", &Api::agents, Chooses::agents},
-        {"GET", agent_prefix, &Api::agent},
-        {"GET", "/api/v1/destination", &Api::destination, Chooses::no_agents, {"program"}},
-        {"POST",
-         "/api/v1/program",
-         &Api::program_ended,
-         Chooses::no_agents,
-         {},
-         {"memory_bytes", "memory_bytes_at_least"}},
-        {"POST", "/api/v1/turnover", &Api::turnover, Chooses::agents, {}, {"known", "timeout"}},
-        {"POST", "/api/v1/commands", &Api::command, Chooses::agents, {}, {"command"}},
-        {"POST", "/api/v1/wait", &Api::wait, Chooses::agents, {}, {"condition", "timeout"}},
-        {"POST", "/api/v1/mark", &Api::mark},
-        {"POST",
-         "/api/v1/check",
-         &Api::check,
-         Chooses::agents,
-         {"width", "colour"},
-         {"commands", "name", "wait", "allow"}},
-        {"POST", "/api/v1/reset", &Api::reset},
-        {"POST", "/api/v1/reload", &Api::reload},
-        {"POST", "/api/v1/stop", &Api::stop, Chooses::no_agents, {}, {"wait"}},
-    };
-    const std::string_view path =
-        request.path.starts_with(agent_prefix) ? agent_prefix : std::string_view(request.path);
-    const auto route = std::ranges::find(routes, path, &Route::path);
-    if (route == routes.end()) throw Refusal(404, "there is no " + protocol::excerpt(path));
-    if (request.method != route->method) {
-      Response refusal = error_response(405, fmt::format("{} takes {}", path, route->method));
-      refusal.allow = route->method;
-      return at_once(std::move(refusal));
-    }
-    // Browsers and probes add parameters of their own, and these two routes neither act nor tell of any agent.
-    if (path == "/" || path == "/healthz") request.query.clear();
-    const bool is_post = request.method == "POST";
-    return (this->*route->serve)({request.path,
-                                  Query(request, route->parameters, is_post ? Chooses::no_agents : route->chooses),
-                                  Body(request, route->keys, is_post ? route->chooses : Chooses::no_agents)});
-  }
-
   [[nodiscard]] Reply from_snapshot(const mock::Choice& choice, std::function<Response(mock::Snapshot)> answer) const {
     const auto look = [server = server_, choice, answer = std::move(answer)] {
       mock::Snapshot snapshot = server->snapshot(choice);
@@ -185,20 +134,6 @@ class Api {
       return answer(std::move(snapshot));
     };
     return {.look = look, .work = choice.agent ? Work::quick : Work::slow};
-  }
-
-  template <class Result, class Answer>
-  [[nodiscard]] Reply when_done(const mock::Watch<Result>& watched, Answer answer) const {
-    const auto look = [look = watched.look, answer]() -> std::optional<Response> {
-      const std::optional<Result> result = look();
-      return result ? std::optional(answer(*result)) : std::nullopt;
-    };
-    const auto watch = [server = server_,
-                        wake_time = watched.wake_time](std::weak_ptr<const support::Changes::Wake> wake) {
-      server->on_next_change(std::move(wake));
-      return wake_time();
-    };
-    return {.look = look, .work = Work::wait, .watch = watch};
   }
 
   [[nodiscard]] Reply page(const Arguments& /*given*/) const {
@@ -217,8 +152,11 @@ class Api {
   }
 
   [[nodiscard]] Reply json_report(const Arguments& given) const {
-    return from_snapshot(given.query.choice(), [](mock::Snapshot snapshot) {
-      const auto parts = std::make_shared<report::ReportParts>(std::move(snapshot));
+    const mock::Choice choice = given.query.choice();
+    return from_snapshot(choice, [choice, session = server_->session(choice)](mock::Snapshot snapshot) {
+      const bool is_of_session = choice.session && !choice.agent && !choice.filters();
+      model::Remarks remarks = is_of_session ? session->remarks(snapshot) : model::Remarks();
+      const auto parts = std::make_shared<report::ReportParts>(std::move(snapshot), std::move(remarks));
       return Response{.more = [parts](std::string& body) {
         return parts->write_next([&](std::string_view part) { body += part; });
       }};
@@ -250,71 +188,35 @@ class Api {
                         json.field("started_ms", started / std::chrono::milliseconds(1));
                         json.values("listen", server->addresses());
                         json.field("latest_agent", server->ledger().latest());
+                        write_sessions(json, *server);
                         report::write_agent_list(json, overview);
                       })};
     }};
   }
 
-  [[nodiscard]] Reply agent(const Arguments& given) const {
-    constexpr std::string_view suffix = "/recording";
-    std::string_view text = given.path.substr(agent_prefix.size());
-    const bool wants_recording = text.ends_with(suffix);
-    if (wants_recording) text.remove_suffix(suffix.size());
-    const mock::AgentId id = number_in(text, "an agent's id");
-    return from_snapshot({id}, [id, wants_recording](const mock::Snapshot& snapshot) {
-      if (snapshot.agents.empty())
-        return error_response(
-            404, fmt::format("agent {} {}", id,
-                             snapshot.agents_lost > 0 ? "was lost in its handshake"
-                                                      : "is no longer kept (--keep-agents, --keep-memory)"));
-      const mock::Agent& agent = *snapshot.agents.front();
-      if (wants_recording) return recording_of(agent);
-      return Response{200, json_object([&](JsonWriter& json) { report::write_agent_details(json, agent); })};
-    });
-  }
-
-  [[nodiscard]] Reply destination(const Arguments& given) const {
-    const preloading::Destination way = server_->destination(given.query.text("program").value_or(""));
-    return at_once({200, json_object([&](JsonWriter& json) {
-                      json.field("address", way.address);
-                      json.field("socket", way.socket);
-                      json.field("selections", way.selections);
-                      json.field("has_faults", way.has_faults);
-                      json.field("stalls", way.stalls);
-                    })});
-  }
-
-  [[nodiscard]] Reply program_ended(const Arguments& given) const {
-    const bool is_lower_bound = given.body.has("memory_bytes_at_least");
-    const std::uint64_t bytes = given.body.number(is_lower_bound ? "memory_bytes_at_least" : "memory_bytes");
-    server_->note_program_memory({bytes, is_lower_bound});
-    return at_once(message("noted"));
-  }
-
-  /// Gives how many times a chosen agent has come or gone, once that differs from `known`, or at the timeout.
-  [[nodiscard]] Reply turnover(const Arguments& given) const {
-    const auto look = [server = server_, choice = given.body.choice(),
-                       known = given.body.number("known")](bool is_last) -> std::optional<std::uint64_t> {
-      const ledger::Ledger::Census census = server->ledger().count(choice);
-      const std::uint64_t turnover = census.connected + 2 * census.left;
-      if (turnover == known && !is_last) return std::nullopt;
-      return turnover;
-    };
-    const auto answer = [](std::uint64_t turnover) {
-      return Response{200, json_object([&](JsonWriter& json) { json.field("turnover", turnover); })};
-    };
-    const auto deadline = support::deadline_after(given.body.duration("timeout"));
-    return when_done(net::watch<std::uint64_t>(*server_, look, {deadline}), answer);
+  [[nodiscard]] Reply agent(const Arguments& given, Response (*answer)(const mock::Agent&)) const {
+    const mock::AgentId id = number_in(given.name, "an agent's id");
+    return from_snapshot(
+        {.agent = id, .session = given.query.text("session")}, [id, answer](const mock::Snapshot& snapshot) {
+          if (snapshot.agents.empty())
+            return error_response(
+                404, fmt::format("agent {} {}", id,
+                                 snapshot.agents_lost > 0 ? "was lost in its handshake"
+                                                          : "is no longer kept (--keep-agents, --keep-memory)"));
+          return answer(*snapshot.agents.front());
+        });
   }
 
   [[nodiscard]] Reply command(const Arguments& given) const {
-    return when_done(net::watch_line(*server_, given.body.choice(), given.body.text("command")), outcome_result);
+    return when_done(*server_, net::watch_line(*server_, given.body.choice(), given.body.text("command")),
+                     outcome_result);
   }
 
   [[nodiscard]] Reply wait(const Arguments& given) const {
     const Body& body = given.body;
     const support::Duration timeout = body.duration("timeout");
-    return when_done(net::watch_condition(*server_, body.choice(), body.text("condition"), timeout), outcome_result);
+    return when_done(*server_, net::watch_condition(*server_, body.choice(), body.text("condition"), timeout),
+                     outcome_result);
   }
 
   [[nodiscard]] Reply check(const Arguments& given) const {
@@ -323,9 +225,9 @@ class Api {
     if (body.has("name")) file.name = body.text("name");
     const support::Duration wait = body.has("wait") ? body.duration("wait") : std::chrono::seconds(2);
     const auto answer = [terminal = terminal_of(given.query)](const mock::Snapshot& judged) {
-      return check_result(judged, terminal);
+      return verdict_response(judged, report::checked_text(judged, terminal));
     };
-    return when_done(net::watch_check(*server_, body.choice(), file, wait), answer);
+    return when_done(*server_, net::watch_check(*server_, body.choice(), file, wait), answer);
   }
 
   [[nodiscard]] Reply mark(const Arguments& /*given*/) const {
@@ -364,6 +266,13 @@ class Api {
     return {.look = look, .work = Work::stop, .watch = watch};
   }
 
+  [[nodiscard]] Reply make_way(const Arguments& given) const {
+    return {.look = [give_up_port = program_.give_up_port, port = given.body.text("port")] {
+      return give_up_port(port) ? message("the port is free")
+                                : error_response(409, "this server is not stopping, or has another port");
+    }};
+  }
+
   net::Server* server_;
   Program program_;
   std::chrono::nanoseconds started_ = std::chrono::system_clock::now().time_since_epoch();
@@ -371,6 +280,10 @@ class Api {
 
 }  // namespace
 
-Handler make_api(net::Server& server, Program program) { return Api(server, std::move(program)); }
+Handler make_api(net::Server& server, Program program) {
+  std::vector<Route> routes = session_routes(server, program.fallback);
+  std::ranges::move(Api(server, std::move(program)).routes(), std::back_inserter(routes));
+  return dispatch(std::move(routes));
+}
 
 }  // namespace gatord::http

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "server/http/message.hpp"
+#include "server/http/session_routes.hpp"
 #include "server/net/server.hpp"
 
 namespace gatord::http {
@@ -26,6 +27,9 @@ struct Program {
   std::function<void(std::weak_ptr<const support::Changes::Wake>)> on_stopped;
   /// Gives what it did, or throws why not.
   std::function<std::string()> reload;
+  Fallback fallback;
+  /// For a successor. Gives whether the HTTP port of that number is now free.
+  std::function<bool(const std::string&)> give_up_port;
 };
 
 /// The routes, without sockets. The control socket and the TCP port serve the same ones.

@@ -9,13 +9,14 @@
 #include <fmt/ranges.h>
 
 #include "server/http/url.hpp"
+#include "server/model/labels.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::http {
 namespace {
 
 std::vector<std::string> with_choice(std::vector<std::string> names, Chooses chooses) {
-  if (chooses == Chooses::agents) names.insert(names.end(), {"agent", "since", "pid", "process"});
+  if (chooses == Chooses::agents) names.insert(names.end(), {"agent", "since", "pid", "process", "session", "where"});
   return names;
 }
 
@@ -25,19 +26,17 @@ void require_known(std::string_view noun, const std::string& name, const std::ve
                                  known.empty() ? "none" : fmt::to_string(fmt::join(known, ", "))));
 }
 
-/// The parser keeps only the last value of a repeated key. Each member has one colon outside of strings.
-bool repeats_a_key(std::string_view json, const boost::json::object& parsed) {
+/// Each member has one colon outside of strings.
+std::size_t count_members(std::string_view json) {
   std::size_t members = 0;
-  bool in_string = false;
-  for (std::size_t i = 0; i < json.size(); ++i) {
-    if (json[i] == '\\')
-      ++i;
-    else if (json[i] == '"')
-      in_string = !in_string;
-    else if (json[i] == ':' && !in_string)
-      ++members;
-  }
-  return members > parsed.size();
+  support::visit_json_syntax(json, [&](char c) { members += c == ':' ? 1 : 0; });
+  return members;
+}
+
+/// The parser keeps only the last value of a repeated key.
+bool repeats_a_key(std::string_view json, const boost::json::object& parsed) {
+  const std::size_t members = count_members(json);
+  return members > parsed.size() && members > count_members(boost::json::serialize(parsed));
 }
 
 std::uint32_t pid_in(std::string_view text) {
@@ -63,7 +62,7 @@ Query::Query(const Request& request, std::vector<std::string> names, Chooses cho
   for (const auto& [name, value] : *parameters) {
     require_known("parameter", name, known);
     if (!value) throw Refusal(400, name + " needs a value");
-    if (name != "pid" && values_.contains(name)) throw Refusal(400, name + " is given twice");
+    if (name != "pid" && name != "where" && values_.contains(name)) throw Refusal(400, name + " is given twice");
     values_.emplace(name, *value);
   }
 }
@@ -90,7 +89,12 @@ report::LayerView Query::layer_view() const {
 }
 
 mock::Choice Query::choice() const {
-  mock::Choice choice{number("agent"), number("since"), {}, text("process")};
+  mock::Choice choice{number("agent"), number("since"), {}, text("process"), text("session")};
+  for (auto [label, end] = values_.equal_range("where"); label != end; ++label) {
+    if (const support::Failure failure =
+            support::failure_of([&, &text = label->second] { model::add_label(choice.where, text); }))
+      throw Refusal(400, "where: " + *failure);
+  }
   for (auto [pid, end] = values_.equal_range("pid"); pid != end; ++pid) choice.pids.push_back(pid_in(pid->second));
   return choice;
 }
@@ -101,6 +105,8 @@ std::string query_of(const mock::Choice& choice) {
   if (choice.since) query += fmt::format("&since={}", *choice.since);
   for (const std::uint32_t pid : choice.pids) query += fmt::format("&pid={}", pid);
   if (choice.process) query += "&process=" + percent_encoded(*choice.process);
+  if (choice.session) query += "&session=" + percent_encoded(*choice.session);
+  for (const auto& [key, value] : choice.where) query += "&where=" + percent_encoded(fmt::format("{}={}", key, value));
   return query;
 }
 
@@ -109,6 +115,8 @@ void write_choice(support::JsonWriter& json, const mock::Choice& choice) {
   if (choice.since) json.field("since", *choice.since);
   if (!choice.pids.empty()) json.values("pid", choice.pids);
   if (choice.process) json.field("process", *choice.process);
+  if (choice.session) json.field("session", *choice.session);
+  if (!choice.where.empty()) json.fields("where", choice.where);
 }
 
 Body::Body(const Request& request, std::vector<std::string> keys, Chooses chooses) {
@@ -122,7 +130,7 @@ Body::Body(const Request& request, std::vector<std::string> keys, Chooses choose
   fields_ = std::move(parsed.get_object());
   const std::vector<std::string> known = with_choice(std::move(keys), chooses);
   for (const auto& field : fields_) require_known("key", field.key(), known);
-  if (repeats_a_key(request.body, fields_)) throw Refusal(400, "a key is given twice, or has an object as its value");
+  if (repeats_a_key(request.body, fields_)) throw Refusal(400, "a key is given twice");
 }
 
 bool Body::has(std::string_view key) const { return fields_.contains(key); }
@@ -135,6 +143,26 @@ std::vector<std::string> Body::texts(std::string_view key) const {
     throw Refusal(400, fmt::format("\"{}\" must be a list of strings", key));
   for (const boost::json::value& item : *list) texts.emplace_back(item.get_string());
   return texts;
+}
+
+mock::Labels Body::labels(std::string_view key) const {
+  mock::Labels labels;
+  if (!has(key)) return labels;
+  const boost::json::object* object = fields_.at(key).if_object();
+  if (object == nullptr || !std::ranges::all_of(*object, [](const auto& field) { return field.value().is_string(); }))
+    throw Refusal(400, fmt::format("\"{}\" must be an object of strings", key));
+  for (const auto& field : *object) labels.emplace(field.key(), field.value().get_string());
+  return labels;
+}
+
+bool Body::flag(std::string_view key) const {
+  if (has(key) && !fields_.at(key).is_bool()) throw Refusal(400, fmt::format("\"{}\" must be true or false", key));
+  return has(key) && fields_.at(key).get_bool();
+}
+
+const boost::json::value& Body::value(std::string_view key) const {
+  if (!has(key)) throw Refusal(400, fmt::format("\"{}\" is missing", key));
+  return fields_.at(key);
 }
 
 std::string Body::text(std::string_view key) const {
@@ -158,6 +186,8 @@ mock::Choice Body::choice() const {
   if (has("agent")) choice.agent = number("agent");
   if (has("since")) choice.since = number("since");
   if (has("process")) choice.process = text("process");
+  if (has("session")) choice.session = text("session");
+  choice.where = labels("where");
   if (!has("pid")) return choice;
   const boost::json::value& pids = fields_.at("pid");
   if (!pids.is_array() || pids.get_array().empty()) {

@@ -31,7 +31,7 @@ enum class Chooses : bool { no_agents, agents };
 
 class Query {
  public:
-  /// Refuses every parameter but these, and any but `pid` that comes twice.
+  /// Refuses every parameter but these, and any but `pid` and `where` that comes twice.
   Query(const Request& request, std::vector<std::string> names, Chooses chooses);
 
   [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
@@ -56,7 +56,12 @@ class Body {
 
   [[nodiscard]] bool has(std::string_view key) const;
   [[nodiscard]] std::string text(std::string_view key) const;
+  // Where the key is missing, these three give nothing or false.
   [[nodiscard]] std::vector<std::string> texts(std::string_view key) const;
+  [[nodiscard]] mock::Labels labels(std::string_view key) const;
+  [[nodiscard]] bool flag(std::string_view key) const;
+
+  [[nodiscard]] const boost::json::value& value(std::string_view key) const;
   [[nodiscard]] std::uint64_t number(std::string_view key) const;
   [[nodiscard]] support::Duration duration(std::string_view key) const;
   [[nodiscard]] mock::Choice choice() const;

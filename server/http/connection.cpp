@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <future>
@@ -15,6 +16,8 @@
 #include <fmt/format.h>
 
 #include "server/http/translation.hpp"
+#include "support/sockets/listener.hpp"
+#include "support/sockets/peer_user.hpp"
 
 namespace gatord::http {
 namespace {
@@ -190,7 +193,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   Task answer(const Parser::value_type& message, std::optional<Response>& response) {
     try {
-      Reply reply = site_->handler(request_of(message));
+      Request request = request_of(message);
+      request.is_from_own_user = [this] { return is_from_own_user(); };
+      request.own_host = sockets::own_host(socket_);
+      Reply reply = site_->handler(request);
       if (!reply.ready) co_await work_on(reply);
       response = std::move(reply.ready);
     } catch (const std::exception& error) {
@@ -198,6 +204,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
     if (response->more && site_->streams >= max_streams)
       response = error_response(503, "too many large responses are being sent");
+  }
+
+  bool is_from_own_user() {
+    if (!user_) user_ = sockets::peer_user(socket_.native_handle());
+    return user_ == 0U || user_ == ::geteuid();
   }
 
   Task work_on(Reply& reply) {
@@ -329,6 +340,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   boost::beast::flat_buffer input_{max_header + max_body};
   Clock::time_point deadline_;  ///< For the reading or writing that is under way.
   ErrorCode error_;             ///< Of the last read or write.
+  std::optional<uid_t> user_;   ///< The client's, once it was needed.
   bool keep_alive_ = true;
   bool is_on_worker_ = false;
   bool has_change_ = false;  ///< Since the last look began.

@@ -48,6 +48,10 @@ Handler guarded(Handler handler, std::string token) {
     if (request.origin && *request.origin != "http://" + host && *request.origin != "https://" + host) {
       return at_once(error_response(403, "requests from pages of another origin are refused"));
     }
+    const bool is_for_monitoring = request.path == "/healthz" || request.path == "/metrics";
+    if (token.empty() && !is_for_monitoring && !request.is_from_own_user()) {
+      return at_once(error_response(403, "only the server's user and root may do this, unless the server has a token"));
+    }
     const bool holds_no_data = request.path == "/" || request.path == "/healthz";
     if (!token.empty() && !holds_no_data && !has_token(request.authorization, token)) {
       return at_once(error_response(401, "send the token as \"Authorization: Bearer TOKEN\""));

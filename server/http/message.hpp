@@ -21,6 +21,10 @@ struct Request {
   std::optional<std::string> host;
   std::optional<std::string> origin;
   std::string authorization;
+  /// Whether the client is a process of the server's user, or of root. Only to be called from the handler itself.
+  std::function<bool()> is_from_own_user = [] { return false; };
+  /// The server's IP address as the client reached it, in brackets for IPv6. Empty on the control socket.
+  std::string own_host{};
 };
 
 struct Response {

@@ -37,6 +37,10 @@ class Server::Impl {
     return bound;
   }
 
+  void close(const std::string& address) {
+    on_thread([&] { listeners_.remove_if([&](const sockets::Listener& one) { return one.address() == address; }); });
+  }
+
   void stop_listening() {
     on_thread([this] { listeners_.clear(); });
   }
@@ -70,6 +74,10 @@ Server::~Server() = default;
 std::string Server::listen(const sockets::Address& address, Handler handler) {
   if (!impl_) impl_ = std::make_unique<Impl>();
   return impl_->listen(address, std::move(handler));
+}
+
+void Server::close(const std::string& address) {
+  if (impl_) impl_->close(address);
 }
 
 void Server::stop_listening() {

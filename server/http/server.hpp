@@ -20,6 +20,8 @@ class Server {
 
   /// Gives the address with the port that the system picked. A socket's file is for this user only.
   std::string listen(const sockets::Address& address, Handler handler);
+  /// Frees an address that `listen` gave. Its connections go on.
+  void close(const std::string& address);
   void stop_listening();
 
  private:

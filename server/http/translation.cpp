@@ -47,7 +47,8 @@ std::optional<Response> check_header(Parser& parser) {
   const std::optional<Url> location = location_of(message);
   if (!location) return error_response(400, "the target of a request is a path or a URL");
 
-  const std::uint64_t limit = location->path == "/api/v1/check" ? max_command_file : max_body;
+  const bool is_large = location->path == "/api/v1/check" || location->path.starts_with("/api/v1/sessions");
+  const std::uint64_t limit = is_large ? max_command_file : max_body;
   if (parser.content_length().value_or(0) > limit) return refusal_of(beast::error::body_limit);
   parser.body_limit(limit);
   return std::nullopt;
@@ -55,8 +56,8 @@ std::optional<Response> check_header(Parser& parser) {
 
 Response refusal_of(boost::system::error_code error) {
   if (error == beast::error::body_limit)
-    return error_response(
-        413, fmt::format("a body has at most {} bytes, and that of a check {}", max_body, max_command_file));
+    return error_response(413, fmt::format("a body has at most {} bytes, and that of a check or a session {}", max_body,
+                                           max_command_file));
   if (error == beast::error::header_limit)
     return error_response(431, fmt::format("a header has at most {} bytes", max_header));
   if (error == boost::asio::error::timed_out) return error_response(408, "the request took too long");

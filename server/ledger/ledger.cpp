@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "server/model/labels.hpp"
 #include "server/model/memory.hpp"
-#include "support/text/text.hpp"
 
 namespace gatord::ledger {
 namespace {
@@ -65,31 +65,25 @@ void complete(std::vector<Record>& records, std::vector<Unfinished>& unfinished,
   }
 }
 
-/// Whether the choice means every agent from `first` on, whatever its process.
-bool takes_all_from(const mock::Choice& choice, mock::AgentId first) {
-  return !choice.agent && choice.since.value_or(0) < first && choice.pids.empty() &&
-         choice.process.value_or("*") == "*";
-}
-
 }  // namespace
 
 bool Ledger::is_chosen(const Entry& entry, const mock::Choice& choice) {
   // A peer without an id has come after every mark.
   const mock::AgentId last = entry.record.id != 0 ? entry.record.id : UINT64_MAX;
   const mock::AgentId first = entry.first_id != 0 ? entry.first_id : last;
-  const auto& [pid, process] = entry.identity;
-  if (entry.is_forgotten && !choice.since) return false;
+  if (choice.session && *choice.session != entry.tags->session) return false;
+  if (entry.is_forgotten && !choice.since && !choice.session) return false;
   if (choice.agent && (*choice.agent < first || *choice.agent > last)) return false;
   if (choice.since && last <= *choice.since) return false;
-  if (pid && !choice.pids.empty() && std::ranges::count(choice.pids, *pid) == 0) return false;
-  return !process || !choice.process || *choice.process == *process || support::matches_glob(*choice.process, *process);
+  const bool is_sum = entry.first_id != 0;
+  return is_sum || (entry.identity.fits(choice) && model::has_labels(entry.tags->labels, choice.where));
 }
 
 std::size_t Ledger::memory_of_facts(const Entry& entry) {
   const Facts& facts = *entry.record.facts;
   std::size_t size = sizeof entry + (entry.identity.process ? entry.identity.process->size() : 0) + sizeof facts +
                      facts.lines.size() + facts.sections.size() * sizeof(std::uint64_t) + facts.rejection.peer.size() +
-                     facts.rejection.reason.size();
+                     facts.rejection.reason.size() + entry.tags->session.size() + model::memory_of(entry.tags->labels);
   for (const mock::Reason& fault : facts.faults) size += sizeof fault + fault.message.size();
   return size;
 }
@@ -104,9 +98,12 @@ void Ledger::visit_all(const mock::Choice& choice, Visit visit) const {
   for (const auto& [ticket, entry] : arriving_) visit(entry, nullptr);
 }
 
-Ledger::Ticket Ledger::add(mock::Protocol speaks, Identity identity) {
+Ledger::Ticket Ledger::add(mock::Protocol speaks, Identity identity, Tags tags) {
+  const bool is_in_session = !tags.session.empty();
   const support::Lock lock(mutex_);
-  arriving_.emplace_hint(arriving_.end(), ++last_ticket_, Entry{{Stage::silent, speaks}, std::move(identity)});
+  if (tags != *last_tags_) last_tags_ = std::make_shared<const Tags>(std::move(tags));
+  arriving_.emplace_hint(arriving_.end(), ++last_ticket_,
+                         Entry{{Stage::silent, speaks}, std::move(identity), last_tags_, is_in_session});
   return last_ticket_;
 }
 
@@ -152,10 +149,10 @@ void Ledger::lose(Ticket ticket, Identity identity, Record record) {
 
 void Ledger::reject(Ticket ticket, mock::Rejection stray) {
   const support::Lock lock(mutex_);
-  arriving_.erase(ticket);
+  std::string session = arriving_.extract(ticket).mapped().tags->session;
   ++stray_count_;
   if (strays_.size() == kept_strays) strays_.pop_front();
-  strays_.emplace_back(last_id_, std::move(stray));
+  strays_.push_back({last_id_, std::move(session), std::move(stray)});
 }
 
 void Ledger::withdraw(Ticket ticket) {
@@ -178,11 +175,34 @@ void Ledger::finish(Record record) {
   if (directory.agents == 0) figure_memory_ += directory_memory;
   directory = {directory.agents + 1, directory_memory};
 
-  with_figures_.push_back(entry.record.id);
+  with_figures_.push_back({entry.record.id, entry.is_in_open_session});
   if (with_figures_.size() > agents_with_history)
-    drop_history(entries_.at(with_figures_[with_figures_.size() - 1 - agents_with_history]), garbage);
+    drop_history(entries_.at(with_figures_[with_figures_.size() - 1 - agents_with_history].id), garbage);
   while (with_figures_.size() > bounds_.agents || (figure_memory_ > bounds_.memory && with_figures_.size() > 1))
     drop_oldest_figures(garbage);
+}
+
+void Ledger::end_session(const std::string& session, const std::function<Record(const Record&)>& settled) {
+  const support::Lock lock(mutex_);
+  const auto settle = [&](Entry& entry) {
+    entry.record = settled(entry.record);
+    entry.is_in_open_session = false;
+  };
+  for (Departure& departure : with_figures_) {
+    if (!departure.is_in_open_session || entries_.at(departure.id).tags->session != session) continue;
+    settle(entries_.at(departure.id));
+    departure.is_in_open_session = false;
+  }
+  for (Entry& entry : with_facts_) {
+    if (!entry.is_in_open_session || entry.tags->session != session) continue;
+    fact_memory_ -= memory_of_facts(entry);
+    settle(entry);
+    fact_memory_ += memory_of_facts(entry);
+  }
+  for (Entry& sum : std::exchange(sums_, {})) {
+    if (sum.tags->session == session) settle(sum);
+    add_to_sum(std::move(sum));
+  }
 }
 
 void Ledger::drop_history(FullEntry& entry, Garbage& garbage) {
@@ -202,8 +222,15 @@ void Ledger::drop_history(FullEntry& entry, Garbage& garbage) {
 }
 
 void Ledger::drop_oldest_figures(Garbage& garbage) {
-  FullEntry entry = std::move(entries_.extract(with_figures_.front()).mapped());
-  with_figures_.pop_front();
+  const auto latest = with_figures_.end() - 1;
+  auto oldest = std::ranges::find(with_figures_.begin(), latest, false, &Departure::is_in_open_session);
+  if (oldest == latest) oldest = with_figures_.begin();
+  drop_figures(oldest->id, garbage);
+  with_figures_.erase(oldest);
+}
+
+void Ledger::drop_figures(mock::AgentId id, Garbage& garbage) {
+  FullEntry entry = std::move(entries_.extract(id).mapped());
   figure_memory_ -= entry.memory;
   const auto directory = directories_.find(entry.record.agent->directory.get());
   --directory->second.agents;
@@ -212,7 +239,7 @@ void Ledger::drop_oldest_figures(Garbage& garbage) {
     directories_.erase(directory);
   }
   garbage.push_back(std::exchange(entry.record.agent, nullptr));
-  keep_facts({std::move(entry.record), std::move(entry.identity)});
+  keep_facts({std::move(entry.record), std::move(entry.identity), std::move(entry.tags), entry.is_in_open_session});
 }
 
 void Ledger::keep_facts(Entry entry) {
@@ -230,6 +257,7 @@ void Ledger::keep_facts(Entry entry) {
 void Ledger::add_to_sum(Entry entry) {
   if (entry.first_id == 0) entry.first_id = entry.record.id;
   entry.identity = {};
+  entry.tags = std::make_shared<const Tags>(Tags{entry.is_in_open_session ? entry.tags->session : ""});
   const auto fate = fate_of(entry.record);
   const auto sum = std::ranges::find_if(sums_, [&](const Entry& other) {
     return other.is_forgotten == entry.is_forgotten && fate_of(other.record) == fate;
@@ -252,11 +280,16 @@ mock::AgentId Ledger::mark() {
 std::uint64_t Ledger::reset() {
   Garbage garbage;
   const support::Lock lock(mutex_);
-  while (!with_figures_.empty()) drop_oldest_figures(garbage);
+  for (const Departure departure : std::exchange(with_figures_, {})) {
+    if (departure.is_in_open_session)
+      with_figures_.push_back(departure);
+    else
+      drop_figures(departure.id, garbage);
+  }
   std::uint64_t agents = 0;
   std::uint64_t peers = 0;
   const auto forget = [&](Entry& entry) {
-    if (entry.is_forgotten) return;
+    if (entry.is_forgotten || entry.is_in_open_session) return;
     entry.is_forgotten = true;
     peers += entry.record.count;
     if (entry.record.is_agent()) agents += entry.record.count;
@@ -299,11 +332,12 @@ Selection Ledger::select(const mock::Choice& choice, Detail detail) const {
       unfinished.push_back({selection.records.size(), full->source, full->warmup});
     selection.records.push_back(entry.record);
   });
-  selection.is_whole = remembered == remembered_;
-  for (const auto& [after, stray] : strays_) {
-    if (takes_all_from(choice, after + 1)) selection.strays.push_back(stray);
+  selection.is_whole = choice.session ? takes_all_from(choice, 1) : remembered == remembered_;
+  for (const auto& [after, session, stray] : strays_) {
+    if (choice.session.value_or(session) == session && takes_all_from(choice, after + 1))
+      selection.strays.push_back(stray);
   }
-  selection.stray_count = takes_all_from(choice, 1) ? stray_count_ : selection.strays.size();
+  selection.stray_count = !choice.session && takes_all_from(choice, 1) ? stray_count_ : selection.strays.size();
   lock.unlock();
 
   complete(selection.records, unfinished, detail);
@@ -322,6 +356,7 @@ Ledger::Census Ledger::count(const mock::Choice& choice) const {
     if (record.stage == Stage::handshaking) ++census.handshaking;
     if (record.stage == Stage::connected) ++census.connected;
     if (record.stage == Stage::left) census.left += record.count;
+    if (record.stage == Stage::lost) census.lost += record.count;
   });
   return census;
 }

@@ -19,17 +19,12 @@
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
+#include "server/ledger/identity.hpp"
 #include "server/ledger/record.hpp"
 #include "server/model/agent_model.hpp"
 #include "support/threads/mutex.hpp"
 
 namespace gatord::ledger {
-
-/// What a choice can ask of a peer. What is not known fits every choice.
-struct Identity {
-  std::optional<std::uint32_t> pid{};
-  std::optional<std::string> process{};
-};
 
 /// Any thread may call any function.
 class Ledger {
@@ -53,7 +48,7 @@ class Ledger {
   };
   explicit Ledger(Bounds bounds) : bounds_(bounds) {}
 
-  Ticket add(mock::Protocol speaks, Identity identity);
+  Ticket add(mock::Protocol speaks, Identity identity, Tags tags = {});
   void note_handshake(Ticket ticket);
   /// The id that the peer has or now gets. A stray that is gone by the next mark uses up none.
   mock::AgentId number(Ticket ticket);
@@ -64,11 +59,14 @@ class Ledger {
   void withdraw(Ticket ticket);
   /// For an agent that was admitted, and has left.
   void finish(Record record);
+  /// For a session whose peers have all gone. Until then they are spared by a reset, and are the last to lose their
+  /// figures. `settled` gives each a record that no longer needs the session's command file.
+  void end_session(const std::string& session, const std::function<Record(const Record&)>& settled);
 
   /// Gives the highest id. Every peer that has come so far has one up to that, and every later peer a higher one.
   mock::AgentId mark();
   /// Forgets the peers that have gone, and gives how many were agents. A test that took its mark earlier must not pass
-  /// because its failed agent was forgotten, so a choice with `since` still finds their facts.
+  /// because its failed agent was forgotten, so a choice with `since` or a session still finds their facts.
   std::uint64_t reset();
   /// For later conditions on the chosen agents. It changes no fact. Gives their number.
   std::size_t set_warmup(const mock::Choice& choice, std::uint32_t inferences);
@@ -80,6 +78,7 @@ class Ledger {
     std::uint64_t handshaking = 0;
     std::uint64_t connected = 0;
     std::uint64_t left = 0;
+    std::uint64_t lost = 0;
   };
   /// Far cheaper than `select`.
   [[nodiscard]] Census count(const mock::Choice& choice) const;
@@ -91,6 +90,8 @@ class Ledger {
   struct Entry {
     Record record;
     Identity identity;
+    std::shared_ptr<const Tags> tags;  ///< Never null. Neighbours share them.
+    bool is_in_open_session = false;
     mock::AgentId first_id = 0;  ///< Only for a sum.
     bool is_forgotten = false;
   };
@@ -99,6 +100,15 @@ class Ledger {
     std::shared_ptr<const Source> source{};
     std::size_t memory = 0;
     std::optional<std::uint32_t> warmup{};
+  };
+  struct Departure {
+    mock::AgentId id;
+    bool is_in_open_session;
+  };
+  struct Stray {
+    mock::AgentId after;  ///< The highest id at the time.
+    std::string session;
+    mock::Rejection rejection;
   };
   struct DirectoryUse {
     std::size_t agents = 0;
@@ -116,6 +126,7 @@ class Ledger {
   /// With its id.
   Entry take_arrived(Ticket ticket, Identity identity) GATORD_REQUIRES(mutex_);
   void drop_history(FullEntry& entry, Garbage& garbage) GATORD_REQUIRES(mutex_);
+  void drop_figures(mock::AgentId id, Garbage& garbage) GATORD_REQUIRES(mutex_);
   void drop_oldest_figures(Garbage& garbage) GATORD_REQUIRES(mutex_);
   void keep_facts(Entry entry) GATORD_REQUIRES(mutex_);
   void add_to_sum(Entry entry) GATORD_REQUIRES(mutex_);
@@ -124,6 +135,7 @@ class Ledger {
   mutable support::Mutex mutex_;
   Ticket last_ticket_ GATORD_GUARDED_BY(mutex_) = 0;
   mock::AgentId last_id_ GATORD_GUARDED_BY(mutex_) = 0;
+  std::shared_ptr<const Tags> last_tags_ GATORD_GUARDED_BY(mutex_) = std::make_shared<const Tags>();
   std::uint64_t admitted_ GATORD_GUARDED_BY(mutex_) = 0;
   std::uint64_t remembered_ GATORD_GUARDED_BY(mutex_) = 0;  ///< Agents, lost ones too, that no reset has forgotten.
 
@@ -131,17 +143,17 @@ class Ledger {
   std::map<Ticket, Entry> arriving_ GATORD_GUARDED_BY(mutex_);
   std::map<mock::AgentId, FullEntry> entries_ GATORD_GUARDED_BY(mutex_);
   std::deque<Entry> with_facts_ GATORD_GUARDED_BY(mutex_);
-  std::vector<Entry> sums_ GATORD_GUARDED_BY(mutex_);  ///< At most a few for each command file that the server has had.
+  std::vector<Entry> sums_ GATORD_GUARDED_BY(
+      mutex_);  ///< At most a few for each command file that the server has had, or an open session has.
 
-  std::deque<mock::AgentId> with_figures_ GATORD_GUARDED_BY(mutex_);  ///< In the order of leaving.
+  std::deque<Departure> with_figures_ GATORD_GUARDED_BY(mutex_);  ///< In the order of leaving.
   std::uint64_t figure_memory_ GATORD_GUARDED_BY(mutex_) = 0;
   std::uint64_t fact_memory_ GATORD_GUARDED_BY(mutex_) = 0;
   std::map<const protocol::Directory*, DirectoryUse> directories_
       GATORD_GUARDED_BY(mutex_);  ///< Agents share them, so each counts once.
 
   std::uint64_t stray_count_ GATORD_GUARDED_BY(mutex_) = 0;
-  std::deque<std::pair<mock::AgentId, mock::Rejection>> strays_
-      GATORD_GUARDED_BY(mutex_);  ///< With the highest id at the time.
+  std::deque<Stray> strays_ GATORD_GUARDED_BY(mutex_);
 };
 
 }  // namespace gatord::ledger

@@ -1,7 +1,9 @@
 #include "server/live/context.hpp"
 
+#include <boost/asio/ip/host_name.hpp>
 #include <fmt/format.h>
 
+#include "server/model/labels.hpp"
 #include "server/script/parser.hpp"
 
 namespace gatord::live {
@@ -11,10 +13,12 @@ using protocol::Severity;
 Context::Context(mock::Options options, Monitor* monitor)
     : options(std::move(options)),
       monitor(monitor),
+      host_name(boost::asio::ip::host_name()),
       ledger({this->options.limits.keep_agents, this->options.limits.keep_memory}) {
   const mock::Options& given = this->options;
   set_script(given.commands, given.commands_name);
   check_limits(given.limits);
+  model::check_labels(given.labels);
   if (given.record_directory.empty()) return;
   const auto on_failure = [this](const recording::Recorder::File& file) {
     ++failed_recordings;
@@ -38,6 +42,11 @@ void Context::log(Severity severity, const std::string& message) const {
     // The host's callback runs on our threads, where an exception would end its process.
     return;
   }
+}
+
+void Context::note_failed_record(const std::string& failure) {
+  ++failed_recordings;
+  log(Severity::error, failure);
 }
 
 verdict::ScriptPointer Context::script() const {

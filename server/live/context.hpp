@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>  // Asio 1.81 uses std::exchange without including it.
@@ -14,6 +13,7 @@
 #include "gatord/mock/mock_server.hpp"
 #include "server/ledger/ledger.hpp"
 #include "server/live/monitor.hpp"
+#include "server/live/origin.hpp"
 #include "server/model/directory_pool.hpp"
 #include "server/recording/recorder.hpp"
 #include "server/verdict/verdict.hpp"
@@ -30,15 +30,20 @@ class Context {
   ~Context();
 
   void log(protocol::Severity severity, const std::string& message) const;
-  /// The command file for new agents.
+  /// The command file for new agents, outside of sessions.
   [[nodiscard]] verdict::ScriptPointer script() const;
+  [[nodiscard]] verdict::ScriptPointer script_of(const Origin& origin) const {
+    return origin.facts.script ? origin.facts.script : script();
+  }
   /// Throws for a wrong line, and then changes nothing.
   void set_script(std::string_view text, std::string_view name);
 
+  /// For a record that could not be written.
+  void note_failed_record(const std::string& failure);
+
   const mock::Options options;
   Monitor* const monitor;
-  /// Those that the server listens for. It is complete before the first agent comes.
-  std::set<mock::Protocol> protocols{mock::Protocol::pipe};
+  const std::string host_name;
 
   // These come before all that can hold a timer or a strand of theirs.
   boost::asio::io_context reader{1};

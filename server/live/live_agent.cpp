@@ -16,10 +16,9 @@ using protocol::Severity;
 constexpr std::size_t series_with_full_history = 48;
 constexpr std::size_t most_pending_listed = 100;
 
-Recording recording_for(const Context& context, const LiveAgent::Setup& setup) {
+std::unique_ptr<AgentRecord> record_for(Context& context, const LiveAgent::Setup& setup) {
   if (!context.recorder) return nullptr;
-  if (setup.speaks == mock::Protocol::pipe) return context.recorder->open(setup.id, setup.metadata);
-  return context.recorder->open_folder(setup.id, setup.metadata);
+  return std::make_unique<AgentRecord>(context, setup.origin, setup.peer, setup.labels, setup.metadata);
 }
 
 }  // namespace
@@ -29,8 +28,11 @@ LiveAgent::LiveAgent(Context& context, const Setup& setup)
       id_(setup.id),
       speaks_(setup.speaks),
       peer_(setup.peer),
-      script_(context.script()),
-      recording_(recording_for(context, setup)),
+      origin_(setup.origin),
+      labels_(setup.labels),
+      script_(context.script_of(*origin_)),
+      run_record_(record_for(context, setup)),
+      recording_(run_record_ ? run_record_->open(id_, speaks_) : nullptr),
       // As a continuation, a strand with further jobs stays on its thread and wakes no other.
       strand_(asio::require(context.decoders.get_executor(), asio::execution::relationship_t::continuation)),
       model_({.limits = context.options.limits,
@@ -103,6 +105,7 @@ void LiveAgent::close(StreamId stream, Ending ending, Done on_recorded) {
   };
   change([this, stream, ending, forget_stream] {
     if (speaks_ == mock::Protocol::pipe) runs_commands_ = false;
+    if (run_record_) run_record_->note_end_of_stream(ending);
     streams_.at(stream).finish(ending, forget_stream);
   });
 }
@@ -112,7 +115,10 @@ void LiveAgent::stop_commands() {
 }
 
 void LiveAgent::report_cut() {
-  change([this] { model_.findings.add_loss(ingest::cut_by_stop(0)); });
+  change([this] {
+    model_.findings.add_loss(ingest::cut_by_stop(0));
+    if (run_record_) run_record_->note_end_of_stream({ingest::Ending::by_stop});
+  });
 }
 
 std::future<support::Failure> LiveAgent::perform(script::Command command) {
@@ -136,7 +142,7 @@ void LiveAgent::advance() {
   if (!runner_) runner_.emplace(*script_, model_, id_);
   if (runs_commands_) run_commands();
   log_new_findings();
-  if (context_.monitor != nullptr) context_.monitor->on_data(id_, peer_, model_);
+  if (context_.monitor != nullptr) context_.monitor->on_data(id_, peer_, labels_, model_);
   context_.changes.announce();
 }
 
@@ -187,9 +193,9 @@ mock::Agent LiveAgent::describe(Detail detail) const {
   mock::Agent agent = model_.snapshot(detail);
   agent.id = id_;
   agent.source = peer_;
+  agent.labels = labels_;
   agent.warmup = runner_->plan().warmup();
-  const bool is_gone = recording_ && recording_->failed && recording_->error == std::errc::no_such_file_or_directory;
-  if (recording_ && !is_gone) agent.recording = recording_->path();
+  if (recording_ && !recording_->is_gone) agent.recording = recording_->path();
   return agent;
 }
 
@@ -207,14 +213,11 @@ void LiveAgent::begin_judging(Done on_judged) {
   is_final_ = true;
   Published outdated = std::exchange(published_, {result.get_future()});
   auto job = [self = shared_from_this(), result = std::move(result), outdated = std::move(outdated),
-              on_judged = std::move(on_judged)]() mutable {
-    result.set_value(self->judge());
-    on_judged();
-  };
+              on_judged = std::move(on_judged)]() mutable { result.set_value(self->judge(std::move(on_judged))); };
   asio::post(strand_, [&judge = context_.judge, job = std::move(job)]() mutable { asio::post(judge, std::move(job)); });
 }
 
-ledger::Record LiveAgent::judge() {
+ledger::Record LiveAgent::judge(Done on_judged) {
   if (speaks_ == mock::Protocol::annotate) model_.finish();
   log_new_findings();
   mock::Agent last = describe(Detail::all);
@@ -223,7 +226,23 @@ ledger::Record LiveAgent::judge() {
 
   // Whether a line was meant for this agent can depend on agents that are still to come.
   const std::shared_ptr<const mock::Agent> agent =
-      verdict::judge({{record}}, script_, {.may_come = context_.protocols}).agents.front();
+      verdict::judge({{record}}, script_, {.may_come = origin_->facts.protocols}).agents.front();
+  // Whoever sees that the agent has left may read its record.
+  Done depart = [self = shared_from_this(), record, agent, on_judged = std::move(on_judged)] {
+    self->report_departure(record, agent);
+    on_judged();
+  };
+  if (!run_record_) {
+    depart();
+    return record;
+  }
+  run_record_->conclude(recording_, *agent, [&judge = context_.judge, depart = std::move(depart)]() mutable {
+    asio::post(judge, std::move(depart));
+  });
+  return record;
+}
+
+void LiveAgent::report_departure(const ledger::Record& record, std::shared_ptr<const mock::Agent> agent) {
   for (const mock::Reason& reason : agent->verdict.reasons) {
     if (reason.state == mock::State::failed)
       context_.log(Severity::error, fmt::format("agent {}: {}", id_, reason.message));
@@ -232,9 +251,8 @@ ledger::Record LiveAgent::judge() {
                fmt::format("agent {} left after {} and {}", id_, support::counted(agent->capture_count, "capture"),
                            support::counted(agent->timeline.inferences.count, "inference")));
   context_.ledger.finish(record);
-  if (context_.monitor != nullptr) context_.monitor->on_left(agent);
+  if (context_.monitor != nullptr) context_.monitor->on_left(std::move(agent));
   context_.changes.announce();
-  return record;
 }
 
 void LiveAgent::log_new_findings() {

@@ -13,7 +13,9 @@
 #include <boost/asio/strand.hpp>
 
 #include "server/ledger/record.hpp"
+#include "server/live/agent_record.hpp"
 #include "server/live/context.hpp"
+#include "server/live/origin.hpp"
 #include "server/live/stream.hpp"
 #include "server/model/agent_model.hpp"
 #include "server/script/runner.hpp"
@@ -41,6 +43,8 @@ class LiveAgent : public std::enable_shared_from_this<LiveAgent> {
     /// A pipe agent's stream begins with it too.
     protocol::Metadata metadata;
     bool is_gator_py = false;
+    std::shared_ptr<Origin> origin = std::make_shared<Origin>(Origin::Facts{});
+    mock::Labels labels{};
   };
   LiveAgent(Context& context, const Setup& setup);
 
@@ -89,14 +93,19 @@ class LiveAgent : public std::enable_shared_from_this<LiveAgent> {
   [[nodiscard]] mock::Agent describe(Detail detail) const;
   void log_new_findings();
   /// This runs on the judge's thread, after the strand's last job.
-  ledger::Record judge();
+  ledger::Record judge(Done on_judged);
+  void report_departure(const ledger::Record& record, std::shared_ptr<const mock::Agent> agent);
 
   Context& context_;
   const mock::AgentId id_;
   const mock::Protocol speaks_;
   const std::string peer_;
+  const std::shared_ptr<Origin> origin_;
+  const mock::Labels labels_;
   const verdict::ScriptPointer script_;
-  const Recording recording_;  ///< Its file or folder. Null if the server does not record.
+  // These two are null if the server does not record.
+  const std::unique_ptr<AgentRecord> run_record_;
+  const Recording recording_;  ///< Its file or folder.
   boost::asio::strand<boost::asio::thread_pool::executor_type> strand_;
 
   /// Jobs are posted while this is held, so none can follow the one that hands the agent to the judge.

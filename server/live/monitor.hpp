@@ -18,7 +18,8 @@ class Monitor {
   virtual std::unique_ptr<ingest::PacketObserver> observe(mock::AgentId id) = 0;
 
   /// After each read from an agent.
-  virtual void on_data(mock::AgentId id, const std::string& peer, const model::AgentModel& model) = 0;
+  virtual void on_data(mock::AgentId id, const std::string& peer, const mock::Labels& labels,
+                       const model::AgentModel& model) = 0;
 
   virtual void on_left(std::shared_ptr<const mock::Agent> agent) = 0;
 };

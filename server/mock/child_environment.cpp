@@ -32,13 +32,13 @@ struct ChildEnvironment::State {
 
 ChildEnvironment::ChildEnvironment(const MockServer& server, const std::string& preload_library)
     : state_(std::make_unique<State>(preload_library)) {
-  state_->before = exchange_variables(state_->preload.variables(server.server_->destination({})));
+  state_->before = exchange_variables(state_->preload.variables(server.server_->session()->destination(0, {})));
 }
 
 ChildEnvironment::~ChildEnvironment() { exchange_variables(state_->before); }
 
 std::optional<std::string> ChildEnvironment::failure(const Snapshot& last) {
-  preloading::Result result = state_->preload.result(preloading::Witness::all_of(last));
+  preloading::Result result = judge(state_->preload.account(), preloading::Witness::all_of(last));
   if (!result.failure) return std::nullopt;
   for (const std::string& paragraph : result.advice) *result.failure += '\n' + paragraph;
   return result.failure;

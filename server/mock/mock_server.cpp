@@ -24,7 +24,7 @@ Outcome wait_until_true(net::Server& server, const std::function<bool()>& condit
                 << server.addresses().front() << ": " << server.snapshot();
     return Outcome{false, explanation.str()};
   };
-  return net::complete(server, net::watch<Outcome>(server, look, times));
+  return net::complete(server, net::watch<Outcome>(server, {}, look, times));
 }
 
 }  // namespace
@@ -80,6 +80,15 @@ Outcome MockServer::wait_for_departures(std::size_t count, Duration timeout) con
 
 Snapshot MockServer::check(const Choice& choice, std::string_view commands, Duration timeout) {
   return net::complete(*server_, net::watch_check(*server_, choice, {std::string(commands)}, timeout));
+}
+
+Session MockServer::open_session(const SessionOptions& options) {
+  const std::shared_ptr<const session::Session> opened = server_->sessions().open({options});
+  return {opened->token(), opened->address()};
+}
+
+Snapshot MockServer::close_session(const std::string& token, Duration timeout) {
+  return net::complete(*server_, net::watch_close(*server_, token, timeout));
 }
 
 MockServer::Wait MockServer::begin_wait(std::string_view line, std::optional<AgentId> agent) {

@@ -17,6 +17,10 @@ Findings::CodeTotal* Findings::find_total(protocol::Code code) {
   return found == by_code_.end() ? nullptr : &*found;
 }
 
+bool Findings::has(protocol::Code code) const {
+  return std::ranges::any_of(by_code_, [code](const CodeTotal& total) { return total.first.problem.code == code; });
+}
+
 void Findings::mark_as_loss(protocol::Code code) {
   if (CodeTotal* total = find_total(code)) total->is_fault = true;
 }

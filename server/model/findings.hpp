@@ -42,6 +42,7 @@ class Findings {
   /// Every problem from now on is also appended to `echo`, up to a few for each packet.
   void echo_to(std::vector<protocol::Problem>* echo) { echo_ = echo; }
 
+  [[nodiscard]] bool has(protocol::Code code) const;
   [[nodiscard]] const std::vector<mock::Finding>& list() const { return list_; }
   /// How many have entered the list so far, and the findings that came after that many.
   [[nodiscard]] std::uint64_t listed() const { return listed_; }

@@ -22,6 +22,7 @@ void check_limits(const Limits& limits) {
   check("max_agents", limits.max_agents, 1, SIZE_MAX);
   check("keep_agents", limits.keep_agents, 1, SIZE_MAX);
   check("handshake_timeout", limits.handshake_timeout.count(), 1, 2 * ten_years_ns);
+  check("session_timeout", limits.session_timeout.count(), 1, 2 * ten_years_ns);
   check("peer_timeout", limits.peer_timeout.count(), 1, INT64_MAX);
 }
 

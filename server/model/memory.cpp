@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "server/model/durations.hpp"
+#include "server/model/labels.hpp"
 #include "server/model/load_range.hpp"
 
 namespace gatord::model {
@@ -71,7 +72,7 @@ std::size_t memory_of(const mock::Agent& agent) {
   const mock::Timeline& timeline = agent.timeline;
   const protocol::Metadata& metadata = agent.metadata;
   constexpr std::size_t per_incomplete_layer = 256;
-  return sizeof agent +
+  return sizeof agent + memory_of(agent.labels) +
          on_heap(agent.source, agent.recording, metadata.info, metadata.hardware_version, metadata.software_version,
                  metadata.process_name, agent.gatord.reason) +
          all_of(agent.gatord.losses, [](const auto& loss) { return on_heap(loss.code, loss.message); }) +

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "server/model/labels.hpp"
 #include "support/text/text.hpp"
 #include "support/text/units.hpp"
 
@@ -108,6 +109,7 @@ std::string Choice::text() const {
   if (since) parts.push_back(*since == 0 ? "since the start" : fmt::format("since agent {}", *since));
   if (!pids.empty()) parts.push_back(fmt::format("with pid {}", fmt::join(pids, " or ")));
   if (process) parts.push_back("of the process " + protocol::excerpt(*process));
+  if (!where.empty()) parts.push_back("with " + model::labels_text(where));
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
@@ -130,6 +132,7 @@ std::ostream& operator<<(std::ostream& out, const Agent& agent) {
   out << fmt::format("agent {} ({}, {}): {}, {}, {}", agent.id, printable(agent.metadata.process_name),
                      agent.connected ? "connected" : "left", agent.has_directory ? "a directory" : "no directory",
                      counted(agent.capture_count, "capture"), counted(agent.timeline.inferences.count, "inference"));
+  if (!agent.labels.empty()) out << "\n  " << printable(model::labels_text(agent.labels));
   constexpr std::size_t most_series = 12;
   for (const Series& series : std::span(agent.series).first(std::min(agent.series.size(), most_series))) {
     out << fmt::format("\n  counter \"{}\"{}: total {} in {}", printable(series.label()),

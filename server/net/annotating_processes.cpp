@@ -44,7 +44,7 @@ void AnnotatingProcesses::await_end(std::list<Parent>::iterator parent) {
 void AnnotatingProcesses::cut_off_idle() {
   for (const auto& [key, process] : idle_) {
     const std::uint32_t pid = process->peer != 0 ? process->peer : key.pid;
-    if (has_parent(key, *process) && is_running(pid)) process->agent->report_cut();
+    if (has_parent(key, *process) && (are_remote_ || is_running(pid))) process->agent->report_cut();
   }
 }
 
@@ -67,7 +67,7 @@ AnnotatingProcesses::Key AnnotatingProcesses::key_of(const Greeting* greeting, s
 protocol::Metadata AnnotatingProcesses::metadata_of(const Key& key, const Greeting* greeting,
                                                     std::uint32_t peer) const {
   const bool is_replay = peer != 0 && peer != key.pid && peer != key.outer_pid;
-  if (is_replay) return ingest::annotation_metadata(key.pid, {}, greeting);
+  if (is_replay || are_remote_) return ingest::annotation_metadata(key.pid, {}, greeting);
   std::string name = process_status(peer != 0 ? peer : key.pid, "Name:\t");
   const auto parent = parents_by_peer_.find(peer);
   if (name.empty() && parent != parents_by_peer_.end()) name = parent->second->name;
@@ -96,7 +96,7 @@ void AnnotatingProcesses::end_thread(mock::AgentId agent) {
 bool AnnotatingProcesses::has_parent(const Key& key, const Process& process) const {
   const auto [first, end] = parents_by_peer_.equal_range(process.peer);
   // Over TCP a parent connection does not say whose it is.
-  return first != end && first->second->socket.is_open() && (process.peer != 0 || is_running(key.pid));
+  return first != end && first->second->socket.is_open() && (process.peer != 0 || are_remote_ || is_running(key.pid));
 }
 
 std::vector<AnnotatingProcesses::Agent> AnnotatingProcesses::take_departed(

@@ -31,9 +31,10 @@ class AnnotatingProcesses {
     auto operator<=>(const Key&) const = default;
   };
 
-  /// `on_change` is called when a parent connection has ended.
-  AnnotatingProcesses(std::size_t most_parents, std::function<void()> on_change)
-      : most_parents_(most_parents), on_change_(std::move(on_change)) {}
+  /// `on_change` is called when a parent connection has ended. The pids of processes that `are_remote` mean nothing
+  /// here.
+  AnnotatingProcesses(std::size_t most_parents, bool are_remote, std::function<void()> on_change)
+      : most_parents_(most_parents), are_remote_(are_remote), on_change_(std::move(on_change)) {}
 
   /// Holds it open. Nothing is ever written there.
   void add_parent(sockets::Socket socket);
@@ -72,6 +73,7 @@ class AnnotatingProcesses {
   void await_end(std::list<Parent>::iterator parent);
 
   std::size_t most_parents_;
+  bool are_remote_;
   std::function<void()> on_change_;
   std::list<Parent> parents_;
   std::multimap<std::uint32_t, const Parent*> parents_by_peer_;

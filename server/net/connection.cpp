@@ -38,7 +38,7 @@ Connection::Connection(Roster& roster, live::Context& context, FairQueue& turns,
       peer_process_(sockets::peer_process(socket_.native_handle())),
       policy_(transport_of(socket_), Clock::now(), context.options.limits.handshake_timeout),
       handshake_(std::make_unique<live::Handshake>(speaks, context.options.limits)),
-      ticket_(context.ledger.add(speaks, handshake_->identity(peer_process_))),
+      ticket_(context.ledger.add(speaks, handshake_->identity(peer_process_), roster.tags_of(peer_))),
       timer_(context.reader) {}
 
 template <class Function>
@@ -179,6 +179,8 @@ void Connection::join(std::shared_ptr<live::LiveAgent> agent) {
   // A bridge or a replay speaks for another process, whose clock is not ours.
   const protocol::Metadata* metadata = handshake_->metadata();
   if (metadata != nullptr && peer_process_ != 0 && metadata->pid == peer_process_) setup.connected_ns = connected_ns_;
+  is_local_armnn_ =
+      metadata != nullptr && peer_process_ != 0 && !protocol::release_of(metadata->software_version).empty();
   if (policy_.is_draining()) agent_->stop_commands();
   std::shared_ptr<const ReceiveQueue::Chunk> chunk = queue_->push_copy(handshake_->bytes());
   const protocol::Bytes bytes = chunk->bytes();

@@ -40,6 +40,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] const live::Handshake* handshake() const { return handshake_.get(); }
   /// The agent whose bytes lie in the socket. 0 if there are none, or if a stall keeps them there.
   [[nodiscard]] mock::AgentId unread_agent();
+  /// Such a peer aborts its application when its socket is closed.
+  [[nodiscard]] bool is_local_armnn() const { return is_local_armnn_; }
+  /// For one that reads no more.
+  support::Descriptor release() { return support::Descriptor(socket_.release()); }
   /// For a peer that is rejected.
   void stop_reading();
 
@@ -87,6 +91,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::size_t last_read_size_ = 0;
   bool waits_for_turn_ = false;
   bool is_reading_ = true;
+  bool is_local_armnn_ = false;
   bool waits_for_input_ = false;
   bool waits_to_send_ = false;
 };

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "gatord/mock/mock_server.hpp"
 #include "gatord/protocol/annotate/messages.hpp"
 
 namespace gatord::net {
@@ -39,6 +40,11 @@ std::list<Listener> open_pair(sockets::asio::io_context& io, const Address& data
 
 }  // namespace
 
+bool is_fixed_socket(const std::string& address) {
+  static const std::string data = std::string("@") + annotate::data_socket;
+  return address == mock::armnn_address || address == data || address == data + annotate::parent_suffix;
+}
+
 std::string Listeners::open_for_pipe(sockets::asio::io_context& io, const std::string& address,
                                      const Handlers& handlers) {
   return of_pipe.emplace_back(io, Address(address), Listener::Handlers{handlers.on_pipe_agent, handlers.on_error})
@@ -50,14 +56,18 @@ void Listeners::open_for_annotations(sockets::asio::io_context& io, const std::s
   of_annotations.splice(of_annotations.end(), open_pair(io, Address::unpadded(name), parent, handlers));
 }
 
-void Listeners::open(sockets::asio::io_context& io, const mock::Options& options, const Handlers& handlers) {
-  if (options.listen.empty()) throw support::Error("there is no address to listen on");
-  for (const std::string& address : options.listen) addresses.of_agents.push_back(open_for_pipe(io, address, handlers));
-  if (options.annotations || options.annotations_tcp) open_for_annotations(io, options.annotations_name, handlers);
-  if (options.annotations_tcp)
-    of_annotations.splice(of_annotations.end(),
-                          open_pair(io, Address(annotate::data_port), Address(annotate::parent_port), handlers));
-  if (!options.private_sockets) return;
+void Listeners::open_annotations(sockets::asio::io_context& io, const Wanted& wanted, const Handlers& handlers) {
+  std::list<Listener> ports;
+  if (const auto& wanted_ports = wanted.annotation_ports; !wanted_ports.empty())
+    ports = open_pair(io, Address(wanted_ports.front()), Address(wanted_ports.back()), handlers);
+  if (!wanted.annotations_name.empty()) open_for_annotations(io, wanted.annotations_name, handlers);
+  for (const Listener& port : ports) addresses.annotation_ports.push_back(port.address());
+  of_annotations.splice(of_annotations.end(), ports);
+}
+
+void Listeners::open(sockets::asio::io_context& io, const Wanted& wanted, const Handlers& handlers) {
+  for (const std::string& address : wanted.listen) addresses.of_agents.push_back(open_for_pipe(io, address, handlers));
+  if (!wanted.private_sockets) return;
   std::random_device random;
   const std::string name = fmt::format("gatord-{}-{:08x}{:08x}", ::getpid(), random(), random());
   addresses.private_socket = open_for_pipe(io, '@' + name, handlers);

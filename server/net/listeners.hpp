@@ -5,20 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "gatord/mock/mock_server.hpp"
 #include "server/net/guests.hpp"
+#include "server/session/addresses.hpp"
 #include "support/sockets/listener.hpp"
 
 namespace gatord::net {
 
-/// Where a server listens. It never changes.
-struct Addresses {
-  std::vector<std::string> of_agents;  ///< Those of the options first.
-  std::string private_socket;          ///< Empty if there is none.
-  std::vector<std::string> taken;      ///< The fixed sockets that it wanted, and that another process had.
-};
+/// Whether it is Arm NN's address, or one of those of Arm's annotation client.
+bool is_fixed_socket(const std::string& address);
 
-/// Opens all that a server listens on.
+/// Opens all that a server, a session or a relay listens on.
 class Listeners {
  public:
   using OnConnection = std::function<void(sockets::Socket, std::string peer)>;
@@ -29,14 +25,27 @@ class Listeners {
     std::function<void(sockets::ErrorCode)> on_error;
   };
 
-  /// Throws for an address that cannot be had.
-  void open(sockets::asio::io_context& io, const mock::Options& options, const Handlers& handlers);
+  struct Wanted {
+    std::vector<std::string> listen{};
+    bool private_sockets = false;
+    std::string annotations_name{};               ///< Empty for none.
+    std::vector<std::string> annotation_ports{};  ///< None, or one for data and one for parents.
+
+    [[nodiscard]] bool hears_annotations() const {
+      return private_sockets || !annotations_name.empty() || !annotation_ports.empty();
+    }
+  };
+
+  // These two throw for an address that cannot be had.
+  void open(sockets::asio::io_context& io, const Wanted& wanted, const Handlers& handlers);
+  /// The name and the ports for annotations: all or none.
+  void open_annotations(sockets::asio::io_context& io, const Wanted& wanted, const Handlers& handlers);
   /// Those of the fixed sockets that the guests want, if they are free.
   void open_fixed(sockets::asio::io_context& io, Guests& guests, const Handlers& handlers);
 
   std::list<sockets::Listener> of_pipe;
   std::list<sockets::Listener> of_annotations;
-  Addresses addresses;
+  session::Addresses addresses;
 
  private:
   std::string open_for_pipe(sockets::asio::io_context& io, const std::string& address, const Handlers& handlers);

@@ -6,14 +6,27 @@
 #include <boost/asio/post.hpp>
 #include <fmt/format.h>
 
+#include "server/model/labels.hpp"
 #include "server/verdict/records.hpp"
 
 namespace gatord::net {
 
 using mock::Protocol;
 
-Roster::Roster(live::Context& context, Listeners& listeners, ReceiveMemory& memory, std::function<void()> on_empty)
-    : context_(context), listeners_(listeners), memory_(memory), on_empty_(std::move(on_empty)) {}
+Roster::Roster(Commons& commons, std::shared_ptr<live::Origin> origin, Listeners& listeners,
+               std::function<void()> on_empty)
+    : commons_(commons),
+      context_(commons.context),
+      origin_(std::move(origin)),
+      listeners_(listeners),
+      on_empty_(std::move(on_empty)) {}
+
+ledger::Tags Roster::tags_of(const std::string& peer) const {
+  ledger::Tags tags{origin_->facts.session, origin_->facts.labels};
+  const sockets::Address address(peer);
+  if (address.kind() == sockets::Address::Kind::tcp) tags.labels[model::peer_label] = address.name();
+  return tags;
+}
 
 void Roster::add(Protocol speaks, sockets::Socket socket, std::string peer) {
   constexpr std::size_t fewest_pending = 1024;
@@ -21,12 +34,12 @@ void Roster::add(Protocol speaks, sockets::Socket socket, std::string peer) {
   if (pending_.size() >= std::max(limits.max_agents, fewest_pending)) evict_oldest_pending();
   sockets::detect_vanished_peer(socket, limits.peer_timeout);
   const auto connection =
-      std::make_shared<Connection>(*this, context_, turns_, speaks, std::move(socket), std::move(peer));
+      std::make_shared<Connection>(*this, context_, commons_.turns, speaks, std::move(socket), std::move(peer));
   last_ticket_ = connection->ticket();
   connections_.emplace(last_ticket_, connection);
   pending_.insert(last_ticket_);
   if (speaks == Protocol::annotate) pending_threads_.insert(connection->peer_process());
-  connection->start(memory_);
+  connection->start(commons_.memory);
   if (stop_cause_) connection->drain_and_close(*stop_cause_);
   context_.changes.announce();
 }
@@ -44,7 +57,8 @@ void Roster::add_parent(sockets::Socket socket) {
 }
 
 void Roster::add_lost(const std::string& peer, const std::string& reason) {
-  lose(context_.ledger.add(Protocol::pipe, {}), {}, Protocol::pipe, {peer, reason, true});
+  lose(context_.ledger.add(Protocol::pipe, {}, {origin_->facts.session, origin_->facts.labels}), {}, Protocol::pipe,
+       {peer, reason, true});
 }
 
 void Roster::refuse_new_processes() { last_ticket_in_time_ = std::min(last_ticket_in_time_, last_ticket_); }
@@ -66,16 +80,19 @@ void Roster::admit(Connection& connection) {
   }
   const std::size_t limit = context_.options.limits.max_agents;
   if (came_too_late(connection)) return reject(connection, "the server is stopping");
-  if (agent_count() >= limit)
+  if (commons_.agents >= limit)
     return reject(connection, fmt::format("the limit of {} agents at once is reached (--max-agents)", limit));
 
   const live::LiveAgent::Setup setup{
       .id = context_.ledger.number(connection.ticket()),
       .peer = connection.peer(),
-      .keeps_history = agent_count() < ledger::Ledger::agents_with_history,
+      .keeps_history = commons_.agents < ledger::Ledger::agents_with_history,
       .speaks = connection.speaks(),
       .metadata = is_pipe ? *handshake.metadata() : processes_.metadata_of(key, handshake.greeting(), peer),
-      .is_gator_py = key.is_gator_py};
+      .is_gator_py = key.is_gator_py,
+      .origin = origin_,
+      .labels = tags_of(connection.peer()).labels};
+  ++commons_.agents;
   const auto agent = std::make_shared<live::LiveAgent>(context_, setup);
   if (is_pipe)
     pipe_agents_.emplace(setup.id, agent);
@@ -107,7 +124,7 @@ void Roster::reject(Connection& connection, const std::string& reason) {
 void Roster::lose(Ticket ticket, ledger::Identity identity, Protocol speaks, mock::Rejection rejection) {
   rejection.id = context_.ledger.number(ticket);
   context_.ledger.lose(ticket, std::move(identity),
-                       verdict::record_of_lost(std::move(rejection), speaks, context_.script()));
+                       verdict::record_of_lost(std::move(rejection), speaks, context_.script_of(*origin_)));
 }
 
 void Roster::end_pending(const Connection& connection) {
@@ -127,6 +144,12 @@ void Roster::depart(Connection& connection, const Agent& agent, live::Ending end
   if (connection.speaks() == Protocol::annotate)
     return agent->close(ticket, ending, on_reader([this, ticket, id = agent->id()] { end_thread(ticket, id); }));
   pipe_agents_.erase(agent->id());
+  --commons_.agents;
+  const bool outlives_session = !origin_->facts.session.empty() && stop_cause_ == ending.cause;
+  if (outlives_session && connection.is_local_armnn()) {
+    if (!commons_.drain) commons_.drain.emplace();
+    commons_.drain->add(connection.release());
+  }
   const auto on_judged = expect_judgement(agent->id());
   leaving_[agent->id()] = std::move(connections_.extract(ticket).mapped());
   agent->close(ticket, ending, [agent, on_judged] { agent->leave(on_judged); });
@@ -142,12 +165,20 @@ void Roster::end_thread(Ticket ticket, mock::AgentId id) {
 void Roster::settle_processes() {
   if (!processes_.has_idle()) return;
   // A process can have exited with threads that are still waiting to be accepted.
-  for (sockets::Listener& listener : listeners_.of_annotations) listener.accept_waiting(sockets::Listener::batch);
-  const bool has_backlog = std::ranges::any_of(listeners_.of_annotations, &sockets::Listener::has_waiting);
+  bool has_backlog = false;
+  for (Listeners* listeners : std::set{&listeners_, commons_.own_listeners}) {
+    for (sockets::Listener& listener : listeners->of_annotations) {
+      listener.accept_waiting(sockets::Listener::batch);
+      has_backlog = has_backlog || listener.has_waiting();
+    }
+  }
   const auto may_get_thread = [&](std::uint32_t peer) {
     return pending_threads_.contains(peer) || (has_backlog && !pending_threads_.empty());
   };
-  for (const Agent& agent : processes_.take_departed(may_get_thread)) agent->leave(expect_judgement(agent->id()));
+  for (const Agent& agent : processes_.take_departed(may_get_thread)) {
+    --commons_.agents;
+    agent->leave(expect_judgement(agent->id()));
+  }
 }
 
 live::LiveAgent::Done Roster::expect_judgement(mock::AgentId id) {
@@ -171,13 +202,13 @@ void Roster::stop(ingest::Ending cause) {
 
 std::size_t Roster::free_places() const {
   const std::size_t limit = context_.options.limits.max_agents;
-  return limit - std::min(limit, pipe_agents_.size() + pending_.size());
+  return limit - std::min(limit, commons_.agents - processes_.size() + pending_.size());
 }
 
 std::vector<Roster::Agent> Roster::find_pipe_agents(const std::vector<mock::AgentId>& ids) const {
   std::vector<Agent> agents;
-  for (const mock::AgentId id : ids) {
-    if (const auto agent = pipe_agents_.find(id); agent != pipe_agents_.end()) agents.push_back(agent->second);
+  for (const auto& [id, agent] : pipe_agents_) {
+    if (std::ranges::binary_search(ids, id)) agents.push_back(agent);
   }
   return agents;
 }

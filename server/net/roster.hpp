@@ -10,20 +10,22 @@
 #include <string>
 #include <vector>
 
-#include "server/live/context.hpp"
+#include "server/live/origin.hpp"
 #include "server/net/annotating_processes.hpp"
+#include "server/net/commons.hpp"
 #include "server/net/connection.hpp"
 #include "server/net/listeners.hpp"
 
 namespace gatord::net {
 
-/// Owns the connections, and takes each peer from its arrival to its judgement. It belongs to the reader's thread.
+/// Owns the connections of one origin, and takes each peer from its arrival to its judgement. It belongs to the
+/// reader's thread.
 class Roster {
  public:
   using Agent = std::shared_ptr<live::LiveAgent>;
 
   /// `on_empty` is called whenever the last peer has gone.
-  Roster(live::Context& context, Listeners& listeners, ReceiveMemory& memory, std::function<void()> on_empty);
+  Roster(Commons& commons, std::shared_ptr<live::Origin> origin, Listeners& listeners, std::function<void()> on_empty);
 
   void add(mock::Protocol speaks, sockets::Socket socket, std::string peer);
   void add_parent(sockets::Socket socket);
@@ -38,13 +40,13 @@ class Roster {
   [[nodiscard]] bool has_annotating_process() const { return processes_.size() > 0; }
   /// How many more peers can be accepted and are sure of a place as agents.
   [[nodiscard]] std::size_t free_places() const;
-  /// Those of the agents that can still take commands.
+  /// Those of the agents that can still take commands. The ids are in order.
   [[nodiscard]] std::vector<Agent> find_pipe_agents(const std::vector<mock::AgentId>& ids) const;
   /// Those that have bytes in a socket.
   [[nodiscard]] std::set<mock::AgentId> unread_agents() const;
 
-  /// Calls the function once each socket that is known to be ready has been read.
-  void after_ready_reads(std::function<void()> function) { turns_.add_last(std::move(function)); }
+  /// For a peer that is known by that address.
+  [[nodiscard]] ledger::Tags tags_of(const std::string& peer) const;
 
   // Each connection ends its handshake with one of these two.
   void admit(Connection& connection);
@@ -55,7 +57,6 @@ class Roster {
  private:
   using Ticket = ledger::Ledger::Ticket;
 
-  [[nodiscard]] std::size_t agent_count() const { return pipe_agents_.size() + processes_.size(); }
   [[nodiscard]] bool came_too_late(const Connection& connection) const;
   void evict_oldest_pending();
   void end_pending(const Connection& connection);
@@ -70,17 +71,18 @@ class Roster {
   live::LiveAgent::Done expect_judgement(mock::AgentId id);
   void report_if_empty();
 
+  Commons& commons_;
   live::Context& context_;
+  std::shared_ptr<live::Origin> origin_;
   Listeners& listeners_;
-  ReceiveMemory& memory_;
   std::function<void()> on_empty_;
-  FairQueue turns_{context_.reader};
 
   std::map<Ticket, std::shared_ptr<Connection>> connections_;
   std::set<Ticket> pending_;                      ///< Before the end of their handshake, so the oldest comes first.
   std::multiset<std::uint32_t> pending_threads_;  ///< The processes of those that are annotating threads.
   std::map<mock::AgentId, Agent> pipe_agents_;    ///< Until the end of their stream.
-  AnnotatingProcesses processes_{context_.options.limits.max_agents, [this] { settle_processes(); }};
+  AnnotatingProcesses processes_{context_.options.limits.max_agents, origin_->facts.is_remote,
+                                 [this] { settle_processes(); }};
   /// Agents that are being judged, with their last connection. Its peer may take the socket's closing as the sign that
   /// its recording and its verdict are complete.
   std::map<mock::AgentId, std::shared_ptr<Connection>> leaving_;

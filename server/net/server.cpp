@@ -2,110 +2,111 @@
 
 #include <algorithm>
 #include <future>
+#include <set>
 #include <thread>
 #include <utility>
 
 #include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/post.hpp>
 
-#include "server/net/reader.hpp"
-#include "server/script/plan.hpp"
-#include "server/verdict/records.hpp"
+#include "gatord/protocol/annotate/messages.hpp"
+#include "server/net/reception.hpp"
 
 namespace gatord::net {
+namespace {
 
 using Done = std::function<void()>;
 
+Reception::Setup own_setup(const mock::Options& options, const Host& host) {
+  Listeners::Wanted wanted{options.listen, options.private_sockets};
+  if (options.annotations || options.annotations_tcp) wanted.annotations_name = options.annotations_name;
+  if (options.annotations_tcp)
+    wanted.annotation_ports = {protocol::annotate::data_port, protocol::annotate::parent_port};
+  return {std::move(wanted), host.guests, host.has_predecessor};
+}
+
+std::shared_ptr<live::Origin> own_origin(const session::Session& own, const mock::Options& options, const Host& host) {
+  using enum session::Session::Annotations;
+  return own.next_origin(host.runs_program, own_setup(options, host).wanted.hears_annotations() ? local : none);
+}
+
+}  // namespace
+
 struct Server::Loop {
   Loop(mock::Options options, const Host& host)
-      : context(std::move(options), host.monitor), reader(context, memory, host.guests) {}
-
-  /// Runs the function on the reader's thread, and waits for its result.
-  template <class Function>
-  auto ask(Function function) {
-    std::packaged_task<decltype(function())()> task(function);
-    auto result = task.get_future();
-    post(context.reader, [task = std::move(task)]() mutable { task(); });
-    return result.get();
+      : context(std::move(options), host.monitor),
+        own(std::make_shared<session::Session>(
+            context, session::Session::Setup{.labels = context.options.labels, .agents_wanted = host.agents_wanted})),
+        origin(own_origin(*own, context.options, host)),
+        reception(commons, origin, own_setup(context.options, host)),
+        addresses(reception.addresses()) {
+    own->add_part(origin, addresses);
   }
 
-  /// The same, and waits until the function's argument has been called.
-  void await(const std::function<void(Done)>& function) {
-    const auto finished = std::make_shared<std::promise<void>>();
-    const std::future<void> done = finished->get_future();
-    post(context.reader, std::bind_front(function, [finished] { finished->set_value(); }));
-    done.wait();
+  /// Those that can have agents of the choice. For the reader's thread.
+  [[nodiscard]] std::vector<Reception*> receptions(const mock::Choice& choice) {
+    std::vector<Reception*> found = sessions.receptions(choice.session.value_or(""));
+    if (!choice.session) found.push_back(&reception);
+    return found;
   }
 
   ReceiveMemory memory;
   live::Context context;
-  Reader reader;
+  Commons commons{context, memory};
+  std::shared_ptr<session::Session> own;
+  std::shared_ptr<live::Origin> origin;
+  Reception reception;
+  const session::Addresses addresses;
+  Sessions sessions{commons, reception};
   std::jthread thread{[this, work = make_work_guard(context.reader)] { context.reader.run(); }};
 };
 
-Server::Server(mock::Options options, Host host)
-    : loop_(std::make_unique<Loop>(std::move(options), host)),
-      agents_wanted_(host.agents_wanted),
-      program_runs_(host.runs_program) {}
+Server::Server(mock::Options options, Host host) : loop_(std::make_unique<Loop>(std::move(options), host)) {}
 
 Server::~Server() {
   stop();
   loop_->context.reader.stop();
 }
 
-const std::vector<std::string>& Server::addresses() const { return loop_->reader.addresses().of_agents; }
-const std::vector<std::string>& Server::taken_addresses() const { return loop_->reader.addresses().taken; }
-const std::set<mock::Protocol>& Server::protocols() const { return loop_->context.protocols; }
+const std::vector<std::string>& Server::addresses() const { return loop_->addresses.of_agents; }
 ledger::Ledger& Server::ledger() { return loop_->context.ledger; }
-verdict::ScriptPointer Server::script() const { return loop_->context.script(); }
-bool Server::has_backlog() const { return loop_->reader.has_backlog(); }
-bool Server::has_no_peers() const { return loop_->reader.has_no_peers(); }
+Sessions& Server::sessions() { return loop_->sessions; }
 
-preloading::Destination Server::destination(const std::string& program) const {
-  const auto is_tcp = [](const std::string& text) {
-    return sockets::Address(text).kind() == sockets::Address::Kind::tcp;
-  };
-  const auto port = std::ranges::find_if(addresses(), is_tcp);
-  const verdict::ScriptPointer commands = script();
-  const auto is_stall = [&](const script::Outline& line) {
-    return line.is_fault() && std::holds_alternative<script::Stall>(commands->lines.parse(line).command);
-  };
-  // gatord's first selection is an empty one.
-  const int selections = (script::selects_at_start(*commands, program) ? 1 : 0) + (commands->like_gatord ? 1 : 0);
-  return {port != addresses().end() ? *port : addresses().front(), loop_->reader.addresses().private_socket, selections,
-          script::injects_fault(*commands), std::ranges::any_of(commands->lines.outlines(), is_stall)};
+std::vector<std::string> Server::fixed_sockets() const {
+  std::vector<std::string> sockets = loop_->context.options.listen;
+  sockets.push_back('@' + own_setup(loop_->context.options, {}).wanted.annotations_name);
+  std::erase_if(sockets, std::not_fn(is_fixed_socket));
+  return sockets;
 }
 
-void Server::catch_up() {
+std::shared_ptr<session::Session> Server::session(const mock::Choice& choice) const {
+  return choice.session ? loop_->sessions.use(*choice.session) : loop_->own;
+}
+
+void Server::catch_up(const mock::Choice& choice) {
   // Enough for a full backlog; past it, peers keep coming.
   constexpr std::size_t most_rounds = 128;
+  const std::shared_ptr<session::Session> chosen = session(choice);
+  const auto accept_waiting = [&] {
+    // A session's claimed processes come to the server's own addresses.
+    bool has_more = choice.session && loop_->reception.accept_waiting();
+    bool has_backlog = false;
+    for (Reception* reception : loop_->receptions(choice)) {
+      if (reception->accept_waiting()) has_more = true;
+      if (reception->has_backlog()) has_backlog = true;
+    }
+    chosen->set_backlog(has_backlog);
+    return has_more;
+  };
   bool has_more = true;
-  for (std::size_t round = 0; has_more && round < most_rounds; ++round)
-    has_more = loop_->ask([this] { return loop_->reader.accept_waiting(); });
-  loop_->await([this](Done done) { loop_->reader.roster().after_ready_reads(std::move(done)); });
-}
-
-verdict::RunFacts Server::run_facts() {
-  const support::Lock lock(mutex_);
-  return {.is_live = !stopped_,
-          .has_backlog = has_backlog() && !stopped_,
-          .program_memory = program_memory_,
-          .failure = failure_,
-          .program_runs = program_runs_,
-          .agents_wanted = agents_wanted_,
-          .agents_admitted = ledger().agents_admitted(),
-          .failed_recordings = loop_->context.failed_recordings};
+  for (std::size_t round = 0; has_more && round < most_rounds; ++round) has_more = loop_->commons.ask(accept_waiting);
+  // By then, each socket that is known to be ready has been read.
+  loop_->commons.await([this](Done done) { loop_->commons.turns.add_last(std::move(done)); });
 }
 
 mock::Snapshot Server::snapshot(const mock::Choice& choice, Detail detail) {
-  catch_up();
-  // Taken first, so that a server is never called stopped with its agents from before the stop.
-  const verdict::RunFacts facts = run_facts();
-  ledger::Selection selection = ledger().select(choice, detail);
-  if (verdict::needs_others(selection)) selection.others = ledger().select({}, Detail::overview).records;
-  mock::Snapshot snapshot = verdict::judge(selection, script(), facts);
-  snapshot.bytes = loop_->context.bytes_received;
-  return snapshot;
+  catch_up(choice);
+  loop_->own->set_failed_sessions(loop_->sessions.failures());
+  return session(choice)->snapshot(choice, detail);
 }
 
 mock::AgentId Server::mark() {
@@ -118,12 +119,21 @@ void Server::on_next_change(std::weak_ptr<const support::Changes::Wake> wake) {
 }
 
 std::vector<std::shared_ptr<live::LiveAgent>> Server::find_pipe_agents(const std::vector<mock::AgentId>& ids) {
-  return loop_->ask([&] { return loop_->reader.roster().find_pipe_agents(ids); });
+  return loop_->commons.ask([&] {
+    std::vector<std::shared_ptr<live::LiveAgent>> agents;
+    for (Reception* reception : loop_->receptions({}))
+      std::ranges::move(reception->roster().find_pipe_agents(ids), std::back_inserter(agents));
+    return agents;
+  });
 }
 
 void Server::follow(UnreadData& unread, const mock::Choice& choice) {
   if (unread.is_read()) return;
-  const std::set<mock::AgentId> ids = loop_->ask([this] { return loop_->reader.roster().unread_agents(); });
+  const std::set<mock::AgentId> ids = loop_->commons.ask([&] {
+    std::set<mock::AgentId> all;
+    for (Reception* reception : loop_->receptions(choice)) all.merge(reception->roster().unread_agents());
+    return all;
+  });
   if (ids.empty()) return unread.update({});
   UnreadData::Progress progress;
   for (const ledger::Record& record : ledger().select(choice, Detail::overview).records) {
@@ -134,6 +144,7 @@ void Server::follow(UnreadData& unread, const mock::Choice& choice) {
 
 std::uint64_t Server::reset() {
   const std::uint64_t forgotten = ledger().reset();
+  loop_->sessions.forget_failures();
   loop_->context.changes.announce();
   return forgotten;
 }
@@ -143,35 +154,34 @@ void Server::set_commands(std::string_view commands, std::string_view name) {
 }
 
 void Server::stop_accepting() {
-  loop_->ask([this] { loop_->reader.stop_accepting(); });
+  loop_->commons.ask([this] {
+    loop_->sessions.refuse_new();
+    loop_->reception.stop_accepting();
+  });
+}
+
+bool Server::has_no_peers() const {
+  return loop_->commons.ask([this] { return loop_->reception.has_no_peers(); });
+}
+
+Sessions::Use Server::use_of_sessions() {
+  return loop_->commons.ask([this] { return loop_->sessions.recent_use(); });
 }
 
 void Server::stop(ingest::Ending cause) {
   std::call_once(stop_once_, [this, cause] {
-    loop_->await([this, cause](Done done) { loop_->reader.stop(cause, std::move(done)); });
-    stopped_ = true;
+    loop_->commons.await([this, cause](Done done) { loop_->sessions.close_all(cause, std::move(done)); });
+    loop_->commons.await([this, cause](Done done) { loop_->reception.stop(cause, std::move(done)); });
+    loop_->own->note_end();
     loop_->context.changes.announce();
   });
 }
 
-void Server::conclude(support::Failure failure) {
-  const support::Lock lock(mutex_);
-  program_runs_ = false;
-  if (!failure_) failure_ = std::move(failure);
-}
-
-void Server::note_program_memory(const mock::ProgramMemory& memory) {
-  {
-    const support::Lock lock(mutex_);
-    if (!program_memory_) program_memory_.emplace();
-    program_memory_->include(memory);
-  }
-  loop_->context.changes.announce();
-}
-
-std::optional<mock::ProgramMemory> Server::program_memory() const {
-  const support::Lock lock(mutex_);
-  return program_memory_;
+void Server::write_records() {
+  const auto written = std::make_shared<std::promise<void>>();
+  const std::future<void> done = written->get_future();
+  loop_->own->write_records([written] { written->set_value(); });
+  done.wait();
 }
 
 void Server::salvage_recordings() {

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
-#include <set>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,12 +11,11 @@
 #include "gatord/mock/mock_server.hpp"
 #include "server/ingest/ending.hpp"
 #include "server/ledger/ledger.hpp"
+#include "server/net/sessions.hpp"
 #include "server/net/unread_data.hpp"
-#include "server/preloading/environment.hpp"
+#include "server/session/session.hpp"
 #include "server/verdict/verdict.hpp"
-#include "support/error.hpp"
 #include "support/threads/changes.hpp"
-#include "support/threads/mutex.hpp"
 
 namespace gatord::live {
 class LiveAgent;
@@ -33,8 +30,9 @@ class Guests;
 struct Host {
   live::Monitor* monitor = nullptr;  ///< It must outlive the server.
   std::uint64_t agents_wanted = 0;
-  bool runs_program = false;  ///< Nothing passes before `Server::conclude`.
-  Guests* guests = nullptr;   ///< It must outlive the server too.
+  bool runs_program = false;     ///< Nothing passes before the end of the program of the server's own session.
+  Guests* guests = nullptr;      ///< It must outlive the server too.
+  bool has_predecessor = false;  ///< A server that is stopping may still have the sockets for annotations.
 };
 
 /// The server on its own threads, as the daemon and MockServer use it. Any other thread may call any function.
@@ -48,25 +46,21 @@ class Server {
   ~Server();
 
   [[nodiscard]] const std::vector<std::string>& addresses() const;
-  /// The fixed sockets that it wanted for its guests, and could not have.
-  [[nodiscard]] const std::vector<std::string>& taken_addresses() const;
-  /// For a program with that file name.
-  [[nodiscard]] preloading::Destination destination(const std::string& program) const;
-  [[nodiscard]] const std::set<mock::Protocol>& protocols() const;
+  /// Those of Arm NN and of annotations, as far as its options name them.
+  [[nodiscard]] std::vector<std::string> fixed_sockets() const;
   [[nodiscard]] ledger::Ledger& ledger();
-  /// The command file for new agents.
-  [[nodiscard]] verdict::ScriptPointer script() const;
+  [[nodiscard]] Sessions& sessions();
+  /// The one that the choice names, or else the server's own. Throws UnknownSession.
+  [[nodiscard]] std::shared_ptr<session::Session> session(const mock::Choice& choice = {}) const;
 
-  /// Accepts the connections that wait, so that the ledger has every peer that has connected so far.
-  void catch_up();
-  /// Whether the last `catch_up` had to leave some, for want of descriptors.
-  [[nodiscard]] bool has_backlog() const;
+  /// Accepts the connections that wait, so that the ledger has every chosen peer that has connected so far.
+  void catch_up(const mock::Choice& choice = {});
   /// These two catch up first.
   [[nodiscard]] mock::Snapshot snapshot(const mock::Choice& choice = {}, Detail detail = Detail::all);
   [[nodiscard]] mock::AgentId mark();
 
   void on_next_change(std::weak_ptr<const support::Changes::Wake> wake);
-  /// Those of the agents that can still take commands.
+  /// Those of the agents that can still take commands. The ids are in order.
   [[nodiscard]] std::vector<std::shared_ptr<live::LiveAgent>> find_pipe_agents(const std::vector<mock::AgentId>& ids);
   /// Tells `unread` how far the chosen agents are read, unless it needs no more.
   void follow(UnreadData& unread, const mock::Choice& choice);
@@ -74,16 +68,15 @@ class Server {
   std::uint64_t reset();
   void set_commands(std::string_view commands, std::string_view name);
 
+  /// Frees the server's own addresses, and opens no more sessions. Those that are open go on.
   void stop_accepting();
-  /// After `stop_accepting`: whether all have left.
+  /// After `stop_accepting`: whether all have left its own addresses.
   [[nodiscard]] bool has_no_peers() const;
+  [[nodiscard]] Sessions::Use use_of_sessions();
+  /// Also closes every session.
   void stop(ingest::Ending cause = ingest::Ending::by_stop);
-  [[nodiscard]] bool has_stopped() const { return stopped_; }
-  /// The host's program has ended. The first failure that is given stays.
-  void conclude(support::Failure failure);
-  /// The peak of a program that has ended. The highest stays.
-  void note_program_memory(const mock::ProgramMemory& memory);
-  [[nodiscard]] std::optional<mock::ProgramMemory> program_memory() const;
+  /// For after that, and after the end of the host's program: gives the records of its agents their verdict.
+  void write_records();
 
   /// For a process that has run out of memory: writes what waits to be recorded. The process must end afterwards.
   void salvage_recordings();
@@ -91,16 +84,8 @@ class Server {
  private:
   struct Loop;
 
-  [[nodiscard]] verdict::RunFacts run_facts();
-
   std::unique_ptr<Loop> loop_;
-  std::uint64_t agents_wanted_;
   std::once_flag stop_once_;
-  std::atomic<bool> stopped_ = false;
-  mutable support::Mutex mutex_;
-  std::optional<mock::ProgramMemory> program_memory_ GATORD_GUARDED_BY(mutex_);
-  bool program_runs_ GATORD_GUARDED_BY(mutex_);
-  support::Failure failure_ GATORD_GUARDED_BY(mutex_);
 };
 
 }  // namespace gatord::net

@@ -43,13 +43,22 @@ auto parse_argument(Parse parse) {
 
 /// For a look that is not the last.
 verdict::RunFacts while_waiting(const Server& server, const Choice& choice) {
+  const std::shared_ptr<const session::Session> session = server.session(choice);
   return {.is_live = true,
-          .may_come = choice.agent ? std::set<mock::Protocol>() : server.protocols(),
-          .program_memory = server.program_memory()};
+          .may_come = choice.agent ? std::set<mock::Protocol>() : session->protocols(),
+          .program_memory = session->facts(choice).program_memory};
 }
 
-verdict::RunFacts at_last(const Server& server, bool has_backlog = false) {
-  return {.has_backlog = has_backlog, .program_memory = server.program_memory()};
+verdict::RunFacts at_last(const Server& server, const Choice& choice) {
+  return {.program_memory = server.session(choice)->facts(choice).program_memory};
+}
+
+ledger::Selection with_figures(const Server& server, const Choice& choice) {
+  return server.session(choice)->select(choice, Server::Detail::all);
+}
+
+bool has_peers(const ledger::Ledger::Census& census) {
+  return census.silent + census.handshaking + census.connected > 0;
 }
 
 std::string still_unread(const UnreadData& unread) {
@@ -62,31 +71,31 @@ mock::Watch<Outcome> watch_once(Server& server, const Choice& choice, script::Co
                      unread = std::make_shared<UnreadData>()](bool is_last) -> std::optional<Outcome> {
     server.follow(*unread, choice);
     if (unread->is_read())
-      return verdict::answer(server.ledger().select(choice, Server::Detail::all), condition, at_last(server)).outcome;
+      return verdict::answer(with_figures(server, choice), condition, at_last(server, choice)).outcome;
     if (!is_last) return std::nullopt;
     return Outcome{false, still_unread(*unread)};
   };
-  return watch<Outcome>(server, look, {support::deadline_after(reading_timeout)});
+  return watch<Outcome>(server, choice, look, {support::deadline_after(reading_timeout)});
 }
 
 mock::Watch<Outcome> watch_parsed(Server& server, const Choice& choice, script::Condition condition, Duration timeout) {
   if (timeout == Duration::zero()) return watch_once(server, choice, std::move(condition));
   const auto look = [&server, choice, condition = std::move(condition),
                      timeout](bool is_last) -> std::optional<Outcome> {
-    const ledger::Selection selection = server.ledger().select(choice, Server::Detail::all);
+    const ledger::Selection selection = with_figures(server, choice);
     verdict::Answer answer =
-        verdict::answer(selection, condition, is_last ? at_last(server) : while_waiting(server, choice));
+        verdict::answer(selection, condition, is_last ? at_last(server, choice) : while_waiting(server, choice));
     if (!answer.is_final && !is_last) return std::nullopt;
     if (answer.outcome.passed) return answer.outcome;
     if (answer.has_left)
       answer.outcome.explanation += ", and it has left";
-    else if (server.has_stopped())
-      answer.outcome.explanation += ", and the server has stopped";
+    else if (server.session(choice)->has_ended())
+      answer.outcome.explanation += choice.session ? ", and the session is closed" : ", and the server has stopped";
     else if (is_last)
       answer.outcome.explanation += ", after " + support::format_duration(timeout);
     return answer.outcome;
   };
-  return watch<Outcome>(server, look, {support::deadline_after(timeout)});
+  return watch<Outcome>(server, choice, look, {support::deadline_after(timeout)});
 }
 
 std::optional<Outcome> deliver(Server& server, const Choice& choice, const script::Command& command, bool is_last) {
@@ -206,7 +215,7 @@ mock::Watch<Outcome> watch_line(Server& server, const Choice& choice, std::strin
     if (!is_last && Clock::now() < due) return std::nullopt;
     return carry_out(server, choice, command, is_last);
   };
-  return watch<Outcome>(server, look, {due + directory_timeout, {due}});
+  return watch<Outcome>(server, choice, look, {due + directory_timeout, {due}});
 }
 
 mock::Watch<Snapshot> watch_check(Server& server, const Choice& choice, const CheckFile& file, Duration timeout) {
@@ -226,10 +235,9 @@ mock::Watch<Snapshot> watch_check(Server& server, const Choice& choice, const Ch
     const auto now = Clock::now();
     const bool is_last = is_over || now >= due;
     const bool has_time = !is_last && now < settled;
-    const ledger::Ledger::Census census = server.ledger().count(choice);
-    const bool has_backlog = server.has_backlog() && !server.has_stopped();
-    if (has_time && (census.silent + census.handshaking + census.connected > 0 || has_backlog)) return std::nullopt;
-    const ledger::Selection chosen = verdict::checked(server.ledger().select(choice, Server::Detail::all), script);
+    const bool has_backlog = server.session(choice)->facts(choice).has_backlog;
+    if (has_time && (has_peers(server.ledger().count(choice)) || has_backlog)) return std::nullopt;
+    const ledger::Selection chosen = verdict::checked(with_figures(server, choice), script);
     if (!is_last) {
       const Snapshot so_far = verdict::judge(chosen, script, while_waiting(server, choice));
       const bool is_under_way =
@@ -237,11 +245,45 @@ mock::Watch<Snapshot> watch_check(Server& server, const Choice& choice, const Ch
       const bool may_change = so_far.verdict.state == mock::State::pending || so_far.connected() > 0;
       if (is_under_way || (has_time && may_change) || is_awaited(awaits, so_far, now)) return std::nullopt;
     }
-    verdict::RunFacts facts = at_last(server, has_backlog);
+    verdict::RunFacts facts = at_last(server, choice);
+    facts.has_backlog = has_backlog;
     if (!unread->is_read()) facts.unread = still_unread(*unread);
     return verdict::judge(chosen, script, facts);
   };
-  return watch<Snapshot>(server, look, times);
+  return watch<Snapshot>(server, choice, look, times);
+}
+
+mock::Watch<Snapshot> watch_close(Server& server, const std::string& token, Duration timeout) {
+  const Choice choice{.session = token};
+  const auto deadline = support::deadline_after(timeout);
+  const auto look = [&server, choice, session = server.session(choice), deadline,
+                     is_closing = std::make_shared<bool>(false)](bool has_ended) -> std::optional<Snapshot> {
+    const auto may_change = [&] {
+      return has_peers(server.ledger().count(choice)) ||
+             session->snapshot(choice, Server::Detail::overview).verdict.state == mock::State::pending;
+    };
+    if (!*is_closing && !has_ended && Clock::now() < deadline && may_change()) return std::nullopt;
+    *is_closing = true;
+    if (!server.sessions().close(*session)) return std::nullopt;
+    return session->snapshot(choice, Server::Detail::all);
+  };
+  return watch<Snapshot>(server, choice, look, {Clock::time_point::max(), {deadline}});
+}
+
+mock::Watch<session::Session::ProgramResult> watch_program_end(Server& server, const std::string& token,
+                                                               session::PartNumber part, session::ProgramEnd end) {
+  using Result = session::Session::ProgramResult;
+  const Choice choice{.session = token};
+  const auto look = [&server, session = server.session(choice), part,
+                     end = std::move(end)](bool /*is_last*/) -> std::optional<Result> {
+    // What a test's program leaves behind can still connect for as long as the test lasts.
+    const bool stays_open = part != 0 && end.leaves_processes;
+    if (!stays_open && !server.sessions().stop_part(*session, part)) return std::nullopt;
+    session::ProgramEnd whole = end;
+    if (server.sessions().has_missed_a_peer(*session, part)) whole.has_missed_a_peer = true;
+    return session->end_program(part, std::move(whole));
+  };
+  return watch<Result>(server, choice, look, {Clock::time_point::max()});
 }
 
 }  // namespace gatord::net

@@ -30,13 +30,14 @@ struct Times {
 };
 
 /// `predicate` sees every peer that had connected when the look began. It has to give a result on its last look, which
-/// comes at the deadline or when the server has stopped.
+/// comes at the deadline or when the chosen session or the server has ended. The session is in use meanwhile.
 template <class Result>
-mock::Watch<Result> watch(Server& server, std::function<std::optional<Result>(bool is_last)> predicate,
-                          const Times& times) {
-  const auto look = [&server, predicate = std::move(predicate), deadline = times.deadline] {
-    const bool is_last = server.has_stopped() || support::Clock::now() >= deadline;
-    server.catch_up();
+mock::Watch<Result> watch(Server& server, const mock::Choice& choice,
+                          std::function<std::optional<Result>(bool is_last)> predicate, const Times& times) {
+  const auto look = [&server, choice, session = server.session(choice), predicate = std::move(predicate),
+                     deadline = times.deadline] {
+    const bool is_last = session->has_ended() || support::Clock::now() >= deadline;
+    server.catch_up(choice);
     return predicate(is_last);
   };
   return {look, [times] { return times.next_look(); }};
@@ -71,5 +72,12 @@ struct CheckFile {
 };
 mock::Watch<mock::Snapshot> watch_check(Server& server, const mock::Choice& choice, const CheckFile& file,
                                         support::Duration timeout);
+
+/// Gives the session's agents that long to come and to leave, closes it, and gives its verdict.
+mock::Watch<mock::Snapshot> watch_close(Server& server, const std::string& token, support::Duration timeout);
+
+/// Reads the rest of what the program's agents have sent, and tells its session of its end.
+mock::Watch<session::Session::ProgramResult> watch_program_end(Server& server, const std::string& token,
+                                                               session::PartNumber part, session::ProgramEnd end);
 
 }  // namespace gatord::net

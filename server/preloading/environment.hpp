@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "support/files/file.hpp"
 
@@ -20,6 +21,8 @@ struct Destination {
   int selections = 0;       ///< How many it sends without waiting for anything that Arm NN does.
   bool has_faults = false;  ///< It will misbehave on purpose.
   bool stalls = false;
+  std::vector<std::string>
+      annotation_ports{};  ///< In place of the socket, on another machine: for data and for parents.
 };
 
 /// A path by which other processes of this user can open one of our descriptors.

@@ -82,13 +82,21 @@ Result judge(const Events& events, Use use, const std::vector<Witness>& agents) 
   return result;
 }
 
-Preload::Preload(Use use, const std::filesystem::path& library) : use_(use), library_(library) {
+Result judge(const Account& account, const std::vector<Witness>& agents) {
+  if (account.use == Use::none) return {.advice = std::vector(account.absence.empty() ? 0 : 1, account.absence)};
+  Result result = judge(account.events, account.use, agents);
+  if (account.only_watched && account.had_stall && !result.failure) judge_stall(account.events, agents, result);
+  if (result.figures) result.figures->only_watched = account.only_watched;
+  return result;
+}
+
+Preload::Preload(Use use, const std::filesystem::path& library) : account_{use}, library_(library) {
   if (use == Use::none) return;
   if (std::error_code ignored; !std::filesystem::is_regular_file(library, ignored)) {
     if (use == Use::required)
       throw support::Error("the preload library is missing: there is no file " + library.string());
-    absence_ = "The preload library was not used, since there is no file " + library.string() + '.';
-    use_ = Use::none;
+    account_.absence = "The preload library was not used, since there is no file " + library.string() + '.';
+    account_.use = Use::none;
     return;
   }
   library_ = std::filesystem::absolute(library);
@@ -100,26 +108,23 @@ Preload::Preload(Use use, const std::filesystem::path& library) : use_(use), lib
 
 // Each variable is set, so that none is left over from a test fixture around this process.
 Variables Preload::variables(const Destination& destination) {
-  only_watches_ = use_ == Use::automatic && destination.has_faults && !destination.socket.empty();
-  has_stall_ = destination.stalls;
+  account_.only_watched = use() == Use::automatic && destination.has_faults && !destination.socket.empty();
+  account_.had_stall = destination.stalls;
   Variables variables = log_.variables();
-  if (use_ == Use::none)
+  if (use() == Use::none)
     variables["LD_PRELOAD"] = libraries_other_than(library_);
   else
     variables.merge(variables_to_load(library_));
   variables[preload::address_variable] = destination.address;
   variables[preload::socket_variable] = destination.socket;
   variables[preload::hold_variable] = std::to_string(destination.selections);
-  variables[preload::watch_variable] = only_watches_ ? "1" : "";
+  variables[preload::watch_variable] = account_.only_watched ? "1" : "";
   return variables;
 }
 
-Result Preload::result(const std::vector<Witness>& agents) {
-  if (use_ == Use::none) return {.advice = std::vector(absence_.empty() ? 0 : 1, absence_)};
-  Result result = judge(log_.close(), use_, agents);
-  if (only_watches_ && has_stall_ && !result.failure) judge_stall(log_.close(), agents, result);
-  if (result.figures) result.figures->only_watched = only_watches_;
-  return result;
+Account Preload::account() {
+  account_.events = log_.close();
+  return account_;
 }
 
 }  // namespace gatord::preloading

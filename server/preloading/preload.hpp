@@ -37,7 +37,17 @@ struct Result {
   std::optional<model::PreloadFigures> figures{};  ///< Nothing if the library was not used.
 };
 
+/// How the library was used in a program, and all that it said there.
+struct Account {
+  Use use = Use::none;
+  std::string absence{};  ///< Why it was not used, if it was wanted.
+  bool only_watched = false;
+  bool had_stall = false;
+  Events events{};
+};
+
 Result judge(const Events& events, Use use, const std::vector<Witness>& agents);
+Result judge(const Account& account, const std::vector<Witness>& agents);
 
 /// Puts the preload library into a program, and finds out afterwards what it did there.
 class Preload {
@@ -45,21 +55,17 @@ class Preload {
   /// Throws if the library is required and missing.
   Preload(Use use, const std::filesystem::path& library);
 
-  [[nodiscard]] Use use() const { return use_; }
+  [[nodiscard]] Use use() const { return account_.use; }
   /// For the program's environment.
   [[nodiscard]] Variables variables(const Destination& destination);
 
   /// For when the program has ended.
-  const Events& close_log() { return log_.close(); }
-  [[nodiscard]] Result result(const std::vector<Witness>& agents);
+  [[nodiscard]] Account account();
 
  private:
-  Use use_;
+  Account account_;
   std::filesystem::path library_;
   support::Descriptor library_file_;
-  std::string absence_;
-  bool only_watches_ = false;
-  bool has_stall_ = false;
   Log log_;
 };
 

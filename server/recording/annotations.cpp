@@ -44,15 +44,17 @@ void read_threads(std::unique_ptr<support::InputFile> first, const std::vector<s
 
 }  // namespace
 
-mock::Agent read_annotations(std::unique_ptr<support::InputFile> first, const std::vector<std::string>& paths,
+mock::Agent read_annotations(std::unique_ptr<support::InputFile> first, const StoredRun& run,
                              const ReadOptions& options) {
+  const std::vector<std::string>& paths = run.files;
   constexpr std::size_t longest_greeting = 20;
   const std::filesystem::path folder = std::filesystem::path(paths.front()).parent_path();
   const std::string source = paths.size() == 1 ? first->name() : folder.empty() ? "." : folder.string();
   const auto greeting = protocol::greeting_of(first->peek(longest_greeting));
   model::AgentModel model(options.model);
-  model.set_metadata(ingest::annotation_metadata(greeting ? greeting->process : 0, process_in_name(folder.filename()),
-                                                 greeting ? &*greeting : nullptr));
+  const std::string process = run.record ? run.record->process : process_in_name(folder.filename());
+  model.set_metadata(
+      ingest::annotation_metadata(greeting ? greeting->process : 0, process, greeting ? &*greeting : nullptr));
   // Values can come before their declaration, and a listener hears them only once.
   if (options.model.listener != nullptr && paths.front() != "-" && first->size()) {
     model::AgentModel earlier({options.model.limits});
@@ -60,7 +62,7 @@ mock::Agent read_annotations(std::unique_ptr<support::InputFile> first, const st
     model.annotations().adopt_names(earlier.annotations());
   }
   read_threads(std::move(first), paths, model, options);
-  mock::Agent agent = model.snapshot();
+  mock::Agent agent = agent_of(model, run);
   agent.source = source;
   return agent;
 }

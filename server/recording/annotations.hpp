@@ -1,8 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
-#include <vector>
 
 #include "gatord/mock/snapshot.hpp"
 #include "server/recording/reading.hpp"
@@ -10,8 +8,8 @@
 
 namespace gatord::recording {
 
-/// Reads the connections of one annotating process. `first` is the first of `paths`, which may be a pipe.
-mock::Agent read_annotations(std::unique_ptr<support::InputFile> first, const std::vector<std::string>& paths,
+/// Reads the connections of one annotating process. `first` is the first of its files, which may be a pipe.
+mock::Agent read_annotations(std::unique_ptr<support::InputFile> first, const StoredRun& run,
                              const ReadOptions& options);
 
 }  // namespace gatord::recording

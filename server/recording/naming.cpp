@@ -27,8 +27,8 @@ std::string utc_now() {
 
 }  // namespace
 
-std::string new_name(std::uint64_t agent, const protocol::Metadata& metadata) {
-  return fmt::format("{}-agent{:04}-{}-{}", utc_now(), agent, file_name_part(metadata.process_name), metadata.pid);
+std::string new_name(std::uint64_t agent, std::string_view process, std::uint32_t pid) {
+  return fmt::format("{}-agent{:04}-{}-{}", utc_now(), agent, file_name_part(process), pid);
 }
 
 bool has_own_naming(const std::string& name) {
@@ -36,6 +36,12 @@ bool has_own_naming(const std::string& name) {
       "[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]T[0-9][0-9][0-9][0-9][0-9][0-9]Z-agent+([0-9])-*([A-Za-z0-9_-])-+([0-9])"
       "?(_+([0-9])).@(pipe|annotations)";
   return ::fnmatch(pattern, name.c_str(), FNM_EXTMATCH) == 0;
+}
+
+std::string time_in_name(const std::string& name) {
+  if (!has_own_naming(name)) return {};
+  return fmt::format("{}-{}-{}:{}:{}.000Z", name.substr(0, 4), name.substr(4, 2), name.substr(6, 5), name.substr(11, 2),
+                     name.substr(13, 2));
 }
 
 std::string process_in_name(const std::string& name) {

@@ -5,17 +5,17 @@
 
 #include <cstdint>
 #include <string>
-
-#include "gatord/protocol/metadata.hpp"
+#include <string_view>
 
 namespace gatord::recording {
 
 inline constexpr const char* folder_extension = ".annotations";
 
 /// Without the extension.
-std::string new_name(std::uint64_t agent, const protocol::Metadata& metadata);
+std::string new_name(std::uint64_t agent, std::string_view process, std::uint32_t pid);
 bool has_own_naming(const std::string& name);
-/// Empty if the name is not of our naming.
+/// These two are empty if the name is not of our naming. The time is as in a record.
+std::string time_in_name(const std::string& name);
 std::string process_in_name(const std::string& name);
 
 }  // namespace gatord::recording

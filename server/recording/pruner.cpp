@@ -1,86 +1,82 @@
 #include "server/recording/pruner.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
-#include <filesystem>
+#include <algorithm>
 #include <vector>
 
-#include "gatord/protocol/recording.hpp"
 #include "server/recording/naming.hpp"
-#include "support/files/file.hpp"
+#include "server/recording/stored.hpp"
+#include "support/files/overwriting.hpp"
 
 namespace gatord::recording {
-namespace {
 
-/// The file itself, or the connections in a folder. Links are never followed.
-std::vector<std::filesystem::path> parts_of(const std::filesystem::path& path) {
-  std::error_code error;
-  if (path.extension() != folder_extension)
-    return is_regular_file(symlink_status(path, error)) ? std::vector{path} : std::vector<std::filesystem::path>();
-  std::vector<std::filesystem::path> parts;
-  if (!is_directory(symlink_status(path, error))) return parts;
-  for (std::filesystem::directory_iterator entry(path, error), end; entry != end; entry.increment(error)) {
-    if (entry->path().extension() == protocol::annotation_extension && is_regular_file(entry->symlink_status(error)))
-      parts.push_back(*entry);
-  }
-  return parts;
-}
-
-std::uint64_t size_of(const std::vector<std::filesystem::path>& files) {
-  std::uint64_t total = 0;
-  for (const std::filesystem::path& file : files) {
-    std::error_code error;
-    if (const std::uint64_t size = file_size(file, error); !error) total += size;
-  }
-  return total;
-}
-
-bool is_finished(const std::filesystem::path& path) {
-  const support::Descriptor file(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-  return file && ::flock(file.get(), LOCK_SH | LOCK_NB) == 0;
-}
-
-}  // namespace
-
-void Pruner::add(const std::string& path) {
-  const std::uint64_t size = size_of(parts_of(path));
-  const std::string name = std::filesystem::path(path).filename();
-  if (auto seen_before = sizes_.extract({0, name})) total_ -= seen_before.mapped();
-  sizes_[{++finished_, name}] = size;
-  total_ += size;
+Pruner::Pruner(std::string directory, std::uint64_t limit) : directory_(std::move(directory)), limit_(limit) {
+  scan();
+  if (!sizes_.empty()) latest_ = sizes_.rbegin()->first.second;
   prune();
 }
 
+void Pruner::add(const std::string& path, bool is_whole) {
+  const std::string name = std::filesystem::path(path).filename();
+  if (is_whole) latest_ = name;
+  // A name that could not be made can be another server's by now.
+  if (!is_being_written(path)) count(name);
+  prune();
+}
+
+void Pruner::count(const std::string& name) {
+  constexpr std::uint64_t stat_block = 512;
+  const std::filesystem::path path = directory_ / name;
+  std::vector<std::filesystem::path> files = parts_of(path);
+  files.emplace_back(record_path(path));
+  if (path.extension() == folder_extension) files.push_back(path);
+  std::uint64_t size = 0;
+  Age age{{}, name};
+  for (const std::filesystem::path& file : files) {
+    struct stat status {};
+    if (::lstat(file.c_str(), &status) != 0 || S_ISLNK(status.st_mode)) continue;
+    // Some file systems give a file its blocks only later.
+    size +=
+        std::max(static_cast<std::uint64_t>(status.st_blocks) * stat_block, static_cast<std::uint64_t>(status.st_size));
+    age.first = std::max(age.first, std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec));
+  }
+  if (const auto earlier = times_.find(name); earlier != times_.end())
+    total_ -= sizes_.extract({earlier->second, name}).mapped();
+  times_[name] = age.first;
+  sizes_[age] = size;
+  total_ += size;
+}
+
 void Pruner::scan() {
-  std::map<std::string, std::uint64_t> known;
-  for (const auto& [age, size] : sizes_) known[age.second] = age.first;
+  const auto began = support::Clock::now();
   sizes_.clear();
+  times_.clear();
   total_ = 0;
   std::error_code error;
   for (std::filesystem::directory_iterator entry(directory_, error), end; entry != end; entry.increment(error)) {
-    const std::string name = entry->path().filename();
-    if (!has_own_naming(name)) continue;
-    const std::vector<std::filesystem::path> parts = parts_of(*entry);
-    if (!parts.empty() && (known.contains(name) || is_finished(*entry)))
-      total_ += sizes_[{known[name], name}] = size_of(parts);
+    // A record counts even if someone has deleted its recording.
+    std::string name = entry->path().filename();
+    if (name.ends_with(support::record_suffix)) name.resize(name.size() - support::record_suffix.size());
+    if (!times_.contains(name) && has_own_naming(name) && !is_being_written(directory_ / name)) count(name);
   }
+  // A large folder is looked at less often.
+  next_scan_ = began + 20 * (support::Clock::now() - began);
 }
 
 void Pruner::prune() {
-  // People and other servers change the folder too. A large one is looked at less often.
-  if (const auto began = support::Clock::now(); began >= next_scan_) {
-    scan();
-    next_scan_ = began + 20 * (support::Clock::now() - began);
-  }
-  while (total_ > limit_ && sizes_.size() > 1) {
-    const auto oldest = sizes_.extract(sizes_.begin());
-    total_ -= oldest.mapped();
-    std::error_code ignored;
-    const std::filesystem::path path = std::filesystem::path(directory_) / oldest.key().second;
-    for (const std::filesystem::path& part : parts_of(path)) remove(part, ignored);
-    ::rmdir(path.c_str());
+  // People and other servers change the folder too.
+  if (support::Clock::now() >= next_scan_) scan();
+  for (auto oldest = sizes_.begin(); total_ > limit_ && oldest != sizes_.end();) {
+    const std::string& name = oldest->first.second;
+    if (name == latest_) {
+      ++oldest;
+      continue;
+    }
+    remove_run(directory_ / name);
+    total_ -= oldest->second;
+    times_.erase(name);
+    oldest = sizes_.erase(oldest);
   }
 }
 

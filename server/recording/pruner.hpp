@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
+#include <filesystem>
 #include <map>
 #include <string>
 #include <utility>
@@ -9,27 +11,31 @@
 
 namespace gatord::recording {
 
-/// Keeps the finished recordings in a folder within a size. It touches only files that have a server's own naming, and
-/// none that a server still has locked.
+/// Keeps the finished runs in a folder within a size on the disk. Those that were finished first go first, whichever
+/// server wrote them. It touches only files that have a server's own naming, and none that a server still has locked.
 class Pruner {
  public:
-  Pruner(std::string directory, std::uint64_t limit) : directory_(std::move(directory)), limit_(limit) { prune(); }
+  Pruner(std::string directory, std::uint64_t limit);
 
-  /// The latest is kept whatever its size, so that its test can fetch it.
-  void add(const std::string& path);
+  /// The latest that is whole is kept whatever its size, so that its test can fetch it. One that is not may be what has
+  /// filled the disk.
+  void add(const std::string& path, bool is_whole);
 
  private:
-  /// Those of other servers come first, by the time in their names; then ours, in the order of their ends.
-  using Age = std::pair<std::uint64_t, std::string>;
+  using Time = std::pair<std::time_t, long>;  ///< Of a run's last write, as `stat` gives it.
+  using Age = std::pair<Time, std::string>;
 
+  /// Takes the place of an earlier count of that run.
+  void count(const std::string& name);
   void scan();
   void prune();
 
-  std::string directory_;
+  std::filesystem::path directory_;
   std::uint64_t limit_;
   std::map<Age, std::uint64_t> sizes_;
+  std::map<std::string, Time> times_;
   std::uint64_t total_ = 0;
-  std::uint64_t finished_ = 0;
+  std::string latest_;
   support::Clock::time_point next_scan_{};
 };
 

@@ -1,19 +1,15 @@
 #include "server/recording/reading.hpp"
 
 #include <algorithm>
-#include <filesystem>
-#include <map>
-#include <set>
-#include <tuple>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "gatord/protocol/recording.hpp"
 #include "server/ingest/pipe/reader.hpp"
+#include "server/model/labels.hpp"
 #include "server/recording/annotations.hpp"
 #include "support/error.hpp"
-#include "support/files/folder.hpp"
 
 namespace gatord::recording {
 namespace {
@@ -30,39 +26,54 @@ void require_recording(support::InputFile& file) {
   if (const auto lack = protocol::lack_of_recording(start)) file.refuse("a recording (" + *lack + ')');
 }
 
+/// An agent is not blamed for an end that the server made. The record's findings say why it did.
+ingest::Ending ending_of(const StoredRun& run) {
+  using Ending = RunRecord::Ending;
+  if (!run.record) return ingest::Ending::by_agent;
+  const auto is_limit = [](const protocol::Problem& problem) {
+    return problem.code == protocol::Code::recording_limit;
+  };
+  const Ending ending = run.record->ending;
+  const bool is_by_server = ending == Ending::disconnect || ending == Ending::test || ending == Ending::stop;
+  return is_by_server || std::ranges::any_of(run.record->findings, is_limit) ? ingest::Ending::on_purpose
+                                                                             : ingest::Ending::by_agent;
+}
+
 }  // namespace
 
-Reading::Reading(const std::vector<std::string>& paths) {
-  for (const std::string& path : paths)
-    std::ranges::move(support::files_of(path, "recording", {protocol::pipe_extension, protocol::annotation_extension},
-                                        protocol::is_recording),
-                      std::back_inserter(files_));
-  std::map<std::tuple<std::string, std::uint32_t, bool>, std::size_t> processes;
-  std::set<std::string> joined;
-  for (const std::string& path : files_) {
-    std::error_code ignored;
-    const bool can_be_read_twice = std::filesystem::is_regular_file(path, ignored) && path != "-";
-    const auto greeting =
-        can_be_read_twice ? protocol::greeting_of(support::InputFile(path).peek(first_bytes)) : std::nullopt;
-    std::size_t position = sources_.size();
-    if (greeting) {
-      const std::filesystem::path whole = std::filesystem::absolute(path).lexically_normal();
-      // A file that is named twice is no further thread.
-      if (!joined.insert(whole).second) continue;
-      position = processes.try_emplace({whole.parent_path(), greeting->process, greeting->is_gator_py}, position)
-                     .first->second;
+mock::Agent agent_of(model::AgentModel& model, const StoredRun& run) {
+  if (run.record) {
+    for (const protocol::Problem& problem : run.record->findings) {
+      if (!model.findings.has(problem.code)) model.findings.add_loss(problem);
     }
-    if (position == sources_.size()) sources_.emplace_back();
-    sources_[position].push_back(path);
   }
+  mock::Agent agent = model.snapshot();
+  agent.labels = run.labels();
+  return agent;
+}
+
+Reading::Reading(const std::vector<std::string>& paths, const mock::Labels& where) : runs_(find_runs(paths, where)) {
+  if (runs_.empty())
+    throw support::Error(fmt::format("no recording in {} has {}", paths.size() == 1 ? paths.front() : "these",
+                                     model::labels_text(where)));
+}
+
+std::optional<mock::ProgramMemory> Reading::program_memory() const {
+  mock::ProgramMemory peak;
+  for (const StoredRun& run : runs_) {
+    if (!run.record || !run.record->program) return std::nullopt;
+    peak.include(run.record->program->memory);
+  }
+  return peak;
 }
 
 mock::Agent Reading::next(const ReadOptions& options) {
+  const StoredRun& run = next_run();
   if (!streams_.file) {
-    const Source& source = sources_.at(next_source_++);
-    auto first = std::make_unique<support::InputFile>(source.front());
+    ++next_run_;
+    auto first = std::make_unique<support::InputFile>(run.files.front());
     if (protocol::annotate::looks_like_greeting(first->peek(first_bytes))) {
-      mock::Agent agent = read_annotations(std::move(first), source, options);
+      mock::Agent agent = read_annotations(std::move(first), run, options);
       agent.id = ++last_id_;
       return agent;
     }
@@ -72,10 +83,10 @@ mock::Agent Reading::next(const ReadOptions& options) {
     streams_read_ = 0;
     if (options.on_file) options.on_file(*streams_.file);
   }
-  return next_of_pipe(options);
+  return next_of_pipe(run, options);
 }
 
-bool Reading::Streams::read_next(model::AgentModel& model, const ReadOptions& options) {
+bool Reading::Streams::read_next(model::AgentModel& model, const ReadOptions& options, const StoredRun& run) {
   ingest::PipeReader reader(model, options.observer);
   reader.end_at_next_stream();
   reader.feed(std::exchange(start, {}));
@@ -83,21 +94,21 @@ bool Reading::Streams::read_next(model::AgentModel& model, const ReadOptions& op
     file->skip(reader.feed(file->peek()));
     if (options.after_read) options.after_read(file->offset());
   }
-  reader.finish();
+  reader.finish(ending_of(run));
   if (reader.next_stream() != nullptr) start = *reader.next_stream();
   return reader.next_stream() != nullptr;
 }
 
-mock::Agent Reading::next_of_pipe(const ReadOptions& options) {
+mock::Agent Reading::next_of_pipe(const StoredRun& run, const ReadOptions& options) {
   model::Options model_options = options.model;
   if (ahead_.file) {
     model::AgentModel earlier({options.model.limits});
-    ahead_.read_next(earlier, {});
+    ahead_.read_next(earlier, {}, run);
     model_options.hindsight = earlier.timeline.hindsight();
   }
   model::AgentModel model(model_options);
-  const bool has_next = streams_.read_next(model, options);
-  mock::Agent agent = model.snapshot();
+  const bool has_next = streams_.read_next(model, options, run);
+  mock::Agent agent = agent_of(model, run);
   agent.id = ++last_id_;
   const std::string& name = streams_.file->name();
   ++streams_read_;
@@ -115,7 +126,7 @@ mock::Agent Reading::next_whole_file(const ReadOptions& options) {
 }
 
 mock::Agent read_one(const std::string& path, const mock::Limits& limits) {
-  Reading reading({path});
+  Reading reading(find_runs({path}));
   mock::Agent agent = reading.next_whole_file({{limits}});
   if (reading.has_more()) throw support::Error(path + " holds the recordings of several agents");
   return agent;

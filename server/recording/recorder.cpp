@@ -12,6 +12,8 @@
 
 #include "gatord/protocol/recording.hpp"
 #include "server/recording/naming.hpp"
+#include "server/recording/stored.hpp"
+#include "support/files/overwriting.hpp"
 
 namespace gatord::recording {
 namespace {
@@ -23,13 +25,13 @@ constexpr std::size_t most_spares = 8;
 }  // namespace
 
 /// Without allocating, for any usual length.
-fmt::memory_buffer Recorder::File::terminated_path() const {
+fmt::memory_buffer Recorder::File::terminated_path(std::string_view suffix) const {
   fmt::memory_buffer path;
   if (folder_)
     fmt::format_to(std::back_inserter(path), "{}/", static_cast<const char*>(folder_->terminated_path().data()));
   path.append(stem_);
   if (attempt_ > 1) fmt::format_to(std::back_inserter(path), "_{}", attempt_.load());
-  fmt::format_to(std::back_inserter(path), "{}{}", extension_, '\0');
+  fmt::format_to(std::back_inserter(path), "{}{}{}", extension_, suffix, '\0');
   return path;
 }
 
@@ -57,15 +59,16 @@ Recorder::~Recorder() {
   thread_.join();
 }
 
-std::shared_ptr<Recorder::File> Recorder::open(std::uint64_t agent, const protocol::Metadata& metadata) const {
+std::shared_ptr<Recorder::File> Recorder::open(std::uint64_t agent, const RunRecord& record) const {
   auto file = std::make_shared<File>();
-  file->stem_ = directory_ + '/' + new_name(agent, metadata);
+  file->stem_ = directory_ + '/' + new_name(agent, record.process, record.pid);
+  file->first_record_ = json_of(record);
   file->extension_ = protocol::pipe_extension;
   return file;
 }
 
-std::shared_ptr<Recorder::File> Recorder::open_folder(std::uint64_t agent, const protocol::Metadata& metadata) const {
-  auto folder = open(agent, metadata);
+std::shared_ptr<Recorder::File> Recorder::open_folder(std::uint64_t agent, const RunRecord& record) const {
+  auto folder = open(agent, record);
   folder->extension_ = folder_extension;
   folder->is_folder_ = true;
   return folder;
@@ -104,12 +107,60 @@ void Recorder::append(const std::shared_ptr<File>& file, protocol::Bytes bytes) 
   give_turn(turn);
 }
 
-void Recorder::close(const std::shared_ptr<File>& file, std::optional<std::uint64_t> size, std::function<void()> done) {
+void Recorder::then(const std::shared_ptr<File>& file, std::function<void()> job) {
   Turns turn{file};
   const support::Lock lock(mutex_);
-  file->final_size_ = size;
-  file->done_ = std::move(done);
+  file->next_job_ = std::move(job);
   give_turn(turn);
+}
+
+void Recorder::close(const std::shared_ptr<File>& file, std::optional<std::uint64_t> size, std::function<void()> done) {
+  then(file, [this, &file = *file, size, done = std::move(done)] {
+    finish(file, size);
+    done();
+  });
+}
+
+void Recorder::conclude(const std::shared_ptr<File>& file, RunRecord record, Done done) {
+  then(file, [this, &file = *file, record = std::move(record), done = std::move(done)]() mutable {
+    const std::string path = file.path();
+    support::Failure failure;
+    record.bytes = bytes_of(path);
+    if (file.descriptor_ && record.bytes == 0) remove_run(path);
+    if (file.descriptor_ && record.bytes > 0) failure = support::failure_of([&] { write_record(path, record); });
+    file.descriptor_ = {};
+    // After a failure too, since a full disk is when room is needed most.
+    if (pruner_) pruner_->add(path, !file.failed && !failure);
+    done(std::move(failure));
+  });
+}
+
+struct Recorder::Amendment {
+  std::vector<std::string> recordings;
+  std::function<void(const std::string&, RunRecord&)> change;
+  Done done;
+  support::Failure failure{};
+};
+
+void Recorder::amend(std::vector<std::string> recordings, std::function<void(const std::string&, RunRecord&)> change,
+                     Done done) {
+  amend_next(std::make_shared<Amendment>(Amendment{std::move(recordings), std::move(change), std::move(done)}));
+}
+
+void Recorder::amend_next(const std::shared_ptr<Amendment>& amendment) {
+  if (amendment->recordings.empty()) return amendment->done(amendment->failure);
+  then(std::make_shared<File>(), [this, amendment] {
+    const std::string& path = amendment->recordings.back();
+    const support::Failure failure = support::failure_of([&] {
+      std::optional<RunRecord> record = read_record(path);
+      if (!record) return;
+      amendment->change(path, *record);
+      write_record(path, *record);
+    });
+    if (failure) amendment->failure = failure;
+    amendment->recordings.pop_back();
+    amend_next(amendment);
+  });
 }
 
 void Recorder::give_turn(Turns& turn) {
@@ -144,7 +195,7 @@ void Recorder::run() {
     lock.unlock();
     take_turn(*file);
     lock.lock();
-    file->has_turn_ = !file->queue_.empty() || file->done_;
+    file->has_turn_ = !file->queue_.empty() || file->next_job_;
     if (!file->has_turn_ || !is_behind(*file)) released.swap(file->holds_);
     if (file->has_turn_)
       turns_.splice(turns_.end(), turns_, turns_.begin());
@@ -156,23 +207,20 @@ void Recorder::run() {
 
 void Recorder::take_turn(File& file) {
   Chunks chunk;
-  std::function<void()> done;
+  std::function<void()> job;
   support::Lock writing(writing_);
   support::Lock lock(mutex_);
   if (!file.queue_.empty())
     chunk.splice(chunk.end(), file.queue_, file.queue_.begin());
   else
-    done.swap(file.done_);
+    job.swap(file.next_job_);
   lock.unlock();
-  write(file, chunk.empty() ? protocol::Bytes() : chunk.front());
+  if (!chunk.empty()) write(file, chunk.front());
   writing.unlock();
   const std::size_t size = chunk.empty() ? 0 : chunk.front().capacity();
   file.queued_bytes_ -= size;
   queued_bytes_ -= size;
-  if (done) {
-    finish(file);
-    done();
-  }
+  if (job) job();
   lock.lock();
   if (size >= large_buffer && spare_.size() < most_spares) spare_.splice(spare_.begin(), chunk);
 }
@@ -199,9 +247,18 @@ void Recorder::create(File& file) const {
       ++file.attempt_;
     else if (!file.descriptor_)
       fail(file, support::last_error());
-    else
-      ::flock(file.descriptor_.get(), LOCK_EX | LOCK_NB);  // It tells every Pruner that the file is not finished.
+    else if (!file.folder_)
+      write_first_record(file);
   }
+}
+
+void Recorder::write_first_record(File& file) const {
+  // The lock tells every reader and pruner that the run is not finished. They hold one only for a moment.
+  ::flock(file.descriptor_.get(), LOCK_EX);
+  const fmt::memory_buffer path = file.terminated_path(support::record_suffix);
+  const support::Descriptor record(::open(path.data(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666));
+  const std::error_code error = record ? support::write_all(record.get(), file.first_record_) : support::last_error();
+  if (error) fail(file, error);
 }
 
 void Recorder::write(File& file, protocol::Bytes bytes) const {
@@ -211,21 +268,27 @@ void Recorder::write(File& file, protocol::Bytes bytes) const {
     fail(file, error);
 }
 
-void Recorder::finish(File& file) {
-  if (file.failed) return;
-  const int descriptor = file.descriptor_.release();
+void Recorder::finish(File& file, std::optional<std::uint64_t> size) const {
+  create(file);
+  if (!file.descriptor_) return;
+  const int descriptor = file.descriptor_.get();
   std::error_code error;
-  if (file.final_size_ && ::ftruncate(descriptor, static_cast<off_t>(*file.final_size_)) != 0)
-    error = support::last_error();
+  if (size && !file.failed && ::ftruncate(descriptor, static_cast<off_t>(*size)) != 0) error = support::last_error();
   struct stat status {};
   if (::fstat(descriptor, &status) == 0 && status.st_nlink == 0)
     error = std::make_error_code(std::errc::no_such_file_or_directory);
-  if (::close(descriptor) != 0) error = support::last_error();
-  if (error) fail(file, error);
-  if (pruner_ && !error && !file.folder_) pruner_->add(file.path());
+  // NFS reports a failed write only at a close. The descriptor itself stays open, for its lock.
+  if (const int copy = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0); copy >= 0 && ::close(copy) != 0)
+    error = support::last_error();
+  if (error && !file.failed) fail(file, error);
+  if (file.folder_) file.descriptor_ = {};
 }
 
 void Recorder::fail(File& file, std::error_code error) const {
+  // Less than the start of a handshake is no recording, and would make its whole folder unreadable.
+  constexpr std::uint64_t least_bytes = 20;
+  file.is_gone = bytes_of(file.path()) < least_bytes;
+  if (file.is_gone && file.descriptor_) remove_run(file.path());
   file.error = error;
   file.failed = true;
   on_failure_(file);

@@ -11,12 +11,13 @@
 #include <string>
 #include <system_error>
 #include <thread>
+#include <vector>
 
 #include <fmt/format.h>
 
 #include "gatord/protocol/bytes.hpp"
-#include "gatord/protocol/metadata.hpp"
 #include "server/recording/pruner.hpp"
+#include "server/recording/run_record.hpp"
 #include "support/files/file.hpp"
 #include "support/threads/mutex.hpp"
 
@@ -36,27 +37,29 @@ class Recorder {
     /// Final once the file is open.
     [[nodiscard]] std::string path() const;
 
-    std::atomic<bool> failed = false;  ///< Nothing is written after that, so the file stays a prefix of the stream.
-    std::error_code error;             ///< Valid once `failed` is set.
+    std::atomic<bool> failed = false;   ///< Nothing is written after that, so the file stays a prefix of the stream.
+    std::error_code error;              ///< Valid once `failed` is set.
+    std::atomic<bool> is_gone = false;  ///< Someone removed it, or it failed before it held anything.
 
    private:
     friend Recorder;
-    [[nodiscard]] fmt::memory_buffer terminated_path() const;
+    [[nodiscard]] fmt::memory_buffer terminated_path(std::string_view suffix = {}) const;
 
     std::shared_ptr<File> folder_;
     std::string stem_;
     const char* extension_ = "";
     bool is_folder_ = false;
     std::atomic<int> attempt_ = 1;
+    std::string first_record_;  ///< As JSON, so that `salvage` can write it. Empty for a file in a folder.
     support::Descriptor descriptor_;
     std::list<protocol::Buffer> queue_;
     std::atomic<std::size_t> queued_bytes_ = 0;
     bool has_turn_ = false;
-    std::optional<std::uint64_t> final_size_;
-    std::function<void()> done_;
+    std::function<void()> next_job_;
     std::list<std::shared_ptr<const void>> holds_;
   };
   using OnFailure = std::function<void(const File&)>;
+  using Done = std::function<void(support::Failure)>;
 
   /// Makes the folder, and throws if files cannot be made in it. `on_failure` runs on the recorder's thread.
   Recorder(std::string directory, OnFailure on_failure, std::optional<std::uint64_t> keep_bytes = {});
@@ -64,15 +67,20 @@ class Recorder {
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder();
 
-  /// A new file; never one that exists.
-  std::shared_ptr<File> open(std::uint64_t agent, const protocol::Metadata& metadata) const;
+  /// A new file; never one that exists. Its record is written before its first byte.
+  std::shared_ptr<File> open(std::uint64_t agent, const RunRecord& record) const;
   /// A folder for the connections of an annotating process. It takes no bytes, and is closed after them.
-  std::shared_ptr<File> open_folder(std::uint64_t agent, const protocol::Metadata& metadata) const;
+  std::shared_ptr<File> open_folder(std::uint64_t agent, const RunRecord& record) const;
   static std::shared_ptr<File> open_in(std::shared_ptr<File> folder, std::uint64_t number);
   void append(const std::shared_ptr<File>& file, protocol::Bytes bytes);
 
   /// Runs `done` on the recorder's thread, once the file is written, cut to `size` if that is given, and closed.
   void close(const std::shared_ptr<File>& file, std::optional<std::uint64_t> size, std::function<void()> done);
+  /// For after that, and not for a file in a folder. Writes the run's record, and leaves the run to the pruner.
+  void conclude(const std::shared_ptr<File>& file, RunRecord record, Done done);
+  /// Changes the records of runs that are concluded, one in each turn. Those that were deleted meanwhile are left out.
+  void amend(std::vector<std::string> recordings, std::function<void(const std::string&, RunRecord&)> change,
+             Done done);
 
   /// Whether the agent should send no more for now.
   [[nodiscard]] bool is_behind(const File& file) const;
@@ -87,19 +95,25 @@ class Recorder {
   using Turns = std::list<std::shared_ptr<File>>;
   using Chunks = std::list<protocol::Buffer>;
 
+  struct Amendment;
+
+  /// Runs the job on the recorder's thread, once all that waits for the file is written.
+  void then(const std::shared_ptr<File>& file, std::function<void()> job);
+  void amend_next(const std::shared_ptr<Amendment>& amendment);
   void run();
   void take_turn(File& file);
   void give_turn(Turns& turn) GATORD_REQUIRES(mutex_);
   void create(File& file) const;
+  void write_first_record(File& file) const;
   void write(File& file, protocol::Bytes bytes) const;
-  void finish(File& file);
+  void finish(File& file, std::optional<std::uint64_t> size) const;
   void fail(File& file, std::error_code error) const;
 
   std::string directory_;
   OnFailure on_failure_;
   std::optional<Pruner> pruner_;
   support::Mutex writing_;  ///< Held while bytes are on their way from a queue to a file. It is taken first.
-  support::Mutex mutex_;    ///< Also for the queue, the turn, the end and the holds of each file.
+  support::Mutex mutex_;    ///< Also for the queue, the turn, the next job and the holds of each file.
   std::condition_variable changed_;
   Turns turns_ GATORD_GUARDED_BY(mutex_);  ///< The first is being served.
   /// Large buffers are reused, since fresh ones cost a page fault every 4 KiB.

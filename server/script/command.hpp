@@ -206,6 +206,7 @@ struct Script {
   Lines lines;  ///< Without AGENT, ACK, WARMUP and ALLOW.
   std::uint32_t longest_warmup = 0;
   bool like_gatord = false;
+  bool is_of_session = false;  ///< Its lines on the whole run count only in that session's verdict.
   /// As under GatordMock's command line: nothing is selected by default, and a name without a match is passed over.
   bool lenient = false;
   std::vector<std::string> warnings;  ///< About the first lines that were passed over, and the number of the rest.

@@ -28,9 +28,4 @@ void OwnGuests::turn_away(support::Descriptor socket) {
   other_programs_->add(std::move(socket));
 }
 
-support::Failure OwnGuests::failure(const Outcome& program) const {
-  if (!has_missed_one_ || !program.has_unseen_ends) return std::nullopt;
-  return "a static program ended before it could be told whose it was (use --isolate)";
-}
-
 }  // namespace gatord::supervisor

@@ -6,8 +6,7 @@
 #include <optional>
 
 #include "server/net/guests.hpp"
-#include "server/supervisor/socket_drain.hpp"
-#include "server/supervisor/supervisor.hpp"
+#include "server/net/socket_drain.hpp"
 #include "support/files/file.hpp"
 
 namespace gatord::supervisor {
@@ -22,14 +21,14 @@ class OwnGuests : public net::Guests {
 
   [[nodiscard]] bool is_invited(std::uint32_t process) override;
   void turn_away(support::Descriptor socket) override;
-  /// Why the program's data may not be whole: a process was turned away because it had gone, and can have been its own.
-  [[nodiscard]] support::Failure failure(const Outcome& program) const;
+  /// Whether a process was turned away because it had gone.
+  [[nodiscard]] bool has_missed_one() const { return has_missed_one_; }
 
  private:
   bool is_isolated_;
   std::atomic<bool> has_missed_one_ = false;
   std::deque<std::uint32_t> invited_;  ///< The latest. Their further connections can be accepted after their end.
-  std::optional<SocketDrain> other_programs_;
+  std::optional<net::SocketDrain> other_programs_;
 };
 
 }  // namespace gatord::supervisor

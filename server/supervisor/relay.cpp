@@ -22,14 +22,29 @@ struct Relay::Connection {
 
 Relay::Relay(net::Guests& guests, const std::string& private_socket, std::function<void()> on_idle)
     : on_idle_(std::move(on_idle)) {
-  const auto to = [this](const Address& target) {
-    return [this, target](Socket guest, const std::string& /*peer*/) { carry(std::move(guest), target); };
-  };
   const std::string name = private_socket.substr(1);
   listeners_.open_fixed(io_, guests,
-                        {to(Address(private_socket)), to(Address::unpadded(name)),
-                         to(Address::unpadded(name + protocol::annotate::parent_suffix))});
+                        carriers(Address(private_socket), Address::unpadded(name),
+                                 Address::unpadded(name + protocol::annotate::parent_suffix)));
   thread_ = std::thread([this] { io_.run(); });
+}
+
+Relay::Relay(net::Guests& guests, const std::string& address, const std::vector<std::string>& annotation_ports,
+             std::function<void()> on_idle)
+    : on_idle_(std::move(on_idle)) {
+  const auto handlers = carriers(Address(address), Address(annotation_ports.at(0)), Address(annotation_ports.at(1)));
+  listeners_.open(io_, {.private_sockets = true}, handlers);
+  listeners_.open_fixed(io_, guests, handlers);
+  thread_ = std::thread([this] { io_.run(); });
+}
+
+net::Listeners::Handlers Relay::carriers(const Address& pipe, const Address& data, const Address& parent) {
+  const auto to = [this](const Address& address) {
+    return [this, target = sockets::resolve(address).front()](Socket guest, const std::string& /*peer*/) {
+      carry(std::move(guest), target);
+    };
+  };
+  return {to(pipe), to(data), to(parent)};
 }
 
 Relay::~Relay() {
@@ -37,12 +52,15 @@ Relay::~Relay() {
   thread_.join();
 }
 
-void Relay::carry(Socket guest, const Address& target) {
+void Relay::carry(Socket guest, const sockets::Endpoint& target) {
   const auto connection = std::make_shared<Connection>(Connection{std::move(guest), Socket(io_)});
-  const sockaddr_un local = target.local();
   sockets::ErrorCode error;
-  connection->server.connect({&local, target.local_size()}, error);
-  if (error) return;
+  connection->server.connect(target, error);
+  if (error) {
+    has_dropped_one_ = true;
+    return;
+  }
+  sockets::prepare(connection->server, target);
   open_directions_ += 2;
   sockets::spawn(io_, forward(connection, connection->guest, connection->server));
   sockets::spawn(io_, forward(connection, connection->server, connection->guest));

@@ -1,166 +1,226 @@
 #include "server/supervisor/remote_run.hpp"
 
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <optional>
 #include <set>
-#include <thread>
 
-#include "server/control/client.hpp"
+#include "server/script/parser.hpp"
 #include "server/supervisor/own_guests.hpp"
 #include "server/supervisor/relay.hpp"
+#include "server/supervisor/run.hpp"
+#include "support/files/input_file.hpp"
+#include "support/files/output_file.hpp"
+#include "support/options/command_line.hpp"
 #include "support/text/json_writer.hpp"
 
 namespace gatord::supervisor {
 namespace {
 
-using Agent = control::Client::AgentSummary;
+using control::RemoteSession;
 
-/// The server answers a wait as soon as it is over. But a request cannot be interrupted, so each one is kept short.
-constexpr support::Duration longest_request = std::chrono::milliseconds(200);
-
-enum class Process : bool { gone, running };
-
-Process state_of(const Agent& agent) {
-  const bool is_running = ProcessTree::contains(static_cast<pid_t>(agent.pid)).value_or(false);
-  return is_running ? Process::running : Process::gone;
-}
-
-/// The agents that the program has brought.
-class OwnAgents {
+/// Answers the supervisor's questions by asking the server. If that fails, the program has to stop.
+class SessionLink {
  public:
-  explicit OwnAgents(const RemoteServer& server)
-      : client_(server.api, {.since = control::Client(server.api).mark()}), is_shared_(server.is_shared) {}
+  SessionLink(const RemoteSession& session, std::uint64_t agents_wanted)
+      : session_(session), agents_wanted_(agents_wanted) {}
 
-  void adopt(std::uint64_t process) { processes_.insert(process); }
-  [[nodiscard]] const std::set<std::uint64_t>& processes() const { return processes_; }
+  void catch_up() { await_turnover(support::Duration::zero()); }
 
-  std::vector<Agent> list() {
-    std::vector<Agent> agents = client_.status().agents;
-    for (const Agent& agent : agents) {
-      if (processes_.contains(agent.pid)) continue;
-      // On a server of the test's own, a process that has gone is taken for the program's.
-      const bool is_own = ProcessTree::contains(static_cast<pid_t>(agent.pid)).value_or(!is_shared_);
-      if (is_own) adopt(agent.pid);
-    }
-    std::erase_if(agents, [this](const Agent& agent) { return !processes_.contains(agent.pid); });
-    return agents;
+  /// A request cannot be interrupted by a signal, so each wait is short.
+  bool awaits_agents() {
+    await_turnover(has_asked_for_agents_ ? std::chrono::milliseconds(100) : support::Duration::zero());
+    has_asked_for_agents_ = true;
+    return !failure_ && (turnover_.connected > 0 || turnover_.left < agents_wanted_);
   }
 
-  /// Whether an agent is connected whose process is in that state.
-  bool is_any_connected(Process state) {
-    return std::ranges::any_of(list(),
-                               [state](const Agent& agent) { return agent.connected && state_of(agent) == state; });
+  /// Its requests also keep the session in use.
+  bool has_to_stop() {
+    if (failure_ || support::Clock::now() < next_request_) return failure_.has_value();
+    next_request_ = support::deadline_after(request_period);
+    failure_ = support::failure_of([this] {
+      if (!session_.is_open()) throw support::Error("the session was closed while the program ran");
+    });
+    return failure_.has_value();
   }
 
-  [[nodiscard]] const control::Client& client() const { return client_; }
+  [[nodiscard]] const support::Failure& failure() const { return failure_; }
 
  private:
-  control::Client client_;
-  bool is_shared_;
-  std::set<std::uint64_t> processes_;
+  static constexpr std::chrono::milliseconds request_period{500};
+
+  void await_turnover(support::Duration timeout) {
+    if (!failure_)
+      failure_ = support::failure_of([&] { turnover_ = session_.await_turnover(turnover_.count, timeout); });
+  }
+
+  const RemoteSession& session_;
+  std::uint64_t agents_wanted_;
+  RemoteSession::Turnover turnover_;
+  bool has_asked_for_agents_ = false;
+  support::Clock::time_point next_request_ = support::deadline_after(request_period);
+  support::Failure failure_;
 };
 
-std::vector<preloading::Witness> witnesses_of(const std::vector<Agent>& agents) {
-  std::vector<preloading::Witness> witnesses;
-  witnesses.reserve(agents.size());
-  for (const Agent& agent : agents) {
-    witnesses.push_back({agent.id, static_cast<std::uint32_t>(agent.pid), agent.is_armnn,
-                         agent.allowed.find("unfinished-stream") != std::string::npos, 0, agent.source});
-  }
-  return witnesses;
-}
-
-/// Wakes `signals` whenever an agent has come or gone.
-class TurnoverWatcher {
- public:
-  TurnoverWatcher(const control::Client& client, const support::Signals& signals)
-      : thread_([&client, &signals](const std::stop_token& stop) { watch(client, signals, stop); }) {}
-
- private:
-  static void watch(const control::Client& client, const support::Signals& signals, const std::stop_token& stop) {
-    std::uint64_t known = 0;
-    try {
-      while (!stop.stop_requested()) {
-        const std::uint64_t turnover = client.await_turnover(known, longest_request);
-        if (turnover != known) signals.wake();
-        known = turnover;
-      }
-    } catch (const std::exception&) {
-      signals.wake();  // If the server has gone, the main thread's own request reports that.
-    }
-  }
-
-  std::jthread thread_;
+struct RemoteSetup {
+  std::uint64_t agents_wanted = 0;
+  bool has_own_addresses = false;
+  bool asks_for_annotations = false;
+  Variables extra{};
+  std::function<void(pid_t)> on_start = [](pid_t /*program*/) {};
 };
 
-/// The server has not read all until it has seen the end of each stream. False if the deadline or a signal came first.
-bool wait_until_all_is_read(OwnAgents& agents, support::Signals& signals, support::Clock::time_point deadline) {
-  std::uint64_t turnover = 0;
-  while (agents.is_any_connected(Process::gone)) {
-    const int signal = signals.wait(support::Duration::zero()).number;
-    const support::Duration time_left = deadline - support::Clock::now();
-    if (time_left <= support::Duration::zero() || (signal != 0 && signal != SIGCHLD)) return false;
-    turnover = agents.client().await_turnover(turnover, std::min(time_left, longest_request));
-  }
-  return true;
-}
+struct RemoteOutcome {
+  Outcome program;
+  RemoteSession::ProgramResult result;
+};
 
-std::string run_and_report(const RemoteServer& server, const Launch& launch) {
-  support::Signals signals(supervised_signals());
-  // The test that waits for this process must not leave its program behind.
-  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-  const control::Client client(server.api);
-  preloading::Destination destination = client.destination(launch.program_name());
-  destination.address = server.address;
-  if (server.is_shared) destination.socket.clear();
-  preloading::Preload preload(launch.preload, launch.library());
-  Variables variables = preload.variables(destination);
-  if (server.hides_token) variables["GATORD_HTTP_TOKEN"] = "";
-
-  OwnAgents agents(server);
-  const auto deadline = support::deadline_after(launch.timeout.value_or(support::Duration::max()));
-  const bool has_sockets = !destination.socket.empty();
-  const bool may_be_static = has_sockets && preload.use() != preloading::Use::required;
-  OwnGuests guests({.of_armnn = may_be_static, .of_annotations = has_sockets}, false);
-  std::optional<Relay> relay;
-  if (has_sockets) relay.emplace(guests, destination.socket, [&signals] { signals.wake(); });
-  std::optional<TurnoverWatcher> watcher;
-  ServerLink link;
-  link.on_linger = [&] {
-    if (!watcher) watcher.emplace(agents.client(), signals);
+/// The program's processes are heard on each fixed socket that is free, or that the server has.
+void note_fixed_sockets(const Relay& relay, const std::vector<std::string>& of_server, Outcome& program) {
+  const auto note_if_armnn = [&](const std::vector<std::string>& addresses) {
+    if (std::ranges::count(addresses, mock::armnn_address) > 0) program.fixed_addresses = {mock::armnn_address};
   };
-  if (relay) link.catch_up = [&] { relay->catch_up(); };
-  link.awaits_agents = [&] { return (relay && relay->is_busy()) || agents.is_any_connected(Process::running); };
-  Outcome program = supervise(launch, variables, signals, link);
-  agents.adopt(static_cast<std::uint64_t>(program.program));
-  for (const auto& [process, open] : preload.close_log().open_runtimes) agents.adopt(process);
-  if (!program.timed_out) program.timed_out = !wait_until_all_is_read(agents, signals, deadline);
-  program.peak_memory.include(preload.close_log().memory);
-  if (!server.is_shared) client.note_program_memory(program.peak_memory);
+  note_if_armnn(relay.addresses().of_agents);
+  note_if_armnn(of_server);
+  program.taken_addresses = relay.addresses().taken;
+  std::erase_if(program.taken_addresses,
+                [&](const std::string& one) { return std::ranges::count(of_server, one) > 0; });
+}
 
-  const std::vector<Agent> heard = agents.list();
-  const preloading::Result preloaded = preload.result(witnesses_of(heard));
-  return support::json_object([&](support::JsonWriter& json) {
-    json.field("returncode", program.fatal_signal != 0 ? -program.fatal_signal : program.status);
-    json.field("timed_out", program.timed_out);
-    json.field("failure", preloaded.failure.value_or(guests.failure(program).value_or("")));
-    json.values("advice", preloaded.advice);
-    json.field("agents", heard.size());
-    json.values("pids", agents.processes());
-  });
+RemoteOutcome run_in_session(const RemoteSession& session, const Launch& launch, support::Signals& signals,
+                             const RemoteSetup& setup) {
+  preloading::Preload preload(launch.preload, launch.library());
+  preloading::Destination destination = session.destination(launch.program_name());
+  const std::vector<std::string> claimed =
+      session.claim(support::process_facts("self").value_or(support::ProcessFacts()).id);
+  OwnGuests guests(
+      {.of_armnn = preload.use() != preloading::Use::required && !setup.has_own_addresses, .of_annotations = true},
+      false);
+  const auto wake = [&signals] { signals.wake(); };
+  Relay relay = destination.socket.empty() ? Relay(guests, destination.address, destination.annotation_ports, wake)
+                                           : Relay(guests, destination.socket, wake);
+  if (destination.socket.empty()) destination.socket = relay.addresses().private_socket;
+  Variables variables = setup.extra;
+  variables.merge(preload.variables(destination));
+
+  SessionLink server(session, setup.agents_wanted);
+  const auto catch_up = [&] {
+    relay.catch_up();
+    if (!claimed.empty()) server.catch_up();
+  };
+  const auto awaits_agents = [&] {
+    // The wait is in the request, so the supervisor is to ask again at once.
+    signals.wake();
+    const bool is_relaying = relay.is_busy();
+    return server.awaits_agents() || is_relaying;
+  };
+  Outcome program = supervise(launch, variables, signals,
+                              {setup.on_start, catch_up, awaits_agents, [&] { return server.has_to_stop(); }});
+  if (server.failure()) throw support::Error(*server.failure());
+  if (relay.has_dropped_one()) throw support::Error("a connection of the program could not be carried to the server");
+  program.preload = preload.account();
+  program.asks_for_annotations = setup.asks_for_annotations;
+  program.has_missed_a_peer = guests.has_missed_one();
+  note_fixed_sockets(relay, claimed, program);
+  return {program, session.end_program(program)};
+}
+
+void refuse_server_options(const Launch& launch, const daemon::Settings& settings) {
+  static const std::set<std::string> of_session{"--commands",    "--allow",  "--label",  "--like",  "--listen",
+                                                "--annotations", "--agents", "--report", "--junit", "--quiet",
+                                                "--style",       "--top",    "--all",    "--by",    "--order"};
+  if (launch.is_isolated) throw support::Error("--isolate does not go with --server, which could then not be reached");
+  for (const std::string& option : settings.given) {
+    if (!of_session.contains(option))
+      throw support::Error(option + " does not go with --server; give it to the server");
+  }
+}
+
+RemoteSession::Request request_of(const daemon::Settings& settings) {
+  RemoteSession::Request request{.options = {.commands_name = settings.commands,
+                                             .labels = settings.labels,
+                                             .listen = settings.listen,
+                                             .allow = settings.allow,
+                                             .like_gatord = settings.like_gatord},
+                                 .runs_program = true,
+                                 .agents_wanted = settings.agents};
+  if (settings.commands.empty()) return request;
+  request.options.commands = support::read_text(settings.commands);
+  warn_of_idle_file(
+      script::parse_script(request.options.commands, settings.commands, script::Syntax::strict, settings.allow),
+      settings.commands);
+  return request;
 }
 
 }  // namespace
 
-std::string run_against(const RemoteServer& server, const Launch& launch) {
+int run_on_server(const std::string& server, const Launch& launch, const daemon::Settings& settings) {
+  refuse_server_options(launch, settings);
+  std::optional<support::OutputFile> report;
+  std::optional<support::OutputFile> junit;
+  if (!settings.report.empty()) report.emplace(settings.report);
+  if (!settings.junit.empty()) junit.emplace(settings.junit);
+  const RemoteSession::Request request = request_of(settings);
+  support::Signals signals(supervised_signals());
+  const RemoteSession session(server, request);
+  int status = 0;
   try {
-    return run_and_report(server, launch);
+    status = run_in_session(session, launch, signals, {settings.agents, !settings.listen.empty(), settings.annotations})
+                 .program.status;
+  } catch (const support::Error&) {
+    // Its place is freed, if the server is still there.
+    static_cast<void>(support::failure_of([&] { return session.close(support::Duration::zero(), "brief=1"); }));
+    throw;
+  }
+
+  const int stream = settings.quiet ? STDERR_FILENO : STDOUT_FILENO;
+  const std::string query =
+      control::text_query(support::Terminal::of(stream), settings.layers) + (settings.quiet ? "&brief=1" : "");
+  const control::Client::Answer answer = session.close(support::Duration::zero(), query);
+  const bool has_passed = answer.status == 200;
+  const support::Failure unwritten = support::failure_of([&] {
+    if (junit) junit->write_whole(answer.junit);
+    if (report) report->write_whole(session.report());
+  });
+  // If standard output is broken, the verdict must still be seen.
+  if (!(settings.quiet && has_passed) && support::write_all(stream, answer.message))
+    support::write_all(STDERR_FILENO, answer.message);
+  if (unwritten) {
+    support::complain(*unwritten);
+    if (has_passed) support::discard_earlier_result(settings.junit);
+  }
+  if (status != 0) return status;
+  if (unwritten || answer.has_failed_recordings) return support::exit_unusable;
+  return has_passed ? support::exit_passed : support::exit_failed;
+}
+
+std::string run_for_fixture(const RemoteSession& session, const Launch& launch, const Variables& extra,
+                            const std::function<void(pid_t)>& on_start) {
+  support::Signals signals(supervised_signals());
+  // The test that waits for this process must not leave its program behind.
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  const auto end_unstarted = [&](const support::Error& error) {
+    static_cast<void>(support::failure_of(
+        [&] { return session.end_program({.name = launch.program_name(), .failure = error.what()}); }));
+  };
+  try {
+    const RemoteOutcome outcome = run_in_session(session, launch, signals, {.extra = extra, .on_start = on_start});
+    const Outcome& program = outcome.program;
+    return support::json_object([&](support::JsonWriter& json) {
+      json.field("returncode", program.fatal_signal != 0 ? -program.fatal_signal : program.status);
+      json.field("timed_out", program.timed_out);
+      json.field("has_failed", program.failure.has_value());
+      json.field("lost_data", outcome.result.lost_data);
+      json.field("agents", outcome.result.agents);
+    });
   } catch (const CannotStart& error) {
+    end_unstarted(error);
     return support::json_object([&](support::JsonWriter& json) { json.field("errno", error.cause.value()); });
   } catch (const support::Error& error) {
+    end_unstarted(error);
     return support::json_object([&](support::JsonWriter& json) { json.field("error", error.what()); });
   }
 }

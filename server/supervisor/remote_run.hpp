@@ -1,20 +1,22 @@
 #pragma once
 
+// Running a program in a session of a server that is another process.
+
+#include <functional>
 #include <string>
 
+#include "server/control/remote_session.hpp"
+#include "server/daemon/settings.hpp"
 #include "server/supervisor/supervisor.hpp"
 
 namespace gatord::supervisor {
 
-/// A server that is already running.
-struct RemoteServer {
-  std::string api;         ///< The path of its control socket, or `http://HOST:PORT`.
-  std::string address;     ///< Where agents reach it from here.
-  bool is_shared = false;  ///< It has the agents of other tests too.
-  bool hides_token = false;
-};
+/// `run --server`: prints what `run` would, and gives its exit status. `server` is as for control::Client.
+int run_on_server(const std::string& server, const Launch& launch, const daemon::Settings& settings);
 
-/// Runs a program as `run` does, for a test fixture that gives the verdict itself. Gives how that went, as JSON.
-std::string run_against(const RemoteServer& server, const Launch& launch);
+/// For a test fixture that gives the verdict itself. Gives how it went, as JSON. `extra` is for the program's
+/// environment.
+std::string run_for_fixture(const control::RemoteSession& session, const Launch& launch, const Variables& extra,
+                            const std::function<void(pid_t)>& on_start);
 
 }  // namespace gatord::supervisor

@@ -2,10 +2,7 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "server/daemon/service.hpp"
-#include "server/supervisor/advice.hpp"
 #include "server/supervisor/own_guests.hpp"
 #include "support/error.hpp"
 #include "support/options/command_line.hpp"
@@ -30,28 +27,17 @@ net::Guests::Sockets choose_sockets(Use use, Settings& settings) {
   return if_free;
 }
 
-void warn_of_idle_file(const script::Script& script, const std::string& path) {
-  const script::Section& top = script.sections.front();
-  if (script.lines.empty() && script.sections.size() == 1 && !top.acknowledgement && top.allowed.empty())
-    support::complain(path + " has no commands, so only findings are judged");
-}
-
-void print_result(const mock::Snapshot& snapshot, const report::Remarks& remarks, const Settings& settings,
+void print_result(const mock::Snapshot& snapshot, const model::Remarks& remarks, const Settings& settings,
                   Service& service) {
   const int stream = settings.quiet ? STDERR_FILENO : STDOUT_FILENO;
   const auto terminal = support::Terminal::of(stream);
   const bool console_works = service.console().finish();
   if (settings.quiet && snapshot.passed()) return;
-  if (console_works && !settings.quiet) {
-    for (const auto& agent : snapshot.agents) {
-      support::write_all(stream, '\n' + report::heading_text(*agent, terminal) +
-                                     report::summary_text(*agent, terminal, settings.layers));
-    }
-  }
   if (console_works || settings.quiet) {
-    const auto lines = settings.quiet ? report::FailedLines::listed : report::FailedLines::shown_before;
-    const std::error_code error = support::write_all(stream, report::verdict_text(snapshot, terminal, lines, remarks));
-    if (!error) return;
+    const std::string text = settings.quiet
+                                 ? report::verdict_text(snapshot, terminal, report::FailedLines::listed, remarks)
+                                 : report::run_text(snapshot, remarks, terminal, settings.layers);
+    if (!support::write_all(stream, text)) return;
   }
   // Standard output is stuck or broken, and the verdict must be seen.
   support::write_all(STDERR_FILENO, report::verdict_text(snapshot, support::Terminal::of(STDERR_FILENO),
@@ -59,6 +45,12 @@ void print_result(const mock::Snapshot& snapshot, const report::Remarks& remarks
 }
 
 }  // namespace
+
+void warn_of_idle_file(const script::Script& script, const std::string& path) {
+  const script::Section& top = script.sections.front();
+  if (script.lines.empty() && script.sections.size() == 1 && !top.acknowledgement && top.allowed.empty())
+    support::complain(path + " has no commands, so only findings are judged");
+}
 
 int run(const Launch& launch, Settings settings) {
   support::Signals signals(supervised_signals());
@@ -68,38 +60,26 @@ int run(const Launch& launch, Settings settings) {
   Service service(settings, Service::Mode::run, signals, &guests);
   service.announce();
   net::Server& server = service.server();
-  const verdict::ScriptPointer script = server.script();
-  if (!settings.commands.empty()) warn_of_idle_file(*script, settings.commands);
+  const std::shared_ptr<session::Session> own = server.session();
+  if (!settings.commands.empty()) warn_of_idle_file(*own->script(), settings.commands);
 
-  const preloading::Destination destination = server.destination(launch.program_name());
   const ServerLink link{
       .catch_up = [&] { server.catch_up(); },
       .awaits_agents = [&] { return service.watch_for_agents() || service.agents_left() < settings.agents; },
       .has_to_stop = [&] { return service.is_time_to_stop(); },
       .stop_deadline = [&] { return service.stop_deadline(); }};
-  Outcome program = supervise(launch, preload.variables(destination), signals, link);
+  Outcome program = supervise(launch, preload.variables(own->destination(0, launch.program_name())), signals, link);
   server.stop();
-  program.peak_memory.include(preload.close_log().memory);
-  server.note_program_memory(program.peak_memory);
-  const preloading::Result preloaded = preload.result(preloading::Witness::all_of(server.snapshot()));
-  server.conclude(program.failure);
   // From the request to stop on, new agents were refused, so data can be missing.
-  if (service.waits_to_stop()) server.conclude(stopped_from_outside);
-  server.conclude(preloaded.failure);
-  server.conclude(guests.failure(program));
+  if (service.waits_to_stop() && !program.failure) program.failure = stopped_from_outside;
+  program.preload = preload.account();
+  program.asks_for_annotations = asks_for_annotations;
+  program.has_missed_a_peer = guests.has_missed_one();
+  program.taken_addresses = own->addresses(0).taken;
+  own->end_program(0, program);
+  server.write_records();
 
-  const mock::Snapshot last = server.snapshot();
-  report::Remarks remarks{preloaded.advice, preloaded.figures};
-  if (asks_for_annotations && std::ranges::count(last.agents, mock::Protocol::annotate, &mock::Agent::speaks) == 0)
-    remarks.advice.emplace_back(
-        "No annotations came. Arm's client connects only after ANNOTATE_SETUP, from the same network namespace, and "
-        "one that was built with TCP_ANNOTATIONS needs --annotations-tcp.");
-  if (!last.passed()) {
-    const bool selects = destination.selections > (settings.like_gatord ? 1 : 0);
-    std::ranges::move(
-        advise({last, *script, program, preloaded, server.addresses(), server.taken_addresses(), selects}),
-        std::back_inserter(remarks.advice));
-  }
+  const model::Remarks remarks = own->remarks(server.snapshot());
   const Service::Result result = service.finish(remarks);
   print_result(result.snapshot, remarks, settings, service);
   return program.status != 0 ? program.status : result.exit_status();

@@ -32,12 +32,13 @@ class Supervisor {
 
   void watch(support::Signals& signals, const ServerLink& server) {
     const auto deadline = support::deadline_after(launch_.timeout.value_or(support::Duration::max()));
+    server.on_start(processes_.program());
     while (true) {
       processes_.reap(server.catch_up);
       sample_memory_if_due();
       const bool has_ended = processes_.status().has_value();
       if (has_ended) {
-        if (!processes_.empty()) server.on_linger();
+        ended_ = std::min(ended_, Clock::now());
         const bool awaits_agents = server.awaits_agents();
         update_linger_deadline(awaits_agents);
         if (is_complete(awaits_agents)) break;
@@ -58,14 +59,16 @@ class Supervisor {
   }
 
   [[nodiscard]] Outcome outcome() const {
-    return {.status = exit_status(),
-            .failure = failure(),
-            .has_failed_by_itself = program_status() != 0 && !timed_out_ && !was_stopped_ && cancelled_by_ == 0,
-            .timed_out = timed_out_,
-            .fatal_signal = processes_.fatal_signal(),
-            .program = processes_.program(),
-            .peak_memory = processes_.peak_memory(),
-            .has_unseen_ends = processes_.has_unseen_ends()};
+    const session::ProgramEnd end{
+        .name = launch_.program_name(),
+        .status = exit_status(),
+        .failure = failure(),
+        .has_failed_by_itself = program_status() != 0 && !timed_out_ && !was_stopped_ && cancelled_by_ == 0,
+        .has_unseen_ends = processes_.has_unseen_ends(),
+        .leaves_processes = !processes_.empty(),
+        .duration_ns = static_cast<std::uint64_t>((std::min(ended_, Clock::now()) - started_).count()),
+        .peak_memory = processes_.peak_memory()};
+    return {end, timed_out_, processes_.fatal_signal()};
   }
 
  private:
@@ -95,7 +98,7 @@ class Supervisor {
     if (signal.number == 0 || signal.number == SIGCHLD) return;
     if (signal.number != SIGUSR1 && signal.number != SIGUSR2) cancelled_by_ = signal.number;
     // A terminal that hangs up tells only the leader of its session. Nobody is left to send a second signal.
-    const bool is_final = launch_.signals_are_final || (signal.from_terminal && signal.number == SIGHUP);
+    const bool is_final = launch_.is_of_fixture || (signal.from_terminal && signal.number == SIGHUP);
     if (is_final) {
       ProcessTree::signal_all(signal.number);
       if (cancelled_by_ != 0) cancel_deadline_ = std::min(cancel_deadline_, Clock::now() + grace);
@@ -110,13 +113,15 @@ class Supervisor {
 
   [[nodiscard]] int exit_status() const {
     if (timed_out_) return exit_timed_out;
-    if (program_status() == 0 && cancelled_by_ != 0) return 128 + cancelled_by_;
+    if (program_status() == 0 && cancelled_by_ != 0 && !launch_.is_of_fixture) return 128 + cancelled_by_;
     return program_status();
   }
 
   [[nodiscard]] support::Failure failure() const {
     if (timed_out_) return "timed out after " + support::format_duration(launch_.timeout.value_or(0s)) + " (--timeout)";
-    if (cancelled_by_ != 0)
+    const bool has_obeyed = cancelled_by_ != 0 && (program_status() == 0 || program_status() == 128 + cancelled_by_);
+    if (launch_.is_of_fixture && has_obeyed) return std::nullopt;
+    if (cancelled_by_ != 0 && !launch_.is_of_fixture)
       return fmt::format("cancelled by signal {} ({})", cancelled_by_, ::strsignal(cancelled_by_));
     if (processes_.failure()) return processes_.failure();
     if (was_stopped_) return stopped_from_outside;
@@ -124,6 +129,8 @@ class Supervisor {
   }
 
   const Launch& launch_;
+  Clock::time_point started_ = Clock::now();
+  Clock::time_point ended_ = never;
   ProcessTree processes_;
   Clock::time_point next_sample_{};
   Clock::time_point linger_deadline_ = never;

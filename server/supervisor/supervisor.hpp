@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "server/preloading/preload.hpp"
+#include "server/session/program_end.hpp"
 #include "server/supervisor/process_tree.hpp"
 #include "support/error.hpp"
 #include "support/terminal/signals.hpp"
@@ -22,7 +23,8 @@ struct Launch {
   bool is_isolated = false;
   std::optional<support::Duration> timeout;
   support::Duration linger = std::chrono::seconds(2);
-  bool signals_are_final = false;  ///< Every signal that cancels is taken as a hang-up of the terminal is.
+  /// A signal that cancels is its test's way to stop the program: it goes to every process, and obeying is no failure.
+  bool is_of_fixture = false;
 
   [[nodiscard]] std::string program_name() const;
   [[nodiscard]] std::filesystem::path library() const;
@@ -35,26 +37,20 @@ inline constexpr const char* stopped_from_outside = "stopped through its control
 
 /// What the supervisor asks of the server. Whoever changes an answer must wake the supervisor's `signals`.
 struct ServerLink {
+  std::function<void(pid_t program)> on_start = [](pid_t /*program*/) {};
   /// Takes in the connections that wait.
   std::function<void()> catch_up = [] {};
   /// Asked once the program has ended: whether some of its agents are connected, or more must come.
   std::function<bool()> awaits_agents = [] { return false; };
-  /// Called before `awaits_agents` while children outlive the program, and so agents can still come.
-  std::function<void()> on_linger = [] {};
   std::function<bool()> has_to_stop = [] { return false; };
   /// When `has_to_stop` turns true by itself.
   std::function<support::Clock::time_point()> stop_deadline = [] { return support::Clock::time_point::max(); };
 };
 
-struct Outcome {
-  int status = 0;  ///< For this process to exit with, unless it is 0.
-  support::Failure failure;
-  bool has_failed_by_itself = false;
+/// The supervisor fills in all that it can know by itself.
+struct Outcome : session::ProgramEnd {
   bool timed_out = false;
   int fatal_signal = 0;
-  pid_t program = 0;
-  mock::ProgramMemory peak_memory;
-  bool has_unseen_ends = false;
 };
 
 /// The signals that `supervise` needs.

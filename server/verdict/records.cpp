@@ -125,6 +125,23 @@ ledger::Selection checked(ledger::Selection selection, const ScriptPointer& scri
   return selection;
 }
 
+const ScriptPointer& settled_script() {
+  static const auto script = std::make_shared<const script::Script>(script::Script{.is_of_session = true});
+  return script;
+}
+
+ledger::Record settled(ledger::Record record, const mock::Snapshot& last) {
+  ledger::Facts facts{.script = settled_script(), .faults = record.facts->faults, .rejection = record.facts->rejection};
+  const std::shared_ptr<const mock::Agent> agent = last.find(record.id);
+  for (const mock::Reason& reason : agent ? agent->verdict.reasons : last.verdict.reasons) {
+    if (reason.agent == record.id && reason.code == mock::Reason::expectation) facts.faults.push_back(reason);
+  }
+  // The same agent, without the lines that turned out to be for others.
+  if (agent && record.agent) record.agent = agent;
+  record.facts = std::make_shared<const ledger::Facts>(std::move(facts));
+  return record;
+}
+
 bool needs_others(const ledger::Selection& selection) {
   const auto is_lacking = [](std::uint8_t outcome) { return (outcome & ledger::lacks_subject) != 0; };
   return !selection.is_whole && std::ranges::any_of(selection.records, [&](const ledger::Record& record) {

@@ -18,6 +18,11 @@ ledger::Record checked(mock::Agent agent, ScriptPointer script);
 /// The same for each of the peers. One whose figures were dropped cannot be checked, and fails.
 ledger::Selection checked(ledger::Selection selection, const ScriptPointer& script);
 
+/// What stands for the command file of every session that is over.
+const ScriptPointer& settled_script();
+/// The record of a session's peer, with its part in the session's `last` verdict in place of the outcomes of lines.
+ledger::Record settled(ledger::Record record, const mock::Snapshot& last);
+
 /// Whether agents that were not chosen can tell whom one of its lines is for.
 bool needs_others(const ledger::Selection& selection);
 

@@ -130,7 +130,8 @@ class Judgement {
     judge_run();
     for (const Record& record : selection_.records) judge_peer(record);
     for (const Evidence& evidence : evidence_) {
-      if (!evidence.is_wanted) continue;
+      const bool is_of_other_session = evidence.script->is_of_session && evidence.script != script.get();
+      if (!evidence.is_wanted || is_of_other_session) continue;
       judge_sections(evidence);
       judge_lines(evidence);
     }
@@ -168,6 +169,8 @@ class Judgement {
       if (run_.program_runs) reasons_.add({Reason::under_way, 0, "the program is still running", State::pending});
       if (run_.failed_recordings > 0)
         reasons_.add({Reason::run_failed, 0, counted(run_.failed_recordings, "recording") + " could not be written"});
+      if (run_.failed_sessions > 0)
+        reasons_.add({Reason::failed_session, 0, counted(run_.failed_sessions, "session") + " failed"});
       if (run_.agents_admitted < run_.agents_wanted)
         reasons_.add({Reason::run_failed, 0,
                       fmt::format("{} of {} agents came (--agents)", run_.agents_admitted, run_.agents_wanted),
@@ -194,7 +197,10 @@ class Judgement {
 
   /// For a file that no chosen agent was given.
   [[nodiscard]] std::string nobody_since_reload() const {
-    return agents_ == 0 ? nobody() : "no agent since the file was reloaded";
+    if (agents_ == 0) return nobody();
+    const bool has_sessions =
+        std::ranges::any_of(evidence_, [](const Evidence& one) { return one.script->is_of_session; });
+    return has_sessions ? "no agent that was given this file" : "no agent since the file was reloaded";
   }
 
   void judge_peer(const Record& record) {

@@ -33,6 +33,7 @@ struct RunFacts {
   std::uint64_t agents_wanted = 0;
   std::uint64_t agents_admitted = 0;
   std::uint64_t failed_recordings = 0;
+  std::uint64_t failed_sessions = 0;
 };
 
 /// Gives the verdict, with the agents that it rests on. `script` is the command file in force. Each record has been

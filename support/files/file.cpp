@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 #include <system_error>
 
 namespace gatord::support {
@@ -49,6 +50,26 @@ std::string process_status(std::int64_t process, std::string_view key) {
     if (line.starts_with(key)) return line.substr(key.size());
   }
   return {};
+}
+
+std::optional<ProcessFacts> process_facts(const std::string& name) {
+  constexpr int fields_from_parent_to_start = 17;
+  std::ifstream file("/proc/" + name + "/stat");
+  std::string text;
+  std::getline(file, text, '\0');
+  // The process's name comes second, in brackets, and can hold any character.
+  const std::size_t end_of_name = text.rfind(')');
+  if (end_of_name == std::string::npos) return std::nullopt;
+  ProcessFacts facts;
+  std::istringstream(text) >> facts.id.pid;
+  std::istringstream fields(text.substr(end_of_name + 1));
+  std::string ignored;
+  char state = 0;
+  fields >> state >> facts.parent;
+  facts.has_ended = state == 'Z';
+  for (int field = 0; field < fields_from_parent_to_start; ++field) fields >> ignored;
+  fields >> facts.id.start_time;
+  return facts;
 }
 
 void remove_regular_file(const std::string& path) {

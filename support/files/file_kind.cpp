@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <fstream>
 
 #include <fmt/format.h>
 
@@ -10,6 +11,20 @@
 #include "support/text/text.hpp"
 
 namespace gatord::support {
+namespace {
+
+bool is_archive(std::string_view start) {
+  // gzip, xz, zstd, lz4, zip and 7z; then bzip2 and tar.
+  constexpr std::array<std::string_view, 6> magics{"\x1f\x8b",         "\3757zXZ", "\x28\xb5\x2f\xfd",
+                                                   "\x04\x22\x4d\x18", "PK\3\4",   "7z\xbc\xaf"};
+  const auto has_at = [start](std::size_t offset, std::string_view magic) {
+    return start.size() >= offset && start.substr(offset).starts_with(magic);
+  };
+  if (std::ranges::any_of(magics, [&](std::string_view magic) { return has_at(0, magic); })) return true;
+  return (has_at(0, "BZh") && has_at(4, "1AY&SY")) || (has_at(257, "ustar") && start.find('\0') < 257);
+}
+
+}  // namespace
 
 FileKind kind_of_file(std::string_view start) {
   start = start.substr(0, file_kind_bytes);
@@ -20,9 +35,18 @@ FileKind kind_of_file(std::string_view start) {
   if (start.starts_with("PERFILE2")) return FileKind::perf_data;
   if (start.starts_with("2ELIFREP")) return FileKind::big_endian_perf_data;
   if (start.starts_with("\177ELF")) return FileKind::program;
+  if (is_archive(start)) return FileKind::archive;
   const auto is_binary = [](unsigned char c) { return c < ' ' && c != '\t' && c != '\r' && c != '\n'; };
   if (std::ranges::any_of(start, is_binary)) return FileKind::unknown;
   return lower(start).find(":pfsa:") != std::string::npos ? FileKind::tidl : FileKind::text;
+}
+
+FileKind kind_of_file_at(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) return FileKind::unknown;
+  std::array<char, file_kind_bytes> start{};
+  file.read(start.data(), start.size());
+  return kind_of_file({start.data(), static_cast<std::size_t>(file.gcount())});
 }
 
 void refuse_file(std::string_view name, std::string_view expected, std::string_view start) {
@@ -33,6 +57,7 @@ void refuse_file(std::string_view name, std::string_view expected, std::string_v
                                     "a perf.data file from a big-endian machine",
                                     "a TIDL timestamp log (use gatord-sim tidl)",
                                     "an ELF program or library",
+                                    "compressed, or an archive (unpack it first)",
                                     "plain text",
                                     "data of an unknown kind"};
   static_assert(descriptions.size() == static_cast<std::size_t>(FileKind::unknown) + 1);

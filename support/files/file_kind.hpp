@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace gatord::support {
@@ -15,6 +16,7 @@ enum class FileKind : std::uint8_t {
   big_endian_perf_data,
   tidl,
   program,
+  archive,  ///< Or a compressed file.
   text,
   unknown
 };
@@ -23,6 +25,8 @@ enum class FileKind : std::uint8_t {
 inline constexpr std::size_t file_kind_bytes = 512;
 
 FileKind kind_of_file(std::string_view start);
+/// For a regular file. One that cannot be read is `unknown`.
+FileKind kind_of_file_at(const std::string& path);
 
 /// Throws that the file is not what was `expected`, and what it seems to be.
 [[noreturn]] void refuse_file(std::string_view name, std::string_view expected, std::string_view start);

@@ -4,15 +4,17 @@
 #include <functional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace gatord::support {
 
-/// For a folder: the files at any depth under it that have one of the `extensions`, or whose first bytes are `wanted`,
-/// in the order of their paths. Throws, naming the `noun`, if there is none. For anything else: the path itself.
-std::vector<std::string> files_of(const std::string& path, std::string_view noun,
-                                  const std::vector<std::string>& extensions,
-                                  const std::function<bool(std::span<const std::uint8_t>)>& wanted);
+using StartsAsRecording = std::function<bool(std::span<const std::uint8_t>)>;
+
+/// The files that paths from a command line stand for. A folder stands for all recordings at any depth under it, links
+/// followed, in the order of their paths. A run's record stands for its recording.
+///
+/// Nothing that can be a recording is passed over: a file that has the name of one is listed, for its reader to refuse.
+/// Throws for an archive, a broken link or a FIFO in a folder, and for a folder without a recording.
+std::vector<std::string> find_recordings(const std::vector<std::string>& paths, const StartsAsRecording& is_recording);
 
 }  // namespace gatord::support

@@ -7,14 +7,14 @@
 
 namespace gatord::support {
 
-/// A file that appears whole or not at all. Devices, pipes, links and "-" are written in place.
+/// A file that appears whole or not at all, with the mode of the one that it replaces. Until then it has no name, so a
+/// signal leaves nothing behind. Devices, pipes, links and "-" are written in place.
 class OutputFile {
  public:
-  /// Throws now if the file could not be written later. Nothing is changed until the first write.
-  explicit OutputFile(std::string path);
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
+  enum class Replaces : bool { no_stored_run, anything };
+
+  /// Throws now if the file could not be written later, or is a stored run. Nothing is changed until the first write.
+  explicit OutputFile(std::string path, Replaces replaces = Replaces::no_stored_run);
 
   void write(std::string_view text);
   void commit();
@@ -23,22 +23,21 @@ class OutputFile {
     commit();
   }
 
-  /// Throws if writing to `output` would destroy `input`.
-  static void refuse_same_file(const std::string& input, const std::string& output);
-
  private:
+  enum class Way : unsigned char { replace, overwrite, append };
+
   void flush();
-  [[nodiscard]] Descriptor create_temporary() const;
+  /// Makes the file under a temporary name, and renames it.
+  [[nodiscard]] std::error_code put_in_place() const;
 
   std::string path_;
-  std::string temporary_;
+  Way way_ = Way::replace;
   Descriptor descriptor_;
   std::string buffer_;
-  bool started_ = false;
 };
 
 /// Removes the report or JUnit file of an earlier run, so that a crash or an error cannot leave its verdict in place.
-/// Only a file that begins as JSON or XML does is one, so an input that is named by mistake is safe.
+/// Only a file that begins as JSON or XML does is one. A later OutputFile of that name gets its mode.
 void discard_earlier_result(const std::string& path);
 
 }  // namespace gatord::support

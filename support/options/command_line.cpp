@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <set>
 #include <span>
 
 #include <CLI/CLI.hpp>
@@ -12,12 +14,23 @@
 #include "support/error.hpp"
 #include "support/files/file.hpp"
 #include "support/files/output_file.hpp"
+#include "support/files/overwriting.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::support {
 namespace {
 
-void add_options(CLI::App& app, const std::vector<Option>& options) {
+struct NamedFiles {
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+
+  void add(Argument::Role role, const std::string& path) {
+    if (role == Argument::input) inputs.push_back(path);
+    if (role == Argument::output || role == Argument::result) outputs.push_back(path);
+  }
+};
+
+void add_options(CLI::App& app, const std::vector<Option>& options, NamedFiles& files) {
   for (const Option& option : options) {
     if (option.argument.kind == Argument::none) {
       app.add_flag_function(
@@ -25,7 +38,8 @@ void add_options(CLI::App& app, const std::vector<Option>& options) {
           ->group(option.use == Option::hidden ? "" : app.option_defaults()->get_group());
       continue;
     }
-    const auto set_all = [&option](const CLI::results_t& values) {
+    const auto set_all = [&option, &files](const CLI::results_t& values) {
+      for (const std::string& value : values) files.add(option.argument.role, value);
       try {
         for (const std::string& value : values) option.set(value);
       } catch (const std::runtime_error& error) {
@@ -51,12 +65,12 @@ void occupy_standard_descriptors() {
   }
 }
 
-void add_subcommands(CLI::App& app, const std::vector<Subcommand>& subcommands) {
+void add_subcommands(CLI::App& app, const std::vector<Subcommand>& subcommands, NamedFiles& files) {
   for (const Subcommand& subcommand : subcommands) {
     CLI::App& added = *app.add_subcommand(subcommand.name, subcommand.help);
     if (subcommand.is_internal) added.group("");
-    add_options(added, subcommand.options);
-    add_subcommands(added, subcommand.actions);
+    add_options(added, subcommand.options, files);
+    add_subcommands(added, subcommand.actions, files);
   }
   app.require_subcommand(0, 1);
 }
@@ -115,16 +129,48 @@ void discard_earlier_results(const Subcommand& command, std::span<char*> words) 
       given[option->names] = words[i + 1];
   }
   if (command.find_results) command.find_results(given);
+  std::error_code ignored;
   for (const auto& [names, path] : given) {
-    if (find_option(command, split(names, ',').front())->argument.is_result) discard_earlier_result(path);
+    if (find_option(command, split(names, ',').front())->argument.role != Argument::result) continue;
+    // A file that is named a second time may be an input.
+    const auto is_the_file = [&path = path](std::string_view word) {
+      return is_same_file(path, std::string(word.starts_with("--") ? word.substr(word.find('=') + 1) : word));
+    };
+    if (std::filesystem::exists(path, ignored) && std::ranges::count_if(words, is_the_file) < 2)
+      discard_earlier_result(path);
   }
+}
+
+/// A shell's `runs/*` names each record beside its recording, and can name one whose recording was deleted. Moves the
+/// other words to the front, and gives their number.
+std::size_t drop_records(const Subcommand& command, std::span<char*> words) {
+  const std::set<std::string_view> named(words.begin(), words.end());
+  const auto is_spare_record = [&](std::string_view word) {
+    if (!word.ends_with(record_suffix)) return false;
+    const std::string_view recording = word.substr(0, word.size() - record_suffix.size());
+    std::error_code ignored;
+    return named.contains(recording) ||
+           (std::filesystem::exists(word, ignored) && !std::filesystem::exists(recording, ignored));
+  };
+  std::size_t kept = 0;
+  bool is_value = false;
+  for (char* word : words) {
+    if (is_value || !is_spare_record(word)) {
+      words[kept] = word;
+      ++kept;
+    }
+    const Option* option = word[0] == '-' ? find_option(command, word) : nullptr;
+    is_value = option != nullptr && option->argument.kind != Argument::none;
+  }
+  return kept;
 }
 
 int parse_and_run(const Program& program, int argc, char** argv) {
   CLI::App app(program.help, program.name);
   app.set_version_flag("--version", program.name + " " GATORD_VERSION);
-  add_options(app, program.bare.options);
-  add_subcommands(app, program.subcommands);
+  NamedFiles files;
+  add_options(app, program.bare.options, files);
+  add_subcommands(app, program.subcommands, files);
   if (argc < 2 && program.subcommands.empty()) return program.bare.run();
   if (argc < 2) {
     write_all(STDERR_FILENO, app.help());
@@ -139,6 +185,7 @@ int parse_and_run(const Program& program, int argc, char** argv) {
       chosen->after_dashes->assign(dashes + 1, argv + argc);
       argc = static_cast<int>(dashes - argv);
     }
+    argc = 2 + static_cast<int>(drop_records(*chosen, {argv + 2, argv + argc}));
     const std::span words(argv + 2, argv + argc);
     const auto is_help = [](std::string_view word) { return word == "-h" || word == "--help"; };
     if (std::ranges::none_of(words, is_help)) discard_earlier_results(*chosen, words);
@@ -155,6 +202,9 @@ int parse_and_run(const Program& program, int argc, char** argv) {
     throw Error(fmt::format("{} (see {} --help)", error.what(), name));
   }
   if (chosen != nullptr && !chosen->run) throw Error(fmt::format("name an action (see {} --help)", name));
+  if (chosen != nullptr && chosen->after_dashes != nullptr && !chosen->after_dashes->empty())
+    files.add(Argument::input, chosen->after_dashes->front());
+  refuse_overwriting(files.outputs, files.inputs);
   if (chosen != nullptr) return chosen->run();
   if (!program.bare.run || !app.get_subcommands().empty()) throw Error("the command comes before its options");
   return program.bare.run();

@@ -17,15 +17,19 @@ inline constexpr int exit_unusable = 2;
 /// What follows an option.
 struct Argument {
   enum Kind : unsigned char { none, text, number, path };
+  /// No output may be an input or another output. A result is an output with a verdict, and an earlier run's is removed
+  /// before anything can go wrong.
+  enum Role : unsigned char { other, input, output, result };
   Kind kind;
   const char* placeholder;  ///< What help calls it.
-  bool is_result = false;   ///< A file for a verdict. An earlier run's is removed before anything can go wrong.
+  Role role = other;
 };
 
 namespace takes {
 inline constexpr Argument nothing{Argument::none, ""};  ///< The option is set to "true".
-inline constexpr Argument file{Argument::path, "FILE"};
-inline constexpr Argument result{Argument::path, "FILE", true};
+inline constexpr Argument file{Argument::path, "FILE", Argument::input};
+inline constexpr Argument output{Argument::path, "FILE", Argument::output};
+inline constexpr Argument result{Argument::path, "FILE", Argument::result};
 inline constexpr Argument folder{Argument::path, "DIR"};
 inline constexpr Argument path{Argument::path, "PATH"};
 inline constexpr Argument count{Argument::number, "N"};

@@ -27,6 +27,12 @@ asio::ip::tcp::endpoint as_tcp(const Endpoint& endpoint) {
 
 std::string text_of(const Endpoint& endpoint) { return (std::ostringstream() << as_tcp(endpoint)).str(); }
 
+std::uint64_t inode_at(const std::string& path) {
+  struct stat status {};
+  ::lstat(path.c_str(), &status);
+  return status.st_ino;
+}
+
 const char* advice_for_taken(const Address& address) {
   switch (address.kind()) {
     case Address::Kind::tcp:
@@ -60,7 +66,10 @@ Listener::Listener(asio::io_context& io, const Address& address, Handlers handle
     if (error.code() != asio::error::address_in_use) throw support::Error(failure + ": " + error.code().message());
     throw AddressTaken(failure + ": address already in use. " + advice_for_taken(address) + '.');
   }
-  if (address.kind() == Address::Kind::path) path_ = address.name();
+  if (address.kind() == Address::Kind::path) {
+    path_ = address.name();
+    inode_ = inode_at(path_);
+  }
   if (address.kind() == Address::Kind::tcp) address_ = text_of(acceptor_.local_endpoint());
   await_connections();
 }
@@ -69,7 +78,8 @@ Listener::~Listener() { close(); }
 
 void Listener::close() {
   if (!acceptor_.is_open()) return;
-  if (!path_.empty()) ::unlink(path_.c_str());
+  // A successor can have put its own socket there.
+  if (!path_.empty() && inode_at(path_) == inode_) ::unlink(path_.c_str());
   ErrorCode ignored;
   acceptor_.close(ignored);
 }
@@ -133,6 +143,18 @@ bool has_loopback_peer(const Socket& socket) {
   ErrorCode error;
   const Endpoint peer = socket.remote_endpoint(error);
   return !error && peer.protocol().family() != AF_UNIX && as_tcp(peer).address().is_loopback();
+}
+
+std::string with_numeric_host(const Address& address) {
+  return address.kind() == Address::Kind::tcp ? text_of(resolve(address).front()) : address.text();
+}
+
+std::string own_host(const Socket& socket) {
+  ErrorCode error;
+  const Endpoint own = socket.local_endpoint(error);
+  if (error || own.protocol().family() == AF_UNIX) return {};
+  const std::string text = text_of(own);
+  return text.substr(0, text.rfind(':'));
 }
 
 bool resolves_to_loopback(const Address& address) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -59,6 +60,7 @@ class Listener {
   Handlers handlers_;
   std::string address_;
   std::string path_;
+  std::uint64_t inode_ = 0;  ///< Of that file.
   bool failing_ = false;
   bool closing_ = false;
   std::shared_ptr<Listener*> alive_ = std::make_shared<Listener*>(this);  ///< A handler can outlive this.
@@ -66,5 +68,9 @@ class Listener {
 
 /// Whether a TCP peer is on this machine, so that no packet between us can get lost.
 bool has_loopback_peer(const Socket& socket);
+/// The address, with digits for the name of its host. Throws if that is unknown.
+std::string with_numeric_host(const Address& address);
+/// The IP address of a connection's own end, in brackets for IPv6. Empty for a Unix socket.
+std::string own_host(const Socket& socket);
 
 }  // namespace gatord::sockets

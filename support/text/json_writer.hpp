@@ -59,6 +59,14 @@ class JsonWriter {
     close();
   }
 
+  /// An object with a field for each pair.
+  template <class Pairs>
+  void fields(std::string_view name, const Pairs& pairs) {
+    key(name).open_object();
+    for (const auto& [each, content] : pairs) field(each, content);
+    close();
+  }
+
   template <class Items>
   void values(std::string_view name, const Items& items) {
     key(name).open_array();
@@ -80,6 +88,20 @@ class JsonWriter {
   bool first_ = true;
   bool after_key_ = false;
 };
+
+/// Calls `visit` with each character of a JSON text that is outside of its strings.
+template <class Visit>
+void visit_json_syntax(std::string_view json, Visit visit) {
+  bool in_string = false;
+  for (std::size_t i = 0; i < json.size(); ++i) {
+    if (json[i] == '\\')
+      ++i;
+    else if (json[i] == '"')
+      in_string = !in_string;
+    else if (!in_string)
+      visit(json[i]);
+  }
+}
 
 /// The object whose fields `write` adds.
 std::string json_object(const std::function<void(JsonWriter&)>& write);

@@ -131,7 +131,7 @@ Delivery deliver_to_server(const std::string& program, const Load& load, const S
 }
 
 void write_file(const fs::path& path, protocol::Bytes first, protocol::Bytes block, std::size_t repeats) {
-  support::OutputFile file(path);
+  support::OutputFile file(path, support::OutputFile::Replaces::anything);
   file.write(protocol::as_text(first));
   for (std::size_t i = 0; i < repeats; ++i) file.write(protocol::as_text(block));
   file.commit();

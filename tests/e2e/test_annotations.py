@@ -24,6 +24,7 @@ from helpers.programs import (
     needs_corpus,
     needs_namespaces,
     optimized_only,
+    recordings,
     run,
     seen,
     until,
@@ -121,7 +122,7 @@ def test_threads_make_one_agent_in_any_order(listening, name):
         == [RIGHT] * 5
         == [figures(agent) for agent in agents("r")]
     )
-    assert sorted(path.read_bytes() for path in next(Path("r").iterdir()).iterdir()) == [MAIN, WORKER]
+    assert sorted(path.read_bytes() for path in recordings("r")[0].iterdir()) == [MAIN, WORKER]
 
 
 @pytest.mark.parametrize("version", [1, 2, 3, 4, 5])
@@ -419,7 +420,7 @@ def test_metrics_the_download_and_the_limit_on_recordings(listening, name):
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with opener.open(f"http://{server.ready['http']}/api/v1/agents/2/recording") as answer:
         archive = tarfile.open(fileobj=io.BytesIO(answer.read()))
-    (kept,) = Path("r").iterdir()
+    (kept,) = recordings("r")
     assert {member.name: archive.extractfile(member).read() for member in archive} == {
         f"{kept.name}/{path.name}": path.read_bytes() for path in kept.iterdir()
     }

@@ -158,7 +158,9 @@ def test_outputs_agree_with_the_exit_status():
     assert "expected: an echo of UID 2\n" in process.out and "agent:  periodic selection, period 10000" in process.out
     assert process.out.endswith("FAILED: 1 passed, 0 must and 1 should failed, 1 skipped\n")
     recordings = sorted(Path("r").iterdir())
-    assert [path.name for path in recordings] == ["01-selection.one-core.pipe", "02-job.echo.pipe"]
+    assert [path.name for path in recordings] == [
+        f"{case}{attempt}.pipe" for case in ("01-selection.one-core", "02-job.echo") for attempt in ("", "_2")
+    ]
     assert dump(recordings[0].read_bytes())["selection"]["uids"] == [1, 2]
 
 

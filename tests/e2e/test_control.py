@@ -25,8 +25,10 @@ from helpers.programs import (
     hang_up,
     limit,
     optimized_only,
+    over_tcp,
     read_packet,
     read_until,
+    recordings,
     run,
     until,
 )
@@ -47,10 +49,10 @@ def test_ctl_finds_the_one_server_and_stop_flushes(serve):
     run(MOCK, "ctl", "send", "AWAIT", "warnings", "==", "1", "WITHIN", "50s")
     assert all(word in run(MOCK, "ctl", "status").out for word in ("first", "Captures/s", "unknown-packet"))
     assert "Category Test" in run(MOCK, "ctl", "dump").out
-    assert json.loads(run(MOCK, "ctl", "dump", "--json").out)["agents"] == [dump(stream, status=1)]
+    assert json.loads(run(MOCK, "ctl", "dump", "--json").out)["agents"] == [over_tcp(dump(stream, status=1))]
     run(MOCK, "ctl", "stop")
     assert (
-        next(Path("r").iterdir()).read_bytes() == stream
+        recordings("r")[0].read_bytes() == stream
         and (server.folder / "report").exists()
         and not control.exists()
     )

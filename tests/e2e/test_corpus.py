@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers.programs import CORPUS, MOCK, SIM, dump, executions, needs_corpus, raw_sums, run
+from helpers.programs import CORPUS, MOCK, SIM, dump, executions, needs_corpus, over_tcp, raw_sums, run
 
 pytestmark = needs_corpus
 
@@ -57,7 +57,7 @@ def test_a_recording(path, serve):
 
     server = serve("--agents", 1)
     run(SIM, "replay", path, "--connect", server.address, "--speed", 50)
-    assert server.wait()["agents"] == [agent]
+    assert server.wait()["agents"] == [over_tcp(agent)]
 
 
 def test_gatordmocks_layout_byte_for_byte():

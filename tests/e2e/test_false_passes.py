@@ -20,6 +20,7 @@ from helpers.programs import (
     hang_up,
     optimized_only,
     read_packet,
+    recordings,
     run,
     seen,
     until,
@@ -141,7 +142,7 @@ def test_a_stream_that_waits_for_a_slow_disk_is_read_to_its_end():
         send + "; s.recv(99); s.recv(999)",
         env={**os.environ, "LD_PRELOAD": SLOW_DISK},
     )
-    assert next(Path("r").iterdir()).read_bytes() == stream
+    assert recordings("r")[0].read_bytes() == stream
 
 
 def test_conditions_fail_on_what_a_limit_cost():

@@ -1,6 +1,7 @@
 """A test that provokes each finding, and the dissector."""
 
 import functools
+import json
 import math
 import re
 import resource
@@ -13,6 +14,7 @@ from helpers import annotate
 from helpers.programs import (
     DEADLINE,
     MOCK,
+    SIM,
     SOURCE,
     codes,
     dump,
@@ -21,6 +23,7 @@ from helpers.programs import (
     raw_sums,
     read_packet,
     read_until,
+    recordings,
     reset,
     run,
     until,
@@ -181,8 +184,24 @@ def test_recording_failed_when_the_disk_is_full(serve):
     server.deliver(stream)
     (agent,) = server.stop(status=2)["agents"]
     assert agent["capture_count"] == 9000
-    assert next(Path("r").iterdir()).read_bytes() == stream[:50_000] and "cannot write the recording" in server.err
+    assert recordings("r")[0].read_bytes() == stream[:50_000] and "cannot write the recording" in server.err
     return agent
+
+
+@provokes("cut-recording")
+def test_cut_recording(serve):
+    server = serve("--record", "r")
+    server.deliver(BEFORE + AFTER)
+    server.stop()
+    recordings("r")[0].write_bytes(BEFORE)
+    return json.loads(run(MOCK, "dump", "--json", "r", status=1).out)["agents"][0]
+
+
+@provokes("failed-run")
+def test_failed_run():
+    Path("stream").write_bytes(BEFORE)
+    run(MOCK, "run", "--record", "r", "--", "sh", "-c", f"{SIM} replay stream; exit 3", status=3)
+    return json.loads(run(MOCK, "dump", "--json", "r", status=1).out)["agents"][0]
 
 
 @provokes("recording-limit")
@@ -191,7 +210,7 @@ def test_recording_limit_ends_the_file_at_a_whole_packet(serve):
     server.deliver(w.hello() + b"".join(w.capture(time, {0: 1}) for time in range(900)))
     (agent,) = server.stop()["agents"]
     assert agent["capture_count"] == 900
-    recorded = dump(next(Path("r").iterdir()).read_bytes())
+    recorded = dump(recordings("r")[0].read_bytes())
     assert codes(recorded) == [] and 2048 - 22 < recorded["bytes"] <= 2048
     return agent
 

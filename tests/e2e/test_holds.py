@@ -18,6 +18,7 @@ from helpers.programs import (
     hang_up,
     optimized_only,
     read_packet,
+    recordings,
     until,
 )
 from helpers.wire import ACK, counter
@@ -69,7 +70,7 @@ def test_a_frozen_disk_slows_only_the_agent_that_outruns_it(serve):
     Path("frozen").unlink()
     sender.join()
     hang_up(flooder), hang_up(quiet)
-    assert [dump(path.read_bytes())["capture_count"] for path in sorted(Path("r").iterdir())] == [50_000, 2]
+    assert [dump(path.read_bytes())["capture_count"] for path in recordings("r")] == [50_000, 2]
 
 
 def test_a_log_on_a_full_pipe_stops_nothing(serve):
@@ -158,7 +159,7 @@ def test_running_out_of_memory_ends_with_a_message_and_whole_recordings(serve):
             names = [counter(uid, f"{number}.{uid}") for uid in range(20_000)]
             peers.append(server.agent(w.metadata() + w.directory(names)))
     assert server.process.wait(DEADLINE) == 2 and "out of memory" in server.err
-    assert min(Path("r").iterdir()).read_bytes() == first
+    assert recordings("r")[0].read_bytes() == first
 
 
 @optimized_only

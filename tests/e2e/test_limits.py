@@ -22,6 +22,7 @@ from helpers.programs import (
     optimized_only,
     raw_sums,
     read_packet,
+    recordings,
     reset,
     run,
     until,
@@ -219,12 +220,12 @@ def test_a_killed_server_leaves_a_recording_and_its_port(serve):
     server = serve("--record", "r", listen=["127.0.0.1:0", "unix:s"])
     stream = w.hello() + captures(3)
     peer = server.agent(stream)
-    until(lambda: [path.stat().st_size for path in Path("r").iterdir()] == [len(stream)])
+    until(lambda: [path.stat().st_size for path in recordings("r")] == [len(stream)])
     server.process.kill()
     server.process.wait()
     again = serve("--record", "r", listen=server.ready["listen"])
     again.deliver(stream)
-    assert [dump(path.read_bytes())["capture_count"] for path in Path("r").iterdir()] == [3, 3]
+    assert [dump(path.read_bytes())["capture_count"] for path in recordings("r")] == [3, 3]
     peer.close()
 
 

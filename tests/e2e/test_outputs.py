@@ -15,7 +15,19 @@ from xml.etree import ElementTree
 
 import pytest
 
-from helpers.programs import CORPUS, MOCK, SIM, SOURCE, dump, executions, needs_corpus, optimized_only, run, until
+from helpers.programs import (
+    CORPUS,
+    MOCK,
+    SIM,
+    SOURCE,
+    dump,
+    executions,
+    needs_corpus,
+    optimized_only,
+    recordings,
+    run,
+    until,
+)
 from helpers.wire import END, START, counter, wire
 
 NASTY = b'=1+"q",</script><img src=x onerror="document.title=6*7">\n\x1b[2J\\ \xff&'
@@ -76,7 +88,7 @@ def test_a_hostile_name_is_harmless_and_readable_in_every_text(serve):
     texts = [server.ctl(action).out for action in ("status", "dump")]
     metrics = server.http("/metrics")[1]
     report = server.stop()
-    (recording,) = Path("r").iterdir()
+    (recording,) = recordings("r")
     texts += [run(MOCK, "dump", recording, *options).out for options in ([], ["--packets"], ["--style", "gatordmock"])]
     texts += [server.out, server.err, run(MOCK, "diff", recording, recording).out]
     texts.append(ElementTree.parse("junit").find(".//failure").text)
@@ -98,7 +110,7 @@ def test_the_number_of_metric_series_is_bounded(serve):
         + wire.capture(1, dict.fromkeys(range(20_000), 1))
     )
     lines = [line for line in server.http("/metrics")[1].splitlines() if not line.startswith("#")]
-    assert len(lines) < 10_020 and "gatord_series_omitted 10005" in lines
+    assert len(lines) < 10_020 and "gatord_series_omitted 10006" in lines
 
 
 @optimized_only

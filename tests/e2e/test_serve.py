@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import json
 import os
 import pty
 import signal
@@ -25,6 +26,7 @@ from helpers.programs import (
     raw_sums,
     read_packet,
     read_until,
+    recordings,
     run,
     until,
 )
@@ -56,7 +58,8 @@ def test_an_agent_is_acknowledged_selected_summed_and_recorded(serve, address, o
     assert [agent["series"][1][key] for key in keys] == [1, 3, 18, 9, 2, 3, 4, 3]
     (recording,) = Path("recordings").glob("*.pipe")
     assert recording.read_bytes() == b"".join(parts)
-    assert dump(recording.read_bytes()) == agent
+    assert json.loads(run(MOCK, "dump", "--json", recording).out)["agents"] == [agent]
+    assert dump(recording.read_bytes()) == {**agent, "labels": {}}
     assert all(word in server.out for word in ("Npu", "Busy", "cycles", "Summary of agent 1", "PASSED"))
     assert "\x1b" not in server.out
 
@@ -89,7 +92,7 @@ def test_bad_peers_cost_a_good_agent_nothing(serve):
     for time, (name, tail) in enumerate(broken.items()):
         good.sendall(wire.capture(time, {0: 5}))
         server.deliver(wire.hello(name=name) + whole + tail)
-        (recording,) = Path("recordings").glob(f"*-{name}-*")
+        (recording,) = Path("recordings").glob(f"*-{name}-*.pipe")
         assert recording.read_bytes().endswith(whole + tail)
     hang_up(good)
 
@@ -205,7 +208,7 @@ def test_flags_win_over_the_configuration(serve):
     server = serve("--config", "etc/c.toml", "--agents", 1)
     server.deliver(wire.hello() + wire.packet(9, 9, bytes(1025)))
     assert codes(server.wait(status=1)["agents"][0]) == ["oversized-packet"]
-    assert len(server.ready["listen"]) == 1 and len(list(Path("etc/here").iterdir())) == 1
+    assert len(server.ready["listen"]) == 1 and len(recordings("etc/here")) == 1
 
 
 @pytest.mark.parametrize(

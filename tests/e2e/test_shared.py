@@ -12,14 +12,22 @@ from xml.etree import ElementTree
 
 import pytest
 
-from helpers.programs import DEADLINE, MOCK, connect, hang_up, limit, optimized_only, read_packet, run, until
+from helpers.programs import (
+    DEADLINE,
+    MOCK,
+    connect,
+    hang_up,
+    job,
+    limit,
+    optimized_only,
+    read_packet,
+    recordings,
+    run,
+    until,
+)
 from helpers.wire import wire as w
 
 HTTP = ("--http", "127.0.0.1:0")
-
-
-def job(inferences, **metadata):
-    return w.model_run(["a"], [[5]] * inferences, **metadata)
 
 
 def check(server, commands, *options, status=0):
@@ -227,11 +235,12 @@ def test_only_the_oldest_finished_recordings_are_deleted(serve):
     Path("r/20200101T000000Z-agent0002-x-1.pipe").symlink_to("golden.pipe")
     neighbour = serve("--record", "r")
     unfinished = neighbour.agent(job(1, name="open"))
-    until(lambda: list(Path("r").glob("*-open-*")))
-    server = serve(*HTTP, "--record", "r", "--keep-recordings", 2 * len(job(1, name="n0")))
+    until(lambda: [path.stat().st_size > 0 for path in Path("r").glob("*-open-*")] == [True, True])
+    room = sum(path.stat().st_blocks * 512 for path in Path("r").glob("*-open-*"))
+    server = serve(*HTTP, "--record", "r", "--keep-recordings", 2 * room)
     for number in range(4):
         server.deliver(job(1, name=f"n{number}"))
-    names = {path.name for path in Path("r").iterdir()}
+    names = {path.name for path in recordings("r")}
     assert {name.split("-")[2] for name in names - set(foreign)} == {"x", "open", "n2", "n3"} and len(names) == 7
     assert "was deleted" in server.http("/api/v1/agents/1/recording")[1]["error"]
     server.deliver(job(50))

@@ -14,7 +14,8 @@ void write_seeds(const std::filesystem::path& folder) {
   int number = 0;
   const auto save = [&](const char* target, protocol::Bytes bytes) {
     std::filesystem::create_directories(folder / target);
-    support::OutputFile file(folder / target / ("seed-" + std::to_string(++number)));
+    support::OutputFile file(folder / target / ("seed-" + std::to_string(++number)),
+                             support::OutputFile::Replaces::anything);
     file.write(protocol::as_text(bytes));
     file.commit();
   };

@@ -17,6 +17,8 @@ from pathlib import Path
 
 import pytest
 
+from helpers.wire import wire
+
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GATORD_BUILD", SOURCE / "build"))
 MOCK, SIM, ARMNN_APP, PLAIN_APP = (
@@ -46,11 +48,25 @@ def run(*command, status=0, **options):
     return result
 
 
+def job(inferences, **metadata):
+    return wire.model_run(["a"], [[5]] * inferences, **metadata)
+
+
 def dump(stream, *options, status=0, **process):
     """The report's entry for these bytes."""
     return json.loads(run(MOCK, "dump", "--json", "-", *options, input=stream, status=status, **process).out)["agents"][
         0
     ]
+
+
+def over_tcp(agent, address="127.0.0.1"):
+    """The entry that those bytes get when they come from there."""
+    return {**agent, "labels": {"peer": address}}
+
+
+def recordings(folder):
+    """Without their records."""
+    return sorted(path for path in Path(folder).iterdir() if not path.name.endswith(".record.json"))
 
 
 def seen(stream, condition, *options, passes):
@@ -208,6 +224,10 @@ class Server:
 
     def ctl(self, *words, status=0):
         return run(*self.ctl_command(*words), status=status)
+
+    def open(self, commands="", *options):
+        """A session, as `ctl open` prints it."""
+        return json.loads(run(*self.ctl_command("open", "-f", "-", *options), input=commands.encode()).out)
 
     def await_that(self, condition, *options):
         self.ctl(*options, "send", f"AWAIT {condition} WITHIN {DEADLINE - 10}s")

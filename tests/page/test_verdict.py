@@ -5,7 +5,7 @@ from pathlib import Path
 
 from selenium.webdriver.common.keys import Keys
 
-from helpers.programs import MOCK, SIM, hang_up, run, until
+from helpers.programs import MOCK, SIM, hang_up, recordings, run, until
 from helpers.wire import wire
 
 HELLO = wire.hello(table=range(8))
@@ -128,5 +128,5 @@ def test_the_recording_can_be_downloaded(page, daemon):
     page.watch(server, "token=secret")
     page.wait_for("#overview", "Download the recording")
     page.follow("Download the recording")
-    saved = Path("saved", next(Path("runs").iterdir()).name)
+    saved = Path("saved", recordings("runs")[0].name)
     until(lambda: saved.exists() and saved.read_bytes() == TWO)

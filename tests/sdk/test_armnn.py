@@ -27,6 +27,7 @@ from helpers.programs import (
     optimized_only,
     raw_sums,
     read_until,
+    recordings,
     run,
     until,
 )
@@ -68,7 +69,7 @@ def test_totals_are_exact_and_the_recording_is_armnns_own(serve, spawn):
     assert (raw_sums(agent)["Inferences run"], agent["timeline"]["inferences"]) == (25, 25)
     assert agent["release"] == {22: "20.08", 33: "23.08"}.get(armnn_major(), agent["release"]) != ""
     assert (executions(agent), codes(agent)) == (dict.fromkeys(LAYERS, 25), [])
-    assert next(Path("r").iterdir()).read_bytes() == Path("own").read_bytes()
+    assert recordings("r")[0].read_bytes() == Path("own").read_bytes()
 
 
 def test_late_and_repeated_activation(serve, spawn):

@@ -1,5 +1,6 @@
 """The GoogleTest and pytest fixtures, with real Arm NN."""
 
+import json
 import os
 import signal
 import subprocess
@@ -9,7 +10,20 @@ from xml.etree import ElementTree
 
 import pytest
 
-from helpers.programs import ARMNN_APP, BUILD, DEADLINE, MOCK, PLAIN_APP, SIM, SOURCE, dump, optimized_only, run, until
+from helpers.programs import (
+    ARMNN_APP,
+    BUILD,
+    DEADLINE,
+    MOCK,
+    PLAIN_APP,
+    SIM,
+    SOURCE,
+    dump,
+    leave_the_hosts_network,
+    optimized_only,
+    run,
+    until,
+)
 
 pytestmark = optimized_only
 
@@ -150,7 +164,7 @@ def plugin(monkeypatch, tmp_path_factory):
 
 
 def servers():
-    return list(Path(os.environ["TMPDIR"]).glob("gatord-*"))
+    return [path for path in Path(os.environ["TMPDIR"]).glob("gatord-*") if path.name != "gatord-mock"]
 
 
 def failures(path):
@@ -169,9 +183,20 @@ def test_googletests_run_side_by_side(spawn, monkeypatch):
         assert failure[0] == "FailsOnPurpose" and "EXPECT inferences == 99: 1" in failure[1]
 
 
+@pytest.fixture(params=["private", "shared"])
+def either_way(request, serve):
+    """The options for servers of the tests' own, and for a daemon as a lab has it."""
+    if request.param == "private":
+        return []
+    leave_the_hosts_network()
+    server = serve("--http", "127.0.0.1:0", "--record", "runs", listen=["127.0.0.1:0", "@gatord_namespace"])
+    return ["--gatord-server", f"http://{server.ready['http']}"]
+
+
 @pytest.mark.parametrize("workers", ["-n0", "-n3"])
-def test_a_failed_test_keeps_its_runtime_and_harms_nobody(workers, own_network):
-    assert "1 failed, 4 passed" in run(*pytest_command(IN_PROCESS, workers, "--junitxml=x"), status=1, timeout=300).out
+def test_a_failed_test_keeps_its_runtime_and_harms_nobody(workers, own_network, either_way):
+    command = pytest_command(IN_PROCESS, workers, "--junitxml=x", *either_way)
+    assert "1 failed, 4 passed" in run(*command, status=1, timeout=300).out
     (text,) = failures("x").values()
     assert "what gatord-mock saw" in text and "ArmNN_Runtime" in text
     (recording,) = Path("gatord-failures").glob("*/*.pipe")
@@ -179,12 +204,10 @@ def test_a_failed_test_keeps_its_runtime_and_harms_nobody(workers, own_network):
     until(lambda: not servers())
 
 
-@pytest.mark.parametrize("shared", [False, True])
-def test_programs_and_verdicts(shared, serve):
-    options = ["--gatord-server", f"http://{serve('--http', '127.0.0.1:0').ready['http']}"] if shared else []
+def test_programs_and_verdicts(either_way):
     assert (
         "8 failed, 7 passed"
-        in run(*pytest_command(PROGRAMS, "-n3", "--junitxml=x", *options), status=1, timeout=300).out
+        in run(*pytest_command(PROGRAMS, "-n4", "--junitxml=x", *either_way), status=1, timeout=300).out
     )
     seen = failures("x")
     assert "truncated-stream" in seen["test_fails_for_an_error_finding"]
@@ -194,10 +217,110 @@ def test_programs_and_verdicts(shared, serve):
     assert "never took effect" in seen["test_fails_without_armnn"]
 
 
-def test_a_program_runs_as_under_run():
-    assert "3 failed, 6 passed" in run(*pytest_command(AS_RUN, "-n2", "--junitxml=x"), status=1, timeout=300).out
+def test_a_program_runs_as_under_run(either_way):
+    command = pytest_command(AS_RUN, "-n2", "--junitxml=x", *either_way)
+    assert "3 failed, 6 passed" in run(*command, status=1, timeout=300).out
     seen = failures("x")
     assert "MiB" in seen["test_fails_for_its_memory"] and "dropped-packets" in seen["test_fails_for_what_armnn_drops"]
+
+
+OWN_AGENTS = f"""
+import subprocess, unittest, pytest
+from helpers.programs import connect, hang_up, job, run
+
+WRONG = pytest.mark.gatord(commands="EXPECT inferences == 99")
+RIGHT = pytest.mark.gatord(commands="EXPECT inferences == 1")
+
+def deliver(stream=job(1)):
+    import os
+    peer = connect(os.environ["GATORD_ADDRESS"])
+    peer.sendall(stream)
+    hang_up(peer)
+
+class TestUnit(unittest.TestCase):
+    @WRONG
+    def test_fails_in_a_class(self): deliver()
+    @RIGHT
+    def test_in_a_class(self): deliver()
+
+@pytest.mark.parametrize("_", [pytest.param(0, marks=WRONG, id="fails"), pytest.param(0, marks=RIGHT, id="passes")])
+def test_param(_): deliver()
+
+def test_fails_by_a_hook(): deliver()
+
+@pytest.fixture
+def marks(request):
+    request.applymarker(request.param)
+
+@pytest.mark.parametrize("marks", [WRONG, RIGHT], ids=["fails", "passes"], indirect=True)
+class TestApplied:
+    def test_alone(self, marks): deliver()
+    def test_late(self, gatord, marks): deliver()
+
+def test_fails_for_a_fault_that_came_too_late(gatord, request):
+    deliver()
+    request.applymarker(pytest.mark.gatord(commands="DISCONNECT"))
+
+@pytest.fixture
+def driver():
+    peers = []
+    yield peers
+    peers[0].sendall(peers[1])
+    hang_up(peers[0])
+
+@pytest.mark.parametrize("last", [b"cut", b""], ids=["fails", "passes"])
+def test_teardown(driver, gatord, last):
+    driver += [connect(gatord.address), last]
+    driver[0].sendall(job(1))
+
+@RIGHT
+def test_a_subtest_is_not_the_end(request):
+    call = pytest.CallInfo.from_call(lambda: None, "call")
+    assert request.node.ihook.pytest_runtest_makereport(item=request.node, call=call).passed
+    deliver()
+
+def test_fails_for_a_driver_that_a_shell_started(gatord):
+    run("sh", "-c", "{SIM} play --duration 50ms; true")
+    gatord.run(["{PLAIN_APP}"])
+    gatord.expect("inferences == 1")
+
+def test_each_program_alone(gatord):
+    driver = gatord.start(["{SIM}", "play", "--duration", "1h"])
+    driver.agents.wait("inferences > 5", 60)
+    application = gatord.run(["{PLAIN_APP}", "inferences=3"])
+    application.agents.expect("inferences == 3")
+    application.agents.expect("program memory < 1GiB")
+    assert driver.poll() is None and len(gatord.report().agents) == 2
+    assert driver.agents.report().agent.labels["program"] == "1"
+
+def test_fails_for_a_crash_in_the_background(gatord):
+    program = gatord.start("{PLAIN_APP}; exit 3", shell=True)
+    while program.poll() is None: pass
+
+@pytest.mark.gatord(commands="ACK NEVER\\nEXPECT captures > 0")
+def test_fails_with_advice(gatord):
+    deliver()
+"""
+HOOK = """
+import pytest
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.name == "test_fails_by_a_hook":
+            item.add_marker(pytest.mark.gatord(commands="EXPECT inferences == 99"))
+"""
+
+
+def test_no_marker_and_no_agent_goes_unjudged(either_way):
+    Path("conftest.py").write_text(HOOK)
+    run(*pytest_command(OWN_AGENTS, "-n4", "--junitxml=x", "--gatord-label=a=b", *either_way), status=1, timeout=300)
+    names, seen = [case.get("name") for case in ElementTree.parse("x").iter("testcase")], failures("x")
+    assert len(names) == 17 and sorted(seen) == sorted(name for name in names if "fails" in name)
+    assert all("inferences == 99" in seen[name] for name in ("test_fails_in_a_class", "test_late[fails]"))
+    assert "truncated-stream" in seen["test_teardown[fails]"]
+    assert "status 3" in seen["test_fails_for_a_crash_in_the_background"]
+    assert "sends only its metadata until it is acknowledged" in seen["test_fails_with_advice"]
+    for one in json.loads(run(MOCK, "list", "--json", "runs" if either_way else "gatord-failures").out)["runs"]:
+        assert one["labels"]["a"] == "b" and (one["verdict"] == "failed") == ("fails" in one["labels"]["test"]), one
 
 
 UNREACHED = f"""
@@ -213,8 +336,8 @@ def test_both_protocols(gatord):
 """
 
 
-def test_programs_that_the_library_cannot_reach_get_through_the_fixed_sockets(own_network):
-    run(*pytest_command(UNREACHED), timeout=300)
+def test_programs_that_the_library_cannot_reach_get_through_the_fixed_sockets(own_network, either_way):
+    run(*pytest_command(UNREACHED, *either_way), timeout=300)
 
 
 def test_a_killed_pytest_leaves_no_program(spawn):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers.programs import BUILD, MOCK, PLAIN_APP, SIM, SOURCE, optimized_only, run
+from helpers.programs import BUILD, MOCK, PLAIN_APP, SIM, SOURCE, optimized_only, recordings, run
 
 pytestmark = optimized_only
 EXAMPLE = SOURCE / "tests/example"
@@ -80,9 +80,9 @@ def test_the_debs_programs_do_the_main_job(own_network):
         "--",
         "root/usr/bin/gatord-sim",
         "replay",
-        next(Path("r").iterdir()),
+        recordings("r")[0],
     )
-    run("root/usr/bin/gatord-mock", "export", next(Path("r").iterdir()), "--format", "html", "-o", "page")
+    run("root/usr/bin/gatord-mock", "export", recordings("r")[0], "--format", "html", "-o", "page")
 
 
 def test_an_include_against_the_design_does_not_compile():

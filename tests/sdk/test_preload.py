@@ -31,6 +31,7 @@ from helpers.programs import (
     raw_sums,
     read_packet,
     read_until,
+    recordings,
     run,
     run_plainly,
     until,
@@ -106,7 +107,7 @@ def test_a_timeout_that_is_no_number_is_reported():
 
 def test_an_application_that_profiles_itself_keeps_its_capture_file():
     preloaded(ARMNN_APP, "no-timeline", "capture=own", 3, options=("--record", "r"))
-    assert next(Path("r").iterdir()).read_bytes() == Path("own").read_bytes()
+    assert recordings("r")[0].read_bytes() == Path("own").read_bytes()
     assert_exact(dump(Path("own").read_bytes()), 3)
 
 

@@ -9,7 +9,7 @@ import os
 import shutil
 import socket
 import urllib.parse
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,22 @@ class ServerError(RuntimeError):
     """The server refused a request, or could not be started or reached."""
 
 
+def command_file(commands: str | os.PathLike[str], allow: Sequence[str]) -> Json:
+    """The keys of a request that carry a command file, or its text."""
+    name, text = (
+        ("commands", commands) if isinstance(commands, str) else (str(commands), Path(commands).read_text("utf-8"))
+    )
+    return {"commands": text, "name": name, "allow": [allow] if isinstance(allow, str) else list(allow)}
+
+
+def require_pass(result: Json) -> None:
+    __tracebackhide__ = True
+    if not result["passed"]:
+        failure = Failure(result["error"])
+        failure.reasons = Reason.all_of(result)
+        raise failure
+
+
 class _UnixConnection(http.client.HTTPConnection):
     def __init__(self, path: str, timeout: float | None) -> None:
         super().__init__("localhost", timeout=timeout)
@@ -41,6 +57,12 @@ class _UnixConnection(http.client.HTTPConnection):
         self.sock.connect(self._path)
 
 
+def _connection_to(address: str, timeout: float | None) -> http.client.HTTPConnection:
+    if address.startswith("http://"):
+        return http.client.HTTPConnection(urllib.parse.urlsplit(address).netloc, timeout=timeout)
+    return _UnixConnection(address, timeout)
+
+
 @dataclass(frozen=True)
 class Client:
     """`address` is `http://HOST:PORT`, or the path of a control socket. The rest chooses agents."""
@@ -50,22 +72,20 @@ class Client:
     pids: tuple[int, ...] = ()
     process: str | None = None
     token: str = field(default_factory=lambda: os.environ.get("GATORD_HTTP_TOKEN", ""), repr=False)
+    session: str | None = None
+    where: Mapping[str, str] = field(default_factory=dict)
+    fallback: str = field(default="", repr=False)
+    """Where the session's server goes on while it stops, once a successor has its address."""
 
     def choose(self, **choice: Any) -> Client:
         return replace(self, **choice)
 
     def mark(self) -> int:
         """The highest id so far, for `since`."""
-        with self._request("POST", "mark", "{}", ANSWER_TIMEOUT) as answer:
-            return int(json.load(answer)["mark"])
+        return int(self.call("mark", {})["mark"])
 
     def status(self) -> Json:
         return dict(json.loads(self._get("agents")))
-
-    def private_socket(self) -> str:
-        """What takes the place of the fixed sockets. Only a server of the test's own has one."""
-        with self._request("GET", "destination", None, ANSWER_TIMEOUT) as answer:
-            return str(json.load(answer)["socket"])
 
     def report(self) -> Report:
         return Report.of(json.loads(self._get("report")))
@@ -92,53 +112,62 @@ class Client:
     def check(self, commands: str | os.PathLike[str], wait: float = 2, allow: Sequence[str] = ()) -> None:
         """Judges by a command file, or its text, once the agents have left or `wait` seconds have passed."""
         __tracebackhide__ = True
-        name, text = (
-            ("commands", commands) if isinstance(commands, str) else (str(commands), Path(commands).read_text("utf-8"))
-        )
-        codes = [allow] if isinstance(allow, str) else list(allow)
-        body = {"commands": text, "name": name, "wait": f"{wait}s", "allow": codes}
-        self._post("check", {**body, **self._choice()}, None)
+        self._post("check", {**command_file(commands, allow), "wait": f"{wait}s", **self._choice()}, None)
 
     def save_recording(self, agent: int, path: str | os.PathLike[str]) -> None:
-        with (
-            self._request("GET", f"agents/{agent}/recording", None, ANSWER_TIMEOUT) as answer,
-            open(path, "wb") as file,
-        ):
-            shutil.copyfileobj(answer, file)
+        self._download(f"agents/{agent}/recording", path)
+
+    def save_record(self, agent: int, path: str | os.PathLike[str]) -> None:
+        self._download(f"agents/{agent}/record", path)
+
+    def call(self, route: str, body: Json | None = None, timeout: float | None = ANSWER_TIMEOUT) -> Json:
+        """Any route under /api/v1. With a body it is a POST."""
+        with self._request(route, body, timeout) as answer:
+            return dict(json.load(answer))
 
     def _choice(self) -> Json:
-        choice = {"since": self.since, "pid": list(self.pids) or None, "process": self.process}
+        choice = {
+            "since": self.since,
+            "pid": list(self.pids) or None,
+            "process": self.process,
+            "session": self.session,
+            "where": dict(self.where) or None,
+        }
         return {key: value for key, value in choice.items() if value is not None}
 
     def _get(self, route: str) -> str:
-        with self._request(
-            "GET", f"{route}?{urllib.parse.urlencode(self._choice(), doseq=True)}", None, ANSWER_TIMEOUT
-        ) as answer:
+        labels = [f"{key}={value}" for key, value in self.where.items()]
+        query = urllib.parse.urlencode({**self._choice(), "where": labels}, doseq=True)
+        with self._request(f"{route}?{query}", None, ANSWER_TIMEOUT) as answer:
             return answer.read().decode()
+
+    def _download(self, route: str, path: str | os.PathLike[str]) -> None:
+        query = urllib.parse.urlencode({"session": self.session} if self.session else {})
+        with self._request(f"{route}?{query}", None, ANSWER_TIMEOUT) as answer, open(path, "wb") as file:
+            shutil.copyfileobj(answer, file)
 
     def _post(self, route: str, body: Json, timeout: float | None) -> None:
         __tracebackhide__ = True
-        with self._request("POST", route, json.dumps(body), timeout) as answer:
-            result = json.load(answer)
-        if not result["passed"]:
-            failure = Failure(result["error"])
-            failure.reasons = Reason.all_of(result)
-            raise failure
+        require_pass(self.call(route, body, timeout))
 
     @contextlib.contextmanager
-    def _request(
-        self, method: str, route: str, body: str | None, timeout: float | None
-    ) -> Iterator[http.client.HTTPResponse]:
-        if self.address.startswith("http://"):
-            connection = http.client.HTTPConnection(urllib.parse.urlsplit(self.address).netloc, timeout=timeout)
-        else:
-            connection = _UnixConnection(self.address, timeout)
-        with contextlib.closing(connection):
-            try:
-                connection.request(method, f"/api/v1/{route}", body, {"Authorization": f"Bearer {self.token}"})
-                answer = connection.getresponse()
-            except (OSError, http.client.HTTPException) as error:
-                raise ServerError(f"no answer from gatord-mock at {self.address}: {error}") from None
-            if answer.status not in (200, 409):
-                raise ServerError(json.load(answer)["error"])
-            yield answer
+    def _request(self, route: str, body: Json | None, timeout: float | None) -> Iterator[http.client.HTTPResponse]:
+        errors = []
+        for address in filter(None, (self.address, self.fallback)):
+            with contextlib.closing(_connection_to(address, timeout)) as connection:
+                try:
+                    method, text = ("GET", None) if body is None else ("POST", json.dumps(body))
+                    connection.request(method, f"/api/v1/{route}", text, {"Authorization": f"Bearer {self.token}"})
+                    answer = connection.getresponse()
+                except (OSError, http.client.HTTPException) as error:
+                    errors.append(f"no answer from gatord-mock at {address}: {error}")
+                    if isinstance(error, TimeoutError):
+                        break
+                    continue
+                if answer.status in (200, 409):
+                    yield answer
+                    return
+                errors.append(json.load(answer)["error"])
+                if answer.status != 404:
+                    raise ServerError(errors[-1])
+        raise ServerError(errors[0] if errors else "the server's address is empty")

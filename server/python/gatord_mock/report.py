@@ -76,6 +76,7 @@ class Agent:
     series: list[Series]
     layers: list[Layer]
     findings: list[Finding]
+    labels: dict[str, str]
     raw: Json = field(repr=False)
 
     @classmethod
@@ -89,6 +90,7 @@ class Agent:
             series=[Series(**_known(Series, one)) for one in entry["series"]],
             layers=[Layer(**_known(Layer, one)) for one in entry["timeline"]["layers"]],
             findings=[Finding(**_known(Finding, one)) for one in entry["findings"]],
+            labels=entry["labels"],
             raw=entry,
         )
 

@@ -14,8 +14,6 @@ from pathlib import Path
 from . import installation
 from .client import Client, ServerError
 
-ARMNN_ADDRESS = "@gatord_namespace"
-
 # A line or the end of its input asks for the stop, so it comes even if this process is killed. Arm NN aborts its host
 # when the server goes, so the server waits for its agents.
 _KEEPER = """
@@ -27,25 +25,14 @@ exec 3<&0
 
 
 class Server:
-    """Listens on a free port and on sockets of its own, and records. It outlives every agent."""
+    """Listens on a free port, and records. It outlives every agent."""
 
-    def __init__(self, commands: str = "", armnn_socket: bool = False, timeout: float = 600) -> None:
-        """With `armnn_socket` it also takes Arm NN's fixed socket, and waits for its turn at that."""
-        deadline = time.monotonic() + timeout
-        while (failure := self._start(commands, armnn_socket, deadline)) is not None:
-            if f"{ARMNN_ADDRESS}: address already in use" not in failure:
-                raise ServerError(failure)
-            if time.monotonic() > deadline:
-                raise ServerError(f"another server has held {ARMNN_ADDRESS} for {timeout} s; `ss -lxp` names it")
-            time.sleep(0.1)
-
-    def _start(self, commands: str, armnn_socket: bool, deadline: float) -> str | None:
+    def __init__(self) -> None:
         program = installation.program()
         folder = Path(tempfile.mkdtemp(prefix="gatord-"))
-        (folder / "commands").write_text(commands, "utf-8")
-        addresses = ["127.0.0.1:0", *[ARMNN_ADDRESS] * armnn_socket]
-        options = ["--private-sockets", *(f"--listen={address}" for address in addresses)]
-        options += [f"--{name}={folder / name}" for name in ("commands", "record", "control", "ready-file")]
+        options = ["--listen=127.0.0.1:0"]
+        options += [f"--{name}={folder / name}" for name in ("record", "control", "ready-file")]
+        deadline = time.monotonic() + 600
         with open(folder / "log", "wb") as log:
             self._keeper = subprocess.Popen(
                 ["sh", "-c", _KEEPER, "gatord-mock", str(folder), str(program), "serve", "--quiet", *options],
@@ -55,14 +42,13 @@ class Server:
                 start_new_session=True,
             )
         while not (folder / "ready-file").exists():
-            if self._keeper.poll() is not None or time.monotonic() > deadline + 60:
+            if self._keeper.poll() is not None or time.monotonic() > deadline:
                 failure = (folder / "log").read_text(errors="replace").strip() or "gatord-mock did not start"
                 self._release()
                 shutil.rmtree(folder)
-                return failure
+                raise ServerError(failure)
             time.sleep(0.002)
         self.client = Client(json.loads((folder / "ready-file").read_text())["control"])
-        return None
 
     def _release(self) -> None:
         assert self._keeper.stdin is not None
@@ -70,8 +56,10 @@ class Server:
             keeper.write(b"\n")
 
     def close(self) -> None:
-        """Frees the addresses. The server ends, and removes its files, when its last agent has left."""
+        """Closes its sessions. The server ends, and removes its files, when its last agent has left."""
         try:
+            for session in self.client.call("sessions")["sessions"]:
+                self.client.call(f"sessions/{session['session']}/close", {"wait": "0s"})
             has_agents = self.client.status()["connected"] > 0
         except ServerError:
             has_agents = False

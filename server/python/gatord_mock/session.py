@@ -1,45 +1,55 @@
-"""One test's view of a server."""
+"""One test's share of a server."""
 
 from __future__ import annotations
 
-import json
+import contextlib
 import os
-import subprocess
 import sys
-import urllib.parse
-from collections.abc import Sequence
+import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import installation
-from .client import Client, Failure, ServerError
+from .client import Client, ServerError, command_file, require_pass
+from .program import Command, Finished, Program
 from .report import Json, Report
 
-_NO_AGENT = "no agent connected, and the preload library never took effect; for such a program, pass preload=False"
+ARMNN_ADDRESS = "@gatord_namespace"
+_LONGEST_TURN = 600
 
 
 class Session:
-    """The agents that come from now on. On a `shared` server, only those of this process and of what it runs."""
+    """An address of its own, a command file, labels and a verdict. Its agents are those that come to that address."""
 
-    def __init__(self, client: Client, shared: bool = False) -> None:
-        self.client = client.choose(since=client.mark(), pids=(os.getpid(),)) if shared else client
-        self.may_fail = False
-        self.warmup = ""
-        """A WARMUP line that a shared server does not know of."""
-        listening: list[str] = self.client.status()["listen"]
-        host = urllib.parse.urlsplit(client.address).hostname or "127.0.0.1"
-        ports = [
-            one.replace("0.0.0.0", host).replace("[::]", "[::1]")
-            for one in listening
-            if not one.startswith(("@", "unix:"))
-        ]
-        self.address = [*ports, *listening][0]
+    def __init__(
+        self,
+        client: Client,
+        commands: str | os.PathLike[str] = "",
+        labels: Mapping[str, str] | None = None,
+        allow: Sequence[str] = (),
+        armnn_socket: bool = False,
+    ) -> None:
+        """With `armnn_socket` it also takes Arm NN's fixed socket, unless the server has it, and waits for its turn."""
+        request = {**command_file(commands, allow), "labels": dict(labels or {}), "annotations": True}
+        if armnn_socket and ARMNN_ADDRESS not in client.status()["listen"]:
+            request["listen"] = ["127.0.0.1:0", ARMNN_ADDRESS]
+        opened = _open_in_turn(client, request)
+        self.token: str = opened["session"]
+        self.address: str = opened["address"]
         """For GATORD_ADDRESS."""
+        self.client = Client(client.address, token=client.token, session=self.token, fallback=opened["fallback"])
+        self.may_fail = False
+        self.programs: list[Program] = []
+        """Those of `start`."""
+        self._claim("self")
 
     def adopt(self, pid: int) -> None:
-        """On a shared server: counts the agents of a process that the test started by other means."""
-        if self.client.pids:
-            self.client = self.client.choose(pids=(*self.client.pids, pid))
+        """Counts the agents that a process and its descendants bring to the server's fixed sockets from now on."""
+        self._claim(str(pid))
+        own = self.client.choose(pids=(pid,)).status()["agents"]
+        connected = self.client.choose(session=None, pids=(pid,)).status()["agents"]
+        if any(agent["connected"] and agent["source"].startswith("@") for agent in connected) and not own:
+            raise ServerError(f"process {pid} has connected already, outside of this session; adopt it before that")
 
     def allow_failed_agents(self) -> None:
         """For tests that provoke faults on purpose. The conditions of the marker must still hold."""
@@ -48,14 +58,11 @@ class Session:
     def wait(self, condition: str, timeout: float = 10) -> None:
         """Fails unless the condition comes to hold for each agent, and there is one."""
         __tracebackhide__ = True
-        if self.warmup:
-            self.client.wait("warnings >= 0", timeout)
-            self.client.send(self.warmup)
         self.client.wait(condition, timeout)
 
     def expect(self, condition: str) -> None:
         __tracebackhide__ = True
-        self.wait(condition, 0)
+        self.client.expect(condition)
 
     def check(self, commands: str | os.PathLike[str], wait: float = 2, allow: Sequence[str] = ()) -> None:
         __tracebackhide__ = True
@@ -68,71 +75,90 @@ class Session:
     def report(self) -> Report:
         return self.client.report()
 
+    def advice(self) -> list[str]:
+        """The likely causes that `run` would print after a failure."""
+        return list(self._call("advice")["advice"])
+
+    def private_socket(self) -> str:
+        """What takes the place of the fixed sockets. Empty if the server is on another machine."""
+        return str(self._call("destination")["socket"])
+
     def run(
+        self, command: Command, *, preload: bool | None = None, check: bool = True, timeout: float = 600, **options: Any
+    ) -> Finished:
+        """Runs a program as `gatord-mock run` does, and returns when all that it sent has been read."""
+        __tracebackhide__ = True
+        with Program(self.client, command, preload, check, timeout, options) as program:
+            output = program.communicate()
+        finished = Finished(command, program.wait(), *output)
+        finished.agents = program.agents
+        return finished
+
+    def start(
         self,
-        command: Sequence[str | os.PathLike[str]],
+        command: Command,
         *,
         preload: bool | None = None,
         check: bool = True,
-        timeout: float = 600,
+        timeout: float | None = None,
         **options: Any,
-    ) -> subprocess.CompletedProcess[Any]:
-        """Runs a program as `gatord-mock run` does, and returns when all that it sent has been read."""
-        __tracebackhide__ = True
-        words: list[Any] = [command] if isinstance(command, (str, os.PathLike)) else list(command)
-        if options.pop("shell", False):
-            words = ["/bin/sh", "-c", *words]
-        if options.pop("capture_output", False):
-            options.update(stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-        flags = [f"--timeout={timeout}s"]
-        if preload is not None:
-            flags.append("--preload" if preload else "--no-preload")
-        ending, output = self._supervise(words, flags, options)
-        if "errno" in ending:
-            raise OSError(ending["errno"], os.strerror(ending["errno"]), words[0])
-        for pid in ending["pids"]:
-            self.adopt(pid)
-        if ending["timed_out"]:
-            raise subprocess.TimeoutExpired(command, timeout, *output)
-        if check and ending["returncode"] != 0:
-            raise Failure(f"{words[0]} ended with status {ending['returncode']}")
-        if check and (ending["failure"] or (ending["agents"] == 0 and preload is None)):
-            raise Failure("\n".join([ending["failure"] or _NO_AGENT, *ending["advice"]]))
-        return subprocess.CompletedProcess(command, ending["returncode"], *output)
+    ) -> Program:
+        """The same in the background. If it still runs when the session closes, it is stopped."""
+        self.programs.append(Program(self.client, command, preload, check, timeout, options))
+        return self.programs[-1]
 
-    def _supervise(self, words: list[Any], flags: list[str], options: dict[str, Any]) -> tuple[Json, tuple[Any, Any]]:
-        environment = dict(os.environ if (given := options.pop("env", None)) is None else given)
-        api = self.client.address
-        flags += [f"--server={api if api.startswith('http://') else os.path.abspath(api)}", f"--address={self.address}"]
-        if self.client.pids:
-            flags.append("--shared")
-        if environment.get("GATORD_HTTP_TOKEN", "") != self.client.token:
-            environment["GATORD_HTTP_TOKEN"] = self.client.token
-            flags.append("--hide-token")
-        with open(os.memfd_create("result"), "rb") as result:
-            flags.append(f"--result=/proc/{os.readlink('/proc/self')}/fd/{result.fileno()}")
-            command = [installation.program(), "supervise", *flags, "--", *words]
-            with subprocess.Popen(command, env=environment, start_new_session=True, **options) as supervisor:
-                try:
-                    output = supervisor.communicate()
-                except BaseException:
-                    supervisor.terminate()
-                    raise
-            ending = json.loads(result.read() or b'{"error": "gatord-mock gave no result"}')
-        if "error" in ending:
-            raise ServerError(ending["error"])
-        return ending, output
+    def stop_programs(self, keep: int = 0) -> None:
+        """Stops those that were started after the first `keep`, the latest first. Fails as their `wait` does."""
+        __tracebackhide__ = True
+        with contextlib.ExitStack() as stack:
+            for program in self.programs[keep:]:
+                stack.callback(program.close)
+            del self.programs[keep:]
+
+    def close(self, wait: float = 2, failure: str | None = None) -> None:
+        """Gives its agents that long to leave, and fails unless the verdict is a pass. A `failure` fails it."""
+        __tracebackhide__ = True
+        try:
+            self.stop_programs()
+        finally:
+            body = {"wait": f"{wait}s", **({"failure": failure} if failure else {})}
+            result = self.client.call(f"sessions/{self.token}/close?brief=1", body, None)
+        require_pass(result)
 
     def save_recordings(self, folder: Path) -> list[Path]:
-        """Those that the server has."""
+        """Those that the server has, each with its record."""
         saved = []
         for agent in self.client.status()["agents"]:
             if agent["recording"]:
                 folder.mkdir(parents=True, exist_ok=True)
-                path = folder / (Path(agent["recording"]).name + ".tar" * (agent["protocol"] == "annotate"))
+                name = Path(agent["recording"]).name
+                path = folder / (name + ".tar" * (agent["protocol"] == "annotate"))
                 try:
+                    self.client.save_record(agent["id"], folder / f"{name}.record.json")
                     self.client.save_recording(agent["id"], path)
                     saved.append(path)
                 except ServerError as error:
                     print(error, file=sys.stderr)
         return saved
+
+    def _call(self, action: str, body: Json | None = None) -> Json:
+        return self.client.call(f"sessions/{self.token}/{action}", body)
+
+    def _claim(self, process: str) -> None:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            status = Path("/proc", process, "stat").read_bytes()
+            pid, start_time = status.split()[0], status.rpartition(b")")[2].split()[19]
+            self._call("claim", {"part": 0, "pid": int(pid), "start_time": int(start_time)})
+
+
+def _open_in_turn(client: Client, request: Json) -> Json:
+    deadline = time.monotonic() + _LONGEST_TURN
+    while True:
+        try:
+            return client.call("sessions", request)
+        except ServerError as error:
+            if f"{ARMNN_ADDRESS}: address already in use" not in str(error):
+                raise
+        if time.monotonic() > deadline:
+            raise ServerError(f"another server has held {ARMNN_ADDRESS} for {_LONGEST_TURN} s; `ss -lxp` names it")
+        time.sleep(0.1)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "gatord/mock/snapshot.hpp"
+#include "server/model/labels.hpp"
 #include "server/report/export/exporter.hpp"
 #include "support/text/text.hpp"
 
@@ -22,14 +23,26 @@ std::string cell(std::string_view raw) {
 
 class CsvExporter : public Exporter {
  public:
-  CsvExporter(support::Sink sink, std::string_view header) : sink_(std::move(sink)) { row("{}", header); }
-  void begin_agent(mock::AgentId id) override { agent_ = id; }
+  CsvExporter(support::Sink sink, std::string_view header, const std::set<std::string>& labels)
+      : sink_(std::move(sink)), labels_(labels) {
+    const std::vector<std::string_view> columns = support::split(header, ',');
+    for (const auto& [key, name] : model::plain_names(labels, {columns.begin(), columns.end()}))
+      label_cells_ += ',' + name;
+    row("{}", header);
+  }
+
+  void begin_agent(mock::AgentId id, const mock::Labels& labels) override {
+    agent_ = id;
+    label_cells_.clear();
+    for (const std::string& key : labels_) label_cells_ += ',' + (labels.contains(key) ? cell(labels.at(key)) : "");
+  }
 
  protected:
   template <class... Cells>
   void row(fmt::format_string<Cells...> format, Cells&&... cells) {
     line_.clear();
     fmt::format_to(fmt::appender(line_), format, std::forward<Cells>(cells)...);
+    line_.append(label_cells_);
     line_.append(std::string_view("\r\n"));
     sink_({line_.data(), line_.size()});
   }
@@ -37,14 +50,16 @@ class CsvExporter : public Exporter {
 
  private:
   support::Sink sink_;
+  std::set<std::string> labels_;
+  std::string label_cells_;
   fmt::memory_buffer line_;
   mock::AgentId agent_ = 0;
 };
 
 class SampleExporter : public CsvExporter {
  public:
-  explicit SampleExporter(support::Sink sink)
-      : CsvExporter(std::move(sink), "agent,timestamp_ns,uid,category,name,core,raw,value,units,job,phase") {}
+  SampleExporter(support::Sink sink, const std::set<std::string>& labels)
+      : CsvExporter(std::move(sink), "agent,timestamp_ns,uid,category,name,core,raw,value,units,job,phase", labels) {}
 
   void on_directory(const model::CounterDescriptions& descriptions) override {
     descriptions_ = &descriptions;
@@ -91,8 +106,8 @@ class SampleExporter : public CsvExporter {
 
 class SpanExporter : public CsvExporter {
  public:
-  explicit SpanExporter(support::Sink sink)
-      : CsvExporter(std::move(sink), "agent,kind,network,name,backend,thread,start_ns,end_ns,duration_ns") {}
+  SpanExporter(support::Sink sink, const std::set<std::string>& labels)
+      : CsvExporter(std::move(sink), "agent,kind,network,name,backend,thread,start_ns,end_ns,duration_ns", labels) {}
 
   void on_span(const model::Span& span) override {
     if (!span.has_time)
@@ -109,11 +124,11 @@ class SpanExporter : public CsvExporter {
 
 }  // namespace
 
-std::unique_ptr<Exporter> make_sample_csv_exporter(support::Sink sink) {
-  return std::make_unique<SampleExporter>(std::move(sink));
+std::unique_ptr<Exporter> make_sample_csv_exporter(support::Sink sink, const std::set<std::string>& labels) {
+  return std::make_unique<SampleExporter>(std::move(sink), labels);
 }
-std::unique_ptr<Exporter> make_span_csv_exporter(support::Sink sink) {
-  return std::make_unique<SpanExporter>(std::move(sink));
+std::unique_ptr<Exporter> make_span_csv_exporter(support::Sink sink, const std::set<std::string>& labels) {
+  return std::make_unique<SpanExporter>(std::move(sink), labels);
 }
 
 }  // namespace gatord::report

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,15 +14,16 @@ namespace gatord::report {
 /// Turns recordings into another format while they are read, one after another.
 class Exporter : public model::EventListener {
  public:
-  virtual void begin_agent(mock::AgentId /*id*/) {}
+  virtual void begin_agent(mock::AgentId /*id*/, const mock::Labels& /*labels*/) {}
   virtual void end_agent(const mock::Agent& /*agent*/) {}
 
   /// Gives remarks for the user.
   virtual std::vector<std::string> finish() { return {}; }
 };
 
-std::unique_ptr<Exporter> make_sample_csv_exporter(support::Sink sink);
-std::unique_ptr<Exporter> make_span_csv_exporter(support::Sink sink);
+/// Each of the `labels` gets a column, after the others.
+std::unique_ptr<Exporter> make_sample_csv_exporter(support::Sink sink, const std::set<std::string>& labels = {});
+std::unique_ptr<Exporter> make_span_csv_exporter(support::Sink sink, const std::set<std::string>& labels = {});
 std::unique_ptr<Exporter> make_perfetto_exporter(support::Sink sink);
 
 }  // namespace gatord::report

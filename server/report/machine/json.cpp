@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/model/verdict_json.hpp"
 #include "server/report/layer_rows.hpp"
 #include "server/report/machine/json_figures.hpp"
 
@@ -90,6 +91,7 @@ void write_preload(JsonWriter& json, const model::PreloadFigures& figures) {
 void write_agent(JsonWriter& json, const Agent& agent, bool with_history) {
   json.field("id", agent.id);
   json.field("protocol", name_of(agent.speaks));
+  json.fields("labels", agent.labels);
   json.field("byte_order", name_of(agent.byte_order));
   write_metadata(json, agent.metadata);
   json.field("release", agent.release);
@@ -144,7 +146,7 @@ void write_connection(JsonWriter& json, const Agent& agent) {
   json.field("source", agent.source);
   json.field("recording", agent.recording);
   json.field("connected", agent.connected);
-  write_verdict(json, agent.verdict);
+  model::write_verdict(json, agent.verdict);
   json.values("allowed", agent.allowed);
   json.field("errors", agent.errors);
   json.field("warnings", agent.warnings);
@@ -194,7 +196,7 @@ void write_tables(JsonWriter& json, const mock::Timeline& timeline) {
 
 }  // namespace
 
-ReportParts::ReportParts(mock::Snapshot snapshot, Remarks remarks)
+ReportParts::ReportParts(mock::Snapshot snapshot, model::Remarks remarks)
     : snapshot_(std::move(snapshot)),
       remarks_(std::move(remarks)),
       json_([this](std::string_view part) { (*sink_)(part); }, 6) {}
@@ -203,7 +205,7 @@ void ReportParts::write_head() {
   JsonWriter& json = json_;
   json.open_object();
   json.field("format", format_version);
-  write_verdict(json, snapshot_.verdict);
+  model::write_verdict(json, snapshot_.verdict);
   const std::vector<mock::Reason>& reasons = snapshot_.verdict.reasons;
   const auto failure = std::ranges::find(reasons, mock::Reason::run_failed, &mock::Reason::code);
   if (failure != reasons.end() && failure->state == mock::State::failed) json.field("failure", failure->message);
@@ -244,20 +246,9 @@ bool ReportParts::write_next(const support::Sink& sink) {
   return false;
 }
 
-void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, const Remarks& remarks) {
+void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, const model::Remarks& remarks) {
   for (ReportParts parts(snapshot, remarks); parts.write_next(sink);) {
   }
-}
-
-void write_verdict(JsonWriter& json, const mock::Verdict& verdict) {
-  json.field("passed", verdict.passed());
-  json.field("verdict", name_of(verdict.state));
-  json.objects("reasons", verdict.reasons, [&](const mock::Reason& reason) {
-    json.field("code", reason.code);
-    json.field("agent", reason.agent);
-    json.field("message", reason.message);
-    json.field("state", name_of(reason.state));
-  });
 }
 
 void write_expectations(JsonWriter& json, const mock::Snapshot& snapshot) {
@@ -273,7 +264,7 @@ void write_expectations(JsonWriter& json, const mock::Snapshot& snapshot) {
 }
 
 void write_agent_list(JsonWriter& json, const mock::Snapshot& snapshot) {
-  write_verdict(json, snapshot.verdict);
+  model::write_verdict(json, snapshot.verdict);
   json.field("connected", snapshot.connected());
   json.field("left", snapshot.left());
   json.field("bytes", snapshot.bytes);
@@ -288,6 +279,7 @@ void write_agent_list(JsonWriter& json, const mock::Snapshot& snapshot) {
     json.field("process_name", agent->metadata.process_name);
     json.field("pid", agent->metadata.pid);
     json.field("release", agent->release);
+    json.fields("labels", agent->labels);
     write_connection(json, *agent);
     json.field("bytes", agent->bytes);
     json.field("capture_count", agent->capture_count);

@@ -1,18 +1,19 @@
 #pragma once
 
 #include "gatord/mock/snapshot.hpp"
-#include "server/report/remarks.hpp"
+#include "server/model/remarks.hpp"
 #include "support/text/json_writer.hpp"
 
 namespace gatord::report {
 
-/// The JSON report. An agent's entry depends on its bytes alone, so it is the same live and from its recording.
-void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, const Remarks& remarks = {});
+/// The JSON report. An agent's entry depends on its bytes and its record alone, so it is the same live and from its
+/// recording.
+void write_report(const mock::Snapshot& snapshot, const support::Sink& sink, const model::Remarks& remarks = {});
 
 /// The same, an agent at a time, for a reader that sets the pace.
 class ReportParts {
  public:
-  explicit ReportParts(mock::Snapshot snapshot, Remarks remarks = {});
+  explicit ReportParts(mock::Snapshot snapshot, model::Remarks remarks = {});
   ReportParts(const ReportParts&) = delete;
   ReportParts& operator=(const ReportParts&) = delete;
 
@@ -23,14 +24,11 @@ class ReportParts {
   void write_head();
 
   mock::Snapshot snapshot_;
-  Remarks remarks_;
+  model::Remarks remarks_;
   const support::Sink* sink_ = nullptr;
   support::JsonWriter json_;
   std::size_t next_ = 0;
 };
-
-/// The fields `passed`, `verdict` and `reasons`.
-void write_verdict(support::JsonWriter& json, const mock::Verdict& verdict);
 
 /// The field `expectations`, of all agents.
 void write_expectations(support::JsonWriter& json, const mock::Snapshot& snapshot);

@@ -33,6 +33,7 @@ std::string_view case_of(const mock::Reason& reason) {
   if (reason.code == Reason::no_agent) return "an agent connects";
   if (reason.code == Reason::lost_agent) return "every agent is heard";
   if (reason.code == Reason::run_failed) return "the program succeeds";
+  if (reason.code == Reason::failed_session) return "every session passes";
   return reason.state == mock::State::pending ? "everything is judged" : "agents that were dropped from the report";
 }
 

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "server/model/labels.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::report {
@@ -31,6 +32,21 @@ std::string label(std::string_view name, std::string_view value) {
 
 double seconds(std::uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
 
+/// All of an agent's labels, or all but the peer's address.
+std::string labels_of(const mock::Agent& agent, bool with_peer) {
+  static const std::set<std::string> taken{
+      "agent", "process", "category", "counter", "core",     "uid",       "units", "device", "layer",   "span",
+      "kind",  "marker",  "severity", "figures", "quantile", "duplicate", "le",    "job",    "instance"};
+  if (agent.labels.empty()) return {};
+  std::set<std::string> keys;
+  for (const auto& [key, value] : agent.labels) keys.insert(key);
+  std::string text;
+  for (const auto& [key, name] : model::plain_names(keys, taken)) {
+    if (with_peer || key != model::peer_label) text += label(name, agent.labels.at(key));
+  }
+  return text;
+}
+
 class Page {
  public:
   explicit Page(std::size_t max_series) : room_(max_series) {}
@@ -38,12 +54,14 @@ class Page {
   void add(const mock::Agent& agent) {
     constexpr std::size_t per_timing = 5;
     if (room_ == 0) {
-      omitted_ += 3 + agent.series.size() + agent.annotations.markers.size() +
+      omitted_ += 4 + agent.series.size() + agent.annotations.markers.size() +
                   per_timing * (agent.speaks == mock::Protocol::pipe ? 1 + agent.timeline.layers_by_name.size()
                                                                      : agent.timeline.other_spans.size());
       return;
     }
-    const std::string who = fmt::format("agent=\"{}\"{}", agent.id, label("process", agent.metadata.process_name));
+    const std::string name = fmt::format("agent=\"{}\"{}", agent.id, label("process", agent.metadata.process_name));
+    const std::string who = name + labels_of(agent, false);
+    add(agents_, "", name + labels_of(agent, true), 1);
     add(captures_, "", who, agent.capture_count);
     add(findings_, "", who + label("severity", "error"), agent.errors);
     add(findings_, "", who + label("severity", "warning"), agent.warnings);
@@ -73,8 +91,8 @@ class Page {
   }
 
   [[nodiscard]] std::string text() const {
-    return deltas_.text() + absolutes_.text() + captures_.text() + inferences_.text() + layers_.text() + spans_.text() +
-           markers_.text() + findings_.text() + untrusted_.text() +
+    return agents_.text() + deltas_.text() + absolutes_.text() + captures_.text() + inferences_.text() +
+           layers_.text() + spans_.text() + markers_.text() + findings_.text() + untrusted_.text() +
            metric_text("gatord_series_omitted", "gauge", "Series of agents that did not fit on this page.",
                        static_cast<double>(omitted_));
   }
@@ -116,6 +134,7 @@ class Page {
   std::size_t omitted_ = 0;
   std::size_t duplicates_ = 0;
   std::set<std::string> used_;
+  Family agents_{"gatord_agent_info", "gauge", "1, with all labels of an agent."};
   Family deltas_{"gatord_delta_total", "counter", "Total of an agent's delta counter, with its multiplier applied."};
   Family absolutes_{"gatord_absolute_value", "gauge",
                     "Last value of an agent's absolute counter, with its multiplier applied."};

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "gatord/protocol/directory_index.hpp"
+#include "server/model/labels.hpp"
 #include "server/report/text/text.hpp"
 #include "support/terminal/table.hpp"
 #include "support/text/text.hpp"
@@ -60,7 +61,8 @@ std::string heading_text(const mock::Agent& agent, const Terminal& terminal) {
                          agent.speaks == mock::Protocol::pipe ? fmt::format("{}-endian", name_of(agent.byte_order))
                                                               : support::counted(agent.annotations.threads, "thread"),
                          agent.source),
-             2);
+             2) +
+         (agent.labels.empty() ? "" : terminal.paragraph("Labels: " + model::labels_text(agent.labels), 2));
 }
 
 std::string directory_text(const mock::Agent& agent, const Terminal& terminal, DirectoryStyle style) {

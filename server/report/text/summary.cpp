@@ -120,4 +120,12 @@ std::string agent_text(const mock::Agent& agent, const Terminal& terminal, Direc
   return heading_text(agent, terminal) + directory_text(agent, terminal, style) + summary_text(agent, terminal, view);
 }
 
+std::string run_text(const mock::Snapshot& snapshot, const model::Remarks& remarks, const Terminal& terminal,
+                     const LayerView& view) {
+  std::string text;
+  for (const auto& agent : snapshot.agents)
+    text += '\n' + heading_text(*agent, terminal) + summary_text(*agent, terminal, view);
+  return text + verdict_text(snapshot, terminal, FailedLines::shown_before, remarks);
+}
+
 }  // namespace gatord::report

@@ -9,8 +9,8 @@
 
 #include "gatord/mock/snapshot.hpp"
 #include "gatord/protocol/directory.hpp"
+#include "server/model/remarks.hpp"
 #include "server/report/layer_rows.hpp"
-#include "server/report/remarks.hpp"
 #include "support/terminal/terminal.hpp"
 
 namespace gatord::report {
@@ -53,6 +53,10 @@ std::string preload_text(const model::PreloadFigures& figures, const mock::Snaps
 enum class FailedLines : bool { listed, shown_before };
 /// PASSED, FAILED or PENDING, and why.
 std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal,
-                         FailedLines lines = FailedLines::listed, const Remarks& remarks = {});
+                         FailedLines lines = FailedLines::listed, const model::Remarks& remarks = {});
+
+/// All that `run` prints at its end: each agent's summary, and the verdict.
+std::string run_text(const mock::Snapshot& snapshot, const model::Remarks& remarks, const Terminal& terminal,
+                     const LayerView& view);
 
 }  // namespace gatord::report

@@ -170,7 +170,7 @@ std::string checked_text(const mock::Snapshot& judged, const Terminal& terminal)
 }
 
 std::string verdict_text(const mock::Snapshot& snapshot, const Terminal& terminal, FailedLines lines,
-                         const Remarks& remarks) {
+                         const model::Remarks& remarks) {
   std::vector<mock::Expectation> of_run = snapshot.unjudged;
   of_run.insert(of_run.end(), snapshot.agent_counts.begin(), snapshot.agent_counts.end());
   std::ranges::stable_sort(of_run, {}, &mock::Expectation::line);

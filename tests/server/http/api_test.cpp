@@ -29,6 +29,7 @@ TEST(Routes, EachRequestGetsItsStatus) {
   net::Server server({});
   const Handler api = make_api(
       server, {[](std::optional<support::Duration> /*wait*/) {}, [] { return std::optional(Program::Stop{}); }});
+  const std::string session = "/api/v1/sessions/" + server.sessions().open({})->token();
   struct Case {
     Request request;
     unsigned status;
@@ -49,8 +50,28 @@ TEST(Routes, EachRequestGetsItsStatus) {
            {{"GET", "/api/v1/report", "process=\"a\""}, 400, "percent-encoded"},
            {{"GET", "/api/v1/report", "process=100%"}, 400, "percent-encoded"},
            {{"GET", "/healthz", "x=\"%"}, 200, "ok"},
-           {{"POST", "/api/v1/turnover", "", R"({"known": 1, "timeout": "1h"})"}, 200, R"("turnover": 0)"},
-           {{"POST", "/api/v1/turnover", "", R"({"timeout": "1h"})"}, 400, "is missing"},
+           {{"POST", session + "/turnover", "", R"({"part": 0, "known": 1, "timeout": "1h"})"},
+            200,
+            R"("turnover": 0)"},
+           {{"POST", session + "/turnover", "", R"({"timeout": "1h"})"}, 400, "is missing"},
+           {{"POST", session + "/end", "", R"({"part": 0, "end": {}})"}, 400, "one release"},
+           {{"GET", session + "/destination", "part=1"}, 400, "no program 1"},
+           {{"POST", session + "/close", "", R"({"wait": "0s"})"}, 409, "no agent connected"},
+           {{"GET", session}, 200, R"("open": false)"},
+           {{"POST", session + "/programs"}, 400, "is closed"},
+           {{"POST", "/api/v1/sessions/other/close"}, 404, "never opened"},
+           {{"GET", "/api/v1/report", "session="}, 404, "never opened"},
+           {{"POST", "/api/v1/wait", "", R"({"condition": "agents == 0", "timeout": "0s", "session": "other"})"},
+            404,
+            "never opened"},
+           {{"POST", "/api/v1/sessions", "", R"({"labels": {"a": "1", "a": "2"}})"}, 400, "twice"},
+           {{"POST", "/api/v1/sessions", "", R"({"labels": {"a": 1}})"}, 400, "object of strings"},
+           {{"POST", "/api/v1/sessions", "", R"({"labels": {"peer": "me"}})"}, 400, "the server's own"},
+           {{"POST", "/api/v1/sessions", "", R"({"commands": "\nEXPECT nonsense"})"}, 400, "commands:2:"},
+           {{"POST", "/api/v1/sessions", "", R"({"listen": "nowhere"})"}, 400, "not an address"},
+           {{"POST", "/api/v1/sessions", "", R"({"labels": {"a": "b:c"}})"}, 200, R"("address": "127.0.0.1:)"},
+           {{"GET", "/api/v1/sessions"}, 200, R"("labels": {"a": "b:c"})"},
+           {{"GET", "/api/v1/agents", "where=a"}, 400, "KEY=VALUE"},
            {{"GET", "/api/v1/report", "agent"}, 400, "needs a value"},
            {{"GET", "/api/v1/report", "", R"({"agent": 1})"}, 400, "unknown key"},
            {{"GET", "/api/v1/agents/1", "since=0"}, 400, "unknown parameter"},
@@ -88,8 +109,17 @@ TEST(Guard, WithoutATokenOnlyLoopbackNamesPass) {
     EXPECT_EQ(status_behind_guard("", {.path = "/metrics", .host = host}), 403U) << host;
   EXPECT_EQ(status_behind_guard("", {.path = "/metrics"}), 403U);
   EXPECT_EQ(status_behind_guard("", {.path = "/healthz"}), 200U);
-  EXPECT_EQ(status_behind_guard("", {.path = "/", .host = "localhost", .origin = "http://localhost"}), 200U);
-  EXPECT_EQ(status_behind_guard("", {.path = "/", .host = "localhost", .origin = "http://localhost:1"}), 403U);
+  Request own{.path = "/", .host = "localhost", .origin = "http://localhost", .is_from_own_user = [] { return true; }};
+  EXPECT_EQ(status_behind_guard("", own), 200U);
+  own.origin = "http://localhost:1";
+  EXPECT_EQ(status_behind_guard("", own), 403U);
+}
+
+TEST(Guard, WithoutATokenOtherUsersGetOnlyHealthAndMetrics) {
+  for (const char* path : {"/healthz", "/metrics"})
+    EXPECT_EQ(status_behind_guard("", {.path = path, .host = "localhost"}), 200U);
+  for (const char* path : {"/", "/api/v1/report", "/api/v1/stop", "/metrics/"})
+    EXPECT_EQ(status_behind_guard("", {.path = path, .host = "localhost"}), 403U) << path;
 }
 
 TEST(Guard, ATokenIsNeededForAllThatHoldsData) {

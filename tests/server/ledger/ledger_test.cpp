@@ -79,6 +79,24 @@ TEST_F(LedgerTest, AfterAResetOnlyAnEarlierMarkFindsAnAgent) {
   EXPECT_EQ(ledger.agents_admitted(), 9U);
 }
 
+TEST_F(LedgerTest, ASessionKeepsItsOwnSumsOnlyWhileItIsOpen) {
+  const auto lose_in = [this](const std::string& session, const verdict::ScriptPointer& own) {
+    for (int i = 0; i < 5; ++i) lose(ledger, ledger.add(Protocol::pipe, {}, {session, {{"board", session}}}), own);
+  };
+  lose_in("open", script);
+  for (int i = 0; i < 100; ++i) {
+    lose_in(std::to_string(i), script_of(""));
+    ledger.end_session(std::to_string(i), [](const Record& record) { return verdict::settled(record, {}); });
+  }
+  EXPECT_EQ(select().records.size(), 2U + 3U);
+  EXPECT_EQ(select({.where = {{"board", "99"}}}).records.size(), 3U);
+  EXPECT_EQ(select({.where = {{"board", "99"}}}).unsure, 502U);
+  ledger.reset();
+  EXPECT_EQ(ledger.count({.session = "open"}).lost, 5U);
+  EXPECT_EQ(ledger.count({}).lost, 5U);
+  EXPECT_TRUE(select({.session = "open"}).is_whole);
+}
+
 TEST_F(LedgerTest, AWarmUpChangesNoFact) {
   pass_through(ledger, pipe_agent(9), script);
   const Record before = select().records.at(0);

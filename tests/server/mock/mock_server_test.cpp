@@ -16,9 +16,9 @@ using testing::HasSubstr;
 using testing::Not;
 
 /// Simulated agents on a thread of their own. Without a duration, they run until the server hangs up.
-std::future<std::vector<std::string>> play(const MockServer& server, std::size_t agents,
+std::future<std::vector<std::string>> play(const std::string& address, std::size_t agents,
                                            std::optional<Duration> duration = {}) {
-  return std::async(std::launch::async, [address = server.address(), agents, duration] {
+  return std::async(std::launch::async, [address, agents, duration] {
     sim::Scenario scenario = sim::default_scenario();
     scenario.duration = duration;
     scenario.networks.at(0).inferences = 3;
@@ -35,7 +35,7 @@ class WithAnAgent : public ServerTest {
   }
 
  private:
-  std::future<std::vector<std::string>> agent_ = play(server(), 1);
+  std::future<std::vector<std::string>> agent_ = play(server().address(), 1);
 };
 
 TEST_F(WithAnAgent, WaitsSendsAndMatches) {
@@ -72,6 +72,21 @@ TEST_F(WithAnAgent, FailuresExplainThemselves) {
   EXPECT_NONFATAL_FAILURE(EXPECT_THAT(server().send("EXPECT inferences == 9"), Succeeded()), "saw 3");
 }
 
+TEST_F(ServerTest, EachSessionHasItsOwnAgentsAndVerdict) {
+  const Session right = server().open_session({.commands = "EXPECT inferences == 3", .labels = {{"board", "a"}}});
+  const Session wrong = server().open_session({.commands = "EXPECT agents == 2"});
+  auto first = play(right.address, 1);
+  play(wrong.address, 1, 50ms).get();
+  ASSERT_THAT(server().wait_on(right.agents(), "inferences == 3", 60s), Succeeded());
+  EXPECT_EQ(server().snapshot({.where = {{"board", "a"}}}).agents.size(), 1U);
+  ASSERT_THAT(server().send_to(right.agents(), "DISCONNECT"), Succeeded());
+  EXPECT_THAT(server().close_session(right.token, 60s), Passed());
+  EXPECT_EQ(server().close_session(wrong.token, 0s).verdict.reasons.at(0).code, Reason::expectation);
+  EXPECT_EQ(server().snapshot().verdict.reasons.at(0).code, Reason::failed_session);
+  EXPECT_THROW(static_cast<void>(MockServer().close_session(right.token)), std::runtime_error);
+  allow_failed_agents();
+}
+
 TEST(MockServer, WithoutAnAgentNothingPasses) {
   MockServer server({.commands = "EXPECT warnings == 0"});
   EXPECT_NE(server.port(), 0);
@@ -102,7 +117,7 @@ TEST(MockServer, AnEventLoopIsWokenForItsWait) {
   MockServer server;
   const MockServer::Wait wait = server.begin_wait("AWAIT inferences == 3 WITHIN 60s");
   EXPECT_FALSE(wait.look());
-  [[maybe_unused]] auto agent = play(server, 1);
+  [[maybe_unused]] auto agent = play(server.address(), 1);
   std::optional<Outcome> outcome;
   while (!outcome) {
     const auto changed = std::make_shared<std::promise<void>>();
@@ -130,7 +145,7 @@ TEST(MockServer, RefusesLimitsUnderWhichNothingWorks) {
 
 TEST(MockServer, OutlivesAThrowingLogAndWaitsForEver) {
   MockServer server({.log = [](protocol::Severity, const std::string&) { throw std::logic_error("the host's"); }});
-  [[maybe_unused]] auto agent = play(server, 1);
+  [[maybe_unused]] auto agent = play(server.address(), 1);
   EXPECT_THAT(server.wait_for("inferences == 3", Duration::max()), Succeeded());
   EXPECT_THAT(server.stop(), Passed());
 }
@@ -155,7 +170,7 @@ TEST_F(WithoutAnAgent, TheFixtureFailsWhatItsFileExpects) { EXPECT_EQ(server().s
 TEST(MockServer, ManyThreadsUseItWhileAgentsComeAndItStops) {
   const std::string folder = testing::TempDir() + "gatord-" + std::to_string(::getpid());
   MockServer server({.commands = "AWAIT inferences == 3 WITHIN 60s", .record_directory = folder, .history_points = 16});
-  auto agents = play(server, 20, 100ms);
+  auto agents = play(server.address(), 20, 100ms);
   std::vector<std::future<Outcome>> users(4);
   for (auto& user : users) {
     user = std::async(std::launch::async, [&server] {

@@ -14,7 +14,7 @@ class RecorderTest : public testing::Test {
  protected:
   std::shared_ptr<Recorder::File> record(const std::string& process, std::string_view content,
                                          std::optional<std::uint64_t> size = {}) {
-    auto file = recorder.open(7, {.pid = 12, .process_name = process});
+    auto file = recorder.open(7, {.process = process, .pid = 12});
     for (const char& byte : content) recorder.append(file, protocol::as_bytes({&byte, 1}));
     const auto done = std::make_shared<std::promise<void>>();
     recorder.close(file, size, [done] { done->set_value(); });

@@ -6,6 +6,7 @@
 
 #include <gtest/gtest.h>
 
+#include "server/session/program_end.hpp"
 #include "server/supervisor/proc_files.hpp"
 #include "tests/server/supervisor/children.hpp"
 
@@ -21,7 +22,7 @@ TEST(OwnGuests, InvitesDescendantsAndRemembersThemAfterTheirEnd) {
   EXPECT_FALSE(guests.is_invited(0));
   tree.end_all(test_deadline);
   EXPECT_TRUE(guests.is_invited(child));
-  EXPECT_EQ(guests.failure({.has_unseen_ends = true}), std::nullopt);
+  EXPECT_FALSE(guests.has_missed_one());
 }
 
 TEST(OwnGuests, AnUnknownProcessThatHasGoneFailsARunThatCanHaveOwnedIt) {
@@ -30,8 +31,10 @@ TEST(OwnGuests, AnUnknownProcessThatHasGoneFailsARunThatCanHaveOwnedIt) {
   const auto gone = static_cast<std::uint32_t>(tree.program());
   OwnGuests guests({}, false);
   EXPECT_FALSE(guests.is_invited(gone));
-  EXPECT_EQ(guests.failure({.has_unseen_ends = false}), std::nullopt);
-  EXPECT_NE(guests.failure({.has_unseen_ends = true}), std::nullopt);
+  session::ProgramEnd end{.has_missed_a_peer = guests.has_missed_one()};
+  EXPECT_EQ(end.failure_by_missed_peer(), std::nullopt);
+  end.has_unseen_ends = true;
+  EXPECT_NE(end.failure_by_missed_peer(), std::nullopt);
   EXPECT_TRUE(OwnGuests({}, true).is_invited(gone));
 }
 

@@ -86,6 +86,8 @@ enum class Code : std::uint8_t {
   inference_without_layers,
   unfinished_stream,
   dropped_packets,
+  cut_recording,
+  failed_run,
 };
 
 struct CodeInfo {

@@ -123,7 +123,8 @@ class ServerTest : public testing::Test {
     if (IsSkipped()) return;
     std::ostringstream reasons;
     for (const Reason& reason : last.verdict.reasons) {
-      const bool is_waived = reason.code == Reason::no_agent || (agents_may_fail_ && reason.agent != 0);
+      const bool is_of_agents = reason.agent != 0 || reason.code == Reason::failed_session;
+      const bool is_waived = reason.code == Reason::no_agent || (agents_may_fail_ && is_of_agents);
       if (!is_waived) reasons << reason << '\n';
     }
     if (const auto failure = children_.failure(last); failure && !agents_may_fail_) reasons << *failure << '\n';

@@ -24,6 +24,8 @@ struct Limits {
   std::chrono::nanoseconds handshake_timeout = std::chrono::seconds(10);
   std::chrono::nanoseconds peer_timeout = std::chrono::seconds(60);  ///< For a TCP peer whose machine stops answering.
   std::uint64_t keep_memory = 256U << 20;                            ///< Bytes, for the agents that have left.
+  std::size_t max_sessions = 1024;
+  std::chrono::nanoseconds session_timeout = std::chrono::hours(1);  ///< For one without an agent or a request.
 };
 
 /// Throws std::runtime_error, naming the member, for a limit under which nothing could work.

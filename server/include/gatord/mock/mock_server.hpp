@@ -65,6 +65,28 @@ struct Options {
 
   /// Also listen, for both protocols, on sockets that no other server has. The preload library leads programs there.
   bool private_sockets = false;
+
+  /// For every agent, those of sessions too.
+  Labels labels{};
+};
+
+struct SessionOptions {
+  /// The text of its command file. The server's own file, `allow` and `like_gatord` have no part in a session.
+  std::string commands{};
+  std::string commands_name = "commands";
+  Labels labels{};
+  std::vector<std::string> listen{"127.0.0.1:0"};
+  std::vector<std::string> allow{};
+  bool like_gatord = false;
+};
+
+/// One test's share of a server. Its agents are those that come to its address.
+struct Session {
+  std::string token;
+  std::string address;  ///< The first of `SessionOptions::listen`, with the port that the system picked.
+
+  /// For the server's other functions: its agents, and no others.
+  [[nodiscard]] Choice agents() const { return {.session = token}; }
 };
 
 /// A wait, for a caller that must not block: `look` gives the result, or nothing yet. It is worth looking again only
@@ -124,6 +146,12 @@ class MockServer {
   /// waits up to `timeout` for its agents to come and to leave, and longer for an AWAIT.
   [[nodiscard]] Snapshot check(const Choice& choice, std::string_view commands,
                                Duration timeout = std::chrono::seconds(2));
+
+  /// Throws std::runtime_error for a bad address, command file or label, and at `Limits::max_sessions`.
+  [[nodiscard]] Session open_session(const SessionOptions& options = {});
+  /// Waits up to `timeout` for the session's agents to come and to leave, frees its address, and gives its verdict. Any
+  /// function throws std::runtime_error for a token that is not of this server.
+  [[nodiscard]] Snapshot close_session(const std::string& token, Duration timeout = std::chrono::seconds(2));
 
   /// `send`, for an event loop.
   using Wait = Watch<Outcome>;

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,6 +25,9 @@ namespace gatord::mock {
 
 /// Agents count from 1, in the order of their handshakes. A lost agent has an id too.
 using AgentId = std::uint64_t;
+
+/// What tells one run from another, such as {"board", "a"}. The key `peer` has the IP address of a TCP peer.
+using Labels = std::map<std::string, std::string>;
 
 enum class Protocol : std::uint8_t { pipe, annotate };
 constexpr std::string_view name_of(Protocol protocol) { return protocol == Protocol::pipe ? "pipe" : "annotate"; }
@@ -109,6 +113,7 @@ struct Reason {
   static constexpr const char* missing_agent = "missing-agent";
   static constexpr const char* dropped_agent = "dropped-agent";
   static constexpr const char* run_failed = "run-failed";
+  static constexpr const char* failed_session = "failed-session";
   static constexpr const char* open_expectation = "open-expectation";
   static constexpr const char* open_fault = "open-fault";
   static constexpr const char* under_way = "under-way";
@@ -170,6 +175,7 @@ struct Agent {
   std::vector<std::string> allowed{};    ///< The causes that came, and that the command file tolerates.
   Verdict verdict{};
   std::shared_ptr<const Preparation> preparation{};  ///< Null unless the preload library marked the stream.
+  Labels labels{};
 
   [[nodiscard]] bool passed() const { return verdict.passed(); }
   /// How often a finding came. Throws std::invalid_argument if no finding has that code.
@@ -189,10 +195,12 @@ struct Choice {
   std::optional<AgentId> since{};        ///< Those that came after this one; see MockServer::mark.
   std::vector<std::uint32_t> pids{};     ///< Any of these.
   std::optional<std::string> process{};  ///< A name, or a glob with `*` and `?`.
+  std::optional<std::string> session{};  ///< Its token. The rest then chooses among its agents.
+  Labels where{};                        ///< All of these.
 
-  /// Whether more than an id is given.
-  [[nodiscard]] bool filters() const { return since || !pids.empty() || process; }
-  /// Such as "since agent 3, with pid 7".
+  /// Whether more than an id and a session is given.
+  [[nodiscard]] bool filters() const { return since || !pids.empty() || process || !where.empty(); }
+  /// Such as "since agent 3, with pid 7". It does not name the session.
   [[nodiscard]] std::string text() const;
 };
 

@@ -3,7 +3,7 @@
 import {chosen, go, NO_ZOOM} from 'address.js';
 import {choice, chosenOf, filterField, paged} from 'controls.js';
 import {h, show} from 'dom.js';
-import {contains, counted, listed, number} from 'format.js';
+import {contains, counted, labelTexts, listed, number} from 'format.js';
 
 const AGENTS_ON_A_PAGE = 100;
 const hasFailed = agent => agent.verdict === 'failed';
@@ -28,9 +28,13 @@ function entry(agent, isChosen, isLive) {
       `${agent.id}. ${agent.process_name.slice(0, 80)}`,
     ),
     !isLive && h('div.soft', agent.source),
+    labelTexts(agent).length > 0 && h('div.soft', listed(labelTexts(agent)).slice(0, 80)),
     h('div.soft', listed([hasFailed(agent) && 'failed', isLive && (agent.connected ? 'connected' : 'left'), amount])),
   );
 }
+
+const searchText = (agent, isLive) =>
+  [`${agent.id}. ${agent.process_name}`, isLive ? `pid ${agent.pid}` : agent.source, ...labelTexts(agent)].join(' ');
 
 let revealedId = null;
 
@@ -51,9 +55,7 @@ export function showAgentList({list, isLive}, chosenId) {
   const matches = inOrder(
     list.agents
       .filter(FILTERS[chosenOf('show', filters)])
-      .filter(agent =>
-        contains(`${agent.id}. ${agent.process_name} ${isLive ? `pid ${agent.pid}` : agent.source}`, find),
-      ),
+      .filter(agent => contains(searchText(agent, isLive), find)),
   );
   const {shown, links} = paged(
     matches,
@@ -71,7 +73,7 @@ export function showAgentList({list, isLive}, chosenId) {
     h(
       'div.finder',
       h('div.choices', choice('show', options, {page: null})),
-      filterField('find', `Find by id, name or ${isLive ? 'pid' : 'file'}`, 'page'),
+      filterField('find', `Find by id, name, label or ${isLive ? 'pid' : 'file'}`, 'page'),
       links,
     ),
     h(

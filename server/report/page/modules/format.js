@@ -19,6 +19,8 @@ export const number = value =>
   isExtreme(value) ? exponential(value, 6) : (Math.abs(value) < 1e5 ? precise : whole).format(value);
 export const compact = value => (isExtreme(value) ? exponential(value, 3) : short.format(value).replace('B', 'G'));
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
+export const labelTexts = agent => Object.entries(agent.labels).map(([key, value]) => `${key}=${value}`);
+
 export const listed = parts => parts.filter(Boolean).join(' \u00b7 ');
 
 export function duration(ns) {

@@ -3,7 +3,7 @@
 import {chosen} from 'address.js';
 import {badge, paged} from 'controls.js';
 import {h} from 'dom.js';
-import {duration, listed, number, sum} from 'format.js';
+import {duration, labelTexts, listed, number, sum} from 'format.js';
 import {download} from 'server.js';
 
 const EXPECTATIONS_ON_A_PAGE = 20;
@@ -91,6 +91,7 @@ export function overview(agent, isLive) {
         agent.source,
       ]),
     ),
+    labelTexts(agent).length > 0 && h('p.soft', `Labels: ${listed(labelTexts(agent))}`),
     agent.reasons
       .filter(reason => reason.state === 'failed' && reason.code !== 'expectation')
       .map(reason => h('p', badge('error', reason.code), ` ${reason.message}`)),

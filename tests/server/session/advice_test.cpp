@@ -1,4 +1,4 @@
-#include "server/supervisor/advice.hpp"
+#include "server/session/advice.hpp"
 
 #include <csignal>
 
@@ -7,7 +7,7 @@
 #include "gatord/mock/mock_server.hpp"
 #include "server/script/parser.hpp"
 
-namespace gatord::supervisor {
+namespace gatord::session {
 namespace {
 
 using testing::ElementsAre;
@@ -27,13 +27,12 @@ class Advising : public testing::Test {
   }
 
   [[nodiscard]] std::vector<std::string> advice(std::string_view commands = "") const {
-    return advise({snapshot, script::parse_script(commands, "f"), program, {}, addresses, taken_addresses});
+    return advise({snapshot, script::parse_script(commands, "f"), program, {}, addresses});
   }
 
   mock::Snapshot snapshot;
-  Outcome program;
+  ProgramEnd program;
   std::vector<std::string> addresses{"127.0.0.1:1"};
-  std::vector<std::string> taken_addresses;
 };
 
 TEST_F(Advising, WithoutAnAgentItNamesTheNearestCause) {
@@ -48,7 +47,7 @@ TEST_F(Advising, WithoutAnAgentItNamesTheNearestCause) {
 
 TEST_F(Advising, ATakenSocketIsNamedOnlyIfAnAgentIsMissing) {
   add_armnn();
-  taken_addresses = {mock::armnn_address};
+  program.taken_addresses = {mock::armnn_address};
   EXPECT_THAT(advice(), IsEmpty());
   snapshot.verdict.reasons.emplace_back().code = mock::Reason::missing_agent;
   EXPECT_THAT(advice(), ElementsAre(HasSubstr("Use --isolate")));
@@ -74,4 +73,4 @@ TEST_F(Advising, AFaultThatTheCommandFileCausedIsTracedToIt) {
 }
 
 }  // namespace
-}  // namespace gatord::supervisor
+}  // namespace gatord::session

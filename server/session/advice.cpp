@@ -1,4 +1,4 @@
-#include "server/supervisor/advice.hpp"
+#include "server/session/advice.hpp"
 
 #include <algorithm>
 #include <csignal>
@@ -9,7 +9,7 @@
 #include "gatord/mock/mock_server.hpp"
 #include "server/script/plan.hpp"
 
-namespace gatord::supervisor {
+namespace gatord::session {
 namespace {
 
 using Advice = std::vector<std::string>;
@@ -35,13 +35,18 @@ Advice why_nothing_connected(const FailedRun& run) {
 
   const bool on_armnn_socket = std::ranges::count(run.addresses, mock::armnn_address) > 0;
   std::string text = fmt::format("Nothing connected to {}. ", fmt::join(run.addresses, " or "));
+  if (!run.has_program) {
+    return {text +
+            "An agent has to be given that address, as in GATORD_ADDRESS. On another machine, it needs one that is "
+            "not loopback, and Arm NN needs the preload library or gatord-sim bridge."};
+  }
   if (run.preload.figures)
     text +=
         "The preload library (see --preload) saw no runtime of a shared Arm NN. One that it cannot reach, as in a "
         "static program or one that clears LD_PRELOAD,";
   else
     text += "Without the preload library (see --preload), Arm NN";
-  text += on_armnn_socket || !run.taken_addresses.empty()
+  text += on_armnn_socket || !run.program.taken_addresses.empty()
               ? " connects only if m_ProfilingOptions.m_EnableProfiling is set and m_FileOnly is not."
               : " connects only to @gatord_namespace, which --listen left out.";
   return {text +
@@ -139,11 +144,11 @@ std::vector<std::string> advise(const FailedRun& run) {
   const bool lacks_agent = std::ranges::any_of(run.snapshot.verdict.reasons, [](const mock::Reason& reason) {
     return reason.code == mock::Reason::no_agent || reason.code == mock::Reason::missing_agent;
   });
-  if (lacks_agent && !run.program.has_failed_by_itself && !run.taken_addresses.empty()) {
+  if (lacks_agent && !run.program.has_failed_by_itself && !run.program.taken_addresses.empty()) {
     advice.push_back(fmt::format("Another process held {}, so a static program could not get through. Use --isolate.",
-                                 fmt::join(run.taken_addresses, " and ")));
+                                 fmt::join(run.program.taken_addresses, " and ")));
   }
   return advice;
 }
 
-}  // namespace gatord::supervisor
+}  // namespace gatord::session

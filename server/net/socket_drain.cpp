@@ -1,4 +1,4 @@
-#include "server/supervisor/socket_drain.hpp"
+#include "server/net/socket_drain.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -18,7 +18,7 @@
 
 #include "support/sockets/socket.hpp"
 
-namespace gatord::supervisor {
+namespace gatord::net {
 namespace {
 
 /// The `cat` ends when the peer does, and holds nothing else of ours open.
@@ -89,4 +89,4 @@ SocketDrain::~SocketDrain() = default;
 
 void SocketDrain::add(support::Descriptor socket) { impl_->add(std::move(socket)); }
 
-}  // namespace gatord::supervisor
+}  // namespace gatord::net

@@ -4,7 +4,7 @@
 
 #include "support/files/file.hpp"
 
-namespace gatord::supervisor {
+namespace gatord::net {
 
 /// Keeps connections open, and throws away what they send, on a thread of its own.
 class SocketDrain {
@@ -23,4 +23,4 @@ class SocketDrain {
   std::unique_ptr<Impl> impl_;
 };
 
-}  // namespace gatord::supervisor
+}  // namespace gatord::net

@@ -6,12 +6,12 @@
 
 #include "server/model/preload_figures.hpp"
 
-namespace gatord::report {
+namespace gatord::model {
 
 /// What `run` adds to a verdict. None of it has a part in the verdict.
 struct Remarks {
   std::vector<std::string> advice{};  ///< Likely causes, and their cures.
-  std::optional<model::PreloadFigures> preload{};
+  std::optional<PreloadFigures> preload{};
 };
 
-}  // namespace gatord::report
+}  // namespace gatord::model

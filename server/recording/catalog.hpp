@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gatord/mock/snapshot.hpp"
+#include "server/recording/run_record.hpp"
+
+namespace gatord::recording {
+
+/// One recording, or those of an annotating process.
+struct StoredRun {
+  std::vector<std::string> files;
+  std::string path;  ///< The file, or the folder of a process.
+  /// Its findings are all that is known against the run, with what shows only now, such as a changed size.
+  std::optional<RunRecord> record{};
+
+  [[nodiscard]] mock::Labels labels() const { return record ? record->labels : mock::Labels(); }
+};
+
+/// The runs that paths from a command line stand for, as far as they have all labels of `where`. A folder stands for
+/// every recording under it, and annotations of one pid in one folder are one run. It decodes nothing.
+std::vector<StoredRun> find_runs(const std::vector<std::string>& paths, const mock::Labels& where = {});
+
+}  // namespace gatord::recording
