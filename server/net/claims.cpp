@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <stdexcept>
 #include <string>
 
 namespace gatord::net {
@@ -18,7 +19,10 @@ bool Claims::add(support::ProcessId process, Roster& owner) {
   std::erase_if(claims_, [&](const auto& claim) { return claim.second == &owner && !is_alive(claim.first); });
   const auto count =
       static_cast<std::size_t>(std::ranges::count(claims_, &owner, &decltype(claims_)::value_type::second));
-  if (count >= most_of_one_owner || !is_alive(process)) return false;
+  if (count >= most_of_one_owner)
+    throw std::invalid_argument("a session can follow only " + std::to_string(most_of_one_owner) +
+                                " processes at once");
+  if (!is_alive(process)) return false;
   claims_.emplace_front(process, &owner);
   return true;
 }

@@ -19,7 +19,7 @@ class Claims {
   static constexpr std::size_t most_of_one_owner = 64;
 
   /// Gives that process and its descendants to `owner`. The nearest claimed ancestor counts, and the latest claim on
-  /// it. False if this server cannot see the process, or the owner has too many claims.
+  /// it. False if this server cannot see the process. Throws if the owner has too many claims.
   bool add(support::ProcessId process, Roster& owner);
   void drop(const Roster& owner);
 

@@ -29,6 +29,8 @@ TEST(Claims, TheNearestAncestorCountsAndThenTheLatestClaim) {
     EXPECT_FALSE(claims.has_living_process(*roster(owner)));
   }
   EXPECT_EQ(claims.missed(), 3U);
+  for (std::size_t count = 0; count < Claims::most_of_one_owner; ++count) EXPECT_TRUE(claims.add(self.id, *roster(0)));
+  EXPECT_THROW(claims.add(self.id, *roster(0)), std::invalid_argument);
 }
 
 }  // namespace
