@@ -51,11 +51,7 @@ def test_ctl_finds_the_one_server_and_stop_flushes(serve):
     assert "Category Test" in run(MOCK, "ctl", "dump").out
     assert json.loads(run(MOCK, "ctl", "dump", "--json").out)["agents"] == [over_tcp(dump(stream, status=1))]
     run(MOCK, "ctl", "stop")
-    assert (
-        recordings("r")[0].read_bytes() == stream
-        and (server.folder / "report").exists()
-        and not control.exists()
-    )
+    assert recordings("r")[0].read_bytes() == stream and (server.folder / "report").exists() and not control.exists()
     server.wait()
     peer.close()
 

@@ -49,7 +49,9 @@ def test_a_record_has_what_the_bytes_cannot_say():
     (agent,) = dumped(recording)["agents"]
     assert record.pop("started") <= record.pop("ended") and record.pop("peer").startswith("127.0.0.1:")
     program = record.pop("program")
-    assert (program["name"], program["status"]) == ("sh", 0) and min(program["duration_ns"], program["memory_bytes"]) > 0
+    assert (program["name"], program["status"]) == ("sh", 0) and min(
+        program["duration_ns"], program["memory_bytes"]
+    ) > 0
     assert record == {
         "format": 1,
         "host": socket.gethostname(),
@@ -200,7 +202,9 @@ def test_list_has_recordings_without_a_record_in_their_place():
     Path("runs/broken.pipe").write_bytes(b"")
     result = run(MOCK, "list", "runs", status=2)
     _, old, new = (line.split() for line in result.out.splitlines())
-    assert old[:5] == ["2020-01-02T03:04:05Z", "failed:", "truncated-stream", "old", "3"] and "broken.pipe" in result.err
+    assert (
+        old[:5] == ["2020-01-02T03:04:05Z", "failed:", "truncated-stream", "old", "3"] and "broken.pipe" in result.err
+    )
     assert new[1:4] == ["passed", "test", "2"] and new[5] == "ns"
 
 

@@ -2,7 +2,6 @@
 
 import fcntl
 import json
-import json
 import os
 import pty
 import signal

@@ -324,7 +324,8 @@ def test_a_request_of_a_process_that_has_closed_its_socket_is_not_taken_for_root
     server.deliver(job(1))
     server.process.send_signal(signal.SIGSTOP)
     script = "import encodings.idna, os, socket, sys; os.setuid(54321); host, port = sys.argv[1].split(':'); "
-    script += "socket.create_connection((host, port)).sendall(b'POST /api/v1/reset HTTP/1.1\\r\\nHost: localhost\\r\\n\\r\\n')"
+    request = b"POST /api/v1/reset HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    script += f"socket.create_connection((host, port)).sendall({request})"
     run(sys.executable, "-c", script, server.ready["http"])
     server.process.send_signal(signal.SIGCONT)
     assert [len(server.http("/api/v1/report")[1]["agents"]) for _ in range(3)] == [1] * 3

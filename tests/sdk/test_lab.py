@@ -75,7 +75,7 @@ def test_three_boards_with_equal_pids_are_told_apart_through_an_upgrade(own_netw
     for job in jobs:
         job.communicate(b"\n", DEADLINE)
     assert [job.returncode for job in jobs] == [0] * 3
-    for session, status in zip(sessions, (0, 0, 1)):
+    for session, status in zip(sessions, (0, 0, 1), strict=True):
         new.ctl("close", session["session"], status=status)
     assert stop.wait(DEADLINE) == 0
     new.stop()
