@@ -7,6 +7,7 @@ import json
 import os
 import signal
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,7 +46,7 @@ class Program:
         part = session.call(f"sessions/{session.session}/programs", {})["part"]
         self.agents = session.choose(where={"program": str(part)})
         """The agents of this program, and no others."""
-        self._result = open(os.memfd_create("result"), "rb")
+        self._result = tempfile.TemporaryFile()
         try:
             self.pid = self._start(part, options)
         except BaseException:
