@@ -32,7 +32,7 @@ int replay(const ReplayOptions& options) {
   // The threads of one folder go together, so that they make the same agents.
   std::map<std::string, std::list<support::InputFile>> threads;
   int status = support::exit_passed;
-  for (const std::string& path : support::find_recordings({options.recording}, protocol::is_recording)) {
+  for (const std::string& path : support::find_recordings({options.recording}, protocol::is_recording).files) {
     constexpr std::size_t first_bytes = 32;
     std::list<support::InputFile> one;
     support::InputFile& file = one.emplace_back(path);

@@ -125,11 +125,12 @@ void print_runs_as_text(const std::vector<ListedRun>& runs) {
 int list(const ListOptions& options) {
   std::vector<ListedRun> runs;
   int status = support::exit_passed;
-  for (recording::StoredRun& run : recording::find_runs(options.recordings, options.where)) {
-    const support::Failure failure = support::failure_of([&] { add_run(std::move(run), options, runs); });
-    if (!failure) continue;
-    support::complain(*failure);
+  const auto complain = [&](const std::string& failure) {
+    support::complain(failure);
     status = support::exit_unusable;
+  };
+  for (recording::StoredRun& run : recording::find_runs(options.recordings, options.where, complain)) {
+    if (const auto failure = support::failure_of([&] { add_run(std::move(run), options, runs); })) complain(*failure);
   }
   std::ranges::stable_sort(runs, {}, [](const ListedRun& run) { return std::tie(run.record.started, run.path); });
   if (options.json)

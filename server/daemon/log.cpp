@@ -14,6 +14,7 @@
 
 #include "support/error.hpp"
 #include "support/files/file.hpp"
+#include "support/files/overwriting.hpp"
 #include "support/text/text.hpp"
 #include "support/threads/mutex.hpp"
 
@@ -53,9 +54,12 @@ support::BackgroundWriter::Output output_of(const Settings& settings) {
     if (!*file) support::fail_in_system("cannot write the log " + path);
     return [file](std::string_view text) { return support::write_all(file->get(), text); };
   }
+  using RotatingFile = spdlog::sinks::rotating_file_sink_st;
+  for (std::size_t old = 1; old <= settings.log_files; ++old)
+    support::refuse_overwriting({RotatingFile::calc_filename(path, old)}, {settings.commands});
   try {
     const auto file = std::make_shared<spdlog::logger>(
-        "file", std::make_shared<spdlog::sinks::rotating_file_sink_st>(path, settings.log_size, settings.log_files));
+        "file", std::make_shared<RotatingFile>(path, settings.log_size, settings.log_files));
     file->set_formatter(std::make_unique<spdlog::pattern_formatter>("%v", spdlog::pattern_time_type::local, ""));
     file->flush_on(spdlog::level::info);
     return [file](std::string_view text) {

@@ -198,9 +198,9 @@ Settings SettingsReader::read() const {
   settings.labels.insert(labels_of_file.begin(), labels_of_file.end());
   if (settings.http_token.empty()) settings.http_token = support::environment("GATORD_HTTP_TOKEN");
   if (settings.keep_recordings && settings.record.empty()) throw support::Error("--keep-recordings needs --record");
-  support::refuse_overwriting(
-      {settings.report, settings.junit, settings.ready_file, settings.pid_file, settings.log_file},
-      {settings.commands, config_});
+  const std::vector outputs{settings.report,   settings.junit,    settings.ready_file,
+                            settings.pid_file, settings.log_file, settings.record};
+  support::refuse_overwriting(outputs, {settings.commands, config_});
   return settings;
 }
 

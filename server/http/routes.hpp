@@ -43,7 +43,7 @@ Response verdict_response(const mock::Snapshot& judged, const std::string& text)
 support::Terminal terminal_of(const Query& query);
 
 template <class Result, class Answer>
-Reply when_done(net::Server& server, const mock::Watch<Result>& watched, Answer answer) {
+Reply when_done(net::Server& server, const mock::Watch<Result>& watched, const Answer& answer) {
   const auto look = [look = watched.look, answer]() -> std::optional<Response> {
     const std::optional<Result> result = look();
     return result ? std::optional(answer(*result)) : std::nullopt;

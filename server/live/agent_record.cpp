@@ -50,7 +50,7 @@ void AgentRecord::conclude(const Recording& recording, const mock::Agent& judged
   record_.describe(judged);
   if (origin_->has_verdict()) {
     if (record_.verdict.passed()) record_.verdict.state = mock::State::pending;
-    if (origin_->facts.runs_program) record_.failure = Origin::end_unseen;
+    record_.failure = Origin::end_unseen;
     origin_->add_recording(recording->path());
   }
   auto done = [&context = context_, origin = origin_, has_failed = judged.count_finding("recording-failed") > 0,

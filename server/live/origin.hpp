@@ -21,7 +21,7 @@ class Origin {
   /// Further records stay pending.
   static constexpr std::size_t most_recordings = 1U << 16;
   /// What a record says until it is known better.
-  static constexpr const char* end_unseen = "the program's end was not seen";
+  static constexpr const char* end_unseen = "its end was not seen";
 
   struct Facts {
     std::string session{};  ///< Empty for the server's own.

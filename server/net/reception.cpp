@@ -7,7 +7,7 @@ namespace gatord::net {
 
 using sockets::Listener;
 
-Reception::Reception(Commons& commons, std::shared_ptr<live::Origin> origin, Setup setup)
+Reception::Reception(Commons& commons, const std::shared_ptr<live::Origin>& origin, const Setup& setup)
     : commons_(commons),
       roster_(commons, origin, listeners_, [this] { finish_if_empty(); }),
       retry_(commons.context.reader) {

@@ -23,7 +23,7 @@ class Reception {
     bool has_predecessor = false;
   };
   /// Throws for an address that cannot be had.
-  Reception(Commons& commons, std::shared_ptr<live::Origin> origin, Setup setup);
+  Reception(Commons& commons, const std::shared_ptr<live::Origin>& origin, const Setup& setup);
 
   [[nodiscard]] const session::Addresses& addresses() const { return listeners_.addresses; }
   [[nodiscard]] Roster& roster() { return roster_; }

@@ -55,43 +55,72 @@ std::optional<RunRecord> record_of_run(const std::filesystem::path& path) {
   return record;
 }
 
-bool can_be_read_twice(const std::string& path) {
+bool is_file(const std::string& path) {
   std::error_code ignored;
-  return path != "-" && std::filesystem::is_regular_file(path, ignored);
+  return std::filesystem::is_regular_file(path, ignored);
 }
 
-}  // namespace
+/// Deleting a recording deletes a run. But one that did not pass must not go unseen because a copy lacks it.
+void check_missing(const std::string& recording, const mock::Labels& where) {
+  const std::optional<RunRecord> record = read_record(recording);
+  if (record && !record->verdict.passed() && model::has_labels(record->labels, where))
+    throw support::Error(record_path(recording) +
+                         " is of a run that did not pass, and its recording is missing; restore that, or delete both");
+}
 
-std::vector<StoredRun> find_runs(const std::vector<std::string>& paths, const mock::Labels& where) {
-  constexpr std::size_t longest_greeting = 32;
-  std::vector<StoredRun> runs;
-  std::map<std::tuple<std::string, std::uint32_t, bool>, std::size_t> processes;
-  std::set<std::string> joined;
-  for (const std::string& file : support::find_recordings(paths, protocol::is_recording)) {
-    StoredRun run{{file}, file, can_be_read_twice(file) ? record_of_run(file) : std::nullopt};
-    const bool may_be_thread = !run.record && can_be_read_twice(file);
+/// Gathers files into runs.
+class Catalog {
+ public:
+  void add(const std::string& file) {
+    constexpr std::size_t longest_greeting = 32;
+    // A server has pruned it since the search.
+    if (std::error_code error; file != "-" && !std::filesystem::exists(file, error) && !error) return;
+    const std::string source = file == "-" ? "/dev/stdin" : file;
+    StoredRun run{{file}, file, is_file(source) ? record_of_run(source) : std::nullopt};
+    const bool may_be_thread = !run.record && file != "-" && is_file(file);
     const auto greeting =
         may_be_thread ? protocol::greeting_of(support::InputFile(file).peek(longest_greeting)) : std::nullopt;
-    if (!greeting) {
-      runs.push_back(std::move(run));
-      continue;
-    }
+    if (!greeting) return runs_.push_back(std::move(run));
+
     const std::filesystem::path whole = std::filesystem::absolute(file).lexically_normal();
     // A file that is named twice is no further thread.
-    if (!joined.insert(whole).second) continue;
-    const auto [process, is_new] =
-        processes.try_emplace({whole.parent_path(), greeting->process, greeting->is_gator_py}, runs.size());
-    if (!is_new) {
-      runs[process->second].files.push_back(file);
-      continue;
-    }
+    if (!joined_.insert(whole).second) return;
+    const Process process{whole.parent_path(), greeting->process, greeting->is_gator_py};
+    if (const auto known = processes_.find(process); known != processes_.end())
+      return runs_[known->second].files.push_back(file);
     run.record = record_of_run(canonical(whole).parent_path());
     if (run.record)
       run.path = std::filesystem::path(file).has_parent_path() ? std::filesystem::path(file).parent_path() : ".";
-    runs.push_back(std::move(run));
+    processes_.emplace(process, runs_.size());
+    runs_.push_back(std::move(run));
   }
-  std::erase_if(runs, [&](const StoredRun& run) { return !model::has_labels(run.labels(), where); });
-  return runs;
+
+  std::vector<StoredRun> take(const mock::Labels& where) && {
+    std::erase_if(runs_, [&](const StoredRun& run) { return !model::has_labels(run.labels(), where); });
+    return std::move(runs_);
+  }
+
+ private:
+  using Process = std::tuple<std::string, std::uint32_t, bool>;
+
+  std::vector<StoredRun> runs_;
+  std::map<Process, std::size_t> processes_;
+  std::set<std::string> joined_;
+};
+
+}  // namespace
+
+std::vector<StoredRun> find_runs(const std::vector<std::string>& paths, const mock::Labels& where,
+                                 const std::function<void(const std::string&)>& on_unreadable) {
+  const auto attempt = [&](const auto& step) {
+    if (!on_unreadable) return step();
+    if (const support::Failure failure = support::failure_of(step)) on_unreadable(*failure);
+  };
+  const support::FoundRecordings found = support::find_recordings(paths, protocol::is_recording);
+  for (const std::string& recording : found.missing) attempt([&] { check_missing(recording, where); });
+  Catalog catalog;
+  for (const std::string& file : found.files) attempt([&] { catalog.add(file); });
+  return std::move(catalog).take(where);
 }
 
 }  // namespace gatord::recording

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,8 @@ struct StoredRun {
 
 /// The runs that paths from a command line stand for, as far as they have all labels of `where`. A folder stands for
 /// every recording under it, and annotations of one pid in one folder are one run. It decodes nothing.
-std::vector<StoredRun> find_runs(const std::vector<std::string>& paths, const mock::Labels& where = {});
+/// For a run that cannot be read, it throws unless there is `on_unreadable`.
+std::vector<StoredRun> find_runs(const std::vector<std::string>& paths, const mock::Labels& where = {},
+                                 const std::function<void(const std::string&)>& on_unreadable = {});
 
 }  // namespace gatord::recording

@@ -53,6 +53,7 @@ mock::Agent agent_of(model::AgentModel& model, const StoredRun& run) {
 }
 
 Reading::Reading(const std::vector<std::string>& paths, const mock::Labels& where) : runs_(find_runs(paths, where)) {
+  if (runs_.empty() && where.empty()) throw support::Error("none of these is a recording");
   if (runs_.empty())
     throw support::Error(fmt::format("no recording in {} has {}", paths.size() == 1 ? paths.front() : "these",
                                      model::labels_text(where)));

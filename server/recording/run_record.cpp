@@ -177,6 +177,9 @@ RunRecord parse_record(const std::string& json, const std::string& origin) {
     return record_in(tree);
   } catch (const boost::property_tree::json_parser_error& error) {
     throw support::Error(fmt::format("cannot read the record {}: line {}: {}", origin, error.line(), error.message()));
+  } catch (const boost::property_tree::ptree_bad_path& error) {
+    throw support::Error(fmt::format("cannot read the record {}: it lacks the key \"{}\"", origin,
+                                     error.path<Tree::path_type>().dump()));
   } catch (const std::runtime_error& error) {
     throw support::Error(fmt::format("cannot read the record {}: {}", origin, error.what()));
   }

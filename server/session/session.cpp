@@ -246,8 +246,10 @@ void Session::write_records(std::function<void()> done) {
     if (record.failure && verdict.passed())
       record.verdict = {mock::State::failed, {{mock::Reason::run_failed, 0, *record.failure}}};
   };
-  auto finish = [&context = context_, own, done = std::move(done)](const support::Failure& failure) {
-    if (failure) {
+  // A disk that was too full for a recording is no second failure.
+  auto finish = [&context = context_, own, has_failed = facts({}).failed_recordings > 0,
+                 done = std::move(done)](const support::Failure& failure) {
+    if (failure && !has_failed) {
       context.note_failed_record(*failure);
       ++own->failed_recordings;
     }

@@ -29,7 +29,7 @@ bool is_stored_run(const std::string& path) {
   if (std::error_code ignored; path == "-" || !std::filesystem::is_regular_file(path, ignored)) return false;
   const FileKind kind = kind_of_file_at(path);
   const bool has_name = path.ends_with(".pipe") || path.ends_with(".annotate");
-  return kind == FileKind::recording || (has_name && kind != FileKind::empty);
+  return kind == FileKind::recording || kind == FileKind::archive || (has_name && kind != FileKind::empty);
 }
 
 bool is_same_file(const std::string& first, const std::string& second) {
@@ -44,7 +44,7 @@ void refuse_overwriting(const std::vector<std::string>& outputs, const std::vect
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
     const auto refuse = [&](const char* what) { throw Error(*output + what + "; choose another name for the output"); };
     for (const std::string& input : inputs) {
-      if (is_same_file(*output, input)) refuse(" is also an input");
+      if (is_same_file(*output, input == "-" ? "/dev/stdin" : input)) refuse(" is also an input");
     }
     if (is_stored_run(*output)) refuse(" belongs to a stored run, which is never replaced");
     // Two outputs can share a stream that is already open, whatever file is behind it.

@@ -141,16 +141,12 @@ void discard_earlier_results(const Subcommand& command, std::span<char*> words) 
   }
 }
 
-/// A shell's `runs/*` names each record beside its recording, and can name one whose recording was deleted. Moves the
-/// other words to the front, and gives their number.
+/// A shell's `runs/*` names each record beside its recording. Moves the other words to the front, and gives their
+/// number.
 std::size_t drop_records(const Subcommand& command, std::span<char*> words) {
   const std::set<std::string_view> named(words.begin(), words.end());
   const auto is_spare_record = [&](std::string_view word) {
-    if (!word.ends_with(record_suffix)) return false;
-    const std::string_view recording = word.substr(0, word.size() - record_suffix.size());
-    std::error_code ignored;
-    return named.contains(recording) ||
-           (std::filesystem::exists(word, ignored) && !std::filesystem::exists(recording, ignored));
+    return word.ends_with(record_suffix) && named.contains(word.substr(0, word.size() - record_suffix.size()));
   };
   std::size_t kept = 0;
   bool is_value = false;

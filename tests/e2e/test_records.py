@@ -125,6 +125,14 @@ def cut_by_the_end_of_run(serve):
     return "failed-run"
 
 
+def cut_in_an_open_session(serve):
+    server = serve("--record", "runs")
+    server.deliver(job(2), address=server.open("")["address"])
+    server.process.kill()
+    server.process.wait()
+    return "failed-run"
+
+
 @pytest.mark.parametrize("cut", [value for name, value in globals().copy().items() if name.startswith("cut_")])
 def test_a_recording_that_was_cut_says_so_and_cannot_become_golden(serve, cut):
     code = cut(serve)
@@ -133,6 +141,7 @@ def test_a_recording_that_was_cut_says_so_and_cannot_become_golden(serve, cut):
     Path("link.pipe").symlink_to(recordings("runs")[0])
     for words in (["runs"], sorted(Path("runs").iterdir()), ["link.pipe"]):
         assert reasons(dumped(*words, status=1))[0] == code
+    run("sh", "-c", f"{MOCK} dump - <link.pipe", status=1)
     assert code in run(MOCK, "check", "runs", "-f", "f", status=1).out
     assert code in run(MOCK, "learn", "runs", "-o", "learnt", status=1).err and not Path("learnt").exists()
     run(MOCK, "diff", "runs", "good.pipe", "--tolerance", 1e9, status=1)
@@ -237,6 +246,27 @@ def test_a_glob_names_each_run_once():
     assert len(dumped(*Path("runs").iterdir())["agents"]) == len(dumped("runs")["agents"]) == 1
 
 
+def test_a_link_is_no_further_run():
+    run_replay(job(2))
+    for name in ("latest.pipe", "0.pipe"):
+        Path("runs", name).symlink_to(recordings("runs")[-1].resolve())
+    assert len(listed("runs")) == len(listed(*Path("runs").iterdir())) == 1
+    assert len(listed("runs/latest.pipe", "runs/0.pipe")) == 1
+
+
+def test_a_missing_run_is_not_passed_over():
+    run_replay(job(2), "--label", "board=a", then="exit 3", status=3)
+    (failed,) = recordings("runs")
+    run_replay(job(2), "--label", "board=b")
+    assert "typo" in run(MOCK, "dump", "runs", "typo", "--where", "board=b", status=2).err
+    failed.rename("runs/renamed.pipe")
+    for words in (["runs"], list(Path("runs").iterdir())):
+        assert failed.name in run(MOCK, "dump", *words, status=2).err
+    assert len(dumped("runs", "--where", "board=b")["agents"]) == 1
+    listing = run(MOCK, "list", "runs", status=2)
+    assert failed.name in listing.err and "board=b" in listing.out
+
+
 def test_no_output_replaces_a_recording_an_input_or_another_output():
     run_replay(job(2))
     recording, record = sorted(Path("runs").iterdir())
@@ -246,21 +276,25 @@ def test_no_output_replaces_a_recording_an_input_or_another_output():
     Path("app").write_text("#!/bin/sh\n")
     Path("app").chmod(0o755)
     Path("c.toml").write_text('commands = "f"\nlog_file = "f"')
-    Path("trace").write_text("")
+    Path("old.2").write_bytes(job(1))
+    Path("a.gz").write_bytes(gzip.compress(job(1)))
     before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
     commands = [
         ("run", "--config", "c.toml", "--", "true"),
         ("run", "--report", "app", "--", "./app"),
         ("run", "-f", "f", "--pid-file", "./f", "--", "true"),
         ("run", "--report", "same", "--junit", "runs/../same", "--", "true"),
+        ("run", "--record", "same", "--report", "same", "--", "true"),
+        ("run", "--log-file", "old", "--", "true"),
         ("conform", "--report", "same", "--junit", "same", "--", "true"),
         ("serve", "--config", "c.toml", "--log-file", "log", "--ready-file", "c.toml"),
     ]
-    for target in (recording, record, "golden", "link"):
+    for target in (recording, record, "golden", "link", "a.gz"):
         commands += [("learn", "-o", target, "stream"), ("export", "stream", "--format", "csv", "-o", target)]
         commands += [("run", option, target, "--", "true") for option in ("--report", "--log-file")]
     for words in commands:
         assert "choose another name" in run(MOCK, *words, status=2).err, words
+    assert "also an input" in run("sh", "-c", f"{MOCK} check stream -f - --junit f <f", status=2).err
     assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
 
 
@@ -310,6 +344,7 @@ def packed(path):
         ("A.PIPE", lambda path: path.write_text("damaged")),
         ("gone", lambda path: path.symlink_to("nowhere")),
         ("a.pipe", os.mkfifo),
+        ("zero.pipe", lambda path: path.symlink_to("/dev/zero")),
         ("fifo", os.mkfifo),
     ],
 )

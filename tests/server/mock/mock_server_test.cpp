@@ -81,6 +81,7 @@ TEST_F(ServerTest, EachSessionHasItsOwnAgentsAndVerdict) {
   EXPECT_EQ(server().snapshot({.where = {{"board", "a"}}}).agents.size(), 1U);
   ASSERT_THAT(server().send_to(right.agents(), "DISCONNECT"), Succeeded());
   EXPECT_THAT(server().close_session(right.token, 60s), Passed());
+  first.get();
   EXPECT_EQ(server().close_session(wrong.token, 0s).verdict.reasons.at(0).code, Reason::expectation);
   EXPECT_EQ(server().snapshot().verdict.reasons.at(0).code, Reason::failed_session);
   EXPECT_THROW(static_cast<void>(MockServer().close_session(right.token)), std::runtime_error);
