@@ -24,7 +24,6 @@ bool StandIn::hear(const protocol::Packet& packet) {
 }
 
 protocol::Buffer StandIn::take_commands() {
-  constexpr std::uint32_t default_period_us = 10'000;
   protocol::Buffer commands;
   if (!order_) return commands;
   protocol::Writer out(commands, *order_);
@@ -35,7 +34,7 @@ protocol::Buffer StandIn::take_commands() {
   if (is_selection_due_) {
     is_selection_due_ = false;
     const protocol::DirectoryIndex index(directory_);
-    const protocol::PeriodicSelection selection{default_period_us, index.admit(index.all_uids()).uids};
+    const protocol::PeriodicSelection selection{protocol::default_period_us, index.admit(index.all_uids()).uids};
     if (!selection.stops()) encode(out, selection);
   }
   return commands;

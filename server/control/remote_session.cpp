@@ -1,5 +1,8 @@
 #include "server/control/remote_session.hpp"
 
+#include <filesystem>
+#include <thread>
+
 #include <boost/json/serialize.hpp>
 #include <fmt/format.h>
 
@@ -24,20 +27,44 @@ std::vector<std::string> texts_at(const boost::json::value& json, std::string_vi
   return texts;
 }
 
+/// The server has another working directory.
+std::vector<std::string> with_absolute_paths(std::vector<std::string> addresses) {
+  for (std::string& text : addresses) {
+    if (const sockets::Address address(text); address.kind() == sockets::Address::Kind::path)
+      text = "unix:" + std::filesystem::absolute(address.name()).string();
+  }
+  return addresses;
+}
+
+/// In an upgrade, no server opens sessions for a moment.
+boost::json::value open_when_possible(const Client& server, const std::string& request) {
+  const auto deadline = support::deadline_after(std::chrono::seconds(5));
+  while (true) {
+    try {
+      return server.ask("/api/v1/sessions", request);
+    } catch (const support::Error& error) {
+      const std::string_view message = error.what();
+      const bool may_pass = message.starts_with("no answer") || message.starts_with("the server is stopping");
+      if (!may_pass || support::Clock::now() > deadline) throw;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+}
+
 Client client_of_new_session(const std::string& server, const RemoteSession::Request& request) {
   const mock::SessionOptions& options = request.options;
   const std::string body = support::json_object([&](support::JsonWriter& json) {
     json.field("commands", options.commands);
     json.field("name", options.commands_name);
     json.fields("labels", options.labels);
-    json.values("listen", options.listen);
+    json.values("listen", with_absolute_paths(options.listen));
     json.values("allow", options.allow);
     json.field("like_gatord", options.like_gatord);
     json.field("agents", request.agents_wanted);
     json.field("runs_program", request.runs_program);
     json.field("annotations", request.runs_program);
   });
-  const boost::json::value opened = Client(server).ask("/api/v1/sessions", body);
+  const boost::json::value opened = open_when_possible(Client(server), body);
   return Client(server, {.session = text_at(opened, "session")}, {text_at(opened, "fallback")});
 }
 

@@ -100,7 +100,10 @@ class SessionRoutes {
   [[nodiscard]] Reply add_program(const Arguments& given) const {
     return {.look = [server = server_, session = use(given)] {
       const session::PartNumber part = server->sessions().add_program(*session);
-      return json_response([&](JsonWriter& json) { json.field("part", part); });
+      return json_response([&](JsonWriter& json) {
+        json.field("part", part);
+        json.field("latest_agent", server->ledger().latest());
+      });
     }};
   }
 

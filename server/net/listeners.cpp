@@ -9,6 +9,7 @@
 
 #include "gatord/mock/mock_server.hpp"
 #include "gatord/protocol/annotate/messages.hpp"
+#include "server/net/strays.hpp"
 
 namespace gatord::net {
 namespace {
@@ -22,7 +23,7 @@ Listeners::Handlers only_for(Guests& guests, Listeners::Handlers handlers) {
     *handler = [&guests, admit = *handler](sockets::Socket socket, std::string peer) {
       if (guests.is_invited(sockets::peer_process(socket.native_handle())))
         admit(std::move(socket), std::move(peer));
-      else
+      else if (!hand_to_its_session(socket, peer))
         guests.turn_away(support::Descriptor(socket.release()));
     };
   }
@@ -72,6 +73,19 @@ void Listeners::open(sockets::asio::io_context& io, const Wanted& wanted, const 
   const std::string name = fmt::format("gatord-{}-{:08x}{:08x}", ::getpid(), random(), random());
   addresses.private_socket = open_for_pipe(io, '@' + name, handlers);
   open_for_annotations(io, name, handlers);
+}
+
+void Listeners::open_for_strays(sockets::asio::io_context& io, const Handlers& handlers) {
+  const auto admit = [handlers](sockets::Socket socket, const std::string& fixed_socket) {
+    if (!is_fixed_socket(fixed_socket)) return;
+    if (fixed_socket == mock::armnn_address)
+      handlers.on_pipe_agent(std::move(socket), fixed_socket);
+    else if (fixed_socket.ends_with(annotate::parent_suffix))
+      handlers.on_annotating_process(std::move(socket), fixed_socket);
+    else
+      handlers.on_annotating_thread(std::move(socket), fixed_socket);
+  };
+  of_strays.emplace(io, address_for_strays(addresses.private_socket), admit);
 }
 
 void Listeners::open_fixed(sockets::asio::io_context& io, Guests& guests, const Handlers& handlers) {

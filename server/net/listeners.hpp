@@ -2,11 +2,13 @@
 
 #include <functional>
 #include <list>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "server/net/guests.hpp"
 #include "server/session/addresses.hpp"
+#include "support/sockets/handover.hpp"
 #include "support/sockets/listener.hpp"
 
 namespace gatord::net {
@@ -40,11 +42,14 @@ class Listeners {
   void open(sockets::asio::io_context& io, const Wanted& wanted, const Handlers& handlers);
   /// The name and the ports for annotations: all or none.
   void open_annotations(sockets::asio::io_context& io, const Wanted& wanted, const Handlers& handlers);
+  /// For a session that has a private socket; see strays.hpp.
+  void open_for_strays(sockets::asio::io_context& io, const Handlers& handlers);
   /// Those of the fixed sockets that the guests want, if they are free.
   void open_fixed(sockets::asio::io_context& io, Guests& guests, const Handlers& handlers);
 
   std::list<sockets::Listener> of_pipe;
   std::list<sockets::Listener> of_annotations;
+  std::optional<sockets::HandoverListener> of_strays;
   session::Addresses addresses;
 
  private:

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "server/net/strays.hpp"
+
 namespace gatord::net {
 
 using sockets::Listener;
@@ -19,17 +21,18 @@ Reception::Reception(Commons& commons, const std::shared_ptr<live::Origin>& orig
   else
     listeners_.open_annotations(io, setup.wanted, handlers());
   if (setup.guests != nullptr) listeners_.open_fixed(io, *setup.guests, handlers());
-  if (origin->facts.session.empty()) commons.own_listeners = &listeners_;
+  if (origin->facts.session.empty())
+    commons.own_listeners = &listeners_;
+  else if (setup.wanted.private_sockets)
+    listeners_.open_for_strays(io, handlers());
 }
 
 Listeners::Handlers Reception::handlers() {
   const auto add = [this](mock::Protocol speaks, sockets::Socket socket, std::string peer) {
-    Roster& roster = roster_for(socket, peer);
-    roster.add(speaks, std::move(socket), std::move(peer));
+    if (Roster* roster = roster_for(socket, peer)) roster->add(speaks, std::move(socket), std::move(peer));
   };
   const auto add_parent = [this](sockets::Socket socket, const std::string& peer) {
-    Roster& roster = roster_for(socket, peer);
-    roster.add_parent(std::move(socket));
+    if (Roster* roster = roster_for(socket, peer)) roster->add_parent(std::move(socket));
   };
   const auto log_error = [this](sockets::ErrorCode error) {
     commons_.context.log(protocol::Severity::error,
@@ -40,10 +43,10 @@ Listeners::Handlers Reception::handlers() {
           log_error};
 }
 
-Roster& Reception::roster_for(sockets::Socket& socket, const std::string& peer) {
-  if (commons_.own_listeners != &listeners_ || !is_fixed_socket(peer)) return roster_;
-  Roster* owner = commons_.claims.owner_of(sockets::peer_process(socket.native_handle()));
-  return owner != nullptr ? *owner : roster_;
+Roster* Reception::roster_for(sockets::Socket& socket, const std::string& peer) {
+  if (commons_.own_listeners != &listeners_ || !is_fixed_socket(peer)) return &roster_;
+  if (Roster* owner = commons_.claims.owner_of(sockets::peer_process(socket.native_handle()))) return owner;
+  return hand_to_its_session(socket, peer) ? nullptr : &roster_;
 }
 
 void Reception::open_annotations_when_free(const Listeners::Wanted& wanted) {
@@ -58,6 +61,7 @@ void Reception::open_annotations_when_free(const Listeners::Wanted& wanted) {
 bool Reception::accept_waiting() {
   bool has_more = false;
   bool is_stuck = false;
+  if (listeners_.of_strays) listeners_.of_strays->accept_waiting();
   for (std::list<Listener>* listeners : {&listeners_.of_pipe, &listeners_.of_annotations}) {
     for (Listener& listener : *listeners) {
       if (!listener.has_waiting()) continue;
@@ -94,6 +98,7 @@ void Reception::stop(ingest::Ending cause, std::function<void()> on_stopped) {
   commons_.claims.drop(roster_);
   on_stopped_ = std::move(on_stopped);
   roster_.stop(cause);
+  if (listeners_.of_strays) listeners_.of_strays->close();
   accept_last();
   finish_if_empty();
 }

@@ -44,7 +44,8 @@ class Reception {
   enum class Phase : std::uint8_t { accepting, closing, stopping, stopped };
 
   [[nodiscard]] Listeners::Handlers handlers();
-  Roster& roster_for(sockets::Socket& socket, const std::string& peer);
+  /// Null if it has gone to a session of another server.
+  Roster* roster_for(sockets::Socket& socket, const std::string& peer);
   void open_annotations_when_free(const Listeners::Wanted& wanted);
   void close_listeners();
   void accept_last();

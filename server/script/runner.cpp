@@ -145,8 +145,9 @@ void Runner::select_by_default(Actions& actions) {
   selected_from_ = directory.directory();
   directories_answered_ = model_.stream.directories;
   if (!changed && !(came_again && script_.like_gatord)) return;
-  const protocol::PeriodicSelection selection{script_.like_gatord ? protocol::gatord_period_us : default_period_us,
-                                              directory.admit(directory.all_uids()).uids};
+  const protocol::PeriodicSelection selection{
+      script_.like_gatord ? protocol::gatord_period_us : protocol::default_period_us,
+      directory.admit(directory.all_uids()).uids};
   if (selection.stops()) return;
   protocol::Writer out = new_write(actions, model_);
   encode(out, selection);

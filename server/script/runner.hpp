@@ -42,7 +42,6 @@ support::Failure perform(const Command& command, const model::AgentModel& model,
 /// answers with actions.
 class Runner {
  public:
-  static constexpr std::uint32_t default_period_us = 10'000;
   /// How long the first line waits for the default selection, which needs the directory.
   static constexpr Duration directory_timeout = std::chrono::seconds(1);
   /// After this many writes or bytes, `advance` leaves the next lines to its next call, and asks for that at once.

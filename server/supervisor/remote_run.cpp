@@ -86,8 +86,6 @@ void note_fixed_sockets(const Relay& relay, const std::vector<std::string>& of_s
   note_if_armnn(relay.addresses().of_agents);
   note_if_armnn(of_server);
   program.taken_addresses = relay.addresses().taken;
-  std::erase_if(program.taken_addresses,
-                [&](const std::string& one) { return std::ranges::count(of_server, one) > 0; });
 }
 
 RemoteOutcome run_in_session(const RemoteSession& session, const Launch& launch, support::Signals& signals,
@@ -96,9 +94,10 @@ RemoteOutcome run_in_session(const RemoteSession& session, const Launch& launch,
   preloading::Destination destination = session.destination(launch.program_name());
   const std::vector<std::string> claimed =
       session.claim(support::process_facts("self").value_or(support::ProcessFacts()).id);
-  OwnGuests guests(
-      {.of_armnn = preload.use() != preloading::Use::required && !setup.has_own_addresses, .of_annotations = true},
-      false);
+  // Those of the server are free for a moment in an upgrade, and its successor needs them.
+  const auto of_armnn = static_cast<std::size_t>(std::ranges::count(claimed, mock::armnn_address));
+  const bool wants_armnn = preload.use() != preloading::Use::required && !setup.has_own_addresses;
+  OwnGuests guests({.of_armnn = wants_armnn && of_armnn == 0, .of_annotations = claimed.size() == of_armnn}, false);
   const auto wake = [&signals] { signals.wake(); };
   Relay relay = destination.socket.empty() ? Relay(guests, destination.address, destination.annotation_ports, wake)
                                            : Relay(guests, destination.socket, wake);

@@ -287,6 +287,29 @@ def test_a_successor_takes_over_while_the_old_server_finishes(serve, spawn, cont
     assert not Path("pid").exists()
 
 
+@needs_namespaces
+def test_an_upgrade_takes_no_process_out_of_its_session(own_network, serve, spawn):
+    options, listen = ("--control", "c", "--annotations"), ["@gatord_namespace"]
+    old = serve(*options, listen=listen)
+    Path("f").write_text("EXPECT agents == 2")
+    unreached = f"LD_PRELOAD= {SIM} play --duration 50ms"
+    script = f"touch up; read _; {unreached} --connect @gatord_namespace; {unreached} --annotations"
+    first = spawn(MOCK, "run", "-q", "--server", "c", "-f", "f", "--", "sh", "-c", script, stdin=subprocess.PIPE)
+    until(Path("up").exists)
+    stop = begin_stop(old, spawn)
+    between = spawn(MOCK, "run", "-q", "--server", "c", "--", *PLAY)
+    new = serve(*options, listen=listen)
+    first.communicate(b"\n", DEADLINE)
+    assert (first.returncode, between.wait(DEADLINE), stop.wait(DEADLINE)) == (0, 0, 0)
+    assert len(new.live()["agents"]) == 1
+
+
+def test_a_relative_address_is_in_the_clients_folder(serve):
+    control = Path(serve().ready["control"]).resolve()
+    Path("sub").mkdir()
+    run(MOCK, "run", "--server", control, "--listen", "unix:agents", "--", *PLAY, cwd="sub")
+
+
 def test_a_stop_waits_only_a_little_for_a_session_that_is_idle(serve, spawn):
     server = serve("--record", "runs")
     server.deliver(job(1), server.open("EXPECT inferences == 2")["address"])

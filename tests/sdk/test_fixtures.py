@@ -333,11 +333,49 @@ def test_both_protocols(gatord):
     gatord.run([*UNREACHABLE, "{SIM}", "play", "--annotations", "--duration", "100ms"], preload=False)
     armnn, annotator = gatord.report().agents
     assert armnn.inferences == 3 and annotator.raw["spans"] and not annotator.raw["findings"]
+
+def test_beside_a_driver_in_another_folder(gatord, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    gatord.start(["{SIM}", "play", "--duration", "1h"]).agents.wait("captures > 0", 60)
+    gatord.run([*UNREACHABLE, "{ARMNN_APP}", "3", "idle=100"]).agents.expect("inferences == 3")
+
+def test_at_the_sessions_own_address(gatord):
+    gatord.run(["{SIM}", "play", "--duration", "50ms", "--connect", gatord.address])
+    with pytest.raises(AssertionError, match="no agent"):
+        gatord.run(["true"])
 """
 
 
 def test_programs_that_the_library_cannot_reach_get_through_the_fixed_sockets(own_network, either_way):
     run(*pytest_command(UNREACHED, *either_way), timeout=300)
+
+
+UPGRADED = """
+import os, time
+
+def test_goes_on_between_two_servers(gatord):
+    open("up", "w")
+    while not os.path.exists("stopping"):
+        time.sleep(0.01)
+    gatord.run(["sh", "-c", "touch running; until [ -e started ]; do sleep 0.01; done"], preload=False)
+
+def test_next(gatord):
+    pass
+"""
+
+
+def test_a_test_neither_keeps_a_successor_out_nor_fails_for_it(own_network, serve, spawn):
+    options, listen = ("--control", "c", "--annotations"), ["@gatord_namespace"]
+    old = serve(*options, listen=listen)
+    process = spawn(*pytest_command(UPGRADED, "--gatord-server=c"))
+    until(Path("up").exists)
+    spawn(*old.ctl_command("stop", "--wait"))
+    until(lambda: not (old.folder / "ready").exists())
+    Path("stopping").touch()
+    until(Path("running").exists)
+    serve(*options, listen=listen)
+    Path("started").touch()
+    assert process.wait(60) == 0
 
 
 def test_a_killed_pytest_leaves_no_program(spawn):

@@ -59,6 +59,8 @@ class MarkedTest:
         self._is_closed = False
         with contextlib.ExitStack() as stack:
             address = item.config.getoption("gatord_server")
+            if address and not address.startswith("http://"):
+                address = str(item.config.invocation_params.dir / address)  # A test can change the working directory.
             client = Client(address) if address else stack.enter_context(Server()).client
             self.session = Session(client, self._commands, _labels(item), armnn_socket=_wants_armnn_socket(item))
             stack.callback(self.close_without_verdict)

@@ -43,7 +43,9 @@ class Program:
         self._output: tuple[Any, Any] = (None, None)
         self._is_judged = False
 
-        part = session.call(f"sessions/{session.session}/programs", {})["part"]
+        added = session.call(f"sessions/{session.session}/programs", {})
+        part = added["part"]
+        self._later_agents = session.choose(since=added["latest_agent"])
         self.agents = session.choose(where={"program": str(part)})
         """The agents of this program, and no others."""
         self._result = tempfile.TemporaryFile()
@@ -142,6 +144,12 @@ class Program:
                 self._last_words = self._result.read() or b'{"error": "gatord-mock gave no result"}'
         return dict(json.loads(self._last_words))
 
+    def _lacks_agent(self, ending: Json) -> bool:
+        """A program can have been given the address of the session instead of its own."""
+        if ending["agents"] > 0 or self._preload is not None:
+            return False
+        return all("program" in agent["labels"] for agent in self._later_agents.status()["agents"])
+
     def _judge(self) -> int:
         """It raises a failure only once."""
         __tracebackhide__ = True
@@ -157,7 +165,7 @@ class Program:
             raise subprocess.TimeoutExpired(self.args, self._timeout or 0, *self._output)
         if self._check and ending["has_failed"] and -status not in self._signals_sent:
             raise Failure(f"{self._words[0]} ended with status {status}")
-        if self._check and (ending["lost_data"] or (ending["agents"] == 0 and self._preload is None)):
+        if self._check and (ending["lost_data"] or self._lacks_agent(ending)):
             advice = self.agents.call(f"sessions/{self.agents.session}/advice")["advice"]
             raise Failure("\n".join([ending["lost_data"] or _NO_AGENT, *advice]))
         return status

@@ -16,6 +16,9 @@ from .report import Json, Report
 
 ARMNN_ADDRESS = "@gatord_namespace"
 _LONGEST_TURN = 600
+_LONGEST_UPGRADE = 5
+_given_up: set[str] = set()
+"""The servers that did not come back, so that not every further test waits for them."""
 
 
 class Session:
@@ -31,9 +34,7 @@ class Session:
     ) -> None:
         """With `armnn_socket` it also takes Arm NN's fixed socket, unless the server has it, and waits for its turn."""
         request = {**command_file(commands, allow), "labels": dict(labels or {}), "annotations": True}
-        if armnn_socket and ARMNN_ADDRESS not in client.status()["listen"]:
-            request["listen"] = ["127.0.0.1:0", ARMNN_ADDRESS]
-        opened = _open_in_turn(client, request)
+        opened = _open_in_turn(client, request, armnn_socket)
         self.token: str = opened["session"]
         self.address: str = opened["address"]
         """For GATORD_ADDRESS."""
@@ -151,14 +152,24 @@ class Session:
             self._call("claim", {"part": 0, "pid": int(pid), "start_time": int(start_time)})
 
 
-def _open_in_turn(client: Client, request: Json) -> Json:
-    deadline = time.monotonic() + _LONGEST_TURN
+def _open_in_turn(client: Client, request: Json, armnn_socket: bool) -> Json:
+    """In an upgrade, no server opens sessions for a moment."""
+    began = time.monotonic()
     while True:
         try:
-            return client.call("sessions", request)
+            takes_socket = armnn_socket and ARMNN_ADDRESS not in client.status()["listen"]
+            listen = {"listen": ["127.0.0.1:0", ARMNN_ADDRESS]} if takes_socket else {}
+            opened = client.call("sessions", {**request, **listen})
+            _given_up.discard(client.address)
+            return opened
         except ServerError as error:
-            if f"{ARMNN_ADDRESS}: address already in use" not in str(error):
+            waited = time.monotonic() - began
+            if str(error).startswith(("no answer", "the server is stopping")):
+                if waited > _LONGEST_UPGRADE or client.address in _given_up:
+                    _given_up.add(client.address)
+                    raise
+            elif f"{ARMNN_ADDRESS}: address already in use" not in str(error):
                 raise
-        if time.monotonic() > deadline:
+        if waited > _LONGEST_TURN:
             raise ServerError(f"another server has held {ARMNN_ADDRESS} for {_LONGEST_TURN} s; `ss -lxp` names it")
         time.sleep(0.1)

@@ -11,6 +11,9 @@
 
 namespace gatord::protocol {
 
+/// Of gatord-mock's default selection, which the bridge makes in its place.
+inline constexpr std::uint32_t default_period_us = 10'000;
+
 struct PeriodicSelection {
   std::uint32_t period_us = 0;
   std::vector<Uid> uids;
