@@ -239,8 +239,8 @@ class Cases {
                      const std::string& condition) const {
     const Program simulator{"ours", own_program("gatord-sim")};
     write_file(file(), content);
-    run_program({simulator.path, format, file(), "--output", scratch_ / "recording"});
-    check_recording(scratch_ / "recording", "EXPECT " + condition);
+    run_program({simulator.path, format, file(), "--output", scratch_ / format});
+    check_recording(scratch_ / format, "EXPECT " + condition);
     measure_file(results, format + " report", {simulator}, format, items);
   }
 
