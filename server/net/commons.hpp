@@ -35,7 +35,11 @@ struct Commons {
   auto ask(Function function) const {
     std::packaged_task<decltype(function())()> task(function);
     auto result = task.get_future();
-    post(context.reader, [task = std::move(task)]() mutable { task(); });
+    // The task stays here, so that an exception is freed by the thread that reads it.
+    await([&task](const std::function<void()>& done) {
+      task();
+      done();
+    });
     return result.get();
   }
 
