@@ -7,14 +7,19 @@
 
 #include <algorithm>
 #include <array>
-#include <string>
+#include <charconv>
 #include <string_view>
 
 namespace {
 
+/// It must not allocate, because a server that has run out of memory still writes.
 bool is_recording(int descriptor) {
+  constexpr std::string_view folder = "/proc/self/fd/";
+  std::array<char, 32> link{};
+  char* const digits = std::ranges::copy(folder, link.data()).out;
+  std::to_chars(digits, &link.back(), descriptor);
   std::array<char, 4096> path{};
-  const ssize_t size = ::readlink(("/proc/self/fd/" + std::to_string(descriptor)).c_str(), path.data(), path.size());
+  const ssize_t size = ::readlink(link.data(), path.data(), path.size());
   return size > 0 && std::string_view(path.data(), static_cast<std::size_t>(size)).ends_with(".pipe");
 }
 
