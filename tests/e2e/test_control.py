@@ -1,5 +1,6 @@
 """ctl and the HTTP API."""
 
+import contextlib
 import email.utils
 import fcntl
 import json
@@ -248,7 +249,9 @@ def crowd(address, request, count):
     clients = []
     for _ in range(count):
         clients.append(connect(address))
-        clients[-1].sendall(request)
+        # A server at its limit can close a client that has not spoken yet.
+        with contextlib.suppress(ConnectionError):
+            clients[-1].sendall(request)
     return clients
 
 
