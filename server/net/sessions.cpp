@@ -265,7 +265,10 @@ void Sessions::close_all(ingest::Ending cause, std::function<void()> on_closed) 
   refuse_new();
   if (open_.empty()) return on_closed();
   on_all_closed_ = std::move(on_closed);
-  for (const auto& [token, entry] : open_) begin_close(entry, cause);
+  for (const auto& [token, entry] : open_) {
+    if (!entry->is_closing) entry->session->note_unclosed();
+    begin_close(entry, cause);
+  }
 }
 
 }  // namespace gatord::net

@@ -233,8 +233,14 @@ void Session::write_records(std::function<void()> done) {
   }
   lock.unlock();
 
-  auto change = [programs = std::move(programs), verdict = snapshot(agents(), Detail::overview).verdict](
-                    const std::string& recording, recording::RunRecord& record) {
+  mock::Verdict whole = snapshot(agents(), Detail::overview).verdict;
+  if (is_unclosed_ && whole.passed()) {
+    const mock::Reason reason{mock::Reason::under_way, 0, "the server stopped before the session was closed",
+                              mock::State::pending};
+    whole = {mock::State::pending, {reason}};
+  }
+  auto change = [programs = std::move(programs), verdict = std::move(whole)](const std::string& recording,
+                                                                             recording::RunRecord& record) {
     record.set_verdict(verdict);
     record.failure = failure_of_run(verdict);
     const std::shared_ptr<const Program>& program = programs.at(recording);
@@ -243,7 +249,7 @@ void Session::write_records(std::function<void()> done) {
     record.program = {end.name, end.status, end.duration_ns, end.peak_memory};
     if (end.failure || program->result.lost_data)
       record.failure = end.failure ? end.failure : program->result.lost_data;
-    if (record.failure && verdict.passed())
+    if (record.failure && verdict.state != mock::State::failed)
       record.verdict = {mock::State::failed, {{mock::Reason::run_failed, 0, *record.failure}}};
   };
   // A disk that was too full for a recording is no second failure.

@@ -90,6 +90,8 @@ class Session {
 
   /// All its peers have gone, and no more can come.
   void note_end() { has_ended_ = true; }
+  /// The server ends it, so more agents may have been meant to come. Its records then do not say passed.
+  void note_unclosed() { is_unclosed_ = true; }
   [[nodiscard]] bool has_ended() const { return has_ended_; }
   /// For after `note_end`: gives the records their verdict. `done` runs on any thread.
   void write_records(std::function<void()> done);
@@ -121,6 +123,7 @@ class Session {
   const std::uint64_t agents_wanted_;
   std::atomic<bool> has_backlog_ = false;
   std::atomic<bool> has_ended_ = false;
+  std::atomic<bool> is_unclosed_ = false;
   std::atomic<std::uint64_t> failed_sessions_ = 0;
 
   mutable support::Mutex mutex_;

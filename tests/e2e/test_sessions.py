@@ -317,6 +317,17 @@ def test_a_stop_waits_only_a_little_for_a_session_that_is_idle(serve, spawn):
     assert "failed: expectation" in run(MOCK, "list", "runs").out
 
 
+def test_a_session_that_its_test_never_closed_is_not_stored_as_passed(serve):
+    server = serve("--record", "runs")
+    sessions = [server.open("EXPECT inferences == 1") for _ in range(2)]
+    for session in sessions:
+        server.deliver(job(1), session["address"])
+    server.ctl("close", sessions[0]["session"])
+    server.stop()
+    runs = json.loads(run(MOCK, "list", "runs", "--json").out)["runs"]
+    assert [one["verdict"] for one in runs] == ["passed", "pending"]
+
+
 ASK = """
 import http.client, os, sys
 os.setuid(int(sys.argv[1]))
