@@ -2,6 +2,7 @@ import itertools
 import os
 import subprocess
 import tempfile
+import uuid
 
 import pytest
 
@@ -61,3 +62,14 @@ def serve(tmp_path, spawn):
 @pytest.fixture
 def own_network():
     programs.leave_the_hosts_network()
+
+
+@pytest.fixture
+def name():
+    """For the annotation sockets of one test."""
+    return f"gatord-test-{uuid.uuid4().hex}"
+
+
+@pytest.fixture
+def listening(serve, name):
+    return lambda *options, **more: serve("--annotations", "--annotations-name", name, *options, **more)

@@ -44,6 +44,11 @@ std::unique_ptr<report::Exporter> make_exporter(const ExportOptions& options, co
   throw support::Error(fmt::format("--format: \"{}\" is not one of perfetto, csv, html", options.format));
 }
 
+report::AgentFacts facts_of(mock::AgentId id, const recording::StoredRun& run) {
+  if (!run.record) return {id};
+  return {id, run.record->labels, run.record->threads, run.record->host + ' ' + run.record->session};
+}
+
 int export_recordings(const ExportOptions& options) {
   const std::string commands = options.commands.empty() ? "" : support::read_text(options.commands);
   const verdict::ScriptPointer script = parse_checks(commands, options.commands, options.allow);
@@ -62,7 +67,7 @@ int export_recordings(const ExportOptions& options) {
   std::optional<support::ProgressBar> progress;
   const auto on_file = [&](const support::InputFile& file) { progress.emplace(file.name(), file.size()); };
   for (mock::AgentId id = 1; reading.has_more(); ++id) {
-    if (exporter) exporter->begin_agent(id, reading.next_run().labels());
+    if (exporter) exporter->begin_agent(facts_of(id, reading.next_run()));
     mock::Agent agent =
         reading.next({model_options, nullptr, on_file, [&](std::uint64_t offset) { progress->update(offset); }});
     if (exporter) exporter->end_agent(agent);

@@ -15,6 +15,7 @@
 #include "server/recording/reading.hpp"
 #include "server/verdict/records.hpp"
 #include "support/files/file.hpp"
+#include "support/text/shortener.hpp"
 #include "support/text/text.hpp"
 #include "support/text/units.hpp"
 
@@ -92,6 +93,10 @@ void print_runs_as_text(const std::vector<ListedRun>& runs) {
   constexpr std::array<bool, 7> is_number{false, false, false, true, true, false, false};
   constexpr std::size_t longest_process = 24;
   constexpr std::size_t widest_padding = 60;
+  std::vector<std::string> processes;
+  processes.reserve(runs.size());
+  for (const auto& run : runs) processes.push_back(support::printable(run.record.process));
+  const support::Shortener shortener(std::move(processes));
   std::vector<Row> rows{{"Started", "Verdict", "Process", "Inferences", "Median", "Labels", "Recording"}};
   for (const auto& run : runs) {
     const RunRecord& record = run.record;
@@ -99,7 +104,7 @@ void print_runs_as_text(const std::vector<ListedRun>& runs) {
     if (record.verdict.state == mock::State::failed && !record.verdict.reasons.empty())
       verdict += ": " + record.verdict.reasons.front().code;
     rows.push_back({record.started.substr(0, record.started.rfind('.')) + 'Z', verdict,
-                    support::shorten(record.process, longest_process),
+                    shortener.shorten(support::printable(record.process), longest_process),
                     run.has_figures() ? std::to_string(record.inferences) : "-",
                     record.median_inference_ns ? support::format_ns(*record.median_inference_ns) : "-",
                     record.labels.empty() ? "-" : model::labels_text(record.labels), run.path});

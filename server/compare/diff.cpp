@@ -37,9 +37,8 @@ Figures counter_figures(const Agent& agent, const DirectoryIndex& index, const C
     if (counter.samples == 0) continue;
     const std::string name =
         i < index.counters().size() ? names.of(index.counters()[i], index) : series.category + '/' + series.label();
-    const bool whole = !counter.saturated && !counter.changed_meaning &&
-                       agent.find_gap(Kind::counters, series.category, series.name) == nullptr;
-    if (agent.find_gap(Kind::counter_totals, series.category, series.name) != nullptr)
+    const bool whole = static_cast<bool>(agent.trust(Kind::counter_sums, series.name, series.category));
+    if (whole && !agent.trust(Kind::counter_totals, series.name, series.category))
       figures[{name, "last"}] = {counter.last, false, whole};
     else if (series.counter_class == protocol::CounterClass::delta)
       figures[{name, "total"}] = {counter.total, false, whole};
@@ -51,7 +50,9 @@ Figures counter_figures(const Agent& agent, const DirectoryIndex& index, const C
 
 Figures timeline_figures(const Agent& agent) {
   using Kind = mock::Gap::Figures;
-  const auto whole = [&](Kind kind) { return agent.find_gap(kind) == nullptr; };
+  const auto whole = [&](Kind kind, std::optional<std::string_view> name = {}) {
+    return static_cast<bool>(agent.trust(kind, name));
+  };
   Figures figures;
   const auto add = [&](const std::string& name, const mock::Timing& timing, bool counted, bool timed) {
     if (timing.count == 0) return;
@@ -60,18 +61,18 @@ Figures timeline_figures(const Agent& agent) {
   };
   add("inferences", agent.timeline.inferences, whole(Kind::inferences), whole(Kind::inference_times));
   for (const mock::NamedTiming& layer : agent.timeline.layers_by_name)
-    add("layer " + layer.name, layer.timing,
-        whole(Kind::layers) && !agent.timeline.incomplete_layers.contains(layer.name), true);
+    add("layer " + layer.name, layer.timing, whole(Kind::layers, layer.name), true);
   if (agent.speaks == mock::Protocol::annotate) {
     for (const mock::NamedTiming& span : agent.timeline.other_spans)
-      add(fmt::format("{} span {}", span.kind, span.name), span.timing, whole(Kind::spans), true);
+      add(fmt::format("{} span {}", span.kind, span.name), span.timing, whole(Kind::spans),
+          whole(Kind::span_times, span.name));
     for (const mock::Marker& marker : agent.annotations.markers)
       figures[{"marker " + marker.name, "count"}] = {static_cast<long double>(marker.count), false,
                                                      whole(Kind::markers)};
     figures[{"unfinished spans", "count"}] = {static_cast<long double>(agent.timeline.unfinished_spans), false,
                                               whole(Kind::spans)};
   }
-  if (!whole(Kind::layers) || !whole(Kind::layer_list)) figures[{"layers", "list"}] = {0, false, false};
+  if (!whole(Kind::layer_list)) figures[{"layers", "list"}] = {0, false, false};
   return figures;
 }
 

@@ -10,6 +10,7 @@
 #include <fmt/ranges.h>
 
 #include "server/compare/kinds.hpp"
+#include "server/compare/span_subjects.hpp"
 #include "server/model/counter_identity.hpp"
 #include "server/script/conditions/grammar.hpp"
 #include "server/script/judge.hpp"
@@ -281,27 +282,39 @@ class Learner {
       expect_count(subject + (names.size() > most_listed ? "s " : " ") + quote(name) + " count");
   }
 
+  /// The first few.
+  Names some_of(const Names& subjects, std::string_view what) {
+    constexpr std::size_t most = 2 * most_listed;
+    if (subjects.size() <= most) return subjects;
+    leave_out(fmt::format("{} more {}", subjects.size() - most, what), "too many to list");
+    return {subjects.begin(), std::next(subjects.begin(), most)};
+  }
+
   void learn_spans() {
     Names spans;
     for (const mock::NamedTiming& span : first_.timeline.other_spans) spans.insert(span.name);
     begin("Spans");
     learn_counts("span", spans);
+    begin("Where the spans are");
+    for (const std::string& subject : some_of(span_subjects_.places, "places of spans"))
+      expect_count(subject + " count");
     Names markers;
     for (const mock::Marker& marker : first_.annotations.markers) markers.insert(marker.name);
     begin("Markers");
     learn_counts("marker", markers);
   }
 
-  void bound(const std::string& subject) {
+  void bound(const std::string& subject, const std::string& measure = "p50") {
+    const std::string figure = subject + ' ' + measure;
     constexpr long double headroom = 3;
     long double slowest = 0;
     for (const auto& run : runs_) {
-      for (const Reading& reading : read(subject + " p50", *run).all) slowest = std::max(slowest, reading.value);
+      for (const Reading& reading : read(figure, *run).all) slowest = std::max(slowest, reading.value);
     }
     if (slowest > 0 && slowest < 1e15L)
-      expect(subject + " p50 < " + round_time_up(headroom * slowest));
+      expect(figure + " < " + round_time_up(headroom * slowest));
     else
-      leave_out("a bound on " + subject + " p50", "the runs have no such time");
+      leave_out("a bound on " + figure, "the runs have no such time");
   }
 
   void learn_times() {
@@ -321,12 +334,27 @@ class Learner {
     for (const mock::NamedTiming& span : timeline.other_spans) names.insert(span.name);
     for (const std::string& name : names.size() > most_listed ? globs_of(names) : names)
       bound((names.size() > most_listed ? "spans " : "span ") + quote(name));
+    learn_times_of_places(names.size() > most_listed ? Names() : names);
+  }
+
+  void learn_times_of_places(const Names& names) {
+    for (const std::string& name : names) {
+      const std::string on_each_thread = "span " + quote(name) + " thread \"*\"";
+      if (read(on_each_thread + " count", first_).all.size() > 1) bound(on_each_thread);
+    }
+    for (const std::string& subject : some_of(span_subjects_.apart, "bounds on spans in their places")) bound(subject);
+    for (const std::string& subject : some_of(span_subjects_.paces, "bounds on the gaps of markers")) {
+      bound(subject);
+      bound(subject, "period");
+      bound(subject, "first");
+    }
   }
 
   ledger::Selection all_;
   const Agents& runs_;
   const mock::Agent& first_;
   std::vector<model::CounterFigures> counters_ = model::counter_figures(first_);
+  SpanSubjects span_subjects_ = span_subjects(first_);
   verdict::Judges judges_;
   std::uint32_t warmup_;
   Learnt& learnt_;

@@ -25,7 +25,7 @@ support::Terminal terminal() { return support::Terminal::of(STDOUT_FILENO); }
 std::size_t weight_of(const Agent& agent) {
   constexpr std::size_t per_row = 256;
   std::size_t weight =
-      sizeof agent + per_row * (agent.series.size() + agent.timeline.layers.size() + agent.timeline.other_spans.size() +
+      sizeof agent + per_row * (agent.series.size() + agent.timeline.layers.size() + agent.timeline.span_groups.size() +
                                 agent.annotations.markers.size() + agent.findings.size());
   for (const protocol::Category& category : agent.directory->categories) {
     for (const protocol::Counter& counter : category.counters)

@@ -206,15 +206,10 @@ void Ledger::end_session(const std::string& session, const std::function<Record(
 }
 
 void Ledger::drop_history(FullEntry& entry, Garbage& garbage) {
-  const auto has_history = [](const mock::Series& series) {
-    return !series.history.empty() || (series.signed_values && !series.signed_values->history.empty());
-  };
+  const auto has_history = [](const mock::Series& series) { return !series.history.empty(); };
   if (std::ranges::none_of(entry.record.agent->series, has_history)) return;
   mock::Agent lean = *entry.record.agent;
-  for (mock::Series& series : lean.series) {
-    series.history = std::vector<mock::HistoryPoint>();
-    if (series.signed_values) series.signed_values->history = std::vector<mock::SignedValues::Point>();
-  }
+  for (mock::Series& series : lean.series) series.history = std::vector<mock::HistoryPoint>();
   figure_memory_ -= entry.memory;
   entry.memory = model::memory_of(lean);
   figure_memory_ += entry.memory;

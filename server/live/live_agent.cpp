@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "server/verdict/records.hpp"
+#include "support/files/file.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::live {
@@ -30,6 +31,7 @@ LiveAgent::LiveAgent(Context& context, const Setup& setup)
       peer_(setup.peer),
       origin_(setup.origin),
       labels_(setup.labels),
+      is_local_(setup.is_local),
       script_(context.script_of(*origin_)),
       run_record_(record_for(context, setup)),
       recording_(run_record_ ? run_record_->open(id_, speaks_) : nullptr),
@@ -45,8 +47,8 @@ LiveAgent::LiveAgent(Context& context, const Setup& setup)
                                            protocol::excerpt(setup.metadata.process_name), setup.metadata.pid));
   if (setup.speaks == mock::Protocol::pipe) return;
   model_.set_metadata(setup.metadata);
-  model::AnnotationFigures& figures = model_.annotations();
-  if (setup.is_gator_py) figures.mark_as_gator_py();
+  model_.annotations.is_gator_py = setup.is_gator_py;
+  process_ = std::make_unique<ingest::AnnotatingProcess>(model_);
 }
 
 template <class Job>
@@ -67,7 +69,7 @@ void LiveAgent::open(StreamId stream, Stream::Setup setup, protocol::Bytes bytes
     ++streams_opened_;
     const bool has_folder = recording_ && speaks_ == mock::Protocol::annotate;
     const Recording file = has_folder ? recording::Recorder::open_in(recording_, streams_opened_) : recording_;
-    streams_.try_emplace(stream, context_, id_, model_, file, setup);
+    streams_.try_emplace(stream, context_, id_, model_, process_.get(), file, setup);
     streams_.at(stream).receive(bytes, owner);
   });
 }
@@ -140,10 +142,19 @@ std::future<support::Failure> LiveAgent::perform(script::Command command) {
 void LiveAgent::advance() {
   if (model_.metadata() == nullptr) return;
   if (!runner_) runner_.emplace(*script_, model_, id_);
+  name_new_threads();
   if (runs_commands_) run_commands();
   log_new_findings();
   if (context_.monitor != nullptr) context_.monitor->on_data(id_, peer_, labels_, model_);
   context_.changes.announce();
+}
+
+void LiveAgent::name_new_threads() {
+  for (; is_local_ && threads_asked_ < model_.threads().size(); ++threads_asked_) {
+    const std::uint64_t thread = model_.threads()[threads_asked_];
+    std::string name = support::thread_name(model_.metadata()->pid, thread);
+    if (!name.empty()) thread_names_.emplace(thread, std::move(name));
+  }
 }
 
 void LiveAgent::run_commands() {
@@ -194,6 +205,7 @@ mock::Agent LiveAgent::describe(Detail detail) const {
   agent.id = id_;
   agent.source = peer_;
   agent.labels = labels_;
+  if (detail == Detail::all) agent.thread_names = thread_names_;
   agent.warmup = runner_->plan().warmup();
   if (recording_ && !recording_->is_gone) agent.recording = recording_->path();
   return agent;
@@ -218,7 +230,7 @@ void LiveAgent::begin_judging(Done on_judged) {
 }
 
 ledger::Record LiveAgent::judge(Done on_judged) {
-  if (speaks_ == mock::Protocol::annotate) model_.finish();
+  if (process_) process_->finish();
   log_new_findings();
   mock::Agent last = describe(Detail::all);
   runner_->finish(last);

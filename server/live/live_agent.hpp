@@ -45,6 +45,7 @@ class LiveAgent : public std::enable_shared_from_this<LiveAgent> {
     bool is_gator_py = false;
     std::shared_ptr<Origin> origin = std::make_shared<Origin>(Origin::Facts{});
     mock::Labels labels{};
+    bool is_local = false;  ///< Its pid and its threads are those of this system.
   };
   LiveAgent(Context& context, const Setup& setup);
 
@@ -86,6 +87,7 @@ class LiveAgent : public std::enable_shared_from_this<LiveAgent> {
 
   // These run on the strand.
   void advance();
+  void name_new_threads();
   void run_commands();
   void carry_out(const script::Actions& actions, script::Time now);
   void wake_at(script::Time time);
@@ -102,6 +104,7 @@ class LiveAgent : public std::enable_shared_from_this<LiveAgent> {
   const std::string peer_;
   const std::shared_ptr<Origin> origin_;
   const mock::Labels labels_;
+  const bool is_local_;
   const verdict::ScriptPointer script_;
   // These two are null if the server does not record.
   const std::unique_ptr<AgentRecord> run_record_;
@@ -115,7 +118,10 @@ class LiveAgent : public std::enable_shared_from_this<LiveAgent> {
 
   // The rest belongs to the strand.
   model::AgentModel model_;
+  std::unique_ptr<ingest::AnnotatingProcess> process_;  ///< Null for a pipe agent.
   std::map<StreamId, Stream> streams_;
+  mock::ThreadNames thread_names_;
+  std::size_t threads_asked_ = 0;
   std::uint64_t streams_opened_ = 0;
   std::optional<script::Runner> runner_;  ///< From the metadata on.
   bool runs_commands_ = true;

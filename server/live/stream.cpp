@@ -9,15 +9,16 @@ namespace gatord::live {
 
 using protocol::Code;
 
-Stream::Stream(Context& context, mock::AgentId agent, model::AgentModel& model, Recording recording, Setup setup)
+Stream::Stream(Context& context, mock::AgentId agent, model::AgentModel& model, ingest::AnnotatingProcess* process,
+               Recording recording, Setup setup)
     : context_(context),
       agent_(agent),
       model_(model),
       link_(std::move(setup.link)),
       recording_(std::move(recording)),
       observer_(context.monitor != nullptr ? context.monitor->observe(agent) : nullptr) {
-  if (model.speaks() == mock::Protocol::annotate)
-    annotations_.emplace(model, observer_.get());
+  if (process != nullptr)
+    annotations_.emplace(*process, observer_.get());
   else
     pipe_.emplace(model, observer_.get());
   if (setup.connected_ns) pipe_->connected_at(*setup.connected_ns);

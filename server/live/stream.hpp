@@ -50,8 +50,9 @@ class Stream {
     /// For a pipe agent that has our clock: when it connected, on CLOCK_MONOTONIC_RAW.
     std::optional<std::uint64_t> connected_ns{};
   };
-  /// `recording` may be null.
-  Stream(Context& context, mock::AgentId agent, model::AgentModel& model, Recording recording, Setup setup);
+  /// `process` is null for a pipe agent. `recording` may be null.
+  Stream(Context& context, mock::AgentId agent, model::AgentModel& model, ingest::AnnotatingProcess* process,
+         Recording recording, Setup setup);
 
   /// Keeps `owner` for as long as the recording is behind, which slows the agent down to the disk's speed.
   void receive(protocol::Bytes bytes, std::shared_ptr<const void> owner);

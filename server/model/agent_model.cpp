@@ -23,12 +23,11 @@ AgentModel::AgentModel(const Options& options)
                options.hindsight),
       limits_(options.limits),
       listener_(options.listener),
-      directories_(options.directories),
-      history_points_(options.history_points) {}
+      directories_(options.directories) {}
 
 void AgentModel::set_metadata(protocol::Metadata metadata) {
   metadata_ = std::move(metadata);
-  if (listener_ != nullptr) listener_->on_metadata(*metadata_);
+  if (listener_ != nullptr) listener_->on_metadata(*metadata_, speaks());
 }
 
 void AgentModel::set_directory(protocol::Directory directory) {
@@ -44,54 +43,98 @@ void AgentModel::set_directory(protocol::Directory directory) {
   if (listener_ != nullptr) listener_->on_directory(*descriptions_);
 }
 
-AnnotationFigures& AgentModel::annotations() {
-  if (!annotations_) annotations_ = std::make_unique<AnnotationFigures>(limits_, history_points_, findings, listener_);
-  return *annotations_;
+void AgentModel::extend_directory(protocol::Directory directory) {
+  descriptions_ =
+      std::make_unique<CounterDescriptions>(std::make_shared<const protocol::Directory>(std::move(directory)));
+  if (listener_ != nullptr) listener_->on_directory(*descriptions_);
+}
+
+SpanTable& AgentModel::spans() {
+  if (!spans_) spans_ = std::make_unique<SpanTable>(limits_.max_entities, findings, listener_);
+  return *spans_;
+}
+
+Markers& AgentModel::markers() {
+  if (!markers_) markers_ = std::make_unique<Markers>(limits_.max_entities, findings);
+  return *markers_;
+}
+
+void AgentModel::add_thread(std::uint64_t thread) {
+  constexpr std::size_t most_threads = 4096;
+  last_thread_ = thread;
+  if (threads_.size() < most_threads && known_threads_.insert(thread).second) threads_.push_back(thread);
 }
 
 void AgentModel::finish() {
-  if (annotations_) annotations_->finish();
   timeline.finish();
-  const auto is_saturated = [](const SeriesState& state) { return state.sum == UINT64_MAX; };
-  if ((annotations_ && annotations_->saturated()) || timeline.saturated() || jobs.saturated() ||
-      std::ranges::any_of(series.states(), is_saturated))
-    findings.add_loss({protocol::Code::saturated_total, stream.bytes, "total", "2^64 or more", "less"});
+  const auto is_saturated = [](const SeriesState& state) { return state.carry != 0; };
+  if ((spans_ && spans_->saturated()) || timeline.saturated() || std::ranges::any_of(series.states(), is_saturated))
+    findings.add_saturation();
 }
 
 std::size_t AgentModel::size() const {
   return (descriptions_ ? directory()->counters().size() : 0) + series.size() + timeline.size() +
-         (annotations_ ? annotations_->size() : 0);
+         (spans_ ? spans_->size() + spans_->held : 0) + (markers_ ? markers_->size() : 0);
+}
+
+void AgentModel::describe_counters(mock::Agent& agent) const {
+  using Figures = Findings::Figures;
+  SeriesTable all_series = series;
+  if (add_held_samples) add_held_samples(all_series);
+  agent.series = std::move(all_series).release(*descriptions_);
+  for (const mock::Series& one : agent.series) {
+    if (one.saturated) add_gap(agent.gaps, {Figures::counter_sums, saturated_total, {{one.name, one.category}}});
+  }
+  if (std::ranges::none_of(agent.series, &mock::Series::replaced)) return;
+  for (const CounterFigures& counter : counter_figures(agent)) {
+    if (counter.changed_meaning)
+      add_gap(agent.gaps, {Figures::counter_units,
+                           "a later directory changed the counter's units or class (directory-changed)",
+                           {{counter.names.name, counter.names.category}}});
+  }
+}
+
+void AgentModel::describe_spans(mock::Agent& agent) const {
+  agent.timeline.unfinished_spans += spans_->unfinished;
+  if (!add_held_spans) return spans_->describe(agent);
+  Findings unreported(0);
+  SpanTable draft = spans_->draft(unreported);
+  add_held_spans(draft);
+  draft.describe(agent);
+  agent.timeline.open_spans += draft.unfinished - spans_->unfinished;
 }
 
 mock::Agent AgentModel::snapshot(Detail detail) const {
-  mock::Agent agent{.byte_order = stream.order,
-                    .metadata = metadata_.value_or(protocol::Metadata{}),
-                    .release = stream.release,
-                    .dialect = std::string(name_of(stream.dialect)),
-                    .has_directory = descriptions_ != nullptr,
-                    .selection = stream.selection,
-                    .bytes = stream.bytes,
-                    .packets = stream.packets,
-                    .capture_count = stream.captures,
-                    .timeline = {.packets = stream.timeline_packets, .inferences = {timeline.inference_count()}},
-                    .gatord = stream.gatord};
+  if (update_directory && detail != Detail::overview) update_directory();
+  mock::Agent agent{
+      .byte_order = stream.order,
+      .metadata = metadata_.value_or(protocol::Metadata{}),
+      .release = stream.release,
+      .dialect = std::string(speaks() == mock::Protocol::pipe ? name_of(stream.dialect) : ""),
+      .has_directory = descriptions_ != nullptr,
+      .selection = stream.selection,
+      .bytes = stream.bytes,
+      .packets = stream.packets,
+      .capture_count = stream.captures,
+      .timeline = {.packets = stream.timeline_packets, .inferences = {timeline.inference_count()}},
+      .gatord = stream.gatord,
+      .speaks = speaks(),
+      .annotations = {annotations.threads, {}, {}, annotations.visual_count, {}, annotations.is_gator_py}};
   if (descriptions_) agent.directory = directory()->directory();
   findings.describe(agent);
-  if (annotations_) annotations_->describe(agent, detail != Detail::overview, detail == Detail::all);
-  if (annotations_ || detail == Detail::overview) return agent;
+  if (detail == Detail::overview) return agent;
 
-  agent.jobs = jobs.snapshot();
+  if (describe_jobs) agent.jobs = describe_jobs();
   if (preparation) {
     agent.preparation = std::make_shared<const mock::Preparation>(
         mock::Preparation{preparation->loading.timing(), preparation->optimizing.timing()});
   }
-  if (descriptions_) {
-    // Adding to a copy keeps the final figures independent of when anyone looked.
-    SeriesTable all_series = series;
-    if (add_held_samples) add_held_samples(all_series);
-    agent.series = std::move(all_series).release(*descriptions_);
-  }
-  if (detail == Detail::all) timeline.describe(agent);
+  if (descriptions_) describe_counters(agent);
+  if (detail != Detail::all) return agent;
+  timeline.describe(agent);
+  if (spans_) describe_spans(agent);
+  if (markers_) markers_->describe(agent.annotations);
+  agent.annotations.visuals = annotations.visuals;
   return agent;
 }
 

@@ -5,7 +5,9 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "gatord/mock/limits.hpp"
 #include "gatord/mock/snapshot.hpp"
@@ -15,14 +17,14 @@
 #include "gatord/protocol/directory_index.hpp"
 #include "gatord/protocol/metadata.hpp"
 #include "gatord/protocol/selection.hpp"
-#include "server/model/annotations/annotation_figures.hpp"
 #include "server/model/counter_identity.hpp"
 #include "server/model/directory_pool.hpp"
 #include "server/model/durations.hpp"
 #include "server/model/events.hpp"
 #include "server/model/findings.hpp"
-#include "server/model/jobs.hpp"
+#include "server/model/markers.hpp"
 #include "server/model/series_table.hpp"
+#include "server/model/spans/span_table.hpp"
 #include "server/model/timeline_figures.hpp"
 
 namespace gatord::model {
@@ -39,6 +41,7 @@ struct Options {
 
 /// What a reader has learnt of the stream itself.
 struct StreamFacts {
+  mock::Protocol speaks = mock::Protocol::pipe;
   protocol::ByteOrder order = protocol::ByteOrder::little;
   protocol::Dialect dialect = protocol::Dialect::current;
   std::string release;
@@ -75,10 +78,20 @@ class AgentModel {
   void set_metadata(protocol::Metadata metadata);
   /// For one that differs from the last.
   void set_directory(protocol::Directory directory);
+  /// For a source with `CounterId`s. It has every counter that the last one had.
+  void extend_directory(protocol::Directory directory);
 
-  /// Makes this the model of an annotating process, if it is not yet.
-  AnnotationFigures& annotations();
-  [[nodiscard]] mock::Protocol speaks() const { return annotations_ ? mock::Protocol::annotate : mock::Protocol::pipe; }
+  [[nodiscard]] mock::Protocol speaks() const { return stream.speaks; }
+
+  /// These two are made when they are first used, since most agents have neither.
+  SpanTable& spans();
+  Markers& markers();
+
+  void note_thread(std::uint64_t thread) {
+    if (threads_.empty() || thread != last_thread_) add_thread(thread);
+  }
+  /// The first 4,096, as they came.
+  [[nodiscard]] const std::vector<std::uint64_t>& threads() const { return threads_; }
 
   /// Judges what only shows at the end.
   void finish();
@@ -93,18 +106,29 @@ class AgentModel {
   StreamFacts stream;
   Findings findings;
   SeriesTable series;
-  JobTracker jobs;
   TimelineFigures timeline;
   std::unique_ptr<PreparationTimes> preparation;  ///< Null unless the stream is marked.
-  /// Set by a reader that holds samples back, to add them to a snapshot's copy of the series.
+  mock::Annotations annotations;                  ///< Without the markers.
+  // A reader that holds something back sets these. They add it to a snapshot's copy, so that looking changes nothing.
   std::function<void(SeriesTable&)> add_held_samples;
+  std::function<void(SpanTable&)> add_held_spans;
+  // A reader sets these two for what it works out only when it is needed.
+  std::function<mock::Jobs()> describe_jobs;
+  std::function<void()> update_directory;
 
  private:
+  void add_thread(std::uint64_t thread);
+  void describe_counters(mock::Agent& agent) const;
+  void describe_spans(mock::Agent& agent) const;
+
   mock::Limits limits_;
   EventListener* listener_;
   DirectoryPool* directories_;
-  std::size_t history_points_;
-  std::unique_ptr<AnnotationFigures> annotations_;
+  std::unique_ptr<SpanTable> spans_;
+  std::unique_ptr<Markers> markers_;
+  std::vector<std::uint64_t> threads_;
+  std::set<std::uint64_t> known_threads_;
+  std::uint64_t last_thread_ = 0;
   std::optional<protocol::Metadata> metadata_;
   std::unique_ptr<CounterDescriptions> descriptions_;
 };

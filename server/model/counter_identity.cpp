@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <set>
@@ -30,7 +31,6 @@ void add_series(CounterFigures& figures, const mock::Series& series) {
   }
   figures.changed_meaning |= series.units != figures.names.units || series.counter_class != figures.names.counter_class;
   const mock::Series::Scaled scaled = series.scaled();
-  figures.saturated |= scaled.saturated;
   figures.samples += series.samples;
   figures.total += scaled.total;
   figures.min = first ? scaled.min : std::min(figures.min, scaled.min);
@@ -52,6 +52,7 @@ CounterDescriptions::CounterDescriptions(std::shared_ptr<const protocol::Directo
   std::unordered_map<std::string_view, std::size_t> first_of_name(counters.size());
   std::map<std::size_t, std::vector<std::size_t>> namesakes;
   for (std::size_t i = 0; i < counters.size(); ++i) {
+    if (const auto id = counters[i].counter->annotation_id) uids_by_id_[*id] = counters[i].counter->uid;
     const std::size_t first = first_of_name.try_emplace(counters[i].counter->name, i).first->second;
     if (first != i) namesakes.try_emplace(first, std::vector{first}).first->second.push_back(i);
   }
@@ -89,7 +90,16 @@ mock::Series CounterDescriptions::of(protocol::Uid uid) const {
       .device = counter.device_uid == 0 ? "" : name_or_empty(directory_.device(counter.device_uid)),
       .counter_set = counter.counter_set_uid == 0 ? "" : name_or_empty(directory_.counter_set(counter.counter_set_uid)),
       .qualifier =
-          qualifiers_.empty() ? "" : qualifiers_[static_cast<std::size_t>(entry - directory_.counters().data())]};
+          qualifiers_.empty() ? "" : qualifiers_[static_cast<std::size_t>(entry - directory_.counters().data())],
+      .id = counter.annotation_id.value_or(uid),
+      .divisor = counter.annotation_id ? static_cast<std::uint32_t>(std::llround(1 / counter.multiplier)) : 0};
+}
+
+mock::Series CounterDescriptions::of(CounterId counter) const {
+  mock::Series series = of(uids_by_id_.at(counter.id));
+  series.core = counter.core;
+  series.per_core |= counter.core > 0;
+  return series;
 }
 
 std::vector<CounterFigures> counter_figures(const mock::Agent& agent, std::optional<std::uint32_t> core) {

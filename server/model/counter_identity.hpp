@@ -16,6 +16,12 @@
 
 namespace gatord::model {
 
+/// A series of a source that numbers its counters itself, and may name any core.
+struct CounterId {
+  std::uint32_t id = 0;
+  std::uint32_t core = 0;
+};
+
 /// Describes the counters of one directory.
 class CounterDescriptions {
  public:
@@ -25,10 +31,12 @@ class CounterDescriptions {
 
   /// A series without samples, for a UID of the directory.
   [[nodiscard]] mock::Series of(protocol::Uid uid) const;
+  [[nodiscard]] mock::Series of(CounterId counter) const;
 
  private:
   protocol::DirectoryIndex directory_;
   std::vector<std::string> qualifiers_;  ///< For each counter, or empty if all names differ.
+  std::map<std::uint32_t, protocol::Uid> uids_by_id_;
 };
 
 /// A counter's samples over the whole stream, from all its series.
@@ -48,7 +56,6 @@ struct CounterFigures {
   };
   std::map<std::uint32_t, Stretch> stretch_by_core;
   bool time_went_back = false;
-  bool saturated = false;
   bool changed_meaning = false;     ///< A later directory gave it other units or another class.
   std::vector<std::size_t> series;  ///< Its places in `Agent::series`, for all cores.
 };

@@ -12,6 +12,8 @@
 
 namespace gatord::model {
 
+inline constexpr const char* saturated_total = "the total does not fit in 64 bits";
+
 /// Running statistics of durations, with a histogram for percentiles.
 ///
 /// Each power of two has 64 buckets, so a bucket's middle is within 0.8% of anything in it. A power gets its buckets

@@ -31,8 +31,13 @@ struct Span {
   std::uint64_t end_ns = 0;
   std::uint32_t position = 0;   ///< Of a layer in its network.
   std::uint64_t inference = 0;  ///< Which of the network's it is, or belongs to, from 1.
-  std::string_view track{};     ///< For the kinds of an annotating process: where it belongs.
-  bool has_time = true;         ///< False for an inference whose end says nothing of its work.
+  bool has_time = true;         ///< False if its end says nothing of its work.
+  // The rest is for the kinds from `other` on.
+  std::string_view family{};  ///< The name without its numbers.
+  const mock::Lane* lane = nullptr;
+  std::string_view parent{};
+  std::optional<std::uint64_t> own_ns{};  ///< Without the spans inside it, if that is known.
+  std::uint64_t job = 0;                  ///< What `on_dependency` calls a job. Several can have one key in turn.
 };
 
 /// What only the end of a stream tells of each load of a network. A listener needs it from the start, so it comes from
@@ -54,15 +59,17 @@ inline std::string_view name_of(Span::Kind kind) {
 class EventListener {
  public:
   virtual ~EventListener() = default;
-  virtual void on_metadata(const protocol::Metadata& /*metadata*/) {}
+  virtual void on_metadata(const protocol::Metadata& /*metadata*/, mock::Protocol /*speaks*/) {}
   /// The descriptions are valid until the next directory, or the end of the stream.
   virtual void on_directory(const CounterDescriptions& /*descriptions*/) {}
   /// Every UID of the capture is in the directory.
   virtual void on_capture(const Capture& /*capture*/) {}
   virtual void on_span(const Span& /*span*/) {}
-  /// For an annotating process. The series has its names, and no figures.
-  virtual void on_value(const mock::Series& /*series*/, std::uint64_t /*timestamp_ns*/, std::int64_t /*raw*/) {}
+  /// The counter is in the directory.
+  virtual void on_value(CounterId /*counter*/, std::uint64_t /*timestamp_ns*/, std::int64_t /*raw*/) {}
   virtual void on_marker(std::string_view /*name*/, std::uint64_t /*thread*/, std::uint64_t /*timestamp_ns*/) {}
+  /// It can come before or after the spans of the two jobs.
+  virtual void on_dependency(std::uint64_t /*job*/, std::uint64_t /*needed_job*/, std::uint64_t /*timestamp_ns*/) {}
 };
 
 }  // namespace gatord::model

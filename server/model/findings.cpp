@@ -1,7 +1,6 @@
 #include "server/model/findings.hpp"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include <fmt/format.h>
@@ -25,14 +24,14 @@ void Findings::mark_as_loss(protocol::Code code) {
   if (CodeTotal* total = find_total(code)) total->is_fault = true;
 }
 
-void Findings::add(const Problem& problem, std::uint64_t count) {
+void Findings::add_at(std::uint64_t offset, const Problem& problem, std::uint64_t count) {
   constexpr std::size_t most_echoed = 16;
   const Severity severity = info_of(problem.code).severity;
   by_severity_.at(static_cast<std::size_t>(severity)) += count;
   if (CodeTotal* total = find_total(problem.code))
     total->first.count += count;
   else
-    by_code_.push_back({{problem, packet_offset_, count}, severity == Severity::error});
+    by_code_.push_back({{problem, offset, count}, severity == Severity::error});
   if (echo_ != nullptr && echo_->size() < most_echoed) echo_->push_back(problem);
 
   const auto same = std::ranges::find_if(list_, [&](const Finding& finding) {
@@ -52,7 +51,7 @@ void Findings::add(const Problem& problem, std::uint64_t count) {
     serials_.erase(serials_.begin() + (mildest - list_.begin()));
     list_.erase(mildest);
   }
-  list_.push_back({problem, packet_offset_, count});
+  list_.push_back({problem, offset, count});
   serials_.push_back(++listed_);
 }
 
@@ -61,11 +60,15 @@ std::span<const Finding> Findings::listed_after(std::uint64_t earlier) const {
       static_cast<std::size_t>(std::ranges::upper_bound(serials_, earlier) - serials_.begin()));
 }
 
-void Findings::add_gap(mock::Gap gap) {
-  const auto same = [&](const mock::Gap& known) {
-    return std::tie(known.figures, known.category, known.counter) == std::tie(gap.figures, gap.category, gap.counter);
-  };
-  if (std::ranges::none_of(gaps_, same)) gaps_.push_back(std::move(gap));
+void add_gap(std::vector<mock::Gap>& gaps, mock::Gap gap) {
+  const auto known = std::ranges::find_if(gaps, [&](const mock::Gap& other) {
+    if (other.figures != gap.figures || other.items.empty() != gap.items.empty()) return false;
+    return gap.items.empty() || other.reason == gap.reason;
+  });
+  if (known == gaps.end())
+    gaps.push_back(std::move(gap));
+  else
+    known->items.merge(gap.items);
 }
 
 void Findings::add_loss(const Problem& problem, std::initializer_list<Figures> lost, std::uint64_t count) {
@@ -77,7 +80,7 @@ void Findings::add_loss(const Problem& problem, std::initializer_list<Figures> l
 
 void Findings::add_timeline_limit(std::string table, std::string seen, std::string allowed,
                                   std::initializer_list<Figures> lost) {
-  add_loss({protocol::Code::timeline_limit, packet_offset_, std::move(table), std::move(seen), std::move(allowed)},
+  add_loss({protocol::Code::timeline_limit, packet_offset(), std::move(table), std::move(seen), std::move(allowed)},
            lost);
 }
 
@@ -87,12 +90,6 @@ void Findings::add_timeline_limit(std::string table, std::size_t limit, std::ini
 
 void Findings::add(const std::vector<Problem>& problems) {
   for (const Problem& problem : problems) add(problem);
-}
-
-void Findings::add_earlier(const Problem& problem, std::uint64_t count) {
-  const std::uint64_t current = std::exchange(packet_offset_, problem.offset);
-  add(problem, count);
-  packet_offset_ = current;
 }
 
 void Findings::describe(mock::Agent& agent) const {

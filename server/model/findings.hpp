@@ -13,6 +13,9 @@
 
 namespace gatord::model {
 
+/// Marks figures as incomplete or meaningless. Items of one reason share a gap. Without items, the first reason stays.
+void add_gap(std::vector<mock::Gap>& gaps, mock::Gap gap);
+
 /// What is wrong with one agent's stream. Repeats of a code and a field are counted, not listed.
 class Findings {
  public:
@@ -20,20 +23,26 @@ class Findings {
 
   /// Later problems belong to the packet at this offset.
   void enter_packet(std::uint64_t offset) { packet_offset_ = offset; }
-  [[nodiscard]] std::uint64_t packet_offset() const { return packet_offset_; }
+  /// Until it is called with null, the offset is read there. That saves a reader of short messages a step for each.
+  void follow(const std::uint64_t* offset) { followed_ = offset; }
+  [[nodiscard]] std::uint64_t packet_offset() const { return followed_ != nullptr ? *followed_ : packet_offset_; }
 
-  void add(const protocol::Problem& problem, std::uint64_t count = 1);
+  void add(const protocol::Problem& problem, std::uint64_t count = 1) { add_at(packet_offset(), problem, count); }
   void add(const std::vector<protocol::Problem>& problems);
   /// For a problem that only shows later: its own offset is that of its packet.
-  void add_earlier(const protocol::Problem& problem, std::uint64_t count = 1);
+  void add_earlier(const protocol::Problem& problem, std::uint64_t count = 1) {
+    add_at(problem.offset, problem, count);
+  }
 
   using Figures = mock::Gap::Figures;
-  /// Marks figures as incomplete or meaningless. The first reason for each stays.
-  void add_gap(mock::Gap gap);
+  void add_gap(mock::Gap gap) { model::add_gap(gaps_, std::move(gap)); }
   /// A problem that loses data. Conditions on the `lost` figures fail.
   void add_loss(const protocol::Problem& problem, std::initializer_list<Figures> lost = {}, std::uint64_t count = 1);
   /// A problem that was added before has lost data.
   void mark_as_loss(protocol::Code code);
+  void add_saturation() {
+    add_loss({protocol::Code::saturated_total, packet_offset(), "total", "more than 64 bits", "less"});
+  }
   /// A table of the timeline is full.
   void add_timeline_limit(std::string table, std::size_t limit, std::initializer_list<Figures> lost);
   void add_timeline_limit(std::string table, std::string seen, std::string allowed,
@@ -55,11 +64,13 @@ class Findings {
     bool is_fault = false;
   };
 
+  void add_at(std::uint64_t offset, const protocol::Problem& problem, std::uint64_t count);
   /// Null if that code has not come.
   CodeTotal* find_total(protocol::Code code);
 
   std::size_t limit_;
   std::uint64_t packet_offset_ = 0;
+  const std::uint64_t* followed_ = nullptr;
   std::vector<mock::Finding> list_;
   std::vector<std::uint64_t> serials_;  ///< Of the list's entries, from 1.
   std::uint64_t listed_ = 0;

@@ -50,12 +50,22 @@ std::size_t named_timing(const mock::NamedTiming& named) {
   return its_name(named) + (named.timing.durations.use_count() == 1 ? behind(named.timing) : 0);
 }
 
+std::size_t behind_spans(const mock::Timeline& timeline) {
+  const auto behind_group = [](const mock::SpanGroup& group) {
+    return behind(group.timing) + group.parents.capacity() * sizeof(std::uint32_t);
+  };
+  return all_of(timeline.other_spans, named_timing) + all_of(timeline.span_groups, behind_group) +
+         all_of(timeline.span_names, its_name) + all_of(timeline.lanes, its_name);
+}
+
+std::size_t behind_marker(const mock::Marker& marker) {
+  return on_heap(marker.name, marker.family) + behind(marker.gaps) + marker.times_ns.capacity() * sizeof(std::int64_t);
+}
+
 }  // namespace
 
 std::size_t memory_of(const mock::Series& series) {
-  return sizeof series +
-         (series.signed_values ? series.signed_values->history.capacity() * sizeof(mock::SignedValues::Point) : 0) +
-         series.history.capacity() * sizeof(mock::HistoryPoint) +
+  return sizeof series + series.history.capacity() * sizeof(mock::HistoryPoint) +
          on_heap(series.name, series.category, series.units, series.device, series.counter_set, series.qualifier);
 }
 
@@ -71,7 +81,7 @@ std::size_t memory_of(const protocol::Directory& directory) {
 std::size_t memory_of(const mock::Agent& agent) {
   const mock::Timeline& timeline = agent.timeline;
   const protocol::Metadata& metadata = agent.metadata;
-  constexpr std::size_t per_incomplete_layer = 256;
+  constexpr std::size_t per_node = 128;
   return sizeof agent + memory_of(agent.labels) +
          on_heap(agent.source, agent.recording, metadata.info, metadata.hardware_version, metadata.software_version,
                  metadata.process_name, agent.gatord.reason) +
@@ -88,10 +98,12 @@ std::size_t memory_of(const mock::Agent& agent) {
                          steps_of(network.typical);
                 }) +
          all_of(timeline.layers, behind_layer) + all_of(timeline.layers_by_name, named_timing) +
-         all_of(timeline.other_spans, named_timing) + all_of(agent.annotations.markers, its_name) +
+         behind_spans(timeline) + all_of(agent.annotations.markers, behind_marker) +
+         all_of(agent.annotations.marker_families, behind_marker) +
          all_of(agent.annotations.visuals, [](const mock::Visual& visual) { return on_heap(visual.text); }) +
-         timeline.incomplete_layers.size() * per_incomplete_layer + all_of(agent.findings, behind_finding) +
-         all_of(agent.faults, behind_finding) +
+         agent.thread_names.size() * per_node +
+         all_of(agent.gaps, [](const mock::Gap& gap) { return gap.items.size() * per_node; }) +
+         all_of(agent.findings, behind_finding) + all_of(agent.faults, behind_finding) +
          all_of(agent.expectations,
                 [](const mock::Expectation& line) { return on_heap(line.text, line.expected, line.seen); }) +
          all_of(agent.verdict.reasons,

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <tuple>
 #include <utility>
 
 #include "server/model/counter_identity.hpp"
-#include "server/model/history.hpp"
 #include "server/model/memory.hpp"
 
 namespace gatord::model {
@@ -24,6 +22,17 @@ void merge(HistoryPoint& into, const HistoryPoint& later) {
           std::min(into.raw_min, later.raw_min), std::max(into.raw_max, later.raw_max)};
 }
 
+/// Joins the points of a full history in pairs, so that it always spans the whole run and keeps every peak.
+void halve(std::vector<HistoryPoint>& history) {
+  for (std::size_t i = 0; i < history.size(); ++i) {
+    if (i % 2 == 0)
+      history[i / 2] = history[i];
+    else
+      merge(history[i / 2], history[i]);
+  }
+  history.resize((history.size() + 1) / 2);
+}
+
 /// All that two series must share to be one, but for the core.
 auto meaning_of(const Series& series) {
   return std::tuple(series.category, series.name, series.device, series.counter_set, series.units, series.multiplier,
@@ -33,16 +42,20 @@ auto meaning_of(const Series& series) {
 }  // namespace
 
 SeriesTable::Detached SeriesTable::detach(std::size_t position, const CounterDescriptions& descriptions) {
-  return {descriptions.of(states_[position].uid), states_[position],
-          histories_.empty() ? History() : std::move(histories_[position])};
+  const SeriesStart& start = starts_[position];
+  return {start.counter ? descriptions.of(*start.counter) : descriptions.of(states_[position].uid), states_[position],
+          start, has_history() ? std::move(histories_[position]) : History()};
+}
+
+void SeriesTable::share_history_among(std::size_t series) {
+  constexpr std::size_t fewest_points = 8;
+  points_ = std::min(wanted_points_, history_budget_ / (series + 1));
+  if (points_ < fewest_points) points_ = 0;
 }
 
 void SeriesTable::use_directory(const CounterDescriptions* before, const CounterDescriptions& now, Findings& findings) {
   const DirectoryIndex& directory = now.directory();
-  constexpr std::size_t fewest_points = 8;
-  points_ = wanted_points_ == 0 ? 0 : std::min(wanted_points_, history_budget_ / (directory.all_uids().size() + 1));
-  if (points_ < fewest_points) points_ = 0;
-
+  share_history_among(directory.all_uids().size());
   if (states_.empty() && replaced_.empty()) return;
   std::multimap<decltype(meaning_of({})), const protocol::Counter*> by_meaning;
   for (const auto& entry : directory.counters())
@@ -61,12 +74,14 @@ void SeriesTable::use_directory(const CounterDescriptions* before, const Counter
   std::vector<Detached> earlier = std::exchange(replaced_, {});
   for (std::size_t position = 0; position < states_.size(); ++position) earlier.push_back(detach(position, *before));
   states_.clear();
+  starts_.clear();
   histories_.clear();
   std::size_t replaced_bytes = 0;
   for (Detached& series : earlier) {
     if (const std::optional<protocol::Uid> uid = new_uid(series.names); uid && !taken[*uid]) {
       taken[*uid] = true;
       states_.emplace_back(series.state).uid = *uid;
+      starts_.push_back(series.start);
       if (wanted_points_ > 0) histories_.push_back(std::move(series.history));
       continue;
     }
@@ -83,11 +98,10 @@ void SeriesTable::use_directory(const CounterDescriptions* before, const Counter
   }
 }
 
-std::uint32_t SeriesTable::start(protocol::Sample first, std::uint64_t timestamp_ns, std::uint64_t offset) {
-  states_.push_back({.first = first.value,
-                     .first_timestamp_ns = timestamp_ns,
-                     .first_offset = offset & SeriesState::largest_offset,
-                     .uid = first.uid});
+std::uint32_t SeriesTable::start(protocol::Uid uid, const SeriesStart& first) {
+  states_.push_back({.last_timestamp_ns = first.timestamp_ns, .uid = uid});
+  starts_.push_back(first);
+  if (first.counter) share_history_among(states_.size());
   if (wanted_points_ > 0) histories_.emplace_back();
   return static_cast<std::uint32_t>(states_.size() - 1);
 }
@@ -99,12 +113,11 @@ std::uint64_t SeriesTable::batch_limit(std::uint32_t position) const {
   return std::min(largest_batch, per_point - (has_room ? points.back().samples : 0));
 }
 
-void SeriesTable::add_to_history(std::uint32_t position, const Totals& totals, const Batch& batch) {
-  const HistoryPoint point{batch.last_timestamp_ns, batch.captures, totals.sum, totals.min, totals.max};
+void SeriesTable::add_point(std::uint32_t position, const HistoryPoint& point) {
   auto& [history, samples_per_point] = histories_[position];
   if (!history.empty() && history.back().samples < samples_per_point) return merge(history.back(), point);
   if (history.size() >= points_) {
-    halve(history, merge);
+    halve(history);
     samples_per_point *= 2;
   }
   history.push_back(point);
@@ -119,17 +132,18 @@ std::vector<Series> SeriesTable::release(const CounterDescriptions& descriptions
     std::tie(series.samples, series.raw_sum, series.raw_min, series.raw_max, series.raw_last, series.last_capture) =
         std::tie(state.samples, state.sum, state.min, state.max, state.last, state.last_capture);
     std::tie(series.raw_first, series.first_timestamp_ns, series.last_timestamp_ns) =
-        std::tie(state.first, state.first_timestamp_ns, state.last_timestamp_ns);
+        std::tie(detached.start.value, detached.start.timestamp_ns, state.last_timestamp_ns);
+    series.saturated = state.carry != 0;
+    if (series.saturated) series.raw_sum = state.carry > 0 ? INT64_MAX : INT64_MIN;
     series.history = std::move(detached.history.points);
+    if (detached.start.counter) std::ranges::stable_sort(series.history, {}, &HistoryPoint::timestamp_ns);
   };
-  std::vector<std::size_t> positions(states_.size());
-  std::iota(positions.begin(), positions.end(), 0);
-  std::ranges::sort(positions, {}, [this](std::size_t position) { return states_[position].uid; });
-  for (const std::size_t position : positions) add(detach(position, descriptions));
+  for (std::size_t position = 0; position < states_.size(); ++position) add(detach(position, descriptions));
   for (Detached& series : replaced_) add(std::move(series));
-  if (!replaced_.empty())
-    std::ranges::stable_sort(
-        all, {}, [](const Series& series) { return std::tuple(series.uid, series.replaced, series.last_capture); });
+  const auto order = [](const Series& series) {
+    return std::tuple(series.uid, series.replaced, series.last_capture, series.core);
+  };
+  if (!std::ranges::is_sorted(all, {}, order)) std::ranges::stable_sort(all, {}, order);
   return all;
 }
 

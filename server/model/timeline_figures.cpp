@@ -5,23 +5,17 @@
 
 #include <fmt/format.h>
 
-#include "support/text/text.hpp"
-
 namespace gatord::model {
 
 bool TimelineFigures::is_unnamed(std::string_view name) {
   return name.empty() || name == "<Unnamed>" || name == "(unnamed)";
 }
 
-bool TimelineFigures::add_if_fits(Size& size, Size more, std::size_t limit) {
-  if (size.items + more.items > limit || size.bytes + more.bytes > limit * bytes_per_name) return false;
-  size = {size.items + more.items, size.bytes + more.bytes};
-  return true;
-}
-
 bool TimelineFigures::make_room(Size more) {
-  const bool has_fitted = add_if_fits(size_, more, limit_);
-  if (has_fitted) return true;
+  if (size_.items + more.items <= limit_ && size_.bytes + more.bytes <= limit_ * bytes_per_name) {
+    size_ = {size_.items + more.items, size_.bytes + more.bytes};
+    return true;
+  }
   findings_.add_timeline_limit(
       "networks, layers and names", fmt::format("{} with {} bytes", size_.items + more.items, size_.bytes + more.bytes),
       fmt::format("at most {}, of {} bytes on average", limit_, bytes_per_name), {Findings::Figures::layers});
@@ -173,23 +167,6 @@ void TimelineFigures::add_inference(Index network, const Interval& interval) {
 void TimelineFigures::attribute_inference(Index network, const Interval& interval) {
   if (network == 0) return;
   networks_[network - 1].attributed_later.add(interval.end_ns - interval.start_ns, interval.inference, early_);
-}
-
-void TimelineFigures::add_other_span(std::string_view name, const Interval& interval) {
-  auto entry = other_spans_.find(name);
-  if (entry == other_spans_.end()) {
-    // The last part of the table is kept for the names without numbers.
-    const bool whole = add_if_fits(spans_size_, {1, name.size()}, limit_ - limit_ / 8);
-    const std::string key = whole ? std::string(name) : support::without_numbers(name);
-    if (!whole && !other_spans_.contains(key)) {
-      const bool has_fitted = add_if_fits(spans_size_, {1, key.size()}, limit_);
-      if (!has_fitted) return findings_.add_timeline_limit("names of other spans", limit_, {Findings::Figures::spans});
-    }
-    entry = other_spans_.try_emplace(key).first;
-    entry->second.folded |= key != name;
-  }
-  entry->second.durations.add(interval.end_ns - interval.start_ns);
-  if (listener_ != nullptr) tell({Span::Kind::other, entry->first}, interval);
 }
 
 bool TimelineFigures::mark_asynchronous(Index network) {

@@ -36,7 +36,7 @@ class TimelineFigures {
   using Index = std::uint32_t;
   static constexpr std::size_t bytes_per_name = 128;  ///< On average, at the limit.
 
-  /// `limit` bounds networks, layers and backends together. Other spans have as many names again. `warmup` is the
+  /// `limit` bounds networks, layers and backends together. `warmup` is the
   /// longest that is known to be asked for.
   TimelineFigures(std::size_t limit, std::uint32_t warmup, bool keeps_examples, Findings& findings,
                   EventListener* listener, Hindsight hindsight)
@@ -92,8 +92,6 @@ class TimelineFigures {
     layer.executions.add(interval.end_ns - interval.start_ns, inference, early_);
     if (wants_steps_) add_step(layer, backend, {interval.start_ns, interval.end_ns, interval.thread, inference});
   }
-  /// Past the limit, a new name counts under its text without numbers.
-  void add_other_span(std::string_view name, const Interval& interval);
 
   /// The times of this network's inferences mean nothing. False if that was known.
   bool mark_asynchronous(Index network);
@@ -109,7 +107,7 @@ class TimelineFigures {
   void set_waiting(bool waiting) { waiting_ = waiting; }
 
   [[nodiscard]] std::uint64_t inference_count() const { return inference_count_; }
-  [[nodiscard]] std::size_t size() const { return size_.items + spans_size_.items; }
+  [[nodiscard]] std::size_t size() const { return size_.items; }
   [[nodiscard]] bool saturated() const;
   /// Adds the findings that only show at the end.
   void finish();
@@ -155,16 +153,11 @@ class TimelineFigures {
   };
   /// One layer, in each load of its network.
   using Copies = std::vector<const Layer*>;
-  struct OtherSpans {
-    Durations durations;
-    bool folded = false;
-  };
   struct Size {
     std::size_t items = 0;
     std::size_t bytes = 0;
   };
 
-  static bool add_if_fits(Size& size, Size more, std::size_t limit);
   bool make_room(Size more);
   void rename(std::string& name, std::string_view text);
   static void note_backend(Layer& layer, Index backend);
@@ -191,9 +184,9 @@ class TimelineFigures {
   [[nodiscard]] Durations all_inferences() const;
   [[nodiscard]] mock::Network describe_network(const std::vector<Index>& loads, bool has_times) const;
   [[nodiscard]] std::vector<Copies> copies_of_layers(const std::vector<Index>& loads) const;
-  [[nodiscard]] mock::Layer describe_layer(const Copies& copies, bool acts_as_armnn) const;
+  [[nodiscard]] mock::Layer describe_layer(const Copies& copies, bool is_armnn) const;
   [[nodiscard]] std::vector<std::string> backends_of(const Copies& copies) const;
-  [[nodiscard]] bool is_input_or_output(const Copies& copies, bool acts_as_armnn) const;
+  [[nodiscard]] bool is_input_or_output(const Copies& copies, bool is_armnn) const;
   [[nodiscard]] bool lacks_executions(const Layer& layer) const;
   [[nodiscard]] std::string doubt_of(const Copies& copies, bool some_lack_layers) const;
 
@@ -207,7 +200,6 @@ class TimelineFigures {
   std::map<Index, std::uint64_t> last_told_;  ///< For each network, the highest number of an inference.
   Reloads reloads_;
   Size size_;
-  Size spans_size_;
   std::uint64_t unfinished_ = 0;
   std::uint64_t unattributed_ = 0;
   std::int64_t stray_executions_ = 0;
@@ -220,7 +212,6 @@ class TimelineFigures {
   std::vector<Layer> layers_;
   std::map<std::string, Index, std::less<>> backends_;
   std::vector<std::string_view> backend_names_;
-  std::map<std::string, OtherSpans, std::less<>> other_spans_;
 };
 
 }  // namespace gatord::model

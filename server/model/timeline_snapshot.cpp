@@ -11,6 +11,7 @@ namespace gatord::model {
 namespace {
 
 using protocol::Code;
+using Figures = mock::Gap::Figures;
 
 std::vector<mock::NamedTiming> by_name(const std::multimap<std::string, const mock::Timing*>& layers) {
   std::vector<mock::NamedTiming> timings;
@@ -41,6 +42,16 @@ void add_shares(mock::Timeline& timeline) {
     if (layer.executions.total_ns > 0)
       layer.share = static_cast<double>(layer.executions.total_ns) / totals[layer.network];
   }
+}
+
+bool stands_still(const mock::Agent& agent) {
+  std::uint64_t count = agent.trust(Figures::inference_times) ? agent.timeline.inferences.count : 0;
+  std::uint64_t longest = agent.timeline.inferences.max_ns;
+  for (const mock::Layer& layer : agent.timeline.layers) {
+    count += layer.executions.count;
+    longest = std::max(longest, layer.executions.max_ns);
+  }
+  return count > 0 && longest == 0;
 }
 
 }  // namespace
@@ -101,8 +112,7 @@ bool TimelineFigures::saturated() const {
   const auto is_saturated = [](const Layer& layer) {
     return layer.executions.saturated() || (layer.replaced && layer.replaced->executions.saturated());
   };
-  return all_inferences().saturated() || std::ranges::any_of(layers_, is_saturated) ||
-         std::ranges::any_of(other_spans_, [](const auto& entry) { return entry.second.durations.saturated(); });
+  return all_inferences().saturated() || std::ranges::any_of(layers_, is_saturated);
 }
 
 mock::Network TimelineFigures::describe_network(const std::vector<Index>& loads, bool has_times) const {
@@ -154,7 +164,7 @@ std::vector<std::string> TimelineFigures::backends_of(const Copies& copies) cons
   return names;
 }
 
-bool TimelineFigures::is_input_or_output(const Copies& copies, bool acts_as_armnn) const {
+bool TimelineFigures::is_input_or_output(const Copies& copies, bool is_armnn) const {
   std::uint64_t runs = 0;
   std::uint64_t passing_workloads = 0;
   std::uint64_t replaced_loads = 0;
@@ -168,17 +178,17 @@ bool TimelineFigures::is_input_or_output(const Copies& copies, bool acts_as_armn
   const Layer& layer = *copies.front();
   const bool is_at_an_end =
       layer.network != 0 && (layer.position == 1 || layer.position == layers_of(layer.network).size());
-  if (!acts_as_armnn && !(is_at_an_end && runs > 1)) return false;
+  if (!is_armnn && !(is_at_an_end && runs > 1)) return false;
   // A load that takes another's place leaves its first workload behind.
   return passing_workloads > 0 && passing_workloads + replaced_loads >= runs;
 }
 
-mock::Layer TimelineFigures::describe_layer(const Copies& copies, bool acts_as_armnn) const {
+mock::Layer TimelineFigures::describe_layer(const Copies& copies, bool is_armnn) const {
   const Layer& first = *copies.front();
   mock::Layer layer{.name = shown_name(first),
                     .backends = backends_of(copies),
                     .position = first.position,
-                    .input_or_output = is_input_or_output(copies, acts_as_armnn)};
+                    .input_or_output = is_input_or_output(copies, is_armnn)};
   if (copies.size() == 1 && !first.replaced) {
     layer.executions = first.executions.timing();
     return layer;
@@ -215,18 +225,15 @@ std::string TimelineFigures::doubt_of(const Copies& copies, bool some_lack_layer
 
 void TimelineFigures::describe(mock::Agent& agent) const {
   mock::Timeline& timeline = agent.timeline;
-  const bool acts_as_armnn =
-      !agent.release.empty() || agent.metadata.software_version.starts_with(protocol::simulator_software);
+  const bool is_armnn = !agent.release.empty();
   const bool some_lack_layers = inferences_without_layers() > 0;
   std::vector<std::string_view> given_names;
   const auto add_layer = [&](const Copies& copies, Index network) {
-    mock::Layer& layer = timeline.layers.emplace_back(describe_layer(copies, acts_as_armnn));
+    mock::Layer& layer = timeline.layers.emplace_back(describe_layer(copies, is_armnn));
     layer.network = network;
     given_names.emplace_back(copies.front()->name);
-    if (const std::string doubt = doubt_of(copies, some_lack_layers); !doubt.empty()) {
-      timeline.incomplete_layers.emplace(layer.name, doubt);
-      timeline.incomplete_layers.emplace(given_names.back(), doubt);
-    }
+    if (const std::string doubt = doubt_of(copies, some_lack_layers); !doubt.empty())
+      add_gap(agent.gaps, {Figures::layers, doubt, {{layer.name, ""}}});
   };
   for (const Layer& layer : layers_) {
     if (layer.network == 0) add_layer({&layer}, 0);
@@ -255,13 +262,13 @@ void TimelineFigures::describe(mock::Agent& agent) const {
   timeline.unfinished_spans = unfinished_;
   timeline.unattributed_executions = unattributed_;
   timeline.open_spans = count_open_spans ? count_open_spans() : 0;
-  for (const auto& [name, spans] : other_spans_)
-    timeline.other_spans.push_back({name, spans.durations.timing(), {}, spans.folded});
-  using Figures = mock::Gap::Figures;
   if (waiting_)
-    agent.gaps.push_back({Figures::layer_list, "some executions still wait for the description of their layers"});
-  if (some_lack_layers && agent.find_gap(Figures::inference_times) == nullptr)
-    agent.gaps.push_back({Figures::inference_times, "some inferences have run none of their network's layers so far"});
+    add_gap(agent.gaps, {Figures::layer_list, "some executions still wait for the description of their layers"});
+  if (some_lack_layers)
+    add_gap(agent.gaps, {Figures::inference_times, "some inferences have run none of their network's layers so far"});
+  if (stands_still(agent))
+    add_gap(agent.gaps,
+            {Figures::layer_times, "every inference and layer took 0 ns, so the timeline's clock stands still"});
 }
 
 }  // namespace gatord::model

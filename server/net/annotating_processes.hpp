@@ -45,6 +45,10 @@ class AnnotatingProcesses {
   // `peer` is the process at the socket's other end, or 0 over TCP. `greeting` is null if it was wrong.
   [[nodiscard]] Key key_of(const Greeting* greeting, std::uint32_t peer) const;
   [[nodiscard]] protocol::Metadata metadata_of(const Key& key, const Greeting* greeting, std::uint32_t peer) const;
+  /// Whether the ids in its greetings are those of this system.
+  [[nodiscard]] bool is_local(const Key& key, std::uint32_t peer) const {
+    return !are_remote_ && (peer == 0 || peer == key.pid);
+  }
   /// Null for a new process.
   [[nodiscard]] Agent find(const Key& key) const;
   void add_thread(const Key& key, const Agent& agent, std::uint32_t peer);

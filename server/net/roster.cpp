@@ -91,7 +91,8 @@ void Roster::admit(Connection& connection) {
       .metadata = is_pipe ? *handshake.metadata() : processes_.metadata_of(key, handshake.greeting(), peer),
       .is_gator_py = key.is_gator_py,
       .origin = origin_,
-      .labels = tags_of(connection.peer()).labels};
+      .labels = tags_of(connection.peer()).labels,
+      .is_local = is_pipe ? peer != 0 && peer == handshake.metadata()->pid : processes_.is_local(key, peer)};
   ++commons_.agents;
   const auto agent = std::make_shared<live::LiveAgent>(context_, setup);
   if (is_pipe)

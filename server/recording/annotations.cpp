@@ -14,7 +14,7 @@ namespace {
 
 /// Takes turns between the threads, always with the one that is furthest behind.
 void read_threads(std::unique_ptr<support::InputFile> first, const std::vector<std::string>& paths,
-                  model::AgentModel& model, const ReadOptions& options) {
+                  ingest::AnnotatingProcess& process, const ReadOptions& options) {
   constexpr std::size_t most_open = 256;
   constexpr std::size_t turn_size = 32U << 10;
   struct Thread {
@@ -22,12 +22,12 @@ void read_threads(std::unique_ptr<support::InputFile> first, const std::vector<s
     ingest::AnnotationReader reader;
   };
   std::list<Thread> threads;
-  threads.push_back({std::move(first), ingest::AnnotationReader(model, options.observer)});
+  threads.push_back({std::move(first), ingest::AnnotationReader(process, options.observer)});
   if (options.on_file) options.on_file(*threads.front().file);
   for (std::size_t next = 1; !threads.empty() || next < paths.size();) {
     for (; next < paths.size() && threads.size() < most_open; ++next)
       threads.push_back(
-          {std::make_unique<support::InputFile>(paths[next]), ingest::AnnotationReader(model, options.observer)});
+          {std::make_unique<support::InputFile>(paths[next]), ingest::AnnotationReader(process, options.observer)});
     const auto thread =
         std::ranges::min_element(threads, {}, [](const Thread& one) { return one.reader.shared_time(); });
     const protocol::Bytes rest = thread->file->peek();
@@ -39,7 +39,7 @@ void read_threads(std::unique_ptr<support::InputFile> first, const std::vector<s
     thread->reader.finish();
     threads.erase(thread);
   }
-  model.finish();
+  process.finish();
 }
 
 }  // namespace
@@ -52,16 +52,18 @@ mock::Agent read_annotations(std::unique_ptr<support::InputFile> first, const St
   const std::string source = paths.size() == 1 ? first->name() : folder.empty() ? "." : folder.string();
   const auto greeting = protocol::greeting_of(first->peek(longest_greeting));
   model::AgentModel model(options.model);
-  const std::string process = run.record ? run.record->process : process_in_name(folder.filename());
+  ingest::AnnotatingProcess process(model);
+  const std::string name = run.record ? run.record->process : process_in_name(folder.filename());
   model.set_metadata(
-      ingest::annotation_metadata(greeting ? greeting->process : 0, process, greeting ? &*greeting : nullptr));
-  // Values can come before their declaration, and a listener hears them only once.
-  if (options.model.listener != nullptr && paths.front() != "-" && first->size()) {
-    model::AgentModel earlier({options.model.limits});
-    read_threads(std::make_unique<support::InputFile>(paths.front()), paths, earlier, {});
-    model.annotations().adopt_names(earlier.annotations());
+      ingest::annotation_metadata(greeting ? greeting->process : 0, name, greeting ? &*greeting : nullptr));
+  // A listener hears each event only once, but names can come late, and only the end tells how texts nest.
+  if (options.model.listener != nullptr) {
+    model::AgentModel earlier_model({options.model.limits});
+    ingest::AnnotatingProcess earlier(earlier_model);
+    read_threads(first->second_reader(), paths, earlier, {});
+    process.foresee(earlier);
   }
-  read_threads(std::move(first), paths, model, options);
+  read_threads(std::move(first), paths, process, options);
   mock::Agent agent = agent_of(model, run);
   agent.source = source;
   return agent;

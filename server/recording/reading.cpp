@@ -49,6 +49,7 @@ mock::Agent agent_of(model::AgentModel& model, const StoredRun& run) {
   }
   mock::Agent agent = model.snapshot();
   agent.labels = run.labels();
+  if (run.record) agent.thread_names = run.record->threads;
   return agent;
 }
 

@@ -37,6 +37,12 @@ void write_program(support::JsonWriter& json, const RunRecord::Program& program)
 void write_end(support::JsonWriter& json, const RunRecord& record) {
   json.field("ended", record.ended);
   json.field("bytes", record.bytes);
+  if (!record.threads.empty()) {
+    json.objects("threads", record.threads, [&](const auto& thread) {
+      json.field("id", thread.first);
+      json.field("name", thread.second);
+    });
+  }
   json.field("inferences", record.inferences);
   if (record.median_inference_ns) json.field("median_inference_ns", *record.median_inference_ns);
 }
@@ -101,6 +107,10 @@ RunRecord record_in(const Tree& tree) {
     record.bytes = number_at<std::uint64_t>(tree, "bytes");
     record.inferences = number_at<std::uint64_t>(tree, "inferences");
   }
+  if (has_key(tree, "threads")) {
+    for (const auto& [key, thread] : tree.get_child("threads"))
+      record.threads[number_at<std::uint64_t>(thread, "id")] = text_at(thread, "name");
+  }
   if (has_key(tree, "session")) record.session = text_at(tree, "session");
   if (has_key(tree, "median_inference_ns"))
     record.median_inference_ns = number_at<std::uint64_t>(tree, "median_inference_ns");
@@ -117,8 +127,9 @@ void RunRecord::describe(const mock::Agent& agent) {
   for (const mock::Finding& fault : agent.faults) {
     if (std::ranges::count(of_the_server, fault.problem.code) > 0) findings.push_back(fault.problem);
   }
+  threads = agent.thread_names;
   inferences = agent.timeline.inferences.count;
-  if (inferences > 0 && agent.find_gap(mock::Gap::Figures::inference_times) == nullptr)
+  if (inferences > 0 && agent.trust(mock::Gap::Figures::inference_times))
     median_inference_ns = agent.timeline.inferences.p50_ns;
   set_verdict(agent.verdict);
 }

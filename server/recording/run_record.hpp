@@ -41,6 +41,7 @@ struct RunRecord {
   Ending ending = Ending::unfinished;
   std::uint64_t bytes = 0;                    ///< Of the recording.
   std::vector<protocol::Problem> findings{};  ///< The server's own.
+  mock::ThreadNames threads{};
   std::uint64_t inferences = 0;
   std::optional<std::uint64_t> median_inference_ns{};
 
@@ -48,7 +49,7 @@ struct RunRecord {
   support::Failure failure{};  ///< What spoilt the run, other than its agents' streams and its lines.
   mock::Verdict verdict{};     ///< Of the whole run or session, or of the agent alone outside of those.
 
-  /// Takes the server's findings, the figures and the verdict of an agent that has left.
+  /// Takes the server's findings, the threads' names, the figures and the verdict of an agent that has left.
   void describe(const mock::Agent& agent);
   /// Keeps the first reasons.
   void set_verdict(const mock::Verdict& whole);

@@ -17,6 +17,11 @@ std::string kind_of(std::string_view name) {
 }
 
 void add_to(Row& sum, const Row& row) {
+  if (row.timing.count > 0 && row.has_times) {
+    sum.timing.min_ns = sum.timing.count == 0 ? row.timing.min_ns : std::min(sum.timing.min_ns, row.timing.min_ns);
+    sum.timing.max_ns = std::max(sum.timing.max_ns, row.timing.max_ns);
+  }
+  sum.has_times = sum.has_times && row.has_times;
   sum.timing.count += row.timing.count;
   if (__builtin_add_overflow(sum.timing.total_ns, row.timing.total_ns, &sum.timing.total_ns))
     sum.timing.total_ns = UINT64_MAX;
@@ -31,7 +36,10 @@ std::vector<Row> grouped(const std::vector<Row>& layers, LayerView::Group by) {
   for (Row row : layers) {
     row.name = by == LayerView::Group::kind ? kind_of(row.name) : row.backend.empty() ? "(none)" : row.backend;
     if (by == LayerView::Group::backend) row.backend.clear();
-    row.timing = {row.timing.count, row.timing.total_ns};
+    row.timing = {.count = row.timing.count,
+                  .total_ns = row.timing.total_ns,
+                  .min_ns = row.timing.min_ns,
+                  .max_ns = row.timing.max_ns};
     if (const auto [group, is_new] = groups.try_emplace(row.name, row); !is_new) add_to(group->second, row);
   }
   std::vector<Row> rows;
@@ -66,7 +74,7 @@ std::vector<Row> span_rows(const mock::Timeline& timeline) {
   for (const mock::NamedTiming& span : timeline.other_spans)
     spans.push_back({span.name, std::string(span.kind), span.timing,
                      total > 0 ? static_cast<double>(span.timing.total_ns / total) : 0,
-                     static_cast<std::uint32_t>(spans.size() + 1)});
+                     static_cast<std::uint32_t>(spans.size() + 1), 1, span.timing.durations != nullptr});
   sort_by_time(spans);
   return spans;
 }
@@ -78,6 +86,11 @@ std::size_t rows_that_matter(const std::vector<Row>& rows) {
   std::size_t count = 0;
   for (double share = 0; count < whole_up_to && (count < fewest || share < 0.99); ++count) share += rows[count].share;
   return count;
+}
+
+std::size_t rows_shown(const std::vector<Row>& rows, const LayerView& view) {
+  if (view.all) return rows.size();
+  return view.top > 0 ? std::min(view.top, rows.size()) : rows_that_matter(rows);
 }
 
 Row sum_from(const std::vector<Row>& rows, std::size_t first) {

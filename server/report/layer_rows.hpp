@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,11 +15,13 @@
 
 namespace gatord::report {
 
-/// Which rows the tables of layers have.
+/// Which rows the tables of layers and spans have.
 struct LayerView {
-  enum class Group : std::uint8_t { layer, kind, backend };
+  enum class Group : std::uint8_t { layer, kind, backend, channel, track, thread };
   enum class Order : std::uint8_t { time, execution };
-  static constexpr std::array<std::string_view, 3> group_names{"layer", "kind", "backend"};
+  static constexpr std::array<std::string_view, 6> group_names{"layer",   "kind",  "backend",
+                                                               "channel", "track", "thread"};
+  static constexpr std::size_t groups_of_layers = 3;  ///< The others are for spans.
   static constexpr std::array<std::string_view, 2> order_names{"time", "execution"};
 
   std::size_t top = 0;  ///< 0 for those that matter.
@@ -26,6 +29,7 @@ struct LayerView {
   Group by = Group::layer;
   Order order = Order::time;
 
+  [[nodiscard]] bool groups_spans() const { return static_cast<std::size_t>(by) >= groups_of_layers; }
   bool operator==(const LayerView&) const = default;
 };
 
@@ -37,6 +41,10 @@ struct Row {
   double share = 0;
   std::uint32_t position = 0;
   std::size_t members = 1;
+  bool has_times = true;
+  // These two are for a tree of spans.
+  std::size_t depth = 0;
+  std::optional<std::uint64_t> own_ns{};
 };
 
 /// For each network's number, slowest first.
@@ -46,6 +54,8 @@ std::vector<Row> span_rows(const mock::Timeline& timeline);
 
 /// A short table is shown whole, and a long one ends where little time is left.
 std::size_t rows_that_matter(const std::vector<Row>& rows);
+/// For rows with the slowest first.
+std::size_t rows_shown(const std::vector<Row>& rows, const LayerView& view);
 /// The sum of the rows from `first` on.
 Row sum_from(const std::vector<Row>& rows, std::size_t first);
 

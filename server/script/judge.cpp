@@ -98,6 +98,7 @@ std::string describe(std::span<const Reading> readings, std::size_t count, const
     text.append(text.empty() ? "" : ", ")
         .append(reading.lack.empty() ? value_text(reading, figure.kind) : reading.lack);
     if (reading.name != figure.name) text += " for " + excerpt(reading.name);
+    text += reading.place;
     if (reading.network != 0) text += fmt::format(" in network {}", reading.network);
     if (!reading.details.empty()) text += " (" + reading.details + ')';
     if (!reading.doubt.empty()) text += ", but " + reading.doubt;
@@ -142,9 +143,9 @@ Readings Judge::read(const Figure& figure, std::uint32_t warmup) {
 }
 
 std::shared_ptr<const Readings> Judge::read_once(const Figure& figure) {
-  Question question{figure.subject,   figure.name,         figure.core,     figure.device,
-                    figure.network,   figure.measure,      figure.percent,  source_.warmup,
-                    source_.is_bound, source_.is_equation, source_.explains};
+  Question question{figure.subject, figure.name,      figure.core,         figure.device,
+                    figure.network, figure.spans,     figure.measure,      figure.percent,
+                    source_.warmup, source_.is_bound, source_.is_equation, source_.explains};
   if (auto known = readings_.find(question)) return known;
   Readings readings = figure.subject->read(source_, figure);
   const std::size_t size = size_of_question + readings.all.size();

@@ -46,7 +46,7 @@ class Judge {
  private:
   /// All that a reading depends on: the figure, and what the source holds for the condition at hand.
   using Question = std::tuple<const Subject*, std::string, std::optional<std::uint32_t>, std::optional<std::string>,
-                              NetworkFilter, Measure, double, std::uint32_t, bool, bool, bool>;
+                              NetworkFilter, SpanFilter, Measure, double, std::uint32_t, bool, bool, bool>;
   /// In readings. A question counts as several, for its own size.
   static constexpr std::size_t cache_capacity = 1U << 16;
   static constexpr std::size_t size_of_question = 16;

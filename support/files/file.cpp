@@ -52,6 +52,13 @@ std::string process_status(std::int64_t process, std::string_view key) {
   return {};
 }
 
+std::string thread_name(std::int64_t process, std::uint64_t thread) {
+  std::ifstream file("/proc/" + std::to_string(process) + "/task/" + std::to_string(thread) + "/comm");
+  std::string name;
+  std::getline(file, name);
+  return name;
+}
+
 std::optional<ProcessFacts> process_facts(const std::string& name) {
   constexpr int fields_from_parent_to_start = 17;
   std::ifstream file("/proc/" + name + "/stat");

@@ -41,6 +41,8 @@ std::string environment(const char* name);
 
 /// The rest of the line in /proc/PID/status that begins with `key`. Empty if the process has gone.
 std::string process_status(std::int64_t process, std::string_view key);
+/// Empty if the process has no such thread.
+std::string thread_name(std::int64_t process, std::uint64_t thread);
 
 /// A process, told by its start from a later one with its pid, and from one of another machine or pid namespace.
 struct ProcessId {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cwchar>
 #include <numeric>
+#include <tuple>
 
 #include <boost/nowide/utf/utf.hpp>
 #include <fmt/format.h>
@@ -129,19 +130,6 @@ std::vector<std::string_view> wrap(std::string_view text, std::size_t width) {
   return lines;
 }
 
-std::string shorten(std::string_view text, std::size_t width) {
-  constexpr std::string_view mark = "...";
-  if (display_width(text) <= width) return std::string(text);
-  std::size_t head = 0;
-  for (std::size_t used = 0; used + 2 <= (width - mark.size()) * 2 / 3; head += first_character(text.substr(head)).size)
-    used += cell_width(first_character(text.substr(head)).code);
-  std::string_view tail = text.substr(head);
-  const std::size_t room = width - mark.size() - display_width(text.substr(0, head));
-  for (std::size_t left = display_width(tail); left > room; tail.remove_prefix(first_character(tail).size))
-    left -= cell_width(first_character(tail).code);
-  return fmt::format("{}{}{}", text.substr(0, head), mark, tail);
-}
-
 std::string lower(std::string_view text) {
   std::string out(text);
   for (char& c : out) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
@@ -232,6 +220,28 @@ std::string without_numbers(std::string_view name) {
       text += '#';
   }
   return text;
+}
+
+bool NaturalOrder::operator()(std::string_view left, std::string_view right) const {
+  // A number, or else one character. Numbers sort where the digits do, and the shorter ones first.
+  const auto take_part = [](std::string_view& text) {
+    const std::string_view number = text.substr(0, text.find_first_not_of("0123456789"));
+    const std::string_view digits = number.substr(std::min(number.size(), number.find_first_not_of('0')));
+    const auto character = static_cast<unsigned char>(number.empty() ? text.front() : '0');
+    text.remove_prefix(std::max<std::size_t>(number.size(), 1));
+    return std::tuple(character, digits.size(), digits, number.size());
+  };
+  // A common start can end inside a number.
+  auto common = static_cast<std::size_t>(std::ranges::mismatch(left, right).in1 - left.begin());
+  common = left.substr(0, common).find_last_not_of("0123456789") + 1;
+  left.remove_prefix(common);
+  right.remove_prefix(common);
+  while (!left.empty() && !right.empty()) {
+    const auto mine = take_part(left);
+    const auto theirs = take_part(right);
+    if (mine != theirs) return mine < theirs;
+  }
+  return !right.empty();
 }
 
 std::string counted(std::uint64_t count, std::string_view noun) {

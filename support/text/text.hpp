@@ -35,9 +35,6 @@ std::size_t display_width(std::string_view text);
 /// Breaks printable text into lines of at most `width` cells, at spaces where it can.
 std::vector<std::string_view> wrap(std::string_view text, std::size_t width);
 
-/// Printable text, with its middle left out if it takes more than `width` cells.
-std::string shorten(std::string_view text, std::size_t width);
-
 std::string lower(std::string_view text);
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
@@ -56,6 +53,11 @@ bool matches_glob(std::string_view pattern, std::string_view text);
 
 /// "token 17" gives "token #".
 std::string without_numbers(std::string_view name);
+
+/// Sorts "token 9" before "token 10".
+struct NaturalOrder {
+  bool operator()(std::string_view left, std::string_view right) const;
+};
 
 /// "1 agent", "2 agents".
 std::string counted(std::uint64_t count, std::string_view noun);

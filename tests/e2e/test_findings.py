@@ -339,6 +339,7 @@ ANNOTATIONS = {
     "cut-annotation": annotate.marker(1, "m")[:-1],
     "replaced-span": annotate.text(1, "a") + annotate.span("b", 2, 3),
     "stray-end": annotate.text(1),
+    "mixed-spans": annotate.text(1, "a") + annotate.text(2, "b") + annotate.span("c", 3, 4) + annotate.text(5),
     "folded-names": b"".join(annotate.marker(1, f"m{i}") for i in range(1100)),
 }
 FIRST_BYTES = {"bad-greeting": annotate.greeting(version=6), "call-stacks": b"SCRIPT STACK 1\n"}

@@ -15,6 +15,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from helpers.perfetto import query_perfetto
 from helpers.programs import (
     CORPUS,
     MOCK,
@@ -190,18 +191,6 @@ def test_a_long_series_is_thinned_and_keeps_its_peak():
         "history"
     ]
     assert len(history) <= 1000 and [point[3] for point in history].count(987_654) == 1
-
-
-def query_perfetto(*queries):
-    tool = CORPUS.parent / "tools/perfetto-query"
-    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "perfetto-query")
-    if not (tool.exists() and shutil.which("node") and (cache.exists() or shutil.which("micromamba"))):
-        pytest.skip("Perfetto's trace processor is not available")
-    result = subprocess.run(["bash", tool, "trace", *queries], capture_output=True, timeout=600, check=True)
-    tables = map(json.loads, result.stdout.splitlines())
-    return [
-        [tuple(int(cell) if cell.isdigit() else cell for cell in row.values()) for row in table] for table in tables
-    ]
 
 
 @needs_corpus

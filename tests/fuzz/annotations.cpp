@@ -22,19 +22,26 @@ struct Checking : ingest::PacketObserver {
 
 std::string report_of(protocol::Bytes stream, std::size_t piece, model::EventListener* listener,
                       ingest::PacketObserver* observer) {
-  model::AgentModel model({{.max_counters = 64, .max_entities = 16, .max_findings = 8}, 8, 1000, listener});
+  model::AgentModel model(
+      {{.max_counters = 64, .max_entities = stream.size() % 3 == 0 ? 16U : 1024U, .max_findings = 8},
+       8,
+       1000,
+       listener});
+  ingest::AnnotatingProcess process(model);
   model.set_metadata(ingest::annotation_metadata(1, "fuzz", nullptr));
   for (int thread = 0; thread < 2; ++thread) {
-    ingest::AnnotationReader reader(model, observer);
+    ingest::AnnotationReader reader(process, observer);
     for (protocol::Bytes rest = stream; !rest.empty(); rest = rest.subspan(std::min(piece, rest.size())))
       reader.feed(rest.first(std::min(piece, rest.size())));
     if (observer != nullptr) require(model.snapshot().speaks == mock::Protocol::annotate, "a look changes nothing");
     reader.finish();
   }
-  model.finish();
+  process.finish();
   const mock::Snapshot snapshot{.agents = {std::make_shared<const mock::Agent>(model.snapshot())}};
-  std::string text =
-      report::agent_text(*snapshot.agents.front(), {.width = stream.size() % 200}) + report::metrics_text(snapshot);
+  std::string text = report::agent_text(*snapshot.agents.front(), {.width = stream.size() % 200}) +
+                     report::metrics_text(snapshot) +
+                     report::spans_text(*snapshot.agents.front(), {},
+                                        {.by = static_cast<report::LayerView::Group>(stream.size() % 6)});
   require(support::printable(text, "\n") == text, "text has no control characters");
   report::write_report(snapshot, [&](std::string_view part) { text += part; });
   return text;
@@ -42,8 +49,9 @@ std::string report_of(protocol::Bytes stream, std::size_t piece, model::EventLis
 
 void test_annotations(protocol::Bytes stream) {
   const support::Sink discard = [](std::string_view /*text*/) {};
-  const auto exporter =
-      stream.size() % 2 == 0 ? report::make_sample_csv_exporter(discard) : report::make_perfetto_exporter(discard);
+  const auto exporter = stream.size() % 4 == 0   ? report::make_sample_csv_exporter(discard)
+                        : stream.size() % 4 == 1 ? report::make_span_csv_exporter(discard)
+                                                 : report::make_perfetto_exporter(discard);
   Checking checking;
   require(report_of(stream, 1 + stream.size() % 61, exporter.get(), &checking) ==
               report_of(stream, SIZE_MAX, nullptr, nullptr),

@@ -62,7 +62,7 @@ void test_stream(protocol::Bytes stream) {
                                       static_cast<report::DirectoryStyle>(stream.size() / 2 % 2)) +
                    report::junit_xml(whole) + report::metrics_text(whole));
   const compare::Difference difference = compare::diff(agent, agent, {}, {});
-  const bool has_no_doubts = agent.gaps.empty() && agent.timeline.incomplete_layers.empty() && agent.warnings == 0;
+  const bool has_no_doubts = agent.gaps.empty() && agent.warnings == 0;
   require(difference.directory_changes == 0 && (difference.past_tolerance == 0 || !has_no_doubts),
           "a whole recording equals itself");
 }

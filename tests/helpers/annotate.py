@@ -54,6 +54,14 @@ def switch(time, number, activity):
     return message(10, time, 0, number, activity, -1)
 
 
+def channel_name(channel, name):
+    return message(3, 0, channel, 0, name)
+
+
+def job(number, name, start, end, needs=(), track=1):
+    return message(12, 1, number, track, start, end - start, RED, -1, len(needs), *needs, name)
+
+
 def job_start(time, job, name):
     return message(14, 1, job, 1, time, RED, name)
 

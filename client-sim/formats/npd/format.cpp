@@ -36,7 +36,7 @@ class NpdTrace : public Trace {
                    : fmt::format("VeriSilicon NPD file{}record numbers", protocol::untimed_remark);
     return {.metadata = {.info = info,
                          .hardware_version = protocol::hex(file_.target),
-                         .software_version = protocol::simulator_software,
+                         .software_version = "gatord-sim",
                          .process_name = "npd"},
             .directory = std::make_shared<const protocol::Directory>(make_directory()),
             .has_timeline = clock_mhz_.has_value()};

@@ -73,7 +73,7 @@ class PttTrace : public Trace {
                                                       .device_uid = device});
     }
     return {.metadata = {.info = std::string("HiSilicon PTT trace") + protocol::untimed_remark + "entry numbers",
-                         .software_version = protocol::simulator_software,
+                         .software_version = "gatord-sim",
                          .process_name = "ptt"},
             .directory = std::make_shared<const protocol::Directory>(std::move(directory))};
   }

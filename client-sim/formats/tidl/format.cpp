@@ -60,9 +60,7 @@ class TidlTrace : public Trace {
             {latency_uid, latency_uid, "Frame latency", "From a frame's first stamp to its last", "us",
              protocol::CounterClass::absolute, protocol::Interpolation::step},
         }};
-    return {.metadata = {.info = "TI TIDL timestamp log",
-                         .software_version = protocol::simulator_software,
-                         .process_name = "tidl"},
+    return {.metadata = {.info = "TI TIDL timestamp log", .software_version = "gatord-sim", .process_name = "tidl"},
             .directory = std::make_shared<const protocol::Directory>(protocol::Directory{.categories = {category}}),
             .has_timeline = true};
   }

@@ -1,6 +1,7 @@
 #include "server/compare/gate/gate.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 #include <tuple>
@@ -110,7 +111,7 @@ std::vector<std::string> changes_between(const Run& base, const Run& fresh) {
   });
   const auto markers_of = [](const Run& run) {
     std::map<std::string, bool> names;
-    for (const mock::Marker& marker : run.agent.annotations.markers) names[support::without_numbers(marker.name)];
+    for (const mock::Marker& marker : run.agent.annotations.markers) names[marker.family];
     return names;
   };
   for_each_pair(markers_of(base), markers_of(fresh), [&](const std::string& name, const auto* was, const auto* is) {
@@ -126,14 +127,11 @@ void add_problems(const mock::Agent& agent, std::vector<std::string>& problems) 
         fmt::format("{} has {}; dump shows them", agent.source, support::counted(agent.errors, "error")));
   for (const mock::Reason& reason : agent.verdict.reasons)
     problems.push_back(fmt::format("{}: {}", agent.source, reason.message));
+  constexpr std::array needed{inferences, inference_times, layers, layer_list, layer_times, spans, span_times, markers};
   for (const mock::Gap& gap : agent.gaps) {
-    if (gap.figures != counters && gap.figures != counter_totals && gap.figures != jobs)
+    if (std::ranges::count(needed, gap.figures) > 0)
       problems.push_back(fmt::format("{}: do not trust {}: {}", agent.source, gap.subject(), gap.reason));
   }
-  const auto has_time = [](const mock::Layer& layer) { return layer.executions.total_ns > 0; };
-  if (agent.timeline.inferences.count > 0 && agent.timeline.inferences.total_ns == 0 &&
-      agent.find_gap(inference_times) == nullptr && std::ranges::none_of(agent.timeline.layers, has_time))
-    problems.push_back(agent.source + ": every inference and layer took 0 ns");
   if (std::ranges::any_of(agent.timeline.layers,
                           [](const mock::Layer& layer) { return layer.network == 0 && layer.executions.count > 0; }))
     problems.push_back(agent.source + " has layers of no network");

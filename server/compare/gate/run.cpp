@@ -1,7 +1,5 @@
 #include "server/compare/gate/run.hpp"
 
-#include "support/text/text.hpp"
-
 namespace gatord::compare {
 
 void InferenceTimes::on_span(const model::Span& span) {
@@ -29,9 +27,10 @@ void InferenceTimes::on_span(const model::Span& span) {
 }
 
 void InferenceTimes::add_other(const model::Span& span) {
-  const std::string name = support::without_numbers(span.name);
+  const std::string name(span.family);
   Family& family = spans[spans.size() < most_names || spans.contains(name) ? name : "(other names)"];
-  const Spans::Time time{static_cast<float>(nesting_.own_ns(span)), static_cast<float>(span.end_ns - span.start_ns)};
+  const std::uint64_t whole_ns = span.end_ns - span.start_ns;
+  const Spans::Time time{static_cast<float>(span.own_ns.value_or(whole_ns)), static_cast<float>(whole_ns)};
   family.all.add(time, warmup_);
   auto member = family.members.find(span.name);
   if (member == family.members.end()) {

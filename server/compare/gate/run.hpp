@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
-#include "server/compare/gate/nesting.hpp"
 #include "server/model/events.hpp"
 
 namespace gatord::compare {
@@ -60,7 +59,6 @@ class InferenceTimes : public model::EventListener {
 
   std::uint32_t warmup_;
   std::size_t members_ = 0;
-  Nesting nesting_;
 };
 
 struct Run {

@@ -1,6 +1,7 @@
 #include "server/ingest/annotate/reader.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -11,47 +12,23 @@ namespace gatord::ingest {
 
 namespace annotate = protocol::annotate;
 
-protocol::Metadata annotation_metadata(std::uint32_t pid, const std::string& process_name,
-                                       const annotate::Greeting* greeting) {
-  const bool is_gator_py = greeting != nullptr && greeting->is_gator_py;
-  return {.pid = pid,
-          .info = is_gator_py ? "gator.py's call stacks" : "Streamline annotations",
-          .software_version = greeting == nullptr || is_gator_py ? "" : fmt::format("version {}", greeting->version),
-          .process_name = process_name.empty() ? "unknown" : process_name};
-}
-
-AnnotationReader::AnnotationReader(model::AgentModel& model, PacketObserver* observer)
-    : model_(model), figures_(model.annotations()), observer_(observer), decoder_(model.limits().max_packet) {}
-
-template <bool IsWatched>
-[[gnu::always_inline]] inline void AnnotationReader::take(const annotate::Text& text) {
-  Channel* channel =
-      text.channel < low_channels_.size() ? &low_channels_[text.channel] : find_other_channel(text.channel);
-  if (channel == nullptr) return;
-  const bool was_open = channel->open != nullptr;
-  const bool opens = !text.text.empty();
-  const bool has_span = was_open && figures_.add_span(*channel->open, channel->since, text.time);
-  if (IsWatched && model_.listener() != nullptr) tell_of_text(text, *channel, has_span);
-  if (was_open == opens) {
-    if (Habit& habit = opens ? replaced_ : stray_; ++habit.count == 1) report(habit, 1);
-  } else {
-    opens ? ++figures_.open_spans : --figures_.open_spans;
-  }
-  *channel = {opens ? &figures_.channel_span(text.text) : nullptr, text.time};
-  if (!opens && text.channel >= low_channels_.size()) [[unlikely]]
-    figures_.channels -= other_channels_.erase(Id{text.channel});  // A reference would put the message in memory.
-}
+AnnotationReader::AnnotationReader(AnnotatingProcess& process, PacketObserver* observer)
+    : process_(process),
+      model_(process.model()),
+      connection_(process.add_connection()),
+      observer_(observer),
+      decoder_(model_.limits().max_packet) {}
 
 template <bool IsWatched>
 struct AnnotationReader::Visitor {
   AnnotationReader& reader;
-  model::AnnotationFigures& figures;
-  model::AgentModel& agent;
+  AnnotatingProcess& process = reader.process_;
+  model::AgentModel& agent = reader.model_;
+  model::Markers& markers = agent.markers();
+  Channels* channels = reader.channels_;
 
   template <class Message>
   [[gnu::always_inline]] void operator()(const Message& message) const {
-    ++agent.stream.packets;
-    agent.findings.enter_packet(reader.decoder_.offset());
     if constexpr (IsWatched) {
       if (reader.observer_ != nullptr) show(message);
     }
@@ -63,45 +40,55 @@ struct AnnotationReader::Visitor {
     reader.observer_->on_annotation(dissect(message, reader.thread_, reader.decoder_.offset()));
   }
 
-  [[gnu::always_inline]] void take(const annotate::Text& m) const { reader.take<IsWatched>(m); }
+  [[nodiscard]] bool is_heard() const { return IsWatched && agent.listener() != nullptr; }
+
+  [[gnu::always_inline]] void take(const annotate::Text& m) const { channels->take(m.channel, m.time, m.text); }
   [[gnu::always_inline]] void take(const annotate::Marker& m) const {
-    figures.add_marker(m.text);
-    if (IsWatched && agent.listener() != nullptr)
-      agent.listener()->on_marker(m.text, reader.thread_, static_cast<std::uint64_t>(m.time));
+    markers.add(m.text, reader.thread_, m.time);
+    if (is_heard()) agent.listener()->on_marker(m.text, reader.thread_, static_cast<std::uint64_t>(m.time));
   }
   [[gnu::always_inline]] void take(const annotate::CounterValue& m) const {
     ++agent.stream.captures;
-    figures.counters.add(m.counter, m.core, m.time, m.value);
+    process.counters.add(m.counter, m.core, m.time, m.value);
+    if (is_heard()) process.counters.tell(m.counter, m.core, m.time, m.value);
   }
-  void take(const annotate::Counter& m) const { reader.take(m); }
-  void take(const annotate::Visual& m) const { figures.add_visual(m.time, m.text, m.image_size); }
+  void take(const annotate::Counter& m) const { process.declare(m); }
+  void take(const annotate::Visual& m) const { process.add_visual(m); }
   void take(const annotate::ChannelName& m) const {
-    if (!keeps_names()) return;
-    reader.texts_[m.channel].name = m.text;
-    reader.texts_[m.channel].group = m.group;
+    channels->rename(m.channel, process.lane_names.name_channel(reader.thread_, m, agent.spans()));
   }
-  void take(const annotate::GroupName& m) const {
-    if (keeps_names()) reader.group_names_[m.group] = m.text;
+  void take(const annotate::GroupName& m) const { process.lane_names.name_group(reader.thread_, m.group, m.text); }
+  void take(const annotate::Track& m) const { process.lane_names.name_track(m.view, m.track, m.text, agent.spans()); }
+  void take(const annotate::ViewName& m) const {
+    process.lane_names.name_track(m.view, LaneNames::whole_view, m.text, agent.spans());
   }
   void take(const annotate::ActivitySwitch& m) const {
-    figures.switch_activity(m.counter, m.core, m.activity, reader.shared_time_ = m.time, reader.thread_);
-  }
-  void take(const annotate::Track& m) const { figures.name_track(m.view, m.track, m.text); }
-  void take(const annotate::ViewName& m) const {
-    figures.name_track(m.view, model::AnnotationFigures::whole_view, m.text);
+    reader.shared_time_ = m.time;
+    process.switch_activity(m, reader.thread_);
   }
   void take(const annotate::Job& m) const {
-    figures.add_job(m.view, m.track, m.time, m.duration, m.text, reader.thread_);
+    tell_dependencies(m);
+    process.add_job(m, reader.thread_);
   }
   void take(const annotate::JobStart& m) const {
-    figures.start_job(m.view, m.job, m.track, reader.shared_time_ = m.time, m.text, reader.thread_);
+    reader.shared_time_ = m.time;
+    process.start_job(m, reader.thread_);
   }
-  void take(const annotate::JobStop& m) const { figures.stop_job(m.view, m.job, reader.shared_time_ = m.time); }
-  void take(const annotate::JobDependencies& /*no figure depends on them*/) const {}
+  void take(const annotate::JobStop& m) const {
+    reader.shared_time_ = m.time;
+    process.stop_job(m);
+  }
+  void take(const annotate::JobDependencies& m) const { tell_dependencies(m); }
 
-  [[nodiscard]] bool keeps_names() const {
-    constexpr std::size_t most = 4096;
-    return reader.model_.listener() != nullptr && reader.texts_.size() + reader.group_names_.size() < most;
+  template <class Message>
+  void tell_dependencies(const Message& m) const {
+    if (!is_heard()) return;
+    std::set<annotate::Id> needed(m.dependencies.jobs.begin(), m.dependencies.jobs.end());
+    needed.insert(m.dependencies.primary);
+    needed.erase(annotate::no_id);
+    for (const annotate::Id job : needed)
+      agent.listener()->on_dependency(pair_key(m.view, m.job), pair_key(m.view, job),
+                                      static_cast<std::uint64_t>(m.time));
   }
 };
 
@@ -113,10 +100,15 @@ void AnnotationReader::feed(protocol::Bytes bytes) {
     bytes = bytes.subspan(part.size());
     if (decoder_.greeting() != nullptr) greet();
   }
+  const std::uint64_t earlier_messages = decoder_.messages();
+  model_.findings.follow(&decoder_.offset());
   if (observer_ != nullptr || model_.listener() != nullptr)
-    decoder_.feed(bytes, Visitor<true>{*this, figures_, model_});
+    decoder_.feed(bytes, Visitor<true>{*this});
   else
-    decoder_.feed(bytes, Visitor<false>{*this, figures_, model_});
+    decoder_.feed(bytes, Visitor<false>{*this});
+  model_.findings.follow(nullptr);
+  model_.stream.packets += decoder_.messages() - earlier_messages;
+  model_.stream.timeline_packets = model_.stream.packets;
   if (const auto& fault = decoder_.fault(); fault && !std::exchange(fault_reported_, true)) report(*fault);
 }
 
@@ -125,59 +117,12 @@ void AnnotationReader::greet() {
   greeted_ = true;
   thread_ = greeting.thread;
   if (observer_ != nullptr) observer_->on_annotation(dissect(greeting));
-  if (!greeting.is_gator_py) return figures_.add_thread(thread_);
-  figures_.mark_as_gator_py();
+  if (!greeting.is_gator_py) {
+    channels_ = &process_.add_thread(connection_, thread_);
+    return;
+  }
+  model_.annotations.is_gator_py = true;
   model_.findings.add_earlier({protocol::Code::call_stacks, 0, "greeting", "\"SCRIPT STACK 1\"", "any"});
-}
-
-void AnnotationReader::take(const annotate::Counter& counter) {
-  constexpr std::int32_t most_cores = 4096;
-  constexpr std::size_t longest_name = 1024;
-  const auto name = [](std::string_view text) { return std::string(text.substr(0, longest_name)); };
-  model::SignedCounters::Declaration declaration{
-      name(counter.title),
-      name(counter.name),
-      name(counter.units),
-      std::string(counter.description),
-      counter.counter_class == annotate::Counter::delta || counter.counter_class == annotate::Counter::incident,
-      static_cast<std::uint32_t>(counter.per_core != 0 ? std::clamp(counter.cores, 1, most_cores) : 1),
-      counter.modifier};
-  for (const annotate::Counter::Activity& activity : counter.activities)
-    declaration.activities.push_back(name(activity.name));
-  figures_.counters.declare(counter.id, std::move(declaration));
-}
-
-AnnotationReader::Channel* AnnotationReader::find_other_channel(Id id) {
-  if (const auto known = other_channels_.find(id); known != other_channels_.end()) return &known->second;
-  if (const std::size_t limit = model_.limits().max_entities; figures_.channels >= limit) {
-    model_.findings.add_timeline_limit("channels with an open span", limit, {model::Findings::Figures::spans});
-    return nullptr;
-  }
-  ++figures_.channels;
-  return &other_channels_[id];
-}
-
-void AnnotationReader::tell_of_text(const annotate::Text& text, const Channel& channel, bool has_span) {
-  ChannelTexts& texts = texts_[text.channel];
-  if (has_span) {
-    const auto group = texts.name.empty() ? group_names_.end() : group_names_.find(texts.group);
-    const std::string track =
-        texts.name.empty() ? fmt::format("channel {}", text.channel)
-                           : fmt::format("{}{} (channel {})", group == group_names_.end() ? "" : group->second + " / ",
-                                         texts.name, text.channel);
-    model_.listener()->on_span({.kind = model::Span::Kind::channel,
-                                .name = texts.open,
-                                .thread = thread_,
-                                .start_ns = static_cast<std::uint64_t>(channel.since),
-                                .end_ns = static_cast<std::uint64_t>(text.time),
-                                .track = track});
-  }
-  texts.open = text.text;
-  if (texts.open.empty() && texts.name.empty()) texts_.erase(text.channel);
-}
-
-void AnnotationReader::report(const Habit& habit, std::uint64_t count) {
-  model_.findings.add({habit.code, decoder_.offset(), "text", fmt::format("one in thread {}", thread_), "any"}, count);
 }
 
 void AnnotationReader::report(protocol::Problem problem) {
@@ -193,22 +138,7 @@ void AnnotationReader::finish() {
     model_.findings.mark_as_loss(cut->code);
   }
   model_.findings.enter_packet(decoder_.offset());
-  for (Habit* habit : {&replaced_, &stray_}) {
-    if (habit->count > 1) report(*habit, habit->count - 1);
-    habit->count = 0;
-  }
-  const auto give_up = [this](Channel& channel) {
-    if (channel.open == nullptr) return;
-    --figures_.open_spans;
-    ++figures_.unfinished_spans;
-    model_.findings.add({protocol::Code::unfinished_span, decoder_.offset(), "end of a span",
-                         fmt::format("none for {} in thread {}",
-                                     protocol::excerpt(std::exchange(channel.open, nullptr)->name), thread_),
-                         "one"});
-  };
-  std::ranges::for_each(low_channels_, give_up);
-  for (auto& [id, channel] : other_channels_) give_up(channel);
-  figures_.channels -= std::exchange(other_channels_, {}).size();
+  if (std::exchange(channels_, nullptr) != nullptr) process_.end_thread(connection_);
 }
 
 }  // namespace gatord::ingest

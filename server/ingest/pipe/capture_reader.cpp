@@ -213,7 +213,7 @@ std::size_t CaptureReader::add_job(protocol::Bytes input, std::uint64_t offset, 
     if (!admitted) return 0;
     add_and_offer(samples, timestamp_ns, required_flag);
   }
-  model_.jobs.add({timestamp_ns, job, samples.bytes(), Order}, findings_);
+  jobs_->add({timestamp_ns, job, samples.bytes(), Order}, findings_);
   return size;
 }
 
@@ -292,7 +292,7 @@ void CaptureReader::add(const protocol::Packet& packet) {
     else
       add_to_series(samples, capture.timestamp_ns);
   }
-  if (capture.job) model_.jobs.add(capture, findings_);
+  if (capture.job) jobs_->add(capture, findings_);
 
   if (model_.listener() == nullptr) return;
   std::vector<protocol::Sample> decoded_samples(capture.size());
@@ -314,7 +314,8 @@ bool CaptureReader::start_series(const CaptureView& capture, std::uint64_t sampl
   if (any_new) gatord_.check_clock(capture.timestamp_ns);
   for (std::size_t i = 0; any_new && i < capture.size(); ++i) {
     if (is_new(i))
-      enter(capture[i].uid, model_.series.start(capture[i], capture.timestamp_ns, findings_.packet_offset()));
+      enter(capture[i].uid,
+            model_.series.start(capture[i].uid, {capture[i].value, capture.timestamp_ns, findings_.packet_offset()}));
   }
   return true;
 }
@@ -323,13 +324,15 @@ void CaptureReader::finish() {
   // Two captures may well share a timestamp.
   constexpr std::uint64_t fewest_samples = 3;
   cache_.clear();
-  model_.jobs.abandon_open(findings_);
-  for (const model::SeriesState& state : model_.series.states()) {
+  jobs_->finish(findings_);
+  for (std::size_t position = 0; position < model_.series.states().size(); ++position) {
+    const model::SeriesState& state = model_.series.states()[position];
     if (state.timestamp_changed || state.samples < fewest_samples) continue;
+    const model::SeriesStart& first = model_.series.start_of(position);
     findings_.add_earlier(
-        {selection_.is_period(state.first_timestamp_ns) ? Code::period_as_timestamp : Code::stuck_timestamps,
-         state.first_offset, "capture timestamp",
-         fmt::format("{} in all {} samples of {}", state.first_timestamp_ns, state.samples,
+        {selection_.is_period(first.timestamp_ns) ? Code::period_as_timestamp : Code::stuck_timestamps, first.offset,
+         "capture timestamp",
+         fmt::format("{} in all {} samples of {}", first.timestamp_ns, state.samples,
                      protocol::excerpt(model_.directory()->counter(state.uid)->counter->name)),
          "a time that advances"});
   }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 #include "gatord/protocol/bytes.hpp"
 #include "gatord/protocol/capture.hpp"
@@ -11,6 +12,7 @@
 #include "server/ingest/pipe/capture_accumulator.hpp"
 #include "server/ingest/pipe/capture_cache.hpp"
 #include "server/ingest/pipe/gatord_rules.hpp"
+#include "server/ingest/pipe/jobs.hpp"
 #include "server/ingest/pipe/selection_check.hpp"
 #include "server/ingest/pipe/uid_table.hpp"
 #include "server/model/agent_model.hpp"
@@ -27,7 +29,10 @@ class CaptureReader {
         gatord_(gatord),
         cache_(model, uids_, kernel),
         selection_(uids_),
-        use_cache_(use_cache) {}
+        use_cache_(use_cache) {
+    // The model can outlive its reader.
+    model_.describe_jobs = [jobs = jobs_] { return jobs->snapshot(); };
+  }
 
   void use_directory(protocol::Directory directory);
   void echoed(protocol::PeriodicSelection selection);
@@ -84,6 +89,7 @@ class CaptureReader {
   UidTable uids_;
   CaptureCache cache_;
   SelectionCheck selection_;
+  std::shared_ptr<JobTracker> jobs_ = std::make_shared<JobTracker>();
   bool use_cache_;
   unsigned until_offer_ = offer_interval;
   bool saw_repeated_uid_ = false;  ///< In the capture that is being added.

@@ -47,11 +47,13 @@ void note_habits(const protocol::Directory& directory, std::string_view release,
       findings.add({Code::gauges_as_deltas, findings.packet_offset(), "category", protocol::excerpt(category.name),
                     "absolute counters"});
       findings.add_gap({Findings::Figures::counter_totals,
-                        "this is a gauge that is declared as a delta; use last (gauges-as-deltas)", category.name});
+                        "this is a gauge that is declared as a delta; use last (gauges-as-deltas)",
+                        {{"", category.name}}});
     }
     if (release == "20.02" && category.name == "ArmNN_Runtime")
       findings.add_gap({Findings::Figures::counter_totals,
-                        "this release sends running totals; use last (running-totals)", category.name});
+                        "this release sends running totals; use last (running-totals)",
+                        {{"", category.name}}});
   }
 }
 

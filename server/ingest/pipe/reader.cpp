@@ -276,7 +276,8 @@ void PipeReader::compare_inference_counts() {
   std::uint64_t counted = 0;
   for (const model::SeriesState& state : model_.series.states()) {
     const auto& [category, counter] = *model_.directory()->counter(state.uid);
-    if (category->name == "ArmNN_Runtime" && counter->name == "Inferences run") counted += state.sum;
+    if (category->name == "ArmNN_Runtime" && counter->name == "Inferences run")
+      counted += static_cast<std::uint64_t>(state.sum);
   }
   const std::uint64_t seen = model_.timeline.inference_count();
   if (counted > seen)

@@ -31,8 +31,9 @@ class CsvExporter : public Exporter {
     row("{}", header);
   }
 
-  void begin_agent(mock::AgentId id, const mock::Labels& labels) override {
-    agent_ = id;
+  void begin_agent(const AgentFacts& agent) override {
+    const mock::Labels& labels = agent.labels;
+    agent_ = agent;
     label_cells_.clear();
     for (const std::string& key : labels_) label_cells_ += ',' + (labels.contains(key) ? cell(labels.at(key)) : "");
   }
@@ -46,14 +47,18 @@ class CsvExporter : public Exporter {
     line_.append(std::string_view("\r\n"));
     sink_({line_.data(), line_.size()});
   }
-  [[nodiscard]] mock::AgentId agent() const { return agent_; }
+  [[nodiscard]] mock::AgentId agent() const { return agent_.id; }
+  [[nodiscard]] std::string thread_name(std::uint64_t thread) const {
+    const auto named = agent_.threads.find(thread);
+    return named == agent_.threads.end() ? "" : cell(named->second);
+  }
 
  private:
   support::Sink sink_;
   std::set<std::string> labels_;
   std::string label_cells_;
   fmt::memory_buffer line_;
-  mock::AgentId agent_ = 0;
+  AgentFacts agent_;
 };
 
 class SampleExporter : public CsvExporter {
@@ -86,11 +91,11 @@ class SampleExporter : public CsvExporter {
     }
   }
 
-  void on_value(const mock::Series& series, std::uint64_t timestamp_ns, std::int64_t raw) override {
-    const std::uint32_t modifier = series.signed_values ? series.signed_values->modifier : 1;
-    row("{},{},{},{},{},{},{},{},{},,", agent(), timestamp_ns, series.id(), cell(series.category), cell(series.name),
+  void on_value(model::CounterId counter, std::uint64_t timestamp_ns, std::int64_t raw) override {
+    const mock::Series series = descriptions_->of(counter);
+    row("{},{},{},{},{},{},{},{},{},,", agent(), timestamp_ns, series.id, cell(series.category), cell(series.name),
         series.core, raw,
-        modifier == 1 ? fmt::to_string(raw) : fmt::format("{:.15g}", static_cast<double>(raw) / modifier),
+        series.divisor == 1 ? fmt::to_string(raw) : fmt::format("{:.15g}", static_cast<double>(series.scale(raw))),
         cell(series.units));
   }
 
@@ -107,18 +112,26 @@ class SampleExporter : public CsvExporter {
 class SpanExporter : public CsvExporter {
  public:
   SpanExporter(support::Sink sink, const std::set<std::string>& labels)
-      : CsvExporter(std::move(sink), "agent,kind,network,name,backend,thread,start_ns,end_ns,duration_ns", labels) {}
+      : CsvExporter(std::move(sink),
+                    "agent,kind,network,name,backend,thread,start_ns,end_ns,duration_ns,own_ns,parent,channel,track,"
+                    "thread_name",
+                    labels) {}
 
   void on_span(const model::Span& span) override {
-    if (!span.has_time)
-      return row("{},{},{},{},,{},{},,", agent(), name_of(span.kind), span.network, cell(span.name), span.thread,
-                 span.start_ns);
-    row("{},{},{},{},{},{},{},{},{}", agent(), name_of(span.kind), span.network, cell(span.name), cell(span.backend),
-        span.thread, span.start_ns, span.end_ns, span.end_ns - span.start_ns);
+    const std::string end = span.has_time ? fmt::format("{},{}", span.end_ns, span.end_ns - span.start_ns) : ",";
+    std::string lane = ",";
+    if (span.lane != nullptr && span.lane->is_channel)
+      lane.insert(0, span.lane->name.empty() ? std::to_string(span.lane->number) : cell(span.lane->name));
+    else if (span.lane != nullptr)
+      lane += cell(span.lane->title());
+    row("{},{},{},{},{},{},{},{},{},{},{},{}", agent(), name_of(span.kind), span.network, cell(span.name),
+        cell(span.backend), span.thread, span.start_ns, end, span.own_ns ? std::to_string(*span.own_ns) : "",
+        cell(span.parent), lane, thread_name(span.thread));
   }
 
   void on_marker(std::string_view name, std::uint64_t thread, std::uint64_t timestamp_ns) override {
-    row("{},marker,0,{},,{},{},{},0", agent(), cell(name), thread, timestamp_ns, timestamp_ns);
+    row("{},marker,0,{},,{},{},{},0,,,,,{}", agent(), cell(name), thread, timestamp_ns, timestamp_ns,
+        thread_name(thread));
   }
 };
 

@@ -11,10 +11,18 @@
 
 namespace gatord::report {
 
+/// What is known of an agent before its recording is read.
+struct AgentFacts {
+  mock::AgentId id = 0;
+  mock::Labels labels{};
+  mock::ThreadNames threads{};
+  std::string system{};  ///< Agents are of one process only if they have this and their labels in common.
+};
+
 /// Turns recordings into another format while they are read, one after another.
 class Exporter : public model::EventListener {
  public:
-  virtual void begin_agent(mock::AgentId /*id*/, const mock::Labels& /*labels*/) {}
+  virtual void begin_agent(const AgentFacts& /*agent*/) {}
   virtual void end_agent(const mock::Agent& /*agent*/) {}
 
   /// Gives remarks for the user.

@@ -11,7 +11,8 @@
 
 #include "server/report/export/clock_aligner.hpp"
 #include "server/report/export/exporter.hpp"
-#include "server/report/export/trace_writer.hpp"
+#include "server/report/export/job_slices.hpp"
+#include "server/report/export/trace_tasks.hpp"
 
 namespace gatord::report {
 namespace {
@@ -23,10 +24,12 @@ class PerfettoExporter : public Exporter {
  public:
   explicit PerfettoExporter(support::Sink sink) : trace_(std::move(sink)) {}
 
-  void on_metadata(const protocol::Metadata& metadata) override {
+  void begin_agent(const AgentFacts& agent) override { agent_ = agent; }
+
+  void on_metadata(const protocol::Metadata& metadata, mock::Protocol speaks) override {
     clocks_.begin_agent();
-    pid_ = claim(metadata.pid);
-    process_ = trace_.process(pid_, metadata.process_name);
+    tasks_.enter(agent_, metadata, speaks);
+    other_half_clock_ = tasks_.clock();
   }
 
   void on_directory(const model::CounterDescriptions& descriptions) override {
@@ -40,32 +43,45 @@ class PerfettoExporter : public Exporter {
       CounterTrack& track = counters_[sample.uid];
       if (track.id == 0) {
         const mock::Series series = descriptions_->of(sample.uid);
-        track = {track_of(series), series.multiplier, {}};
+        track = {track_of(series), series.multiplier, other_half_clock_};
       }
       trace_.value(track.id, clocks_.place(track.clock, capture.timestamp_ns), sample.value * track.multiplier);
     }
   }
 
-  void on_value(const mock::Series& series, std::uint64_t timestamp_ns, std::int64_t raw) override {
-    trace_.value(track_of(series), clocks_.place(annotation_clock_, timestamp_ns),
-                 static_cast<double>(raw) / (series.signed_values ? series.signed_values->modifier : 1));
+  void on_value(model::CounterId counter, std::uint64_t timestamp_ns, std::int64_t raw) override {
+    const mock::Series series = descriptions_->of(counter);
+    trace_.value(track_of(series), clocks_.place(tasks_.clock(), timestamp_ns), static_cast<double>(series.scale(raw)));
   }
 
   void on_marker(std::string_view name, std::uint64_t thread, std::uint64_t timestamp_ns) override {
-    trace_.instant(thread_track(thread), clocks_.place(annotation_clock_, timestamp_ns), name);
+    trace_.instant(tasks_.thread(thread), clocks_.place(tasks_.clock(), timestamp_ns), name);
+  }
+
+  void on_dependency(std::uint64_t job, std::uint64_t needed_job, std::uint64_t timestamp_ns) override {
+    jobs_.add({job, needed_job, clocks_.place(tasks_.clock(), timestamp_ns)});
   }
 
   void on_span(const Span& span) override {
     constexpr std::size_t batch_size = 1U << 15;
     constexpr std::uint64_t longest = std::uint64_t{1} << 61;
     const std::string* backend = intern(span.backend);
-    const std::uint64_t start =
-        clocks_.place(span.track.empty() ? span_clocks_[{span.kind, backend}] : annotation_clock_, span.start_ns);
-    if (!span.has_time) return trace_.instant(thread_track(span.thread), start, "inference (time not known)");
-    const bool is_of_thread = span.kind != Span::Kind::job && span.kind != Span::Kind::activity;
-    batch_.push_back({{is_of_thread ? span.thread : 0, std::string(span.track)},
+    const bool has_own_clock = span.lane == nullptr && span.kind != Span::Kind::inference;
+    ClockAligner::Source& clock = has_own_clock
+                                      ? span_clocks_.try_emplace({span.kind, backend}, other_half_clock_).first->second
+                                      : tasks_.clock();
+    const std::uint64_t start = clocks_.place(clock, span.start_ns);
+    const std::uint64_t end = start + std::min(span.end_ns - span.start_ns, longest);
+    if (!span.has_time)
+      return trace_.instant(tasks_.thread(span.thread), start, fmt::format("{} (time not known)", span.name));
+    std::string track = span.lane == nullptr ? "" : span.lane->title();
+    if (span.kind == Span::Kind::job)
+      return jobs_.add({span.job, start, end, std::string(span.name), track}, tasks_.process());
+    if (span.lane != nullptr && span.lane->is_channel && !span.lane->name.empty())
+      track += fmt::format(" (channel {})", span.lane->number);
+    batch_.push_back({{span.kind == Span::Kind::activity ? 0 : span.thread, std::move(track)},
                       start,
-                      start + std::min(span.end_ns - span.start_ns, longest),
+                      end,
                       span.kind,
                       &*names_.emplace(span.name).first,
                       backend});
@@ -75,20 +91,27 @@ class PerfettoExporter : public Exporter {
 
   void end_agent(const mock::Agent& /*agent*/) override {
     write_batch();
+    if (tasks_.has_process()) jobs_.end_process(tasks_.process());
     tracks_.clear();
     lanes_.clear();
-    threads_.clear();
-    annotation_clock_ = {};
     span_clocks_.clear();
     texts_.clear();
   }
 
   std::vector<std::string> finish() override {
-    if (clocks_.moved_clocks() == 0) return {};
-    return {fmt::format(
-        "{} of the clocks were far from the first, and were moved next to it. Durations are exact, but the order of "
-        "events on different clocks is not known.",
-        clocks_.moved_clocks())};
+    tasks_.finish();
+    std::vector<std::string> remarks;
+    if (clocks_.moved_clocks() > 0)
+      remarks.push_back(fmt::format(
+          "{} of the clocks were far from the first, and were moved next to it. Durations are exact, but the order of "
+          "events on different clocks is not known.",
+          clocks_.moved_clocks()));
+    if (jobs_.lost() > 0)
+      remarks.push_back(
+          fmt::format("{} of the dependencies between jobs have no arrow: one job never ended, lies too far back, or "
+                      "came after the other.",
+                      jobs_.lost()));
+    return remarks;
   }
 
  private:
@@ -113,29 +136,15 @@ class PerfettoExporter : public Exporter {
     std::vector<std::uint64_t> open_ends;
   };
   static constexpr std::size_t most_lanes = 64;
-  static constexpr std::size_t most_threads = 4096;
-
-  /// The wanted id if Perfetto can take it and it is free, and otherwise one above those that Linux gives out.
-  std::int32_t claim(std::uint64_t wanted) {
-    constexpr std::uint64_t first_spare = 1U << 22;
-    const bool usable = wanted > 0 && wanted < first_spare && task_ids_.insert(wanted).second;
-    return static_cast<std::int32_t>(usable ? wanted : first_spare + spare_ids_++ % (1U << 30));
-  }
+  static constexpr std::size_t most_places = 4096;
 
   Track track_of(const mock::Series& series) {
     std::string name = series.per_core ? fmt::format("{} [core {}]", series.label(), series.core) : series.label();
     // In the name as well, since Perfetto 47 shows nothing for a track's own unit name.
     if (!series.units.empty()) name += " (" + series.units + ')';
     Track& id = tracks_[name];
-    if (id == 0) id = trace_.counter(process_, name, series.units);
+    if (id == 0) id = trace_.counter(tasks_.process(), name, series.units);
     return id;
-  }
-
-  Track thread_track(std::uint64_t thread) {
-    if (threads_.size() >= most_threads) threads_.clear();
-    Track& track = threads_[thread];
-    if (track == 0) track = trace_.thread(pid_, claim_thread(thread), fmt::format("thread {}", thread));
-    return track;
   }
 
   const std::string* intern(std::string_view text) {
@@ -149,7 +158,7 @@ class PerfettoExporter : public Exporter {
                                                                                 slice.kind);
     });
     for (auto slice = batch_.begin(); slice != batch_.end();) {
-      if (lanes_.size() >= most_threads) lanes_.clear();
+      if (lanes_.size() >= most_places) lanes_.clear();
       const Place& place = slice->place;
       std::vector<Lane>& lanes = lanes_[place];
       for (; slice != batch_.end() && slice->place == place; ++slice) {
@@ -177,17 +186,11 @@ class PerfettoExporter : public Exporter {
       lanes.pop_back();
     }
     const auto& [thread, track] = slice.place;
-    if (track.empty() && lanes.empty()) return lanes.emplace_back(Lane{thread_track(thread)});
+    if (track.empty() && lanes.empty()) return lanes.emplace_back(Lane{tasks_.thread(thread)});
     const std::string name =
-        (track.empty() ? fmt::format("thread {}", thread) : track) + (lanes.empty() ? "" : " (overlapping)");
+        (track.empty() ? tasks_.thread_name(thread) : track) + (lanes.empty() ? "" : " (overlapping)");
     return lanes.emplace_back(
-        Lane{trace_.child(slice.kind == Span::Kind::channel ? thread_track(thread) : process_, name)});
-  }
-
-  /// Perfetto takes a thread whose id is some process's id for that process's main thread.
-  std::int32_t claim_thread(std::uint64_t thread) {
-    if (thread == static_cast<std::uint64_t>(pid_)) return pid_;
-    return claim(thread);
+        Lane{trace_.child(slice.kind == Span::Kind::channel ? tasks_.thread(thread) : tasks_.process(), name)});
   }
 
   /// With `keep_outermost`, an instant at the very end of an inference stays inside it.
@@ -200,16 +203,14 @@ class PerfettoExporter : public Exporter {
 
   TraceWriter trace_;
   ClockAligner clocks_;
-  std::set<std::uint64_t> task_ids_;
-  std::uint64_t spare_ids_ = 0;
-  std::int32_t pid_ = 0;
-  Track process_ = 0;
+  TraceTasks tasks_{trace_};
+  JobSlices jobs_{trace_};
+  AgentFacts agent_;
   const model::CounterDescriptions* descriptions_ = nullptr;
   std::map<protocol::Uid, CounterTrack> counters_;
   std::map<std::string, Track> tracks_;  ///< By name, so that a counter keeps its track under another UID.
-  std::map<std::uint64_t, Track> threads_;
   std::map<Place, std::vector<Lane>> lanes_;
-  ClockAligner::Source annotation_clock_;
+  ClockAligner::Source other_half_clock_;  ///< Of an earlier agent of the same process.
   std::map<std::pair<Span::Kind, const std::string*>, ClockAligner::Source> span_clocks_;
   std::set<std::string, std::less<>> texts_;
   std::set<std::string> names_;  ///< Of the batch.

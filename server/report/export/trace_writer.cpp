@@ -28,7 +28,8 @@ namespace counter_descriptor {
 constexpr Tag unit_name = 6;
 }
 namespace event {
-constexpr Tag annotation = 4, type = 9, track = 11, category = 22, name = 23, double_value = 44;
+constexpr Tag annotation = 4, type = 9, track = 11, category = 22, name = 23, double_value = 44, flows = 47,
+              last_flows = 48;
 }
 namespace annotation {
 constexpr Tag string_value = 6, name = 10;
@@ -51,13 +52,14 @@ void TraceWriter::write_packet(Fill fill) {
 }
 
 template <class Fill>
-TraceWriter::Track TraceWriter::describe_track(Fill fill) {
+TraceWriter::Track TraceWriter::describe_track(Fill fill, Track known) {
+  if (known == 0) known = ++last_track_;
   write_packet([&](Message& outer) {
     Message message(outer, packet::track_descriptor);
-    message.add_uint64(descriptor::uuid, ++last_track_);
+    message.add_uint64(descriptor::uuid, known);
     fill(message);
   });
-  return last_track_;
+  return known;
 }
 
 template <class Fill>
@@ -71,21 +73,25 @@ void TraceWriter::write_event(Track track, std::uint64_t time, std::int32_t type
   });
 }
 
-TraceWriter::Track TraceWriter::process(std::int32_t pid, std::string_view name) {
-  return describe_track([&](Message& track) {
-    Message message(track, descriptor::process);
-    message.add_int32(task::pid, pid);
-    message.add_string(task::process_name, printable(name));
-  });
+TraceWriter::Track TraceWriter::process(std::int32_t pid, std::string_view name, Track known) {
+  return describe_track(
+      [&](Message& track) {
+        Message message(track, descriptor::process);
+        message.add_int32(task::pid, pid);
+        if (!name.empty()) message.add_string(task::process_name, printable(name));
+      },
+      known);
 }
 
-TraceWriter::Track TraceWriter::thread(std::int32_t pid, std::int32_t tid, std::string_view name) {
-  return describe_track([&](Message& track) {
-    Message message(track, descriptor::thread);
-    message.add_int32(task::pid, pid);
-    message.add_int32(task::tid, tid);
-    message.add_string(task::thread_name, printable(name));
-  });
+TraceWriter::Track TraceWriter::thread(std::int32_t pid, std::int32_t tid, std::string_view name, Track known) {
+  return describe_track(
+      [&](Message& track) {
+        Message message(track, descriptor::thread);
+        message.add_int32(task::pid, pid);
+        message.add_int32(task::tid, tid);
+        if (!name.empty()) message.add_string(task::thread_name, printable(name));
+      },
+      known);
 }
 
 TraceWriter::Track TraceWriter::child(Track parent, std::string_view name) {
@@ -105,10 +111,11 @@ TraceWriter::Track TraceWriter::counter(Track parent, std::string_view name, std
 }
 
 void TraceWriter::begin(Track track, std::uint64_t time, std::string_view name, std::string_view category,
-                        std::string_view backend) {
+                        std::string_view backend, Flows leaving) {
   write_event(track, time, slice_begin, [&](Message& message) {
     message.add_string(event::category, category.data(), category.size());
     message.add_string(event::name, printable(name));
+    for (const std::uint64_t flow : leaving) message.add_fixed64(event::flows, flow);
     if (backend.empty()) return;
     Message argument(message, event::annotation);
     argument.add_string(annotation::name, "backend");
@@ -123,8 +130,10 @@ void TraceWriter::instant(Track track, std::uint64_t time, std::string_view name
   });
 }
 
-void TraceWriter::end(Track track, std::uint64_t time) {
-  write_event(track, time, slice_end, [](Message& /*message*/) {});
+void TraceWriter::end(Track track, std::uint64_t time, Flows arriving) {
+  write_event(track, time, slice_end, [&](Message& message) {
+    for (const std::uint64_t flow : arriving) message.add_fixed64(event::last_flows, flow);
+  });
 }
 
 void TraceWriter::value(Track track, std::uint64_t time, double value) {

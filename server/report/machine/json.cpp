@@ -50,15 +50,8 @@ void write_gatord(JsonWriter& json, const mock::GatordVerdict& verdict) {
 
 void write_annotations(JsonWriter& json, const Agent& agent) {
   json.field("threads", agent.annotations.threads);
-  json.objects("spans", agent.timeline.other_spans, [&](const mock::NamedTiming& span) {
-    json.field("name", span.name);
-    json.field("kind", span.kind);
-    write_timing(json, "count", span.timing);
-  });
-  json.objects("markers", agent.annotations.markers, [&](const mock::Marker& marker) {
-    json.field("name", marker.name);
-    json.field("count", marker.count);
-  });
+  write_spans(json, agent);
+  write_markers(json, agent.annotations);
   json.field("visual_count", agent.annotations.visual_count);
   json.objects("visuals", agent.annotations.visuals, [&](const mock::Visual& visual) {
     json.field("timestamp_ns", visual.timestamp_ns);
@@ -114,7 +107,7 @@ void write_agent(JsonWriter& json, const Agent& agent, bool with_history) {
     if (with_history) write_history(json, series);
   });
   write_jobs(json, agent.jobs);
-  write_timeline(json, agent.timeline, with_history);
+  write_timeline(json, agent, with_history);
   if (agent.preparation) {
     write_calls(json, "optimizing", agent.preparation->optimizing);
     write_calls(json, "loading", agent.preparation->loading);
@@ -168,6 +161,7 @@ void write_rows(JsonWriter& json, const std::vector<Row>& rows) {
     json.field("position", row.position);
     json.field("members", row.members);
     json.field("share", row.share);
+    json.field("has_times", row.has_times);
     write_timing(json, "count", row.timing);
   };
   const std::size_t shown = rows_that_matter(rows);
@@ -181,7 +175,7 @@ void write_rows(JsonWriter& json, const std::vector<Row>& rows) {
 /// The console's tables, for the page.
 void write_tables(JsonWriter& json, const mock::Timeline& timeline) {
   json.key("tables").open_object();
-  for (std::size_t by = 0; by < LayerView::group_names.size(); ++by) {
+  for (std::size_t by = 0; by < LayerView::groups_of_layers; ++by) {
     json.objects(LayerView::group_names[by], layer_rows(timeline, static_cast<LayerView::Group>(by)),
                  [&](const auto& network) {
                    json.field("network", network.first);

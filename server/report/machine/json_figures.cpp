@@ -37,6 +37,38 @@ void write_inference(JsonWriter& json, std::string_view key, const mock::Inferen
   json.close();
 }
 
+void write_span_times(JsonWriter& json, const mock::Agent& agent, const std::string& name, const mock::Timing& timing,
+                      std::uint64_t own_ns) {
+  write_timing(json, "count", timing);
+  if (agent.trust(mock::Gap::Figures::own_times, name)) json.field("own_ns", own_ns);
+  if (const mock::Trust trust = agent.trust(mock::Gap::Figures::span_times, name); !trust)
+    json.field("untrusted", trust.doubt);
+}
+
+void write_group(JsonWriter& json, const mock::Agent& agent, const mock::SpanGroup& group) {
+  const mock::Timeline& timeline = agent.timeline;
+  const mock::NamedTiming& span = timeline.other_spans[group.span];
+  json.field("name", span.name);
+  json.field("kind", span.kind);
+  if (group.lane) {
+    const mock::Lane& lane = timeline.lanes[*group.lane];
+    json.field(lane.is_channel ? "channel" : "track", lane.number);
+    if (!lane.name.empty()) json.field(lane.is_channel ? "channel_name" : "track_name", lane.name);
+    if (!lane.group.empty()) json.field(lane.is_channel ? "group" : "view", lane.group);
+  }
+  if (group.thread) {
+    json.field("thread", *group.thread);
+    if (const auto named = agent.thread_names.find(*group.thread); named != agent.thread_names.end())
+      json.field("thread_name", named->second);
+  }
+  if (agent.trust(mock::Gap::Figures::span_parents)) {
+    json.key("parents").open_array();
+    for (const std::uint32_t parent : group.parents) json.value(timeline.span_names[parent].name);
+    json.close();
+  }
+  write_span_times(json, agent, span.name, group.timing, group.own_ns);
+}
+
 }  // namespace
 
 void write_metadata(JsonWriter& json, const protocol::Metadata& metadata) {
@@ -68,14 +100,14 @@ void write_directory(JsonWriter& json, const protocol::Directory& directory) {
 }
 
 void write_series(JsonWriter& json, const mock::Series& series) {
-  json.field("uid", series.id());
+  json.field("uid", series.id);
   json.field("name", series.name);
   json.field("core", series.core);
   json.field("category", series.category);
   json.field("class", name_of(series.counter_class));
   json.field("units", series.units);
   json.field("samples", series.samples);
-  series.signed_values ? json.field("raw_sum", series.signed_values->sum) : json.field("raw_sum", series.raw_sum);
+  json.field("raw_sum", series.raw_sum);
   json.field("total", series.total());
   json.field("min", series.min());
   json.field("mean", series.mean());
@@ -92,26 +124,16 @@ void write_history(JsonWriter& json, const mock::Series& series) {
   json.field("first_timestamp_ns", series.first_timestamp_ns);
   std::vector<std::uint64_t> samples;
   json.key("history").open_array();
-  const auto write_point = [&](const auto& point, double min, double mean, double max) {
+  for (const mock::HistoryPoint& point : series.history) {
+    const auto scale = [&](long double raw) { return static_cast<double>(series.scale(raw)); };
+    const double lowest = scale(series.multiplier > 0 ? point.raw_min : point.raw_max);
+    const double highest = scale(series.multiplier > 0 ? point.raw_max : point.raw_min);
     samples.push_back(point.samples);
     json.open_array();
     json.value(point.timestamp_ns);
-    for (const double value : {min, mean, max}) json.value(value);
+    for (const double value : {lowest, scale(point.raw_sum) / static_cast<double>(point.samples), highest})
+      json.value(value);
     json.close();
-  };
-  for (const mock::HistoryPoint& point : series.history) {
-    const mock::Series run{.multiplier = series.multiplier,
-                           .samples = point.samples,
-                           .raw_sum = point.raw_sum,
-                           .raw_min = point.raw_min,
-                           .raw_max = point.raw_max};
-    write_point(point, run.min(), run.mean(), run.max());
-  }
-  if (const auto& values = series.signed_values) {
-    const double divisor = values->modifier;
-    for (const auto& point : values->history)
-      write_point(point, static_cast<double>(point.min) / divisor,
-                  point.sum / static_cast<double>(point.samples) / divisor, static_cast<double>(point.max) / divisor);
   }
   json.close();
   json.values("history_samples", samples);
@@ -146,7 +168,33 @@ void write_jobs(JsonWriter& json, const mock::Jobs& jobs) {
   json.close();
 }
 
-void write_timeline(JsonWriter& json, const mock::Timeline& timeline, bool with_history) {
+void write_spans(JsonWriter& json, const mock::Agent& agent) {
+  json.objects("spans", agent.timeline.other_spans, [&](const mock::NamedTiming& span) {
+    json.field("name", span.name);
+    json.field("kind", span.kind);
+    write_span_times(json, agent, span.name, span.timing, span.own_ns);
+  });
+}
+
+void write_markers(JsonWriter& json, const mock::Annotations& annotations) {
+  const auto write = [&](const mock::Marker& marker) {
+    json.field("name", marker.name);
+    json.field("count", marker.count);
+    if (marker.count < 2) return;
+    json.field("period_ns", static_cast<double>(marker.period_ns()));
+    if (marker.period_ns() > 0) json.field("rate", static_cast<double>(1e9L / marker.period_ns()));
+    json.field("first_gap_ns", static_cast<std::uint64_t>(marker.first_gap_ns()));
+    if (marker.gaps.count == 0) return;
+    json.key("gaps").open_object();
+    write_timing(json, "count", marker.gaps);
+    json.close();
+  };
+  json.objects("markers", annotations.markers, write);
+  json.objects("marker_families", annotations.marker_families, write);
+}
+
+void write_timeline(JsonWriter& json, const mock::Agent& agent, bool with_history) {
+  const mock::Timeline& timeline = agent.timeline;
   json.key("timeline").open_object();
   json.field("packets", timeline.packets);
   json.field("inferences", timeline.inferences.count);
@@ -166,15 +214,18 @@ void write_timeline(JsonWriter& json, const mock::Timeline& timeline, bool with_
     json.field("backend", layer.backends_text());
     json.field("network", layer.network);
     json.field("position", layer.position);
-    if (const auto why = timeline.incomplete_layers.find(layer.name); why != timeline.incomplete_layers.end())
-      json.field("incomplete", why->second);
+    if (const mock::Trust trust = agent.trust(mock::Gap::Figures::layers, layer.name); !trust)
+      json.field("incomplete", trust.doubt);
     write_timing(json, "executions", layer.executions);
     json.field("share", layer.share);
   });
   json.objects("other_spans", timeline.other_spans, [&](const mock::NamedTiming& span) {
     json.field("name", span.name);
-    write_timing(json, "count", span.timing);
+    write_span_times(json, agent, span.name, span.timing, span.own_ns);
   });
+  if (!timeline.span_groups.empty())
+    json.objects("span_groups", timeline.span_groups,
+                 [&](const mock::SpanGroup& group) { write_group(json, agent, group); });
   json.field("unfinished_spans", timeline.unfinished_spans);
   json.field("unattributed_executions", timeline.unattributed_executions);
   json.close();

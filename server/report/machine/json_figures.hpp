@@ -17,6 +17,8 @@ void write_series(support::JsonWriter& json, const mock::Series& series);
 void write_history(support::JsonWriter& json, const mock::Series& series);
 void write_timing(support::JsonWriter& json, std::string_view count_key, const mock::Timing& timing);
 void write_jobs(support::JsonWriter& json, const mock::Jobs& jobs);
-void write_timeline(support::JsonWriter& json, const mock::Timeline& timeline, bool with_history);
+void write_spans(support::JsonWriter& json, const mock::Agent& agent);
+void write_markers(support::JsonWriter& json, const mock::Annotations& annotations);
+void write_timeline(support::JsonWriter& json, const mock::Agent& agent, bool with_history);
 
 }  // namespace gatord::report

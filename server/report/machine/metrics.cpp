@@ -67,11 +67,10 @@ class Page {
     add(findings_, "", who + label("severity", "warning"), agent.warnings);
     std::set<mock::Gap::Figures> untrusted;
     for (const mock::Gap& gap : agent.gaps) untrusted.insert(gap.figures);
-    if (!agent.timeline.incomplete_layers.empty()) untrusted.insert(mock::Gap::Figures::layers);
     for (const mock::Gap::Figures figures : untrusted) add(untrusted_, "", who + label("figures", name_of(figures)), 1);
     if (agent.speaks == mock::Protocol::annotate)
       add_annotations(agent, who);
-    else if (!untrusted.contains(mock::Gap::Figures::inference_times))
+    else if (agent.trust(mock::Gap::Figures::inference_times))
       add(inferences_, who, agent.timeline.inferences);
     else
       add(inferences_, "_count", who, agent.timeline.inferences.count);
@@ -79,7 +78,7 @@ class Page {
       if (series.replaced) continue;
       const std::string labels =
           fmt::format(R"({}{}{},core="{}",uid="{}"{})", who, label("category", series.category),
-                      label("counter", series.name), series.core, series.id(), label("units", series.units)) +
+                      label("counter", series.name), series.core, series.id, label("units", series.units)) +
           (series.qualifier.empty() || series.device.empty() ? "" : label("device", series.device));
       if (series.counter_class == protocol::CounterClass::delta)
         add(deltas_, "", labels, series.total());
@@ -105,8 +104,13 @@ class Page {
   }
 
   void add_annotations(const mock::Agent& agent, const std::string& who) {
-    for (const mock::NamedTiming& span : agent.timeline.other_spans)
-      add(spans_, unique(who + label("span", span.name) + label("kind", span.kind)), span.timing);
+    for (const mock::NamedTiming& span : agent.timeline.other_spans) {
+      const std::string labels = unique(who + label("span", span.name) + label("kind", span.kind));
+      if (agent.trust(mock::Gap::Figures::span_times, span.name))
+        add(spans_, labels, span.timing);
+      else
+        add(spans_, "_count", labels, span.timing.count);
+    }
     for (const mock::Marker& marker : agent.annotations.markers)
       add(markers_, "", unique(who + label("marker", marker.name)), marker.count);
   }

@@ -39,7 +39,7 @@ std::string counters_text(const mock::Agent& agent, const Terminal& terminal) {
   return table.empty() ? out : out + table.render(terminal);
 }
 
-std::uint32_t counter_of(const Series& series) { return series.signed_values ? series.id() : series.uid - series.core; }
+std::uint32_t counter_of(const Series& series) { return series.divisor != 0 ? series.id : series.uid - series.core; }
 
 std::string jobs_text(const mock::Agent& agent, const Terminal& terminal) {
   const mock::Jobs& jobs = agent.jobs;

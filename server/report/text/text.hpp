@@ -34,6 +34,9 @@ std::string latest_values_text(const mock::Agent& agent, const Terminal& termina
 /// Counters, jobs, layers, findings and expectations.
 std::string summary_text(const mock::Agent& agent, const Terminal& terminal, const LayerView& view = {});
 std::string timeline_text(const mock::Agent& agent, const Terminal& terminal, const LayerView& view);
+std::string spans_text(const mock::Agent& agent, const Terminal& terminal, const LayerView& view);
+/// Spans, markers and images.
+std::string annotations_text(const mock::Agent& agent, const Terminal& terminal, const LayerView& view);
 std::string open_lines_text(const mock::Agent& agent, const Terminal& terminal);
 std::string findings_text(const mock::Agent& agent, const Terminal& terminal);
 std::string expectations_text(const std::vector<mock::Expectation>& expectations, const Terminal& terminal,

@@ -122,12 +122,6 @@ std::string findings_text(const mock::Agent& agent, const Terminal& terminal) {
   }
   for (const mock::Gap& gap : agent.gaps)
     out += terminal.paragraph(fmt::format("Do not trust {}: {}", gap.subject(), gap.reason), 2, Ink::yellow);
-  if (const auto& layers = agent.timeline.incomplete_layers; !layers.empty()) {
-    const std::string others = layers.size() > 1 ? fmt::format(" and {} more", layers.size() - 1) : "";
-    out += terminal.paragraph(fmt::format("Do not trust the layer {}{}: {}", protocol::excerpt(layers.begin()->first),
-                                          others, layers.begin()->second),
-                              2, Ink::yellow);
-  }
   if (agent.findings_dropped > 0)
     out += terminal.paragraph(fmt::format("and {} more, past the limit (--max-findings)", agent.findings_dropped), 2);
   return agent.speaks == mock::Protocol::pipe ? out + gatord_text(agent.gatord, terminal) : out;

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 
 namespace gatord::script {
@@ -21,6 +23,7 @@ enum class Measure : std::uint8_t {
   share,
   rate,
   period,
+  first_gap,
   backend,
   units,
   counter_class,
@@ -37,6 +40,12 @@ enum class Comparison : std::uint8_t { equal, not_equal, less, at_most, greater,
 /// A network's number or name, or nothing for all networks.
 using NetworkFilter = std::optional<std::variant<std::uint32_t, std::string>>;
 
+/// What tells spans of one name apart.
+enum Facet : std::uint8_t { of_channel, of_track, of_thread, of_parent };
+inline constexpr std::array<std::string_view, 4> facet_words{"channel", "track", "thread", "within"};
+/// A pattern for each facet, or nothing for any.
+using SpanFilter = std::array<std::optional<std::string>, facet_words.size()>;
+
 /// Something that can be read off an agent, such as `layer "conv*" network 2 p90`.
 struct Figure {
   const Subject* subject = nullptr;
@@ -48,6 +57,7 @@ struct Figure {
   Kind kind{};
   double percent = 0;
   std::string measure_word;
+  SpanFilter spans{};
 };
 
 struct Condition {

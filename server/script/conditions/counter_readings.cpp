@@ -31,13 +31,20 @@ void read_pace(const model::CounterFigures& counter, Measure measure, const mock
     reading.value = measure == Measure::rate ? rate : all.ns / real(all.gaps);
 }
 
-Reading read_one_counter(const model::CounterFigures& counter, Measure measure, const mock::Agent& agent) {
+mock::Gap::Figures figures_behind(Measure measure) {
   using enum Measure;
   using Figures = mock::Gap::Figures;
+  if (measure == units || measure == counter_class) return Figures::counter_units;
+  if (measure == total || measure == rate) return Figures::counter_totals;
+  if (measure == mean) return Figures::counter_sums;
+  return measure == min || measure == max ? Figures::counter_values : Figures::counters;
+}
+
+Reading read_one_counter(const model::CounterFigures& counter, Measure measure, const mock::Agent& agent) {
+  using enum Measure;
   const mock::Series& names = counter.names;
   Reading reading{names.label(), real(counter.samples)};
-  if (counter.changed_meaning && measure != count && measure != last && measure != period && measure != cores)
-    reading.doubt = "a later directory changed the counter's units or class (directory-changed)";
+  if (measure != cores) reading.add_doubt(agent.trust(figures_behind(measure), names.name, names.category));
   if (measure == units) reading.text = names.units;
   if (measure == counter_class) reading.text = name_of(names.counter_class);
   if (measure == cores) reading.value = counter.cores;
@@ -50,11 +57,6 @@ Reading read_one_counter(const model::CounterFigures& counter, Measure measure, 
   if (measure == mean) reading.value = counter.total / real(std::max<std::uint64_t>(counter.samples, 1));
   if (measure == last) reading.value = counter.last;
   if (measure == rate || measure == period) read_pace(counter, measure, agent, reading);
-
-  const bool is_sum = measure == total || measure == rate;
-  if (counter.saturated && (is_sum || measure == mean)) reading.doubt = saturated_total;
-  reading.add_doubt(agent.find_gap(Figures::counters, names.category, names.name));
-  if (is_sum) reading.add_doubt(agent.find_gap(Figures::counter_totals, names.category, names.name));
   return reading;
 }
 

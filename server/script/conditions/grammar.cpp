@@ -29,6 +29,23 @@ bool comes_next(Words& words, const std::vector<std::string>& keywords) {
   return !words.at_end() && !words.peek().quoted && std::ranges::count(keywords, support::lower(words.peek().text)) > 0;
 }
 
+/// WITHIN also begins the deadline of an AWAIT, so a parent whose name begins like a number needs quotes.
+bool is_deadline(Words words) {
+  if (!words.accept("within") || words.at_end()) return false;
+  const Words::Word next = words.peek();
+  return !next.quoted && next.text.find_first_of("+-.0123456789") == 0;
+}
+
+bool accept_facet(Words& words, SpanFilter& filter) {
+  if (is_deadline(words)) return false;
+  for (std::size_t facet = 0; facet < filter.size(); ++facet) {
+    if (filter.at(facet) || !words.accept(facet_words.at(facet))) continue;
+    filter.at(facet) = words.next(fmt::format("a name after {}", facet_words.at(facet))).text;
+    return true;
+  }
+  return false;
+}
+
 void read_filters(Words& words, Figure& figure) {
   const Subject::Filters filters = figure.subject->filters;
   while (true) {
@@ -41,7 +58,7 @@ void read_filters(Words& words, Figure& figure) {
       figure.network = word.text;
       if (const auto number = support::parse_integer<std::uint32_t>(word.text); number && !word.quoted)
         figure.network = *number;
-    } else {
+    } else if (filters != Subject::facets || !accept_facet(words, figure.spans)) {
       return;
     }
   }

@@ -41,13 +41,8 @@ Backends& Scope::backends() {
 
 // The cache has room for all layers several times over, so filling it takes longer than making a forgotten scope again.
 LayerIndex::LayerIndex(const mock::Timeline& timeline)
-    : timeline_(timeline),
-      has_time_(timeline.inferences.total_ns > 0),
-      scopes_(4 * (timeline.networks.size() + timeline.layers.size())) {
-  for (const mock::Layer& layer : timeline.layers) {
-    by_network_[layer.network].push_back(&layer);
-    if (layer.executions.total_ns > 0) has_time_ = true;
-  }
+    : timeline_(timeline), scopes_(4 * (timeline.networks.size() + timeline.layers.size())) {
+  for (const mock::Layer& layer : timeline.layers) by_network_[layer.network].push_back(&layer);
 }
 
 Positions LayerIndex::find_networks(const NetworkFilter& filter) {

@@ -58,15 +58,12 @@ class LayerIndex {
   NameIndex& network_names();
   /// Of all layers, inputs and outputs too.
   NameIndex& backend_names();
-  /// Whether any inference or layer took more than 0 ns.
-  [[nodiscard]] bool has_time() const { return has_time_; }
 
  private:
   Positions find_networks(const NetworkFilter& filter);
 
   const mock::Timeline& timeline_;
   std::map<std::uint32_t, Layers> by_network_;
-  bool has_time_;
   Cache<NetworkFilter, Scope> scopes_;
   std::optional<NameIndex> network_names_;
   std::optional<NameIndex> backend_names_;

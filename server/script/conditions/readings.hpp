@@ -16,6 +16,7 @@
 #include "server/script/conditions/condition.hpp"
 #include "server/script/conditions/counter_index.hpp"
 #include "server/script/conditions/layer_index.hpp"
+#include "server/script/conditions/span_index.hpp"
 #include "server/script/names.hpp"
 #include "support/error.hpp"
 
@@ -30,14 +31,13 @@ struct Reading {
   std::string text{};         ///< In place of the value, for a figure of that kind.
   std::string details{};      ///< Such as the members of a sum.
   std::uint32_t network = 0;  ///< If it is the figure of one network among several.
+  std::string place{};        ///< Of spans, such as ` on thread 7`.
 
   /// Keeps the first doubt.
   void add_doubt(std::string_view reason) {
     if (doubt.empty()) doubt = reason;
   }
-  void add_doubt(const mock::Gap* gap) {
-    if (gap != nullptr) add_doubt(gap->reason);
-  }
+  void add_doubt(mock::Trust trust) { add_doubt(trust.doubt); }
 };
 
 struct Readings {
@@ -46,18 +46,12 @@ struct Readings {
   bool is_absent = false;      ///< The agent has nothing of that name.
 };
 
-inline constexpr const char* saturated_total = "the total does not fit in 64 bits";
-
 /// For a pipe agent that has sent none, with the likely cause.
 std::string no_timeline(const mock::Agent& agent);
 
 inline Readings absent(std::string why) { return {{}, std::move(why), true}; }
-
-/// The names in a list of spans or markers.
-struct FoldingNames {
-  NameIndex all;
-  NameIndex folded;  ///< Those that stand for names that differ in their numbers.
-};
+/// For an agent that has sent neither.
+Readings no_annotations_or_timeline(const mock::Agent& agent);
 
 /// One agent, with what many conditions need worked out once. A condition then costs as much as what it matches.
 class Source {
@@ -71,6 +65,11 @@ class Source {
   LayerIndex& layers() {
     if (!layers_) layers_.emplace(agent.timeline);
     return *layers_;
+  }
+
+  SpanIndex& spans() {
+    if (!spans_) spans_.emplace(agent);
+    return *spans_;
   }
 
   std::string no_match(std::string_view noun, std::string_view pattern, const Names& names) {
@@ -88,7 +87,6 @@ class Source {
   std::optional<NameIndex> devices;
   std::optional<NameIndex> counter_sets;
   std::optional<NameIndex> categories;
-  std::optional<FoldingNames> spans;
   std::optional<FoldingNames> markers;
   /// Sums of all layers: by the networks, whether inputs and outputs are left out, the measure and the warm-up.
   Cache<std::tuple<NetworkFilter, bool, Measure, std::uint32_t>, Reading> layer_totals;
@@ -96,6 +94,7 @@ class Source {
  private:
   std::optional<CounterIndex> counters_;
   std::optional<LayerIndex> layers_;
+  std::optional<SpanIndex> spans_;
   Suggester suggester_;
 };
 

@@ -12,7 +12,7 @@ namespace {
 Readings read_preparation(const mock::Agent& agent, const Figure& figure, mock::Timing mock::Preparation::*calls) {
   if (!agent.preparation) return {{}, "no such figure, since only the preload library measures it, in Arm NN"};
   Reading reading = read_timings("", {&(*agent.preparation.*calls)}, figure, 0, "calls");
-  reading.add_doubt(agent.find_gap(mock::Gap::Figures::spans));
+  reading.add_doubt(agent.trust(mock::Gap::Figures::spans));
   return {{reading}};
 }
 
@@ -45,7 +45,7 @@ Readings read_optimizing(Source& source, const Figure& figure) {
 
 Readings read_jobs(Source& source, const Figure& figure) {
   Reading reading = read_timings("", {&source.agent.jobs.durations}, figure, 0, "jobs");
-  reading.add_doubt(source.agent.find_gap(mock::Gap::Figures::jobs));
+  reading.add_doubt(source.agent.trust(mock::Gap::Figures::jobs));
   return {{reading}};
 }
 

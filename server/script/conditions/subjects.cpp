@@ -34,6 +34,13 @@ std::vector<Subject> make_subjects() {
                             {"cores", cores, Kind::number}};
   const Measures of_layer =
       with_times({counting("executions"), {"backend", backend, Kind::text}, {"share", share, Kind::share}});
+  const Measures of_marker{counting("count"),
+                           {"period", period, Kind::time},
+                           {"rate", rate, Kind::number},
+                           {"first", first_gap, Kind::time},
+                           {"min", min, Kind::time},
+                           {"max", max, Kind::time},
+                           {"pN", percentile, Kind::time}};
   constexpr mock::Protocol pipe = mock::Protocol::pipe;
   constexpr mock::Protocol annotate = mock::Protocol::annotate;
   return {
@@ -48,12 +55,12 @@ std::vector<Subject> make_subjects() {
       {"loading", "", Subject::none, with_times(only_count), read_loading,
        "calls of `LoadNetwork`, as [the preload library](preload.md#loading-optimizing-and-memory) times them", pipe},
       {"optimizing", "", Subject::none, with_times(only_count), read_optimizing, "the same for `Optimize`", pipe},
-      {"span", "NAME", Subject::none, with_times(only_count), read_span,
-       "each name that matches, of annotations or of a timeline's other spans"},
-      {"spans", "GLOB", Subject::none, with_times(only_count), read_spans, "the spans that match, together"},
-      {"marker", "NAME", Subject::none, only_count, read_marker,
-       "each [annotation marker](annotations.md) that matches", annotate},
-      {"markers", "GLOB", Subject::none, only_count, read_markers, "the markers that match, together", annotate},
+      {"span", "NAME", Subject::facets, with_times(only_count), read_span,
+       "each name that matches, of annotations or of a timeline's other spans; see [filters](#filters-of-spans)"},
+      {"spans", "GLOB", Subject::facets, with_times(only_count), read_spans, "the spans that match, together"},
+      {"marker", "NAME", Subject::none, of_marker, read_marker, "each [annotation marker](annotations.md) that matches",
+       annotate},
+      {"markers", "GLOB", Subject::none, of_marker, read_markers, "the markers that match, together", annotate},
       {"unfinished", "", Subject::none, only_count, read_unfinished,
        "inferences, executions and spans that began and have not ended"},
       {"captures", "", Subject::none, only_count, read_captures, "periodic and per-job", pipe},
@@ -89,7 +96,7 @@ const std::vector<Subject>& subjects() {
 }
 
 std::string subjects_in_markdown() {
-  constexpr std::array filters{"", " [network N]", " [device NAME] [core N]"};
+  constexpr std::array filters{"", " [network N]", " [device NAME] [core N]", " [FILTER]..."};
   std::string text = "| subject | measures | meaning |\n|---|---|---|\n";
   for (const Subject& subject : subjects()) {
     text += fmt::format("| `{}{}{}{}` |", subject.word, subject.name.empty() ? "" : " ", subject.name,

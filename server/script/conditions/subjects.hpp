@@ -20,7 +20,7 @@ struct MeasureName {
 };
 
 struct Subject {
-  enum Filters : std::uint8_t { none, network, device_and_core };
+  enum Filters : std::uint8_t { none, network, device_and_core, facets };
 
   std::string_view word;
   std::string_view name;  ///< What the manual calls the name that follows, if one does.

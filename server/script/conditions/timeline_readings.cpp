@@ -59,15 +59,8 @@ Layers match_layers(const mock::Agent& agent, Scope& scope, std::string_view pat
   return matches;
 }
 
-/// Why layers may be missing.
-const mock::Gap* missing_layers(const mock::Agent& agent) {
-  const mock::Gap* gap = agent.find_gap(Figures::layers);
-  return gap != nullptr ? gap : agent.find_gap(Figures::layer_list);
-}
-
-void doubt_clock(Source& source, const Figure& figure, Reading& reading) {
-  if (figure.kind == Kind::number || !reading.lack.empty() || source.layers().has_time()) return;
-  reading.add_doubt("every inference and layer took 0 ns, so the timeline's clock stands still");
+void doubt_clock(const Source& source, const Figure& figure, Reading& reading) {
+  if (figure.kind != Kind::number && reading.lack.empty()) reading.add_doubt(source.agent.trust(Figures::layer_times));
 }
 
 /// A network with no inference after the warm-up would silently drop out of a sum.
@@ -83,12 +76,11 @@ Reading sum_layers(Source& source, std::string name, const Layers& layers, const
   timings.reserve(layers.size());
   for (const mock::Layer* layer : layers) timings.push_back(&layer->executions);
   Reading reading = read_timings(std::move(name), timings, figure, source.warmup, "executions");
-  const auto& incomplete = source.agent.timeline.incomplete_layers;
   for (const mock::Layer* layer : layers) {
-    if (const auto why = incomplete.find(layer->name); why != incomplete.end()) reading.add_doubt(why->second);
+    reading.add_doubt(source.agent.trust(Figures::layers, layer->name));
     doubt_warmup(source, layer->network, figure, reading);
   }
-  reading.add_doubt(source.agent.find_gap(Figures::layers));
+  reading.add_doubt(source.agent.trust(Figures::layers));
   doubt_clock(source, figure, reading);
   return reading;
 }
@@ -104,7 +96,7 @@ Reading sum_all_layers(Source& source, const NetworkFilter& networks, bool witho
 /// Turns a total into its share of `whole`.
 void divide(Reading& part, const Reading& whole, const mock::Agent& agent) {
   part.add_doubt(whole.doubt);
-  part.add_doubt(missing_layers(agent));
+  part.add_doubt(agent.trust(Figures::layer_list));
   if (whole.value > 0)
     part.value /= whole.value;
   else if (part.lack.empty())
@@ -122,7 +114,7 @@ Readings sum_of_some(Source& source, const Layers& matches, const Layers& all, b
     for (const mock::Layer* layer : matches) doubt_warmup(source, layer->network, figure, reading);
     if (figure.measure == Measure::share) divide(reading, whole, source.agent);
   }
-  reading.add_doubt(missing_layers(source.agent));
+  reading.add_doubt(source.agent.trust(Figures::layer_list));
   if (source.explains) reading.details = some_of(names_of(matches));
   return {{reading}};
 }
@@ -134,7 +126,7 @@ std::vector<Reading> read_backends(const mock::Agent& agent, const std::string& 
   std::vector<Reading> readings;
   for (const std::string_view backend : backends) {
     readings.push_back({.name = name, .lack = backend.empty() ? "no backend" : "", .text = std::string(backend)});
-    readings.back().add_doubt(agent.find_gap(Figures::layers));
+    readings.back().add_doubt(agent.trust(Figures::layers));
   }
   return readings;
 }
@@ -249,8 +241,8 @@ Readings read_layer(Source& source, const Figure& figure) {
   // A layer that is missing could match too, and fail.
   const bool may_match_more =
       by_name.empty() || unnamed != nullptr || (is_glob(figure.name) && !by_name.contains(figure.name));
-  if (const mock::Gap* gap = missing_layers(agent); gap != nullptr && may_match_more)
-    return {{}, readings.failure.value_or("only some of the layers") + "; " + gap->reason};
+  if (const mock::Trust trust = agent.trust(Figures::layer_list); !trust && may_match_more)
+    return {{}, fmt::format("{}; {}", readings.failure.value_or("only some of the layers"), trust.doubt)};
 
   for (const auto& [name, layers] : by_name) {
     if (figure.measure == Measure::backend)
@@ -306,7 +298,7 @@ Readings read_networks(Source& source, const Figure& /*figure*/) {
   const mock::Timeline& timeline = source.agent.timeline;
   if (timeline.packets == 0) return {{}, no_timeline(source.agent)};
   Reading reading{"", real(timeline.networks.size()), timeline.networks.empty() ? "0 networks" : ""};
-  reading.add_doubt(missing_layers(source.agent));
+  reading.add_doubt(source.agent.trust(Figures::layer_list));
   if (timeline.networks.empty() && timeline.inferences.count > 0)
     reading.add_doubt("inferences ran whose network was never described");
   return {{reading}};
@@ -315,8 +307,8 @@ Readings read_networks(Source& source, const Figure& /*figure*/) {
 Readings read_inferences(Source& source, const Figure& figure) {
   const mock::Agent& agent = source.agent;
   if (agent.timeline.packets == 0) return {{}, no_timeline(source.agent)};
-  if (const mock::Gap* gap = agent.find_gap(Figures::inference_times); gap != nullptr && figure.kind == Kind::time)
-    return {{}, "no times: " + gap->reason};
+  if (const mock::Trust trust = agent.trust(Figures::inference_times); !trust && figure.kind == Kind::time)
+    return {{}, fmt::format("no times: {}", trust.doubt)};
   std::vector<const mock::Timing*> timings{&agent.timeline.inferences};
   const auto [scope, failure] = scope_of(source, figure);
   if (figure.network) {
@@ -325,7 +317,7 @@ Readings read_inferences(Source& source, const Figure& figure) {
     for (const mock::Network* network : scope->networks()) timings.push_back(&network->inferences);
   }
   Reading reading = read_timings("", timings, figure, source.warmup, "inferences");
-  reading.add_doubt(agent.find_gap(Figures::inferences));
+  reading.add_doubt(agent.trust(Figures::inferences));
   if (scope) {
     for (const mock::Network* network : scope->networks()) doubt_warmup(source, network->number, figure, reading);
   }

@@ -35,7 +35,7 @@ Reading read_timings(std::string name, const std::vector<const mock::Timing*>& t
     reading.value = real(steady->percentile(figure.percent));
   } else {
     reading.value = real(steady->total()) / real(figure.measure == Measure::mean ? steady->count() : 1);
-    if (steady->saturated()) reading.doubt = saturated_total;
+    if (steady->saturated()) reading.doubt = model::saturated_total;
   }
   return reading;
 }

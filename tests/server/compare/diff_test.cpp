@@ -8,7 +8,7 @@ namespace {
 using protocol::CounterClass;
 using testing::HasSubstr;
 
-mock::Agent agent_with(protocol::Uid uid, CounterClass kind, std::uint64_t samples, std::uint64_t sum,
+mock::Agent agent_with(protocol::Uid uid, CounterClass kind, std::uint64_t samples, std::int64_t sum,
                        const char* units = "") {
   const protocol::Directory directory{.categories = {{"Npu", {{uid, uid, "Busy", "", units, kind}}}}};
   return {.has_directory = true,

@@ -83,8 +83,8 @@ TEST_P(Kernels, EachGivesThePlainSums) {
         mock::Series& series = expected[sample.uid];
         series = {.samples = series.samples + 1,
                   .raw_sum = series.raw_sum + sample.value,
-                  .raw_min = std::min(series.raw_min, sample.value),
-                  .raw_max = std::max(series.raw_max, sample.value),
+                  .raw_min = std::min<std::int64_t>(series.raw_min, sample.value),
+                  .raw_max = std::max<std::int64_t>(series.raw_max, sample.value),
                   .raw_last = sample.value};
       }
     }

@@ -50,7 +50,8 @@ void expect_no_layer_gains(protocol::Bytes stream, unsigned seeds) {
       if (piece.may_drop) kept += dropping ? '-' : '#';
     }
     SCOPED_TRACE(testing::Message() << "seed " << seed << ", packets kept: " << kept);
-    for (const auto& [name, timing, kind, folded] : testing_support::profile_of(damaged).timeline.layers_by_name) {
+    for (const auto& [name, timing, kind, folded, own_ns] :
+         testing_support::profile_of(damaged).timeline.layers_by_name) {
       const mock::Timing* had = whole.find_layer(name);
       // A layer whose name was lost goes by its position among those that are left.
       if (name.starts_with("(unnamed)") || name.starts_with("<Unnamed>")) continue;

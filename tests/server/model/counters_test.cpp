@@ -19,7 +19,7 @@ class SeriesTest : public testing::Test {
       ++captures;
       const std::vector<SeriesState>& states = model.series.states();
       auto position = static_cast<std::uint32_t>(std::ranges::find(states, uid, &SeriesState::uid) - states.begin());
-      if (position == states.size()) position = model.series.start({uid, value}, 10 * captures, 0);
+      if (position == states.size()) position = model.series.start(uid, {value, 10 * captures});
       const Totals totals{value, value, value, value};
       const Batch batch{1, captures, 10 * captures};
       model.series.add(position, totals, batch);

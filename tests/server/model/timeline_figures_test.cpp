@@ -84,27 +84,18 @@ TEST_F(TimelineFiguresTest, AnAsynchronousNetworkHasNoInferenceTimesAndDoubtsLay
   const Index network = load({"first", "last"});
   timeline.mark_asynchronous(network);
   infer(network, {10});
-  const mock::Timeline seen = model.snapshot().timeline;
-  EXPECT_EQ(seen.inferences.count, 1U);
-  EXPECT_EQ(seen.inferences.total_ns, 0U);
-  EXPECT_FALSE(seen.incomplete_layers.contains("first"));
-  EXPECT_TRUE(seen.incomplete_layers.contains("last"));
+  const mock::Agent seen = model.snapshot();
+  EXPECT_EQ(seen.timeline.inferences.count, 1U);
+  EXPECT_EQ(seen.timeline.inferences.total_ns, 0U);
+  EXPECT_TRUE(seen.trust(mock::Gap::Figures::layers, "first"));
+  EXPECT_FALSE(seen.trust(mock::Gap::Figures::layers, "last"));
 }
 
 TEST_F(TimelineFiguresTest, ALayerPastTheLimitIsRefusedAndLeavesAGap) {
   for (int i = 0; i < 256; ++i) ASSERT_TRUE(timeline.add_layer());
-  EXPECT_EQ(model.snapshot().find_gap(mock::Gap::Figures::layers), nullptr);
+  EXPECT_TRUE(model.snapshot().trust(mock::Gap::Figures::layers));
   EXPECT_FALSE(timeline.add_layer());
-  EXPECT_NE(model.snapshot().find_gap(mock::Gap::Figures::layers), nullptr);
-}
-
-TEST_F(TimelineFiguresTest, SpanNamesAreFoldedOnceSevenEighthsOfTheLimitAreUsed) {
-  for (int i = 0; i < 230; ++i) timeline.add_other_span("step " + std::to_string(i), {0, 2});
-  const std::vector<mock::NamedTiming> spans = model.snapshot().timeline.other_spans;
-  ASSERT_EQ(spans.size(), 225U);
-  EXPECT_EQ(spans[0].name, "step #");
-  EXPECT_TRUE(spans[0].folded);
-  EXPECT_EQ(spans[0].timing.total_ns, 12U);
+  EXPECT_FALSE(model.snapshot().trust(mock::Gap::Figures::layers));
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ TEST(Csv, ASampleIsScaledAndNamesStayText) {
   const protocol::DirectoryIndex directory(std::make_shared<const protocol::Directory>(protocol::Directory{
       .categories = {{"Npu", {{.uid = 4, .max_uid = 5, .name = " =a,\"b\"", .units = "W", .multiplier = 0.5}}}}}));
   const std::vector<protocol::Sample> samples{{5, 3}};
-  exporter->begin_agent(2, {});
+  exporter->begin_agent({2});
   const model::CounterDescriptions descriptions(directory.directory());
   exporter->on_directory(descriptions);
   exporter->on_capture({70, protocol::JobMark{protocol::JobPhase::after, 9}, samples});
@@ -24,9 +24,9 @@ TEST(Csv, ASampleIsScaledAndNamesStayText) {
 TEST(Csv, ASpanHasItsDuration) {
   std::string text;
   const auto exporter = make_span_csv_exporter([&](std::string_view part) { text += part; });
-  exporter->begin_agent(1, {});
+  exporter->begin_agent({1});
   exporter->on_span({model::Span::Kind::layer, "two\nlines\x1b", "Cpu", 3, 8, 100, 170});
-  EXPECT_THAT(text, testing::EndsWith("\r\n1,layer,3,\"two\nlines\\x1b\",Cpu,8,100,170,70\r\n"));
+  EXPECT_THAT(text, testing::EndsWith("\r\n1,layer,3,\"two\nlines\\x1b\",Cpu,8,100,170,70,,,,,\r\n"));
 }
 
 TEST(ClockAligner, MovesOnlyAFarClockAndKeepsItsDurations) {

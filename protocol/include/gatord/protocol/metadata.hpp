@@ -40,14 +40,11 @@ struct Metadata {
   bool operator==(const Metadata&) const = default;
 };
 
-/// The protocol cannot say that a source has no clock. So gatord-sim says it with these two in its metadata.
-inline constexpr const char* simulator_software = "gatord-sim";
+/// The protocol cannot say that a source has no clock. So an agent says it with this remark in its metadata's info.
 inline constexpr const char* untimed_remark = "; it has no real time, so timestamps are ";
 
 /// Whether the agent's timestamps only number its records.
-inline bool is_untimed(const Metadata& metadata) {
-  return metadata.software_version == simulator_software && metadata.info.find(untimed_remark) != std::string::npos;
-}
+inline bool is_untimed(const Metadata& metadata) { return metadata.info.find(untimed_remark) != std::string::npos; }
 
 /// Gives a value whenever the ten fixed words are there, so that an agent can be named even if its texts are damaged.
 Decoded<Metadata> decode_metadata(const Packet& packet);

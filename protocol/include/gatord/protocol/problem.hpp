@@ -79,6 +79,7 @@ enum class Code : std::uint8_t {
   cut_annotation,
   replaced_span,
   stray_end,
+  mixed_spans,
   thread_reconnected,
   folded_names,
   call_stacks,

@@ -2,8 +2,8 @@
 
 // What was measured of an agent, as plain values: its counters, its timeline and its jobs.
 
+#include <compare>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,29 +23,9 @@ namespace gatord::mock {
 struct HistoryPoint {
   std::uint64_t timestamp_ns = 0;  ///< Of the run's last sample.
   std::uint64_t samples = 0;
-  std::uint64_t raw_sum = 0;
-  std::uint32_t raw_min = 0;
-  std::uint32_t raw_max = 0;
-};
-
-/// The values of an annotating process's counter, which are signed and have 64 bits.
-struct SignedValues {
-  struct Point {
-    std::uint64_t timestamp_ns = 0;
-    std::uint64_t samples = 0;
-    double sum = 0;
-    std::int64_t min = 0;
-    std::int64_t max = 0;
-  };
-  std::uint32_t id = 0;
-  std::uint32_t modifier = 1;  ///< What a person reads is the raw value divided by this.
-  std::int64_t sum = 0;
-  std::int64_t min = INT64_MAX;
-  std::int64_t max = INT64_MIN;
-  std::int64_t first = 0;  ///< These two go by their timestamps.
-  std::int64_t last = 0;
-  bool saturated = false;
-  std::vector<Point> history{};
+  double raw_sum = 0;
+  std::int64_t raw_min = 0;
+  std::int64_t raw_max = 0;
 };
 
 /// One counter on one core.
@@ -61,34 +41,33 @@ struct Series {
   double multiplier = 1;
 
   std::uint64_t samples = 0;
-  std::uint64_t raw_sum = 0;
-  std::uint32_t raw_min = UINT32_MAX;
-  std::uint32_t raw_max = 0;
-  std::uint32_t raw_last = 0;
+  std::int64_t raw_sum = 0;  ///< The nearest that fits, if it is `saturated`.
+  std::int64_t raw_min = INT64_MAX;
+  std::int64_t raw_max = INT64_MIN;
+  std::int64_t raw_last = 0;
   std::uint64_t last_capture = 0;  ///< The number of the capture that held `raw_last`.
   std::vector<HistoryPoint> history;
   std::string device;  ///< These two are names, and empty for none.
   std::string counter_set;
   std::string qualifier;  ///< If other counters have this name: the device, set or category that tells it apart.
-  std::uint32_t raw_first = 0;
+  std::int64_t raw_first = 0;
   std::uint64_t first_timestamp_ns = 0;
   std::uint64_t last_timestamp_ns = 0;
-  std::optional<SignedValues> signed_values{};  ///< For an annotating process, in place of the raw fields above.
+  std::uint32_t id = 0;       ///< What the agent calls it: the UID, or an annotating process's id for the counter.
+  std::uint32_t divisor = 0;  ///< If it is not 0, it is the exact inverse of the multiplier.
+  bool saturated = false;
 
   /// The name, with the qualifier if there is one: "busy (NPU1)".
   [[nodiscard]] std::string label() const;
 
-  /// The UID, or an annotating process's id for the counter.
-  [[nodiscard]] std::uint32_t id() const { return signed_values ? signed_values->id : uid; }
-
-  /// With the multiplier applied, and more bits than a double has.
+  /// What a person reads for a raw value, with more bits than a double has.
+  [[nodiscard]] long double scale(long double raw) const { return divisor != 0 ? raw / divisor : raw * multiplier; }
   struct Scaled {
     long double total;
     long double min;
     long double max;
     long double first;
     long double last;
-    bool saturated;
   };
   [[nodiscard]] Scaled scaled() const;
 
@@ -158,14 +137,58 @@ struct Layer {
 struct NamedTiming {
   std::string name;
   Timing timing;
-  std::string_view kind{};  ///< Of an annotating process's span: "channel", "job" or "activity".
-  bool folded = false;      ///< It stands for names that differ in their numbers.
+  std::string_view kind{};   ///< Of an annotating process's span: "channel", "job" or "activity".
+  bool folded = false;       ///< It stands for names that differ in their numbers.
+  std::uint64_t own_ns = 0;  ///< Of spans: their total, without the spans inside them.
 };
 
+/// A channel of a thread, or a track of a process.
+struct Lane {
+  bool is_channel = false;
+  std::string group{};  ///< A channel's group, a track's view, or the title of an activity's counter.
+  std::string name{};   ///< Empty if it has none.
+  std::uint32_t number = 0;
+
+  /// The name, or else such as "channel 3".
+  [[nodiscard]] std::string label() const;
+  /// The label, after the group if there is one: "game / gpu".
+  [[nodiscard]] std::string title() const;
+  auto operator<=>(const Lane&) const = default;
+};
+
+/// The spans that have their name, lane, thread and parents in common.
+struct SpanGroup {
+  std::uint32_t span = 0;                 ///< Its place in `Timeline::other_spans`.
+  std::optional<std::uint32_t> lane{};    ///< Its place in `Timeline::lanes`.
+  std::optional<std::uint64_t> thread{};  ///< For a job, the one that started it.
+  std::vector<std::uint32_t> parents{};   ///< Places in `Timeline::span_names`, the outermost first.
+  Timing timing{};
+  std::uint64_t own_ns = 0;
+};
+
+struct SpanName {
+  std::string name;
+  bool folded = false;
+};
+
+/// The markers of one text, or several together.
 struct Marker {
   std::string name;
   std::uint64_t count = 0;
   bool folded = false;
+  std::string family{};  ///< The name without its numbers.
+  /// The times of the earliest two and of the latest.
+  std::int64_t first_ns = INT64_MAX;
+  std::int64_t second_ns = INT64_MAX;
+  std::int64_t last_ns = INT64_MIN;
+  Timing gaps{};                         ///< Between each and the next. Their count is 0 if they are not known.
+  std::vector<std::int64_t> times_ns{};  ///< Of all of them in order, or empty if the agent sent too many markers.
+
+  /// These two need a count of 2 or more.
+  [[nodiscard]] long double period_ns() const {
+    return (static_cast<long double>(last_ns) - first_ns) / static_cast<long double>(count - 1);
+  }
+  [[nodiscard]] long double first_gap_ns() const { return static_cast<long double>(second_ns) - first_ns; }
 };
 
 struct Visual {
@@ -177,7 +200,8 @@ struct Visual {
 /// What only an annotating process has. Its spans are `Timeline::other_spans`.
 struct Annotations {
   std::uint64_t threads = 0;
-  std::vector<Marker> markers;  ///< By name.
+  std::vector<Marker> markers;          ///< By name, with numbers in their order.
+  std::vector<Marker> marker_families;  ///< Each is several of those together, whose names differ only in numbers.
   std::uint64_t visual_count = 0;
   std::vector<Visual> visuals;  ///< The earliest ones.
   bool is_gator_py = false;
@@ -194,8 +218,10 @@ struct Timeline {
   std::uint64_t unattributed_executions = 0;
   /// Several layers without a name are listed by position, as "<Unnamed> #3". Here they are together, by bare name.
   std::vector<NamedTiming> unnamed_layers;
-  std::map<std::string, std::string> incomplete_layers;  ///< By name: why some of the executions may be missing.
-  std::uint64_t open_spans = 0;                          ///< Those that have begun and may still end.
+  std::uint64_t open_spans = 0;          ///< Those that have begun and may still end.
+  std::vector<SpanGroup> span_groups{};  ///< The other spans, told apart.
+  std::vector<SpanName> span_names{};    ///< With those of parents that have not ended.
+  std::vector<Lane> lanes{};             ///< With those that have a name and no span.
 };
 
 /// The application's calls into Arm NN, which only the preload library can time.

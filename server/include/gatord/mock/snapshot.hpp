@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -29,6 +30,9 @@ using AgentId = std::uint64_t;
 /// What tells one run from another, such as {"board", "a"}. The key `peer` has the IP address of a TCP peer.
 using Labels = std::map<std::string, std::string>;
 
+/// By thread id, as far as the system had a name when the thread was first heard of.
+using ThreadNames = std::map<std::uint64_t, std::string>;
+
 enum class Protocol : std::uint8_t { pipe, annotate };
 constexpr std::string_view name_of(Protocol protocol) { return protocol == Protocol::pipe ? "pipe" : "annotate"; }
 
@@ -42,11 +46,11 @@ struct Finding {
   [[nodiscard]] std::string message() const;
 };
 
-/// Figures that are known to be incomplete or meaningless. A condition on them fails.
+/// Figures that are known to be incomplete or meaningless. `Agent::trust` says whether a figure is among them.
 struct Gap {
   enum class Figures : std::uint8_t {
     counters,
-    counter_totals,
+    counter_totals,  ///< With their rates.
     inferences,
     inference_times,  ///< They are given as 0.
     layers,
@@ -54,17 +58,35 @@ struct Gap {
     spans,
     jobs,
     markers,
+    counter_units,   ///< With their classes.
+    counter_values,  ///< Any that is made of several samples.
+    counter_sums,    ///< Totals, rates and means.
+    layer_times,     ///< With those of inferences.
+    span_times,      ///< They are given as 0, and so are the next.
+    own_times,
+    span_parents,
+    span_threads,
+    span_lanes,
   };
+  /// A name, and a counter's category. A counter without a name stands for its whole category.
+  using Item = std::pair<std::string, std::string>;
+
   Figures figures{};
   std::string reason;
-  std::string category;  ///< For counters, these two narrow it down unless they are empty.
-  std::string counter;
+  std::set<Item> items{};  ///< If there are none, it concerns all.
 
   /// The figures, in words.
   [[nodiscard]] std::string subject() const;
 };
 
 std::string_view name_of(Gap::Figures figures);
+
+/// Whether a figure can be relied on.
+struct [[nodiscard]] Trust {
+  std::string_view doubt;  ///< Why not. It lasts as long as the agent does.
+
+  explicit operator bool() const { return doubt.empty(); }
+};
 
 /// What gatord 9.7 would do with an agent.
 struct GatordVerdict {
@@ -176,6 +198,7 @@ struct Agent {
   Verdict verdict{};
   std::shared_ptr<const Preparation> preparation{};  ///< Null unless the preload library marked the stream.
   Labels labels{};
+  ThreadNames thread_names{};
 
   [[nodiscard]] bool passed() const { return verdict.passed(); }
   /// How often a finding came. Throws std::invalid_argument if no finding has that code.
@@ -185,8 +208,9 @@ struct Agent {
   [[nodiscard]] const Series* find_series(std::string_view name, std::uint32_t core = 0) const;
   [[nodiscard]] const Timing* find_layer(std::string_view name) const;
   [[nodiscard]] const Finding* find_finding(std::string_view code) const;
-  [[nodiscard]] const Gap* find_gap(Gap::Figures figures, std::string_view category = {},
-                                    std::string_view counter = {}) const;
+
+  /// For the counter, layer or span of that name. Without a name, only doubts about all of them count.
+  Trust trust(Gap::Figures figures, std::optional<std::string_view> name = {}, std::string_view category = {}) const;
 };
 
 /// Some of a server's agents: those that fit all that is given.

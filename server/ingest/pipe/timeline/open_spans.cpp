@@ -139,6 +139,7 @@ void OpenSpans::close_inference(Guid guid, const OpenSpan& span) {
             span.interval.start_ns,
             has_child};
   if (!has_child) figures_.count_bare_inferences(closed.network, 1);
+  model_.note_thread(span.interval.thread);
   figures_.add_inference(closed.network, span.interval);
   compare_times(closed, span.child_start_ns);
 }
@@ -164,14 +165,21 @@ void OpenSpans::compare_times(const ClosedInference& inference, std::uint64_t ch
                  std::to_string(child_start_ns),
                  fmt::format("at most the end of its inference, {}", inference.end_ns)});
   findings_.add_gap({Figures::inference_times, "inferences end before their layers start (asynchronous-inference)"});
-  findings_.add_gap({Figures::counters, "Arm NN does not count asynchronous inferences (asynchronous-inference)",
-                     "ArmNN_Runtime", "Inferences run"});
+  findings_.add_gap({Figures::counters,
+                     "Arm NN does not count asynchronous inferences (asynchronous-inference)",
+                     {{"Inferences run", "ArmNN_Runtime"}}});
 }
 
 void OpenSpans::close_other(const OpenSpan& span) {
   const std::string_view name = span.has_name ? label_table_.text(span.name) : "(unnamed)";
   const std::string_view kind = without_serial_number(name);
-  figures_.add_other_span(kind, span.interval);
+  const Interval& interval = span.interval;
+  model_.note_thread(interval.thread);
+  model::SpanTable& spans = model_.spans();
+  // A timeline names its entities one by one, and not with a running number for each request.
+  spans.names().most_alike = limit_;
+  const model::Place place{model::Span::Kind::other, interval.thread};
+  spans.add(spans.find(kind, place), place, {interval.start_ns, interval.end_ns});
   if (kind.size() != name.size()) label_table_.use(span.name);
 }
 

@@ -9,6 +9,7 @@
 #include "server/ingest/pipe/timeline/guid_map.hpp"
 #include "server/ingest/pipe/timeline/label_table.hpp"
 #include "server/ingest/pipe/timeline/workloads.hpp"
+#include "server/model/agent_model.hpp"
 
 namespace gatord::ingest {
 
@@ -37,9 +38,13 @@ struct OpenSpan {
 /// table, and most never enter it.
 class OpenSpans {
  public:
-  OpenSpans(std::size_t limit, LabelTable& label_table, TimelineFigures& figures, Workloads& workloads,
-            Findings& findings)
-      : limit_(limit), label_table_(label_table), figures_(figures), workloads_(workloads), findings_(findings) {
+  OpenSpans(model::AgentModel& model, LabelTable& label_table, Workloads& workloads)
+      : model_(model),
+        limit_(model.limits().max_entities),
+        label_table_(label_table),
+        figures_(model.timeline),
+        workloads_(workloads),
+        findings_(model.findings) {
     figures_.count_open_spans = [this] { return count_begun(); };
   }
   OpenSpans(const OpenSpans&) = delete;
@@ -117,6 +122,7 @@ class OpenSpans {
   void close(Guid guid, OpenSpan& span);
   void give_up(const std::vector<Guid>& guids);
 
+  model::AgentModel& model_;
   std::size_t limit_;
   LabelTable& label_table_;
   TimelineFigures& figures_;

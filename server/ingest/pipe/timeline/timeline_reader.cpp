@@ -12,7 +12,7 @@ TimelineReader::TimelineReader(model::AgentModel& model, bool fast_path)
       figures_(model.timeline),
       networks_(figures_),
       workloads_(limit_, networks_, figures_, findings_),
-      spans_(limit_, label_table_, figures_, workloads_, findings_),
+      spans_(model, label_table_, workloads_),
       from_armnn_(!model.stream.release.empty()) {}
 
 [[gnu::always_inline]] inline void TimelineReader::note_links(Guid first, Guid last) {

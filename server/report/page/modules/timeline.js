@@ -7,6 +7,7 @@ import {counted, duration, groupBy, highest, number} from 'format.js';
 import {slowestBesideTypical} from 'inferences.js';
 
 const MARKERS_SHOWN = 25;
+const REST_TIMES = ['total_ns', 'min_ns', 'max_ns'];
 const GROUPS = {layer: 'Layer', kind: 'Kind', backend: 'Backend'};
 
 const showsAll = () => chosen().rows === 'all';
@@ -28,8 +29,9 @@ function shareBar(share, largest) {
 
 // A sum of several rows has no percentiles.
 function timeColumns(hasPercentiles) {
-  const time = key => row => row.count > 0 && (key === 'total_ns' || !row.isRest) && duration(row[key]);
-  const titles = ['Total', 'Mean', ...(hasPercentiles ? ['p50', 'p95', 'p99'] : [])];
+  const time = key => row =>
+    row.count > 0 && (REST_TIMES.includes(key) || !row.isRest) && (row.has_times ? duration(row[key]) : '?');
+  const titles = ['Total', 'Mean', 'Min', ...(hasPercentiles ? ['p50', 'p95', 'p99'] : []), 'Max'];
   return [
     ['Runs', 'number', row => number(row.count)],
     ...titles.map(title => [title, 'number', time(`${title.toLowerCase()}_ns`)]),
@@ -160,6 +162,7 @@ export function spans(agent) {
         [
           ['Marker', 'text', row => named(row.name)],
           ['Count', 'number', row => number(row.count)],
+          ...(markers.some(row => row.rate) ? [['Period', 'number', row => row.rate && duration(row.period_ns)]] : []),
         ],
         [...markers].sort((a, b) => b.count - a.count),
       ),

@@ -36,6 +36,7 @@ class Decoder {
       if (input.empty() || !take_piece(input)) continue;
       if (!decode(pending_, pending_.data() + pending_.size(), visit)) continue;
       offset_ += detail::size_of_message(pending_.data());
+      ++messages_;
       pending_.clear();
     }
   }
@@ -49,7 +50,9 @@ class Decoder {
   [[nodiscard]] std::optional<Problem> unfinished() const;
 
   /// Of the message that is being visited, is under way, or has the fault.
-  [[nodiscard]] std::uint64_t offset() const { return offset_; }
+  [[nodiscard]] const std::uint64_t& offset() const { return offset_; }
+  /// Those that were visited, as of the end of the last `feed`.
+  [[nodiscard]] std::uint64_t messages() const { return messages_; }
   /// Its bytes so far, if it is not whole. For a fault, a few of its first ones.
   [[nodiscard]] Bytes pending() const { return pending_; }
   [[nodiscard]] bool is_decoding() const { return state_ != State::over; }
@@ -62,16 +65,21 @@ class Decoder {
     const std::size_t longest = std::min(longest_body_, longest_usual);
     const std::uint8_t* const end = input.data() + input.size();
     const std::uint8_t* at = input.data();
-    for (std::size_t left = input.size(); left >= header_size;) {
+    std::uint64_t messages = messages_;
+    for (std::size_t left = input.size(); left >= header_size; ++messages) {
       const std::uint64_t size = detail::size_of_message(at);
       // The slow way also checks the type and the limits.
       if (size > left || size > longest || !detail::is_type(*at)) [[unlikely]]
         break;
-      if (!decode({at, size}, end, visit)) return input.size();
+      if (!decode({at, size}, end, visit)) {
+        at = end;
+        break;
+      }
       at += size;
       left -= size;
       offset_ += size;
     }
+    messages_ = messages;
     return static_cast<std::size_t>(at - input.data());
   }
 
@@ -99,6 +107,7 @@ class Decoder {
   std::optional<Greeting> greeting_;
   std::optional<Problem> fault_;
   std::uint64_t offset_ = 0;
+  std::uint64_t messages_ = 0;
   std::uint64_t taken_ = 0;  ///< Of the message under way, with the bytes of an image that were passed over.
   Buffer pending_;
   detail::TimeTail time_tail_;

@@ -6,10 +6,9 @@
 #include <map>
 #include <vector>
 
-#include "server/model/annotations/name_table.hpp"
-#include "server/model/durations.hpp"
+#include "server/model/names.hpp"
 
-namespace gatord::model {
+namespace gatord::ingest {
 
 /// Jobs and activities, whose two ends can come from different threads, and so in any order. Their events wait here,
 /// and are paired in the order of their times.
@@ -22,7 +21,7 @@ class SharedSpans {
     std::uint64_t key;         ///< A view and a job, or a counter and a core.
     std::uint32_t detail = 0;  ///< A job's track, or the activity.
     std::uint32_t thread = 0;
-    NameTable<Durations>::Entry* name = nullptr;
+    const model::Name* name = nullptr;  ///< Null for a job's stop, and for a switch to idle.
   };
   /// The end is before the start if that came too late to be put in order.
   using OnSpan = std::function<void(const Event& start, std::int64_t end)>;
@@ -51,4 +50,4 @@ class SharedSpans {
   std::uint64_t lone_stops_ = 0;
 };
 
-}  // namespace gatord::model
+}  // namespace gatord::ingest

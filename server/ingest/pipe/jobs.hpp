@@ -12,7 +12,7 @@
 #include "server/model/durations.hpp"
 #include "server/model/findings.hpp"
 
-namespace gatord::model {
+namespace gatord::ingest {
 
 /// Pairs per-job captures by object id.
 class JobTracker {
@@ -22,12 +22,11 @@ class JobTracker {
   static constexpr std::size_t recent_jobs = 16;
 
   /// For a capture that has a job.
-  [[gnu::noinline]] void add(const protocol::CaptureView& capture, Findings& findings);
+  [[gnu::noinline]] void add(const protocol::CaptureView& capture, model::Findings& findings);
 
   /// Reports the jobs that are still open.
-  void abandon_open(Findings& findings);
+  void finish(model::Findings& findings);
 
-  [[nodiscard]] bool saturated() const { return durations_.saturated(); }
   [[nodiscard]] mock::Jobs snapshot() const;
 
  private:
@@ -47,13 +46,15 @@ class JobTracker {
     Half after;
   };
 
-  void open(const protocol::CaptureView& capture, std::uint64_t object_id, Findings& findings);
-  void close(const protocol::CaptureView& capture, std::uint64_t object_id, Findings& findings);
+  void open(const protocol::CaptureView& capture, std::uint64_t object_id, model::Findings& findings);
+  void close(const protocol::CaptureView& capture, std::uint64_t object_id, model::Findings& findings);
   /// Null if the job is not open.
   Half* find_open(std::uint64_t object_id);
   void erase_open(std::uint64_t object_id);
   void move_newest_to_map();
-  void report_unpaired(std::uint64_t object_id, std::uint64_t offset, std::string_view missing, Findings& findings);
+  void abandon_open(model::Findings& findings);
+  void report_unpaired(std::uint64_t object_id, std::uint64_t offset, std::string_view missing,
+                       model::Findings& findings);
   [[nodiscard]] mock::Job describe(const Paired& job) const;
 
   // A job usually ends before the next one starts, so the newest open job stays outside the map.
@@ -63,9 +64,9 @@ class JobTracker {
   std::size_t open_items_ = 0;
   std::uint64_t paired_ = 0;
   std::uint64_t unpaired_ = 0;
-  Durations durations_;
+  model::Durations durations_;
   std::vector<Paired> recent_;  ///< A ring.
   protocol::ByteOrder order_{};
 };
 
-}  // namespace gatord::model
+}  // namespace gatord::ingest

@@ -1,9 +1,9 @@
-#include "server/model/annotations/shared_spans.hpp"
+#include "server/ingest/annotate/shared_spans.hpp"
 
 #include <algorithm>
 #include <span>
 
-namespace gatord::model {
+namespace gatord::ingest {
 
 bool SharedSpans::add(const Event& event, const OnSpan& on_span) {
   waiting_.push_back(event);
@@ -57,4 +57,4 @@ std::uint64_t SharedSpans::stray_stops() const {
                            jobs_, [](const auto& entry) { return entry.second.kind == Event::job_stop; }));
 }
 
-}  // namespace gatord::model
+}  // namespace gatord::ingest

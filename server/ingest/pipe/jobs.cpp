@@ -1,4 +1,4 @@
-#include "server/model/jobs.hpp"
+#include "server/ingest/pipe/jobs.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -6,8 +6,9 @@
 
 #include <fmt/format.h>
 
-namespace gatord::model {
+namespace gatord::ingest {
 
+using model::Findings;
 using protocol::Sample;
 
 namespace {
@@ -125,6 +126,11 @@ void JobTracker::report_unpaired(std::uint64_t object_id, std::uint64_t offset, 
                         fmt::format("none for object {}", object_id), "one"});
 }
 
+void JobTracker::finish(Findings& findings) {
+  abandon_open(findings);
+  if (durations_.saturated()) findings.add_saturation();
+}
+
 mock::Jobs JobTracker::snapshot() const {
   mock::Jobs jobs{paired_, unpaired_, durations_.timing(), {}};
   for (std::uint64_t job = paired_ - recent_.size(); job < paired_; ++job)
@@ -132,4 +138,4 @@ mock::Jobs JobTracker::snapshot() const {
   return jobs;
 }
 
-}  // namespace gatord::model
+}  // namespace gatord::ingest

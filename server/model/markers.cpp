@@ -1,0 +1,65 @@
+#include "server/model/markers.hpp"
+
+#include <algorithm>
+
+#include "support/text/text.hpp"
+
+namespace gatord::model {
+namespace {
+
+void measure_gaps(mock::Marker& marker) {
+  std::vector<std::int64_t>& times = marker.times_ns;
+  std::ranges::sort(times);
+  Durations gaps;
+  for (std::size_t i = 1; i < times.size(); ++i)
+    gaps.add(static_cast<std::uint64_t>(times[i]) - static_cast<std::uint64_t>(times[i - 1]));
+  marker.gaps = gaps.timing();
+}
+
+}  // namespace
+
+Markers::Recent Markers::look_up(std::string_view text, std::int64_t time) {
+  const Name& name = names_.find(text);
+  if (name.index >= tallies_.size()) tallies_.resize(names_.all().size());
+  const Recent found{name.text, &tallies_[name.index], name.family != &name ? &tallies_[name.family->index] : nullptr};
+  for (Tally* tally : {found.tally, found.family}) {
+    if (tally != nullptr && count_ <= limit_) tally->times.push_back(time);
+  }
+  return found;
+}
+
+void Markers::describe(mock::Annotations& annotations) const {
+  for (const Name& name : names_.all()) {
+    if (&name.shown() != &name || (name.members == 1 && !name.is_fold)) continue;
+    const Tally& tally = tallies_[name.index];
+    mock::Marker marker{name.text, tally.count, name.is_fold, name.family->text, tally.first, tally.second, tally.last};
+    if (tally.gaps.count() + 1 == tally.count) marker.gaps = tally.gaps.timing();
+    if (count_ <= limit_) marker.times_ns = tally.times;
+    if (marker.gaps.count == 0) measure_gaps(marker);
+    const bool is_family = name.members > 0 && !name.is_fold;
+    (is_family ? annotations.marker_families : annotations.markers).push_back(std::move(marker));
+  }
+  std::ranges::sort(annotations.markers, support::NaturalOrder(), &mock::Marker::name);
+  std::ranges::sort(annotations.marker_families, {}, &mock::Marker::name);
+}
+
+mock::Marker together(const std::vector<const mock::Marker*>& markers, const mock::Annotations& annotations) {
+  if (markers.size() == 1) return *markers.front();
+  mock::Marker all;
+  for (const mock::Marker* marker : markers) {
+    all.count += marker->count;
+    all.second_ns = std::min({all.second_ns, marker->second_ns, std::max(all.first_ns, marker->first_ns)});
+    all.first_ns = std::min(all.first_ns, marker->first_ns);
+    all.last_ns = std::max(all.last_ns, marker->last_ns);
+    all.times_ns.insert(all.times_ns.end(), marker->times_ns.begin(), marker->times_ns.end());
+  }
+  const auto is_kin = [&](const mock::Marker* marker) { return marker->family == markers.front()->family; };
+  if (!markers.empty() && std::ranges::all_of(markers, is_kin)) {
+    const auto family = std::ranges::find(annotations.marker_families, markers.front()->family, &mock::Marker::name);
+    if (family != annotations.marker_families.end() && family->count == all.count) return *family;
+  }
+  measure_gaps(all);
+  return all;
+}
+
+}  // namespace gatord::model
