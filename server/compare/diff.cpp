@@ -7,7 +7,7 @@
 
 #include "gatord/protocol/directory_index.hpp"
 #include "server/compare/structure.hpp"
-#include "server/model/counter_identity.hpp"
+#include "server/script/conditions/counter_figures.hpp"
 #include "support/terminal/table.hpp"
 #include "support/text/units.hpp"
 
@@ -30,9 +30,9 @@ using Figures = std::map<std::pair<std::string, std::string>, Figure>;
 Figures counter_figures(const Agent& agent, const DirectoryIndex& index, const CounterNames& names) {
   using Kind = mock::Gap::Figures;
   Figures figures;
-  const std::vector<model::CounterFigures> counters = model::counter_figures(agent);
+  const std::vector<script::CounterFigures> counters = script::counter_figures(agent);
   for (std::size_t i = 0; i < counters.size(); ++i) {
-    const model::CounterFigures& counter = counters[i];
+    const script::CounterFigures& counter = counters[i];
     const mock::Series& series = counter.names;
     if (counter.samples == 0) continue;
     const std::string name =

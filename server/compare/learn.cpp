@@ -11,7 +11,7 @@
 
 #include "server/compare/kinds.hpp"
 #include "server/compare/span_subjects.hpp"
-#include "server/model/counter_identity.hpp"
+#include "server/script/conditions/counter_figures.hpp"
 #include "server/script/conditions/grammar.hpp"
 #include "server/script/judge.hpp"
 #include "server/script/parser.hpp"
@@ -161,7 +161,7 @@ class Learner {
     for (const auto& set : directory.counter_sets) expect_same("set " + quote(set.name) + " count");
     for (const auto& category : directory.categories) expect_same("category " + quote(category.name) + " counters");
     Names counters;
-    for (const model::CounterFigures& counter : counters_) {
+    for (const script::CounterFigures& counter : counters_) {
       counters.insert(counters_.size() <= 2 * most_listed ? counter_of(counter.names)
                                                           : "counter " + quote(counter.names.category + "/*"));
     }
@@ -173,7 +173,7 @@ class Learner {
   }
 
   /// One run cannot show whether a total grows with time. A counter that is never 0 is assumed to.
-  [[nodiscard]] bool may_grow_with_time(const model::CounterFigures& counter) const {
+  [[nodiscard]] bool may_grow_with_time(const script::CounterFigures& counter) const {
     return runs_.size() == 1 && first_.speaks == mock::Protocol::pipe && counter.min != 0 &&
            counter.names.category != "ArmNN_Runtime" &&
            counter.total != static_cast<long double>(first_.timeline.inferences.count);
@@ -182,7 +182,7 @@ class Learner {
   void learn_totals() {
     begin("Totals that all runs agree on");
     std::size_t lines = 0;
-    for (const model::CounterFigures& counter : counters_) {
+    for (const script::CounterFigures& counter : counters_) {
       if (counter.samples == 0 || counter.names.counter_class != protocol::CounterClass::delta) continue;
       ++lines;
       if (lines > 2 * most_listed) continue;
@@ -353,7 +353,7 @@ class Learner {
   ledger::Selection all_;
   const Agents& runs_;
   const mock::Agent& first_;
-  std::vector<model::CounterFigures> counters_ = model::counter_figures(first_);
+  std::vector<script::CounterFigures> counters_ = script::counter_figures(first_);
   SpanSubjects span_subjects_ = span_subjects(first_);
   verdict::Judges judges_;
   std::uint32_t warmup_;

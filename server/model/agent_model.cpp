@@ -1,5 +1,7 @@
 #include "server/model/agent_model.hpp"
 
+#include <array>
+#include <map>
 #include <utility>
 
 #include <fmt/format.h>
@@ -86,11 +88,14 @@ void AgentModel::describe_counters(mock::Agent& agent) const {
     if (one.saturated) add_gap(agent.gaps, {Figures::counter_sums, saturated_total, {{one.name, one.category}}});
   }
   if (std::ranges::none_of(agent.series, &mock::Series::replaced)) return;
-  for (const CounterFigures& counter : counter_figures(agent)) {
-    if (counter.changed_meaning)
+  std::map<std::array<std::string_view, 4>, const mock::Series*> earlier;
+  for (const mock::Series& one : agent.series) {
+    const mock::Series& first =
+        *earlier.try_emplace({one.category, one.name, one.device, one.counter_set}, &one).first->second;
+    if ((first.replaced || one.replaced) && (first.units != one.units || first.counter_class != one.counter_class))
       add_gap(agent.gaps, {Figures::counter_units,
                            "a later directory changed the counter's units or class (directory-changed)",
-                           {{counter.names.name, counter.names.category}}});
+                           {{one.name, one.category}}});
   }
 }
 

@@ -5,7 +5,6 @@
 #include "support/text/text.hpp"
 
 namespace gatord::model {
-namespace {
 
 void measure_gaps(mock::Marker& marker) {
   std::vector<std::int64_t>& times = marker.times_ns;
@@ -15,8 +14,6 @@ void measure_gaps(mock::Marker& marker) {
     gaps.add(static_cast<std::uint64_t>(times[i]) - static_cast<std::uint64_t>(times[i - 1]));
   marker.gaps = gaps.timing();
 }
-
-}  // namespace
 
 Markers::Recent Markers::look_up(std::string_view text, std::int64_t time) {
   const Name& name = names_.find(text);
@@ -41,25 +38,6 @@ void Markers::describe(mock::Annotations& annotations) const {
   }
   std::ranges::sort(annotations.markers, support::NaturalOrder(), &mock::Marker::name);
   std::ranges::sort(annotations.marker_families, {}, &mock::Marker::name);
-}
-
-mock::Marker together(const std::vector<const mock::Marker*>& markers, const mock::Annotations& annotations) {
-  if (markers.size() == 1) return *markers.front();
-  mock::Marker all;
-  for (const mock::Marker* marker : markers) {
-    all.count += marker->count;
-    all.second_ns = std::min({all.second_ns, marker->second_ns, std::max(all.first_ns, marker->first_ns)});
-    all.first_ns = std::min(all.first_ns, marker->first_ns);
-    all.last_ns = std::max(all.last_ns, marker->last_ns);
-    all.times_ns.insert(all.times_ns.end(), marker->times_ns.begin(), marker->times_ns.end());
-  }
-  const auto is_kin = [&](const mock::Marker* marker) { return marker->family == markers.front()->family; };
-  if (!markers.empty() && std::ranges::all_of(markers, is_kin)) {
-    const auto family = std::ranges::find(annotations.marker_families, markers.front()->family, &mock::Marker::name);
-    if (family != annotations.marker_families.end() && family->count == all.count) return *family;
-  }
-  measure_gaps(all);
-  return all;
 }
 
 }  // namespace gatord::model

@@ -72,7 +72,7 @@ class Markers {
   std::array<Recent, 64> recent_{};
 };
 
-/// Some of an agent's markers as one.
-mock::Marker together(const std::vector<const mock::Marker*>& markers, const mock::Annotations& annotations);
+/// Works its gaps out from its times.
+void measure_gaps(mock::Marker& marker);
 
 }  // namespace gatord::model

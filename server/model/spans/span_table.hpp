@@ -77,6 +77,7 @@ class SpanTable {
   };
   Row& row(const Name& name, Place place, Index path = 0);
   Row& find(std::string_view text, const Place& place, Index path = 0);
+  /// Of the spans inside one of that row.
   Index path_inside(const Row& row);
   /// With a guess, the span may have ended, and is a parent only if it turns out that it had not.
   Index extend(Index path, const Name& name, Index guess);

@@ -7,10 +7,10 @@
 namespace gatord::script {
 namespace {
 
-Names counter_names(const std::vector<model::CounterFigures>& counters) {
+Names counter_names(const std::vector<CounterFigures>& counters) {
   Names names;
   names.reserve(counters.size());
-  for (const model::CounterFigures& counter : counters) names.emplace_back(counter.names.name);
+  for (const CounterFigures& counter : counters) names.emplace_back(counter.names.name);
   return names;
 }
 
@@ -18,7 +18,7 @@ Names counter_names(const std::vector<model::CounterFigures>& counters) {
 
 CounterIndex::CounterIndex(const mock::Agent& agent)
     : agent_(agent),
-      counters_(model::counter_figures(agent)),
+      counters_(counter_figures(agent)),
       names_(counter_names(counters_)),
       matches_(4 * counters_.size()) {}
 
@@ -59,12 +59,12 @@ Positions CounterIndex::find_label(const std::string& label) {
   return found;
 }
 
-model::CounterFigures CounterIndex::figures_on_core(std::size_t counter, std::uint32_t core) {
+CounterFigures CounterIndex::figures_on_core(std::size_t counter, std::uint32_t core) {
   constexpr std::uint32_t no_core = UINT32_MAX;
-  if (without_samples_.empty()) without_samples_ = model::counter_figures(agent_, no_core);
-  model::CounterFigures figures = without_samples_[counter];
+  if (without_samples_.empty()) without_samples_ = counter_figures(agent_, no_core);
+  CounterFigures figures = without_samples_[counter];
   for (const std::size_t series : figures.series) {
-    if (agent_.series[series].core == core) model::add_series(figures, agent_.series[series]);
+    if (agent_.series[series].core == core) add_series(figures, agent_.series[series]);
   }
   return figures;
 }

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
-#include "server/model/counter_identity.hpp"
 #include "server/script/conditions/cache.hpp"
+#include "server/script/conditions/counter_figures.hpp"
 #include "server/script/name_index.hpp"
 
 namespace gatord::script {
@@ -29,21 +29,21 @@ class CounterIndex {
   std::shared_ptr<Matches> find(const std::string& pattern);
 
   /// Over all cores.
-  [[nodiscard]] const model::CounterFigures& figures(std::size_t counter) const { return counters_[counter]; }
-  model::CounterFigures figures_on_core(std::size_t counter, std::uint32_t core);
+  [[nodiscard]] const CounterFigures& figures(std::size_t counter) const { return counters_[counter]; }
+  CounterFigures figures_on_core(std::size_t counter, std::uint32_t core);
 
  private:
   Positions find_paths(const std::string& pattern);
   Positions find_label(const std::string& label);
 
   const mock::Agent& agent_;
-  std::vector<model::CounterFigures> counters_;
+  std::vector<CounterFigures> counters_;
   NameIndex names_;
   Cache<std::string, Matches> matches_;
   // These are made when they are first needed.
   std::optional<NameIndex> paths_;
   std::optional<NameIndex> labels_;
-  std::vector<model::CounterFigures> without_samples_;
+  std::vector<CounterFigures> without_samples_;
 };
 
 }  // namespace gatord::script

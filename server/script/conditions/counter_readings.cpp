@@ -10,8 +10,8 @@ namespace {
 
 constexpr const char* no_directory = "no valid counter directory";
 
-void read_pace(const model::CounterFigures& counter, Measure measure, const mock::Agent& agent, Reading& reading) {
-  model::CounterFigures::Stretch all;
+void read_pace(const CounterFigures& counter, Measure measure, const mock::Agent& agent, Reading& reading) {
+  CounterFigures::Stretch all;
   long double rate = 0;
   bool stands_still = false;
   for (const auto& [core, stretch] : counter.stretch_by_core) {
@@ -40,7 +40,7 @@ mock::Gap::Figures figures_behind(Measure measure) {
   return measure == min || measure == max ? Figures::counter_values : Figures::counters;
 }
 
-Reading read_one_counter(const model::CounterFigures& counter, Measure measure, const mock::Agent& agent) {
+Reading read_one_counter(const CounterFigures& counter, Measure measure, const mock::Agent& agent) {
   using enum Measure;
   const mock::Series& names = counter.names;
   Reading reading{names.label(), real(counter.samples)};
@@ -94,7 +94,7 @@ Readings read_counter(Source& source, const Figure& figure) {
   }
   Readings readings;
   for (const std::size_t match : matches) {
-    const model::CounterFigures& counter = index.figures(match);
+    const CounterFigures& counter = index.figures(match);
     if (const std::uint32_t core = figure.core.value_or(0); core >= counter.cores)
       return {{},
               fmt::format("{} has no core {}: its last is {}", protocol::excerpt(counter.names.label()), core,

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -12,6 +13,25 @@ using MarkerList = std::vector<const mock::Marker*>;
 FoldingNames& marker_names(Source& source) {
   if (!source.markers) source.markers.emplace(source.agent.annotations.markers);
   return *source.markers;
+}
+
+mock::Marker together(const MarkerList& markers, const mock::Annotations& annotations) {
+  if (markers.size() == 1) return *markers.front();
+  mock::Marker all;
+  for (const mock::Marker* marker : markers) {
+    all.count += marker->count;
+    all.second_ns = std::min({all.second_ns, marker->second_ns, std::max(all.first_ns, marker->first_ns)});
+    all.first_ns = std::min(all.first_ns, marker->first_ns);
+    all.last_ns = std::max(all.last_ns, marker->last_ns);
+    all.times_ns.insert(all.times_ns.end(), marker->times_ns.begin(), marker->times_ns.end());
+  }
+  const auto is_kin = [&](const mock::Marker* marker) { return marker->family == markers.front()->family; };
+  if (!markers.empty() && std::ranges::all_of(markers, is_kin)) {
+    const auto family = std::ranges::find(annotations.marker_families, markers.front()->family, &mock::Marker::name);
+    if (family != annotations.marker_families.end() && family->count == all.count) return *family;
+  }
+  model::measure_gaps(all);
+  return all;
 }
 
 Reading read_gaps(std::string name, const mock::Marker& all, const Figure& figure) {
@@ -40,8 +60,7 @@ Reading read_gaps(std::string name, const mock::Marker& all, const Figure& figur
 Reading read_together(const mock::Agent& agent, std::string name, const MarkerList& markers, const Figure& figure) {
   Reading reading{std::move(name)};
   for (const mock::Marker* marker : markers) reading.value += real(marker->count);
-  if (figure.measure != Measure::count)
-    reading = read_gaps(reading.name, model::together(markers, agent.annotations), figure);
+  if (figure.measure != Measure::count) reading = read_gaps(reading.name, together(markers, agent.annotations), figure);
   reading.add_doubt(agent.trust(mock::Gap::Figures::markers));
   return reading;
 }

@@ -3,9 +3,13 @@
 #include <gmock/gmock.h>
 
 #include "server/model/agent_model.hpp"
+#include "server/script/conditions/counter_figures.hpp"
 
 namespace gatord::model {
 namespace {
+
+using script::counter_figures;
+using script::CounterFigures;
 
 protocol::Directory directory_with(std::vector<protocol::Counter> counters) {
   return {.devices = {{100, "Left", 2}, {101, "Right", 1}}, .categories = {{"Npu", std::move(counters)}}};
@@ -75,7 +79,7 @@ TEST_F(SeriesTest, ACounterWithOtherUnitsHasChangedItsMeaning) {
   const std::vector<CounterFigures> counters = counter_figures(model.snapshot());
   ASSERT_EQ(counters.size(), 1U);
   EXPECT_EQ(counters[0].samples, 2U);
-  EXPECT_TRUE(counters[0].changed_meaning);
+  EXPECT_FALSE(model.snapshot().trust(mock::Gap::Figures::counter_values, "Power", "Npu"));
 }
 
 TEST_F(SeriesTest, AFullHistoryIsHalvedAndKeepsItsPeaks) {
