@@ -14,8 +14,8 @@ os.environ["PATH"] += ":/usr/sbin:/sbin"
 # Statuses of their own, so that no test takes a sanitizer's report for the failure that it expects.
 for sanitizer in ("ASAN", "UBSAN", "TSAN"):
     os.environ[f"{sanitizer}_OPTIONS"] = "exitcode=99"
-# The tests start thousands of processes, and these two are a large part of each start.
-os.environ["ASAN_OPTIONS"] += ":detect_odr_violation=0:malloc_context_size=8"
+# The tests start thousands of processes, and these are half the time of each. Servers are checked for leaks.
+os.environ["ASAN_OPTIONS"] += ":detect_odr_violation=0:malloc_context_size=8:detect_leaks=0"
 
 
 @pytest.fixture(autouse=True)
@@ -54,6 +54,8 @@ def serve(tmp_path, spawn):
         if commands is not None:
             folder.with_suffix(".commands").write_text(commands)
             options += ("-f", folder.with_suffix(".commands"))
+        environment = process.get("env", os.environ)
+        process["env"] = {**environment, "LSAN_OPTIONS": "detect_leaks=1"}
         return programs.Server(folder, spawn, options, listen, **process)
 
     return start

@@ -36,6 +36,8 @@ endif()
 if(GATORD_SANITIZE)
   add_compile_options(-fsanitize=${GATORD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${GATORD_SANITIZE})
+  # Relocating the sanitizers' tables is a tenth of a short run.
+  add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-no-pie>)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
     add_compile_options(-fno-sanitize=function) # Clang 14 cannot compile a coroutine with that check.
   endif()

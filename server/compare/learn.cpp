@@ -346,7 +346,7 @@ class Learner {
     for (const std::string& subject : some_of(span_subjects_.paces, "bounds on the gaps of markers")) {
       bound(subject);
       bound(subject, "period");
-      bound(subject, "first");
+      if (span_subjects_.slow_starts.contains(subject)) bound(subject, "first");
     }
   }
 

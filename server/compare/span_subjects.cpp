@@ -49,13 +49,17 @@ SpanSubjects span_subjects(const mock::Agent& agent) {
     }
   }
   const mock::Annotations& annotations = agent.annotations;
-  for (const mock::Marker& family : annotations.marker_families)
-    subjects.paces.insert("markers " + glob_of(family.name));
+  const auto add_pace = [&](const mock::Marker& marker, bool is_family) {
+    constexpr std::uint64_t fewest_markers = 5;
+    if (marker.count < fewest_markers) return;
+    const std::string subject = "markers " + (is_family ? glob_of(marker.name) : Words::quoted(marker.name));
+    subjects.paces.insert(subject);
+    if (marker.first_gap_ns() > 2 * marker.period_ns()) subjects.slow_starts.insert(subject);
+  };
+  for (const mock::Marker& family : annotations.marker_families) add_pace(family, true);
   for (const mock::Marker& marker : annotations.markers) {
-    const bool has_family =
-        std::ranges::binary_search(annotations.marker_families, marker.family, {}, &mock::Marker::name);
-    if (marker.count < 2 || has_family) continue;
-    subjects.paces.insert("markers " + (marker.folded ? glob_of(marker.name) : Words::quoted(marker.name)));
+    if (!std::ranges::binary_search(annotations.marker_families, marker.family, {}, &mock::Marker::name))
+      add_pace(marker, marker.folded);
   }
   return subjects;
 }

@@ -16,6 +16,8 @@ struct SpanSubjects {
   std::set<std::string> apart;
   /// For times: each marker that came several times, and names that differ only in their numbers together.
   std::set<std::string> paces;
+  /// Those of them whose first gap is a step of its own, such as the wait for the first token.
+  std::set<std::string> slow_starts;
 };
 
 SpanSubjects span_subjects(const mock::Agent& agent);

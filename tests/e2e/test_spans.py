@@ -276,6 +276,7 @@ def test_learn_guards_the_places_and_the_gaps():
     run(MOCK, "check", places("slow", 60), "-f", "learnt", status=1)
     run(MOCK, "learn", folder("tokens", tokens(40)), "--times", "-o", "learnt")
     run(MOCK, "check", "tokens", "-f", "learnt")
+    assert 'EXPECT markers "token *" first < 1s' in Path("learnt").read_text()
     assert "p50" in run(MOCK, "check", folder("late", tokens(40, 60)), "-f", "learnt", status=1).out
 
 

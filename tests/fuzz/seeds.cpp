@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "gatord/protocol/annotate/messages.hpp"
 #include "support/files/input_file.hpp"
 #include "support/files/output_file.hpp"
 #include "tests/helpers/synthetic.hpp"
@@ -9,6 +10,30 @@
 namespace {
 
 using namespace gatord;
+
+/// Scopes, steps and both on their channels, with named channels, numbered markers and jobs that need each other.
+protocol::Buffer annotation_habits() {
+  namespace annotate = protocol::annotate;
+  protocol::Buffer stream;
+  encode(stream, annotate::Greeting{.thread = 1, .process = 1});
+  std::int64_t time = 0;
+  for (annotate::Id round = 0; round < 3; ++round) {
+    // A letter is a text, a dot is an end, and a digit is the channel of those that follow.
+    annotate::Id channel = 0;
+    for (const char& step : std::string_view("0fp..1ab0g1c0.9xyz..")) {
+      time += 10;
+      if (step >= '0' && step <= '9')
+        channel = 11 * static_cast<annotate::Id>(step - '0');
+      else
+        encode(stream, annotate::Text{time, channel, {}, {&step, step == '.' ? 0U : 1U}});
+    }
+    encode(stream, annotate::ChannelName{time, 11 * round, 0, "lane"});
+    encode(stream, annotate::Marker{time, {}, "token " + std::to_string(round)});
+    encode(stream, annotate::Job{1, round, 1, time, 500, {}, {round - 1}, "job"});
+    encode(stream, annotate::ActivitySwitch{time, 0, 1, round});
+  }
+  return stream;
+}
 
 void write_seeds(const std::filesystem::path& folder) {
   int number = 0;
@@ -33,6 +58,7 @@ void write_seeds(const std::filesystem::path& folder) {
     for (std::optional<sim::Time> now = sim::Time(); now;) now = agent->produce(*now, stream);
     save("annotations", stream);
   }
+  save("annotations", annotation_habits());
   for (const auto& entry : std::filesystem::directory_iterator(GATORD_SOURCE_DIR "/configs")) {
     if (entry.path().extension() == ".commands") save("commands", protocol::as_bytes(support::read_text(entry.path())));
   }
