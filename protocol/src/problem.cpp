@@ -166,10 +166,11 @@ constexpr std::array code_table{
              "Texts on one channel nest only if each has an end of its own."},
     CodeInfo{Code::stray_end, "stray-end", Severity::note, "an end came with nothing open",
              "A child of fork does this, and so does a program that began before its server."},
-    CodeInfo{Code::mixed_spans, "mixed-spans", Severity::warning,
-             "a channel has nested texts, and also texts without an end",
-             "End every text on that channel, or move the texts that replace each other to another. Times that cannot "
-             "be told are withheld."},
+    CodeInfo{
+        Code::mixed_spans, "mixed-spans", Severity::warning,
+        "a channel has nested texts, and its ends do not balance them",
+        "End each text on that channel once, or move the texts that replace each other to another. Times that cannot "
+        "be told are withheld."},
     CodeInfo{Code::thread_reconnected, "thread-reconnected", Severity::note, "a thread connected a second time",
              "The client drops what is annotated between two connections. The system may also have used the id again."},
     CodeInfo{Code::folded_names, "folded-names", Severity::note,

@@ -295,6 +295,10 @@ class Learner {
     for (const mock::NamedTiming& span : first_.timeline.other_spans) spans.insert(span.name);
     begin("Spans");
     learn_counts("span", spans);
+    const bool has_scopes =
+        std::ranges::count(first_.timeline.other_spans, std::string_view("channel"), &mock::NamedTiming::kind) > 0 &&
+        first_.count_finding("replaced-span") == 0;
+    if (has_scopes) expect("finding replaced-span == 0");
     begin("Where the spans are");
     for (const std::string& subject : some_of(span_subjects_.places, "places of spans"))
       expect_count(subject + " count");

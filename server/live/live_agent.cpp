@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include "server/verdict/records.hpp"
-#include "support/files/file.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::live {
@@ -142,19 +141,11 @@ std::future<support::Failure> LiveAgent::perform(script::Command command) {
 void LiveAgent::advance() {
   if (model_.metadata() == nullptr) return;
   if (!runner_) runner_.emplace(*script_, model_, id_);
-  name_new_threads();
+  if (is_local_) thread_namer_.update(model_, support::Clock::now());
   if (runs_commands_) run_commands();
   log_new_findings();
   if (context_.monitor != nullptr) context_.monitor->on_data(id_, peer_, labels_, model_);
   context_.changes.announce();
-}
-
-void LiveAgent::name_new_threads() {
-  for (; is_local_ && threads_asked_ < model_.threads().size(); ++threads_asked_) {
-    const std::uint64_t thread = model_.threads()[threads_asked_];
-    std::string name = support::thread_name(model_.metadata()->pid, thread);
-    if (!name.empty()) thread_names_.emplace(thread, std::move(name));
-  }
 }
 
 void LiveAgent::run_commands() {
@@ -205,7 +196,7 @@ mock::Agent LiveAgent::describe(Detail detail) const {
   agent.id = id_;
   agent.source = peer_;
   agent.labels = labels_;
-  if (detail == Detail::all) agent.thread_names = thread_names_;
+  if (detail == Detail::all) agent.thread_names = thread_namer_.names();
   agent.warmup = runner_->plan().warmup();
   if (recording_ && !recording_->is_gone) agent.recording = recording_->path();
   return agent;

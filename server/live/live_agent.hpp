@@ -17,6 +17,7 @@
 #include "server/live/context.hpp"
 #include "server/live/origin.hpp"
 #include "server/live/stream.hpp"
+#include "server/live/thread_namer.hpp"
 #include "server/model/agent_model.hpp"
 #include "server/script/runner.hpp"
 #include "support/error.hpp"
@@ -87,7 +88,6 @@ class LiveAgent : public std::enable_shared_from_this<LiveAgent> {
 
   // These run on the strand.
   void advance();
-  void name_new_threads();
   void run_commands();
   void carry_out(const script::Actions& actions, script::Time now);
   void wake_at(script::Time time);
@@ -120,8 +120,7 @@ class LiveAgent : public std::enable_shared_from_this<LiveAgent> {
   model::AgentModel model_;
   std::unique_ptr<ingest::AnnotatingProcess> process_;  ///< Null for a pipe agent.
   std::map<StreamId, Stream> streams_;
-  mock::ThreadNames thread_names_;
-  std::size_t threads_asked_ = 0;
+  ThreadNamer thread_namer_;
   std::uint64_t streams_opened_ = 0;
   std::optional<script::Runner> runner_;  ///< From the metadata on.
   bool runs_commands_ = true;

@@ -76,7 +76,7 @@ void AgentModel::finish() {
 
 std::size_t AgentModel::size() const {
   return (descriptions_ ? directory()->counters().size() : 0) + series.size() + timeline.size() +
-         (spans_ ? spans_->size() + spans_->held : 0) + (markers_ ? markers_->size() : 0);
+         (spans_ ? spans_->size() + spans_->held + spans_->waiting / 16 : 0) + (markers_ ? markers_->size() : 0);
 }
 
 void AgentModel::describe_counters(mock::Agent& agent) const {

@@ -92,6 +92,7 @@ class AgentModel {
   }
   /// The first 4,096, as they came.
   [[nodiscard]] const std::vector<std::uint64_t>& threads() const { return threads_; }
+  [[nodiscard]] std::uint64_t last_thread() const { return last_thread_; }
 
   /// Judges what only shows at the end.
   void finish();

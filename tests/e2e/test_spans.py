@@ -12,7 +12,7 @@ import pytest
 from helpers import annotate as a
 from helpers.annotating import agents, deliver, folder
 from helpers.perfetto import query_perfetto
-from helpers.programs import CORPUS, MOCK, codes, dump, hang_up, needs_corpus, optimized_only, run, seen
+from helpers.programs import CORPUS, MOCK, codes, dump, hang_up, needs_corpus, optimized_only, run, seen, until
 from helpers.wire import wire
 
 MS = 10**6
@@ -56,6 +56,7 @@ def holds(path, passing=(), failing=()):
         ("init x . . frame x . . frame x", {"init": 3, "frame": 3, "x": 2}, 2),
         ("main " + "frame x . . " * 3, {"main": None, "frame": 9, "x": 3}, 0),
         # Scopes and steps are mixed.
+        ("frame x . . frame x . . . frame x . .", {"frame": None, "x": 3}, 0),
         ("frame a b . .", {"frame": None, "a": None, "b": 1}, 0),
         ("frame a b . . " * 5, {"frame": None, "a": None, "b": 5}, 0),
         ("frame a b . . " * 1500, {"frame": None, "a": None, "b": 1500}, 0),
@@ -63,7 +64,7 @@ def holds(path, passing=(), failing=()):
         ("main " + "a b " * 700 + "c . .", {"main": None, "a": None, "b": None, "c": 1}, 0),
         ("main " + "frame x . . " * 5 + "frame a x . . .", {"main": None, "frame": None, "a": None, "x": 6}, 0),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_texts_on_one_channel(words, right, unfinished, channel):
     stream = a.greeting() + texts(words, channel=channel)
@@ -91,15 +92,33 @@ def test_what_is_withheld_passes_no_bound_and_is_shown_nowhere(listening, name):
     ]
 
 
+def test_a_scope_that_loses_its_end_fails_the_gate_and_what_was_learnt():
+    folder("base", a.greeting() + texts("frame a . b . . " * 9))
+    folder("new", a.greeting() + texts("frame a . b . " * 9))
+    assert "replace each other" in run(MOCK, "diff", "base", "new", "--slower", 10, status=1).out
+    run(MOCK, "learn", "base", "-o", "learnt")
+    assert "FAIL" in next(
+        line
+        for line in run(MOCK, "check", "new", "-f", "learnt", status=1).out.splitlines()
+        if "replaced-span == 0" in line
+    )
+    cut = folder("cut", a.greeting() + texts("frame a . b . . " * 9 + "frame a c ."))
+    for paths in (("base", cut), (cut, "base")):
+        assert "SLOWER" not in run(MOCK, "diff", *paths, "--slower", 10, status=1).out
+
+
 def test_a_live_scope_has_no_time_until_it_is_known_to_have_ended(listening, name):
     server = listening()
     with a.connect(name) as peer:
         peer.sendall(a.greeting() + texts("frame physics ."))
         server.await_that("span physics count == 1")
         assert "not known yet" in server.ctl("send", "EXPECT span frame p50 < 2ms", status=1).out
-        peer.sendall(a.text(30 * MS) + texts("a b a b a", channel=1, start=40))
+        peer.sendall(a.text(30 * MS) + texts("a b a b", channel=1, start=40))
+        server.await_that("span a count == 2")
+        server.ctl("send", "EXPECT span a max < 1s", status=1)
+        peer.sendall(texts("a b a b a", channel=1, start=44))
         server.await_that("span frame max == 30ms")
-        server.await_that("span b total == 2ms")
+        server.await_that("span b total == 4ms")
         server.ctl("send", "AWAIT span physics within frame count == 1 WITHIN 5s")
         server.ctl("send", "AWAIT span physics count == 1 within frame within 5 s")
 
@@ -189,10 +208,16 @@ def test_threads_have_the_systems_names_live_and_in_their_record(listening, name
     server = listening("--record", "r")
 
     def work(title, ms):
-        Path(f"/proc/self/task/{threading.get_native_id()}/comm").write_text(title)
         peer = a.connect(name)
         peer.sendall(a.greeting(threading.get_native_id(), os.getpid()) + a.span("op", 0, ms * MS) + a.marker(1, title))
         server.await_that(f"markers '{title}' == 1")
+        Path(f"/proc/self/task/{threading.get_native_id()}/comm").write_bytes(title.encode() + b"\xe6")
+
+        def has_its_name():
+            peer.sendall(a.marker(2, "more"))
+            return server.ctl("send", f"EXPECT span op thread '{title}*' max == {ms}ms", status=None).returncode == 0
+
+        until(has_its_name)
         hang_up(peer)
 
     with a.connect(name + "-parent"):
@@ -205,8 +230,8 @@ def test_threads_have_the_systems_names_live_and_in_their_record(listening, name
     (live,) = server.stop()["agents"]
     assert live["timeline"]["span_groups"] == agents("r")[0]["timeline"]["span_groups"]
     assert "its name is not known" in holds("r", [], ["span op thread worker* max <= 8ms"])
-    assert "worker 2 (" in run(MOCK, "dump", "r", "--by", "thread").out
-    assert {row["thread_name"] for row in exported("r")} == {"worker 1", "worker 2", ""}
+    assert "worker 2\\xe6 (" in run(MOCK, "dump", "r", "--by", "thread").out
+    assert {row["thread_name"] for row in exported("r")} == {"worker 1\\xe6", "worker 2\\xe6", ""}
     assert b"worker 2" in run(MOCK, "export", "r", "--format", "perfetto", "-o", "-").stdout
 
 

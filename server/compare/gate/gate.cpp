@@ -109,6 +109,9 @@ std::vector<std::string> changes_between(const Run& base, const Run& fresh) {
   for_each_pair(base.times.spans, fresh.times.spans, [&](const std::string& name, const auto* was, const auto* is) {
     if (was == nullptr || is == nullptr) changes.push_back((was == nullptr ? "gained span " : "lost span ") + name);
   });
+  // A scope that loses its end reads as a short step.
+  if (base.agent.count_finding("replaced-span") == 0 && fresh.agent.count_finding("replaced-span") > 0)
+    changes.emplace_back("texts that had ends now replace each other (replaced-span)");
   const auto markers_of = [](const Run& run) {
     std::map<std::string, bool> names;
     for (const mock::Marker& marker : run.agent.annotations.markers) names[marker.family];
@@ -127,7 +130,8 @@ void add_problems(const mock::Agent& agent, std::vector<std::string>& problems) 
         fmt::format("{} has {}; dump shows them", agent.source, support::counted(agent.errors, "error")));
   for (const mock::Reason& reason : agent.verdict.reasons)
     problems.push_back(fmt::format("{}: {}", agent.source, reason.message));
-  constexpr std::array needed{inferences, inference_times, layers, layer_list, layer_times, spans, span_times, markers};
+  constexpr std::array needed{inferences, inference_times, layers,    layer_list, layer_times,
+                              spans,      span_times,      own_times, markers};
   for (const mock::Gap& gap : agent.gaps) {
     if (std::ranges::count(needed, gap.figures) > 0)
       problems.push_back(fmt::format("{}: do not trust {}: {}", agent.source, gap.subject(), gap.reason));

@@ -29,8 +29,8 @@ void InferenceTimes::on_span(const model::Span& span) {
 void InferenceTimes::add_other(const model::Span& span) {
   const std::string name(span.family);
   Family& family = spans[spans.size() < most_names || spans.contains(name) ? name : "(other names)"];
-  const std::uint64_t whole_ns = span.end_ns - span.start_ns;
-  const Spans::Time time{static_cast<float>(span.own_ns.value_or(whole_ns)), static_cast<float>(whole_ns)};
+  if (!span.own_ns) return;  // The gate reports what was withheld.
+  const Spans::Time time{static_cast<float>(*span.own_ns), static_cast<float>(span.end_ns - span.start_ns)};
   family.all.add(time, warmup_);
   auto member = family.members.find(span.name);
   if (member == family.members.end()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <span>
 #include <utility>
 
 #include <fmt/format.h>
@@ -10,7 +11,7 @@ namespace gatord::ingest {
 namespace {
 
 constexpr const char* mixed_reason =
-    "its channel has nested texts and also texts without an end, so it is not known which end is whose (mixed-spans)";
+    "the ends on its channel do not balance the nested texts, so it is not known which end is whose (mixed-spans)";
 constexpr const char* undecided_reason =
     "another text followed it on its channel, and it is not known yet whether that ended it or lies inside it";
 
@@ -100,13 +101,16 @@ void Channels::follow_with_care(Channel& channel, std::int64_t time) {
 
 void Channels::end_nothing(Channel& channel) {
   count(stray_, 1);
-  if (!channel.has_replaced || channel.is_mixed) return;
-  // A text that was taken for a step may have been a scope.
-  channel.is_mixed = true;
-  report_mixed(channel, "an end after texts that had none");
-  for (const Use& use : channel.uses) {
-    if (use.open > 0) table_->withhold(use.family, mixed_reason);
-  }
+  // A text that was taken for a step may have been a scope, and a scope may have been given the end before its own.
+  if (channel.habit != Habit::scopes && !channel.has_replaced) return;
+  if (channel.uses_withheld == 0) report_mixed(channel, "an end too many");
+  channel.is_mixed = channel.has_replaced;
+  const Use& without_room = channel.uses.front();
+  if (without_room.open > 0 || without_room.ends > 0 || without_room.has_balanced)
+    table_->withhold(nullptr, mixed_reason);
+  for (const Use& use : std::span(channel.uses).subspan(std::max(channel.uses_withheld, 1U)))
+    table_->withhold(use.family, mixed_reason);
+  channel.uses_withheld = static_cast<std::uint32_t>(channel.uses.size());
 }
 
 void Channels::settle(Channel& channel, Habit habit) {
@@ -163,9 +167,11 @@ void Channels::finish(Channel& channel, bool may_go_on) {
   std::vector<const model::Name*> unfinished;
   if (channel.current.name != nullptr) unfinished.push_back(channel.current.name);
   if (channel.habit == Habit::unknown && !channel.outer.empty()) {
-    // Scopes seldom begin inside their own name, and steps soon do.
+    // Scopes seldom begin inside their own name so often, and steps soon do.
+    constexpr std::size_t fewest_steps = 8;
+    const bool looks_like_steps = channel.has_repeat && channel.outer.size() >= fewest_steps;
     for (const Outer& outer : channel.outer) {
-      if (may_go_on && !channel.has_repeat) table_->withhold(outer.text.name->family, undecided_reason);
+      if (may_go_on && !looks_like_steps) table_->withhold(outer.text.name->family, undecided_reason);
     }
     settle(channel, Habit::steps);
   } else if (!channel.outer.empty()) {

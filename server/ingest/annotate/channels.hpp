@@ -76,6 +76,7 @@ class Channels {
     bool has_repeat = false;  ///< In this round, a text was followed inside one of its own family.
     bool has_replaced = false;
     bool is_mixed = false;
+    std::uint32_t uses_withheld = 0;  ///< After an end too many: how many of the uses that has been done for.
     model::SpanTable::Index guess = 0;
     std::uint64_t round = 1;  ///< A round is over when the ends have balanced the texts.
     std::vector<Outer> outer;

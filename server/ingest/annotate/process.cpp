@@ -66,7 +66,6 @@ void AnnotatingProcess::foresee(const AnnotatingProcess& earlier) {
 }
 
 Channels& AnnotatingProcess::add_thread(Connection connection, std::uint32_t thread) {
-  model_.note_thread(thread);
   if (thread_ids_.contains(thread)) {
     model_.findings.add_earlier({protocol::Code::thread_reconnected, 0, "thread id", std::to_string(thread), "any"});
   } else {
@@ -136,6 +135,7 @@ void AnnotatingProcess::switch_activity(const annotate::ActivitySwitch& change, 
 
 void AnnotatingProcess::add_shared(const SharedEvent& event) {
   if (!shared_.add(event, adding_to(spans_))) report_limit();
+  spans_.waiting = shared_.size();
 }
 
 void AnnotatingProcess::report_limit() {

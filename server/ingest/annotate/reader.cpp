@@ -100,6 +100,7 @@ void AnnotationReader::feed(protocol::Bytes bytes) {
     bytes = bytes.subspan(part.size());
     if (decoder_.greeting() != nullptr) greet();
   }
+  if (channels_ != nullptr) model_.note_thread(thread_);
   const std::uint64_t earlier_messages = decoder_.messages();
   model_.findings.follow(&decoder_.offset());
   if (observer_ != nullptr || model_.listener() != nullptr)

@@ -105,7 +105,8 @@ class SpanTable {
   std::function<mock::Lane(const Place&)> lane_of;
   std::set<mock::Lane> named_lanes;
   std::uint64_t unfinished = 0;
-  std::size_t held = 0;  ///< What adding its held spans to a draft costs, in rows.
+  std::size_t held = 0;     ///< Open spans and lanes. With the next, it is what a draft costs beyond the rows.
+  std::size_t waiting = 0;  ///< Events that are not paired yet.
 
  private:
   using Key = std::tuple<const Name*, Index, Place>;

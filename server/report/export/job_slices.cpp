@@ -67,15 +67,15 @@ void JobSlices::write_earliest(std::size_t count, TraceWriter::Track process) {
   link_until(count == jobs_.size() ? UINT64_MAX : jobs_.back().start);
   for (const Job& job : std::span(jobs_).first(count)) {
     if (rows_.size() >= most_job_tracks) rows_.clear();
-    auto& rows = rows_[job.track];
-    TraceWriter::Track track = 0;
-    if (const auto busy = rows.upper_bound(job.start); busy != rows.begin()) {
-      track = std::prev(busy)->second;
-      rows.erase(std::prev(busy));
-    } else {
-      track = trace_.child(process, rows.empty() ? job.track : job.track + " (overlapping)");
+    std::vector<Row>& rows = rows_[job.track];
+    auto row = std::ranges::find_if(rows, [&](const Row& one) { return one.free_from <= job.start; });
+    if (row == rows.end()) {
+      if (rows.size() == most_job_rows) rows.pop_back();
+      row =
+          rows.insert(rows.end(), Row{trace_.child(process, rows.empty() ? job.track : job.track + " (overlapping)")});
     }
-    if (rows.size() < most_job_rows) rows.emplace(job.end, track);
+    row->free_from = job.end;
+    const TraceWriter::Track track = row->track;
     // Perfetto follows arrows in the order of time, and a job may start before one that it needs.
     trace_.begin(track, job.start, job.name, "job", {}, job.leaving);
     trace_.end(track, job.end, job.arriving);

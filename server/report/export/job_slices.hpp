@@ -39,14 +39,18 @@ class JobSlices {
   [[nodiscard]] std::uint64_t lost() const { return lost_; }
 
  private:
+  struct Row {
+    TraceWriter::Track track;
+    std::uint64_t free_from = 0;
+  };
+
   void link_until(std::uint64_t time);
   void write_earliest(std::size_t count, TraceWriter::Track process);
 
   TraceWriter& trace_;
   std::vector<Job> jobs_;
   std::vector<Dependency> dependencies_;
-  /// The rows of each track, by the time from which they are free.
-  std::map<std::string, std::multimap<std::uint64_t, TraceWriter::Track>> rows_;
+  std::map<std::string, std::vector<Row>> rows_;  ///< Of each track.
   std::uint64_t last_flow_ = 0;
   std::uint64_t lost_ = 0;
 };

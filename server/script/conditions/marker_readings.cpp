@@ -49,10 +49,9 @@ Reading read_gaps(std::string name, const mock::Marker& all, const Figure& figur
   } else if (all.gaps.count > 0) {
     return read_timings(reading.name, {&all.gaps}, figure, 0, "gaps");
   } else {
-    reading.lack = "no single gaps";
-    reading.doubt =
-        "with more markers than --max-entities they are kept only for a name, or for all names that differ "
-        "only in their numbers, that one thread sends in order";
+    reading.lack =
+        "more markers than --max-entities. Their gaps are then known only if one thread sends them, and if their names "
+        "differ only in numbers";
   }
   return reading;
 }

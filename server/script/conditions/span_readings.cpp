@@ -75,7 +75,7 @@ class SpanChoice {
     for (const auto& [parent, words] : matches) {
       const mock::Trust trust =
           source_.agent.trust(Gap::Figures::span_times, source_.agent.timeline.span_names[parent].name);
-      if (doubt.empty()) doubt = trust.doubt;
+      if (doubt.empty() && !trust) doubt = fmt::format("it is not known what lies{}: {}", words, trust.doubt);
     }
   }
 
@@ -134,8 +134,9 @@ bool has_run(const mock::Agent& agent) {
 }
 
 Readings no_spans(Source& source, const Figure& figure, const SpanChoice& choice) {
-  if (!choice.doubt.empty()) return {{}, "no such name, but " + choice.doubt};
-  if (choice.has_name) return {{}, "such spans only in other places"};
+  const std::string none = choice.has_name ? "no such span there" : "no such name";
+  if (!choice.doubt.empty()) return {{}, none + ", but " + choice.doubt};
+  if (choice.has_name) return {{}, none};
   return absent(source.no_match("span", figure.name, source.spans().spans.all.names()));
 }
 

@@ -30,7 +30,7 @@ using AgentId = std::uint64_t;
 /// What tells one run from another, such as {"board", "a"}. The key `peer` has the IP address of a TCP peer.
 using Labels = std::map<std::string, std::string>;
 
-/// By thread id, as far as the system had a name when the thread was first heard of.
+/// By thread id, as far as the system had a name while the thread was sending.
 using ThreadNames = std::map<std::uint64_t, std::string>;
 
 enum class Protocol : std::uint8_t { pipe, annotate };
