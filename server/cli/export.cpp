@@ -2,6 +2,7 @@
 
 #include "server/cli/commands.hpp"
 #include "server/daemon/settings_reader.hpp"
+#include "server/model/labels.hpp"
 #include "server/recording/reading.hpp"
 #include "server/report/export/exporter.hpp"
 #include "server/report/machine/exit_status.hpp"
@@ -46,7 +47,14 @@ std::unique_ptr<report::Exporter> make_exporter(const ExportOptions& options, co
 
 report::AgentFacts facts_of(mock::AgentId id, const recording::StoredRun& run) {
   if (!run.record) return {id};
-  return {id, run.record->labels, run.record->threads, run.record->host + ' ' + run.record->session};
+  // On one machine, a process's two protocols come to different addresses, which these two labels tell.
+  mock::Labels common = run.record->labels;
+  common.erase(model::program_label);
+  if (const auto peer = common.find(model::peer_label);
+      peer != common.end() && (peer->second.starts_with("127.") || peer->second == "::1"))
+    common.erase(peer);
+  return {id, run.record->labels, run.record->threads,
+          fmt::format("{} {} {}", run.record->host, run.record->session, model::labels_text(common))};
 }
 
 int export_recordings(const ExportOptions& options) {

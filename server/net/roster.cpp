@@ -8,6 +8,7 @@
 
 #include "server/model/labels.hpp"
 #include "server/verdict/records.hpp"
+#include "support/files/file.hpp"
 
 namespace gatord::net {
 
@@ -67,6 +68,14 @@ bool Roster::came_too_late(const Connection& connection) const {
   return connection.speaks() == Protocol::annotate && connection.ticket() > last_ticket_in_time_;
 }
 
+bool Roster::is_local(const protocol::Metadata& metadata, std::uint32_t peer) const {
+  if (peer != 0) return peer == metadata.pid;
+  // A program under `run` comes over TCP, but so does a replay of another process.
+  if (!origin_->facts.runs_program || origin_->facts.is_remote) return false;
+  const std::string name = support::process_status(metadata.pid, "Name:\t");
+  return !name.empty() && metadata.process_name.starts_with(name);
+}
+
 void Roster::admit(Connection& connection) {
   const live::Handshake& handshake = *connection.handshake();
   const bool is_pipe = connection.speaks() == Protocol::pipe;
@@ -92,7 +101,7 @@ void Roster::admit(Connection& connection) {
       .is_gator_py = key.is_gator_py,
       .origin = origin_,
       .labels = tags_of(connection.peer()).labels,
-      .is_local = is_pipe ? peer != 0 && peer == handshake.metadata()->pid : processes_.is_local(key, peer)};
+      .is_local = is_pipe ? is_local(*handshake.metadata(), peer) : processes_.is_local(key, peer)};
   ++commons_.agents;
   const auto agent = std::make_shared<live::LiveAgent>(context_, setup);
   if (is_pipe)

@@ -57,6 +57,8 @@ class Roster {
  private:
   using Ticket = ledger::Ledger::Ticket;
 
+  /// Whether a pipe agent is the process of this system that it says it is.
+  [[nodiscard]] bool is_local(const protocol::Metadata& metadata, std::uint32_t peer) const;
   [[nodiscard]] bool came_too_late(const Connection& connection) const;
   void evict_oldest_pending();
   void end_pending(const Connection& connection);

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import re
+import sys
 import threading
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 from helpers import annotate as a
 from helpers.annotating import agents, deliver, folder
 from helpers.perfetto import query_perfetto
-from helpers.programs import CORPUS, MOCK, codes, dump, hang_up, needs_corpus, optimized_only, run, seen, until
+from helpers.programs import CORPUS, MOCK, SOURCE, codes, dump, hang_up, needs_corpus, optimized_only, run, seen, until
 from helpers.wire import wire
 
 MS = 10**6
@@ -343,6 +344,37 @@ def test_perfetto_has_one_process_with_arrows_and_no_job_inside_another():
         assert (processes, nested, problems) == ([(70, "test")], [("a",), ("physics",)], [])
         assert threads == [("thread 70",)]
         assert sorted(arrows) == [("again", "store"), ("load", "early"), ("load", "run"), ("run", "early")]
+
+
+BOTH_PROTOCOLS = """
+import os, sys
+from pathlib import Path
+from helpers import annotate as a
+from helpers.programs import connect, hang_up
+from helpers.wire import wire
+Path("/proc/self/comm").write_text("test")
+for peer, stream in (
+    (a.connect(sys.argv[1]), a.greeting(os.getpid(), os.getpid()) + a.span("frame", 0, 5)),
+    (connect(os.environ["GATORD_ADDRESS"]), wire.model_run(["a"], [[5]], pid=os.getpid())),
+):
+    peer.sendall(stream)
+    hang_up(peer)
+print("pid", os.getpid())
+"""
+
+
+@needs_corpus
+@optimized_only
+def test_a_program_under_run_with_both_protocols_is_one_process(name):
+    words = ("run", "--annotations-name", name, "--record", "r", "--", sys.executable, "-B", "-c", BOTH_PROTOCOLS, name)
+    pid = re.search(
+        r"^pid (\d+)", run(MOCK, *words, env={**os.environ, "PYTHONPATH": str(SOURCE / "tests")}).out, re.M
+    )[1]
+    run(MOCK, "export", "r", "--format", "perfetto", "-o", "trace")
+    assert query_perfetto("select pid from process where pid > 0", f"select name from thread where tid = {pid}") == [
+        [(int(pid),)],
+        [("test",)],
+    ]
 
 
 REAL_HABITS = {

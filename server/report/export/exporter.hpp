@@ -16,7 +16,7 @@ struct AgentFacts {
   mock::AgentId id = 0;
   mock::Labels labels{};
   mock::ThreadNames threads{};
-  std::string system{};  ///< Agents are of one process only if they have this and their labels in common.
+  std::string system{};  ///< Agents are of one process only if they have this in common.
 };
 
 /// Turns recordings into another format while they are read, one after another.

@@ -17,7 +17,7 @@ void TraceTasks::enter(const AgentFacts& agent, const protocol::Metadata& metada
   constexpr std::size_t most_processes = 1024;
   const auto other_half = std::ranges::find_if(processes_, [&](const Process& process) {
     return process.real_pid == metadata.pid && !process.protocols.contains(speaks) &&
-           process.facts.system == agent.system && process.facts.labels == agent.labels;
+           process.facts.system == agent.system;
   });
   if (other_half != processes_.end()) {
     process_ = &*other_half;
