@@ -18,6 +18,8 @@ if(NOT GATORD_BUILD_PROGRAMS)
   return()
 endif()
 
+add_subdirectory(clock)
+
 gatord_embed(default_scenario.cpp client-sim/scenario/scenario.hpp gatord::sim::built_in_scenarios ${PROJECT_SOURCE_DIR}/configs/npu.toml)
 
 gatord_library(bridge FOLDERS client-sim/bridge PUBLIC gatord::agent)

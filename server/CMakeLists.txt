@@ -40,7 +40,7 @@ gatord_embed(page_assets.cpp server/report/page/assets.hpp gatord::report::page_
 gatord_library(report FOLDERS server/report SOURCES page_assets.cpp PUBLIC gatord::model)
 target_include_directories(gatord_report SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 
-gatord_library(compare FOLDERS server/compare PUBLIC gatord::verdict)
+gatord_library(compare FOLDERS server/compare PUBLIC gatord::verdict PRIVATE Boost::headers)
 gatord_library(conform FOLDERS server/conform PUBLIC gatord::ingest)
 gatord_library(http FOLDERS server/http
   PUBLIC gatord::mock gatord::recording gatord::preloading gatord::verdict gatord::report gatord::transport Boost::json
@@ -50,3 +50,4 @@ gatord_library(daemon FOLDERS server/daemon
   PUBLIC gatord::control gatord::live gatord::options PRIVATE spdlog::spdlog)
 gatord_library(supervisor FOLDERS server/supervisor PUBLIC gatord::conform gatord::daemon)
 gatord_program(gatord-mock FOLDERS server/cli LINK gatord::compare gatord::recording gatord::supervisor)
+add_dependencies(gatord-mock gatord-clock)

@@ -1,6 +1,7 @@
 // Times the application's calls of Optimize and LoadNetwork.
 
 #include <array>
+#include <ctime>
 #include <utility>
 
 #include "client-sim/preload/armnn.hpp"
@@ -38,7 +39,7 @@ class Stopwatch {
   ~Stopwatch() { --running_stopwatches; }
 
   void report(Mark::Kind kind, const std::function<bool(const Session&)>& is_for) const {
-    const std::chrono::nanoseconds time = Clock::now() - start_;
+    const std::chrono::nanoseconds time = now() - start_;
     const InsideHook inside;
     const SessionPointer session = running_stopwatches == 1 ? find_session(is_for) : nullptr;
     if (!session || session->inherited) return;
@@ -48,7 +49,14 @@ class Stopwatch {
   }
 
  private:
-  Clock::time_point start_ = Clock::now();
+  /// The clock of Arm NN's timestamps, from which `compare` can take out preemption.
+  static std::chrono::nanoseconds now() {
+    timespec time{};
+    ::clock_gettime(CLOCK_MONOTONIC_RAW, &time);
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+  }
+
+  std::chrono::nanoseconds start_ = now();
 };
 
 int timed_load(LoadNetwork* load, void* runtime, void* id, void* network, void* message, void* properties) {

@@ -7,6 +7,7 @@ install(TARGETS gatord-mock gatord-sim)
 install(TARGETS gatord_agent gatord_mock gatord_live gatord_preloading gatord_verdict gatord_ledger gatord_script gatord_recording gatord_ingest
   gatord_model gatord_transport gatord_support gatord_protocol EXPORT GatordMock)
 install(TARGETS gatord-preload gatord_redirect EXPORT GatordMock DESTINATION lib/gatord-mock)
+install(TARGETS gatord-clock DESTINATION lib/gatord-mock)
 install(DIRECTORY client-sim/agent/include/ protocol/include/ server/include/ TYPE INCLUDE)
 install(EXPORT GatordMock NAMESPACE gatord:: FILE GatordMockTargets.cmake DESTINATION ${config_dir})
 write_basic_package_version_file(GatordMockConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

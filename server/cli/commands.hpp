@@ -18,6 +18,7 @@ Subcommand dump_command();
 Subcommand list_command();
 Subcommand check_command();
 Subcommand learn_command();
+Subcommand compare_command();
 Subcommand diff_command();
 Subcommand export_command();
 Subcommand ctl_command();

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include "server/cli/commands.hpp"
+#include "server/cli/gating.hpp"
+#include "server/compare/benchmark.hpp"
 #include "server/daemon/settings_reader.hpp"
 #include "server/model/labels.hpp"
 #include "server/recording/reading.hpp"
@@ -42,7 +44,7 @@ std::unique_ptr<report::Exporter> make_exporter(const ExportOptions& options, co
   if (options.spans) throw support::Error("--spans goes with --format csv");
   if (format == "perfetto") return report::make_perfetto_exporter(sink);
   if (format == "html") return nullptr;
-  throw support::Error(fmt::format("--format: \"{}\" is not one of perfetto, csv, html", options.format));
+  throw support::Error(fmt::format("--format: \"{}\" is not one of perfetto, csv, html, benchmark", options.format));
 }
 
 report::AgentFacts facts_of(mock::AgentId id, const recording::StoredRun& run) {
@@ -57,7 +59,23 @@ report::AgentFacts facts_of(mock::AgentId id, const recording::StoredRun& run) {
           fmt::format("{} {} {}", run.record->host, run.record->session, model::labels_text(common))};
 }
 
+/// The figures are those that the gate compares. A history must not get one that is wrong, so bad runs give none.
+int export_benchmark(const ExportOptions& options) {
+  if (options.spans || !options.commands.empty())
+    throw support::Error("--format benchmark takes neither --spans nor --file");
+  const GateSettings settings{.allow = options.allow, .limits = options.limits};
+  support::OutputFile output(options.output);
+  const std::vector<compare::Run> runs = read_runs(recording::Reading(options.recordings, options.where), settings);
+  const compare::GateResult figures = compare::figures_of(pointers_to(runs));
+  for (const std::string& problem : figures.problems) support::complain(problem);
+  if (!figures.problems.empty()) return support::exit_failed;
+  write_benchmark(figures, [&output](std::string_view part) { output.write(part); });
+  output.commit();
+  return support::exit_passed;
+}
+
 int export_recordings(const ExportOptions& options) {
+  if (support::lower(options.format) == "benchmark") return export_benchmark(options);
   const std::string commands = options.commands.empty() ? "" : support::read_text(options.commands);
   const verdict::ScriptPointer script = parse_checks(commands, options.commands, options.allow);
   recording::Reading reading(options.recordings, options.where);
@@ -109,7 +127,7 @@ Subcommand export_command() {
   const auto o = std::make_shared<ExportOptions>();
   std::vector<Option> options{
       {"recording", takes::file, "The recordings; - is standard input", store(o->recordings), Option::one_or_more},
-      {"--format", takes::text("FORMAT"), "perfetto, csv or html", store(o->format), Option::required},
+      {"--format", takes::text("FORMAT"), "perfetto, csv, html or benchmark", store(o->format), Option::required},
       {"-o,--output", takes::result, "The file to write; - is standard output", store(o->output), Option::required},
       {"-f,--file,--commands", takes::file, "Judge the recordings by this command file; a page shows the result",
        store(o->commands)},
@@ -118,7 +136,7 @@ Subcommand export_command() {
       {"--spans", takes::nothing, "For csv: a row per span instead of a row per sample", store(o->spans)},
   };
   daemon::add_limit_options(options, o->limits);
-  return {"export", "Convert recordings for Perfetto, a spreadsheet or a browser", std::move(options),
+  return {"export", "Convert recordings for Perfetto, a spreadsheet, a browser or a history", std::move(options),
           [o] { return export_recordings(*o); }};
 }
 

@@ -13,7 +13,8 @@ int main(int argc, char** argv) {
        "A test server for the profiling protocol of Arm NN and gatord.\nWithout a "
        "subcommand, it takes GatordMock's options.",
        {serve_command(), run_command(), conform_command(), list_command(), dump_command(), check_command(),
-        learn_command(), diff_command(), export_command(), ctl_command(), supervise_command(), environment_command()},
+        learn_command(), compare_command(), diff_command(), export_command(), ctl_command(), supervise_command(),
+        environment_command()},
        gatordmock_command()},
       argc, argv);
 }

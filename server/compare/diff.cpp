@@ -1,13 +1,14 @@
 #include "server/compare/diff.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
 #include <fmt/format.h>
 
-#include "gatord/protocol/directory_index.hpp"
+#include "server/compare/counters.hpp"
+#include "server/compare/pairs.hpp"
 #include "server/compare/structure.hpp"
-#include "server/script/conditions/counter_figures.hpp"
 #include "support/terminal/table.hpp"
 #include "support/text/units.hpp"
 
@@ -15,7 +16,6 @@ namespace gatord::compare {
 namespace {
 
 using mock::Agent;
-using protocol::DirectoryIndex;
 using support::Table;
 
 struct Figure {
@@ -26,29 +26,15 @@ struct Figure {
 /// By name and measure.
 using Figures = std::map<std::pair<std::string, std::string>, Figure>;
 
-/// The sum of a gauge's samples only says how long the run was, so absolute counters are compared by their mean.
-Figures counter_figures(const Agent& agent, const DirectoryIndex& index, const CounterNames& names) {
-  using Kind = mock::Gap::Figures;
+Figures counter_figures(const Agent& agent, const Agent& other) {
   Figures figures;
-  const std::vector<script::CounterFigures> counters = script::counter_figures(agent);
-  for (std::size_t i = 0; i < counters.size(); ++i) {
-    const script::CounterFigures& counter = counters[i];
-    const mock::Series& series = counter.names;
-    if (counter.samples == 0) continue;
-    const std::string name =
-        i < index.counters().size() ? names.of(index.counters()[i], index) : series.category + '/' + series.label();
-    const bool whole = static_cast<bool>(agent.trust(Kind::counter_sums, series.name, series.category));
-    if (whole && !agent.trust(Kind::counter_totals, series.name, series.category))
-      figures[{name, "last"}] = {counter.last, false, whole};
-    else if (series.counter_class == protocol::CounterClass::delta)
-      figures[{name, "total"}] = {counter.total, false, whole};
-    else
-      figures[{name, "mean"}] = {counter.total / static_cast<long double>(counter.samples), false, whole};
-  }
+  for (const auto& [name, sum] : counter_sums(agent, other))
+    figures[{name, std::string(sum.measure)}] = {sum.value, false, sum.is_whole};
   return figures;
 }
 
-Figures timeline_figures(const Agent& agent) {
+/// `side` picks the agent's own layers. They go by the base's names, and those of one name count together.
+Figures timeline_figures(const Agent& agent, const Structure& structure, const mock::Layer* Match<mock::Layer>::*side) {
   using Kind = mock::Gap::Figures;
   const auto whole = [&](Kind kind, std::optional<std::string_view> name = {}) {
     return static_cast<bool>(agent.trust(kind, name));
@@ -60,8 +46,22 @@ Figures timeline_figures(const Agent& agent) {
     figures[{name, "mean time"}] = {timing.mean_ns(), true, counted && timed && timing.total_ns != UINT64_MAX};
   };
   add("inferences", agent.timeline.inferences, whole(Kind::inferences), whole(Kind::inference_times));
-  for (const mock::NamedTiming& layer : agent.timeline.layers_by_name)
-    add("layer " + layer.name, layer.timing, whole(Kind::layers, layer.name), true);
+  struct Sum {
+    mock::Timing timing;
+    bool is_counted = true;
+  };
+  std::map<std::string, Sum> layers;
+  for (const NetworkMatch& network : structure.networks) {
+    for (const Match<mock::Layer>& match : network.layers) {
+      if (!match.is_whole()) continue;
+      const mock::Layer& layer = *(match.*side);
+      auto& [timing, is_counted] = layers[match.base->name];
+      timing.count += layer.executions.count;
+      timing.total_ns += std::min(layer.executions.total_ns, UINT64_MAX - timing.total_ns);
+      is_counted = is_counted && whole(Kind::layers, layer.name);
+    }
+  }
+  for (const auto& [name, sum] : layers) add("layer " + name, sum.timing, sum.is_counted, true);
   if (agent.speaks == mock::Protocol::annotate) {
     for (const mock::NamedTiming& span : agent.timeline.other_spans)
       add(fmt::format("{} span {}", span.kind, span.name), span.timing, whole(Kind::spans),
@@ -110,21 +110,27 @@ void compare_figures(std::string_view title, const Figures& base, const Figures&
 }  // namespace
 
 Difference diff(const Agent& base, const Agent& fresh, Tolerances tolerances, const Terminal& terminal) {
-  const DirectoryIndex before(base.directory);
-  const DirectoryIndex after(fresh.directory);
-  const CounterNames names(before, after);
-  const std::vector<std::string> changes = directory_changes(base, fresh);
-
-  Difference difference{
-      terminal.paragraph(changes.empty() ? "Directory: the same" : "Directory", 0, support::Ink::bold), changes.size()};
-  for (const std::string& change : changes) difference.text += terminal.paragraph(change, 2);
-  const std::vector<std::string> moves = backend_changes(base, fresh);
-  difference.backend_changes = moves.size();
-  if (!moves.empty()) difference.text += terminal.title("Backends");
-  for (const std::string& move : moves) difference.text += terminal.paragraph(move, 2);
-  compare_figures("Counters", counter_figures(base, before, names), counter_figures(fresh, after, names), tolerances,
-                  terminal, difference);
-  compare_figures("Timeline", timeline_figures(base), timeline_figures(fresh), tolerances, terminal, difference);
+  const Structure structure = compare_structure(base, fresh);
+  Difference difference;
+  for (const std::string& version : structure.versions) difference.text += terminal.paragraph("Note: " + version);
+  const auto add_changes = [&](Change::Kind kind, std::string_view title, std::size_t& count) {
+    for (Change change : structure.changes) {
+      if (change.kind != kind) continue;
+      if (count == 0) difference.text += terminal.paragraph(title, 0, support::Ink::bold);
+      ++count;
+      if (structure.networks.size() == 1) change.network.clear();
+      difference.text += terminal.paragraph(change.text(), 2);
+    }
+  };
+  add_changes(Change::Kind::directory, "Directory", difference.directory_changes);
+  if (difference.directory_changes == 0)
+    difference.text += terminal.paragraph("Directory: the same", 0, support::Ink::bold);
+  add_changes(Change::Kind::structure, "Structure", difference.structure_changes);
+  add_changes(Change::Kind::backend, "Backends", difference.backend_changes);
+  compare_figures("Counters", counter_figures(base, fresh), counter_figures(fresh, base), tolerances, terminal,
+                  difference);
+  compare_figures("Timeline", timeline_figures(base, structure, &Match<mock::Layer>::base),
+                  timeline_figures(fresh, structure, &Match<mock::Layer>::fresh), tolerances, terminal, difference);
   return difference;
 }
 

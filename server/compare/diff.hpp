@@ -21,6 +21,7 @@ struct Difference {
   std::size_t directory_changes = 0;
   std::size_t past_tolerance = 0;
   std::size_t backend_changes = 0;
+  std::size_t structure_changes = 0;
 };
 
 /// Compares two agents by the names of things, so that UIDs, GUIDs and the order of records do not matter.

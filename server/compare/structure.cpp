@@ -1,118 +1,124 @@
 #include "server/compare/structure.hpp"
 
 #include <algorithm>
-#include <set>
+#include <map>
+#include <span>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "server/compare/counters.hpp"
+#include "server/compare/pairs.hpp"
+#include "support/text/text.hpp"
+#include "support/text/units.hpp"
+
 namespace gatord::compare {
 namespace {
 
-using protocol::DirectoryIndex;
-using std::to_string;
+using LayerMatch = Match<mock::Layer>;
+using enum Change::Kind;
 
-using Fields = std::map<std::string, std::string>;
-using Records = std::map<std::string, Fields>;
-
-template <class Record>
-std::string name_or_none(const Record* record) {
-  return record != nullptr ? protocol::excerpt(record->name) : "none";
-}
-
-std::string path_of(const DirectoryIndex::Entry& entry) { return entry.category->name + '/' + entry.counter->name; }
-
-Records records_of(const DirectoryIndex& index, const CounterNames& names) {
-  Records records;
-  const auto add_named = [&](const std::string& name, const char* field, std::uint16_t value) {
-    // Devices and sets may share a name. They are numbered in the order of their values, which no UID decides.
-    Fields& fields = records[name];
-    const std::string key = fields.empty() ? field : fmt::format("{} of number {}", field, fields.size() + 1);
-    fields[key] = to_string(value);
-  };
-  protocol::Directory directory{index.directory()->devices, index.directory()->counter_sets, {}};
-  std::ranges::sort(directory.devices, {}, &protocol::Device::cores);
-  std::ranges::sort(directory.counter_sets, {}, &protocol::CounterSet::count);
-  for (const protocol::Device& device : directory.devices) add_named("device " + device.name, "cores", device.cores);
-  for (const protocol::CounterSet& set : directory.counter_sets) add_named("set " + set.name, "count", set.count);
-  for (const protocol::Category& category : index.directory()->categories) records["category " + category.name];
-  for (const auto& entry : index.counters()) {
-    const protocol::Counter& counter = *entry.counter;
-    records["counter " + names.of(entry, index)] = {
-        {"cores", to_string(counter.cores())},
-        {"class", std::string(name_of(counter.counter_class))},
-        {"interpolation", std::string(name_of(counter.interpolation))},
-        {"multiplier", fmt::format("{}", counter.multiplier)},
-        {"units", '"' + counter.units + '"'},
-        {"description", '"' + counter.description + '"'},
-        {"device", name_or_none(index.device(counter.device_uid))},
-        {"set", name_or_none(index.counter_set(counter.counter_set_uid))},
-    };
+/// For layers that follow each other, and were all gained or all lost. One operator can be several layers.
+Change change_of_stretch(const NetworkMatch& network, std::span<const LayerMatch> stretch) {
+  constexpr std::size_t most_named = 6;
+  const bool is_gained = stretch.front().base == nullptr;
+  const std::uint64_t inferences = (is_gained ? network.fresh : network.base)->inferences.count;
+  std::vector<std::string> names;
+  double cost_ns = 0;
+  for (const LayerMatch& match : stretch) {
+    const mock::Layer& layer = is_gained ? *match.fresh : *match.base;
+    if (names.size() < most_named) names.push_back(layer.name);
+    const double runs =
+        inferences == 0 ? 1 : static_cast<double>(layer.executions.count) / static_cast<double>(inferences);
+    cost_ns += static_cast<double>(layer.executions.p50_ns) * runs;
   }
-  return records;
+  const std::string more = stretch.size() > most_named ? fmt::format(" and {} more", stretch.size() - most_named) : "";
+  return {structure,
+          fmt::format("{} layer{} {}{}", is_gained ? "gained" : "lost", stretch.size() > 1 ? "s" : "",
+                      fmt::join(names, ", "), more),
+          title_of(*network.base), "", cost_ns};
 }
 
-std::vector<std::string> record_changes(const Records& base, const Records& fresh) {
+void add_layer_changes(const NetworkMatch& network, std::vector<Change>& changes) {
+  const std::string title = title_of(*network.base);
+  const bool has_same_kinds = std::ranges::all_of(network.layers, &LayerMatch::is_whole);
+  for (auto match = network.layers.begin(); match != network.layers.end();) {
+    if (!match->is_whole()) {
+      const auto end = std::find_if(match, network.layers.end(), [&](const LayerMatch& later) {
+        return later.is_whole() || (later.base == nullptr) != (match->base == nullptr);
+      });
+      changes.push_back(change_of_stretch(network, {match, end}));
+      match = end;
+      continue;
+    }
+    const mock::Layer& was = *match->base;
+    const mock::Layer& is = *match->fresh;
+    const std::string layer = "layer " + was.name;
+    if ((was.executions.count == 0) != (is.executions.count == 0))
+      changes.push_back({structure, layer, title, is.executions.count == 0 ? "no longer runs" : "did not run before"});
+    else if (was.backends != is.backends)
+      changes.push_back({backend, layer, title, "moved from " + was.backends_text() + " to " + is.backends_text()});
+    else if (was.name != is.name && has_same_kinds)
+      changes.push_back({structure, layer, title, "is now called " + is.name});
+    ++match;
+  }
+}
+
+/// Without their numbers, which may only count.
+std::map<std::string, bool> spans_and_markers(const mock::Agent& agent) {
+  std::map<std::string, bool> names;
+  for (const mock::NamedTiming& span : agent.timeline.other_spans) names["span " + support::without_numbers(span.name)];
+  for (const mock::Marker& marker : agent.annotations.markers) names["marker " + marker.family];
+  return names;
+}
+
+std::vector<std::string> version_changes(const mock::Agent& base, const mock::Agent& fresh) {
   std::vector<std::string> changes;
-  for_each_pair(base, fresh, [&](const std::string& name, const Fields* before, const Fields* after) {
-    if (before == nullptr || after == nullptr)
-      return changes.push_back((before == nullptr ? "gained  " : "lost    ") + name);
-    for_each_pair(*before, *after, [&](const std::string& field, const std::string* was, const std::string* is) {
-      if (was != nullptr && is != nullptr && *was == *is) return;
-      changes.push_back(fmt::format("changed {}: {} {} -> {}", name, field, was != nullptr ? *was : "none",
-                                    is != nullptr ? *is : "none"));
-    });
-  });
+  const auto add = [&](std::string_view what, const std::string& was, const std::string& is) {
+    if (was != is) changes.push_back(fmt::format(R"(the agent's {} changed from "{}" to "{}")", what, was, is));
+  };
+  add("SDK", base.metadata.info, fresh.metadata.info);
+  add("software version", base.metadata.software_version, fresh.metadata.software_version);
+  add("hardware version", base.metadata.hardware_version, fresh.metadata.hardware_version);
   return changes;
-}
-
-using Backends = std::multiset<std::string>;
-
-std::map<std::string, Backends> backends_by_layer(const mock::Agent& agent) {
-  std::map<std::string, Backends> backends;
-  for (const mock::Layer& layer : agent.timeline.layers) {
-    if (!layer.backends.empty()) backends[layer.name].insert(layer.backends_text());
-  }
-  return backends;
 }
 
 }  // namespace
 
-CounterNames::CounterNames(const DirectoryIndex& base, const DirectoryIndex& fresh) {
-  for (const DirectoryIndex* index : {&base, &fresh}) {
-    std::set<std::string> paths;
-    for (const auto& entry : index->counters()) {
-      const auto [path, is_new] = paths.insert(path_of(entry));
-      if (!is_new) ambiguous_.insert(*path);
-    }
+std::string Change::text() const {
+  std::string text = subject;
+  if (!network.empty()) text += " of " + network;
+  if (!predicate.empty()) text += ' ' + predicate;
+  if (cost_ns > 0) text += ": " + support::format_ns(cost_ns) + " in each inference";
+  return text;
+}
+
+std::string title_of(const mock::Network& network) {
+  if (network.number == 0) return "no network";
+  return fmt::format("network {}{}", network.number, network.name.empty() ? "" : " (" + network.name + ')');
+}
+
+Structure compare_structure(const mock::Agent& base, const mock::Agent& fresh) {
+  Structure result{.networks = align(base.timeline, fresh.timeline), .versions = version_changes(base, fresh)};
+  std::vector<Change>& changes = result.changes;
+  for (std::string& sentence : directory_changes(base, fresh)) changes.push_back({directory, std::move(sentence)});
+  for (const NetworkMatch& network : result.networks) {
+    if (network.base == nullptr)
+      changes.push_back({structure, "gained " + title_of(*network.fresh)});
+    else if (network.fresh == nullptr)
+      changes.push_back({structure, "lost " + title_of(*network.base)});
+    else
+      add_layer_changes(network, changes);
   }
-}
-
-std::string CounterNames::of(const DirectoryIndex::Entry& entry, const DirectoryIndex& index) const {
-  if (!ambiguous_.contains(path_of(entry))) return path_of(entry);
-  return fmt::format("{} (device {}, set {})", path_of(entry), name_or_none(index.device(entry.counter->device_uid)),
-                     name_or_none(index.counter_set(entry.counter->counter_set_uid)));
-}
-
-std::vector<std::string> directory_changes(const mock::Agent& base, const mock::Agent& fresh) {
-  const DirectoryIndex before(base.directory);
-  const DirectoryIndex after(fresh.directory);
-  const CounterNames names(before, after);
-  return record_changes(records_of(before, names), records_of(after, names));
-}
-
-std::vector<std::string> backend_changes(const mock::Agent& base, const mock::Agent& fresh) {
-  const auto distinct = [](const Backends& backends) { return std::set(backends.begin(), backends.end()); };
-  std::vector<std::string> changes;
-  for_each_pair(backends_by_layer(base), backends_by_layer(fresh),
-                [&](const std::string& name, const Backends* was, const Backends* is) {
-                  if (was == nullptr || is == nullptr ||
-                      (was->size() == is->size() ? *was == *is : distinct(*was) == distinct(*is)))
-                    return;
-                  changes.push_back(
-                      fmt::format("layer {} moved from {} to {}", name, fmt::join(*was, ", "), fmt::join(*is, ", ")));
+  for_each_pair(spans_and_markers(base), spans_and_markers(fresh),
+                [&](const std::string& name, const bool* was, const bool* is) {
+                  if (was == nullptr || is == nullptr)
+                    changes.push_back({structure, (was == nullptr ? "gained " : "lost ") + name});
                 });
-  return changes;
+  // A scope that loses its end reads as a short step.
+  if (base.count_finding("replaced-span") == 0 && fresh.count_finding("replaced-span") > 0)
+    changes.push_back({structure, "texts that had ends now replace each other (replaced-span)"});
+  return result;
 }
 
 }  // namespace gatord::compare

@@ -13,6 +13,7 @@ namespace gatord::support {
 inline constexpr int exit_passed = 0;
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_unusable = 2;
+inline constexpr int exit_undecided = 3;
 
 /// What follows an option.
 struct Argument {

@@ -14,16 +14,19 @@
 
 namespace gatord::support {
 
-ProgressBar::ProgressBar(std::string label, std::optional<std::uint64_t> total_bytes, bool wanted)
-    : label_(std::move(label)), total_(total_bytes.value_or(0)), enabled_(wanted && ::isatty(STDERR_FILENO) == 1) {}
+ProgressBar::ProgressBar(std::string label, std::optional<std::uint64_t> total, bool wanted)
+    : label_(std::move(label)), total_(total.value_or(0)), enabled_(wanted && ::isatty(STDERR_FILENO) == 1) {}
 
 void ProgressBar::update(std::uint64_t done_bytes) {
+  if (enabled_) show(done_bytes, fmt::format("{} MiB  {}", done_bytes >> 20, printable(label_)));
+}
+
+void ProgressBar::show(std::uint64_t done, std::string line) {
   if (!enabled_ || Clock::now() < next_draw_) return;
   next_draw_ = Clock::now() + std::chrono::milliseconds(100);
-  std::string line = fmt::format("{} MiB  {}", done_bytes >> 20, printable(label_));
   if (total_ > 0) {
     constexpr std::uint64_t cells = 25;
-    const std::uint64_t percent = std::min(done_bytes, total_) * 100 / total_;
+    const std::uint64_t percent = std::min(done, total_) * 100 / total_;
     line = fmt::format("[{:<{}}] {:3}%  {}", std::string(percent * cells / 100, '#'), cells, percent, line);
   }
   const std::size_t width = Terminal::of(STDERR_FILENO).width;

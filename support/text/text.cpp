@@ -102,6 +102,17 @@ std::string markup_text(std::string_view text) {
   return out;
 }
 
+std::string markdown_text(std::string_view text) {
+  if (text.empty()) return {};
+  const std::string plain = printable(text);
+  if (plain.find_first_of("`|\\<>&[]@*") == std::string::npos) return '`' + plain + '`';
+  // Markdown is still read inside the element, but an entity never counts as markup.
+  std::string escaped = "<code>";
+  for (const char c : plain)
+    escaped += std::ispunct(static_cast<unsigned char>(c)) != 0 ? fmt::format("&#{};", int{c}) : std::string(1, c);
+  return escaped + "</code>";
+}
+
 std::size_t display_width(std::string_view text) {
   std::size_t width = 0;
   while (!text.empty()) {

@@ -29,6 +29,9 @@ std::string printable(std::string_view text, std::string_view keep = {});
 /// Printable, and with entities for the characters that mean something in XML and HTML.
 std::string markup_text(std::string_view text);
 
+/// Printable, and shown as code in Markdown, in a table too. So it makes no link, mention or markup.
+std::string markdown_text(std::string_view text);
+
 /// Terminal cells that printable text takes.
 std::size_t display_width(std::string_view text);
 

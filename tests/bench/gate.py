@@ -1,95 +1,94 @@
-"""Measures the error rates of `diff --slower 10` on fresh runs of a TfLite model under real Arm NN.
+"""Measures the error rates of `compare` and `diff --slower` on fresh runs of real Arm NN, with real added work.
 
-The runs and their noise are real. A slowdown is synthetic: one layer's recorded times are stretched by 25%.
+A job counts as caught if it fails and calls a changed layer slower. Each command has its default settings.
 """
 
 import argparse
 import collections
-import csv
+import contextlib
 import json
+import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from helpers.programs import MOCK, PLAIN_APP, run  # noqa: E402
-from helpers.wire import wire  # noqa: E402
+
+RESULTS = ("passed", "undecided", "caught", "failed otherwise")
 
 
-def record(folder, model, busy_processes):
-    spin = ["timeout", "600", "sh", "-c", "while :; do :; done"]
-    neighbours = [subprocess.Popen(spin) for _ in range(busy_processes)]
+def cases(models):
+    """The title, the old and the new command, and how the changed layers' names begin."""
+    app = f"{PLAIN_APP} inferences=20"
+    kws, one, every = (
+        f"{app} model={shlex.quote(str(models / name))}.tflite"
+        for name in ("kws_ref_model", "kws-one-layer-slower", "kws-all-slower")
+    )
+    return [
+        ("keyword spotting, unchanged", kws, kws, ()),
+        ("one of its layers has a quarter more work", kws, one, "Conv2D:0:0"),
+        ("its input is longer by half", kws, every, "Conv2D"),
+        ("four poolings, each with a third more work", f"{app} layers=4 rows=30", f"{app} layers=4 rows=40", "pool"),
+        ("one pooling, with a third more work", f"{app} layers=1 rows=60", f"{app} layers=1 rows=80", "pool"),
+    ]
+
+
+@contextlib.contextmanager
+def busy_processes(count):
+    spinners = [subprocess.Popen(["timeout", "600", "sh", "-c", "while :; do :; done"]) for _ in range(count)]
     try:
-        run(
-            MOCK,
-            "run",
-            "--preload",
-            "--record",
-            folder,
-            "--",
-            PLAIN_APP,
-            f"model={model}",
-            "inferences=20",
-            timeout=600,
-        )
+        yield
     finally:
-        for neighbour in neighbours:
-            neighbour.terminate()
-            neighbour.wait()
-    return folder
+        for spinner in spinners:
+            spinner.terminate()
+            spinner.wait()
 
 
-def times_of(folder):
-    """For each inference, the time of each layer."""
-    inferences, layers = [], collections.Counter()
-    for span in csv.DictReader(run(MOCK, "export", folder, "--format", "csv", "--spans", "-o", "-").out.splitlines()):
-        if span["kind"] == "layer":
-            layers[span["name"]] += int(span["duration_ns"])
-        else:
-            inferences.append(layers)
-            layers = collections.Counter()
-    return inferences
+def result_of(words, changed):
+    result = json.loads(run(MOCK, *words, "--json", status=None, timeout=600).out)
+    if result["result"] != "failed":
+        return result["result"]
+    slower = [item["name"] for group in result["groups"] for item in group["items"] if item["verdict"] == "slower"]
+    return "caught" if any(name.startswith(changed) for name in slower) else "failed otherwise"
 
 
-def rewrite(inferences, path, stretched=None):
-    names = sorted(inferences[0])
-    rows = [[layers[name] * (1.25 if name == stretched else 1) for name in names] for layers in inferences]
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(wire.model_run(names, rows))
-    return path
+def compare_job(old, new, changed):
+    with busy_processes(3):
+        return result_of(("compare", old, new), changed)
 
 
-def gate(base, new):
-    return json.loads(subprocess.run([MOCK, "diff", base, new, "--slower", "10", "--json"], capture_output=True).stdout)
+def diff_job(old, new, changed):
+    with tempfile.TemporaryDirectory() as scratch:
+        for side, command in [("golden", old)] * 3 + [("new", new)]:
+            run(MOCK, "run", "-q", "--record", f"{scratch}/{side}", "--", *shlex.split(command))
+        words = ("diff", f"{scratch}/golden", f"{scratch}/new", "--slower", 10)
+        return "refused" if run(MOCK, *words, status=None).returncode == 2 else result_of(words, changed)
+
+
+def print_table(job, rows, jobs, results):
+    print(f"\n| {job.__name__} | {' | '.join(results)} | median time | longest |\n{'|---' * (len(results) + 3)}|")
+    for title, *case in rows:
+        counts, times = collections.Counter(), []
+        for _ in range(jobs):
+            start = time.monotonic()
+            counts[job(*case)] += 1
+            times.append(time.monotonic() - start)
+        figures = " | ".join(str(counts[result]) for result in results)
+        print(f"| {title} | {figures} | {statistics.median(times):.0f} s | {max(times):.0f} s |", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path)
-    parser.add_argument("--runs", type=int, default=40, help="on an idle machine, and as many on a busy one")
+    parser.add_argument("models", type=Path, help="the corpus's folder of models")
+    parser.add_argument("--jobs", type=int, default=40, help="of each kind")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        for number in range(3):
-            golden = record(scratch / "golden" / str(number), options.model, 0)
-            rewrite(times_of(golden), scratch / "rewritten" / f"{number}.pipe")
-        (group,) = gate(scratch / "golden", scratch / "golden")["groups"]
-        large = [item["name"] for item in group["items"] if item["verdict"] != "too-small"]
-        print("| machine | unchanged runs that failed | that were undecided | slowdowns that were caught |")
-        print("|---|---|---|---|")
-        for title, busy_processes in (("idle", 0), ("three busy processes", 3)):
-            results, caught = collections.Counter(), 0
-            for number in range(options.runs):
-                folder = record(scratch / f"{busy_processes}-{number}", options.model, busy_processes)
-                results[gate(scratch / "golden", folder)["result"]] += 1
-                inferences = times_of(folder)
-                for layer in large:
-                    (group,) = gate(scratch / "rewritten", rewrite(inferences, scratch / "new.pipe", layer))["groups"]
-                    caught += any((item["name"], item["verdict"]) == (layer, "slower") for item in group["items"])
-            runs, tries = options.runs, options.runs * len(large)
-            print(f"| {title} | {results['failed']} of {runs} | {results['undecided']} | {caught} of {tries} |")
+    print_table(compare_job, cases(options.models), options.jobs, RESULTS)
+    print_table(diff_job, cases(options.models)[:2], options.jobs, (*RESULTS, "refused"))
 
 
 if __name__ == "__main__":

@@ -263,7 +263,8 @@ def test_learn_and_diff():
     run(MOCK, "diff", "base", process("same"))
     assert "marker x" in run(MOCK, "diff", "base", "more", status=1).out
     run(MOCK, "diff", "base", "more", "--slower", "10")
-    assert run(MOCK, "diff", "base", process("slow", 2), "--slower", "10", status=1).out.count("SLOWER") == 1
+    words = ("--slower", "10", "--slower-overall", "50")
+    assert run(MOCK, "diff", "base", process("slow", 2), *words, status=1).out.count("SLOWER") == 1
 
 
 def steps(path, times):
@@ -301,8 +302,8 @@ def test_a_span_is_not_measured_against_the_span_around_it():
     def gate(base, new, status):
         return json.loads(run(MOCK, "diff", base, new, "--slower", "10", "--json", status=status).out)
 
-    alone = gate(nested("base", 0.001, decode=3), nested("slow", 0.001, decode=5), 0)
-    assert alone["result"] == "undecided"
+    alone = gate(nested("base", 0.001, decode=3), nested("slow", 0.001, decode=5), 1)
+    assert [item["verdict"] for item in alone["groups"][0]["items"]] == ["slower", "too-small"]
     assert alone["groups"][0]["overall"]["base_ns"] == pytest.approx(12 * 3.001e6, rel=0.001)
     items = gate(nested("three", 2, x=2, y=2), nested("own", 3, x=2, y=2), 1)["groups"][0]["items"]
     assert (items[0]["name"], items[0]["change_percent"]) == ("token (own time)", pytest.approx(50))

@@ -1,15 +1,19 @@
 """learn, and diff --slower."""
 
 import csv
+import html
 import json
 import random
+import re
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-from helpers.programs import CORPUS, MOCK, needs_corpus, run
+from helpers import annotate as a
+from helpers.annotating import folder
+from helpers.programs import CORPUS, MOCK, SIM, needs_corpus, run
 from helpers.wire import counter
 from helpers.wire import wire as w
 
@@ -50,11 +54,11 @@ def compared(base, new, threshold):
 
 
 def test_one_slower_layer_is_found_on_a_machine_that_drifts():
-    base = model(drift=0.5)
-    assert gate(base, model(drift=0.9, seed=2)).splitlines()[-1].startswith("PASSED")
-    assert slower(base, model({"b": 1.2}, drift=0.9, seed=2), status=1) == {"b"}
-    assert slower(base, model({"b": 1.08}, drift=0.9, seed=2), status=0) == set()
-    text = gate(base, model({"b": 1.2, "c": 0.5}, drift=0.5, seed=2), "--junit", "x", status=1)
+    base, lenient = model(drift=0.5), ("--slower-overall", "200")
+    assert gate(base, model(drift=0.9, seed=2), *lenient, status=3).splitlines()[-1].startswith("UNDECIDED")
+    assert slower(base, model({"b": 1.2}, drift=0.9, seed=2), *lenient, status=1) == {"b"}
+    assert slower(base, model({"b": 1.04}, drift=0.9, seed=2), *lenient, status=3) == set()
+    text = gate(model(), model({"b": 1.2, "c": 0.5}, seed=2), "--junit", "x", status=1)
     assert text.index("SLOWER") < text.index("faster") < text.index("3 layers: unchanged") and "% to +" in text
     assert [case.get("name") for case in ElementTree.parse("x").iter("testcase") if len(case)] == ["layer b"]
 
@@ -62,7 +66,8 @@ def test_one_slower_layer_is_found_on_a_machine_that_drifts():
 @pytest.mark.parametrize("faster", ["a", "abc", "abcd", "abcde"])
 @pytest.mark.parametrize("drift", [0, 0.3])
 def test_getting_faster_never_fails(faster, drift):
-    gate(model(drift=drift), model(dict.fromkeys(faster, 0.5), drift=drift, seed=2), "--slower-overall", "10")
+    options = ("--slower-overall", "10", *["--no-strict"] * (drift > 0))
+    gate(model(drift=drift), model(dict.fromkeys(faster, 0.5), drift=drift, seed=2), *options)
 
 
 @pytest.mark.parametrize("threshold", [10, 25])
@@ -70,7 +75,8 @@ def test_getting_faster_never_fails(faster, drift):
 def test_getting_faster_by_less_than_the_jitter_never_fails(faster, factor, threshold):
     options = {"times": dict.fromkeys(faster + "z", 2e6), "noise": 0.35, "inferences": 90}
     for seed in range(2, 7):
-        gate(model(**options), model(dict.fromkeys(faster, factor), seed=seed, **options), threshold=threshold)
+        new = model(dict.fromkeys(faster, factor), seed=seed, **options)
+        gate(model(**options), new, "--no-strict", threshold=threshold)
 
 
 def test_most_layers_slower_near_the_threshold_hardly_ever_passes():
@@ -78,16 +84,6 @@ def test_most_layers_slower_near_the_threshold_hardly_ever_passes():
     runs = [model({"a": 1.3, "b": 1.3}, seed=seed, **options) for seed in range(2, 22)]
     # The intervals are 95% ones.
     assert sum(compared(model(**options), new, 25)["result"] == "passed" for new in runs) <= 1
-
-
-def test_it_says_which_changes_are_not_relative():
-    times = dict.fromkeys("abcdef", 1e6)
-    base = model(times=times, noise=0)
-    new = model({**dict.fromkeys("abcd", 1.2), "e": 0.8, "f": 0.8}, times=times, noise=0)
-    text = gate(base, new)
-    assert "1.00 ms" in text and text.count("+20.0%*") == 4 and "-33.3% " in text and "* by its own times" in text
-    (group,) = json.loads(gate(base, new, "--json"))["groups"]
-    assert {item["name"] for item in group["items"] if item["relative"]} == {"e", "f"}
 
 
 def test_most_layers_slower_is_no_slower_machine():
@@ -116,9 +112,12 @@ def test_two_of_three_layers_slower_fails_at_any_threshold_below_the_change(thre
 )
 def test_a_slowdown_that_could_be_the_machines_is_undecided(times, factors):
     base, new = model(times=times), model(factors, times=times, seed=2)
-    assert gate(base, new, "--slower-overall", "200").splitlines()[-1].startswith("UNDECIDED")
+    gate(base, new, status=1)
     gate(base, new, "--slower-overall", "200", "--strict", "--junit", "x", status=1)
     assert "layer a" in [case.get("name") for case in ElementTree.parse("x").iter("testcase") if len(case)]
+    for options, status in (((), 3), (("--no-strict",), 0)):
+        text = gate(base, new, "--slower-overall", "200", *options, status=status)
+        assert text.splitlines()[-1].startswith("UNDECIDED")
 
 
 @pytest.mark.parametrize("threshold", [2, 10, 40])
@@ -132,14 +131,15 @@ def test_on_a_steady_machine_each_change_is_the_layers_own(factors, threshold):
     assert found == pytest.approx({name: 100 * (factor - 1) for name, factor in factors.items()}, abs=1.5)
 
 
-def test_everything_slower_is_reported_and_fails_on_request():
+def test_everything_slower_never_passes():
     base, new = model(), model(dict.fromkeys(TIMES, 1.5), seed=2)
-    assert "slower machine" in gate(base, new)
+    assert slower(base, new, status=1) == set("abcde")
     assert "slower machine" not in gate(base, model({"c": 2}, seed=2), status=1)
-    gate(base, new, "--slower-overall", "60")
+    text = gate(base, new, "--slower-overall", "60", status=3)
+    assert "slower machine" in text and "within the threshold" in text and "unchanged" not in text
     assert "overall +" in gate(base, new, "--slower-overall", "30%", status=1).splitlines()[-1]
     alone = {"npu": 1e6}
-    assert "UNDECIDED" in gate(model(times=alone), model({"npu": 2}, times=alone))
+    assert slower(model(times=alone), model({"npu": 5}, times=alone), "--slower-overall", "200", status=1) == {"npu"}
 
 
 def test_interruptions_on_a_busy_machine_are_no_slowdown():
@@ -147,9 +147,9 @@ def test_interruptions_on_a_busy_machine_are_no_slowdown():
     for name in {row[0] for row in rows}:
         times = [[int(us) * 1000 for us in row[1:]] for row in rows if row[0] == name]
         save(f"{name.split('-')[0]}/{name}.pipe", w.model_run(layers, times))
-    options = ("--slower", "10", "--warmup", "0")
+    options = ("--slower", "10", "--slower-overall", "200", "--warmup", "0")
     for number in (1, 2, 3):
-        assert "UNDECIDED" in run(MOCK, "diff", "golden", f"same/same-{number}.pipe", *options).out
+        assert "UNDECIDED" in run(MOCK, "diff", "golden", f"same/same-{number}.pipe", *options, status=3).out
     text = run(MOCK, "diff", "golden", "slower", *options, status=1).out
     assert [line.split()[0] for line in text.splitlines() if "SLOWER" in line] == ["pool5"]
 
@@ -172,11 +172,11 @@ def test_warmup_and_long_runs():
 
 def test_it_says_when_it_cannot_tell():
     assert "too few inferences" in gate(model(), model(inferences=1), status=1)
-    assert "too few" in gate(model(), model(inferences=3, noise=0.2))
-    text = gate(model(), model(noise=1.5, seed=3), "--junit", "x")
+    assert "too few" in gate(model(), model(inferences=3, noise=0.2), status=3)
+    text = gate(model(), model(dict.fromkeys(TIMES, 0.6), noise=1.5, seed=3), "--no-strict", "--junit", "x")
     assert "too much noise" in text and "PASSED" not in text
     assert int(ElementTree.parse("x").find("testsuite").get("skipped")) > 0
-    gate(model(), model(noise=1.5, seed=3), "--strict", status=1)
+    gate(model(), model(dict.fromkeys(TIMES, 0.6), noise=1.5, seed=3), "--strict", status=1)
     assert "no times" in gate(w.hello(), w.hello(), status=1)
     gate(model(), model(dict.fromkeys(TIMES, 0)), status=1)
 
@@ -204,6 +204,89 @@ def test_folders_of_runs_and_of_programs():
     assert "golden runs" in run(MOCK, "diff", "golden", "new", "--slower", "10", status=2).err
     assert "cannot pair" in run(MOCK, "diff", "golden", "new", status=2).err
     run(MOCK, "diff", "new", "new", "--json", status=2)
+
+
+def labelled(side, board, data):
+    run(
+        MOCK,
+        "run",
+        "-q",
+        "--record",
+        side,
+        "--label",
+        f"board={board}",
+        "--",
+        SIM,
+        "replay",
+        "--speed",
+        "max",
+        save("r", data),
+    )
+
+
+def test_runs_are_paired_by_a_label():
+    for side, factor in (("golden", 1), ("new", 1.5)):
+        labelled(side, "fast", model({"b": factor}))
+        labelled(side, "slow", model(dict.fromkeys(TIMES, 3)))
+    words = (MOCK, "diff", "golden", "new", "--slower", 10, "--ignore", "peak memory")
+    assert "golden runs" in run(*words, status=2).err
+    groups = json.loads(run(*words, "--pair", "board", "--json", status=1).out)["groups"]
+    assert [(group["name"].split()[1], group["items"][0]["verdict"]) for group in groups] == [
+        ("board=fast:", "slower"),
+        ("board=slow:", "unchanged"),
+    ]
+    assert run(MOCK, "diff", "golden", "new", "--pair", "board", status=1).out.count("PAST TOLERANCE") == 2
+    assert "has no label model" in run(*words, "--pair", "model", status=2).err
+    labelled("golden", "third", model())
+    assert "lost the program" in run(*words, "--pair", "board", status=1).out
+    assert "board=third" in run(MOCK, "diff", "golden", "new", "--pair", "board", status=2).err
+
+
+def test_a_new_version_is_said_and_is_no_failure():
+    said = 'software version changed from "v1" to "v2"'
+    assert said in gate(model(software="v1"), model(software="v2"))
+    assert said in run(MOCK, "diff", "base.pipe", "new.pipe").out
+    assert said in run(MOCK, "diff", ".", "new.pipe", "--slower", 10, status=2).err
+
+
+def test_counters_are_judged_for_each_inference():
+    def counting(cycles, inferences):
+        return model(inferences=inferences) + w.capture(1, {0: cycles * inferences, 1: 1})
+
+    gate(counting(1000, 20), counting(1000, 10))
+    assert "HIGHER" in gate(counting(1000, 30), counting(3000, 10), status=1)
+    assert "HIGHER" in gate(counting(0, 20), counting(1, 20), status=1)
+    assert "not known" in gate(counting(1000, 20), model(), status=3)
+    assert "ignored" in gate(counting(1000, 20), counting(3000, 20), "--ignore", "counter *")
+
+
+def test_markdown_keeps_an_agents_text_as_text():
+    names = ["<img src=x>", "a|b`c", "@team [x](http://y) *z*", "new\nline\\", "#12 _x_ :tada: www.example.org"]
+    times = dict.fromkeys(names, 1e6)
+    new = model(dict.fromkeys(names, 2), times={**times, "</code>\n# x": 1e6}, software="<b>")
+    gate(model(times=times), new, "--markdown", "md", status=1)
+    text = Path("md").read_text()
+    shown = [html.unescape(marked) or ticked for marked, ticked in re.findall(r"<code>(.*?)</code>|`(.*?)`", text)]
+    assert {name.replace("\n", "\\n") for name in names} <= set(shown)
+    assert not re.search(r"[<@\[*_`]|www", re.sub(r"<code>[\w &#;]*</code>|`[^`|\n]*`|<!-- gatord-mock -->", "", text))
+    assert {line.count("|") for line in text.splitlines() if "|" in line} == {9}
+    run(MOCK, "diff", "absent", "absent", "--slower", 10, "--markdown", "md", status=2)
+    assert not Path("md").exists()
+
+
+def test_a_history_gets_one_median_for_each_figure():
+    for seed in range(3):
+        save(f"runs/{seed}.pipe", w.model_run(["a|`", "b"], [[9e6, 9e6]] + [[2e6 + seed, 1e6]] * 5))
+    entries = json.loads(run(MOCK, "export", "runs", "--format", "benchmark", "-o", "-").out)
+    assert [(entry["name"], entry["unit"], entry["value"]) for entry in entries] == [
+        ("network 1: overall", "ns", pytest.approx(3e6 + 1 + 3, abs=3)),
+        ("network 1: a/'", "ns", pytest.approx(2e6 + 1)),
+        ("network 1: b", "ns", pytest.approx(1e6)),
+    ]
+    run(MOCK, "export", save("cut.pipe", model() + b"cut"), "--format", "benchmark", "-o", "none", status=1)
+    save("runs/other.pipe", model())
+    run(MOCK, "export", "runs", "--format", "benchmark", "-o", "none", status=2)
+    assert not Path("none").exists()
 
 
 def holds(path, status=0):
@@ -264,17 +347,51 @@ def test_learn_holds_for_every_real_recording():
 
 @needs_corpus
 def test_the_gate_on_real_noise():
-    def failed(path, *options):
-        command = [MOCK, "diff", CORPUS / "gate/golden", path, "--slower", "10", "--json", *options]
-        result = json.loads(subprocess.run(command, capture_output=True).stdout)
-        return not result["passed"]
+    def status(path, overall=200, golden=CORPUS / "gate/golden"):
+        return run(MOCK, "diff", golden, path, "--slower", 10, "--slower-overall", overall, status=None).returncode
 
-    assert [path.name for path in CORPUS.glob("gate/same/*") if failed(path)] == []
-    missed = [path.name for path in CORPUS.glob("gate/slower/pool*") if not failed(path)]
-    assert len(missed) <= 2 and all("busy" in name for name in missed)
-    assert failed(CORPUS / "gate/slower/all-quiet.pipe", "--slower-overall", "50")
+    assert {status(path) for path in CORPUS.glob("gate/same/*")} <= {0, 3}
+    missed = [(path.name, status(path)) for path in CORPUS.glob("gate/slower/pool*") if status(path) != 1]
+    assert len(missed) <= 2 and all("busy" in name and code == 3 for name, code in missed)
+    assert [status(CORPUS / "gate/slower/all-quiet.pipe", overall) for overall in (50, 200)] == [1, 3]
+    assert [status(CORPUS / "gate/one-layer/new", most, CORPUS / "gate/one-layer/golden") for most in (10, 200)] == [
+        1,
+        3,
+    ]
     for path in CORPUS.glob("gate/slower/*quiet*"):
-        run(MOCK, "diff", path, CORPUS / "gate/golden", "--slower", "10")
+        assert status(CORPUS / "gate/golden", golden=path) in (0, 3)
+        save("mixed/added.pipe", path.read_bytes())
+        for golden in CORPUS.glob("gate/golden/*"):
+            save(f"mixed/{golden.name}", golden.read_bytes())
+        assert "added.pipe" in run(MOCK, "diff", "mixed", path, "--slower", 10, status=2).err
+
+
+@needs_corpus
+def test_an_inserted_operator_is_one_change_with_its_cost():
+    sides = CORPUS / "gate/inserted/golden", CORPUS / "gate/inserted/new"
+    (change,) = json.loads(run(MOCK, "diff", *sides, "--slower", 10, "--json", status=1).out)["changes"]
+    assert change.startswith("gained layers DepthwiseConv2D:0:3, DepthwiseConv2D:0:3:RELU of network 1: 1")
+    text = run(MOCK, "diff", sides[0] / "1.pipe", sides[1], "--tolerance", 1e9, status=1).out
+    assert text.count("gained") == 1 and "lost" not in text and "0 figures past the tolerance" in text
+
+
+@needs_corpus
+@pytest.mark.parametrize(
+    ("habit", "name"),
+    [
+        ("nested-one-channel", "frame (own time)"),
+        ("depth-channels", "convolution [3]"),
+        ("marker-intervals", "at #, batch # to at #, batch #"),
+        ("queued-jobs", "decode"),
+    ],
+)
+def test_the_gates_on_real_habits_of_spans(habit, name):
+    golden, new = CORPUS / "spans" / habit / "golden", CORPUS / "spans" / habit / "new"
+    groups = json.loads(run(MOCK, "diff", golden, new, "--slower", 10, "--json", status=1).out)["groups"]
+    assert {item["name"] for group in groups for item in group["items"] if item["verdict"] == "slower"} - {
+        "request"
+    } == {name}
+    run(MOCK, "diff", golden, golden / "1.annotations", "--slower", 10, "--no-strict")
 
 
 @needs_corpus
@@ -287,3 +404,52 @@ def test_the_rows_on_diff_of_the_faults():
     assert "conv moved from CpuAcc to CpuRef" in diff("backend", status=1)
     diff("warm-up", "--slower", "10", "--slower-overall", "30", status=1)
     assert "PASSED" in diff("tiny-layer", "--slower", "10", status=0)
+
+
+def frames(path, steps, count=12):
+    """Each frame has these spans in turn: a name, a time in ms, and a channel."""
+    stream, time = a.greeting() + a.channel_name(1, "cpu") + a.channel_name(2, "gpu"), 0
+    for _ in range(count):
+        stream += a.text(time, "frame")
+        for name, ms, channel in steps:
+            stream += a.span(name, time, time := time + int(ms * 10**6), channel)
+        stream += a.text(time)
+    return folder(path, stream)
+
+
+def slower_spans(base, new, *options, status=1):
+    result = json.loads(run(MOCK, "diff", base, new, "--slower", 10, "--json", *options, status=status).out)
+    return [item["name"] for group in result["groups"] for item in group["items"] if item["verdict"] == "slower"]
+
+
+def test_spans_of_one_name_are_judged_by_their_place_and_order():
+    def steps(conv=1, cpu=1):
+        return [("conv", conv if i == 30 else 1, 1) for i in range(40)] + [("draw", cpu, 1), ("draw", 20, 2)]
+
+    base = frames("base", steps())
+    assert slower_spans(base, frames("conv", steps(conv=3))) == ["conv [31]"]
+    assert slower_spans(base, frames("cpu", steps(cpu=1.5))) == ["draw on cpu within frame"]
+    assert slower_spans(base, frames("longer", steps(), count=30), status=0) == []
+
+
+def test_a_span_that_comes_more_often_beside_the_others_is_more_work():
+    def flat(path, copies, count):
+        return folder(path, a.greeting() + (a.span("work", 0, 10**6) + a.span("copy", 0, 10**5) * copies) * count)
+
+    assert (
+        "span copy comes 30 times, not 10"
+        in run(MOCK, "diff", flat("a", 1, 10), flat("b", 3, 10), "--slower", 10, status=1).out
+    )
+    run(MOCK, "diff", "a", flat("c", 1, 30), "--slower", 10)
+    run(MOCK, "diff", "b", "a", "--slower", 10)
+
+
+def test_markers_alone_make_a_gate():
+    def marked(path, work):
+        times = [(100 * i + offset) * 10**6 for i in range(10) for offset in (0, work)]
+        return folder(
+            path, a.greeting() + b"".join(a.marker(time, ("begin", "end")[i % 2]) for i, time in enumerate(times))
+        )
+
+    assert slower_spans(marked("base", 10), marked("new", 12)) == ["begin to end"]
+    assert slower_spans("base", "new", "--ignore", "* to *", status=0) == []

@@ -401,3 +401,14 @@ def test_the_real_clients_habits_from_files_and_live(listening, name, case):
     report = server.stop()
     (live,), (stored,) = report["agents"], json.loads(run(MOCK, "dump", "--json", path).out)["agents"]
     assert report["passed"] and all(live[key] == stored[key] for key in ("timeline", "markers", "marker_families"))
+
+
+@pytest.mark.parametrize("count", [20, 1500])
+def test_one_slow_parent_does_not_hide_among_merged_ones(count):
+    stream, time = a.greeting(), 0
+    for i in range(count):
+        stream += (
+            a.text(time, f"token {i}") + a.span("decode", time, time := time + (9 if i == 7 else 1) * MS) + a.text(time)
+        )
+    passing = ["span decode within 'token *' max < 10ms", "spans decode within 'token *' mean < 2ms"]
+    holds(folder("r", stream), passing, ["span decode within 'token *' mean < 2ms"])

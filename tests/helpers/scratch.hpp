@@ -1,25 +1,16 @@
 #pragma once
 
-#include <cstdlib>
-#include <filesystem>
 #include <fstream>
 #include <string>
 #include <string_view>
 
-#include "support/error.hpp"
+#include "support/files/scratch_folder.hpp"
 
 namespace gatord::testing_support {
 
 /// A folder of this test's own, which goes with it.
 class Scratch {
  public:
-  Scratch() {
-    if (::mkdtemp(path_.data()) == nullptr) support::fail_in_system("cannot make " + path_);
-  }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { std::filesystem::remove_all(path_); }
-
   [[nodiscard]] const std::string& path() const { return path_; }
 
   /// Gives the file's path.
@@ -29,7 +20,8 @@ class Scratch {
   }
 
  private:
-  std::string path_ = std::filesystem::temp_directory_path() / "gatord-test-XXXXXX";
+  support::ScratchFolder folder_;
+  std::string path_ = folder_.path();
 };
 
 }  // namespace gatord::testing_support

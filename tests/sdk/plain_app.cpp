@@ -1,8 +1,9 @@
 // An ordinary Arm NN application for the tests: profiling is off, and it never pauses between inferences.
 //
 //   plain_app [inferences=N] [layers=N | model=FILE] [loads=N] [threads=N] [runtimes=N] [pause=1] [fork=N] [end=HOW]
-//             [name=TEXT] [again=WHEN]
+//             [name=TEXT] [again=WHEN] [rows=N]
 //
+// With `rows`, each of the layers is a pooling whose work grows with that number.
 // `name` is that of the softmax layer. Each thread runs the inferences on a network of its own. `pause` prints
 // "paused" and reads a line before them. `fork` makes a child that ends at once (1), or first does the same work with
 // its parent's runtime (2).
@@ -37,7 +38,7 @@ namespace {
 
 std::map<std::string, std::string> settings{{"inferences", "1"}, {"layers", "2"},     {"model", ""},  {"loads", "1"},
                                             {"threads", "1"},    {"runtimes", "1"},   {"pause", "0"}, {"fork", "0"},
-                                            {"end", "destroy"},  {"name", "softmax"}, {"again", ""}};
+                                            {"end", "destroy"},  {"name", "softmax"}, {"again", ""},  {"rows", "0"}};
 
 int number(const std::string& name) { return std::stoi(settings.at(name)); }
 
@@ -47,7 +48,28 @@ struct Model {
   armnn::LayerBindingId output = 0;
 };
 
+armnn::INetworkPtr make_poolings(int count, unsigned rows) {
+  armnn::Pooling2dDescriptor pooling;
+  pooling.m_PoolType = armnn::PoolingAlgorithm::Average;
+  pooling.m_PoolWidth = pooling.m_PoolHeight = 3;
+  pooling.m_PadLeft = pooling.m_PadRight = pooling.m_PadTop = pooling.m_PadBottom = 1;
+  pooling.m_StrideX = pooling.m_StrideY = 1;
+  const armnn::TensorInfo tensor({1, 16, rows, 64}, armnn::DataType::Float32);
+  armnn::INetworkPtr network = armnn::INetwork::Create();
+  armnn::IConnectableLayer* last = network->AddInputLayer(0, "input");
+  for (int i = 0; i <= count; ++i) {
+    armnn::IConnectableLayer* next = i < count
+                                         ? network->AddPooling2dLayer(pooling, ("pool" + std::to_string(i)).c_str())
+                                         : network->AddOutputLayer(0, "output");
+    last->GetOutputSlot(0).SetTensorInfo(tensor);
+    last->GetOutputSlot(0).Connect(next->GetInputSlot(0));
+    last = next;
+  }
+  return network;
+}
+
 Model make_model() {
+  if (number("rows") > 0) return {make_poolings(number("layers"), static_cast<unsigned>(number("rows")))};
   if (settings.at("model").empty()) return {make_network(number("layers"), settings.at("name"))};
   // The network refers to the parser's copy of the weights.
   static const auto parser = armnnTfLiteParser::ITfLiteParser::Create();

@@ -32,6 +32,7 @@ def test_the_example_builds_against_the_installed_package(own_network):
     for path in (
         "bin/gatord-mock",
         "bin/gatord-sim",
+        "lib/gatord-mock/libgatord-clock.so",
         "lib/gatord-mock/libgatord-preload.so",
         "share/gatord-mock/npu.toml",
         "lib/systemd/system/gatord-mock.service",

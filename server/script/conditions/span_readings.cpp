@@ -49,6 +49,7 @@ class SpanChoice {
 
   std::optional<Readings> failure;
   std::string doubt;
+  std::string merged_parent;  ///< One that stands for several matches.
   bool has_name = false;
   Spans all;
   std::map<std::pair<std::string_view, std::string>, Spans> each;  ///< By name, and the words for the place.
@@ -73,8 +74,9 @@ class SpanChoice {
   void doubt_parents(const std::string& pattern, const SpanIndex::Matches& matches) {
     doubt = index_.parents.doubt_of(pattern);
     for (const auto& [parent, words] : matches) {
-      const mock::Trust trust =
-          source_.agent.trust(Gap::Figures::span_times, source_.agent.timeline.span_names[parent].name);
+      const auto& [name, is_folded] = source_.agent.timeline.span_names[parent];
+      if (is_folded && name != pattern) merged_parent = name;
+      const mock::Trust trust = source_.agent.trust(Gap::Figures::span_times, name);
       if (doubt.empty() && !trust) doubt = fmt::format("it is not known what lies{}: {}", words, trust.doubt);
     }
   }
@@ -153,6 +155,8 @@ Readings read_span(Source& source, const Figure& figure) {
   if (choice.each.empty()) return no_spans(source, figure, choice);
   // A span of exactly that name is all that the name means.
   if (choice.each.begin()->first.first == figure.name && figure.spans == SpanFilter()) choice.doubt.clear();
+  if (!choice.merged_parent.empty() && figure.measure != Measure::max && choice.doubt.empty())
+    choice.doubt = "the parents are counted together, as " + protocol::excerpt(choice.merged_parent);
   Readings readings;
   for (const auto& [key, spans] : choice.each) {
     readings.all.push_back(choice.read(std::string(key.first), spans));

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "tests/server/compare/made_runs.hpp"
+
 namespace gatord::compare {
 namespace {
 
@@ -46,12 +48,12 @@ TEST(Diff, AChangedFieldIsNamed) {
 }
 
 TEST(Diff, TimesHaveTheirOwnToleranceAndALostLayerHasNone) {
-  const auto with_layer = [](const char* name, std::uint64_t total_ns) {
-    return mock::Agent{.timeline = {.layers_by_name = {{name, {.count = 2, .total_ns = total_ns}}}}};
+  const auto with_layer = [](const char* name, double total_ns) {
+    return mock::Agent{.timeline = timeline_of({name}, {total_ns})};
   };
   EXPECT_EQ(diff(with_layer("a", 100), with_layer("a", 140), {0, 50}, {}).past_tolerance, 0U);
   EXPECT_EQ(diff(with_layer("a", 100), with_layer("a", 140), {50, 0}, {}).past_tolerance, 1U);
-  EXPECT_EQ(diff(with_layer("a", 100), with_layer("b", 100), {1e9, 1e9}, {}).past_tolerance, 4U);
+  EXPECT_EQ(diff(with_layer("a", 100), with_layer("b", 100), {1e9, 1e9}, {}).structure_changes, 2U);
 }
 
 }  // namespace

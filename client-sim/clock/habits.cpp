@@ -1,0 +1,91 @@
+#include "client-sim/clock/habits.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <bit>
+#include <cinttypes>
+#include <cstdio>
+#include <utility>
+
+namespace gatord::clock {
+namespace {
+
+template <class Number>
+struct Tally {
+  Number work{};
+  Number help{};
+  Number sleep{};
+};
+
+thread_local Reading last_reading;
+thread_local Tally<std::int64_t> own_tally;
+/// Only threads that work side by side can mix their figures here, and each of those has had help.
+Tally<std::atomic<std::int64_t>> busiest;
+std::atomic<std::uint64_t> readings;
+std::atomic<bool> has_device;
+thread_local std::int64_t work_as_sender = 0;
+thread_local std::int64_t last_background = 0;
+std::atomic<std::int64_t> background_work;  ///< That of profiling's own threads, which help no layer.
+
+bool is_device(int descriptor) {
+  struct stat status {};
+  if (::fstat(descriptor, &status) != 0 || !S_ISCHR(status.st_mode)) return false;
+  const unsigned driver = major(status.st_rdev);
+  const bool is_memory = driver == 1;  // Such as /dev/null.
+  const bool is_terminal = driver == 4 || driver == 5 || (driver >= 136 && driver <= 143);
+  return !is_memory && !is_terminal;
+}
+
+void look_for_devices() {
+  constexpr int most_descriptors = 256;
+  for (int descriptor = STDERR_FILENO + 1; descriptor < most_descriptors && !has_device; ++descriptor) {
+    if (is_device(descriptor)) has_device = true;
+  }
+}
+
+}  // namespace
+
+void note_sending(std::int64_t own_work) {
+  if (last_reading.unpreempted == 0) background_work += own_work - std::exchange(work_as_sender, own_work);
+}
+
+void note_reading(const Reading& now) {
+  if (std::has_single_bit(++readings)) look_for_devices();
+  const Reading before = std::exchange(last_reading, now);
+  const std::int64_t work = now.own_work - before.own_work;
+  const std::int64_t sleep = now.sleeps == before.sleeps ? 0 : now.unpreempted - before.unpreempted - work;
+  // A thread that wakes only to look, as the one that captures counters does, is in the background too.
+  const std::int64_t own_background = before.unpreempted != 0 && sleep > 20 * work ? work : 0;
+  const std::int64_t earlier_background = std::exchange(last_background, background_work += own_background);
+  if (before.unpreempted == 0) return;
+  own_tally.work += work - own_background;
+  own_tally.help +=
+      now.process_work - before.process_work - (last_background - earlier_background) - (work - own_background);
+  own_tally.sleep += sleep;
+  if (own_tally.work < busiest.work) return;
+  busiest.work = own_tally.work;
+  busiest.help = own_tally.help;
+  busiest.sleep = own_tally.sleep;
+}
+
+void report_habits(const char* path) {
+  if (readings == 0) return;
+  const int file = ::open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+  if (file < 0) return;
+  ::dprintf(file, "%d %" PRIu64 " %d %" PRId64 " %" PRId64 " %" PRId64 "\n", ::getpid(), readings.load(),
+            has_device ? 1 : 0, busiest.work.load(), busiest.help.load(), busiest.sleep.load());
+  ::close(file);
+}
+
+void forget_habits() {
+  last_reading = {};
+  own_tally = {};
+  readings = 0;
+  busiest.work = 0;
+}
+
+}  // namespace gatord::clock

@@ -1,0 +1,25 @@
+#pragma once
+
+// How a program works, which tells `compare` how it may be measured.
+
+#include <cstdint>
+
+namespace gatord::clock {
+
+/// A thread's times at one reading of the clock, in ns.
+struct Reading {
+  std::int64_t unpreempted = 0;
+  std::int64_t own_work = 0;
+  std::int64_t process_work = 0;
+  long sleeps = 0;
+};
+
+void note_reading(const Reading& now);
+/// For after a thread has sent something, as profiling's do.
+void note_sending(std::int64_t own_work);
+/// Appends the process's line, if it has read the clock.
+void report_habits(const char* path);
+/// For a child of fork.
+void forget_habits();
+
+}  // namespace gatord::clock

@@ -1,0 +1,98 @@
+#include "server/compare/samples.hpp"
+
+#include <algorithm>
+
+#include "support/text/text.hpp"
+
+namespace gatord::compare {
+
+void Series::add(double ns, bool is_warmup) {
+  if (seen == 0) first = ns;
+  ++seen;
+  if (is_warmup) return;
+  if (count % stride == 0) kept.push_back(ns);
+  ++count;
+  total += ns;
+  if (kept.size() < most_kept) return;
+  for (std::size_t i = 0; i < most_kept / 2; ++i) kept[i] = kept[2 * i];
+  kept.resize(most_kept / 2);
+  stride *= 2;
+}
+
+void Samples::on_span(const model::Span& span) {
+  using Kind = model::Span::Kind;
+  if (span.kind >= Kind::other) {
+    std::string place = span.lane != nullptr ? " on " + span.lane->title() : "";
+    std::size_t order = 0;
+    inside_.erase({span.thread, std::string(span.family)});
+    if (!span.parent.empty()) {
+      const std::string parent = support::without_numbers(span.parent);
+      if (inside_.size() > most_families) inside_.clear();
+      order = ++inside_[{span.thread, parent}][std::string(span.family)];
+      place += " within " + parent;
+    }
+    return add_other(spans, span, place, order);
+  }
+  const auto ns = static_cast<double>(span.end_ns - span.start_ns);
+  if (span.kind == Kind::inference) {
+    if (span.has_time && ns > 0) layers[{span.network, 0}].add(ns, span.inference <= warmup_);
+    return;
+  }
+  auto& [inference, sum] = running_.try_emplace({span.network, span.position}, span.inference, 0).first->second;
+  if (inference != span.inference)
+    layers[{span.network, span.position}].add(std::exchange(sum, 0), inference <= warmup_);
+  inference = span.inference;
+  sum += ns;
+}
+
+void Samples::finish() {
+  for (const auto& [layer, last] : std::exchange(running_, {})) layers[layer].add(last.second, last.first <= warmup_);
+}
+
+void Samples::on_marker(std::string_view name, std::uint64_t thread, std::uint64_t timestamp_ns) {
+  if (last_markers_.size() > most_families) last_markers_.clear();
+  const auto [entry, is_first] = last_markers_.try_emplace(thread);
+  const auto [earlier, start_ns] = std::exchange(entry->second, {std::string(name), timestamp_ns});
+  if (is_first || timestamp_ns < start_ns) return;
+  const std::string interval = earlier + " to " + entry->second.first;
+  const std::string family = support::without_numbers(interval);
+  add_other(intervals,
+            {.kind = model::Span::Kind::other,
+             .name = interval,
+             .start_ns = start_ns,
+             .end_ns = timestamp_ns,
+             .family = family,
+             .own_ns = timestamp_ns - start_ns},
+            "", 0);
+}
+
+Samples::Spans* Samples::part_of(std::map<std::string, Spans>& parts, const std::string& name) {
+  if (const auto found = parts.find(name); found != parts.end()) return &found->second;
+  if (parts.size() == most_parts || parts_ == most_parts_in_all) return nullptr;
+  ++parts_;
+  return &parts[name];
+}
+
+void Samples::add_other(Families& families, const model::Span& span, const std::string& place, std::size_t order) {
+  if (!span.own_ns) return;  // The gate reports what was withheld.
+  first_ns = std::min(first_ns, span.start_ns);
+  last_ns = std::max(last_ns, span.end_ns);
+  const std::string name(span.family);
+  Family& family = families[families.size() < most_families || families.contains(name) ? name : "(other names)"];
+  if (family.pool.empty())
+    family.pool = span.lane != nullptr && !span.lane->is_channel ? span.lane->title() : name_of(span.kind);
+  const auto add_to = [&](Spans* some) {
+    if (some == nullptr) return some;
+    const bool is_warmup = some->own.seen < warmup_;
+    some->own.add(static_cast<double>(*span.own_ns), is_warmup);
+    some->whole.add(static_cast<double>(span.end_ns - span.start_ns), is_warmup);
+    return some;
+  };
+  for (Spans* named : {&family.all, name == span.name ? nullptr : part_of(family.members, std::string(span.name))}) {
+    if (add_to(named) == nullptr) continue;
+    Spans* placed = add_to(part_of(named->parts, place));
+    if (placed != nullptr && order > 0) add_to(part_of(placed->parts, " [" + std::to_string(order) + ']'));
+  }
+}
+
+}  // namespace gatord::compare
