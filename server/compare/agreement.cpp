@@ -18,7 +18,7 @@ std::string disagreement(const Run& one, const Run& other, const GateOptions& op
   const double slower = std::max(options.slower, GateOptions().slower);
   const double overall = std::max(options.slower_overall.value_or(0), drift);
   if (!one.agent.passed() || !other.agent.passed()) return {};  // The gate says why.
-  const Structure structure = compare_structure(one.agent, other.agent);
+  const Structure structure = compare_structure(one.agent, other.agent, options.ignored);
   if (!structure.changes.empty()) return structure.changes.front().text();
   if (!structure.versions.empty()) return structure.versions.front();
   // Runs that were measured in pairs may be as noisy as they like.

@@ -65,10 +65,13 @@ void add_layer_changes(const NetworkMatch& network, std::vector<Change>& changes
 }
 
 /// Without their numbers, which may only count.
-std::map<std::string, bool> spans_and_markers(const mock::Agent& agent) {
+std::map<std::string, bool> spans_and_markers(const mock::Agent& agent, const std::vector<std::string>& ignored) {
   std::map<std::string, bool> names;
-  for (const mock::NamedTiming& span : agent.timeline.other_spans) names["span " + support::without_numbers(span.name)];
-  for (const mock::Marker& marker : agent.annotations.markers) names["marker " + marker.family];
+  const auto add = [&](const char* noun, const std::string& name) {
+    if (!is_ignored(name, ignored)) names[noun + name];
+  };
+  for (const mock::NamedTiming& span : agent.timeline.other_spans) add("span ", support::without_numbers(span.name));
+  for (const mock::Marker& marker : agent.annotations.markers) add("marker ", marker.family);
   return names;
 }
 
@@ -98,7 +101,12 @@ std::string title_of(const mock::Network& network) {
   return fmt::format("network {}{}", network.number, network.name.empty() ? "" : " (" + network.name + ')');
 }
 
-Structure compare_structure(const mock::Agent& base, const mock::Agent& fresh) {
+bool is_ignored(const std::string& name, const std::vector<std::string>& globs) {
+  return std::ranges::any_of(globs, [&](const std::string& glob) { return support::matches_glob(glob, name); });
+}
+
+Structure compare_structure(const mock::Agent& base, const mock::Agent& fresh,
+                            const std::vector<std::string>& ignored) {
   Structure result{.networks = align(base.timeline, fresh.timeline), .versions = version_changes(base, fresh)};
   std::vector<Change>& changes = result.changes;
   for (std::string& sentence : directory_changes(base, fresh)) changes.push_back({directory, std::move(sentence)});
@@ -110,7 +118,7 @@ Structure compare_structure(const mock::Agent& base, const mock::Agent& fresh) {
     else
       add_layer_changes(network, changes);
   }
-  for_each_pair(spans_and_markers(base), spans_and_markers(fresh),
+  for_each_pair(spans_and_markers(base, ignored), spans_and_markers(fresh, ignored),
                 [&](const std::string& name, const bool* was, const bool* is) {
                   if (was == nullptr || is == nullptr)
                     changes.push_back({structure, (was == nullptr ? "gained " : "lost ") + name});

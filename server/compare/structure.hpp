@@ -29,7 +29,11 @@ struct Structure {
   std::vector<std::string> versions{};  ///< A sentence for each that changed. They are no failure.
 };
 
-Structure compare_structure(const mock::Agent& base, const mock::Agent& fresh);
+/// The globs name spans and markers that may come and go.
+Structure compare_structure(const mock::Agent& base, const mock::Agent& fresh,
+                            const std::vector<std::string>& ignored = {});
+
+bool is_ignored(const std::string& name, const std::vector<std::string>& globs);
 
 /// "network 1 (classifier)".
 std::string title_of(const mock::Network& network);

@@ -144,14 +144,17 @@ def test_real_work_is_seen_by_the_method_that_it_allows(old, new, options, metho
 
 @optimized_only
 def test_commands_that_cannot_run_at_once_take_turns():
-    # After the first round, the first copy to come waits for the other one's failure, and only then lets go.
-    guard = (
-        'if [ -n "$GATORD_CLOCK_CORE" ]; then mkdir lock || { touch failed; exit 1; }; '
-        "until [ -e failed ]; do sleep 0.01; done; fi; "
-    )
-    result = compare(f"{guard}{WORKLOAD} frames=4", f"{guard}{WORKLOAD} frames=4 work=8", status=1)
+    clash = '[ -z "$GATORD_CLOCK_CORE" ] && '
+    result = compare(f"{clash}{WORKLOAD} frames=4", f"{WORKLOAD} frames=4 work=8", status=1)
     assert result["notes"] == ["they take turns because a command failed while both ran at once"]
     assert not result["problems"]
+
+
+@optimized_only
+def test_a_command_that_fails_once_is_not_taken_for_a_clash():
+    once = 'if [ -n "$GATORD_CLOCK_CORE" ] && mkdir failed; then exit 9; fi; '
+    (problem,) = compare(f"{WORKLOAD} frames=4", f"{once}{WORKLOAD} frames=4", status=1)["problems"]
+    assert problem.startswith("the new command failed in round 2")
 
 
 @optimized_only

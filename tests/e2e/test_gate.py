@@ -442,6 +442,8 @@ def test_a_span_that_comes_more_often_beside_the_others_is_more_work():
     )
     run(MOCK, "diff", "a", flat("c", 1, 30), "--slower", 10)
     run(MOCK, "diff", "b", "a", "--slower", 10)
+    for other in ("b", flat("none", 0, 10)):
+        run(MOCK, "diff", "a", other, "--slower", 10, "--ignore", "copy")
 
 
 def test_markers_alone_make_a_gate():

@@ -57,7 +57,8 @@ void compare_program(const Runs& base, const Runs& fresh, const std::string& pre
   std::vector<Change> changes;
   std::set<std::string> notes;
   for (const Run* run : sides.runs) {
-    const Structure& structure = structures.emplace_back(compare_structure(base.front()->agent, run->agent));
+    const Structure& structure =
+        structures.emplace_back(compare_structure(base.front()->agent, run->agent, sides.ignored));
     changes.insert(changes.end(), structure.changes.begin(), structure.changes.end());
     notes.insert(structure.versions.begin(), structure.versions.end());
   }

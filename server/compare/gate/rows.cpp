@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 
 #include "server/compare/counters.hpp"
-#include "support/text/text.hpp"
 
 namespace gatord::compare {
 namespace {
@@ -73,8 +72,7 @@ void add_counters(const Sides& sides, Group& group) {
 
 Row row_of(std::string name, const std::vector<const Series*>& series, const Sides& sides) {
   Row row{std::move(name)};
-  const auto matches = [&](const std::string& glob) { return support::matches_glob(glob, row.name); };
-  if (std::ranges::any_of(sides.ignored, matches)) row.exemption = Verdict::ignored;
+  if (is_ignored(row.name, sides.ignored)) row.exemption = Verdict::ignored;
   // What happens only once in some run, such as a load, is compared by its first time in all.
   const bool is_cold = std::ranges::any_of(series, [](const Series* run) { return run != nullptr && run->count == 0; });
   for (const Series* run : series) {

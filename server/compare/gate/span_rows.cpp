@@ -58,7 +58,7 @@ class SpanRows {
         has_steps &= is_made_like(run->all, run->members, model.members, enough_samples);
       all.push_back(&run->all);
     }
-    if (model.all.own.seen >= enough_samples) counted_.emplace_back(name, all);
+    if (model.all.own.seen >= enough_samples && !is_ignored(name, sides_.ignored)) counted_.emplace_back(name, all);
     if (!has_steps) return add_places(name, model.pool, all);
     std::map<std::string, SpansByRun> steps;
     for (const Samples::Family* run : family) {
