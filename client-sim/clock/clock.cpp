@@ -18,6 +18,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <utility>
 
 #include "client-sim/clock/habits.hpp"
 #include "protocol/preload/clock_contract.hpp"
@@ -32,6 +33,7 @@ int ask_kernel(clockid_t clock, timespec* time) { return static_cast<int>(::sysc
 
 int (*next_clock)(clockid_t, timespec*) = ask_kernel;
 bool is_set = false;
+long core = -1;
 const char* habits_path = nullptr;
 
 std::int64_t read_ns(clockid_t clock) {
@@ -93,10 +95,13 @@ class ThreadClock {
 
 thread_local ThreadClock thread_clock;
 
-void keep_to_core(const char* number) {
+/// Other processes of the command keep their cores, or a wait for them would count as preemption.
+void keep_to_core() {
+  thread_local bool is_kept = false;
+  if (core < 0 || std::exchange(is_kept, true)) return;
   cpu_set_t cores;
   CPU_ZERO(&cores);
-  CPU_SET(std::strtoul(number, nullptr, 10), &cores);
+  CPU_SET(static_cast<std::size_t>(core), &cores);
   ::sched_setaffinity(0, sizeof cores, &cores);
 }
 
@@ -104,7 +109,7 @@ void keep_to_core(const char* number) {
   next_clock = reinterpret_cast<decltype(next_clock)>(::dlsym(RTLD_NEXT, "clock_gettime"));
   is_set = std::getenv(preload::clock_variable) != nullptr;
   if (const char* path = std::getenv(preload::habits_variable)) habits_path = ::strdup(path);
-  if (const char* core = std::getenv(preload::core_variable)) keep_to_core(core);
+  if (const char* number = std::getenv(preload::core_variable)) core = std::strtol(number, nullptr, 10);
   ::pthread_atfork(nullptr, nullptr, forget_habits);
 }
 
@@ -118,6 +123,7 @@ void keep_to_core(const char* number) {
 int get_time(clockid_t clock, timespec* time) {
   if (clock != CLOCK_MONOTONIC_RAW || (!is_set && habits_path == nullptr)) return next_clock(clock, time);
   const int earlier_error = errno;
+  keep_to_core();
   const std::int64_t now = thread_clock.read();
   if (habits_path != nullptr && thread_clock.knows_delay())
     note_reading({now, read_ns(CLOCK_THREAD_CPUTIME_ID), read_ns(CLOCK_PROCESS_CPUTIME_ID), thread_clock.sleeps()});
@@ -134,6 +140,12 @@ ssize_t send_bytes(int socket, const void* bytes, size_t size, int flags) {
   const ssize_t sent = ::sendto(socket, bytes, size, flags, nullptr, 0);
   if (habits_path != nullptr && sent > 0) note_sending(read_ns(CLOCK_THREAD_CPUTIME_ID));
   return sent;
+}
+
+[[gnu::visibility("default")]] int yield_core() __asm__("sched_yield");
+int yield_core() {
+  note_yielding();
+  return static_cast<int>(::syscall(SYS_sched_yield));
 }
 
 }  // namespace gatord::clock

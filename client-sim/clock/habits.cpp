@@ -1,8 +1,11 @@
 #include "client-sim/clock/habits.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -27,6 +30,7 @@ thread_local Tally<std::int64_t> own_tally;
 Tally<std::atomic<std::int64_t>> busiest;
 std::atomic<std::uint64_t> readings;
 std::atomic<bool> has_device;
+std::atomic<bool> relies_on_others;
 thread_local std::int64_t work_as_sender = 0;
 thread_local std::int64_t last_background = 0;
 std::atomic<std::int64_t> background_work;  ///< That of profiling's own threads, which help no layer.
@@ -40,6 +44,17 @@ bool is_device(int descriptor) {
   return !is_memory && !is_terminal;
 }
 
+/// Whether a child is there, or has come and gone since this thread last asked.
+bool has_children() {
+  thread_local long known_faults = -1;
+  rusage ended{};
+  ::getrusage(RUSAGE_CHILDREN, &ended);
+  const long earlier_faults = std::exchange(known_faults, ended.ru_minflt);
+  siginfo_t child{};
+  const bool is_there = ::syscall(SYS_waitid, P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT, nullptr) == 0;
+  return is_there || (earlier_faults >= 0 && earlier_faults != known_faults);
+}
+
 void look_for_devices() {
   constexpr int most_descriptors = 256;
   for (int descriptor = STDERR_FILENO + 1; descriptor < most_descriptors && !has_device; ++descriptor) {
@@ -49,12 +64,17 @@ void look_for_devices() {
 
 }  // namespace
 
+void note_yielding() {
+  if (last_reading.unpreempted != 0) relies_on_others = true;
+}
+
 void note_sending(std::int64_t own_work) {
   if (last_reading.unpreempted == 0) background_work += own_work - std::exchange(work_as_sender, own_work);
 }
 
 void note_reading(const Reading& now) {
   if (std::has_single_bit(++readings)) look_for_devices();
+  if (has_children()) relies_on_others = true;
   const Reading before = std::exchange(last_reading, now);
   const std::int64_t work = now.own_work - before.own_work;
   const std::int64_t sleep = now.sleeps == before.sleeps ? 0 : now.unpreempted - before.unpreempted - work;
@@ -76,8 +96,9 @@ void report_habits(const char* path) {
   if (readings == 0) return;
   const int file = ::open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
   if (file < 0) return;
-  ::dprintf(file, "%d %" PRIu64 " %d %" PRId64 " %" PRId64 " %" PRId64 "\n", ::getpid(), readings.load(),
-            has_device ? 1 : 0, busiest.work.load(), busiest.help.load(), busiest.sleep.load());
+  ::dprintf(file, "%d %" PRIu64 " %d %d %" PRId64 " %" PRId64 " %" PRId64 "\n", ::getpid(), readings.load(),
+            has_device ? 1 : 0, relies_on_others ? 1 : 0, busiest.work.load(), busiest.help.load(),
+            busiest.sleep.load());
   ::close(file);
 }
 

@@ -17,6 +17,8 @@ struct Reading {
 void note_reading(const Reading& now);
 /// For after a thread has sent something, as profiling's do.
 void note_sending(std::int64_t own_work);
+/// A thread that gives up its core waits for another, and that wait looks like preemption.
+void note_yielding();
 /// Appends the process's line, if it has read the clock.
 void report_habits(const char* path);
 /// For a child of fork.

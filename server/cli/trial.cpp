@@ -36,6 +36,7 @@ std::string last_lines_of(const fs::path& output) {
 void number_programs(std::vector<compare::Run>& runs) {
   const auto layers_of = [](const compare::Run& run) {
     std::vector<std::string> kinds;
+    kinds.reserve(run.agent.timeline.layers_by_name.size());
     for (const mock::NamedTiming& layer : run.agent.timeline.layers_by_name)
       kinds.push_back(support::without_numbers(layer.name));
     return std::pair(kinds.size(), kinds);
@@ -195,8 +196,7 @@ class Trial {
 
   void end_in_time() {
     if (rounds_ > 0) look();
-    lateness_ =
-        fmt::format("--max-time ({}) was over in round {}", support::format_duration(options_.max_time), started_);
+    lateness_ = fmt::format("--max-time ({}) was over", support::format_duration(options_.max_time));
     fs::remove_all(scratch_.path() / folder());
   }
 
@@ -211,7 +211,8 @@ class Trial {
   support::ScratchFolder scratch_;
   Clock::time_point start_ = Clock::now();
   support::ProgressBar progress_{"", static_cast<std::uint64_t>(options_.max_time.count())};
-  compare::Method next_;  ///< The first round disturbs nothing, and shows what the programs allow.
+  /// The first round disturbs nothing, and shows what the programs allow.
+  compare::Method next_{.reason = "only the first round has ended"};
   compare::Method used_;  ///< In the rounds that count.
   std::array<std::deque<compare::Run>, 2> runs_;
   std::size_t started_ = 0;

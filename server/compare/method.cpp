@@ -13,6 +13,7 @@ namespace {
 struct Habits {
   std::uint64_t readings = 0;
   bool has_device = false;
+  bool relies_on_others = false;
   std::int64_t work_ns = 0;
   std::int64_t help_ns = 0;
   std::int64_t sleep_ns = 0;
@@ -22,7 +23,8 @@ std::map<std::uint32_t, Habits> habits_by_process(std::string_view text) {
   std::map<std::uint32_t, Habits> all;
   std::istringstream lines{std::string(text)};
   std::uint32_t pid = 0;
-  for (Habits one; lines >> pid >> one.readings >> one.has_device >> one.work_ns >> one.help_ns >> one.sleep_ns;)
+  for (Habits one; lines >> pid >> one.readings >> one.has_device >> one.relies_on_others >> one.work_ns >>
+                   one.help_ns >> one.sleep_ns;)
     all[pid] = one;
   return all;
 }
@@ -50,6 +52,7 @@ Method method_for(const mock::Agent& agent, const Habits& habits) {
   // On one core, a layer that has lost its threads would take no longer.
   if (agent.annotations.threads > 1 || habits.help_ns > (habits.work_ns + habits.sleep_ns) / 64)
     return {false, false, "a program works on several threads"};
+  if (habits.relies_on_others) return {false, false, "a program has child processes, or polls"};
   if (const std::string backend = other_backend(agent); !backend.empty())
     return {true, false, "a program uses " + backend};
   if (habits.has_device) return {true, false, "a program has a device open"};

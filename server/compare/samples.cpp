@@ -9,10 +9,10 @@ namespace gatord::compare {
 void Series::add(double ns, bool is_warmup) {
   if (seen == 0) first = ns;
   ++seen;
+  (is_warmup ? warmup_total : total) += ns;
   if (is_warmup) return;
   if (count % stride == 0) kept.push_back(ns);
   ++count;
-  total += ns;
   if (kept.size() < most_kept) return;
   for (std::size_t i = 0; i < most_kept / 2; ++i) kept[i] = kept[2 * i];
   kept.resize(most_kept / 2);

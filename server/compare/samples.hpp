@@ -24,6 +24,7 @@ struct Series {
 
   std::uint64_t seen = 0;  ///< These two include the warm-up.
   double first = 0;
+  double warmup_total = 0;
   std::vector<double> kept{};
   std::uint64_t count = 0;
   double total = 0;

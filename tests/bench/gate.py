@@ -85,10 +85,12 @@ def print_table(job, rows, jobs, results):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=Path, help="the corpus's folder of models")
-    parser.add_argument("--jobs", type=int, default=40, help="of each kind")
+    parser.add_argument("--jobs", type=int, default=40, help="of the two hardest kinds; the others get half")
     options = parser.parse_args()
-    print_table(compare_job, cases(options.models), options.jobs, RESULTS)
-    print_table(diff_job, cases(options.models)[:2], options.jobs, (*RESULTS, "refused"))
+    hard, easy = cases(options.models)[:2], cases(options.models)[2:]
+    print_table(compare_job, hard, options.jobs, RESULTS)
+    print_table(compare_job, easy, options.jobs // 2, RESULTS)
+    print_table(diff_job, hard, options.jobs // 2, (*RESULTS, "refused"))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from helpers import annotate as a
+from helpers.annotating import folder
 from helpers.programs import BUILD, CORPUS, DEADLINE, MOCK, PLAIN_APP, SIM, SOURCE, needs_corpus, optimized_only, run
 from helpers.wire import wire as w
 
@@ -75,6 +77,14 @@ def test_structure_versions_and_several_programs():
     assert any("software version changed" in note and "v2" in note for note in result["notes"])
 
 
+def test_more_spans_in_the_same_command_are_more_work():
+    def spans(path, count):
+        return f"{SIM} replay {folder(path, a.greeting() + a.span('step', 0, 10**6) * count)}"
+
+    (group,) = compare(spans("old", 20), spans("new", 24), *FIXED, status=1)["groups"]
+    assert (group["overall"]["base_ns"], group["overall"]["new_ns"]) == (20e6, 24e6)
+
+
 @optimized_only
 def test_more_memory_fails():
     hog = f"{sys.executable} -c 'b\"x\" * (100 << 20)'; "
@@ -98,7 +108,7 @@ def test_when_time_is_over_it_cannot_tell_and_leaves_nothing():
     words = (MOCK, "compare", "echo $$ >pid; exec sleep 600", "true", "--max-time", "500ms", "--junit", "x")
     for options, status in (((), 3), (("--no-strict",), 0)):
         text = run(*words, *options, status=status, env=os.environ | {"TMPDIR": "tmp"}).out
-        assert "--max-time (500.0 ms) was over in round 1" in text and "UNDECIDED" in text
+        assert "--max-time (500.0 ms) was over" in text and "UNDECIDED" in text
         assert ElementTree.parse("x").find("testsuite").get("failures") == str(int(status != 0))
     assert not list(Path("tmp").iterdir())
     assert not Path("pid").exists() or not Path("/proc", Path("pid").read_text().strip()).exists()
@@ -129,6 +139,7 @@ def a_device():
         ("work=1", "work=8", ("--take-turns",), "in turns, without preemption", "--take-turns"),
         ("wait=2", "wait=20", (), "in turns, without preemption", "waits"),
         ("work=2 threads=2", "work=24 threads=2", (), "in turns, wall time", "several threads"),
+        ("child=1", "child=20", (), "in turns, wall time", "child processes"),
         ("work=1 device={}", "work=8", (), "in turns, without preemption", "a device open"),
     ],
 )
@@ -170,6 +181,7 @@ def test_the_clock_leaves_out_preemption_and_keeps_sleep():
             end = time.thread_time() + 0.2
             while time.thread_time() < end:
                 pass
+        time.clock_gettime(time.CLOCK_MONOTONIC_RAW)
         children = [os.fork() or (work(), os._exit(0)) for _ in range(3)]
         print(*measure(work), measure(lambda: time.sleep(0.1))[0], len(os.sched_getaffinity(0)))
         for child in children:

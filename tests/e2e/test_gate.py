@@ -436,10 +436,7 @@ def test_a_span_that_comes_more_often_beside_the_others_is_more_work():
     def flat(path, copies, count):
         return folder(path, a.greeting() + (a.span("work", 0, 10**6) + a.span("copy", 0, 10**5) * copies) * count)
 
-    assert (
-        "span copy comes 30 times, not 10"
-        in run(MOCK, "diff", flat("a", 1, 10), flat("b", 3, 10), "--slower", 10, status=1).out
-    )
+    assert "spans overall +18.2%" in run(MOCK, "diff", flat("a", 1, 10), flat("b", 3, 10), "--slower", 10, status=1).out
     run(MOCK, "diff", "a", flat("c", 1, 30), "--slower", 10)
     run(MOCK, "diff", "b", "a", "--slower", 10)
     for other in ("b", flat("none", 0, 10)):
@@ -455,3 +452,21 @@ def test_markers_alone_make_a_gate():
 
     assert slower_spans(marked("base", 10), marked("new", 12)) == ["begin to end"]
     assert slower_spans("base", "new", "--ignore", "* to *", status=0) == []
+
+
+def test_a_span_that_comes_twice_has_no_warm_up():
+    def loading(path, first):
+        return folder(
+            path, a.greeting() + a.span("load", 0, first * 10**6) + a.span("load", 0, 10**6) + a.span("s", 0, 10**6) * 9
+        )
+
+    run(MOCK, "diff", loading("base", 60), loading("same", 60), "--slower", 10)
+    assert "+311.5%" in run(MOCK, "diff", "base", loading("new", 250), "--slower", 10, status=3).out
+
+
+def test_a_counter_that_was_silent_is_judged_too():
+    stream = a.greeting() + a.declare(1, "App", "misses") + a.span("s", 0, 10**6) * 9
+    text = run(
+        MOCK, "diff", folder("base", stream), folder("new", stream + a.value(5, 1, 900)), "--slower", 10, status=1
+    ).out
+    assert re.search(r"counter App/misses +per span +0 +100 +HIGHER", text)

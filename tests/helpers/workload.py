@@ -1,9 +1,9 @@
 """An annotating program that does real work, for `compare`.
 
-    workload.py [work=N] [wait=MS] [threads=N] [every=N] [frames=N] [device=PATH]
+    workload.py [work=N] [wait=MS] [threads=N] [every=N] [frames=N] [device=PATH] [child=N]
 
 Each frame has the steps `prepare` and `main`. The second hashes `work` blocks, spread over `threads`, and then sleeps.
-With `every`, only each Nth frame does more than one block.
+With `every`, only each Nth frame does more than one block. With `child`, a child process hashes that many too.
 """
 
 import hashlib
@@ -30,7 +30,7 @@ def hash_blocks(count):
         hashlib.sha512(BLOCK)
 
 
-def main(work=1, wait=0, threads=1, every=1, frames=11, device=None):
+def main(work=1, wait=0, threads=1, every=1, frames=11, device=None, child=0):
     if device:
         os.open(device, os.O_PATH)
     peer = socket.socket(socket.AF_UNIX)
@@ -47,6 +47,10 @@ def main(work=1, wait=0, threads=1, every=1, frames=11, device=None):
         hash_blocks(blocks)
         for helper in helpers:
             helper.join()
+        if child:
+            helper = os.fork() or (hash_blocks(child), os._exit(0))
+            while not os.waitpid(helper, os.WNOHANG)[0]:
+                pass
         if wait:
             time.sleep(wait / 1000)
         stream += annotate.text(now())

@@ -114,9 +114,9 @@ GateResult gate(const Runs& base, const Runs& fresh, const GateOptions& options)
   for (const Group& group : result.groups) {
     if (group.overall) samples = std::max(samples.value_or(0), group.overall->result.samples);
   }
-  if (!samples)
+  if (!samples && result.problems.empty())
     result.problems.emplace_back("the runs have no times to compare: no inference, layer, span or markers");
-  else if (!options.is_paired && *samples < 2)
+  else if (!options.is_paired && samples.value_or(2) < 2)
     result.problems.push_back(fmt::format(
         "too few inferences to tell: each side needs two with a time, after a warm-up of {}", options.warmup));
   return result;

@@ -114,9 +114,12 @@ std::string summary_of(const GateResult& result) {
     facts.push_back("no layer, span or cost is worse by more than " + threshold);
   for (const Group& group : result.groups) {
     const Verdict verdict = group.overall ? group.overall->result.verdict : Verdict::ignored;
-    if (group.overall && (verdict == Verdict::slower || verdict == Verdict::tolerated) && facts.size() < 5)
+    if (group.overall && (verdict == Verdict::slower || (verdict == Verdict::tolerated && !result.has_failure())) &&
+        facts.size() < 5)
       facts.push_back(group.title + " overall " + cells_of(*group.overall)[2]);
   }
+  if (const std::size_t ignored = result.count(Verdict::ignored, Verdict::ignored); ignored > 0)
+    facts.push_back(counted(ignored, "figure") + " ignored");
   if (result.undecided() > 0) facts.push_back("cannot tell for " + counted(result.undecided(), "figure"));
   if (facts.empty()) facts.emplace_back("nothing was measured");
   return fmt::format("{}; {} against {}", fmt::join(facts, ", "), counted(result.new_runs, "run"), result.base_runs);
@@ -161,6 +164,7 @@ std::string gate_text(const GateResult& result, const support::Terminal& termina
   for (const Group& group : result.groups) {
     const Shown shown = shown_of(group);
     std::vector<support::Table::Column> columns;
+    columns.reserve(shown.columns.size());
     for (const std::string& name : shown.columns)
       columns.push_back(
           {name, columns.size() < 2 || name == "Verdict" ? support::Table::text : support::Table::number});

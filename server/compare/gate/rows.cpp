@@ -49,7 +49,9 @@ void add_counters(const Sides& sides, Group& group) {
   for (const Run* run : sides.runs) sums.push_back(counter_sums(run->agent, first));
   double most_work = 0;
   for (const Run* run : sides.runs) most_work = std::max(most_work, work_of(run->agent).first);
-  for (const auto& counter : sums.front()) {
+  std::map<std::string, CounterSum> sampled;
+  for (const auto& run : sums) sampled.insert(run.begin(), run.end());
+  for (const auto& counter : sampled) {
     const std::string& name = counter.first;
     const CounterSum& model = counter.second;
     // Stored runs show too little of a gauge's noise.
@@ -61,6 +63,8 @@ void add_counters(const Sides& sides, Group& group) {
     const std::string unit = is_gauge ? "mean" : fmt::format("per {}", work_of(first).second);
     Row row = cost_row("counter " + name, unit, sides, [&](std::size_t run) -> std::optional<double> {
       const auto sum = sums[run].find(name);
+      // An annotating process sends a value only when there is something to count.
+      if (sum == sums[run].end() && !is_gauge && first.speaks == mock::Protocol::annotate) return 0;
       if (sum == sums[run].end() || !sum->second.is_whole) return std::nullopt;
       return static_cast<double>(sum->second.value) / (is_gauge ? 1 : work_of(sides.runs[run]->agent).first);
     });
@@ -70,14 +74,19 @@ void add_counters(const Sides& sides, Group& group) {
 
 }  // namespace
 
-Row row_of(std::string name, const std::vector<const Series*>& series, const Sides& sides) {
+Row row_of(std::string name, const std::vector<const Series*>& series, const Sides& sides, bool are_spans) {
   Row row{std::move(name)};
   if (is_ignored(row.name, sides.ignored)) row.exemption = Verdict::ignored;
-  // What happens only once in some run, such as a load, is compared by its first time in all.
-  const bool is_cold = std::ranges::any_of(series, [](const Series* run) { return run != nullptr && run->count == 0; });
+  // A span that comes only a few times, such as a load, has no warm-up. A lone inference is compared with first ones.
+  const auto is_rare = [&](const Series* run) {
+    return run != nullptr && (run->count == 0 || (are_spans && run->seen < enough_samples));
+  };
+  const bool has_one_time = std::ranges::any_of(series, is_rare);
   for (const Series* run : series) {
     Series& copy = (row.base.size() < sides.base_count ? row.base : row.fresh).emplace_back();
-    if (run != nullptr) copy = is_cold ? Series{run->seen, run->first, {run->first}, 1, run->first} : *run;
+    if (run == nullptr) continue;
+    const double one = are_spans ? (run->warmup_total + run->total) / static_cast<double>(run->seen) : run->first;
+    copy = has_one_time ? Series{.seen = run->seen, .kept = {one}, .count = 1, .total = one} : *run;
   }
   return row;
 }
@@ -103,7 +112,7 @@ void weigh(std::vector<Row>& rows, double elapsed_ns) {
   }
 }
 
-Row sum_of(const std::vector<Row>& rows, std::uint64_t inferences) {
+Row sum_of(const std::vector<Row>& rows, bool may_differ, std::uint64_t inferences) {
   std::vector<const Row*> summed;
   for (const Row& row : rows) {
     if (row.exemption != Verdict::ignored) summed.push_back(&row);
@@ -116,15 +125,22 @@ Row sum_of(const std::vector<Row>& rows, std::uint64_t inferences) {
   for (Side Row::*side : {&Row::base, &Row::fresh}) {
     for (std::size_t run = 0; run < (rows.front().*side).size(); ++run) {
       std::size_t samples = SIZE_MAX;
-      for (const Row* row : summed) samples = std::min(samples, (row->*side)[run].kept.size());
+      std::vector<double> growths;
+      for (const Row* row : summed) {
+        samples = std::min(samples, (row->*side)[run].kept.size());
+        if (may_differ && !row->exemption)
+          growths.push_back(static_cast<double>((row->*side)[run].seen) / static_cast<double>(row->base.front().seen));
+      }
+      // A run is only as much longer or shorter as every row shows. What one row has beyond that is more work.
+      const double length = growths.empty() ? 1 : std::clamp(1.0, std::ranges::min(growths), std::ranges::max(growths));
       Series& series = (sum.*side).emplace_back();
       for (std::size_t i = 0; i < samples; ++i) {
         double ns = 0;
         for (const Row* row : summed) {
           const std::vector<double>& times = (row->*side)[run].kept;
-          ns += static_cast<double>(row->base.front().seen) * times[i * times.size() / samples];
+          ns += static_cast<double>((row->*side)[run].seen) * times[i * times.size() / samples];
         }
-        series.add(ns / static_cast<double>(inferences));
+        series.add(ns / length / static_cast<double>(inferences));
       }
     }
   }
@@ -159,7 +175,7 @@ std::vector<Group> network_groups(const Sides& sides, const std::vector<Structur
     // Some agents report only their layers.
     std::uint64_t inferences = 0;
     for (const Row& row : group.rows) inferences = std::max(inferences, row.base.front().seen);
-    group.overall = wholes.front() != nullptr ? row_of("overall", wholes, sides) : sum_of(group.rows, inferences);
+    group.overall = wholes.front() != nullptr ? row_of("overall", wholes, sides) : sum_of(group.rows, true, inferences);
     groups.push_back(std::move(group));
   }
   return groups;

@@ -78,11 +78,12 @@ struct Group {
 };
 
 /// Of the series in each run, which may be null.
-Row row_of(std::string name, const std::vector<const Series*>& series, const Sides& sides);
+Row row_of(std::string name, const std::vector<const Series*>& series, const Sides& sides, bool are_spans = false);
 /// Sets the shares, and what is too small. Rows that overlap cannot take more than the time that has elapsed.
 void weigh(std::vector<Row>& rows, double elapsed_ns = 1e300);
-/// Each row counts as often as in the first base run, or for one of its `inferences`.
-Row sum_of(const std::vector<Row>& rows, std::uint64_t inferences = 1);
+/// The time of all rows in a run, or in one of the first run's `inferences`. If runs `may_differ` in length, each is
+/// scaled to that first one.
+Row sum_of(const std::vector<Row>& rows, bool may_differ, std::uint64_t inferences = 1);
 
 /// `structures` compares the first run with each.
 std::vector<Group> network_groups(const Sides& sides, const std::vector<Structure>& structures);

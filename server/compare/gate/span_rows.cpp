@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/format.h>
 
@@ -36,14 +35,13 @@ class SpanRows {
       }
       if (family.size() == sides.runs.size()) add_family(entry.first, family);
     }
-    add_count_changes();
   }
 
   void add_to(std::vector<Group>& groups) {
     if (rows_.empty()) return;
     const Samples& first = sides_.runs.front()->samples;
     weigh(rows_, static_cast<double>(first.last_ns - first.first_ns));
-    groups.push_back({noun_ + 's', noun_, rows_, sum_of(rows_)});
+    groups.push_back({noun_ + 's', noun_, rows_, sum_of(rows_, !sides_.is_paired)});
     groups.insert(groups.end(), outer_.begin(), outer_.end());
   }
 
@@ -58,7 +56,6 @@ class SpanRows {
         has_steps &= is_made_like(run->all, run->members, model.members, enough_samples);
       all.push_back(&run->all);
     }
-    if (model.all.own.seen >= enough_samples && !is_ignored(name, sides_.ignored)) counted_.emplace_back(name, all);
     if (!has_steps) return add_places(name, model.pool, all);
     std::map<std::string, SpansByRun> steps;
     for (const Samples::Family* run : family) {
@@ -101,30 +98,11 @@ class SpanRows {
       whole.push_back(&run->whole);
       has_inner |= run->own.first < run->whole.first || run->own.total < run->whole.total;
     }
-    rows_.push_back(row_of(has_inner ? name + " (own time)" : name, own, sides_));
+    rows_.push_back(row_of(has_inner ? name + " (own time)" : name, own, sides_, true));
     rows_.back().pool = pool;
     // Own times stay as they were if a span only holds more. But one around a stored run tells only its length.
     if (has_inner && (sides_.is_paired || whole.front()->seen >= enough_samples))
-      outer_.push_back({"span " + name, noun_, {}, row_of(name, whole, sides_)});
-  }
-
-  /// A run may be longer, and then has more of everything. But where all base runs have the same counts, one span that
-  /// gains on another is more work.
-  void add_count_changes() {
-    constexpr double tolerated = 1.25;
-    const auto growth = [](const SpansByRun& spans, std::size_t run) {
-      return static_cast<double>(spans[run]->own.seen) / static_cast<double>(spans.front()->own.seen);
-    };
-    for (std::size_t run = 1; run < sides_.runs.size(); ++run) {
-      double least = HUGE_VAL;
-      for (const auto& [name, spans] : counted_) least = std::min(least, growth(spans, run));
-      for (const auto& [name, spans] : counted_) {
-        if (run < sides_.base_count && growth(spans, run) != 1) return;
-        if (growth(spans, run) <= tolerated * std::max(least, 1.0)) continue;
-        changes_.push_back({Change::Kind::structure, noun_ + ' ' + name, "",
-                            fmt::format("comes {} times, not {}", spans[run]->own.seen, spans.front()->own.seen)});
-      }
-    }
+      outer_.push_back({"span " + name, noun_, {}, row_of(name, whole, sides_, true)});
   }
 
   const Sides& sides_;
@@ -132,7 +110,6 @@ class SpanRows {
   std::vector<Change>& changes_;
   std::vector<Row> rows_;
   std::vector<Group> outer_;
-  std::vector<std::pair<std::string, SpansByRun>> counted_;
 };
 
 }  // namespace

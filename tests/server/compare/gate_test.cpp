@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "server/compare/agreement.hpp"
+#include "server/compare/programs.hpp"
 #include "tests/server/compare/made_runs.hpp"
 
 namespace gatord::compare {
@@ -133,6 +134,16 @@ TEST(GoldenRuns, MayDriftButNotDiffer) {
   EXPECT_TRUE(refuses({1e6, 2.5e6, 3e6}));
   EXPECT_TRUE(refuses({1e6, 2e6, 2e6}));
   EXPECT_TRUE(refuses({1e6, 2e6}));
+}
+
+TEST(Programs, ARunWhoseNameCameTooLateStaysWithItsProgram) {
+  const auto named = [](const char* name) {
+    return compare::Run{{.metadata = {.process_name = name}, .speaks = mock::Protocol::annotate}, Samples(1)};
+  };
+  const std::array runs{named("app"), named("unknown"), named("new_app")};
+  const std::vector<Program> programs = match_programs({runs.data(), &runs[1]}, {&runs[1], &runs[2]});
+  ASSERT_EQ(programs.size(), 1U);
+  EXPECT_EQ(programs[0].base.size() + programs[0].fresh.size(), 4U);
 }
 
 TEST(Samples, ALongSeriesKeepsFewTimesAndItsExactMean) {
