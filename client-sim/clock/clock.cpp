@@ -1,7 +1,7 @@
 // A clock that stands still while its thread waits for a core. It goes on while the thread sleeps, as for an NPU.
 //
-// It replaces CLOCK_MONOTONIC_RAW, from which Arm NN and Arm's annotation client take their timestamps. No timer or
-// timeout can use that clock, so the program's own timing stays as it is.
+// It replaces CLOCK_MONOTONIC_RAW, from which Arm NN 20.08 and Arm's annotation client take their timestamps. No timer
+// or timeout can use that clock, so the program's own timing stays as it is. Later releases need `restamp`.
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -34,6 +34,8 @@ int ask_kernel(clockid_t clock, timespec* time) { return static_cast<int>(::sysc
 int (*next_clock)(clockid_t, timespec*) = ask_kernel;
 bool is_set = false;
 long core = -1;
+std::int64_t monotonic_lead_ns = 0;
+thread_local std::int64_t last_monotonic_ns = -1;
 const char* habits_path = nullptr;
 
 std::int64_t read_ns(clockid_t clock) {
@@ -105,8 +107,19 @@ void keep_to_core() {
   ::sched_setaffinity(0, sizeof cores, &cores);
 }
 
+std::int64_t take_reading() {
+  const int earlier_error = errno;
+  keep_to_core();
+  const std::int64_t now = thread_clock.read();
+  if (habits_path != nullptr && thread_clock.knows_delay())
+    note_reading({now, read_ns(CLOCK_THREAD_CPUTIME_ID), read_ns(CLOCK_PROCESS_CPUTIME_ID), thread_clock.sleeps()});
+  errno = earlier_error;
+  return now;
+}
+
 [[gnu::constructor]] void start() {
   next_clock = reinterpret_cast<decltype(next_clock)>(::dlsym(RTLD_NEXT, "clock_gettime"));
+  monotonic_lead_ns = read_ns(CLOCK_MONOTONIC) - read_ns(CLOCK_MONOTONIC_RAW);
   is_set = std::getenv(preload::clock_variable) != nullptr;
   if (const char* path = std::getenv(preload::habits_variable)) habits_path = ::strdup(path);
   if (const char* number = std::getenv(preload::core_variable)) core = std::strtol(number, nullptr, 10);
@@ -121,24 +134,36 @@ void keep_to_core() {
 
 [[gnu::visibility("default")]] int get_time(clockid_t clock, timespec* time) __asm__("clock_gettime");
 int get_time(clockid_t clock, timespec* time) {
-  if (clock != CLOCK_MONOTONIC_RAW || (!is_set && habits_path == nullptr)) return next_clock(clock, time);
-  const int earlier_error = errno;
-  keep_to_core();
-  const std::int64_t now = thread_clock.read();
-  if (habits_path != nullptr && thread_clock.knows_delay())
-    note_reading({now, read_ns(CLOCK_THREAD_CPUTIME_ID), read_ns(CLOCK_PROCESS_CPUTIME_ID), thread_clock.sleeps()});
-  errno = earlier_error;
-  if (!is_set) return next_clock(clock, time);
-  time->tv_sec = static_cast<time_t>(now / ns_per_second);
-  time->tv_nsec = static_cast<long>(now % ns_per_second);
-  return 0;
+  const bool is_ours = clock == CLOCK_MONOTONIC_RAW && (is_set || habits_path != nullptr);
+  const std::int64_t now = is_ours ? take_reading() : 0;
+  if (is_ours && is_set) {
+    *time = {static_cast<time_t>(now / ns_per_second), static_cast<long>(now % ns_per_second)};
+    return 0;
+  }
+  const int status = next_clock(clock, time);
+  if (status == 0 && clock == CLOCK_MONOTONIC) last_monotonic_ns = time->tv_sec * ns_per_second + time->tv_nsec;
+  return status;
+}
+
+[[gnu::visibility("default")]] std::uint64_t restamp(std::uint64_t timestamp) __asm__("gatord_clock_restamp");
+std::uint64_t restamp(std::uint64_t timestamp) {
+  if (static_cast<std::int64_t>(timestamp) != last_monotonic_ns || (!is_set && habits_path == nullptr))
+    return timestamp;
+  const std::int64_t now = take_reading();
+  return is_set ? static_cast<std::uint64_t>(now + monotonic_lead_ns) : timestamp;
+}
+
+[[gnu::visibility("default")]] void note_profiling() __asm__("gatord_clock_note_background");
+void note_profiling() {
+  if (habits_path != nullptr) note_background(read_ns(CLOCK_THREAD_CPUTIME_ID), true);
 }
 
 [[gnu::visibility("default")]] ssize_t send_bytes(int socket, const void* bytes, size_t size,
                                                   int flags) __asm__("send");
 ssize_t send_bytes(int socket, const void* bytes, size_t size, int flags) {
   const ssize_t sent = ::sendto(socket, bytes, size, flags, nullptr, 0);
-  if (habits_path != nullptr && sent > 0) note_sending(read_ns(CLOCK_THREAD_CPUTIME_ID));
+  // The annotation client has a thread that only sends.
+  if (habits_path != nullptr && sent > 0 && !has_read_clock()) note_background(read_ns(CLOCK_THREAD_CPUTIME_ID), false);
   return sent;
 }
 

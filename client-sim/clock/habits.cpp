@@ -31,8 +31,8 @@ Tally<std::atomic<std::int64_t>> busiest;
 std::atomic<std::uint64_t> readings;
 std::atomic<bool> has_device;
 std::atomic<bool> relies_on_others;
-thread_local std::int64_t work_as_sender = 0;
-thread_local std::int64_t last_background = 0;
+thread_local bool is_background = false;
+thread_local std::int64_t known_work = 0;
 std::atomic<std::int64_t> background_work;  ///< That of profiling's own threads, which help no layer.
 
 bool is_device(int descriptor) {
@@ -65,27 +65,27 @@ void look_for_devices() {
 }  // namespace
 
 void note_yielding() {
-  if (last_reading.unpreempted != 0) relies_on_others = true;
+  if (has_read_clock()) relies_on_others = true;
 }
 
-void note_sending(std::int64_t own_work) {
-  if (last_reading.unpreempted == 0) background_work += own_work - std::exchange(work_as_sender, own_work);
+void note_background(std::int64_t own_work, bool is_for_good) {
+  is_background = is_background || is_for_good;
+  background_work += own_work - std::exchange(known_work, own_work);
 }
 
-void note_reading(const Reading& now) {
+bool has_read_clock() { return last_reading.unpreempted != 0; }
+
+void note_reading(Reading now) {
+  if (is_background) return;
   if (std::has_single_bit(++readings)) look_for_devices();
   if (has_children()) relies_on_others = true;
+  now.process_work -= background_work;
   const Reading before = std::exchange(last_reading, now);
-  const std::int64_t work = now.own_work - before.own_work;
-  const std::int64_t sleep = now.sleeps == before.sleeps ? 0 : now.unpreempted - before.unpreempted - work;
-  // A thread that wakes only to look, as the one that captures counters does, is in the background too.
-  const std::int64_t own_background = before.unpreempted != 0 && sleep > 20 * work ? work : 0;
-  const std::int64_t earlier_background = std::exchange(last_background, background_work += own_background);
   if (before.unpreempted == 0) return;
-  own_tally.work += work - own_background;
-  own_tally.help +=
-      now.process_work - before.process_work - (last_background - earlier_background) - (work - own_background);
-  own_tally.sleep += sleep;
+  const std::int64_t work = now.own_work - before.own_work;
+  own_tally.work += work;
+  own_tally.help += now.process_work - before.process_work - work;
+  if (now.sleeps != before.sleeps) own_tally.sleep += now.unpreempted - before.unpreempted - work;
   if (own_tally.work < busiest.work) return;
   busiest.work = own_tally.work;
   busiest.help = own_tally.help;

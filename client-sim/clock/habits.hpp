@@ -14,9 +14,11 @@ struct Reading {
   long sleeps = 0;
 };
 
-void note_reading(const Reading& now);
-/// For after a thread has sent something, as profiling's do.
-void note_sending(std::int64_t own_work);
+void note_reading(Reading now);
+/// Whether this thread has.
+bool has_read_clock();
+/// This thread's work so far was that of profiling. If it is so `for_good`, its readings do not count either.
+void note_background(std::int64_t own_work, bool is_for_good);
 /// A thread that gives up its core waits for another, and that wait looks like preemption.
 void note_yielding();
 /// Appends the process's line, if it has read the clock.

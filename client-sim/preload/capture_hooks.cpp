@@ -90,6 +90,7 @@ void pause_captures(Session& session) {
 }
 
 void note_capture(const Session& session) {
+  show_thread_to_clock(session);
   if (session.takes_final_capture && SignalsHeld::marks_this_thread()) final_sleep = session.capture_period;
 }
 

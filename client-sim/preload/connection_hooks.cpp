@@ -80,6 +80,7 @@ void pass_on_command(Session& session, std::chrono::milliseconds timeout) {
   if (is_brief && !session.reads_briefly.exchange(true)) session.notify();
   const auto deadline = Clock::now() + timeout;
   do {
+    show_thread_to_clock(session);
     const std::optional<protocol::Buffer> command = session.link.receive(step);
     if (!command || command->size() > longest_command) continue;
     ::send(session.commands.get(), command->data(), command->size(), MSG_NOSIGNAL | MSG_DONTWAIT);

@@ -140,6 +140,8 @@ void note_command_thread(Session& session);
 void pause_captures(Session& session);
 /// For a thread that writes a packet of counters.
 void note_capture(const Session& session);
+/// The clock library has to see a thread of profiling, or takes its work for that of a layer's helper.
+void show_thread_to_clock(const Session& session);
 /// Prepares the end: captures what was counted since the last capture. With `goes_on`, periodic captures follow as
 /// before.
 void capture_once_more(Session& session, bool goes_on);

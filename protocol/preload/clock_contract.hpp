@@ -1,6 +1,8 @@
 #pragma once
 
-// What `compare` and the clock library tell each other.
+// What `compare`, the clock library and the preload library tell each other.
+
+#include <cstdint>
 
 namespace gatord::preload {
 
@@ -12,5 +14,13 @@ inline constexpr const char* core_variable = "GATORD_CLOCK_CORE";
 /// had a device open, whether it had children or polled, and three times of its busiest reader, in ns: at work, helped
 /// by other threads, and asleep.
 inline constexpr const char* habits_variable = "GATORD_CLOCK_HABITS";
+
+/// The library's function for a program whose timestamps are on CLOCK_MONOTONIC, which its timeouts use too. Given the
+/// time that this thread has read last, it returns the timestamp to send. It returns any other value as it is.
+using Restamp = std::uint64_t(std::uint64_t);
+inline constexpr const char* restamp_symbol = "gatord_clock_restamp";
+/// A function without parameters. Profiling's own threads call it as they work, or would be taken for a layer's
+/// helpers.
+inline constexpr const char* background_symbol = "gatord_clock_note_background";
 
 }  // namespace gatord::preload

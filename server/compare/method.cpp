@@ -50,7 +50,7 @@ std::string other_backend(const mock::Agent& agent) {
 Method method_for(const mock::Agent& agent, const Habits& habits) {
   if (!can_set_clock(agent, habits)) return {false, false, "a program has a clock that cannot be set"};
   // On one core, a layer that has lost its threads would take no longer.
-  if (agent.annotations.threads > 1 || habits.help_ns > (habits.work_ns + habits.sleep_ns) / 64)
+  if (agent.annotations.threads > 1 || habits.help_ns > (habits.work_ns + habits.sleep_ns) / 100)
     return {false, false, "a program works on several threads"};
   if (habits.relies_on_others) return {false, false, "a program has child processes, or polls"};
   if (const std::string backend = other_backend(agent); !backend.empty())

@@ -20,7 +20,7 @@ struct Series {
   static constexpr std::size_t most_kept = 1024;
 
   void add(double ns, bool is_warmup = false);
-  [[nodiscard]] double mean() const { return count == 0 ? first : total / static_cast<double>(count); }
+  [[nodiscard]] double mean() const { return count == 0 ? 0 : total / static_cast<double>(count); }
 
   std::uint64_t seen = 0;  ///< These two include the warm-up.
   double first = 0;

@@ -196,7 +196,7 @@ def test_the_clock_leaves_out_preemption_and_keeps_sleep():
 def test_real_armnn_with_real_work():
     old, new = (f"{PLAIN_APP} layers=1 inferences=8 rows={rows}" for rows in (20, 80))
     result = compare(old, new, "--record", "r", status=1)
-    assert "pool0" in named(result, "slower")
+    assert "pool0" in named(result, "slower") and not any("cannot be set" in note for note in result["notes"])
     assert {cost["name"] for cost in result["costs"]} == {"loading", "optimizing", "peak memory"}
     assert {one["labels"]["clock"] for one in json.loads(run(MOCK, "list", "r", "--json").out)["runs"]} == {
         result["clock"]
