@@ -470,3 +470,9 @@ def test_a_counter_that_was_silent_is_judged_too():
         MOCK, "diff", folder("base", stream), folder("new", stream + a.value(5, 1, 900)), "--slower", 10, status=1
     ).out
     assert re.search(r"counter App/misses +per span +0 +100 +HIGHER", text)
+
+
+def test_a_machine_that_is_faster_than_usual_hides_no_slowdown():
+    base = w.model_run("abc", [[3000] * 3] * 17 + [[2000] * 3] * 3)
+    gate(base, w.model_run("abc", [[2000] * 3] * 20))
+    assert "(min)" in gate(base, w.model_run("abc", [[2600, 2000, 2000]] * 20), status=3)

@@ -31,6 +31,7 @@ struct Measure {
 };
 constexpr Measure mean{"mean", [](const Series& run) { return run.mean(); }};
 constexpr Measure median{"median", [](const Series& run) { return median_of(sorted(run.kept)); }};
+constexpr Measure least{"min", [](const Series& run) { return std::ranges::min(run.kept); }};
 constexpr Measure p90{"p90", [](const Series& run) { return sorted(run.kept)[(run.kept.size() * 9 - 1) / 10]; }};
 
 Series pooled(const Side& side) {
@@ -189,8 +190,8 @@ Comparison compare_stored(const Row& row, double limit, double machine, double s
   decide(result, low, step_of(result) + std::hypot(is.above, was.below), limit, sure);
   if (is_undecided(result.verdict) && step_of(result) > limit && own_low > sure) result.verdict = Verdict::no_reference;
   if (row.exemption || result.verdict < Verdict::tolerated) return result;
-  // A slowdown in a few inferences looks just like a machine that interrupts them.
-  for (const Measure measure : {p90, mean}) {
+  // Neither of these is proof. A slow tail may be interruptions, and the base may have had a lucky moment.
+  for (const Measure measure : {p90, mean, least}) {
     const double base = measure.of(pooled(row.base));
     const double fresh = measure.of(pooled(row.fresh));
     if (log_of(fresh) - log_of(base) > limit)

@@ -38,7 +38,7 @@ struct Comparison {
   double base = 0;
   double fresh = 0;
   std::size_t samples = 0;                              ///< Of the side that has fewer.
-  std::string_view measure{};                           ///< "mean", "median" or "p90".
+  std::string_view measure{};                           ///< "mean", "median", "min" or "p90".
   bool is_of_tail = false;                              ///< The usual time is better than this.
   std::optional<std::pair<double, double>> interval{};  ///< As factors: 1.25 is 25% slower.
 };
