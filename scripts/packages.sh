@@ -5,7 +5,7 @@
 # An entry lists alternatives, best first, and each is a regular expression. Boost.JSON brings Boost's headers.
 build_packages=(g++ make cmake ninja-build 'libboost-json-dev libboost-json1\.8[1-9]-dev'
   'libboost-url-dev libboost-url1\.8[1-9]-dev' libspdlog-dev libfmt-dev libcli11-dev libtomlplusplus-dev
-  libprotozero-dev libjs-dygraphs)
+  libprotozero-dev libpugixml-dev libjs-dygraphs)
 test_packages=(libgtest-dev libgmock-dev libarmnn-dev 'libarmnn-cpuref-backend[0-9]+' libarmnntfliteparser-dev
   python3-pyarmnn python3-pytest python3-pytest-xdist python3-pip python3-setuptools python3-wheel prometheus chromium chromium-driver
   python3-selenium nodejs iproute2 util-linux git dpkg-dev file mandoc)
@@ -63,18 +63,19 @@ need_clang() {
   need_packages "libclang-rt-${version%%.*}-dev" "llvm-${version%%.*}"
 }
 
-# Boost 1.83 has no source of Boost.URL among its headers, so the cross build links Debian's static library for arm64.
-# It is unpacked in the build tree, which needs neither root nor a foreign architecture on this system.
-need_board_boost_url() {
-  local board=$PWD/build-aarch64/board package
-  if [[ -e /usr/include/boost/url/impl/url.ipp || -d $board/usr ]] || ! command -v apt-get >/dev/null; then return; fi
-  package=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' 'libboost-url1.*-dev' | sed -n 's/^installed //p')
+# The cross build links Debian's static pugixml for arm64, and its Boost.URL where that has no source among its headers.
+# They are unpacked in the build tree, which needs neither root nor a foreign architecture on this system.
+need_board_libraries() {
+  local board=$PWD/build-aarch64/board packages=(libpugixml-dev) file
+  if [[ -e $board/usr/include/pugixml.hpp ]] || ! command -v apt-get >/dev/null; then return; fi
+  [[ -e /usr/include/boost/url/impl/url.ipp ]] ||
+    packages+=("$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' 'libboost-url1.*-dev' | sed -n 's/^installed //p')")
   local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::State::status=/dev/null
     -o "Dir::State::lists=$board/lists" -o "Dir::Cache=$board/cache")
   mkdir -p "$board/lists/partial" "$board/cache"
   "${apt[@]}" update
-  (cd "$board/cache" && "${apt[@]}" download "$package")
-  dpkg-deb -x "$board/cache/$package"_*_arm64.deb "$board"
+  (cd "$board/cache" && "${apt[@]}" download "${packages[@]}")
+  for file in "$board"/cache/*_arm64.deb; do dpkg-deb -x "$file" "$board"; done
   rm -r "$board/lists" "$board/cache"
 }
 

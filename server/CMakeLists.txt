@@ -3,7 +3,8 @@
 set(api server/include/gatord/mock)
 gatord_library(model FOLDERS server/model HEADERS ${api}/figures.hpp ${api}/limits.hpp ${api}/snapshot.hpp
   PUBLIC gatord::protocol gatord::support)
-gatord_library(ingest FOLDERS server/ingest PUBLIC gatord::model PRIVATE $<BUILD_INTERFACE:Boost::headers>)
+gatord_library(ingest FOLDERS server/ingest/annotate server/ingest/pipe
+  HEADERS server/ingest/ending.hpp server/ingest/packet_observer.hpp PUBLIC gatord::model PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 gatord_library(script FOLDERS server/script PUBLIC gatord::model)
 gatord_library(ledger FOLDERS server/ledger PUBLIC gatord::model)
 gatord_library(verdict FOLDERS server/verdict PUBLIC gatord::ledger gatord::script)
@@ -40,6 +41,9 @@ gatord_embed(page_assets.cpp server/report/page/assets.hpp gatord::report::page_
 gatord_library(report FOLDERS server/report SOURCES page_assets.cpp PUBLIC gatord::model)
 target_include_directories(gatord_report SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 
+# These readers are apart from the others, so that the installed libraries need neither Boost.JSON nor pugixml.
+gatord_library(loader FOLDERS server/ingest/apc server/ingest/profiler server/loader
+  PUBLIC gatord::recording PRIVATE Boost::json pugixml::pugixml)
 gatord_library(compare FOLDERS server/compare PUBLIC gatord::verdict PRIVATE Boost::headers)
 gatord_library(conform FOLDERS server/conform PUBLIC gatord::ingest)
 gatord_library(http FOLDERS server/http
@@ -49,5 +53,9 @@ gatord_library(control FOLDERS server/control PUBLIC gatord::http)
 gatord_library(daemon FOLDERS server/daemon
   PUBLIC gatord::control gatord::live gatord::options PRIVATE spdlog::spdlog)
 gatord_library(supervisor FOLDERS server/supervisor PUBLIC gatord::conform gatord::daemon)
-gatord_program(gatord-mock FOLDERS server/cli LINK gatord::compare gatord::recording gatord::supervisor)
+gatord_program(gatord-mock FOLDERS server/cli LINK gatord::compare gatord::loader gatord::supervisor)
 add_dependencies(gatord-mock gatord-clock)
+
+# For scripts that call gatord. It is not on the path, where it would hide the real one.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gatord-mock/bin)
+file(CREATE_LINK ../../../bin/gatord-mock ${PROJECT_BINARY_DIR}/lib/gatord-mock/bin/gatord SYMBOLIC)

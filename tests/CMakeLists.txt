@@ -47,7 +47,7 @@ gatord_tests(core_tests unit
   FOLDERS tests/client-sim/formats tests/server/compare tests/server/conform tests/server/daemon tests/server/ingest
           tests/server/ledger tests/server/model tests/server/preloading tests/server/report tests/server/script
           tests/server/verdict tests/support
-  LINK gatord::compare gatord::conform gatord::daemon gatord::synthetic)
+  LINK gatord::compare gatord::conform gatord::daemon gatord::loader gatord::synthetic)
 set(preload_parts log.cpp marker.cpp options.cpp send_queue.cpp)
 list(TRANSFORM preload_parts PREPEND ${PROJECT_SOURCE_DIR}/client-sim/preload/)
 gatord_tests(net_tests concurrent

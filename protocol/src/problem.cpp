@@ -155,8 +155,10 @@ constexpr std::array code_table{
              "The rest of this thread's stream is not decoded."},
     CodeInfo{Code::overlong_integer, "overlong-integer", Severity::error, "an integer of an annotation is too long",
              "The rest of this thread's stream is not decoded."},
-    CodeInfo{Code::never_declared, "never-declared", Severity::warning, "a counter has values, but was never declared",
-             "Declare it in this process. A child of fork has to declare its counters again."},
+    CodeInfo{
+        Code::never_declared, "never-declared", Severity::warning, "a counter has values, but was never declared",
+        "Declare it in this process. A child of fork has to declare its counters again. In a capture, captured.xml or "
+        "events.xml lacks it."},
     CodeInfo{Code::zero_modifier, "zero-modifier", Severity::warning, "a counter divides its values by 0",
              "Give it a modifier of 1 or more."},
     CodeInfo{
@@ -200,6 +202,18 @@ constexpr std::array code_table{
         "Its record says so. Either its server was killed or is still writing it, or the file was changed afterwards."},
     CodeInfo{Code::failed_run, "failed-run", Severity::warning, "the run that made this recording failed",
              "Its record says so. The program may have done only a part of its work."},
+    CodeInfo{Code::cut_file, "cut-file", Severity::warning, "the capture or profile is cut",
+             "Its writer was killed or is still at work, or the copy is not complete. All that is whole counts."},
+    CodeInfo{Code::damaged_capture, "damaged-capture", Severity::error, "a part of the capture cannot be read",
+             "Copy the whole folder again, as binary files. The other parts count."},
+    CodeInfo{
+        Code::no_inference, "no-inference", Severity::warning, "the profile has no inference",
+        "Either none ran, profiling was turned on after it, it ran asynchronously (Execute, Threadpool), or only "
+        "the details were asked for. Call EnableProfiling(true) before EnqueueWorkload, or use ExecuteNetwork -e."},
+    CodeInfo{Code::uneven_profile, "uneven-profile", Severity::warning,
+             "the inferences of a profile differ in their events",
+             "Arm NN's profiler lists the times of all inferences under the events of the first, so some can be under "
+             "the wrong name. Profile inferences that are alike, and print the profile while none is running."},
 };
 
 constexpr bool table_follows_enum() {

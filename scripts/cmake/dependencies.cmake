@@ -3,7 +3,7 @@
 find_package(Threads REQUIRED)
 
 if(CMAKE_CROSSCOMPILING AND (GATORD_HOST_HEADERS OR NOT GATORD_BUILD_SERVER))
-  # All that we need but a newer Boost.URL can be used as headers alone, so the host's packages serve any board.
+  # All that we need but pugixml and a newer Boost.URL can be used as headers alone, so the host's packages serve any board.
   function(header_only_package target header)
     string(MAKE_C_IDENTIFIER ${target}_INCLUDE_DIR folder)
     find_path(${folder} ${header} REQUIRED NO_CMAKE_FIND_ROOT_PATH)
@@ -25,19 +25,25 @@ if(CMAKE_CROSSCOMPILING AND (GATORD_HOST_HEADERS OR NOT GATORD_BUILD_SERVER))
       target_compile_options(boost_${name} PRIVATE -O0)
       add_library(Boost::${name} ALIAS boost_${name})
     endfunction()
+    # `scripts/test aarch64` unpacks Debian's static libraries for the board.
+    function(board_library target variable file)
+      set(${variable} ${PROJECT_BINARY_DIR}/board/usr/lib/aarch64-linux-gnu/${file} CACHE FILEPATH
+        "The board's ${file}, of the same release as the host's headers")
+      if(NOT EXISTS ${${variable}})
+        message(FATAL_ERROR "${target} cannot be used as headers alone. Run `scripts/test aarch64`, which fetches "
+          "Debian's ${file} for the board, or name that file in ${variable}.")
+      endif()
+      target_link_libraries(${target} INTERFACE ${${variable}})
+    endfunction()
+    header_only_package(pugixml::pugixml pugixml.hpp)
+    board_library(pugixml::pugixml BOARD_PUGIXML libpugixml.a)
     boost_from_headers(json)
     # Boost 1.81 has the source of Boost.URL among its headers, and 1.83 does not.
     if(EXISTS ${Boost__headers_INCLUDE_DIR}/boost/url/impl/url.ipp)
       boost_from_headers(url)
     else()
-      set(BOARD_BOOST_URL ${PROJECT_BINARY_DIR}/board/usr/lib/aarch64-linux-gnu/libboost_url.a CACHE FILEPATH
-        "The board's static Boost.URL, of the same release as the host's Boost")
-      if(NOT EXISTS ${BOARD_BOOST_URL})
-        message(FATAL_ERROR "This release of Boost.URL cannot be used as headers alone. Run `scripts/test aarch64`, "
-          "which fetches Debian's libboost_url.a for the board, or name that file in BOARD_BOOST_URL.")
-      endif()
-      add_library(Boost::url INTERFACE IMPORTED)
-      target_link_libraries(Boost::url INTERFACE ${BOARD_BOOST_URL} Boost::headers)
+      header_only_package(Boost::url boost/url.hpp)
+      board_library(Boost::url BOARD_BOOST_URL libboost_url.a)
     endif()
   endif()
   return()
@@ -62,6 +68,7 @@ need_package(fmt "fmt 9 or later" 9)
 if(GATORD_BUILD_PROGRAMS AND GATORD_BUILD_SERVER)
   need_package(Boost "Boost 1.81 or later, with Boost.JSON and Boost.URL" 1.81 CONFIG COMPONENTS json url)
   need_package(spdlog "spdlog")
+  need_package(pugixml "pugixml 1.11 or later" 1.11)
   need_file(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp "protozero")
   need_file(DYGRAPHS_DIR dygraph.min.js "dygraphs 2; set DYGRAPHS_DIR to the folder of dygraph.min.js"
     PATHS /usr/share/javascript/dygraphs)

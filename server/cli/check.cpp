@@ -4,7 +4,7 @@
 
 #include "server/cli/commands.hpp"
 #include "server/daemon/settings_reader.hpp"
-#include "server/recording/reading.hpp"
+#include "server/loader/reading.hpp"
 #include "server/report/machine/exit_status.hpp"
 #include "server/report/machine/junit.hpp"
 #include "server/script/parser.hpp"
@@ -32,7 +32,7 @@ int check(const CheckOptions& options) {
 
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
   ledger::Selection agents;
-  recording::Reading reading(options.recordings, options.where);
+  loader::Reading reading(options.recordings, options.where);
   const recording::ReadOptions read_options{{.limits = options.limits, .warmup = script->longest_warmup}};
   while (reading.has_more()) agents.records.push_back(verdict::checked(reading.next(read_options), script));
   const mock::Snapshot all = verdict::judge(agents, script, {.program_memory = reading.program_memory()});

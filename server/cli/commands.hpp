@@ -22,6 +22,7 @@ Subcommand compare_command();
 Subcommand diff_command();
 Subcommand export_command();
 Subcommand ctl_command();
+Subcommand gatord_command();
 Subcommand supervise_command();
 Subcommand environment_command();
 

@@ -30,7 +30,7 @@ struct DiffOptions : GateSettings {
 };
 
 std::vector<compare::Run> read_side(const std::string& path, const DiffOptions& options) {
-  std::vector<compare::Run> runs = read_runs(recording::Reading({path}, options.where), options, options.is_gate);
+  std::vector<compare::Run> runs = read_runs(loader::Reading({path}, options.where), options, options.is_gate);
   if (options.pair.empty()) return runs;
   for (compare::Run& run : runs) {
     const auto label = run.agent.labels.find(options.pair);

@@ -5,7 +5,7 @@
 #include "server/cli/commands.hpp"
 #include "server/daemon/settings_reader.hpp"
 #include "server/ingest/pipe/dissector.hpp"
-#include "server/recording/reading.hpp"
+#include "server/loader/reading.hpp"
 #include "server/report/machine/exit_status.hpp"
 #include "server/report/machine/json.hpp"
 #include "server/verdict/records.hpp"
@@ -46,7 +46,7 @@ class PacketPrinter : public ingest::PacketObserver {
   std::string text_;
 };
 
-mock::Agent read(const DumpOptions& options, recording::Reading& reading, const support::Terminal& terminal) {
+mock::Agent read(const DumpOptions& options, loader::Reading& reading, const support::Terminal& terminal) {
   PacketPrinter printer;
   std::optional<support::ProgressBar> progress;
   const auto on_file = [&](const support::InputFile& file) {
@@ -82,7 +82,7 @@ int dump(const DumpOptions& options) {
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
   const verdict::ScriptPointer script = parse_checks({}, {}, options.allow);
   ledger::Selection agents;
-  for (recording::Reading reading(options.recordings, options.where); reading.has_more();) {
+  for (loader::Reading reading(options.recordings, options.where); reading.has_more();) {
     if (!options.json && !agents.records.empty()) print("\n");
     agents.records.push_back(verdict::record_of(read(options, reading, terminal), script));
     const mock::Agent& agent = *agents.records.back().agent;

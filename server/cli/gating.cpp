@@ -42,7 +42,7 @@ std::vector<support::Option> gate_options(GateSettings& settings) {
   };
 }
 
-std::vector<compare::Run> read_runs(recording::Reading reading, const GateSettings& settings, bool keeps_samples) {
+std::vector<compare::Run> read_runs(loader::Reading reading, const GateSettings& settings, bool keeps_samples) {
   std::vector<compare::Run> runs;
   const verdict::ScriptPointer script = parse_checks({}, {}, settings.allow);
   while (reading.has_more()) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "server/compare/gate/gate.hpp"
-#include "server/recording/reading.hpp"
+#include "server/loader/reading.hpp"
 #include "support/files/output_file.hpp"
 #include "support/options/command_line.hpp"
 
@@ -29,8 +29,7 @@ double percent_option(std::string_view text);
 std::vector<support::Option> gate_options(GateSettings& settings);
 
 /// Without `keeps_samples`, it reads only the agents.
-std::vector<compare::Run> read_runs(recording::Reading reading, const GateSettings& settings,
-                                    bool keeps_samples = true);
+std::vector<compare::Run> read_runs(loader::Reading reading, const GateSettings& settings, bool keeps_samples = true);
 
 template <class Container>
 compare::Runs pointers_to(const Container& runs) {

@@ -4,7 +4,7 @@
 
 #include "server/cli/commands.hpp"
 #include "server/daemon/settings_reader.hpp"
-#include "server/recording/reading.hpp"
+#include "server/loader/reading.hpp"
 #include "server/verdict/records.hpp"
 #include "support/files/output_file.hpp"
 #include "support/text/text.hpp"
@@ -22,7 +22,7 @@ struct LearnOptions {
 };
 
 int learn(const LearnOptions& options) {
-  recording::Reading reading(options.recordings, options.where);
+  loader::Reading reading(options.recordings, options.where);
   support::OutputFile output(options.output);
   const verdict::ScriptPointer script = parse_checks({}, {}, options.allow);
   std::vector<std::shared_ptr<const mock::Agent>> runs;

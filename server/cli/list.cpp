@@ -9,10 +9,11 @@
 
 #include "server/cli/commands.hpp"
 #include "server/daemon/settings_reader.hpp"
+#include "server/loader/capture.hpp"
+#include "server/loader/reading.hpp"
 #include "server/model/labels.hpp"
 #include "server/model/verdict_json.hpp"
 #include "server/recording/naming.hpp"
-#include "server/recording/reading.hpp"
 #include "server/verdict/records.hpp"
 #include "support/files/file.hpp"
 #include "support/text/shortener.hpp"
@@ -50,12 +51,12 @@ std::string start_of(const std::filesystem::path& file) {
   return recording::utc_text(std::chrono::system_clock::from_time_t(status.st_mtime));
 }
 
-/// Only a recording without a record has to be decoded.
+/// Only a recording without a record has to be decoded, and a capture, whose record is not about one agent.
 void add_run(recording::StoredRun run, const ListOptions& options, std::vector<ListedRun>& listed) {
-  if (run.record) return listed.push_back({std::move(run.path), std::move(*run.record)});
+  if (run.record && !loader::is_capture(run)) return listed.push_back({std::move(run.path), std::move(*run.record)});
   const verdict::ScriptPointer script = parse_checks({}, {}, options.allow);
   const std::string started = start_of(run.files.front());
-  for (recording::Reading reading({std::move(run)}); reading.has_more();) {
+  for (loader::Reading reading({std::move(run)}); reading.has_more();) {
     const auto agent = verdict::record_of(reading.next({{options.limits}}), script).agent;
     RunRecord record{.started = started,
                      .process = agent->metadata.process_name,
@@ -134,7 +135,7 @@ int list(const ListOptions& options) {
     support::complain(failure);
     status = support::exit_unusable;
   };
-  for (recording::StoredRun& run : recording::find_runs(options.recordings, options.where, complain)) {
+  for (recording::StoredRun& run : loader::find_runs(options.recordings, options.where, complain)) {
     if (const auto failure = support::failure_of([&] { add_run(std::move(run), options, runs); })) complain(*failure);
   }
   std::ranges::stable_sort(runs, {}, [](const ListedRun& run) { return std::tie(run.record.started, run.path); });

@@ -1,5 +1,7 @@
 #include <malloc.h>
 
+#include <filesystem>
+
 #include "server/cli/commands.hpp"
 
 int main(int argc, char** argv) {
@@ -8,13 +10,16 @@ int main(int argc, char** argv) {
   // Each further arena reserves 64 MiB of addresses, which counts against `ulimit -v`.
   ::mallopt(M_ARENA_MAX, 3);
 #endif
+  std::vector<char*> words(argv, argv + argc);
+  std::string gatord = "gatord";
+  if (argc > 0 && std::filesystem::path(argv[0]).filename() == gatord) words.insert(words.begin() + 1, gatord.data());
   return gatord::support::run_program(
       {"gatord-mock",
        "A test server for the profiling protocol of Arm NN and gatord.\nWithout a "
        "subcommand, it takes GatordMock's options.",
        {serve_command(), run_command(), conform_command(), list_command(), dump_command(), check_command(),
-        learn_command(), compare_command(), diff_command(), export_command(), ctl_command(), supervise_command(),
-        environment_command()},
+        learn_command(), compare_command(), diff_command(), export_command(), ctl_command(), gatord_command(),
+        supervise_command(), environment_command()},
        gatordmock_command()},
-      argc, argv);
+      static_cast<int>(words.size()), words.data());
 }

@@ -165,7 +165,7 @@ class Trial {
     ++rounds_;
     for (std::size_t side = 0; side < 2; ++side) {
       std::vector<compare::Run> runs =
-          read_runs(recording::Reading({scratch_.path() / folder() / side_names.at(side)}), options_);
+          read_runs(loader::Reading({scratch_.path() / folder() / side_names.at(side)}), options_);
       number_programs(runs);
       for (compare::Run& run : runs)
         run.agent.source =

@@ -9,6 +9,7 @@
 #include "server/compare/counters.hpp"
 #include "server/compare/pairs.hpp"
 #include "server/compare/structure.hpp"
+#include "server/model/remarks.hpp"
 #include "support/terminal/table.hpp"
 #include "support/text/units.hpp"
 
@@ -113,6 +114,7 @@ Difference diff(const Agent& base, const Agent& fresh, Tolerances tolerances, co
   const Structure structure = compare_structure(base, fresh);
   Difference difference;
   for (const std::string& version : structure.versions) difference.text += terminal.paragraph("Note: " + version);
+  for (const std::string& remark : model::remarks_on(fresh)) difference.text += terminal.paragraph("Note: " + remark);
   const auto add_changes = [&](Change::Kind kind, std::string_view title, std::size_t& count) {
     for (Change change : structure.changes) {
       if (change.kind != kind) continue;

@@ -139,7 +139,7 @@ class Learner {
 
   void learn_stream() {
     begin("The stream");
-    if (first_.speaks == mock::Protocol::pipe) {
+    if (script::Role::of(first_) == script::Role::pipe) {
       const bool is_accepted = expect("gatord accepts");
       if (is_accepted) expect("gatord losses == 0");
     }
@@ -157,7 +157,9 @@ class Learner {
   void learn_directory() {
     const protocol::Directory& directory = *first_.directory;
     begin("The counter directory");
-    for (const auto& device : directory.devices) expect_same("device " + quote(device.name) + " cores");
+    if (first_.speaks == mock::Protocol::pipe) {
+      for (const auto& device : directory.devices) expect_same("device " + quote(device.name) + " cores");
+    }
     for (const auto& set : directory.counter_sets) expect_same("set " + quote(set.name) + " count");
     for (const auto& category : directory.categories) expect_same("category " + quote(category.name) + " counters");
     Names counters;
@@ -174,7 +176,7 @@ class Learner {
 
   /// One run cannot show whether a total grows with time. A counter that is never 0 is assumed to.
   [[nodiscard]] bool may_grow_with_time(const script::CounterFigures& counter) const {
-    return runs_.size() == 1 && first_.speaks == mock::Protocol::pipe && counter.min != 0 &&
+    return runs_.size() == 1 && first_.speaks != mock::Protocol::annotate && counter.min != 0 &&
            counter.names.category != "ArmNN_Runtime" &&
            counter.total != static_cast<long double>(first_.timeline.inferences.count);
   }
@@ -219,6 +221,7 @@ class Learner {
     begin("Networks");
     expect_same("networks");
     expect_count("inferences");
+    if (!timeline.kernels.empty()) expect_same("kernels \"*\" count");
     if (timeline.networks.size() > most_listed / 2) leave_out("each network by itself", "too many to list");
     if (timeline.networks.size() == 1 || timeline.networks.size() > most_listed / 2) return learn_layers(0);
     for (const mock::Network& network : timeline.networks) learn_layers(network.number);

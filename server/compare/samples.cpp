@@ -33,6 +33,8 @@ void Samples::on_span(const model::Span& span) {
     }
     return add_other(spans, span, place, order);
   }
+  // A layer's time has that of its kernels, and a wait is for layers.
+  if (span.kind == Kind::kernel || span.kind == Kind::wait) return;
   const auto ns = static_cast<double>(span.end_ns - span.start_ns);
   if (span.kind == Kind::inference) {
     if (span.has_time && ns > 0) layers[{span.network, 0}].add(ns, span.inference <= warmup_);
@@ -79,10 +81,10 @@ void Samples::add_other(Families& families, const model::Span& span, const std::
   last_ns = std::max(last_ns, span.end_ns);
   const std::string name(span.family);
   Family& family = families[families.size() < most_families || families.contains(name) ? name : "(other names)"];
-  if (family.pool.empty())
-    family.pool = span.lane != nullptr && !span.lane->is_channel ? span.lane->title() : name_of(span.kind);
   const auto add_to = [&](Spans* some) {
     if (some == nullptr) return some;
+    if (some->pool.empty())
+      some->pool = span.lane != nullptr && !span.lane->is_channel ? span.lane->title() : name_of(span.kind);
     const bool is_warmup = some->own.seen < warmup_;
     some->own.add(static_cast<double>(*span.own_ns), is_warmup);
     some->whole.add(static_cast<double>(span.end_ns - span.start_ns), is_warmup);

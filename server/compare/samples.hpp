@@ -37,11 +37,11 @@ class Samples : public model::EventListener {
   struct Spans {
     Series own;
     Series whole;
+    std::string pool;  ///< What shares their time. Jobs that wait in a queue do not make other work small.
     std::map<std::string, Spans> parts;  ///< Those that there was room for.
   };
   /// The spans whose names differ only in numbers, which may count (`token 7`) or name (`conv1`).
   struct Family {
-    std::string pool;  ///< What shares its time. Jobs that wait in a queue do not make other work small.
     Spans all;
     std::map<std::string, Spans> members;
   };

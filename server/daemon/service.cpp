@@ -109,7 +109,8 @@ mock::Options Service::server_options() {
           .annotations_name = settings_.annotations_name,
           .allow = settings_.allow,
           .private_sockets = settings_.private_sockets,
-          .labels = settings_.labels};
+          .labels = settings_.labels,
+          .capture_counters = settings_.capture_counters};
 }
 
 std::uint64_t Service::connected_armnn_agents() {

@@ -20,6 +20,7 @@ struct Settings {
   mock::Labels labels;
   bool gatordmock_syntax = false;
   bool like_gatord = false;
+  std::optional<std::vector<std::string>> capture_counters;
   bool annotations = false;
   bool annotations_tcp = false;
   std::string annotations_name = protocol::annotate::data_socket;

@@ -241,17 +241,17 @@ void add_limit_options(std::vector<Option>& options, mock::Limits& limits) {
 
 void add_layer_options(std::vector<Option>& options, report::LayerView& view) {
   using View = report::LayerView;
-  options.insert(
-      options.end(),
-      {
-          {"--top", takes::count, "Show this many layers of each network, and sum the rest",
-           [&view](const std::string& text) { view.top = support::count_option(text, 1, UINT32_MAX); }},
-          {"--all", takes::nothing, "Show every layer, with its whole name", store(view.all)},
-          {"--by", takes::text("GROUP"), "Group layers by kind or backend, or spans by channel, track or thread",
-           store_choice(view.by, View::group_names)},
-          {"--order", takes::text("ORDER"), "Of the rows: time or execution",
-           store_choice(view.order, View::order_names)},
-      });
+  options.insert(options.end(),
+                 {
+                     {"--top", takes::count, "Show this many layers of each network, and sum the rest",
+                      [&view](const std::string& text) { view.top = support::count_option(text, 1, UINT32_MAX); }},
+                     {"--all", takes::nothing, "Show every layer, with its whole name", store(view.all)},
+                     {"--by", takes::text("GROUP"),
+                      "Group layers by kind, backend or kernel, or spans by channel, track or thread",
+                      store_choice(view.by, View::group_names)},
+                     {"--order", takes::text("ORDER"), "Of the rows: time or execution",
+                      store_choice(view.order, View::order_names)},
+                 });
 }
 
 Option allow_option(std::vector<std::string>& codes) {

@@ -58,6 +58,7 @@ void Context::set_script(std::string_view text, std::string_view name) {
   const auto syntax = options.gatordmock_syntax ? script::Syntax::gatordmock : script::Syntax::strict;
   script::Script parsed = script::parse_script(text, name, syntax, options.allow);
   parsed.like_gatord = options.like_gatord;
+  parsed.capture_counters = options.capture_counters;
   for (const std::string& warning : parsed.warnings) log(Severity::warning, warning);
   auto replacement = std::make_shared<const script::Script>(std::move(parsed));
   const support::Lock lock(script_mutex_);

@@ -4,7 +4,7 @@
 
 #include "server/net/server.hpp"
 #include "server/net/waits.hpp"
-#include "server/recording/reading.hpp"
+#include "server/recording/run_reader.hpp"
 #include "server/verdict/answer.hpp"
 #include "server/verdict/records.hpp"
 #include "support/sockets/address.hpp"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <functional>
 #include <map>
 #include <set>
@@ -68,7 +67,7 @@ mock::Series CounterDescriptions::of(protocol::Uid uid) const {
       .qualifier =
           qualifiers_.empty() ? "" : qualifiers_[static_cast<std::size_t>(entry - directory_.counters().data())],
       .id = counter.annotation_id.value_or(uid),
-      .divisor = counter.annotation_id ? static_cast<std::uint32_t>(std::llround(1 / counter.multiplier)) : 0};
+      .divisor = counter.divisor};
 }
 
 mock::Series CounterDescriptions::of(CounterId counter) const {

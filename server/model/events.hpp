@@ -21,7 +21,7 @@ struct Capture {
 
 /// A span that counts in the figures.
 struct Span {
-  enum class Kind : std::uint8_t { inference, layer, other, channel, job, activity };
+  enum class Kind : std::uint8_t { inference, layer, kernel, wait, other, channel, job, activity };
   Kind kind;
   std::string_view name;
   std::string_view backend{};
@@ -50,7 +50,8 @@ struct LoadOutcome {
 using Hindsight = std::vector<LoadOutcome>;
 
 inline std::string_view name_of(Span::Kind kind) {
-  constexpr std::array<std::string_view, 6> names{"inference", "layer", "other", "channel", "job", "activity"};
+  constexpr std::array<std::string_view, 8> names{"inference", "layer",   "kernel", "wait",
+                                                  "other",     "channel", "job",    "activity"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -60,6 +61,9 @@ class EventListener {
  public:
   virtual ~EventListener() = default;
   virtual void on_metadata(const protocol::Metadata& /*metadata*/, mock::Protocol /*speaks*/) {}
+  /// These two give an agent's bytes as they came. An annotating thread's connection ends with no bytes.
+  virtual void on_packet(const protocol::Packet& /*packet*/) {}
+  virtual void on_thread_bytes(std::size_t /*connection*/, protocol::Bytes /*bytes*/) {}
   /// The descriptions are valid until the next directory, or the end of the stream.
   virtual void on_directory(const CounterDescriptions& /*descriptions*/) {}
   /// Every UID of the capture is in the directory.

@@ -43,9 +43,14 @@ TimelineFigures::Index TimelineFigures::backend(std::string_view name) {
   if (!has_room) return 0;
   const auto added = backends_.emplace(name, static_cast<Index>(backends_.size() + 1)).first;
   backend_names_.emplace_back(added->first);
-  if (name == "GpuAcc" || name == "GpuFsa" || name == "EthosNAcc" || name == "VsiNpu")
-    findings_.add({protocol::Code::host_time, findings_.packet_offset(), "backend", std::string(name), "any"});
   return added->second;
+}
+
+void TimelineFigures::note_host_times(Index backend) {
+  const std::string_view name = backend_name(backend);
+  const bool is_device = name == "GpuAcc" || name == "GpuFsa" || name == "EthosNAcc" || name == "VsiNpu";
+  if (is_device && noted_backends_.insert(backend).second)
+    findings_.add({protocol::Code::host_time, findings_.packet_offset(), "backend", std::string(name), "any"});
 }
 
 void TimelineFigures::rename(std::string& name, std::string_view text) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -53,6 +54,8 @@ class TimelineFigures {
   std::optional<Index> add_network();
   std::optional<Index> add_layer();
   Index backend(std::string_view name);
+  /// For a backend whose layers are timed on the host: gives a note if their work is done elsewhere.
+  void note_host_times(Index backend);
 
   void name_network(Index network, std::string_view name) { rename(networks_[network - 1].name, name); }
   void name_layer(Index index, std::string_view name);
@@ -212,6 +215,7 @@ class TimelineFigures {
   std::vector<Layer> layers_;
   std::map<std::string, Index, std::less<>> backends_;
   std::vector<std::string_view> backend_names_;
+  std::set<Index> noted_backends_;
 };
 
 }  // namespace gatord::model

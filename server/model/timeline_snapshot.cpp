@@ -225,7 +225,7 @@ std::string TimelineFigures::doubt_of(const Copies& copies, bool some_lack_layer
 
 void TimelineFigures::describe(mock::Agent& agent) const {
   mock::Timeline& timeline = agent.timeline;
-  const bool is_armnn = !agent.release.empty();
+  const bool is_armnn = !agent.release.empty() || agent.speaks == mock::Protocol::profiler;
   const bool some_lack_layers = inferences_without_layers() > 0;
   std::vector<std::string_view> given_names;
   const auto add_layer = [&](const Copies& copies, Index network) {

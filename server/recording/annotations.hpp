@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "gatord/mock/snapshot.hpp"
-#include "server/recording/reading.hpp"
+#include "server/recording/run_reader.hpp"
 #include "support/files/input_file.hpp"
 
 namespace gatord::recording {

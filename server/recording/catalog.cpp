@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "gatord/protocol/detail/apc.hpp"
 #include "gatord/protocol/recording.hpp"
 #include "server/model/labels.hpp"
 #include "server/recording/stored.hpp"
@@ -75,6 +76,10 @@ class Catalog {
     constexpr std::size_t longest_greeting = 32;
     // A server has pruned it since the search.
     if (std::error_code error; file != "-" && !std::filesystem::exists(file, error) && !error) return;
+    if (std::error_code ignored; file != "-" && std::filesystem::is_directory(file, ignored)) {
+      const std::string data = std::filesystem::path(file) / protocol::apc::data_file;
+      return runs_.push_back({{data}, file, record_of_run(data)});
+    }
     const std::string source = file == "-" ? "/dev/stdin" : file;
     StoredRun run{{file}, file, is_file(source) ? record_of_run(source) : std::nullopt};
     const bool may_be_thread = !run.record && file != "-" && is_file(file);
@@ -111,12 +116,13 @@ class Catalog {
 }  // namespace
 
 std::vector<StoredRun> find_runs(const std::vector<std::string>& paths, const mock::Labels& where,
-                                 const std::function<void(const std::string&)>& on_unreadable) {
+                                 const std::function<void(const std::string&)>& on_unreadable,
+                                 const support::IsOtherRun& is_other_run) {
   const auto attempt = [&](const auto& step) {
     if (!on_unreadable) return step();
     if (const support::Failure failure = support::failure_of(step)) on_unreadable(*failure);
   };
-  const support::FoundRecordings found = support::find_recordings(paths, protocol::is_recording);
+  const support::FoundRecordings found = support::find_recordings(paths, protocol::is_recording, is_other_run);
   for (const std::string& recording : found.missing) attempt([&] { check_missing(recording, where); });
   Catalog catalog;
   for (const std::string& file : found.files) attempt([&] { catalog.add(file); });

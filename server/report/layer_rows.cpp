@@ -1,6 +1,7 @@
 #include "server/report/layer_rows.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "support/text/text.hpp"
 
@@ -34,8 +35,11 @@ void add_to(Row& sum, const Row& row) {
 std::vector<Row> grouped(const std::vector<Row>& layers, LayerView::Group by) {
   std::map<std::string, Row> groups;
   for (Row row : layers) {
-    row.name = by == LayerView::Group::kind ? kind_of(row.name) : row.backend.empty() ? "(none)" : row.backend;
-    if (by == LayerView::Group::backend) row.backend.clear();
+    const auto& details = std::exchange(row.layer, nullptr)->details;
+    if (by == LayerView::Group::kind)
+      row.name = details ? details->kind : kind_of(row.name);
+    else
+      row.name = row.backend.empty() ? "(none)" : std::exchange(row.backend, {});
     row.timing = {.count = row.timing.count,
                   .total_ns = row.timing.total_ns,
                   .min_ns = row.timing.min_ns,
@@ -56,11 +60,21 @@ void sort_by_time(std::vector<Row>& rows) {
 
 std::map<std::uint32_t, std::vector<Row>> layer_rows(const mock::Timeline& timeline, LayerView::Group by) {
   std::map<std::uint32_t, std::vector<Row>> networks;
-  for (const mock::Layer& layer : timeline.layers)
-    networks[layer.network].push_back(
-        {layer.name, layer.backends_text(), layer.executions, layer.share, layer.position});
+  if (by == LayerView::Group::kernel) {
+    for (const mock::Kernel& kernel : timeline.kernels) {
+      std::vector<Row>& rows = networks[kernel.network];
+      rows.push_back(
+          {kernel.name, kernel.backend, kernel.executions, kernel.share, static_cast<std::uint32_t>(rows.size() + 1)});
+    }
+  } else {
+    for (const mock::Layer& layer : timeline.layers) {
+      networks[layer.network].push_back(
+          {layer.name, layer.backends_text(), layer.executions, layer.share, layer.position});
+      networks[layer.network].back().layer = &layer;
+    }
+  }
   for (auto& [network, rows] : networks) {
-    if (by != LayerView::Group::layer) rows = grouped(rows, by);
+    if (LayerView::sums_layers(by)) rows = grouped(rows, by);
     sort_by_time(rows);
   }
   return networks;

@@ -17,11 +17,11 @@ namespace gatord::report {
 
 /// Which rows the tables of layers and spans have.
 struct LayerView {
-  enum class Group : std::uint8_t { layer, kind, backend, channel, track, thread };
+  enum class Group : std::uint8_t { layer, kind, backend, kernel, channel, track, thread };
   enum class Order : std::uint8_t { time, execution };
-  static constexpr std::array<std::string_view, 6> group_names{"layer",   "kind",  "backend",
+  static constexpr std::array<std::string_view, 7> group_names{"layer",   "kind",  "backend", "kernel",
                                                                "channel", "track", "thread"};
-  static constexpr std::size_t groups_of_layers = 3;  ///< The others are for spans.
+  static constexpr std::size_t groups_of_layers = 4;  ///< The others are for spans.
   static constexpr std::array<std::string_view, 2> order_names{"time", "execution"};
 
   std::size_t top = 0;  ///< 0 for those that matter.
@@ -29,6 +29,7 @@ struct LayerView {
   Group by = Group::layer;
   Order order = Order::time;
 
+  static bool sums_layers(Group group) { return group == Group::kind || group == Group::backend; }
   [[nodiscard]] bool groups_spans() const { return static_cast<std::size_t>(by) >= groups_of_layers; }
   bool operator==(const LayerView&) const = default;
 };
@@ -45,6 +46,7 @@ struct Row {
   // These two are for a tree of spans.
   std::size_t depth = 0;
   std::optional<std::uint64_t> own_ns{};
+  const mock::Layer* layer = nullptr;  ///< If it is a single one.
 };
 
 /// For each network's number, slowest first.

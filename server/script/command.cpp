@@ -27,12 +27,10 @@ void give_warmup(Condition& condition, std::uint32_t warmup) {
 Outline outline_of(const Command& command) {
   Outline outline{.verb = verb_of(command), .has_names = names_counters(command)};
   if (const Condition* condition = condition_of(command)) {
-    outline.is_for_pipe = applies(*condition, mock::Protocol::pipe);
-    outline.is_for_annotations = applies(*condition, mock::Protocol::annotate);
+    outline.roles = roles_for(*condition) & Role::any;
   } else {
-    // An annotating process takes no commands.
-    outline.is_for_pipe = true;
-    outline.is_for_annotations = outline.verb == Outline::Verb::wait;
+    // Only a pipe agent takes commands.
+    outline.roles = outline.verb == Outline::Verb::wait ? Role::any : Role::pipe;
   }
   return outline;
 }

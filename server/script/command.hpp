@@ -16,6 +16,7 @@
 #include "gatord/protocol/packet.hpp"
 #include "gatord/protocol/selection.hpp"
 #include "server/script/conditions/condition.hpp"
+#include "server/script/conditions/role.hpp"
 #include "support/text/units.hpp"
 
 namespace gatord::script {
@@ -115,8 +116,7 @@ struct Outline {
   std::uint16_t warmup = 0;  ///< For a condition that has none of its own.
   Verb verb = Verb::other;
   bool has_names : 1 = false;  ///< It is a SET or a JOB that needs the agent's directory.
-  bool is_for_pipe : 1 = false;
-  bool is_for_annotations : 1 = false;
+  Role::Set roles : 7 = 0;     ///< Those of the agents that have a use for it.
 
   /// Whether it makes the server misbehave on purpose. Such a line must be reached.
   [[nodiscard]] bool is_fault() const { return verb == Verb::fault; }
@@ -206,6 +206,10 @@ struct Script {
   Lines lines;  ///< Without AGENT, ACK, WARMUP and ALLOW.
   std::uint32_t longest_warmup = 0;
   bool like_gatord = false;
+  /// For a capture in place of gatord's; see mock::Options.
+  std::optional<std::vector<std::string>> capture_counters{};
+
+  [[nodiscard]] bool captures_as_gatord() const { return like_gatord || capture_counters; }
   bool is_of_session = false;  ///< Its lines on the whole run count only in that session's verdict.
   /// As under GatordMock's command line: nothing is selected by default, and a name without a match is passed over.
   bool lenient = false;

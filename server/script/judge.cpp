@@ -129,10 +129,12 @@ Judgement judge_agent_count(const Condition& condition, std::uint64_t count) {
   return {compare({.value = real(count)}, {.value = condition.value}, condition), std::to_string(count)};
 }
 
-bool applies(const Condition& condition, mock::Protocol speaks) {
-  return !is_about_run(condition) && condition.figure.subject->only_in.value_or(speaks) == speaks &&
-         (!condition.other || condition.other->subject->only_in.value_or(speaks) == speaks);
+Role::Set roles_for(const Condition& condition) {
+  if (is_about_run(condition)) return 0;
+  return condition.figure.subject->roles & (condition.other ? condition.other->subject->roles : Role::any);
 }
+
+bool applies(const Condition& condition, const Agent& agent) { return (roles_for(condition) & Role::of(agent)) != 0; }
 
 Readings Judge::read(const Figure& figure, std::uint32_t warmup) {
   source_.warmup = warmup;
@@ -155,7 +157,7 @@ std::shared_ptr<const Readings> Judge::read_once(const Figure& figure) {
 Judgement Judge::judge(const Condition& condition, bool explains) {
   if (counts_agents(condition)) return judge_agent_count(condition, 1);
   if (is_about_run(condition)) return judge_program_memory(condition, std::nullopt);
-  if (!applies(condition, source_.agent.speaks))
+  if (!applies(condition, source_.agent))
     return {false, fmt::format("an agent of the {} protocol, which has no such figure", name_of(source_.agent.speaks)),
             true};
   source_.warmup = condition.warmup.value_or(source_.agent.warmup);
@@ -206,7 +208,7 @@ mock::Expectation expectation_of(const Line& line, mock::AgentId agent, Judgemen
 std::vector<mock::Expectation> judge_all(const Script& script, const Agent& agent) {
   std::vector<mock::Expectation> results;
   Judge judge(agent);
-  const Plan plan(script, agent.metadata, agent.speaks);
+  const Plan plan(script, agent.metadata, agent.speaks, agent.captured);
   TargetResolver resolver(agent.directory);
   results.reserve(plan.count_conditions(script));
   for (const Outline& outline : script.lines.outlines()) {

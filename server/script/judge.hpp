@@ -27,7 +27,8 @@ Judgement judge_agent_count(const Condition& condition, std::uint64_t count);
 Judgement judge_program_memory(const Condition& condition, const std::optional<mock::ProgramMemory>& memory);
 
 /// Whether such an agent can have what the condition is about.
-bool applies(const Condition& condition, mock::Protocol speaks);
+Role::Set roles_for(const Condition& condition);
+bool applies(const Condition& condition, const mock::Agent& agent);
 
 /// Judges conditions on one agent, which must outlive it. What many conditions need is worked out once.
 class Judge {

@@ -35,8 +35,8 @@ bool names_agent(std::string_view pattern, const protocol::Metadata& metadata, m
          !match_names(as_in_file_name(pattern), {as_in_file_name(metadata.process_name)}).empty();
 }
 
-Plan::Plan(const Script& script, const protocol::Metadata& metadata, mock::Protocol speaks)
-    : speaks_(speaks), selects_by_default_(!script.lenient) {
+Plan::Plan(const Script& script, const protocol::Metadata& metadata, mock::Protocol speaks, mock::Captured captured)
+    : role_(Role::of(speaks, captured)), selects_by_default_(!script.lenient) {
   for (const Section& section : script.sections) {
     const bool is_own = sections_.empty() || names_agent(section.pattern, metadata, speaks);
     sections_.push_back(is_own);
@@ -48,9 +48,7 @@ Plan::Plan(const Script& script, const protocol::Metadata& metadata, mock::Proto
   }
 }
 
-bool Plan::has(const Outline& line) const {
-  return sections_[line.section] && (speaks_ == mock::Protocol::pipe ? line.is_for_pipe : line.is_for_annotations);
-}
+bool Plan::has(const Outline& line) const { return sections_[line.section] && (line.roles & role_) != 0; }
 
 std::size_t Plan::count_conditions(const Script& script) const {
   const auto is_own_condition = [this](const Outline& line) { return line.has_condition() && has(line); };

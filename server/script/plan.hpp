@@ -21,7 +21,8 @@ bool names_agent(std::string_view pattern, const protocol::Metadata& metadata, m
 /// What a command file has for one agent. Where its sections disagree, the last one holds.
 class Plan {
  public:
-  Plan(const Script& script, const protocol::Metadata& metadata, mock::Protocol speaks);
+  Plan(const Script& script, const protocol::Metadata& metadata, mock::Protocol speaks,
+       mock::Captured captured = mock::Captured::no);
 
   [[nodiscard]] bool is_in(std::size_t section) const { return sections_[section]; }
   /// Whether the line is in one of its sections, and its protocol has a use for it.
@@ -34,7 +35,7 @@ class Plan {
   [[nodiscard]] bool selects_by_default() const { return selects_by_default_; }
 
  private:
-  mock::Protocol speaks_;
+  Role::Set role_;
   std::vector<bool> sections_;
   std::set<std::string_view> allowed_;
   Acknowledge acknowledgement_{Duration::zero()};

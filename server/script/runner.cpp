@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "gatord/protocol/detail/apc.hpp"
+
 namespace gatord::script {
 namespace {
 
@@ -13,6 +15,16 @@ protocol::Writer new_write(Actions& actions, const model::AgentModel& model) {
 
 std::shared_ptr<const protocol::Directory> directory_of(const model::AgentModel& model) {
   return model.directory() != nullptr ? model.directory()->directory() : nullptr;
+}
+
+std::vector<protocol::Uid> uids_by_default(const protocol::DirectoryIndex& directory, const Script& script) {
+  std::vector<protocol::Uid> uids = directory.all_uids();
+  if (!script.capture_counters || script.capture_counters->empty()) return uids;
+  std::erase_if(uids, [&](protocol::Uid uid) {
+    const auto name = protocol::apc::CounterName::of(directory, *directory.counter(uid));
+    return std::ranges::none_of(*script.capture_counters, [&](const std::string& text) { return name.is_named(text); });
+  });
+  return uids;
 }
 
 support::Failure perform_with(TargetResolver& resolver, const Command& command, const model::AgentModel& model,
@@ -121,7 +133,7 @@ bool Runner::acknowledge(Time now, Actions& actions) {
 }
 
 bool Runner::open_conversation(Time now, Actions& actions) {
-  if (!acknowledged_ || !(plan_.selects_by_default() || script_.like_gatord)) return true;
+  if (!acknowledged_ || !(plan_.selects_by_default() || script_.captures_as_gatord())) return true;
   const bool has_directory = model_.directory() != nullptr;
   const bool has_nothing_to_send = script_.lines.empty() && !script_.like_gatord;
   bool starts = !started_;
@@ -130,7 +142,7 @@ bool Runner::open_conversation(Time now, Actions& actions) {
     started_ = true;
     step_began_.reset();
     // This is where gatord's user starts a capture.
-    if (script_.like_gatord) perform(SendEmpty{protocol::PacketKind::activate_timeline}, model_, actions);
+    if (script_.captures_as_gatord()) perform(SendEmpty{protocol::PacketKind::activate_timeline}, model_, actions);
     if (script_.like_gatord && !has_directory)
       perform(SendEmpty{protocol::PacketKind::periodic_selection}, model_, actions);
   }
@@ -146,8 +158,8 @@ void Runner::select_by_default(Actions& actions) {
   directories_answered_ = model_.stream.directories;
   if (!changed && !(came_again && script_.like_gatord)) return;
   const protocol::PeriodicSelection selection{
-      script_.like_gatord ? protocol::gatord_period_us : protocol::default_period_us,
-      directory.admit(directory.all_uids()).uids};
+      script_.captures_as_gatord() ? protocol::gatord_period_us : protocol::default_period_us,
+      directory.admit(uids_by_default(directory, script_)).uids};
   if (selection.stops()) return;
   protocol::Writer out = new_write(actions, model_);
   encode(out, selection);

@@ -10,9 +10,22 @@
 
 #include <fmt/format.h>
 
+#include "support/files/file.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::supervisor {
+namespace {
+
+std::vector<pid_t> all_processes() {
+  std::vector<pid_t> all;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
+    if (const auto process = support::parse_integer<pid_t>(entry.path().filename().string())) all.push_back(*process);
+  }
+  return all;
+}
+
+}  // namespace
 
 std::optional<ProcessStatus> status_of(pid_t process) {
   std::ifstream file(fmt::format("/proc/{}/status", process));
@@ -41,13 +54,23 @@ bool has_waited_for_child(pid_t process) {
   return fields.size() <= faults_of_children || fields[faults_of_children] != "0";
 }
 
+std::vector<pid_t> processes_named(const std::string& name) {
+  std::vector<pid_t> found;
+  for (const pid_t process : all_processes()) {
+    std::string command;
+    std::getline(std::ifstream(fmt::format("/proc/{}/cmdline", process)), command, '\0');
+    // A script has its interpreter as its command, and its own name as the process's.
+    const bool has_name = command == name || std::filesystem::path(command).filename() == name ||
+                          support::thread_name(process, static_cast<std::uint64_t>(process)) == name;
+    if (has_name && process != ::getpid()) found.push_back(process);
+  }
+  return found;
+}
+
 std::vector<pid_t> descendants() {
   std::multimap<pid_t, pid_t> children;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
-    const auto process = support::parse_integer<pid_t>(entry.path().filename().string());
-    if (!process) continue;
-    if (const auto status = status_of(*process)) children.emplace(status->parent, *process);
+  for (const pid_t process : all_processes()) {
+    if (const auto status = status_of(process)) children.emplace(status->parent, process);
   }
   std::vector<pid_t> found{::getpid()};
   for (std::size_t i = 0; i < found.size(); ++i) {

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace gatord::supervisor {
@@ -21,6 +22,9 @@ std::optional<ProcessStatus> status_of(pid_t process);
 
 /// Also true if the process has gone, since it then cannot be ruled out.
 bool has_waited_for_child(pid_t process);
+
+/// Those whose command has that name, with or without its folder.
+std::vector<pid_t> processes_named(const std::string& name);
 
 /// All descendants of this process, with its own children first.
 std::vector<pid_t> descendants();

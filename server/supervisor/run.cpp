@@ -52,7 +52,7 @@ void warn_of_idle_file(const script::Script& script, const std::string& path) {
     support::complain(path + " has no commands, so only findings are judged");
 }
 
-int run(const Launch& launch, Settings settings) {
+int run(const Launch& launch, Settings settings, const Capture& capture) {
   support::Signals signals(supervised_signals());
   preloading::Preload preload(launch.preload, launch.library());
   const bool asks_for_annotations = settings.takes_annotations();
@@ -63,23 +63,47 @@ int run(const Launch& launch, Settings settings) {
   const std::shared_ptr<session::Session> own = server.session();
   if (!settings.commands.empty()) warn_of_idle_file(*own->script(), settings.commands);
 
-  const ServerLink link{
-      .catch_up = [&] { server.catch_up(); },
-      .awaits_agents = [&] { return service.watch_for_agents() || service.agents_left() < settings.agents; },
-      .has_to_stop = [&] { return service.is_time_to_stop(); },
-      .stop_deadline = [&] { return service.stop_deadline(); }};
+  const auto deadline = support::deadline_after(capture.length);
+  bool has_program_ended = false;
+  bool is_time_up = false;
+  const auto awaits_agents = [&] {
+    has_program_ended = true;
+    return service.watch_for_agents() || service.agents_left() < settings.agents;
+  };
+  // The streams end first, at whole packets, so that stopping the program loses nothing of the capture.
+  const auto has_to_stop = [&] {
+    is_time_up = support::Clock::now() >= deadline;
+    if (is_time_up) serve_until(deadline, service, signals);
+    return is_time_up || service.is_time_to_stop();
+  };
+  const ServerLink link{.catch_up = [&] { server.catch_up(); },
+                        .awaits_agents = awaits_agents,
+                        .has_to_stop = has_to_stop,
+                        .stop_deadline = [&] { return std::min(deadline, service.stop_deadline()); }};
   Outcome program = supervise(launch, preload.variables(own->destination(0, launch.program_name())), signals, link);
+  const bool was_stopped_in_time = is_time_up && !program.is_cancelled && (!has_program_ended || program.status == 0);
+  if (was_stopped_in_time) {
+    program.status = 0;
+    program.failure.reset();
+  }
+  if (!capture.ends_with_processes && !program.is_cancelled) serve_until(deadline, service, signals);
   server.stop();
   // From the request to stop on, new agents were refused, so data can be missing.
   if (service.waits_to_stop() && !program.failure) program.failure = stopped_from_outside;
   program.preload = preload.account();
+  // The stream of a process that had ended too early by itself has a finding.
+  for (auto& [process, open] : program.preload.events.open_runtimes) open = is_time_up ? 0 : open;
   program.asks_for_annotations = asks_for_annotations;
   program.has_missed_a_peer = guests.has_missed_one();
   program.taken_addresses = own->addresses(0).taken;
   own->end_program(0, program);
   server.write_records();
 
-  const model::Remarks remarks = own->remarks(server.snapshot());
+  model::Remarks remarks = own->remarks(server.snapshot());
+  if (is_time_up && !has_program_ended)
+    remarks.advice.push_back("The capture ended after " + support::format_duration(capture.length) +
+                             " (--max-duration), and the program was stopped then.");
+  if (capture.conclude) own->fail(capture.conclude(server.snapshot()));
   const Service::Result result = service.finish(remarks);
   print_result(result.snapshot, remarks, settings, service);
   return program.status != 0 ? program.status : result.exit_status();

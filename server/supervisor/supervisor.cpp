@@ -68,7 +68,7 @@ class Supervisor {
         .leaves_processes = !processes_.empty(),
         .duration_ns = static_cast<std::uint64_t>((std::min(ended_, Clock::now()) - started_).count()),
         .peak_memory = processes_.peak_memory()};
-    return {end, timed_out_, processes_.fatal_signal()};
+    return {end, timed_out_, processes_.fatal_signal(), cancelled_by_ != 0};
   }
 
  private:

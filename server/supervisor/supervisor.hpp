@@ -51,6 +51,7 @@ struct ServerLink {
 struct Outcome : session::ProgramEnd {
   bool timed_out = false;
   int fatal_signal = 0;
+  bool is_cancelled = false;
 };
 
 /// The signals that `supervise` needs.

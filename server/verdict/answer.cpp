@@ -17,7 +17,7 @@ script::Judgement judge_agent(const mock::Agent& agent, const script::Condition&
 }
 
 std::uint8_t outcome_for(const mock::Agent* agent, const script::Condition& condition, Judges* judges) {
-  if (agent == nullptr || !script::applies(condition, agent->speaks)) return ledger::not_for_it;
+  if (agent == nullptr || !script::applies(condition, *agent)) return ledger::not_for_it;
   const script::Judgement judgement = judge_agent(*agent, condition, false, judges);
   if (judgement.passed) return ledger::met;
   return judgement.is_absent ? ledger::lacks_subject : ledger::failed;

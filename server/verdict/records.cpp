@@ -68,7 +68,7 @@ ledger::Record unchecked(ledger::Record dropped, ScriptPointer script) {
 }  // namespace
 
 ledger::Record record_of(mock::Agent agent, ScriptPointer script) {
-  const script::Plan plan(*script, agent.metadata, agent.speaks);
+  const script::Plan plan(*script, agent.metadata, agent.speaks, agent.captured);
   auto facts = std::make_shared<ledger::Facts>();
   facts->lines = outcomes_of(agent, *script, plan);
   facts->sections.reserve(script->sections.size());

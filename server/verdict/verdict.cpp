@@ -59,13 +59,15 @@ struct Evidence {
         sections(script.sections.size()) {}
 
   const script::Script* script;
-  std::vector<std::array<bool, 2>> has_subject;  ///< For each line and protocol.
+  std::vector<std::array<bool, 2>> has_subject;  ///< For each line and side.
   std::vector<bool> is_covered;                  ///< A chosen agent answers for the line.
   std::vector<std::uint64_t> sections;
   bool is_wanted = false;  ///< It is the file of a chosen agent, or the one in force.
 };
 
-Protocol other_than(Protocol speaks) { return speaks == Protocol::pipe ? Protocol::annotate : Protocol::pipe; }
+/// Profiles and the counters of captures stand in for pipe agents, so a subject that one of these has is due from all.
+std::size_t side_of(Protocol speaks) { return speaks == Protocol::annotate ? 1 : 0; }
+Protocol other_than(Protocol speaks) { return speaks == Protocol::annotate ? Protocol::pipe : Protocol::annotate; }
 
 std::string failure_text(const script::Lines& lines, std::size_t index, const mock::Agent* agent) {
   const script::Outline& line = lines.outlines()[index];
@@ -158,7 +160,7 @@ class Judgement {
     Evidence& evidence = evidence_of(*facts.script, is_chosen);
     for (std::size_t i = 0; i < facts.lines.size(); ++i) {
       if ((facts.lines[i] & (ledger::met | ledger::failed)) != 0)
-        evidence.has_subject[i][static_cast<std::size_t>(record.speaks)] = true;
+        evidence.has_subject[i][side_of(record.speaks)] = true;
     }
     for (std::size_t i = 0; is_chosen && i < facts.sections.size(); ++i) evidence.sections[i] += facts.sections[i];
   }
@@ -222,8 +224,8 @@ class Judgement {
     for (std::size_t i = 0; i < lines.size(); ++i) {
       const auto& has_subject = evidence.has_subject[i];
       Lack lack = Lack::fails;
-      if ((lines[i] & ledger::lacks_subject) != 0 && !has_subject[static_cast<std::size_t>(record.speaks)]) {
-        if (has_subject[static_cast<std::size_t>(other)])
+      if ((lines[i] & ledger::lacks_subject) != 0 && !has_subject[side_of(record.speaks)]) {
+        if (has_subject[side_of(other)])
           lack = Lack::is_for_others;
         else if (expected_.contains(other))
           lack = Lack::may_be_for_others;

@@ -26,6 +26,14 @@ bool is_archive(std::string_view start) {
 
 }  // namespace
 
+bool begins_profile(std::string_view text) {
+  for (const std::string_view token : {"\"ArmNN\"", ":", "{"}) {
+    if (!text.starts_with(token)) return false;
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n", token.size()), text.size()));
+  }
+  return true;
+}
+
 FileKind kind_of_file(std::string_view start) {
   start = start.substr(0, file_kind_bytes);
   if (start.empty()) return FileKind::empty;
@@ -36,6 +44,8 @@ FileKind kind_of_file(std::string_view start) {
   if (start.starts_with("2ELIFREP")) return FileKind::big_endian_perf_data;
   if (start.starts_with("\177ELF")) return FileKind::program;
   if (is_archive(start)) return FileKind::archive;
+  if (begins_profile(start.substr(std::min(start.find("\"ArmNN\""), start.size())))) return FileKind::profile;
+  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) return FileKind::utf16;
   const auto is_binary = [](unsigned char c) { return c < ' ' && c != '\t' && c != '\r' && c != '\n'; };
   if (std::ranges::any_of(start, is_binary)) return FileKind::unknown;
   return lower(start).find(":pfsa:") != std::string::npos ? FileKind::tidl : FileKind::text;
@@ -52,12 +62,14 @@ FileKind kind_of_file_at(const std::string& path) {
 void refuse_file(std::string_view name, std::string_view expected, std::string_view start) {
   constexpr std::array descriptions{"an empty file",
                                     "a recording of the pipe protocol or of annotations (use gatord-mock dump)",
+                                    "the JSON of Arm NN's profiler (use gatord-mock dump)",
                                     "a VeriSilicon NPD file (use gatord-sim npd)",
                                     "a perf.data file (use gatord-sim ptt)",
                                     "a perf.data file from a big-endian machine",
                                     "a TIDL timestamp log (use gatord-sim tidl)",
                                     "an ELF program or library",
                                     "compressed, or an archive (unpack it first)",
+                                    "text in UTF-16 (save it as UTF-8)",
                                     "plain text",
                                     "data of an unknown kind"};
   static_assert(descriptions.size() == static_cast<std::size_t>(FileKind::unknown) + 1);

@@ -11,18 +11,23 @@ namespace gatord::support {
 enum class FileKind : std::uint8_t {
   empty,
   recording,
+  profile,  ///< The JSON of Arm NN's profiler.
   npd,
   perf_data,
   big_endian_perf_data,
   tidl,
   program,
   archive,  ///< Or a compressed file.
+  utf16,
   text,
   unknown
 };
 
 /// How many bytes from the start of a file tell its kind.
 inline constexpr std::size_t file_kind_bytes = 512;
+
+/// Whether the text begins with the key "ArmNN", and an object is its value.
+bool begins_profile(std::string_view text);
 
 FileKind kind_of_file(std::string_view start);
 /// For a regular file. One that cannot be read is `unknown`.

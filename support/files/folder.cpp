@@ -57,8 +57,8 @@ void drop_second_names(std::vector<std::string>& files) {
 
 class FolderSearch {
  public:
-  FolderSearch(const StartsAsRecording& is_recording, FoundRecordings& found)
-      : is_recording_(is_recording), found_(found) {}
+  FolderSearch(const StartsAsRecording& is_recording, const IsOtherRun& is_other_run, FoundRecordings& found)
+      : is_recording_(is_recording), is_other_run_(is_other_run), found_(found) {}
 
   void add(const std::string& folder) && {
     enter(folder);
@@ -71,6 +71,7 @@ class FolderSearch {
   void enter(const fs::path& folder) {
     // Links can lead to one folder twice, or in a circle.
     if (!entered_.insert(canonical(folder)).second) return;
+    if (is_other_run(folder)) return files_.push_back(folder);
     std::vector<fs::directory_entry> entries(fs::directory_iterator(folder), {});
     // A folder goes by its own name rather than by that of a link to it.
     std::ranges::sort(entries, {}, [](const auto& entry) {
@@ -100,7 +101,7 @@ class FolderSearch {
   [[nodiscard]] bool may_be_recording(const fs::path& path) const {
     if (has_name_of_recording(path)) return true;
     InputFile file(path);
-    if (is_recording_(file.peek(file_kind_bytes))) return true;
+    if (is_recording_(file.peek(file_kind_bytes)) || is_other_run(path)) return true;
     const FileKind kind = kind_of_file_at(path);
     const bool is_packed =
         kind == FileKind::unknown && lower(path.filename().native()).find(".pipe.") != std::string::npos;
@@ -108,7 +109,10 @@ class FolderSearch {
     return false;
   }
 
+  [[nodiscard]] bool is_other_run(const std::string& path) const { return is_other_run_ && is_other_run_(path); }
+
   const StartsAsRecording& is_recording_;
+  const IsOtherRun& is_other_run_;
   FoundRecordings& found_;
   std::set<fs::path> entered_;
   std::vector<std::string> files_;
@@ -116,7 +120,8 @@ class FolderSearch {
 
 }  // namespace
 
-FoundRecordings find_recordings(const std::vector<std::string>& paths, const StartsAsRecording& is_recording) {
+FoundRecordings find_recordings(const std::vector<std::string>& paths, const StartsAsRecording& is_recording,
+                                const IsOtherRun& is_other_run) {
   FoundRecordings found;
   for (const std::string& given : paths) {
     const bool is_record = given.ends_with(record_suffix);
@@ -129,7 +134,7 @@ FoundRecordings find_recordings(const std::vector<std::string>& paths, const Sta
     else if (path != "-" && error)
       fail_in_system("cannot read " + path, error);
     else if (path != "-" && is_directory(status))
-      FolderSearch(is_recording, found).add(path);
+      FolderSearch(is_recording, is_other_run, found).add(path);
     else
       found.files.push_back(path);
   }

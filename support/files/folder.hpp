@@ -9,6 +9,8 @@
 namespace gatord::support {
 
 using StartsAsRecording = std::function<bool(std::span<const std::uint8_t>)>;
+/// Whether a file or a whole folder is a run in another program's format. It can be empty.
+using IsOtherRun = std::function<bool(const std::string& path)>;
 
 struct FoundRecordings {
   std::vector<std::string> files;
@@ -21,6 +23,7 @@ struct FoundRecordings {
 /// Nothing that can be a recording is passed over: a file that has the name of one is listed, for its reader to refuse.
 /// Throws for a path that is not there, for a folder without a recording, and for an archive, a broken link or a FIFO
 /// in a folder.
-FoundRecordings find_recordings(const std::vector<std::string>& paths, const StartsAsRecording& is_recording);
+FoundRecordings find_recordings(const std::vector<std::string>& paths, const StartsAsRecording& is_recording,
+                                const IsOtherRun& is_other_run = {});
 
 }  // namespace gatord::support

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "support/files/file.hpp"
 
@@ -18,6 +19,11 @@ class OutputFile {
 
   void write(std::string_view text);
   void commit();
+  /// For a new file, which then gets this other name on the same disk.
+  void commit_as(std::string path) {
+    path_ = std::move(path);
+    commit();
+  }
   void write_whole(std::string_view text) {
     write(text);
     commit();

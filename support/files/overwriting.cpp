@@ -29,7 +29,11 @@ bool is_stored_run(const std::string& path) {
   if (std::error_code ignored; path == "-" || !std::filesystem::is_regular_file(path, ignored)) return false;
   const FileKind kind = kind_of_file_at(path);
   const bool has_name = path.ends_with(".pipe") || path.ends_with(".annotate");
-  return kind == FileKind::recording || kind == FileKind::archive || (has_name && kind != FileKind::empty);
+  const bool is_of_capture =
+      std::filesystem::exists(final_name(path).parent_path() / "0000000000") &&
+      (path.ends_with("0000000000") || path.ends_with("captured.xml") || path.ends_with("events.xml"));
+  return is_of_capture || kind == FileKind::recording || kind == FileKind::profile || kind == FileKind::archive ||
+         (has_name && kind != FileKind::empty);
 }
 
 bool is_same_file(const std::string& first, const std::string& second) {

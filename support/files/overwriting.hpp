@@ -11,7 +11,8 @@ namespace gatord::support {
 /// A run's record has the name of its recording, and then this.
 inline constexpr std::string_view record_suffix = ".record.json";
 
-/// Whether the file is a recording, even a damaged or packed one, or has the name of a record.
+/// Whether the file is a recording, even a damaged or packed one, a profile or a part of a capture, or has the name of
+/// a record.
 bool is_stored_run(const std::string& path);
 
 /// Whether both name one regular file, or would once it is made.

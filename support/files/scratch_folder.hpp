@@ -8,11 +8,11 @@
 
 namespace gatord::support {
 
-/// A new folder among the temporary files, which only this user can enter. It goes with all that is in it.
+/// A new folder, by default among the temporary files, which only this user can enter. It goes with all that is in it.
 class ScratchFolder {
  public:
-  ScratchFolder() {
-    std::string name = std::filesystem::absolute(std::filesystem::temp_directory_path()) / "gatord-XXXXXX";
+  explicit ScratchFolder(const std::filesystem::path& prefix = std::filesystem::temp_directory_path() / "gatord-") {
+    std::string name = std::filesystem::absolute(prefix).string() + "XXXXXX";
     if (::mkdtemp(name.data()) == nullptr) fail_in_system("cannot make " + name);
     path_ = name;
   }

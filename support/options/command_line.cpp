@@ -161,6 +161,23 @@ std::size_t drop_records(const Subcommand& command, std::span<char*> words) {
   return kept;
 }
 
+/// Hands over the words that are not for the command itself, and gives the number of the others.
+std::size_t take_rest(const Subcommand& command, std::span<char*> words) {
+  const bool has_option = !command.rest_option.empty();
+  const std::vector<std::string_view> marks = split(has_option ? std::string_view(command.rest_option) : "--", ',');
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string_view word = words[i];
+    const std::size_t equals = has_option ? word.find('=') : std::string_view::npos;
+    if (std::ranges::count(marks, word.substr(0, equals)) == 0) continue;
+    std::vector<std::string>& rest = *command.after_dashes;
+    if (equals != std::string_view::npos) rest.emplace_back(word.substr(equals + 1));
+    rest.insert(rest.end(), words.begin() + static_cast<std::ptrdiff_t>(i) + 1, words.end());
+    if (has_option && rest.empty()) throw Error(fmt::format("{} needs a program", word));
+    return i;
+  }
+  return words.size();
+}
+
 int parse_and_run(const Program& program, int argc, char** argv) {
   CLI::App app(program.help, program.name);
   app.set_version_flag("--version", program.name + " " GATORD_VERSION);
@@ -176,11 +193,7 @@ int parse_and_run(const Program& program, int argc, char** argv) {
   std::string name = program.name;
   if (chosen != nullptr) {
     name += ' ' + chosen->name;
-    if (char** dashes = std::find(argv, argv + argc, std::string_view("--"));
-        chosen->after_dashes != nullptr && dashes != argv + argc) {
-      chosen->after_dashes->assign(dashes + 1, argv + argc);
-      argc = static_cast<int>(dashes - argv);
-    }
+    if (chosen->after_dashes != nullptr) argc = static_cast<int>(take_rest(*chosen, {argv, argv + argc}));
     argc = 2 + static_cast<int>(drop_records(*chosen, {argv + 2, argv + argc}));
     const std::span words(argv + 2, argv + argc);
     const auto is_help = [](std::string_view word) { return word == "-h" || word == "--help"; };
@@ -217,6 +230,8 @@ int run_program(const Program& program, int argc, char** argv) {
     return exit_unusable;
   }
 }
+
+std::string_view version() { return GATORD_VERSION; }
 
 void complain(std::string_view message) {
   write_all(STDERR_FILENO, std::string(program_invocation_short_name) + ": " + printable(message) + '\n');

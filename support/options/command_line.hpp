@@ -70,6 +70,8 @@ struct Subcommand {
   /// Adds the results that are named elsewhere, as in a configuration file. It runs before anything is checked.
   std::function<void(GivenPaths&)> find_results{};
   bool is_internal = false;  ///< No help or message names it.
+  /// If set, this option takes the place of `--`. It is among the options too, for the help.
+  std::string rest_option{};
 };
 
 inline auto store(std::string& target) {
@@ -91,6 +93,9 @@ struct Program {
 
 /// Parses the arguments and runs what they name. An exception becomes a message and `exit_unusable`.
 int run_program(const Program& program, int argc, char** argv);
+
+/// Of this project.
+std::string_view version();
 
 /// Prints "program: message" on standard error.
 void complain(std::string_view message);

@@ -10,12 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from helpers import annotate
+from helpers import annotate, captures, profiles
 from helpers.programs import (
     DEADLINE,
     MOCK,
     SIM,
     SOURCE,
+    agents_in,
     codes,
     dump,
     executions,
@@ -349,6 +350,23 @@ PROVOKED.update(ANNOTATIONS, FIRST_BYTES, ["thread-reconnected"])
 @pytest.mark.parametrize("code", [*ANNOTATIONS, *FIRST_BYTES])
 def test_a_finding_on_annotations(code):
     expect_only(code, FIRST_BYTES.get(code) or annotate.greeting() + ANNOTATIONS[code])
+
+
+# test_captures.py and test_profiles.py have more on these.
+OF_FILES = {
+    "cut-file": lambda: captures.write(captures.SUMMARY[:-1]),
+    "damaged-capture": lambda: captures.write(captures.SUMMARY, bytes(4)),
+    "no-inference": lambda: Path("c.apc").write_text(profiles.wrap()),
+    "uneven-profile": lambda: Path("c.apc").write_text(profiles.profile(("A", [1, 2]), ("B", [1]))),
+}
+PROVOKED.update(OF_FILES)
+
+
+@pytest.mark.parametrize("code", OF_FILES)
+def test_a_finding_on_a_capture_or_a_profile(code):
+    OF_FILES[code]()
+    (finding,) = agents_in("c.apc", status=int(code != "no-inference"))[0]["findings"]
+    assert (finding["code"], finding["severity"]) == (code, SEVERITIES[code])
 
 
 def test_thread_reconnected():

@@ -437,10 +437,24 @@ def test_a_span_that_comes_more_often_beside_the_others_is_more_work():
         return folder(path, a.greeting() + (a.span("work", 0, 10**6) + a.span("copy", 0, 10**5) * copies) * count)
 
     assert "spans overall +18.2%" in run(MOCK, "diff", flat("a", 1, 10), flat("b", 3, 10), "--slower", 10, status=1).out
-    run(MOCK, "diff", "a", flat("c", 1, 30), "--slower", 10)
+    assert "3.0 times as many spans" in run(MOCK, "diff", "a", flat("c", 1, 30), "--slower", 10).out
+    run(MOCK, "diff", "a", "b", "--slower", 10, "--ignore", "overall")
     run(MOCK, "diff", "b", "a", "--slower", 10)
     for other in ("b", flat("none", 0, 10)):
         run(MOCK, "diff", "a", other, "--slower", 10, "--ignore", "copy")
+
+
+def test_one_name_on_two_tracks_is_weighed_in_each():
+    def queues(path, short):
+        jobs = (
+            a.job(2 * i, "job", i * 10**9, (i + 1) * 10**9)
+            + a.job(2 * i + 1, "job", i * 10**9, i * 10**9 + short, track=2)
+            for i in range(12)
+        )
+        return folder(path, a.greeting() + b"".join(jobs))
+
+    result = run(MOCK, "diff", queues("a", 10**6), queues("b", 2 * 10**6), "--slower", 10, "--json", status=None)
+    assert result.returncode in (1, 3) and "too-small" not in result.out
 
 
 def test_markers_alone_make_a_gate():

@@ -150,6 +150,27 @@ def test_an_ordinary_tidl_file_reads_like_a_clean_one():
     assert "line 2" in read("tidl", TIDL.replace(b"PFSA:End", b"PFSA:Fin", 1), status=1)[1]
 
 
+@pytest.mark.parametrize("cell", ["#DIV/0!", "#N/A", "#NAME?", "####", "#NV"])
+def test_a_spreadsheets_error_in_a_tidl_log_is_no_comment(cell):
+    lines = ["# frame,event,time", "#" + TIDL_LINES[0], cell + TIDL_LINES[0][1:], *TIDL_LINES[1:], ""]
+    message = read("tidl", "\n".join(lines).encode(), status=1)[1]
+    assert f'line 3 is passed over: "{cell}" is not a frame number' in message and message.count("passed over") == 1
+
+
+@pytest.mark.parametrize("column", range(4))
+def test_an_empty_column_in_a_tidl_log(column):
+    def joined(change):
+        return "".join(",".join(change(line.split(","))) + "\n" for line in TIDL_LINES).encode()
+
+    assert read("tidl", joined(lambda cells: [*cells[:column], "", *cells[column:]])) == read("tidl", TIDL)
+    emptied = run(
+        SIM, "tidl", "-", input=joined(lambda cells: [*cells[:column], "", *cells[column + 1 :]]), status=None
+    )
+    assert (
+        emptied.returncode != 0 and f"column {column + 1} is empty" in emptied.err and "plain text" not in emptied.err
+    )
+
+
 @pytest.mark.parametrize("pipe", [True, False])
 def test_ptt(pipe):
     content = perf(PTT_4DW, PTT_8DW, pipe=pipe)

@@ -1,6 +1,6 @@
 # With GATORD_FUZZ these are libFuzzer programs. Without, they run the files that they are given, as a test.
 
-gatord_program(fuzz_seeds OPTIMIZE 0 SOURCES seeds.cpp LINK gatord::synthetic)
+gatord_program(fuzz_seeds OPTIMIZE 0 SOURCES seeds.cpp LINK gatord::report gatord::synthetic)
 target_compile_definitions(fuzz_seeds PRIVATE GATORD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_custom_target(fuzzers DEPENDS fuzz_seeds)
 add_test(NAME fuzz_seeds COMMAND fuzz_seeds seeds)
@@ -25,6 +25,8 @@ endfunction()
 
 gatord_fuzzer(stream SOURCES stream.cpp LINK gatord::compare gatord::report gatord::synthetic)
 gatord_fuzzer(annotations SOURCES annotations.cpp LINK gatord::report gatord::synthetic)
+gatord_fuzzer(profiler SOURCES profiler.cpp LINK gatord::loader gatord::report)
+gatord_fuzzer(apc SOURCES apc.cpp LINK gatord::loader gatord::report)
 gatord_fuzzer(commands SOURCES commands.cpp LINK gatord::verdict gatord::synthetic)
 foreach(format npd tidl ptt)
   gatord_fuzzer(${format} SOURCES format.cpp LINK gatord::fuzz_trace_target)

@@ -41,7 +41,7 @@ std::string report_of(protocol::Bytes stream, std::size_t piece, model::EventLis
   std::string text = report::agent_text(*snapshot.agents.front(), {.width = stream.size() % 200}) +
                      report::metrics_text(snapshot) +
                      report::spans_text(*snapshot.agents.front(), {},
-                                        {.by = static_cast<report::LayerView::Group>(stream.size() % 6)});
+                                        {.by = static_cast<report::LayerView::Group>(stream.size() % 7)});
   require(support::printable(text, "\n") == text, "text has no control characters");
   report::write_report(snapshot, [&](std::string_view part) { text += part; });
   return text;

@@ -1,8 +1,12 @@
 // fuzz_seeds FOLDER: writes starting inputs for each target, from our own simulator and examples.
 
 #include <filesystem>
+#include <map>
 
 #include "gatord/protocol/annotate/messages.hpp"
+#include "server/ingest/annotate/reader.hpp"
+#include "server/ingest/pipe/reader.hpp"
+#include "server/report/export/exporter.hpp"
 #include "support/files/input_file.hpp"
 #include "support/files/output_file.hpp"
 #include "tests/helpers/synthetic.hpp"
@@ -35,6 +39,23 @@ protocol::Buffer annotation_habits() {
   return stream;
 }
 
+/// In the form that the target takes.
+std::string capture_of(protocol::Bytes pipe, protocol::Bytes annotations) {
+  std::map<std::string, std::string> files;
+  const auto exporter =
+      report::make_apc_exporter(".", [&](const std::string& file, std::string_view part) { files[file] += part; });
+  model::AgentModel agent({.listener = exporter.get()});
+  ingest::PipeReader(agent).feed(pipe);
+  exporter->end_agent({});
+  model::AgentModel annotating({.listener = exporter.get()});
+  ingest::AnnotatingProcess process(annotating);
+  annotating.set_metadata(ingest::annotation_metadata(1, "seed", nullptr));
+  ingest::AnnotationReader(process).feed(annotations);
+  exporter->end_agent(annotating.snapshot());
+  exporter->finish();
+  return files["captured.xml"] + '\0' + files["events.xml"] + '\0' + files["0000000000"];
+}
+
 void write_seeds(const std::filesystem::path& folder) {
   int number = 0;
   const auto save = [&](const char* target, protocol::Bytes bytes) {
@@ -59,6 +80,10 @@ void write_seeds(const std::filesystem::path& folder) {
     save("annotations", stream);
   }
   save("annotations", annotation_habits());
+  save("apc",
+       protocol::as_bytes(capture_of(synthetic::play(scenario, std::chrono::milliseconds(11)), annotation_habits())));
+  save("profiler", protocol::as_bytes(R"({"ArmNN": {"inference_measurements": {"raw": [9], "unit": "us",
+    "layer_measurements": {"raw": [8], "unit": "us", "NeonPadWorkload_Execute": {"raw": [3], "unit": "us"}}}}})"));
   for (const auto& entry : std::filesystem::directory_iterator(GATORD_SOURCE_DIR "/configs")) {
     if (entry.path().extension() == ".commands") save("commands", protocol::as_bytes(support::read_text(entry.path())));
   }

@@ -59,6 +59,26 @@ def dump(stream, *options, status=0, **process):
     ]
 
 
+def agents_in(*paths, status=0):
+    return json.loads(run(MOCK, "dump", "--json", *paths, status=status).out)["agents"]
+
+
+def checked(path, *conditions, passes):
+    """What `check` says of these conditions on a file or a folder."""
+    Path("conditions").write_text("".join(f"EXPECT {condition}\n" for condition in conditions))
+    return run(
+        MOCK, "check", *(path if isinstance(path, list) else [path]), "-f", "conditions", status=int(not passes)
+    ).out
+
+
+def peak_memory(*command, **options):
+    """In MiB, of a command that succeeds."""
+    process = subprocess.Popen([str(word) for word in command], **options)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return usage.ru_maxrss / 1024
+
+
 def over_tcp(agent, address="127.0.0.1"):
     """The entry that those bytes get when they come from there."""
     return {**agent, "labels": {"peer": address}}

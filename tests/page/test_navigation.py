@@ -1,8 +1,11 @@
 """The address, the list of agents, and what a refresh leaves alone."""
 
+from pathlib import Path
+
 from selenium.webdriver.common.keys import Keys
 
-from helpers.programs import until
+from helpers import captures, profiles
+from helpers.programs import MOCK, job, run, until
 from helpers.wire import wire
 
 BAD = wire.capture(1, {9: 1})
@@ -51,6 +54,20 @@ def test_an_export_lists_its_files(page):
     page.export(wire.hello(), wire.hello())
     assert ["run1.pipe" in text for text in page.texts("nav button")] == [True, False]
     assert "run2.pipe" in page.text("nav")
+
+
+def test_an_export_shows_a_profile_and_the_parts_of_a_capture(page):
+    frames = captures.samples(1, (9, 5)), captures.samples(2, (9, 6)), captures.frame(12, b"x")
+    captures.write(*captures.timeline(-2, job(2)), *frames, chosen='<counter key="0x9" title="GPU" name="Load"/>')
+    Path("p.json").write_text(profiles.ON_GPU + profiles.ON_CPU)
+    run(MOCK, "export", "p.json", "c.apc", "--format", "html", "-o", "page.html")
+    page.driver.get(Path("page.html").resolve().as_uri())
+    page.wait_for("body", "Inferences 4 ", "2 waits for the GPU", "Convolution2d #2", "slow reference backend")
+    page.find("[data-agent='2']").click()
+    page.wait_for("body", "Inferences 2 ")
+    assert "gatord would" not in page.text("body")
+    page.find("[data-agent='3']").click()
+    page.wait_for("body", "Counter values 2 ", "GPU / Load", "perf's samples")
 
 
 def test_focus_and_selected_text_survive_a_refresh(page, daemon):

@@ -1,9 +1,11 @@
 // An ordinary Arm NN application for the tests: profiling is off, and it never pauses between inferences.
 //
 //   plain_app [inferences=N] [layers=N | model=FILE] [loads=N] [threads=N] [runtimes=N] [pause=1] [fork=N] [end=HOW]
-//             [name=TEXT] [again=WHEN] [rows=N]
+//             [name=TEXT] [again=WHEN] [rows=N] [wide=N] [profile=FILE]
 //
-// With `rows`, each of the layers is a pooling whose work grows with that number.
+// `profile` turns on Arm NN's own profiler, with the graph where the release has it, and appends its JSON to the file.
+// With `rows`, each of the layers is a pooling whose work grows with that number. The one that `wide` names,
+// from 0, does nine times the work.
 // `name` is that of the softmax layer. Each thread runs the inferences on a network of its own. `pause` prints
 // "paused" and reads a line before them. `fork` makes a child that ends at once (1), or first does the same work with
 // its parent's runtime (2).
@@ -25,6 +27,7 @@
 #include <chrono>
 #include <climits>
 #include <csignal>
+#include <fstream>
 #include <future>
 #include <iostream>
 #include <map>
@@ -32,13 +35,16 @@
 #include <tuple>
 #include <vector>
 
+#include <armnn/Version.hpp>
+
 #include "tests/example/network.hpp"
 
 namespace {
 
 std::map<std::string, std::string> settings{{"inferences", "1"}, {"layers", "2"},     {"model", ""},  {"loads", "1"},
                                             {"threads", "1"},    {"runtimes", "1"},   {"pause", "0"}, {"fork", "0"},
-                                            {"end", "destroy"},  {"name", "softmax"}, {"again", ""},  {"rows", "0"}};
+                                            {"end", "destroy"},  {"name", "softmax"}, {"again", ""},  {"rows", "0"},
+                                            {"profile", ""},     {"wide", "-1"}};
 
 int number(const std::string& name) { return std::stoi(settings.at(name)); }
 
@@ -48,16 +54,21 @@ struct Model {
   armnn::LayerBindingId output = 0;
 };
 
-armnn::INetworkPtr make_poolings(int count, unsigned rows) {
+armnn::Pooling2dDescriptor make_pooling(unsigned padding) {
   armnn::Pooling2dDescriptor pooling;
   pooling.m_PoolType = armnn::PoolingAlgorithm::Average;
-  pooling.m_PoolWidth = pooling.m_PoolHeight = 3;
-  pooling.m_PadLeft = pooling.m_PadRight = pooling.m_PadTop = pooling.m_PadBottom = 1;
+  pooling.m_PoolWidth = pooling.m_PoolHeight = 2 * padding + 1;
+  pooling.m_PadLeft = pooling.m_PadRight = pooling.m_PadTop = pooling.m_PadBottom = padding;
   pooling.m_StrideX = pooling.m_StrideY = 1;
+  return pooling;
+}
+
+armnn::INetworkPtr make_poolings(int count, unsigned rows) {
   const armnn::TensorInfo tensor({1, 16, rows, 64}, armnn::DataType::Float32);
   armnn::INetworkPtr network = armnn::INetwork::Create();
   armnn::IConnectableLayer* last = network->AddInputLayer(0, "input");
   for (int i = 0; i <= count; ++i) {
+    const armnn::Pooling2dDescriptor pooling = make_pooling(i == number("wide") ? 4 : 1);
     armnn::IConnectableLayer* next = i < count
                                          ? network->AddPooling2dLayer(pooling, ("pool" + std::to_string(i)).c_str())
                                          : network->AddOutputLayer(0, "output");
@@ -90,11 +101,27 @@ void infer(armnn::IRuntime& runtime, armnn::NetworkId network, const Model& mode
   }
 }
 
+armnn::Status load_for_profiler(armnn::IRuntime& runtime, armnn::NetworkId& network,
+                                armnn::IOptimizedNetworkPtr optimized) {
+#if ARMNN_MAJOR_VERSION >= 33
+  constexpr armnn::MemorySource unset = armnn::MemorySource::Undefined;
+  std::string error;
+  return runtime.LoadNetwork(network, std::move(optimized), error,
+                             {false, unset, unset, true, armnn::ProfilingDetailsMethod::DetailsWithEvents});
+#else
+  const armnn::Status status = runtime.LoadNetwork(network, std::move(optimized));
+  runtime.GetProfiler(network)->EnableProfiling(true);
+  return status;
+#endif
+}
+
 armnn::NetworkId load(armnn::IRuntime& runtime, const Model& model) {
   armnn::NetworkId network = 0;
   auto optimized = armnn::Optimize(*model.network, {armnn::Compute::CpuRef}, runtime.GetDeviceSpec());
-  if (runtime.LoadNetwork(network, std::move(optimized)) != armnn::Status::Success)
-    throw std::runtime_error("cannot load the network");
+  const armnn::Status status = settings.at("profile").empty()
+                                   ? runtime.LoadNetwork(network, std::move(optimized))
+                                   : load_for_profiler(runtime, network, std::move(optimized));
+  if (status != armnn::Status::Success) throw std::runtime_error("cannot load the network");
   return network;
 }
 
@@ -112,8 +139,16 @@ void load_and_infer(armnn::IRuntime& runtime) {
   const auto start = std::chrono::steady_clock::now();
   std::vector<std::thread> threads;
   threads.reserve(networks.size());
-  for (const auto& [network, model] : networks)
-    threads.emplace_back(infer, std::ref(runtime), network, std::cref(model), number("inferences"));
+  for (const auto& [network, model] : networks) {
+    if (settings.at("profile").empty()) {
+      threads.emplace_back(infer, std::ref(runtime), network, std::cref(model), number("inferences"));
+      continue;
+    }
+    // The profiler sees only the thread that has loaded the network.
+    infer(runtime, network, model, number("inferences"));
+    std::ofstream file(settings.at("profile"), std::ios::app);
+    runtime.GetProfiler(network)->Print(file);
+  }
   for (std::thread& thread : threads) thread.join();
   std::cout << "stopwatch " << std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count() << " ns\n"
             << std::flush;

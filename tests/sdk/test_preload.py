@@ -91,8 +91,8 @@ def test_a_child_of_fork_that_uses_its_parents_runtime_runs_but_fails_the_verdic
     assert "a child of fork" in result.out and result.out.count("stopwatch") == 2
 
 
-def test_the_first_example_of_the_readme():
-    example = (SOURCE / "README.md").read_text().split("```")[1]
+def test_the_readmes_example_of_a_run():
+    example = (SOURCE / "README.md").read_text().split("```")[3]
     _, commands, session = example.split("\n$ ")
     Path("expect.commands").write_text(commands.partition("\n")[2])
     command, *output = session.splitlines()

@@ -1,6 +1,7 @@
 #include "client-sim/formats/tidl/log.hpp"
 
 #include <algorithm>
+#include <bitset>
 #include <map>
 
 #include <fmt/format.h>
@@ -43,12 +44,53 @@ std::vector<std::string_view> cells_of(std::string_view line) {
   return cells;
 }
 
+/// A spreadsheet's errors, such as #DIV/0! and #N/A, begin like a comment. So does a cell that is too narrow.
+bool is_comment(std::string_view line, const std::vector<std::string_view>& cells) {
+  if (!line.starts_with('#')) return false;
+  const std::string_view first = cells.front();
+  const bool is_error =
+      first.find(' ') == std::string_view::npos && (first.ends_with('!') || first.ends_with('?') || first == "#N/A");
+  const bool has_event = cells.size() > 1 && support::lower(cells[1]).starts_with("eo");
+  return !is_error && (!has_event || parse_integer<std::uint64_t>(support::trim(first.substr(1))));
+}
+
+/// For each of the first columns, whether any line has something in it. A spreadsheet can have empty ones.
+using Columns = std::bitset<16>;
+
+Columns used_columns(const std::vector<std::string_view>& lines) {
+  Columns used;
+  for (const std::string_view line : lines) {
+    const std::vector<std::string_view> cells = cells_of(line);
+    if (is_comment(line, cells)) continue;
+    for (std::size_t i = 0; i < std::min(cells.size(), used.size()); ++i) used[i] = used[i] || !cells[i].empty();
+  }
+  return used;
+}
+
+/// Leaves the cells as they are unless that makes an event of them, so that a message can name the empty one.
+void drop_empty_columns(std::vector<std::string_view>& cells, const Columns& used) {
+  std::vector<std::string_view> kept;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (i >= used.size() || used[i]) kept.push_back(cells[i]);
+  }
+  if (kept.size() == 3 || kept.size() == 5) cells = std::move(kept);
+}
+
+/// Whether a line has an event, or the numbers of one around an empty cell.
+bool resembles_event(const std::vector<std::string_view>& cells) {
+  const auto names_call = [](std::string_view cell) { return support::lower(cell).find(":pf") == 3; };
+  return std::ranges::any_of(cells, names_call) || (cells.size() >= 3 && parse_integer<std::uint64_t>(cells[0]) &&
+                                                    cells[1].empty() && parse_integer<std::uint64_t>(cells[2]));
+}
+
 Line parse_line(const std::vector<std::string_view>& cells) {
   const auto wrong = [](std::string_view what, std::string_view seen) {
     return Line{.problem = fmt::format("{} is not {}", protocol::excerpt(seen), what)};
   };
   if (cells.size() != 3 && cells.size() != 5)
     return {.problem = fmt::format("it has {}, and should have 3 or 5", support::counted(cells.size(), "field"))};
+  if (const auto empty = std::ranges::find(cells, ""); empty != cells.end())
+    return {.problem = fmt::format("its column {} is empty", empty - cells.begin() + 1)};
   const auto frame = parse_integer<std::uint64_t>(cells[0]);
   if (!frame) return wrong("a frame number", cells[0]);
   const std::string key = support::lower(cells[1]);
@@ -135,10 +177,15 @@ std::vector<Frame> read(const TraceInput& input) {
   std::map<std::uint64_t, Frame> by_number;
   std::size_t number = 0;
   std::size_t fewest_digits = SIZE_MAX;
-  for (const std::string_view line_text : support::lines_of(text)) {
+  bool resembles_log = false;
+  const std::vector<std::string_view> lines = support::lines_of(text);
+  const Columns used = used_columns(lines);
+  for (const std::string_view line_text : lines) {
     ++number;
-    const std::vector<std::string_view> cells = cells_of(line_text);
-    if (cells.empty() || line_text.starts_with('#')) continue;
+    std::vector<std::string_view> cells = cells_of(line_text);
+    if (cells.empty() || is_comment(line_text, cells)) continue;
+    resembles_log = resembles_log || resembles_event(cells);
+    drop_empty_columns(cells, used);
     const auto offset = static_cast<std::uint64_t>(line_text.data() - text.data());
     const Line line = parse_line(cells);
     // A last line may lack its newline. It was cut only if something else is missing too, such as digits of its time.
@@ -165,8 +212,7 @@ std::vector<Frame> read(const TraceInput& input) {
     }
   }
   const bool names_an_event = support::lower(std::string_view(text).substr(0, 64)).find(",eo") != std::string::npos;
-  if (by_number.empty() && input.log.damaged() && !names_an_event &&
-      support::kind_of_file(text) == support::FileKind::tidl)
+  if (by_number.empty() && input.log.damaged() && !names_an_event && resembles_log)
     throw support::Error(
         fmt::format("{} has no line that can be used: {}", input.file.name(), input.log.messages().front()));
   if (by_number.empty() && input.log.damaged() && !names_an_event)

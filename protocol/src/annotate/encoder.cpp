@@ -52,10 +52,7 @@ class BodyWriter {
     return type;
   }
 
-  void add(std::int64_t value) {
-    for (; value < -64 || value > 63; value >>= 7) out_.u8(static_cast<std::uint8_t>(value | 0x80));
-    out_.u8(static_cast<std::uint8_t>(value & 0x7f));
-  }
+  void add(std::int64_t value) { out_.integer(value); }
   void add(std::int32_t value) { add(std::int64_t{value}); }
   void add(Id id) { add(static_cast<std::int32_t>(id)); }
   void add(const Colour& colour) { out_.bytes(colour); }

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "server/compare/programs.hpp"
+#include "server/model/remarks.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::compare {
@@ -17,6 +18,12 @@ double factor_of(double percent) { return 1 + percent / 100; }
 std::string clock_of(const Run& run) {
   const auto label = run.agent.labels.find(clock_label);
   return label == run.agent.labels.end() ? wall_clock : label->second;
+}
+
+double span_count(const mock::Agent& agent) {
+  double count = 0;
+  for (const mock::NamedTiming& span : agent.timeline.other_spans) count += static_cast<double>(span.timing.count);
+  return count;
 }
 
 void add_problems(const Run& run, GateResult& result) {
@@ -45,6 +52,7 @@ void judge(Group& group, const GateResult& result) {
     judge_stored(rows, threshold, machine);
   };
   judge_rows(group.rows, factor_of(options.slower), overall);
+  if (group.overall && is_ignored(group.overall->name, options.ignored)) group.overall->exemption = Verdict::ignored;
   if (group.overall) judge_rows({&*group.overall, 1}, overall, 1);
   std::ranges::stable_sort(group.rows, {}, [](const Row& row) { return std::pair(row.result.verdict, -row.share); });
 }
@@ -62,9 +70,18 @@ void compare_program(const Runs& base, const Runs& fresh, const std::string& pre
     changes.insert(changes.end(), structure.changes.begin(), structure.changes.end());
     notes.insert(structure.versions.begin(), structure.versions.end());
   }
+  const mock::Agent& newest = fresh.back()->agent;
+  if (auto remark = model::reference_backend_remark(newest.timeline)) notes.insert(std::move(*remark));
+  if (newest.speaks == mock::Protocol::apc)
+    notes.emplace("a capture's counters belong to no inference, and are not judged");
+  const double length = span_count(newest) / std::max(span_count(base.front()->agent), 1.0);
+  if (!sides.is_paired && length > factor_of(result.options.slower))
+    notes.insert(fmt::format(
+        "the new run has {:.1f} times as many spans; as far as all have grown alike, that is taken for a longer run",
+        length));
   std::vector<Group> groups = network_groups(sides, structures);
   std::ranges::move(span_groups(sides, changes), std::back_inserter(groups));
-  groups.push_back(cost_group(sides));
+  if (newest.speaks != mock::Protocol::apc) groups.push_back(cost_group(sides));
   for (Group& group : groups) {
     group.title.insert(0, prefix);
     if (group.overall || !group.rows.empty()) judge(result.groups.emplace_back(std::move(group)), result);

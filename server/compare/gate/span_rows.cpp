@@ -56,7 +56,7 @@ class SpanRows {
         has_steps &= is_made_like(run->all, run->members, model.members, enough_samples);
       all.push_back(&run->all);
     }
-    if (!has_steps) return add_places(name, model.pool, all);
+    if (!has_steps) return add_places(name, all);
     std::map<std::string, SpansByRun> steps;
     for (const Samples::Family* run : family) {
       for_each_pair(model.members, run->members, [&](const std::string& step, const Spans* was, const Spans* is) {
@@ -65,7 +65,7 @@ class SpanRows {
       });
     }
     for (const auto& [step, spans] : steps) {
-      if (spans.size() == family.size()) add_places(step, model.pool, spans);
+      if (spans.size() == family.size()) add_places(step, spans);
     }
   }
 
@@ -79,17 +79,17 @@ class SpanRows {
     return parts;
   }
 
-  void add_places(const std::string& name, const std::string& pool, const SpansByRun& spans) {
+  void add_places(const std::string& name, const SpansByRun& spans) {
     const auto places = split(spans, 1);
-    if (places.empty()) add_row(name, pool, spans);
+    if (places.empty()) add_row(name, spans);
     for (const auto& [place, placed] : places) {
       const auto orders = split(placed, enough_samples);
-      if (orders.empty()) add_row(name + place, pool, placed);
-      for (const auto& [order, ordered] : orders) add_row(fmt::format("{}{}{}", name, order, place), pool, ordered);
+      if (orders.empty()) add_row(name + place, placed);
+      for (const auto& [order, ordered] : orders) add_row(fmt::format("{}{}{}", name, order, place), ordered);
     }
   }
 
-  void add_row(const std::string& name, const std::string& pool, const SpansByRun& spans) {
+  void add_row(const std::string& name, const SpansByRun& spans) {
     std::vector<const Series*> own;
     std::vector<const Series*> whole;
     bool has_inner = false;
@@ -99,7 +99,7 @@ class SpanRows {
       has_inner |= run->own.first < run->whole.first || run->own.total < run->whole.total;
     }
     rows_.push_back(row_of(has_inner ? name + " (own time)" : name, own, sides_, true));
-    rows_.back().pool = pool;
+    rows_.back().pool = spans.front()->pool;
     // Own times stay as they were if a span only holds more. But one around a stored run tells only its length.
     if (has_inner && (sides_.is_paired || whole.front()->seen >= enough_samples))
       outer_.push_back({"span " + name, noun_, {}, row_of(name, whole, sides_, true)});

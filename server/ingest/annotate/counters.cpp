@@ -108,7 +108,8 @@ void DeclaredCounters::update_directory() {
          .units = std::move(counter.units),
          .counter_class = counter.is_delta ? protocol::CounterClass::delta : protocol::CounterClass::absolute,
          .multiplier = 1.0 / std::max(counter.modifier, 1U),
-         .annotation_id = id});
+         .annotation_id = id,
+         .divisor = std::max(counter.modifier, 1U)});
     next += counter.cores;
   }
   protocol::Directory directory;

@@ -94,6 +94,7 @@ struct AnnotationReader::Visitor {
 
 void AnnotationReader::feed(protocol::Bytes bytes) {
   model_.stream.bytes += bytes.size();
+  if (model_.listener() != nullptr && !bytes.empty()) model_.listener()->on_thread_bytes(connection_, bytes);
   while (!greeted_ && !bytes.empty() && !decoder_.fault()) {
     const protocol::Bytes part = bytes.first(std::min(bytes.size(), decoder_.greeting_bytes_wanted()));
     decoder_.feed(part, [](const auto& /*message*/) {});
@@ -134,6 +135,7 @@ void AnnotationReader::report(protocol::Problem problem) {
 }
 
 void AnnotationReader::finish() {
+  if (model_.listener() != nullptr) model_.listener()->on_thread_bytes(connection_, {});
   if (const auto cut = decoder_.unfinished()) {
     report(*cut);
     model_.findings.mark_as_loss(cut->code);

@@ -40,7 +40,12 @@ void note_habits(const protocol::Directory& directory, std::string_view release,
     if (const auto bare = std::ranges::find(category.counters, "", &protocol::Counter::description);
         bare != category.counters.end() && !release.empty() && release > "20.02")
       note_refusal(findings, "counter description", "none for " + protocol::excerpt(bare->name), "some text");
+  }
+  doubt_totals(directory, release, findings);
+}
 
+void doubt_totals(const protocol::Directory& directory, std::string_view release, Findings& findings) {
+  for (const protocol::Category& category : directory.categories) {
     const bool ethos_n = category.name == "DriverLibraryCounters" || category.name == "KernelDriverCounters";
     if (ethos_n &&
         std::ranges::count(category.counters, protocol::CounterClass::delta, &protocol::Counter::counter_class) > 0) {

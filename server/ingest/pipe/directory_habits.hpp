@@ -11,4 +11,7 @@ namespace gatord::ingest {
 /// `release` is empty for other agents.
 void note_habits(const protocol::Directory& directory, std::string_view release, model::Findings& findings);
 
+/// The part of that which finds the deltas whose totals mean nothing.
+void doubt_totals(const protocol::Directory& directory, std::string_view release, model::Findings& findings);
+
 }  // namespace gatord::ingest

@@ -149,6 +149,7 @@ void PipeReader::take(const Packet& packet) {
     findings_.add({Code::sequence_number, packet.offset + 4, "length word", "bit 24 set", "either"});
   dispatch(packet);
   gatord_.check_packet(packet);
+  if (model_.listener() != nullptr) model_.listener()->on_packet(packet);
   if (observer_ != nullptr) {
     const auto is_error = [](const Problem& problem) {
       return info_of(problem.code).severity == protocol::Severity::error;
@@ -266,7 +267,8 @@ void PipeReader::finish(Ending ending) {
   captures_.finish();
   if (timeline_) {
     timeline_->finish();
-    if (timeline_->saw_every_load()) compare_inference_counts();
+    // Arm NN counts an inference when it begins, so the counter is ahead in a stream that is ended on purpose.
+    if (timeline_->saw_every_load() && ending != Ending::on_purpose) compare_inference_counts();
   }
   model_.finish();
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+#include <functional>
 #include <memory>
 #include <set>
 #include <string>
@@ -29,9 +31,13 @@ class Exporter : public model::EventListener {
   virtual std::vector<std::string> finish() { return {}; }
 };
 
+using FileSink = std::function<void(const std::string& file, std::string_view part)>;
+
 /// Each of the `labels` gets a column, after the others.
 std::unique_ptr<Exporter> make_sample_csv_exporter(support::Sink sink, const std::set<std::string>& labels = {});
 std::unique_ptr<Exporter> make_span_csv_exporter(support::Sink sink, const std::set<std::string>& labels = {});
 std::unique_ptr<Exporter> make_perfetto_exporter(support::Sink sink);
+/// Writes the files of a capture of gatord, all in `finish`. Until then its frames wait in `folder`, without a name.
+std::unique_ptr<Exporter> make_apc_exporter(const std::filesystem::path& folder, FileSink sink);
 
 }  // namespace gatord::report

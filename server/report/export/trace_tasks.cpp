@@ -16,7 +16,7 @@ std::int32_t TraceTasks::claim(std::uint64_t wanted) {
 void TraceTasks::enter(const AgentFacts& agent, const protocol::Metadata& metadata, mock::Protocol speaks) {
   constexpr std::size_t most_processes = 1024;
   const auto other_half = std::ranges::find_if(processes_, [&](const Process& process) {
-    return process.real_pid == metadata.pid && !process.protocols.contains(speaks) &&
+    return metadata.pid != 0 && process.real_pid == metadata.pid && !process.protocols.contains(speaks) &&
            process.facts.system == agent.system;
   });
   if (other_half != processes_.end()) {

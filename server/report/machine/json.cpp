@@ -114,7 +114,11 @@ void write_agent(JsonWriter& json, const Agent& agent, bool with_history) {
   }
   json.objects("findings", agent.findings, [&](const mock::Finding& finding) { write_finding(json, finding); });
   json.field("findings_dropped", agent.findings_dropped);
-  agent.speaks == mock::Protocol::pipe ? write_gatord(json, agent.gatord) : write_annotations(json, agent);
+  if (agent.speaks == mock::Protocol::pipe) write_gatord(json, agent.gatord);
+  if (agent.captured != mock::Captured::no) json.field("captured", true);
+  if (agent.speaks == mock::Protocol::annotate) write_annotations(json, agent);
+  if (const std::vector<std::string> remarks = model::remarks_on(agent); !remarks.empty())
+    json.values("remarks", remarks);
   json.objects("gaps", agent.gaps, [&](const mock::Gap& gap) {
     json.field("figures", name_of(gap.figures));
     json.field("subject", gap.subject());

@@ -37,6 +37,34 @@ void write_inference(JsonWriter& json, std::string_view key, const mock::Inferen
   json.close();
 }
 
+void write_tensor(JsonWriter& json, const mock::Tensor& tensor) {
+  json.values("shape", tensor.shape);
+  json.field("type", tensor.type);
+}
+
+void write_details(JsonWriter& json, const mock::Layer& layer) {
+  const mock::LayerDetails& details = *layer.details;
+  const auto write = [&](const mock::Tensor& tensor) { write_tensor(json, tensor); };
+  json.field("kind", details.kind);
+  if (!details.inputs.empty()) json.objects("inputs", details.inputs, write);
+  if (details.weights) {
+    json.key("weights").open_object();
+    write(*details.weights);
+    json.close();
+  }
+  if (!details.outputs.empty()) json.objects("outputs", details.outputs, write);
+  if (details.multiply_adds > 0) json.field("multiply_adds", details.multiply_adds);
+  if (layer.multiply_adds_per_second() > 0) json.field("multiply_adds_per_second", layer.multiply_adds_per_second());
+}
+
+void write_kernel(JsonWriter& json, const mock::Kernel& kernel) {
+  json.field("name", kernel.name);
+  json.field("backend", kernel.backend);
+  json.field("network", kernel.network);
+  write_timing(json, "executions", kernel.executions);
+  json.field("share", kernel.share);
+}
+
 void write_span_times(JsonWriter& json, const mock::Agent& agent, const std::string& name, const mock::Timing& timing,
                       std::uint64_t own_ns) {
   write_timing(json, "count", timing);
@@ -206,6 +234,11 @@ void write_timeline(JsonWriter& json, const mock::Agent& agent, bool with_histor
     json.field("name", network.name);
     json.field("loads", network.loads);
     write_timing(json, "inferences", network.inferences);
+    if (network.gpu_waits.count > 0) {
+      json.key("gpu_waits").open_object();
+      write_timing(json, "count", network.gpu_waits);
+      json.close();
+    }
     if (with_history && network.slowest) write_inference(json, "slowest", *network.slowest);
     if (with_history && network.typical) write_inference(json, "typical", *network.typical);
   });
@@ -218,7 +251,10 @@ void write_timeline(JsonWriter& json, const mock::Agent& agent, bool with_histor
       json.field("incomplete", trust.doubt);
     write_timing(json, "executions", layer.executions);
     json.field("share", layer.share);
+    if (layer.details) write_details(json, layer);
   });
+  if (!timeline.kernels.empty())
+    json.objects("kernels", timeline.kernels, [&](const mock::Kernel& kernel) { write_kernel(json, kernel); });
   json.objects("other_spans", timeline.other_spans, [&](const mock::NamedTiming& span) {
     json.field("name", span.name);
     write_span_times(json, agent, span.name, span.timing, span.own_ns);

@@ -54,18 +54,18 @@ std::string heading_text(const mock::Agent& agent, const Terminal& terminal) {
         metadata.hardware_version}) {
     if (!part.empty()) details += part + ", ";
   }
-  return terminal.paragraph(fmt::format("Agent {}: {} (pid {})", agent.id, metadata.process_name, metadata.pid), 0,
-                            support::Ink::bold) +
-         terminal.paragraph(
-             fmt::format("{}{}, from {}", details,
-                         agent.speaks == mock::Protocol::pipe ? fmt::format("{}-endian", name_of(agent.byte_order))
-                                                              : support::counted(agent.annotations.threads, "thread"),
-                         agent.source),
-             2) +
+  const bool is_process = agent.speaks == mock::Protocol::pipe || agent.speaks == mock::Protocol::annotate;
+  if (agent.speaks == mock::Protocol::pipe) details += fmt::format("{}-endian, ", name_of(agent.byte_order));
+  if (agent.speaks == mock::Protocol::annotate) details += support::counted(agent.annotations.threads, "thread") + ", ";
+  return terminal.paragraph(fmt::format("Agent {}: {}{}", agent.id, metadata.process_name,
+                                        is_process ? fmt::format(" (pid {})", metadata.pid) : ""),
+                            0, support::Ink::bold) +
+         terminal.paragraph(details + "from " + agent.source, 2) +
          (agent.labels.empty() ? "" : terminal.paragraph("Labels: " + model::labels_text(agent.labels), 2));
 }
 
 std::string directory_text(const mock::Agent& agent, const Terminal& terminal, DirectoryStyle style) {
+  if (!has_own_counters(agent)) return {};
   if (!agent.has_directory) return '\n' + terminal.paragraph("No valid counter directory.");
   if (style == DirectoryStyle::gatordmock) return gatordmock_directory_text(*agent.directory);
 

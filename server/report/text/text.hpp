@@ -19,6 +19,11 @@ using support::Terminal;
 
 enum class DirectoryStyle : std::uint8_t { tables, gatordmock };
 
+/// False where the source has no place for any, so that their lack says nothing.
+inline bool has_own_counters(const mock::Agent& agent) {
+  return agent.speaks != mock::Protocol::profiler && agent.captured == mock::Captured::no;
+}
+
 /// Who the agent is.
 std::string heading_text(const mock::Agent& agent, const Terminal& terminal);
 
@@ -34,6 +39,8 @@ std::string latest_values_text(const mock::Agent& agent, const Terminal& termina
 /// Counters, jobs, layers, findings and expectations.
 std::string summary_text(const mock::Agent& agent, const Terminal& terminal, const LayerView& view = {});
 std::string timeline_text(const mock::Agent& agent, const Terminal& terminal, const LayerView& view);
+/// The tensors and multiply-adds of those rows that have any.
+std::string shapes_text(const std::vector<Row>& rows, const Terminal& terminal, bool with_whole_names);
 std::string spans_text(const mock::Agent& agent, const Terminal& terminal, const LayerView& view);
 /// Spans, markers and images.
 std::string annotations_text(const mock::Agent& agent, const Terminal& terminal, const LayerView& view);

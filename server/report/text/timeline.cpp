@@ -18,6 +18,9 @@ using support::Table;
 
 std::string_view why_no_timeline(const mock::Agent& agent) {
   const bool is_armnn = !agent.release.empty();
+  if (agent.speaks == mock::Protocol::profiler) return "The profile has no inference; see the findings.";
+  if (agent.captured != mock::Captured::no && agent.timeline.packets == 0)
+    return "The capture has no timeline of this agent. Arm NN sends one while a capture runs and a network is loaded.";
   if (agent.timeline.packets > 0) {
     return is_armnn && !agent.preparation
                ? "The timeline was on, but never described a network. Either none was loaded, or its load failed. "
@@ -32,8 +35,8 @@ std::string_view why_no_timeline(const mock::Agent& agent) {
 }
 
 std::string layers_text(std::vector<Row> rows, LayerView::Group by, const LayerView& view, const Terminal& terminal) {
-  constexpr std::array nouns{"Layer", "Kind", "Backend"};
-  const bool summed = by != LayerView::Group::layer;
+  constexpr std::array nouns{"Layer", "Kind", "Backend", "Kernel"};
+  const bool summed = LayerView::sums_layers(by);
   TimeTable table({{nouns.at(static_cast<std::size_t>(by))},
                    {"Backend"},
                    {"Layers", Table::number},
@@ -57,7 +60,8 @@ std::string layers_text(std::vector<Row> rows, LayerView::Group by, const LayerV
   if (view.order == LayerView::Order::execution) std::ranges::stable_sort(rows, {}, &Row::position);
   for (const Row& row : rows) add(row, false);
   if (rest.members > 0) add(rest, true);
-  return table.render(terminal, view.all);
+  // Kernels differ only far into their long names.
+  return table.render(terminal, view.all || by == LayerView::Group::kernel) + shapes_text(rows, terminal, view.all);
 }
 
 std::string network_title(const mock::Timeline& timeline, std::uint32_t number) {
@@ -68,10 +72,19 @@ std::string network_title(const mock::Timeline& timeline, std::uint32_t number) 
                      network.loads > 1 ? " in " + counted(network.loads, "load") : "");
 }
 
+std::string waits_text(const Timing& waits, const Terminal& terminal) {
+  if (waits.count == 0) return {};
+  return terminal.paragraph("A layer on the GPU has the time of its kernels.", 2) +
+         terminal.paragraph(fmt::format("{} for the GPU took {}, which is in no layer and no share.",
+                                        counted(waits.count, "wait"), format_ns(waits.total_ns)),
+                            2);
+}
+
 }  // namespace
 
 std::string timeline_text(const mock::Agent& agent, const Terminal& terminal, const LayerView& view) {
   if (agent.speaks == mock::Protocol::annotate) return annotations_text(agent, terminal, view);
+  if (agent.speaks == mock::Protocol::apc) return {};
   const mock::Timeline& timeline = agent.timeline;
   const Timing& inferences = timeline.inferences;
   if (inferences.count + timeline.layers.size() + timeline.other_spans.size() + timeline.unfinished_spans +
@@ -91,9 +104,15 @@ std::string timeline_text(const mock::Agent& agent, const Terminal& terminal, co
   if (timeline.unattributed_executions > 0)
     out += terminal.paragraph(
         counted(timeline.unattributed_executions, "execution") + " of no known layer, which the shares leave out", 2);
-  const LayerView::Group by = view.groups_spans() ? LayerView::Group::layer : view.by;
-  for (auto& [network, rows] : layer_rows(timeline, by))
-    out += terminal.title(network_title(timeline, network)) + layers_text(std::move(rows), by, view, terminal);
+  const bool lacks_kernels = view.by == LayerView::Group::kernel && timeline.kernels.empty();
+  if (lacks_kernels)
+    out += terminal.paragraph("no kernels: only Arm NN's profiler times them, on CpuAcc and GpuAcc", 2);
+  const LayerView::Group by = view.groups_spans() || lacks_kernels ? LayerView::Group::layer : view.by;
+  for (auto& [network, rows] : layer_rows(timeline, by)) {
+    out += terminal.title(network_title(timeline, network));
+    if (network != 0) out += waits_text(timeline.networks.at(network - 1).gpu_waits, terminal);
+    out += layers_text(std::move(rows), by, view, terminal);
+  }
   return timeline.other_spans.empty() ? out : out + terminal.title("Other spans") + spans_text(agent, terminal, view);
 }
 

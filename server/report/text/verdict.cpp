@@ -108,7 +108,10 @@ std::vector<std::string> facts_of(const mock::Snapshot& snapshot) {
 }  // namespace
 
 std::string findings_text(const mock::Agent& agent, const Terminal& terminal) {
-  std::string out = terminal.title(agent.findings.empty() ? "Findings: none" : "Findings");
+  std::string out;
+  for (const std::string& remark : model::remarks_on(agent))
+    out += (out.empty() ? "\n" : "") + terminal.paragraph(remark);
+  out += terminal.title(agent.findings.empty() ? "Findings: none" : "Findings");
   for (const mock::Finding& finding : agent.findings) {
     const protocol::CodeInfo& info = finding.info();
     const Ink ink = info.severity == Severity::error     ? Ink::red
@@ -124,7 +127,9 @@ std::string findings_text(const mock::Agent& agent, const Terminal& terminal) {
     out += terminal.paragraph(fmt::format("Do not trust {}: {}", gap.subject(), gap.reason), 2, Ink::yellow);
   if (agent.findings_dropped > 0)
     out += terminal.paragraph(fmt::format("and {} more, past the limit (--max-findings)", agent.findings_dropped), 2);
-  return agent.speaks == mock::Protocol::pipe ? out + gatord_text(agent.gatord, terminal) : out;
+  // A capture lacks the packets by which gatord decides.
+  const bool is_judged = agent.speaks == mock::Protocol::pipe && agent.captured == mock::Captured::no;
+  return is_judged ? out + gatord_text(agent.gatord, terminal) : out;
 }
 
 std::string expectations_text(const std::vector<mock::Expectation>& expectations, const Terminal& terminal,

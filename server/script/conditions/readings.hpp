@@ -87,6 +87,7 @@ class Source {
   std::optional<NameIndex> devices;
   std::optional<NameIndex> counter_sets;
   std::optional<NameIndex> categories;
+  std::optional<NameIndex> kernels;
   std::optional<FoldingNames> markers;
   /// Sums of all layers: by the networks, whether inputs and outputs are left out, the measure and the warm-up.
   Cache<std::tuple<NetworkFilter, bool, Measure, std::uint32_t>, Reading> layer_totals;
@@ -110,6 +111,8 @@ Readings read_category(Source& source, const Figure& figure);
 Readings read_layer(Source& source, const Figure& figure);
 Readings read_layers(Source& source, const Figure& figure);
 Readings read_backend(Source& source, const Figure& figure);
+Readings read_kernel(Source& source, const Figure& figure);
+Readings read_kernels(Source& source, const Figure& figure);
 Readings read_networks(Source& source, const Figure& figure);
 Readings read_inferences(Source& source, const Figure& figure);
 Readings read_span(Source& source, const Figure& figure);
@@ -125,6 +128,15 @@ Readings read_jobs(Source& source, const Figure& figure);
 Readings read_warnings(Source& source, const Figure& figure);
 Readings read_finding(Source& source, const Figure& figure);
 Readings read_gatord(Source& source, const Figure& figure);
+
+/// The networks that a figure is about, or why there are none.
+struct Scoped {
+  std::shared_ptr<Scope> scope;
+  support::Failure failure{};
+};
+Scoped scope_of(Source& source, const Figure& figure);
+/// A network with no inference after the warm-up would silently drop out of a sum.
+void doubt_warmup(const Source& source, std::uint32_t network, const Figure& figure, Reading& reading);
 
 /// Why that name of a backend is likely to be misspelt, if it is.
 support::Failure misspelt_backend(Source& source, std::string_view name);

@@ -145,7 +145,7 @@ Readings no_spans(Source& source, const Figure& figure, const SpanChoice& choice
 }  // namespace
 
 Readings no_annotations_or_timeline(const mock::Agent& agent) {
-  return absent(agent.speaks == mock::Protocol::pipe ? no_timeline(agent) : "a process that sent no annotation");
+  return absent(agent.speaks != mock::Protocol::annotate ? no_timeline(agent) : "a process that sent no annotation");
 }
 
 Readings read_span(Source& source, const Figure& figure) {

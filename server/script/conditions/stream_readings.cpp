@@ -11,6 +11,8 @@ namespace {
 
 Readings read_preparation(const mock::Agent& agent, const Figure& figure, mock::Timing mock::Preparation::*calls) {
   if (!agent.preparation) return {{}, "no such figure, since only the preload library measures it, in Arm NN"};
+  if (agent.speaks == mock::Protocol::profiler && (*agent.preparation.*calls).count == 0)
+    return {{}, "a profile that has not timed it"};
   Reading reading = read_timings("", {&(*agent.preparation.*calls)}, figure, 0, "calls");
   reading.add_doubt(agent.trust(mock::Gap::Figures::spans));
   return {{reading}};
@@ -19,6 +21,7 @@ Readings read_preparation(const mock::Agent& agent, const Figure& figure, mock::
 }  // namespace
 
 std::string no_timeline(const mock::Agent& agent) {
+  if (agent.captured != mock::Captured::no) return "no timeline in the capture";
   if (!agent.has_directory) return "no timeline, and not even a directory (the handshake was not completed)";
   return "no timeline (use the preload library, set m_TimelineEnabled in the application, or use ENABLE)";
 }

@@ -3,13 +3,13 @@
 // The one table of what conditions can be about. The parser, the judge, their messages and the manual all follow it.
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "server/script/conditions/condition.hpp"
 #include "server/script/conditions/readings.hpp"
+#include "server/script/conditions/role.hpp"
 
 namespace gatord::script {
 
@@ -28,7 +28,7 @@ struct Subject {
   std::vector<MeasureName> measures;         ///< If the first is `count`, it may be left out.
   Readings (*read)(Source&, const Figure&);  ///< Null for what no single agent can tell.
   std::string_view meaning;
-  std::optional<mock::Protocol> only_in{};
+  Role::Set roles = Role::any;
 };
 
 const std::vector<Subject>& subjects();

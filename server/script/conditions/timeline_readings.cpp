@@ -19,24 +19,6 @@ Names backends_of(const mock::Layer& layer) {
   return layer.backends.empty() ? Names{""} : Names(layer.backends.begin(), layer.backends.end());
 }
 
-/// The scope of a figure, or why it has none.
-struct Scoped {
-  std::shared_ptr<Scope> scope;
-  support::Failure failure{};
-};
-
-Scoped scope_of(Source& source, const Figure& figure) {
-  const mock::Timeline& timeline = source.agent.timeline;
-  if (timeline.packets == 0) return {.failure = no_timeline(source.agent)};
-  if (timeline.networks.empty() && timeline.layers.empty())
-    return {.failure = "a timeline that never described a network"};
-  if (std::shared_ptr<Scope> scope = source.layers().scope(figure.network)) return {std::move(scope)};
-  if (const auto* name = std::get_if<std::string>(&*figure.network))
-    return {.failure = source.no_match("network", *name, source.layers().network_names().names())};
-  return {.failure = fmt::format("no network {}: they count from 1, and the agent has {}",
-                                 std::get<std::uint32_t>(*figure.network), timeline.networks.size())};
-}
-
 /// The bare name of several unnamed layers, if the pattern is one.
 const mock::NamedTiming* find_unnamed(const mock::Agent& agent, std::string_view pattern) {
   const auto& unnamed = agent.timeline.unnamed_layers;
@@ -61,14 +43,6 @@ Layers match_layers(const mock::Agent& agent, Scope& scope, std::string_view pat
 
 void doubt_clock(const Source& source, const Figure& figure, Reading& reading) {
   if (figure.kind != Kind::number && reading.lack.empty()) reading.add_doubt(source.agent.trust(Figures::layer_times));
-}
-
-/// A network with no inference after the warm-up would silently drop out of a sum.
-void doubt_warmup(const Source& source, std::uint32_t network, const Figure& figure, Reading& reading) {
-  if (network == 0 || figure.kind == Kind::number || !reading.lack.empty()) return;
-  if (const std::uint64_t count = source.agent.timeline.networks.at(network - 1).inferences.count;
-      count > 0 && count <= source.warmup)
-    reading.add_doubt(fmt::format("network {} has no inference after the warm-up", network));
 }
 
 Reading sum_layers(Source& source, std::string name, const Layers& layers, const Figure& figure) {
@@ -214,6 +188,25 @@ std::string backend_doubt(const Backends& backends, const std::set<std::string_v
 }
 
 }  // namespace
+
+Scoped scope_of(Source& source, const Figure& figure) {
+  const mock::Timeline& timeline = source.agent.timeline;
+  if (timeline.packets == 0) return {.failure = no_timeline(source.agent)};
+  if (timeline.networks.empty() && timeline.layers.empty())
+    return {.failure = "a timeline that never described a network"};
+  if (std::shared_ptr<Scope> scope = source.layers().scope(figure.network)) return {std::move(scope)};
+  if (const auto* name = std::get_if<std::string>(&*figure.network))
+    return {.failure = source.no_match("network", *name, source.layers().network_names().names())};
+  return {.failure = fmt::format("no network {}: they count from 1, and the agent has {}",
+                                 std::get<std::uint32_t>(*figure.network), timeline.networks.size())};
+}
+
+void doubt_warmup(const Source& source, std::uint32_t network, const Figure& figure, Reading& reading) {
+  if (network == 0 || figure.kind == Kind::number || !reading.lack.empty()) return;
+  if (const std::uint64_t count = source.agent.timeline.networks.at(network - 1).inferences.count;
+      count > 0 && count <= source.warmup)
+    reading.add_doubt(fmt::format("network {} has no inference after the warm-up", network));
+}
 
 support::Failure misspelt_backend(Source& source, std::string_view name) {
   static const Names known{"CpuRef",    "CpuAcc", "GpuAcc", "GpuFsa",        "TosaRef",

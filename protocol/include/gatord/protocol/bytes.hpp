@@ -56,6 +56,11 @@ class Writer {
   void u16(std::uint16_t value) { append(value); }
   void u32(std::uint32_t value) { append(value); }
   void u64(std::uint64_t value) { append(value); }
+  /// Signed LEB128.
+  void integer(std::int64_t value) {
+    for (; value < -64 || value > 63; value >>= 7) u8(static_cast<std::uint8_t>(value | 0x80));
+    u8(static_cast<std::uint8_t>(value & 0x7f));
+  }
   void halves(std::uint16_t high, std::uint16_t low) { u32(std::uint32_t{high} << 16 | low); }
   void bytes(Bytes bytes) { out_->insert(out_->end(), bytes.begin(), bytes.end()); }
 

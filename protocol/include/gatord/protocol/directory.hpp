@@ -49,7 +49,8 @@ struct Counter {
   double multiplier = 1;
   Uid device_uid = 0;                            ///< 0 for none.
   Uid counter_set_uid = 0;                       ///< 0 for none.
-  std::optional<std::uint32_t> annotation_id{};  ///< Of an annotating process's counter, whose UIDs are only places.
+  std::optional<std::uint32_t> annotation_id{};  ///< Of annotations, or a capture's key. The UIDs are then only places.
+  std::uint32_t divisor = 0;                     ///< If it is not 0, it is the exact inverse of the multiplier.
 
   [[nodiscard]] std::uint32_t cores() const { return max_uid - uid + 1U; }
   bool operator==(const Counter&) const = default;

@@ -89,6 +89,10 @@ enum class Code : std::uint8_t {
   dropped_packets,
   cut_recording,
   failed_run,
+  cut_file,
+  damaged_capture,
+  no_inference,
+  uneven_profile,
 };
 
 struct CodeInfo {

@@ -115,6 +115,21 @@ struct Network {
   /// These two are kept only with `Options::history_points`. The typical one took about the median time.
   std::optional<Inference> slowest{};
   std::optional<Inference> typical{};
+  Timing gpu_waits{};  ///< The copies that waited for the GPU's kernels. Only a profile tells them from layers.
+};
+
+struct Tensor {
+  std::vector<std::uint64_t> shape;
+  std::string type;
+};
+
+/// What only Arm NN's profiler says of a layer. The tensors are known if its file has the graph.
+struct LayerDetails {
+  std::string kind;  ///< Such as "Convolution2d".
+  std::vector<Tensor> inputs{};
+  std::optional<Tensor> weights{};
+  std::vector<Tensor> outputs{};
+  std::uint64_t multiply_adds = 0;  ///< In one execution, or 0 if they are not known.
 };
 
 struct Layer {
@@ -129,9 +144,24 @@ struct Layer {
   /// many to keep apart.
   std::vector<Timing> loads{};
   std::shared_ptr<const model::LoadRange> other_loads{};
+  std::shared_ptr<const LayerDetails> details{};
 
+  /// 0 if it is not known.
+  [[nodiscard]] double multiply_adds_per_second() const {
+    if (!details || executions.total_ns == 0) return 0;
+    return static_cast<double>(details->multiply_adds) * 1e9 / executions.mean_ns();
+  }
   /// Such as "CpuAcc" or "CpuAcc+GpuAcc".
   [[nodiscard]] std::string backends_text() const;
+};
+
+/// The launches of one kernel of the Compute Library, in all layers of a network.
+struct Kernel {
+  std::uint32_t network = 0;
+  std::string name;
+  std::string backend;
+  Timing executions;
+  double share = 0;  ///< Of the time of its network's kernels.
 };
 
 struct NamedTiming {
@@ -222,9 +252,10 @@ struct Timeline {
   std::vector<SpanGroup> span_groups{};  ///< The other spans, told apart.
   std::vector<SpanName> span_names{};    ///< With those of parents that have not ended.
   std::vector<Lane> lanes{};             ///< With those that have a name and no span.
+  std::vector<Kernel> kernels{};         ///< By network, then in the order of their first launch.
 };
 
-/// The application's calls into Arm NN, which only the preload library can time.
+/// The application's calls into Arm NN, as the preload library or Arm NN's profiler has timed them.
 struct Preparation {
   Timing loading;     ///< LoadNetwork
   Timing optimizing;  ///< Optimize

@@ -68,6 +68,10 @@ struct Options {
 
   /// For every agent, those of sessions too.
   Labels labels{};
+
+  /// If set, treat agents as gatord does during a capture: activate the timeline, and select at 1 ms. If it has names,
+  /// as gatord's --counters takes them, only those counters are selected.
+  std::optional<std::vector<std::string>> capture_counters{};
 };
 
 struct SessionOptions {

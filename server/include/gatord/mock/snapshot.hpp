@@ -3,6 +3,7 @@
 // What the server knows at one moment, as plain values. A snapshot never changes, and any thread may read it.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
@@ -33,8 +34,14 @@ using Labels = std::map<std::string, std::string>;
 /// By thread id, as far as the system had a name while the thread was sending.
 using ThreadNames = std::map<std::uint64_t, std::string>;
 
-enum class Protocol : std::uint8_t { pipe, annotate };
-constexpr std::string_view name_of(Protocol protocol) { return protocol == Protocol::pipe ? "pipe" : "annotate"; }
+/// The last two come only from files: the JSON of Arm NN's profiler, and the counters of a capture of gatord.
+enum class Protocol : std::uint8_t { pipe, annotate, profiler, apc };
+constexpr std::string_view name_of(Protocol protocol) {
+  return std::array{"pipe", "annotate", "profiler", "apc"}.at(static_cast<std::size_t>(protocol));
+}
+
+/// A capture of gatord keeps only the timeline of a pipe agent. Its counters, if there are any, are another agent's.
+enum class Captured : std::uint8_t { no, with_counters, without_counters };
 
 /// The first occurrence of a problem with a code and a field, and how often it came.
 struct Finding {
@@ -196,9 +203,11 @@ struct Agent {
   std::uint64_t pending_faults = 0;      ///< The lines with STALL, SEND or DISCONNECT that are still to be reached.
   std::vector<std::string> allowed{};    ///< The causes that came, and that the command file tolerates.
   Verdict verdict{};
-  std::shared_ptr<const Preparation> preparation{};  ///< Null unless the preload library marked the stream.
+  std::shared_ptr<const Preparation> preparation{};  ///< Null unless the preload library or a profile has it.
   Labels labels{};
   ThreadNames thread_names{};
+  Captured captured = Captured::no;
+  std::vector<std::string> remarks{};  ///< What its reader has to say, such as what it passed over.
 
   [[nodiscard]] bool passed() const { return verdict.passed(); }
   /// How often a finding came. Throws std::invalid_argument if no finding has that code.

@@ -218,6 +218,7 @@ inline void TimelineReader::set_type(Guid entity, Term type, Guid label) {
 
 void TimelineReader::set_backend(Guid workload, Guid label) {
   const TimelineFigures::Index backend = figures_.backend(label_table_.use(label));
+  figures_.note_host_times(backend);
   label_table_.set_backend(label, backend);
   workloads_.set_backend(workload, backend);
 }

@@ -16,9 +16,12 @@ function entry(agent, isChosen, isLive) {
   const onclick = () => isChosen || go({agent: agent.id, plots: null, ...NO_ZOOM});
   const amount = agent.inferences
     ? counted(agent.inferences, 'inference')
-    : agent.protocol === 'pipe'
-      ? counted(agent.capture_count, 'capture')
-      : 'annotations';
+    : {
+        pipe: counted(agent.capture_count, 'capture'),
+        annotate: 'annotations',
+        profiler: 'no inference',
+        apc: counted(agent.capture_count, 'value'),
+      }[agent.protocol];
   return h(
     'button',
     {key: agent.id, 'data-agent': agent.id, 'aria-current': isChosen, onclick},

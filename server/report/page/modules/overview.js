@@ -49,24 +49,27 @@ function tiles(agent) {
   const time = agent.timeline.inference_time;
   const hasTimes = time.count > 0 && !agent.gaps.some(gap => gap.figures === 'inference times');
   const pooled = agent.timeline.networks.filter(network => network.inferences).length > 1 ? ', all networks' : '';
-  const figures =
-    agent.protocol === 'pipe'
+  const inferences = [
+    ['Inferences', number(time.count)],
+    ...(hasTimes
       ? [
-          ['Captures', number(agent.capture_count)],
-          ['Inferences', number(time.count)],
-          ...(hasTimes
-            ? [
-                [`Inference p50${pooled}`, duration(time.p50_ns)],
-                [`Inference p99${pooled}`, duration(time.p99_ns)],
-              ]
-            : []),
+          [`Inference p50${pooled}`, duration(time.p50_ns)],
+          [`Inference p99${pooled}`, duration(time.p99_ns)],
         ]
-      : [
-          ['Threads', number(agent.threads)],
-          ['Spans', number(sum(agent.spans, span => span.count))],
-          ['Markers', number(sum(agent.markers, marker => marker.count))],
-          ['Counter values', number(agent.capture_count)],
-        ];
+      : []),
+  ];
+  const values = ['Counter values', number(agent.capture_count)];
+  const figures = {
+    pipe: [['Captures', number(agent.capture_count)], ...inferences],
+    annotate: [
+      ['Threads', number(agent.threads || 0)],
+      ['Spans', number(sum(agent.spans || [], span => span.count))],
+      ['Markers', number(sum(agent.markers || [], marker => marker.count))],
+      values,
+    ],
+    profiler: inferences,
+    apc: [values],
+  }[agent.protocol];
   return h(
     'div.tiles',
     [...figures, ['Errors', number(agent.errors)], ['Warnings', number(agent.warnings)]].map(([title, value]) =>
@@ -87,7 +90,7 @@ export function overview(agent, isLive) {
         metadata.software_version,
         agent.release && `Arm NN release ${agent.release}`,
         metadata.hardware_version,
-        `pid ${metadata.pid}`,
+        ['pipe', 'annotate'].includes(agent.protocol) && `pid ${metadata.pid}`,
         agent.source,
       ]),
     ),
@@ -95,6 +98,7 @@ export function overview(agent, isLive) {
     agent.reasons
       .filter(reason => reason.state === 'failed' && reason.code !== 'expectation')
       .map(reason => h('p', badge('error', reason.code), ` ${reason.message}`)),
+    (agent.remarks || []).map(remark => h('p', remark)),
     isLive && agent.recording && recordingLink(agent),
     tiles(agent),
   ];
@@ -158,7 +162,7 @@ export function findings(agent) {
     h('h2', 'Findings'),
     h(
       'div.card',
-      agent.gatord && gatordVerdict(agent),
+      agent.gatord && !agent.captured && gatordVerdict(agent),
       agent.findings.map(finding =>
         result(
           finding.severity,

@@ -78,7 +78,7 @@ function layerTable(part, network, by, doubts) {
 }
 
 export function layers({protocol, timeline, tables}) {
-  if (protocol !== 'pipe') return [];
+  if (protocol === 'annotate' || protocol === 'apc') return [];
   const heading = h('h2', 'Time per layer');
   if (timeline.layers.length === 0) {
     return [
@@ -115,7 +115,12 @@ export function layers({protocol, timeline, tables}) {
       const network = timeline.networks[rows.network - 1];
       const own = byNetwork.get(rows.network);
       const doubts = new Map(own.filter(layer => layer.incomplete).map(layer => [layer.name, layer.incomplete]));
-      return [layerTable(rows, network, by, doubts), network && slowestBesideTypical(network, own, showsAll())];
+      const waits = network && network.gpu_waits;
+      return [
+        layerTable(rows, network, by, doubts),
+        waits && h('p.soft', `${counted(waits.count, 'wait')} for the GPU took ${duration(waits.total_ns)}, in no share.`),
+        network && slowestBesideTypical(network, own, showsAll()),
+      ];
     }),
   ];
 }
@@ -132,7 +137,7 @@ function countsCard(key, columns, rows) {
 
 export function spans(agent) {
   const {tables, markers = [], visuals = []} = agent;
-  const annotates = agent.protocol !== 'pipe';
+  const annotates = agent.protocol === 'annotate';
   const unfinished = agent.timeline.unfinished_spans;
   const columns = [
     ['Span', 'text', row => row.name],

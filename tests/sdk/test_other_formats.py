@@ -1,0 +1,223 @@
+"""Real Arm NN with its own profiler, and under gatord's command line."""
+
+import csv
+import json
+import os
+import signal
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from helpers.programs import (
+    BUILD,
+    CORPUS,
+    DEADLINE,
+    MOCK,
+    PLAIN_APP,
+    SIM,
+    SOURCE,
+    agents_in,
+    armnn_major,
+    codes,
+    executions,
+    needs_corpus,
+    needs_namespaces,
+    raw_sums,
+    read_until,
+    run,
+    until,
+)
+
+pytestmark = pytest.mark.usefixtures("own_network")
+GATORD = BUILD / "lib/gatord-mock/bin/gatord"
+
+
+def spans_of(path, kind):
+    rows = csv.DictReader(run(MOCK, "export", path, "--format", "csv", "--spans", "-o", "-").out.splitlines())
+    return [
+        int(row["duration_ns"])
+        for row in rows
+        if row["kind"] == kind and row["name"].lower().startswith(("pool", "inf"))
+    ]
+
+
+def test_a_profile_agrees_with_our_timeline_of_the_same_run():
+    run(MOCK, "run", "--record", "runs", "--", PLAIN_APP, "inferences=7", "layers=3", "rows=10", "profile=p.json")
+    for kind, count in (("inference", 7), ("layer", 21)):
+        theirs, ours = spans_of("p.json", kind), spans_of("runs", kind)
+        assert len(theirs) == len(ours) == count
+        # The median, since a busy machine can stop the program between the two clocks' readings.
+        assert statistics.median(a / b for a, b in zip(theirs, ours, strict=True)) == pytest.approx(1, abs=0.02)
+    (agent,) = agents_in("p.json")
+    assert ("pool1" if armnn_major() >= 33 else "Pooling2d #3") in executions(agent)
+    assert codes(agent) == [] and "ran 3 layers" in agent["remarks"][0]
+
+
+def test_diff_names_the_slow_layer_between_two_profiles():
+    for name, wide in (("old", -1), ("new", 2)):
+        run(PLAIN_APP, "layers=5", "rows=4", "inferences=40", f"wide={wide}", f"profile={name}.json")
+    (network,) = json.loads(run(MOCK, "diff", "old.json", "new.json", "--slower", 150, "--json", status=1).out)[
+        "groups"
+    ]
+    slower = [item["name"] for item in network["items"] if item["verdict"] == "slower"]
+    assert slower == ["pool2" if armnn_major() >= 33 else "Pooling2d #4"]
+
+
+@needs_corpus
+def test_the_profile_of_a_real_model():
+    run(PLAIN_APP, f"model={CORPUS}/models/kws_ref_model.tflite", "profile=p.json")
+    layers = sorted(agents_in("p.json")[0]["timeline"]["layers"], key=lambda layer: layer["position"])
+    counts = [layer.get("multiply_adds") for layer in layers if layer["kind"] == "Convolution2d"]
+    assert counts == ([320_000, *[512_000] * 4] if armnn_major() >= 33 else [None] * 5)
+
+
+def gatord(*words, status=0):
+    return run(GATORD, *words, status=status)
+
+
+def test_a_capture_is_exact_and_has_the_agents_counters():
+    result = gatord(
+        "-S",
+        "no",
+        "--sample-rate=high",
+        "-d",
+        "-C",
+        "Linux_meminfo_memfree",
+        "-o",
+        "out",
+        "--app",
+        PLAIN_APP,
+        "inferences=500",
+    )
+    assert "PASSED" in result.out
+    assert result.err.count("\n") == 1 and all(
+        part in result.err for part in ("not sampled", "--sample-rate", "memfree")
+    )
+    timeline, counters = agents_in("out.apc")
+    assert (set(executions(timeline).values()), codes(timeline), raw_sums(counters)["Inferences run"]) == (
+        {500},
+        [],
+        500,
+    )
+    assert os.listdir() == ["out.apc"]
+
+
+def test_the_program_has_the_rest_of_the_line_and_its_folder():
+    Path("there").mkdir()
+    script = f'echo "$@" >words; {sys.executable} {SOURCE}/tests/helpers/workload.py frames=3'
+    run(
+        MOCK,
+        "gatord",
+        "--output=out.apc/",
+        "-w",
+        "there",
+        "--report",
+        "report",
+        "--app=sh",
+        "-c",
+        script,
+        "sh",
+        "-o",
+        "x",
+        "--",
+        "--help",
+    )
+    assert Path("there/words").read_text() == "-o x -- --help\n"
+    (process,) = agents_in("out.apc")
+    assert process["spans"] == json.loads(Path("report").read_text())["agents"][0]["spans"] != []
+
+
+def test_it_has_the_statuses_of_run_and_a_bad_run_is_no_good_capture():
+    gatord("-o", "out", "-A", "sh", "-c", f"{PLAIN_APP}; exit 3", status=3)
+    assert "failed-run" in codes(agents_in("out.apc", status=1)[0])
+    assert "no agent connected" in gatord("-o", "out", "-A", "true", status=1).out
+    agents_in("out.apc", status=1)
+    Path("f").write_text("EXPECT inferences == 2")
+    gatord("-o", "out", "--commands", "f", "-A", PLAIN_APP, status=1)
+    gatord("-o", "out", "-A", "./missing", status=2)
+    assert not Path("out.apc").exists()
+
+
+def test_counters_go_by_gatords_names():
+    play = ("--app", SIM, "play", "--duration", "200ms")
+    gatord("-o", "all", *play)
+    events = ElementTree.parse("all.apc/events.xml")
+    fixed = events.find("category/event[@counter]")
+    category = events.find("category[@counter_set]")
+    gatord(
+        "-o", "some", "-C", f"{fixed.get('counter')},{category.get('counter_set')}1:{category[-1].get('event')}", *play
+    )
+    assert set(raw_sums(agents_in("some.apc")[1])) == {fixed.get("name"), category[-1].get("name")}
+    assert "no agent sent samples of ArmNN_x" in gatord("-o", "none", "-C", "ArmNN_x", *play, status=1).out
+
+
+def test_the_longest_duration_ends_a_whole_capture():
+    assert "--max-duration" in gatord("-o", "out", "-t", "3", "--app", PLAIN_APP, "inferences=100000000", "rows=2").out
+    timeline = agents_in("out.apc")[0]
+    assert timeline["timeline"]["inferences"] > 0
+    gatord("-o", "out", "-t", "0.2", "--app", "sleep", "600", status=1)
+
+
+def test_without_stop_on_exit_it_goes_on_until_a_signal(spawn):
+    process = spawn(
+        GATORD, "-o", "out", "-x", "no", "--app", "sh", "-c", f"{PLAIN_APP}; echo $$ ended", stdout=subprocess.PIPE
+    )
+    shell = read_until(process.stdout, b" ended\n").split()[-2].decode()
+    until(lambda: not Path("/proc", shell).exists())
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(0.5)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(DEADLINE) in (0, 130)
+    assert agents_in("out.apc", status=None)[0]["timeline"]["inferences"] == 1
+
+
+@needs_namespaces
+@pytest.mark.parametrize("way", ["--wait-process", "--pid", "signal"])
+def test_it_follows_a_process_that_something_else_starts(way, spawn):
+    name = f"app{os.getpid()}"
+    Path(name).symlink_to(SIM)
+    shell = spawn(
+        "sh", "-c", f"read go; exec ./{name} play --connect @gatord_namespace --duration 200ms", stdin=subprocess.PIPE
+    )
+    options = {"--wait-process": (way, name), "--pid": (way, shell.pid), "signal": ("-S", "yes")}[way]
+    process = spawn(GATORD, "-o", "out", *options, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    read_until(process.stderr, b"listening for annotations")
+    shell.communicate(b"\n", DEADLINE)
+    if way == "signal":
+        process.send_signal(signal.SIGINT)
+    assert process.wait(DEADLINE) == 0
+    timeline, counters = agents_in("out.apc")
+    assert timeline["timeline"]["inferences"] > 0 and counters["series"]
+
+
+@pytest.mark.parametrize(
+    ("words", "reason"),
+    [
+        (("--app", "true"), "Streamline"),
+        (("-o", "out", "-l", "com.example"), "Android"),
+        (("-o", "out", "--android-activity=Main"), "Android"),
+        (("-o", "out", "--app"), "needs a program"),
+        (("-o", "out", "-x", "maybe", "-A", "true"), "maybe"),
+        (("-o", "out", "-Q", "x", "-A", "true"), "neither"),
+        (("-o", "out", "-w", "nowhere", "-A", "true"), "nowhere"),
+        (("-o", "out", "-i", "4194304"), "no process 4194304"),
+        (("-o", "mine", "-A", "true"), "not replaced"),
+    ],
+)
+def test_refusals(words, reason):
+    Path("mine.apc").mkdir()
+    Path("mine.apc/work").touch()
+    assert reason in gatord(*words, status=2).err
+    assert [str(path) for path in Path().rglob("*")] == ["mine.apc", "mine.apc/work"]
+
+
+def test_what_it_prints():
+    assert [ElementTree.fromstring(gatord("--print", f"{root}.xml").stdout).tag for root in ("counters", "events")] == [
+        "counters",
+        "events",
+    ]
+    assert "gatord-mock" in gatord("-v").out and "--max-duration" in gatord("-h").out
