@@ -1,6 +1,6 @@
 if(GATORD_BUILD_SERVER)
   gatord_library(synthetic FOLDERS tests/helpers OPTIMIZE 1 PUBLIC gatord::formats gatord::ingest gatord::scenario)
-  if(NOT CMAKE_CROSSCOMPILING)
+  if(GATORD_SANITIZE OR GATORD_FUZZ OR GATORD_LINT)
     add_subdirectory(fuzz)
   endif()
 endif()

@@ -33,6 +33,9 @@ endif()
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>) # It takes the included source files for headers.
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT GATORD_LINT)
+  add_compile_options(--param=ggc-min-heapsize=1048576) # Collecting less garbage saves a tenth of the time, for 200 MiB.
+endif()
 if(GATORD_SANITIZE)
   add_compile_options(-fsanitize=${GATORD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${GATORD_SANITIZE})

@@ -65,12 +65,15 @@ void occupy_standard_descriptors() {
   }
 }
 
-void add_subcommands(CLI::App& app, const std::vector<Subcommand>& subcommands, NamedFiles& files) {
+void add_subcommands(CLI::App& app, const std::vector<Subcommand>& subcommands, std::span<char*> words,
+                     NamedFiles& files) {
   for (const Subcommand& subcommand : subcommands) {
     CLI::App& added = *app.add_subcommand(subcommand.name, subcommand.help);
     if (subcommand.is_internal) added.group("");
+    // Adding every option of every command would be most of a short run.
+    if (std::ranges::count(words, subcommand.name) == 0) continue;
     add_options(added, subcommand.options, files);
-    add_subcommands(added, subcommand.actions, files);
+    add_subcommands(added, subcommand.actions, words, files);
   }
   app.require_subcommand(0, 1);
 }
@@ -183,7 +186,7 @@ int parse_and_run(const Program& program, int argc, char** argv) {
   app.set_version_flag("--version", program.name + " " GATORD_VERSION);
   NamedFiles files;
   add_options(app, program.bare.options, files);
-  add_subcommands(app, program.subcommands, files);
+  add_subcommands(app, program.subcommands, {argv, argv + argc}, files);
   if (argc < 2 && program.subcommands.empty()) return program.bare.run();
   if (argc < 2) {
     write_all(STDERR_FILENO, app.help());
