@@ -67,6 +67,7 @@ void CaptureOutput::note(const recording::StoredRun& run, const mock::Agent& age
     if (std::ranges::count(record_.findings, fault.problem.code, &protocol::Problem::code) == 0)
       record_.findings.push_back(fault.problem);
   }
+  if (agent.count_finding("no-inference") > 0) note_failure("a profile had a network without inferences");
   for (const mock::Reason& reason : agent.verdict.reasons) {
     if (reason.code == mock::Reason::gatord_drops)
       note_failure("gatord would have dropped an agent: " + agent.gatord.reason);

@@ -184,7 +184,8 @@ Subcommand gatord_command() {
     o->capture.length = length == support::Duration::zero() ? support::Duration::max() : length;
   };
   const auto add_counter = [o](std::string name) {
-    (name.starts_with(protocol::apc::CounterName::prefix) ? o->counters : o->idle).push_back(std::move(name));
+    (support::lower(name).starts_with(support::lower(protocol::apc::CounterName::prefix)) ? o->counters : o->idle)
+        .push_back(std::move(name));
   };
   const auto add_pid = [o](const std::string& text) {
     o->watched.pids.push_back(static_cast<std::uint32_t>(support::count_option(text, 1, INT32_MAX)));

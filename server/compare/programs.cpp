@@ -1,6 +1,7 @@
 #include "server/compare/programs.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -28,9 +29,10 @@ std::string name_among(const Run& run, const Runs& side) {
 std::vector<Program> match_programs(const Runs& base, const Runs& fresh) {
   std::map<std::pair<std::string, mock::Protocol>, std::map<std::string, Program>> groups;
   const auto program_of = [&](const Run& run, const Runs& side) -> Program& {
+    constexpr std::array sources{"", " (annotations)", " (of Arm NN's profiler)", " (of a capture)"};
     const mock::Agent& agent = run.agent;
     const std::string name = fmt::format("{}{}{}{}", name_among(run, side), run.group.empty() ? "" : " ", run.group,
-                                         agent.speaks == mock::Protocol::annotate ? " (annotations)" : "");
+                                         sources.at(static_cast<std::size_t>(agent.speaks)));
     return groups[{run.group, agent.speaks}].try_emplace(name, Program{name}).first->second;
   };
   for (const Run* run : base) program_of(*run, base).base.push_back(run);

@@ -89,9 +89,10 @@ bool is_capture_folder(const fs::path& folder) {
     std::error_code ignored;
     return fs::exists(fs::symlink_status(folder / file, ignored));
   };
+  const bool has_name = (folder / "").parent_path().extension() == apc::folder_extension;
+  const bool has_xml = has(apc::captured_file) || has(apc::events_file);
   return has(apc::data_file) || (has(apc::captured_file) && has(apc::events_file)) ||
-         ((folder / "").parent_path().extension() == apc::folder_extension &&
-          (has(apc::captured_file) || has(apc::events_file)));
+         (has_name && (has_xml || fs::is_empty(folder)));
 }
 
 bool is_capture(const recording::StoredRun& run) { return fs::path(run.files.front()).filename() == apc::data_file; }

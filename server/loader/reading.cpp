@@ -1,12 +1,11 @@
 #include "server/loader/reading.hpp"
 
-#include <filesystem>
-
 #include <fmt/format.h>
 
 #include "gatord/protocol/recording.hpp"
 #include "server/ingest/profiler/reader.hpp"
 #include "server/loader/capture.hpp"
+#include "server/loader/other_runs.hpp"
 #include "server/model/labels.hpp"
 #include "support/error.hpp"
 #include "support/files/file_kind.hpp"
@@ -41,17 +40,11 @@ std::unique_ptr<recording::RunReader> open_run(const StoredRun& run) {
   return std::make_unique<ProfileRun>(std::move(first));
 }
 
-bool is_other_run(const std::string& path) {
-  if (std::filesystem::is_directory(path)) return is_capture_folder(path);
-  support::InputFile file(path);
-  return ingest::holds_profile(file);
-}
-
 }  // namespace
 
 std::vector<StoredRun> find_runs(const std::vector<std::string>& paths, const mock::Labels& where,
                                  const std::function<void(const std::string&)>& on_unreadable) {
-  return recording::find_runs(paths, where, on_unreadable, is_other_run);
+  return recording::find_runs(paths, where, on_unreadable, OtherRuns());
 }
 
 Reading::Reading(const std::vector<std::string>& paths, const mock::Labels& where) : runs_(find_runs(paths, where)) {

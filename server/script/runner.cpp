@@ -160,7 +160,8 @@ void Runner::select_by_default(Actions& actions) {
   const protocol::PeriodicSelection selection{
       script_.captures_as_gatord() ? protocol::gatord_period_us : protocol::default_period_us,
       directory.admit(uids_by_default(directory, script_)).uids};
-  if (selection.stops()) return;
+  // The preload library holds an application until the first selection.
+  if (selection.stops() && !script_.capture_counters) return;
   protocol::Writer out = new_write(actions, model_);
   encode(out, selection);
 }

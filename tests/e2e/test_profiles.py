@@ -197,6 +197,37 @@ def test_inferences_that_differ_in_their_events_pass_nothing():
 def test_a_profile_without_inferences_says_why_and_passes_no_count():
     path = saved(wrap('"inference_measurements_#1": {"type": "Event"}'))
     assert "asynchronously" in checked(path, "inferences == 0", passes=False)
+    saved(ON_CPU + Path(path).read_text())
+    for condition in ("inferences <= 2", 'layer "*" max < 1s'):
+        checked(path, condition, passes=False)
+    checked(path, 'layer "Pooling2d #3" max == 60us', passes=True)
+    run(MOCK, "export", path, "--format", "apc", "-o", "p.apc")
+    checked("p.apc", "inferences <= 2", passes=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("2.json", b""),
+        ("2.json", b"Segmentation fault"),
+        ("2.json", b'{"Arm'),
+        ("2.json", ON_CPU.encode("utf-16")),
+        ("2.log", b"Info: ArmNN v33.0.0"),
+    ],
+    ids=lambda value: str(value[:9]),
+)
+def test_what_a_crashed_run_has_left_is_not_passed_over_beside_a_profile(name, data):
+    for file, text in (
+        ("1.json", ON_CPU),
+        ("1.log", ON_GPU),
+        ("other.json", '{"a": 1}'),
+        ("notes.log", "x"),
+        ("a.md", ""),
+    ):
+        saved(text, f"runs/{file}")
+    assert len(agents_in("runs")) == 2
+    Path("runs", name).write_bytes(data)
+    assert name in run(MOCK, "dump", "runs", status=2).err
 
 
 def test_a_cut_profile_keeps_what_is_whole_and_fails():
@@ -206,6 +237,7 @@ def test_a_cut_profile_keeps_what_is_whole_and_fails():
         1600,
         5,
     )
+    assert codes(read(ON_GPU + ON_CPU[:7], status=1)) == ["cut-file"]
     for size in random.Random(1).sample(range(14, len(ON_GPU) - 4), 12):
         assert "cut-file" in codes(read(ON_GPU[:size], status=1)), size
 
@@ -271,7 +303,8 @@ def test_diff_names_the_slow_layer_between_files_and_folders():
 
     files = [jittered(f"{side}/{number}.log", side == "new") for side in ("old", "new") for number in (1, 2)]
     saved("No profile here.", "old/notes.txt")
-    run(MOCK, "diff", files[0], files[1], "--slower", 10)
+    timed = saved("Network loading time: 9 ms" + Path(files[1]).read_text())
+    assert "loading was timed in only some" in run(MOCK, "diff", timed, files[0], "--slower", 10).out
     for pair in (files[1:3], ("old", "new")):
         lines = run(MOCK, "diff", *pair, "--slower", 10, status=1).out.splitlines()
         assert [line.split()[:2] for line in lines if "SLOWER" in line and "#" in line] == [["Convolution2d", "#3"]]
@@ -296,6 +329,7 @@ def test_exports():
     assert "kernels" in run(*export, "apc", "-o", "p.apc").err
     (captured,) = agents_in("p.apc")
     assert (microseconds(captured), captured["timeline"]["inferences"]) == (microseconds(read(ON_GPU)), 2)
+    checked("p.apc", "backend GpuAcc layers == 2", passes=True)
     assert "never replaced" in run(MOCK, "export", "p.apc", "--format", "csv", "-o", "p.json", status=2).err
 
 

@@ -152,7 +152,7 @@ def test_counters_go_by_gatords_names():
         "-o", "some", "-C", f"{fixed.get('counter')},{category.get('counter_set')}1:{category[-1].get('event')}", *play
     )
     assert set(raw_sums(agents_in("some.apc")[1])) == {fixed.get("name"), category[-1].get("name")}
-    assert "no agent sent samples of ArmNN_x" in gatord("-o", "none", "-C", "ArmNN_x", *play, status=1).out
+    assert "no agent sent samples of armnn_x" in gatord("-o", "none", "-C", "armnn_x", "-A", PLAIN_APP, status=1).out
 
 
 def test_the_longest_duration_ends_a_whole_capture():

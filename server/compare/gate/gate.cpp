@@ -57,6 +57,25 @@ void judge(Group& group, const GateResult& result) {
   std::ranges::stable_sort(group.rows, {}, [](const Row& row) { return std::pair(row.result.verdict, -row.share); });
 }
 
+std::set<std::string> notes_on(const Sides& sides, const GateOptions& options) {
+  std::set<std::string> notes;
+  const mock::Agent& newest = sides.runs.back()->agent;
+  if (auto remark = model::reference_backend_remark(newest.timeline)) notes.insert(std::move(*remark));
+  if (newest.speaks == mock::Protocol::apc)
+    notes.emplace("a capture's counters belong to no inference, and are not judged");
+  const auto has_loading = [](const Run* run) {
+    return run->agent.preparation && run->agent.preparation->loading.count > 0;
+  };
+  if (std::ranges::any_of(sides.runs, has_loading) && !std::ranges::all_of(sides.runs, has_loading))
+    notes.emplace("loading was timed in only some of the runs, and is not judged");
+  const double length = span_count(newest) / std::max(span_count(sides.runs.front()->agent), 1.0);
+  if (!sides.is_paired && length > factor_of(options.slower))
+    notes.insert(fmt::format(
+        "the new run has {:.1f} times as many spans; as far as all have grown alike, that is taken for a longer run",
+        length));
+  return notes;
+}
+
 /// Adds all that there is to say of one program.
 void compare_program(const Runs& base, const Runs& fresh, const std::string& prefix, GateResult& result) {
   Sides sides{base, base.size(), result.options.is_paired, result.options.ignored};
@@ -70,18 +89,10 @@ void compare_program(const Runs& base, const Runs& fresh, const std::string& pre
     changes.insert(changes.end(), structure.changes.begin(), structure.changes.end());
     notes.insert(structure.versions.begin(), structure.versions.end());
   }
-  const mock::Agent& newest = fresh.back()->agent;
-  if (auto remark = model::reference_backend_remark(newest.timeline)) notes.insert(std::move(*remark));
-  if (newest.speaks == mock::Protocol::apc)
-    notes.emplace("a capture's counters belong to no inference, and are not judged");
-  const double length = span_count(newest) / std::max(span_count(base.front()->agent), 1.0);
-  if (!sides.is_paired && length > factor_of(result.options.slower))
-    notes.insert(fmt::format(
-        "the new run has {:.1f} times as many spans; as far as all have grown alike, that is taken for a longer run",
-        length));
+  notes.merge(notes_on(sides, result.options));
   std::vector<Group> groups = network_groups(sides, structures);
   std::ranges::move(span_groups(sides, changes), std::back_inserter(groups));
-  if (newest.speaks != mock::Protocol::apc) groups.push_back(cost_group(sides));
+  if (base.front()->agent.speaks != mock::Protocol::apc) groups.push_back(cost_group(sides));
   for (Group& group : groups) {
     group.title.insert(0, prefix);
     if (group.overall || !group.rows.empty()) judge(result.groups.emplace_back(std::move(group)), result);

@@ -1,5 +1,7 @@
 #include "server/ingest/profiler/console.hpp"
 
+#include <cctype>
+
 #include "gatord/protocol/bytes.hpp"
 #include "support/files/file_kind.hpp"
 #include "support/text/units.hpp"
@@ -15,6 +17,12 @@ void add_logged_time(std::string_view text, std::string_view phrase, model::Dura
   text.remove_prefix(phrase.size());
   const auto time = support::parse_duration(text.substr(0, text.find('s') + 1), std::nullopt);
   if (time) times.add(static_cast<std::uint64_t>(time->count()));
+}
+
+bool is_cut_start(std::string_view rest_of_file) {
+  std::string text(rest_of_file);
+  std::erase_if(text, [](unsigned char c) { return std::isspace(c) != 0; });
+  return std::string_view("{\"ArmNN\":").starts_with(text);
 }
 
 }  // namespace
@@ -34,10 +42,12 @@ bool Console::find_profile(support::InputFile& file) {
   while (true) {
     const std::string_view text = protocol::as_text(file.peek(2 * longest_phrase));
     if (text.empty()) return false;
-    const std::size_t end = text.size() < 2 * longest_phrase ? text.size() : text.size() - longest_phrase;
+    const bool is_last = text.size() < 2 * longest_phrase;
+    const std::size_t end = is_last ? text.size() : text.size() - longest_phrase;
     for (std::size_t at = 0; at < end; ++at) {
       const char first = text[at];
       if (first == '\n') ++line;
+      if (first == '{' && is_last && is_cut_start(text.substr(at))) ends_in_profile = true;
       if (first != '"' && first != 'A' && first != 'E' && first != 'N' && first != 'O') continue;
       const std::string_view rest = text.substr(at, longest_phrase);
       if (support::begins_profile(rest)) return file.skip(at);

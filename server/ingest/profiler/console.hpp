@@ -19,6 +19,8 @@ struct Console {
   std::uint64_t line_of_tables = 0;    ///< These two are the first of their kind, or 0.
   std::uint64_t line_of_fragment = 0;  ///< Measurements that are outside of any profile.
 
+  bool ends_in_profile = false;  ///< The file ends before the key "ArmNN" does.
+
  private:
   void read_log(std::string_view text);
 };

@@ -39,6 +39,7 @@ class FileReader {
                       "the JSON, with IProfiler::Print or ExecuteNetwork -e",
                       console_.line_of_tables));
     if (held_.empty()) return std::nullopt;
+    if (console_.ends_in_profile) report_cut(file);
     model_.stream.bytes = file.offset();
     return describe();
   }
@@ -57,14 +58,16 @@ class FileReader {
     Held held{{}, offset, object.bytes};
     if (const support::Failure failure = support::failure_of([&] { held.profile = profile_of(object.armnn); }))
       throw support::Error(fmt::format("in the profile that begins on line {}, {}", line, *failure));
-    if (!object.armnn.is_whole) {
-      model_.findings.add_loss({Code::cut_file, file.offset(), "end of the file",
-                                fmt::format("that it is on line {}, inside the JSON", console_.line), "a whole object"},
-                               {Figures::inferences, Figures::layers});
-    }
+    if (!object.armnn.is_whole) report_cut(file);
     ++model_.stream.packets;
     held_bytes_ += held.bytes;
     hold(std::move(held));
+  }
+
+  void report_cut(const support::InputFile& file) {
+    model_.findings.add_loss({Code::cut_file, file.offset(), "end of the file",
+                              fmt::format("one inside the JSON, on line {}", console_.line), "one after it"},
+                             {Figures::inferences, Figures::layers});
   }
 
   /// A profiler prints all that it has seen each time, and ExecuteNetwork can print it after every inference.
@@ -105,8 +108,11 @@ class FileReader {
 
   void add_findings(const Held& held) {
     const Profile& profile = held.profile;
-    if (profile.inferences.durations.empty())
+    if (profile.inferences.durations.empty()) {
       model_.findings.add_earlier({Code::no_inference, held.offset, "inference_measurements", "none", "one or more"});
+      for (const Figures figures : {Figures::inferences, Figures::layer_list})
+        model_.findings.add_gap({figures, "inferences can have run that the profiler did not see (no-inference)"});
+    }
     if (!profile.uneven_event.empty())
       model_.findings.add_loss({Code::uneven_profile, held.offset, "values in the profile",
                                 "another number in " + protocol::excerpt(profile.uneven_event),
@@ -131,15 +137,12 @@ class FileReader {
       const auto network = model_.timeline.add_network();
       if (network) networks.emplace_back(held.profile, *network, model_, early_).play(shift, free_ns);
     }
-    if (model_.timeline.inference_count() == 0) {
-      for (const Figures figures : {Figures::inferences, Figures::layers})
-        model_.findings.add_gap({figures, "inferences can have run that the profiler did not see (no-inference)"});
-    }
     model_.finish();
     mock::Agent agent = model_.snapshot();
     for (mock::Layer& layer : agent.timeline.layers)
       layer.details = networks.at(layer.network - 1).details_at(layer.position);
     for (const NetworkPlayer& network : networks) network.describe(agent.timeline);
+    if (console_.line_of_tables != 0) agent.remarks.emplace_back("Passed over: the profiler's text tables");
     if (repeats_ > 0)
       agent.remarks.push_back(
           fmt::format("Passed over: {} that a later one repeats", support::counted(repeats_, "profile")));
@@ -171,9 +174,12 @@ std::optional<mock::Agent> read_profile(support::InputFile& file, const model::O
   return agent;
 }
 
-bool holds_profile(support::InputFile& file) {
+ProfileTraces find_profile_traces(support::InputFile& file) {
+  if (!may_hold_profile(file)) return ProfileTraces::none;
   profiler::Console console;
-  return may_hold_profile(file) && (console.find_profile(file) || console.line_of_fragment != 0);
+  if (console.find_profile(file) || console.line_of_fragment != 0) return ProfileTraces::json;
+  const bool has_run = console.ends_in_profile || console.line_of_tables != 0 || !console.version.empty();
+  return has_run ? ProfileTraces::other_output : ProfileTraces::none;
 }
 
 }  // namespace gatord::ingest

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "gatord/mock/snapshot.hpp"
@@ -16,7 +17,12 @@ bool may_hold_profile(support::InputFile& file);
 /// read.
 std::optional<mock::Agent> read_profile(support::InputFile& file, const model::Options& options);
 
-/// Whether the file has the profiler's JSON, or a part of it. It reads no further than it must.
-bool holds_profile(support::InputFile& file);
+enum class ProfileTraces : std::uint8_t {
+  none,
+  other_output,  ///< Arm NN's log or the profiler's tables, as a run leaves them that has printed no JSON.
+  json,          ///< Or a part of it.
+};
+/// It reads no further than it must.
+ProfileTraces find_profile_traces(support::InputFile& file);
 
 }  // namespace gatord::ingest

@@ -118,7 +118,8 @@ std::string findings_text(const mock::Agent& agent, const Terminal& terminal) {
                     : info.severity == Severity::warning ? Ink::yellow
                                                          : Ink::dim;
     out += terminal.paragraph(
-        fmt::format("{} {}, in the packet at byte {}{}", name_of(info.severity), info.name, finding.packet_offset,
+        fmt::format("{} {}, {}at byte {}{}", name_of(info.severity), info.name,
+                    agent.speaks == mock::Protocol::profiler ? "" : "in the packet ", finding.packet_offset,
                     finding.count > 1 ? fmt::format(" ({} times in all)", finding.count) : ""),
         2, ink);
     out += terminal.paragraph(finding.message(), 4) + terminal.paragraph(info.advice, 4, Ink::dim);

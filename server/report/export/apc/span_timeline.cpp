@@ -23,7 +23,7 @@ void SpanTimeline::add(const model::Span& span) {
     if (is_new) {
       const protocol::Guid layer = builder_.new_guid();
       builder_.declare_layer(layer, network_of(span), span.name);
-      builder_.declare_workload(workload->second, layer, span.backend);
+      builder_.declare_workload(workload->second, layer, span.backend.empty() ? "host" : span.backend);
     }
     executions_.push_back({workload->second, span.start_ns, span.end_ns});
   }
