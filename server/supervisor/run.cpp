@@ -27,6 +27,13 @@ net::Guests::Sockets choose_sockets(Use use, Settings& settings) {
   return if_free;
 }
 
+/// Runtimes that are still at work are no fault. The stream of one that has ended too early has a finding.
+preloading::Account account_so_far(preloading::Preload& preload) {
+  preloading::Account account = preload.account();
+  for (auto& [process, open] : account.events.open_runtimes) open = 0;
+  return account;
+}
+
 void print_result(const mock::Snapshot& snapshot, const model::Remarks& remarks, const Settings& settings,
                   Service& service) {
   const int stream = settings.quiet ? STDERR_FILENO : STDOUT_FILENO;
@@ -65,23 +72,24 @@ int run(const Launch& launch, Settings settings, const Capture& capture) {
 
   const auto deadline = support::deadline_after(capture.length);
   bool has_program_ended = false;
-  bool is_time_up = false;
+  std::optional<preloading::Account> at_deadline;
   const auto awaits_agents = [&] {
     has_program_ended = true;
     return service.watch_for_agents() || service.agents_left() < settings.agents;
   };
   // The streams end first, at whole packets, so that stopping the program loses nothing of the capture.
   const auto has_to_stop = [&] {
-    is_time_up = support::Clock::now() >= deadline;
-    if (is_time_up) serve_until(deadline, service, signals);
-    return is_time_up || service.is_time_to_stop();
+    if (support::Clock::now() < deadline) return service.is_time_to_stop();
+    at_deadline = account_so_far(preload);
+    serve_until(deadline, service, signals);
+    return true;
   };
   const ServerLink link{.catch_up = [&] { server.catch_up(); },
                         .awaits_agents = awaits_agents,
                         .has_to_stop = has_to_stop,
                         .stop_deadline = [&] { return std::min(deadline, service.stop_deadline()); }};
   Outcome program = supervise(launch, preload.variables(own->destination(0, launch.program_name())), signals, link);
-  const bool was_stopped_in_time = is_time_up && !program.is_cancelled && (!has_program_ended || program.status == 0);
+  const bool was_stopped_in_time = at_deadline && !program.is_cancelled && (!has_program_ended || program.status == 0);
   if (was_stopped_in_time) {
     program.status = 0;
     program.failure.reset();
@@ -90,9 +98,7 @@ int run(const Launch& launch, Settings settings, const Capture& capture) {
   server.stop();
   // From the request to stop on, new agents were refused, so data can be missing.
   if (service.waits_to_stop() && !program.failure) program.failure = stopped_from_outside;
-  program.preload = preload.account();
-  // The stream of a process that had ended too early by itself has a finding.
-  for (auto& [process, open] : program.preload.events.open_runtimes) open = is_time_up ? 0 : open;
+  program.preload = at_deadline ? *at_deadline : preload.account();
   program.asks_for_annotations = asks_for_annotations;
   program.has_missed_a_peer = guests.has_missed_one();
   program.taken_addresses = own->addresses(0).taken;
@@ -100,7 +106,7 @@ int run(const Launch& launch, Settings settings, const Capture& capture) {
   server.write_records();
 
   model::Remarks remarks = own->remarks(server.snapshot());
-  if (is_time_up && !has_program_ended)
+  if (at_deadline && !has_program_ended)
     remarks.advice.push_back("The capture ended after " + support::format_duration(capture.length) +
                              " (--max-duration), and the program was stopped then.");
   if (capture.conclude) own->fail(capture.conclude(server.snapshot()));
