@@ -31,18 +31,20 @@ struct DumpOptions {
 
 class PacketPrinter : public ingest::PacketObserver {
  public:
-  void on_packet(const ingest::SeenPacket& seen) override {
-    constexpr std::size_t flush_size = 32U << 10;
-    text_ += ingest::dissect(seen);
-    if (text_.size() >= flush_size) flush();
-  }
+  void on_packet(const ingest::SeenPacket& seen) override { add(ingest::dissect(seen)); }
   void on_broken_stream(std::uint64_t offset, protocol::Bytes rest, const protocol::Problem& problem) override {
-    text_ += ingest::dissect_broken(offset, rest, problem);
+    add(ingest::dissect_broken(offset, rest, problem));
   }
-  void on_annotation(const std::string& line) override { text_ += line; }
+  void on_annotation(const std::string& line) override { add(line); }
   void flush() { print(std::exchange(text_, {})); }
 
  private:
+  void add(const std::string& lines) {
+    constexpr std::size_t flush_size = 32U << 10;
+    text_ += lines;
+    if (text_.size() >= flush_size) flush();
+  }
+
   std::string text_;
 };
 

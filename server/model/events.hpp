@@ -61,6 +61,8 @@ class EventListener {
  public:
   virtual ~EventListener() = default;
   virtual void on_metadata(const protocol::Metadata& /*metadata*/, mock::Protocol /*speaks*/) {}
+  /// Before the metadata, from a source that has them in its own data.
+  virtual void on_thread_names(const mock::ThreadNames& /*names*/) {}
   /// These two give an agent's bytes as they came. An annotating thread's connection ends with no bytes.
   virtual void on_packet(const protocol::Packet& /*packet*/) {}
   virtual void on_thread_bytes(std::size_t /*connection*/, protocol::Bytes /*bytes*/) {}

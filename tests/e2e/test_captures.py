@@ -82,6 +82,7 @@ def test_threads_are_cut_anywhere_and_their_ids_used_again():
     ] == [("game", 2, 15), ("unknown", 1, 20)]
     Path("f").write_text("AGENT game\nEXPECT span work thread render total == 8ns")
     run(MOCK, "check", "c.apc", "-f", "f")
+    assert ",render" in run(MOCK, "export", "c.apc", "--format", "csv", "--spans", "-o", "-").out
 
 
 def test_all_counters_are_one_agent():

@@ -288,6 +288,16 @@ def test_a_refusal_names_the_cause_and_the_place(text, parts):
     assert all(part in message for part in ("p.json", *parts)), message
 
 
+def test_kernels_past_the_limit_fail_and_keep_their_layers_time():
+    text = profile(("ClPadWorkload", [1], *(gpu(f"k{i}", [10], i) for i in range(20))))
+    agent = dump(text.encode(), "--max-entities", 16, status=1)
+    assert (codes(agent), microseconds(agent), len(agent["timeline"]["kernels"])) == (
+        ["timeline-limit"],
+        {"Pad #1": 200},
+        17,
+    )
+
+
 def test_utf16_is_named():
     assert "UTF-16" in run(MOCK, "dump", "-", input=ON_CPU.encode("utf-16"), status=2).err
 

@@ -128,6 +128,7 @@ mock::Agent ApcReader::read_pipe(const IndexedAgent& agent, const Options& optio
 mock::Agent ApcReader::read_process(const IndexedAgent& agent, const Options& options) {
   model::AgentModel model(options.model);
   AnnotatingProcess process(model);
+  if (options.model.listener != nullptr) options.model.listener->on_thread_names(agent.threads);
   const auto& greeting = agent.greeting;
   model.set_metadata(
       annotation_metadata(greeting ? greeting->process : 0, agent.name, greeting ? &*greeting : nullptr));

@@ -49,12 +49,21 @@ void NetworkPlayer::add_step(const Workload& workload, bool& has_queued_work) {
                       label.layer.empty() ? fmt::format("{} #{}", label.kind, layers_.size()) : label.layer);
   timeline.place_layer(*step.layer, network_);
   if (!label.backend.empty()) step.backend = timeline.backend(label.backend);
-  for (const KernelTimes& kernel : workload.kernels) {
-    const auto [place, is_new] = kernel_places_.try_emplace({kernel.label.name, label.backend}, kernels_.size());
-    if (is_new) kernels_.push_back({kernel.label.name, label.backend});
-    step.launches.push_back({place->second, &kernel.durations});
-  }
+  step.launches.reserve(workload.kernels.size());
+  for (const KernelTimes& kernel : workload.kernels)
+    step.launches.push_back({place_of({kernel.label.name, label.backend}), &kernel.durations});
   steps_.push_back(std::move(step));
+}
+
+std::size_t NetworkPlayer::place_of(KernelKey key) {
+  if (const std::size_t limit = model_.limits().max_entities;
+      kernels_.size() >= limit && !kernel_places_.contains(key)) {
+    model_.findings.add_timeline_limit("kernels", limit, {mock::Gap::Figures::layer_list});
+    key = {"(other kernels)", ""};
+  }
+  const auto [place, is_new] = kernel_places_.try_emplace(key, kernels_.size());
+  if (is_new) kernels_.push_back({key.first, key.second});
+  return place->second;
 }
 
 void NetworkPlayer::play(std::int64_t shift_ns, std::uint64_t& free_ns) {

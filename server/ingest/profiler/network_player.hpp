@@ -30,6 +30,7 @@ class NetworkPlayer {
   void describe(mock::Timeline& timeline) const;
 
  private:
+  using KernelKey = std::pair<std::string, std::string>;  ///< The name and the backend.
   struct Kernel {
     std::string name;
     std::string backend;
@@ -53,6 +54,7 @@ class NetworkPlayer {
   };
 
   void add_step(const Workload& workload, bool& has_queued_work);
+  std::size_t place_of(KernelKey key);
   void drop_spent();
   void play_step(const Step& step, std::size_t inference, std::int64_t shift_ns, Progress& progress);
   void tell(model::Span span, std::uint64_t start_ns, std::uint64_t duration_ns) const;
@@ -64,7 +66,7 @@ class NetworkPlayer {
   std::vector<Step> steps_;
   std::vector<const Workload*> layers_;
   std::vector<Kernel> kernels_;
-  std::map<std::pair<std::string, std::string>, std::size_t> kernel_places_;
+  std::map<KernelKey, std::size_t> kernel_places_;
   model::Durations waits_;
 };
 

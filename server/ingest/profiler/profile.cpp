@@ -15,9 +15,9 @@
 namespace gatord::ingest::profiler {
 namespace {
 
-/// Thirty years, and a hundred. Sums of a few such times fit in 64 bits.
-constexpr std::int64_t longest_ns = 1'000'000'000'000'000'000;
-constexpr std::int64_t latest_ns = 3 * longest_ns;
+/// Eleven days for a duration, and ninety years for a start. Their sums fit in 64 bits.
+constexpr std::int64_t longest_ns = 1'000'000'000'000'000;
+constexpr std::int64_t latest_ns = 3000 * longest_ns;
 
 [[noreturn]] void refuse(const Node& node, std::string_view why) {
   throw support::Error(fmt::format("{} {}", protocol::excerpt(node.key), why));
@@ -41,7 +41,7 @@ Times times_of(const Node* node) {
 
 void require_durations(const Node& event, const Times& durations) {
   if (std::ranges::any_of(durations, [](std::int64_t ns) { return ns < 0 || ns > longest_ns; }))
-    refuse(event, "has a duration that is negative, or more than 30 years");
+    refuse(event, "has a duration that is negative, or more than 11 days");
 }
 
 /// Some kernels run only in the first inference, to prepare weights. Old releases then write the values of each later

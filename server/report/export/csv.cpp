@@ -38,6 +38,8 @@ class CsvExporter : public Exporter {
     for (const std::string& key : labels_) label_cells_ += ',' + (labels.contains(key) ? cell(labels.at(key)) : "");
   }
 
+  void on_thread_names(const mock::ThreadNames& names) override { agent_.threads = names; }
+
  protected:
   template <class... Cells>
   void row(fmt::format_string<Cells...> format, Cells&&... cells) {

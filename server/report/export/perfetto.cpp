@@ -25,6 +25,7 @@ class PerfettoExporter : public Exporter {
   explicit PerfettoExporter(support::Sink sink) : trace_(std::move(sink)) {}
 
   void begin_agent(const AgentFacts& agent) override { agent_ = agent; }
+  void on_thread_names(const mock::ThreadNames& names) override { agent_.threads = names; }
 
   void on_metadata(const protocol::Metadata& metadata, mock::Protocol speaks) override {
     clocks_.begin_agent();
