@@ -83,6 +83,8 @@ def test_the_debs_programs_do_the_main_job(own_network):
         "replay",
         recordings("r")[0],
     )
+    run("root/usr/lib/gatord-mock/bin/gatord", "--output", "c", "--commands", "f", "--app", PLAIN_APP, "inferences=5")
+    assert Path("c.apc/0000000000").exists() and not Path("root/usr/bin/gatord").exists()
     run("root/usr/bin/gatord-mock", "export", recordings("r")[0], "--format", "html", "-o", "page")
 
 

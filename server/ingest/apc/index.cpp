@@ -83,7 +83,7 @@ class Indexer {
   void add_frame() {
     const Frame kind = frames_.kind();
     const Extent frame = frames_.frame();
-    if (frame.begin == 0 && (kind == Frame{} || static_cast<std::uint8_t>(kind) > last_known_kind)) refuse();
+    if (frame.begin == 0 && (kind == Frame::none || static_cast<std::uint8_t>(kind) > last_known_kind)) refuse();
     if (kind == Frame::stream) return add_stream_frame();
     if (kind == Frame::counters) return add_counter_frame();
     if (kind == Frame::summary) return add_summary();

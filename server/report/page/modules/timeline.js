@@ -118,7 +118,8 @@ export function layers({protocol, timeline, tables}) {
       const waits = network && network.gpu_waits;
       return [
         layerTable(rows, network, by, doubts),
-        waits && h('p.soft', `${counted(waits.count, 'wait')} for the GPU took ${duration(waits.total_ns)}, in no share.`),
+        waits &&
+          h('p.soft', `${counted(waits.count, 'wait')} for the GPU took ${duration(waits.total_ns)}, in no share.`),
         network && slowestBesideTypical(network, own, showsAll()),
       ];
     }),

@@ -17,7 +17,14 @@ inline constexpr const char* captured_file = "captured.xml";
 inline constexpr const char* counters_file = "counters.xml";
 inline constexpr const char* events_file = "events.xml";
 
-enum class Frame : std::uint8_t { summary = 1, counters = 5, stream = 10, perf_setup = 11, perf_samples = 12 };
+enum class Frame : std::uint8_t {
+  none = 0,
+  summary = 1,
+  counters = 5,
+  stream = 10,
+  perf_setup = 11,
+  perf_samples = 12
+};
 
 /// The first message of a summary frame. A copy that has changed line endings spoils its text.
 inline constexpr std::int64_t summary_message = 1;
