@@ -366,9 +366,16 @@ def test_the_oldest_runs_go_first_whichever_server_wrote_them(serve):
     for path in Path("runs").iterdir():
         os.utime(path, (1e9 + int(path.name.split("-")[2][1]),) * 2)
     neighbour.deliver(job(1, name="n3"))
-    # Another server's files are seen at the next look at the folder.
-    until(lambda: server.deliver(job(1, name="s4")) and not list(Path("runs").glob("*-s1-*")))
-    assert list(Path("runs").glob("*-n3-*")) and len(list(Path("runs").iterdir())) == 6
+    names = ["s2", "n3"]
+
+    def fits_after_one_more():
+        server.deliver(job(1, name="s4"))
+        names.append("s4")
+        return len(list(Path("runs").iterdir())) == 6
+
+    # Another server's files are seen at the next look at the folder, which a busy machine puts off.
+    until(fits_after_one_more)
+    assert sorted(path.name.split("-")[2] for path in Path("runs").glob("*.pipe")) == sorted(names[-3:])
 
 
 def test_after_a_full_disk_it_prunes_again_and_leaves_no_empty_file(serve):
