@@ -29,7 +29,7 @@ std::string message_of(const http::Response& response) {
 }
 
 std::string body_of(http::Response response) {
-  if (response.status != 200) throw support::Error(message_of(response));
+  if (response.status != 200) throw Refusal(message_of(response));
   return std::move(response.body);
 }
 

@@ -10,10 +10,16 @@
 #include "gatord/mock/snapshot.hpp"
 #include "server/http/client.hpp"
 #include "server/report/layer_rows.hpp"
+#include "support/error.hpp"
 #include "support/terminal/terminal.hpp"
 #include "support/text/units.hpp"
 
 namespace gatord::control {
+
+/// The server has answered, with this message.
+struct Refusal : support::Error {
+  using Error::Error;
+};
 
 /// A running server, seen through its API.
 class Client {
@@ -56,7 +62,7 @@ class Client {
 
   [[nodiscard]] const mock::Choice& choice() const { return choice_; }
 
-  /// Throws with the server's message unless the request succeeds.
+  /// Throws a Refusal unless the request succeeds.
   [[nodiscard]] std::string get(const std::string& target) const;
 
   struct Answer {
@@ -66,7 +72,7 @@ class Client {
     bool has_failed_recordings;
   };
   [[nodiscard]] Answer post(const std::string& target, const std::string& body) const;
-  /// A GET if there is no body. Throws with the server's message unless the request succeeds.
+  /// A GET if there is no body. Throws a Refusal unless the request succeeds.
   [[nodiscard]] boost::json::value ask(const std::string& target, const std::string& body = {}) const;
 
   [[nodiscard]] mock::AgentId mark() const;

@@ -36,16 +36,17 @@ std::vector<std::string> with_absolute_paths(std::vector<std::string> addresses)
   return addresses;
 }
 
-/// In an upgrade, no server opens sessions for a moment.
+/// In an upgrade, the old server opens no more sessions, and for a moment no server may listen.
 boost::json::value open_when_possible(const Client& server, const std::string& request) {
   const auto deadline = support::deadline_after(std::chrono::seconds(5));
   while (true) {
     try {
       return server.ask("/api/v1/sessions", request);
-    } catch (const support::Error& error) {
-      const std::string_view message = error.what();
-      const bool may_pass = message.starts_with("no answer") || message.starts_with("the server is stopping");
-      if (!may_pass || support::Clock::now() > deadline) throw;
+    } catch (const Refusal& refusal) {
+      const bool is_stopping = std::string_view(refusal.what()).starts_with("the server is stopping");
+      if (!is_stopping || support::Clock::now() > deadline) throw;
+    } catch (const support::Error&) {
+      if (support::Clock::now() > deadline) throw;
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }

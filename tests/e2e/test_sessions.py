@@ -304,6 +304,20 @@ def test_an_upgrade_takes_no_process_out_of_its_session(own_network, serve, spaw
     assert len(new.live()["agents"]) == 1
 
 
+@pytest.mark.parametrize("way", ["control", "http"])
+def test_a_run_waits_for_a_successor_that_comes_after_the_old_server_has_gone(serve, spawn, way):
+    old = serve(*HTTP, "--control", "c")
+    old.ctl("stop")
+    old.process.wait(DEADLINE)
+    between = spawn(
+        MOCK, "run", "-q", "--server", "c" if way == "control" else f"http://{old.ready['http']}", "--", *PLAY
+    )
+    with pytest.raises(subprocess.TimeoutExpired):
+        between.wait(0.3)
+    serve("--http", old.ready["http"], "--control", "c")
+    assert between.wait(DEADLINE) == 0
+
+
 def test_a_relative_address_is_in_the_clients_folder(serve):
     control = Path(serve().ready["control"]).resolve()
     Path("sub").mkdir()
