@@ -50,10 +50,8 @@ bool CounterName::is_named(std::string_view text) const {
   if (set.empty()) return text == type();
   const std::size_t colon = text.rfind(':');
   if (colon == std::string_view::npos) return false;
-  const std::string_view slot = text.substr(0, colon);
   const std::string number(text.substr(colon + 1));
-  return slot.substr(0, slot.find_last_not_of("0123456789") + 1) == type() &&
-         std::strtoul(number.c_str(), nullptr, 0) == event();
+  return set_type_of(text.substr(0, colon)) == type() && std::strtoul(number.c_str(), nullptr, 0) == event();
 }
 
 }  // namespace gatord::protocol::apc

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "server/cli/commands.hpp"
 #include "server/compare/gate/output.hpp"
@@ -45,13 +46,21 @@ std::vector<support::Option> gate_options(GateSettings& settings) {
 std::vector<compare::Run> read_runs(loader::Reading reading, const GateSettings& settings, bool keeps_samples) {
   std::vector<compare::Run> runs;
   const verdict::ScriptPointer script = parse_checks({}, {}, settings.allow);
+  std::map<const recording::StoredRun*, compare::Work> work_in_file;
   while (reading.has_more()) {
+    compare::Work& so_far = work_in_file[&reading.next_run()];
     compare::Run& run = runs.emplace_back(compare::Run{{}, compare::Samples(settings.gate.warmup)});
     if (const auto& record = reading.next_run().record; record && record->program) run.memory = record->program->memory;
     mock::Agent agent =
         reading.next_whole_file({{.limits = settings.limits, .listener = keeps_samples ? &run.samples : nullptr}});
     run.samples.finish();
     run.agent = *verdict::record_of(std::move(agent), script).agent;
+    so_far.add(run.agent);
+    // The counters of a capture come last.
+    if (run.agent.speaks == mock::Protocol::apc)
+      run.work = so_far;
+    else
+      run.work.add(run.agent);
   }
   // The two halves of a process connect in any order.
   std::ranges::stable_sort(runs, {}, [](const compare::Run& run) { return run.agent.speaks; });

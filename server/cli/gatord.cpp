@@ -32,8 +32,7 @@ struct GatordOptions {
   supervisor::Watched watched;
   supervisor::Capture capture;
   daemon::Settings settings;
-  std::vector<std::string> counters;  ///< Of agents.
-  std::vector<std::string> idle;      ///< The options and counters that would need the kernel or the hardware.
+  std::vector<std::string> idle;  ///< The options and counters that would need the kernel or the hardware.
   std::vector<std::string> prints;
   bool shows_version = false;
 };
@@ -59,7 +58,7 @@ support::Failure write_capture(const GatordOptions& options, const mock::Snapsho
   const verdict::ScriptPointer script = parse_checks({}, {}, options.settings.allow);
   const std::unique_ptr<report::Exporter> exporter = output.make_exporter();
   const std::string& recordings = options.settings.record;
-  std::vector<std::string> missing = options.counters;
+  std::vector<std::string> missing = options.settings.capture_counters.value_or(std::vector<std::string>());
   loader::Reading reading(std::filesystem::is_empty(recordings) ? std::vector<recording::StoredRun>()
                                                                 : loader::find_runs({recordings}));
   while (reading.has_more()) {
@@ -119,7 +118,6 @@ int act_as_gatord(GatordOptions& options) {
   const support::ScratchFolder scratch(output.path().parent_path() / ".gatord-tmp-");
   options.settings.record = scratch.path() / "recordings";
   std::filesystem::create_directory(options.settings.record);
-  options.settings.capture_counters = options.counters;
   bool is_written = false;
   options.capture.conclude = [&](const mock::Snapshot& run) {
     try {
@@ -183,9 +181,9 @@ Subcommand gatord_command() {
     const support::Duration length = support::duration_option(text);
     o->capture.length = length == support::Duration::zero() ? support::Duration::max() : length;
   };
-  const auto add_counter = [o](std::string name) {
-    (support::lower(name).starts_with(support::lower(protocol::apc::CounterName::prefix)) ? o->counters : o->idle)
-        .push_back(std::move(name));
+  const auto add_counter = [o, &counters = o->settings.capture_counters.emplace()](std::string name) {
+    const bool is_of_agent = support::lower(name).starts_with(support::lower(protocol::apc::CounterName::prefix));
+    (is_of_agent ? counters : o->idle).push_back(std::move(name));
   };
   const auto add_pid = [o](const std::string& text) {
     o->watched.pids.push_back(static_cast<std::uint32_t>(support::count_option(text, 1, INT32_MAX)));

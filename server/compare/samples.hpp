@@ -78,11 +78,22 @@ class Samples : public model::EventListener {
   std::map<std::uint64_t, std::pair<std::string, std::uint64_t>> last_markers_;  ///< By thread.
 };
 
+/// What a run's counters are set against.
+struct Work {
+  std::uint64_t inferences = 0;
+  std::uint64_t spans = 0;
+
+  void add(const mock::Agent& agent);
+  /// The inferences, or else the spans, or else the one run.
+  [[nodiscard]] std::pair<double, std::string_view> amount() const;
+};
+
 struct Run {
   mock::Agent agent;
   Samples samples;
   std::optional<mock::ProgramMemory> memory{};
   std::string group{};  ///< Runs are compared only within one, such as "board=a".
+  Work work{};          ///< The counters of a capture have that of all its agents.
 };
 
 using Runs = std::vector<const Run*>;

@@ -130,10 +130,11 @@ void Service::request_stop(std::optional<support::Duration> wait) {
   make_way_for_successor();
   const std::uint64_t count = wait ? 0 : connected_armnn_agents();
   if (count > 0) {
-    log_.write(Severity::warning,
-               fmt::format("waiting up to {} s for {} to finish, since Arm NN aborts when its server goes; a second "
-                           "signal or `ctl stop --wait 0` stops at once",
-                           Stop::usual_wait.count(), support::counted(count, "Arm NN application")));
+    log_.write(
+        Severity::warning,
+        fmt::format("waiting up to {} s for {} to finish, since Arm NN cannot go on with another server; a second "
+                    "signal or `ctl stop --wait 0` stops at once",
+                    Stop::usual_wait.count(), support::counted(count, "Arm NN application")));
   }
   signals_.wake();
 }

@@ -13,7 +13,7 @@ namespace gatord::daemon {
 class Stop {
  public:
   using Time = support::Clock::time_point;
-  /// Arm NN aborts its application when the server hangs up, so it gets this long unless the request has a time.
+  /// Arm NN cannot go on with another server, so it gets this long to finish unless the request has a time.
   static constexpr std::chrono::seconds usual_wait{10};
 
   struct Peers {

@@ -44,6 +44,7 @@ LiveAgent::LiveAgent(Context& context, const Setup& setup)
       timer_(context.reader) {
   context_.log(Severity::note, fmt::format("agent {} connected from {}: {}, pid {}", id_, peer_,
                                            protocol::excerpt(setup.metadata.process_name), setup.metadata.pid));
+  model_.stream.needs_whole_timeline = script_->capture_counters.has_value();
   if (setup.speaks == mock::Protocol::pipe) return;
   model_.set_metadata(setup.metadata);
   model_.annotations.is_gator_py = setup.is_gator_py;

@@ -29,6 +29,7 @@ AgentModel::AgentModel(const Options& options)
 
 void AgentModel::set_metadata(protocol::Metadata metadata) {
   metadata_ = std::move(metadata);
+  if (metadata_->hardware_version == gpu_with_kernel_times) timeline.trust_gpu_times();
   if (listener_ != nullptr) listener_->on_metadata(*metadata_, speaks());
 }
 

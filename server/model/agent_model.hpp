@@ -39,6 +39,9 @@ struct Options {
   Hindsight hindsight{};     ///< For the listener.
 };
 
+/// The hardware version of a profile that has a GPU's kernels. It is in the metadata, so that an export keeps it.
+inline constexpr const char* gpu_with_kernel_times = "GPU with kernel timers";
+
 /// What a reader has learnt of the stream itself.
 struct StreamFacts {
   mock::Protocol speaks = mock::Protocol::pipe;
@@ -52,6 +55,7 @@ struct StreamFacts {
   std::uint64_t captures = 0;
   std::uint64_t timeline_packets = 0;
   mock::GatordVerdict gatord;
+  bool needs_whole_timeline = false;  ///< The server turned it on at once, so a late activation is no excuse.
 };
 
 /// What the preload library has measured.
@@ -82,6 +86,11 @@ class AgentModel {
   void extend_directory(protocol::Directory directory);
 
   [[nodiscard]] mock::Protocol speaks() const { return stream.speaks; }
+  /// gatord has rules only for the pipe protocol, so it accepts these.
+  void speak_other_protocol(mock::Protocol other) {
+    stream.speaks = other;
+    stream.gatord = {.accepts = true, .reason = ""};
+  }
 
   /// These two are made when they are first used, since most agents have neither.
   SpanTable& spans();

@@ -48,8 +48,9 @@ TimelineFigures::Index TimelineFigures::backend(std::string_view name) {
 
 void TimelineFigures::note_host_times(Index backend) {
   const std::string_view name = backend_name(backend);
-  const bool is_device = name == "GpuAcc" || name == "GpuFsa" || name == "EthosNAcc" || name == "VsiNpu";
-  if (is_device && noted_backends_.insert(backend).second)
+  const bool is_gpu = name == "GpuAcc" || name == "GpuFsa";
+  const bool is_npu = name == "EthosNAcc" || name == "VsiNpu";
+  if (((is_gpu && !has_gpu_times_) || is_npu) && noted_backends_.insert(backend).second)
     findings_.add({protocol::Code::host_time, findings_.packet_offset(), "backend", std::string(name), "any"});
 }
 

@@ -54,8 +54,10 @@ class TimelineFigures {
   std::optional<Index> add_network();
   std::optional<Index> add_layer();
   Index backend(std::string_view name);
-  /// For a backend whose layers are timed on the host: gives a note if their work is done elsewhere.
+  /// Gives a note if the backend's layers are timed on the host, and their work is done elsewhere.
   void note_host_times(Index backend);
+  /// From then on, the layers on a GPU have the times of their kernels.
+  void trust_gpu_times() { has_gpu_times_ = true; }
 
   void name_network(Index network, std::string_view name) { rename(networks_[network - 1].name, name); }
   void name_layer(Index index, std::string_view name);
@@ -74,6 +76,7 @@ class TimelineFigures {
 
   [[nodiscard]] Index network_of(Index layer) const { return layers_[layer].network; }
   [[nodiscard]] const std::string& name_of(Index layer) const { return layers_[layer].name; }
+  [[nodiscard]] Index network_count() const { return static_cast<Index>(networks_.size()); }
   [[nodiscard]] Index layer_count() const { return static_cast<Index>(layers_.size()); }
   [[nodiscard]] const std::vector<Index>& layers_of(Index network) const { return networks_[network - 1].layers; }
 
@@ -208,6 +211,7 @@ class TimelineFigures {
   std::int64_t stray_executions_ = 0;
   bool asynchronous_ = false;
   bool waiting_ = false;
+  bool has_gpu_times_ = false;
   std::uint64_t inference_count_ = 0;
   Durations inferences_of_no_network_;
   InferenceExamples examples_;

@@ -27,7 +27,7 @@ struct Commons {
   std::size_t agents = 0;  ///< Those that count against the limit.
   Claims claims{};
   Listeners* own_listeners = nullptr;  ///< The server's, where claimed processes come.
-  /// For Arm NN that outlives its session, and would abort if it were hung up on.
+  /// For Arm NN that outlives its session or the server, and would abort if it were hung up on.
   std::optional<SocketDrain> drain{};
 
   /// For any other thread: runs the function on the reader's, and waits for its result.

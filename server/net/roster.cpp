@@ -155,8 +155,7 @@ void Roster::depart(Connection& connection, const Agent& agent, live::Ending end
     return agent->close(ticket, ending, on_reader([this, ticket, id = agent->id()] { end_thread(ticket, id); }));
   pipe_agents_.erase(agent->id());
   --commons_.agents;
-  const bool outlives_session = !origin_->facts.session.empty() && stop_cause_ == ending.cause;
-  if (outlives_session && connection.is_local_armnn()) {
+  if (stop_cause_ == ending.cause && connection.is_local_armnn()) {
     if (!commons_.drain) commons_.drain.emplace();
     commons_.drain->add(connection.release());
   }

@@ -37,15 +37,18 @@ void JunitSuite::add_skipped(std::string_view group, std::string_view name, std:
   add_case(group, name, {}, fmt::format(R"(<skipped message="{}"/>)", markup_text(reason)));
 }
 
+void JunitSuite::remark(std::string_view line) { output_ += markup_text(line) + '\n'; }
+
 std::string JunitSuite::xml() const {
   return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites tests="{0}" failures="{1}" errors="0">
   <testsuite name="gatord-mock" tests="{0}" failures="{1}" errors="0"{2} time="{3}">
-{4}  </testsuite>
+{4}{5}  </testsuite>
 </testsuites>
 )",
                      tests_, failures_, skipped_ > 0 ? fmt::format(R"( skipped="{}")", skipped_) : "",
-                     in_seconds(took_), cases_);
+                     in_seconds(took_), cases_,
+                     output_.empty() ? "" : "    <system-out>" + output_ + "</system-out>\n");
 }
 
 }  // namespace gatord::support

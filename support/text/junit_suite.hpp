@@ -15,6 +15,8 @@ class JunitSuite {
   void add(std::string_view group, std::string_view name, std::string_view failure, std::string_view details = {},
            Duration took = {});
   void add_skipped(std::string_view group, std::string_view name, std::string_view reason);
+  /// A line of the suite's output.
+  void remark(std::string_view line);
 
   [[nodiscard]] std::string xml() const;
 
@@ -22,6 +24,7 @@ class JunitSuite {
   void add_case(std::string_view group, std::string_view name, Duration took, const std::string& content);
 
   std::string cases_;
+  std::string output_;
   std::size_t tests_ = 0;
   std::size_t failures_ = 0;
   std::size_t skipped_ = 0;

@@ -131,10 +131,28 @@ def test_diff_gates_the_layers_of_captures():
     for folder, time, count in (("old.apc", 2000, 30), ("same.apc", 2000, 60), ("slow.apc", 3000, 30)):
         stored = wire.model_run(["a", "b", "c"], [[2000 + i % 3, time + i % 2, 2000 + i % 5] for i in range(count)])
         write(*timeline(-2, stored), *(samples(i, (0x12, 9)) for i in range(count)), folder=folder, **COUNTERS)
-    assert "counters belong to no inference" in run(MOCK, "diff", "old.apc", "same.apc", "--slower", 10).out
+    assert "1 run against 1" in run(MOCK, "diff", "old.apc", "same.apc", "--slower", 10).out
     run(MOCK, "diff", "old.apc", "slow.apc", "--slower", 10, status=1)
     run(MOCK, "diff", "old.apc", "old.apc")
     run(MOCK, "diff", "old.apc", "same.apc", status=1)
+
+
+@pytest.mark.parametrize("annotates", [False, True])
+def test_diff_sets_the_counters_of_a_capture_against_its_work(annotates):
+    def capture(folder, count, reads):
+        if annotates:
+            spans = b"".join(annotate.span("work", 5000 * i, 5000 * i + 2000 + i % 3) for i in range(count))
+            work = [stream(1, annotate.greeting() + spans)]
+        else:
+            halves = (wire.model_run(["a"], [[2000 + i % 3] for i in range(count // 2)], name=name) for name in "xy")
+            work = [one for number, half in enumerate(halves) for one in timeline(-2 - number, half)]
+        return write(*work, *(samples(i, (0x12, reads)) for i in range(count)), folder=folder, **COUNTERS)
+
+    old = capture("old.apc", 30, 10)
+    run(MOCK, "diff", old, capture("longer.apc", 60, 10), "--slower", 10)
+    result = run(MOCK, "diff", old, capture("busier.apc", 20, 15), "--slower", 10, "--json", status=1)
+    (row,) = json.loads(result.out)["costs"]
+    assert (row["name"], row["base"], row["new"]) == ("counter Load (all)/Reads & writes", 3, 4.5)
 
 
 @pytest.mark.parametrize(
@@ -247,6 +265,14 @@ def test_the_capture_of_a_bad_recording_does_not_pass():
     assert "truncated-stream" in codes(agents_in("out.apc", status=1)[0])
     export(recorded(job(3)))
     assert codes(agents_in("out.apc")[0]) == []
+
+
+@pytest.mark.parametrize("lost", [1, 2, 5, 7])
+def test_an_export_that_is_cut_between_two_frames_fails(lost):
+    export(recorded(job(3) + wire.directory([counter(0)]) + wire.capture(1, {0: 5})))
+    frames = frames_of("out.apc", 1) + frames_of("out.apc", 10) + frames_of("out.apc", 5)
+    os.truncate("out.apc/0000000000", sum(map(len, frames[:-lost])))
+    assert all("cut-file" in codes(agent) for agent in agents_in("out.apc", status=1))
 
 
 def test_two_processes_of_one_pid_are_not_mixed():

@@ -4,6 +4,7 @@ import csv
 import json
 import random
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -328,6 +329,13 @@ def test_what_is_learnt_holds_and_catches_a_fallback():
     run(MOCK, "check", saved(ON_GPU.replace("ClFully", "RefFully")), "-f", "learnt", status=1)
 
 
+def test_junit_says_what_ran_on_the_reference_backend():
+    Path("f").write_text("EXPECT inferences == 2")
+    for text, lines in ((ON_CPU, 1), (ON_GPU, 0)):
+        run(MOCK, "check", saved(text), "-f", "f", "--junit", "j.xml")
+        assert "".join(ElementTree.parse("j.xml").getroot().itertext()).count("CpuRef, Arm NN's slow") == lines
+
+
 def test_exports():
     export = (MOCK, "export", saved(ON_GPU), "--format")
     totals = {}
@@ -340,6 +348,9 @@ def test_exports():
     (captured,) = agents_in("p.apc")
     assert (microseconds(captured), captured["timeline"]["inferences"]) == (microseconds(read(ON_GPU)), 2)
     checked("p.apc", "backend GpuAcc layers == 2", passes=True)
+    assert codes(captured) == []
+    run(MOCK, "export", saved(ON_CPU.replace("Ref", "Cl"), "host.json"), "--format", "apc", "-o", "p.apc")
+    assert codes(agents_in("p.apc")[0]) == codes(agents_in("host.json")[0]) == ["host-time"]
     assert "never replaced" in run(MOCK, "export", "p.apc", "--format", "csv", "-o", "p.json", status=2).err
 
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from helpers import annotate
-from helpers.programs import DEADLINE, MOCK, SIM, SOURCE, codes, connect, hang_up, read_until, reasons, until
-from helpers.wire import wire
+from helpers.programs import DEADLINE, MOCK, SIM, SOURCE, agents_in, codes, connect, hang_up, read_until, reasons, until
+from helpers.wire import counter, wire
 
 ARMNN = wire.hello(software="Armnn 22.0") + wire.capture(1, {0: 1})
 WAITING = "waiting up to 10 s for 1 Arm NN application"
@@ -79,6 +79,19 @@ def test_the_last_of_the_wanted_agents_does_not_abort_another(serve):
         until(lambda: WAITING in server.err)
         hang_up(peer)
     assert len(server.wait()["agents"]) == 2
+
+
+@pytest.mark.parametrize(("counted", "is_loss"), [(3, False), (4, False), (5, True)])
+def test_only_inferences_under_way_may_be_missing_when_the_server_hangs_up(serve, counted, is_loss):
+    server = serve("--agents", 1, "--record", "runs")
+    runtime = wire.directory([counter(0, "Inferences run")], category="ArmNN_Runtime")
+    timeline = wire.network("a") + b"".join(wire.inference(i, 10 * i, 5) for i in range(3))
+    with server.agent(wire.metadata() + runtime + timeline + wire.capture(1, {0: counted})):
+        server.await_that("captures == 1")
+        server.ctl("send", "DISCONNECT")
+        (live,) = server.wait(status=int(is_loss))["agents"]
+    (stored,) = agents_in("runs", status=int(is_loss))
+    assert codes(live) == codes(stored) == ["fewer-inferences"] * is_loss
 
 
 @pytest.fixture

@@ -7,12 +7,14 @@ import signal
 import statistics
 import subprocess
 import sys
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 from helpers.programs import (
+    ARMNN_APP,
     BUILD,
     CORPUS,
     DEADLINE,
@@ -23,7 +25,9 @@ from helpers.programs import (
     agents_in,
     armnn_major,
     codes,
+    connect,
     executions,
+    hang_up,
     needs_corpus,
     needs_namespaces,
     raw_sums,
@@ -31,6 +35,7 @@ from helpers.programs import (
     run,
     until,
 )
+from helpers.wire import counter, wire
 
 pytestmark = pytest.mark.usefixtures("own_network")
 GATORD = BUILD / "lib/gatord-mock/bin/gatord"
@@ -184,14 +189,59 @@ def test_it_follows_a_process_that_something_else_starts(way, spawn):
         "sh", "-c", f"read go; exec ./{name} play --connect @gatord_namespace --duration 200ms", stdin=subprocess.PIPE
     )
     options = {"--wait-process": (way, name), "--pid": (way, shell.pid), "signal": ("-S", "yes")}[way]
-    process = spawn(GATORD, "-o", "out", *options, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    read_until(process.stderr, b"listening for annotations")
+    process = listening_gatord(spawn, *options)
     shell.communicate(b"\n", DEADLINE)
     if way == "signal":
         process.send_signal(signal.SIGINT)
     assert process.wait(DEADLINE) == 0
     timeline, counters = agents_in("out.apc")
     assert timeline["timeline"]["inferences"] > 0 and counters["series"]
+
+
+def listening_gatord(spawn, *options):
+    process = spawn(GATORD, "-o", "out", *options, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    read_until(process.stderr, b"listening for annotations")
+    return process
+
+
+@needs_namespaces
+@pytest.mark.parametrize("ends", ["capture", "daemon"])
+def test_an_application_goes_on_after_its_server(ends, spawn, serve):
+    server = listening_gatord(spawn) if ends == "capture" else serve(listen=["@gatord_namespace"])
+    application = spawn(ARMNN_APP, "pause", 3, "pause", 300, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    read_until(application.stdout, b"paused\n")
+    application.stdin.write(b"\n")
+    read_until(application.stdout, b"paused\n")
+    if ends == "capture":
+        server.send_signal(signal.SIGINT)
+        server.communicate(timeout=DEADLINE)
+    else:
+        server.ctl("stop", "--wait", 0)
+        server.process.wait(DEADLINE)
+    application.communicate(b"\n", DEADLINE)
+    assert application.returncode == 0
+
+
+@needs_namespaces
+@pytest.mark.parametrize("counted", [1, 3])
+def test_inferences_from_before_the_activation_are_lost_data(counted, spawn):
+    process = listening_gatord(spawn)
+    late = wire.metadata() + wire.directory([counter(0, "Inferences run")], category="ArmNN_Runtime")
+    late += (
+        wire.listing(["a"], 1)
+        + wire.inference(0, 1)
+        + wire.capture(time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW) + 10**9, {0: counted})
+    )
+    with connect("@gatord_namespace") as peer:
+        peer.sendall(late)
+        hang_up(peer)
+    process.send_signal(signal.SIGINT)
+    out = process.communicate(timeout=DEADLINE)[0].decode()
+    assert (
+        ("fewer-inferences" in out)
+        == ("fewer-inferences" in codes(agents_in("out.apc", status=None)[0]))
+        == (counted > 1)
+    )
 
 
 @pytest.mark.parametrize(

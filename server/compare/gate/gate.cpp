@@ -20,10 +20,10 @@ std::string clock_of(const Run& run) {
   return label == run.agent.labels.end() ? wall_clock : label->second;
 }
 
-double span_count(const mock::Agent& agent) {
-  double count = 0;
-  for (const mock::NamedTiming& span : agent.timeline.other_spans) count += static_cast<double>(span.timing.count);
-  return count;
+/// The counters of a capture belong to the runs of its other agents.
+std::size_t count_runs(const Runs& runs) {
+  const auto is_own = [](const Run* run) { return run->agent.speaks != mock::Protocol::apc; };
+  return static_cast<std::size_t>(std::ranges::count_if(runs, is_own));
 }
 
 void add_problems(const Run& run, GateResult& result) {
@@ -61,15 +61,14 @@ std::set<std::string> notes_on(const Sides& sides, const GateOptions& options) {
   std::set<std::string> notes;
   const mock::Agent& newest = sides.runs.back()->agent;
   if (auto remark = model::reference_backend_remark(newest.timeline)) notes.insert(std::move(*remark));
-  if (newest.speaks == mock::Protocol::apc)
-    notes.emplace("a capture's counters belong to no inference, and are not judged");
   const auto has_loading = [](const Run* run) {
     return run->agent.preparation && run->agent.preparation->loading.count > 0;
   };
   if (std::ranges::any_of(sides.runs, has_loading) && !std::ranges::all_of(sides.runs, has_loading))
     notes.emplace("loading was timed in only some of the runs, and is not judged");
-  const double length = span_count(newest) / std::max(span_count(sides.runs.front()->agent), 1.0);
-  if (!sides.is_paired && length > factor_of(options.slower))
+  const double length = static_cast<double>(sides.runs.back()->work.spans) /
+                        std::max(static_cast<double>(sides.runs.front()->work.spans), 1.0);
+  if (!sides.is_paired && !newest.timeline.other_spans.empty() && length > factor_of(options.slower))
     notes.insert(fmt::format(
         "the new run has {:.1f} times as many spans; as far as all have grown alike, that is taken for a longer run",
         length));
@@ -92,7 +91,7 @@ void compare_program(const Runs& base, const Runs& fresh, const std::string& pre
   notes.merge(notes_on(sides, result.options));
   std::vector<Group> groups = network_groups(sides, structures);
   std::ranges::move(span_groups(sides, changes), std::back_inserter(groups));
-  if (base.front()->agent.speaks != mock::Protocol::apc) groups.push_back(cost_group(sides));
+  groups.push_back(cost_group(sides));
   for (Group& group : groups) {
     group.title.insert(0, prefix);
     if (group.overall || !group.rows.empty()) judge(result.groups.emplace_back(std::move(group)), result);
@@ -126,8 +125,10 @@ GateResult::Outcome GateResult::outcome() const {
 }
 
 GateResult gate(const Runs& base, const Runs& fresh, const GateOptions& options) {
-  GateResult result{
-      .options = options, .base_runs = base.size(), .new_runs = fresh.size(), .clock = clock_of(*base.front())};
+  GateResult result{.options = options,
+                    .base_runs = count_runs(base),
+                    .new_runs = count_runs(fresh),
+                    .clock = clock_of(*base.front())};
   for (const Run* run : base) add_problems(*run, result);
   for (const Run* run : &fresh == &base ? Runs() : fresh) add_problems(*run, result);
   for (const Program& program : match_programs(base, fresh)) {

@@ -252,6 +252,7 @@ void write_gate_json(const GateResult& result, const support::Sink& sink) {
 
 std::string gate_junit(const GateResult& result) {
   support::JunitSuite suite;
+  for (const std::string& note : result.notes) suite.remark(note);
   const auto add_list = [&](std::string_view name, const std::vector<std::string>& faults) {
     suite.add("gatord-mock.diff", name, faults.empty() ? "" : faults.front(), fmt::to_string(fmt::join(faults, "\n")));
   };

@@ -35,20 +35,12 @@ Row cost_row(std::string name, std::string unit, const Sides& sides,
   return row;
 }
 
-/// How much work a run did, and in what.
-std::pair<double, std::string_view> work_of(const mock::Agent& agent) {
-  if (agent.timeline.inferences.count > 0) return {agent.timeline.inferences.count, "inference"};
-  std::uint64_t spans = 0;
-  for (const mock::NamedTiming& span : agent.timeline.other_spans) spans += span.timing.count;
-  return spans > 0 ? std::pair<double, std::string_view>(spans, "span") : std::pair(1.0, "run");
-}
-
 void add_counters(const Sides& sides, Group& group) {
   const mock::Agent& first = sides.runs.front()->agent;
   std::vector<std::map<std::string, CounterSum>> sums;
   for (const Run* run : sides.runs) sums.push_back(counter_sums(run->agent, first));
   double most_work = 0;
-  for (const Run* run : sides.runs) most_work = std::max(most_work, work_of(run->agent).first);
+  for (const Run* run : sides.runs) most_work = std::max(most_work, run->work.amount().first);
   std::map<std::string, CounterSum> sampled;
   for (const auto& run : sums) sampled.insert(run.begin(), run.end());
   for (const auto& counter : sampled) {
@@ -60,13 +52,13 @@ void add_counters(const Sides& sides, Group& group) {
     // A few events in every run, such as its one load, do not follow the work.
     const auto is_same = [&](const auto& run) { return run.contains(name) && run.at(name).value == model.value; };
     if (!is_gauge && model.value <= most_work && std::ranges::all_of(sums, is_same)) continue;
-    const std::string unit = is_gauge ? "mean" : fmt::format("per {}", work_of(first).second);
+    const std::string unit = is_gauge ? "mean" : fmt::format("per {}", sides.runs.front()->work.amount().second);
     Row row = cost_row("counter " + name, unit, sides, [&](std::size_t run) -> std::optional<double> {
       const auto sum = sums[run].find(name);
       // An annotating process sends a value only when there is something to count.
       if (sum == sums[run].end() && !is_gauge && first.speaks == mock::Protocol::annotate) return 0;
       if (sum == sums[run].end() || !sum->second.is_whole) return std::nullopt;
-      return static_cast<double>(sum->second.value) / (is_gauge ? 1 : work_of(sides.runs[run]->agent).first);
+      return static_cast<double>(sum->second.value) / (is_gauge ? 1 : sides.runs[run]->work.amount().first);
     });
     group.rows.push_back(std::move(row));
   }

@@ -45,8 +45,7 @@ AnnotatingProcess::AnnotatingProcess(model::AgentModel& model)
       spans_(model.spans()),
       limit_(model.limits().max_entities),
       shared_(limit_) {
-  model.stream.speaks = mock::Protocol::annotate;
-  model.stream.gatord = {.accepts = true, .reason = ""};
+  model.speak_other_protocol(mock::Protocol::annotate);
   model.update_directory = [this] { counters.update_directory(); };
   model.add_held_spans = [this](model::SpanTable& draft) { add_held_spans(draft); };
   spans_.lane_of = [this](const model::Place& place) { return lane_names.lane_of(place, counters); };

@@ -35,6 +35,7 @@ class CatalogueReader {
     const XmlNode captured = root_of(captured_, files.captured, protocol::apc::captured_file, "captured");
     if (!value_of(captured, "protocol").empty())
       catalogue_.version = "protocol " + short_value_of(captured, "protocol");
+    catalogue_.data_bytes = number_of(captured, protocol::apc::size_attribute);
     std::map<std::uint64_t, XmlNode> chosen;
     for (const XmlNode counter : captured.child("counters").children("counter")) {
       const std::uint64_t key = number_of(counter, "key");
@@ -79,15 +80,11 @@ class CatalogueReader {
     }
   }
 
-  static std::string_view set_of(std::string_view type) {
-    return type.substr(0, type.find_last_not_of("0123456789") + 1);
-  }
-
   /// Empty if nothing describes it.
   [[nodiscard]] XmlNode description_of(XmlNode chosen) const {
     const std::string_view type = value_of(chosen, "type");
     if (const auto found = by_type_.find(type); found != by_type_.end()) return found->second;
-    const auto slot = by_slot_.find({set_of(type), number_of(chosen, "event")});
+    const auto slot = by_slot_.find({CounterName::set_type_of(type), number_of(chosen, "event")});
     if (slot != by_slot_.end() && !value_of(chosen, "event").empty()) return slot->second;
     // A constant describes itself.
     return value_of(chosen, "name").empty() ? XmlNode() : chosen;
@@ -146,7 +143,7 @@ class CatalogueReader {
     if (!name.set.empty()) {
       protocol::CounterSet& set = record_for(name.set, directory.counter_sets, sets_);
       counter.counter_set_uid = set.uid = static_cast<protocol::Uid>(sets_[name.set] + 1);
-      set.count = static_cast<std::uint16_t>(slots_[set_of(type)]);
+      set.count = static_cast<std::uint16_t>(slots_[CounterName::set_type_of(type)]);
     }
     record_for(name.category, directory.categories, categories_).counters.push_back(std::move(counter));
   }

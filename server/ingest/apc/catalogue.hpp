@@ -22,6 +22,7 @@ struct Catalogue {
   static constexpr const char* unknown_category = "(undeclared)";
 
   std::string version{};
+  std::uint64_t data_bytes = 0;             ///< The size of the data file, if it is stated.
   protocol::Directory directory{};          ///< Each counter has its key as `annotation_id`.
   std::vector<std::uint32_t> undeclared{};  ///< Their units, scales and classes are not known.
   std::vector<std::string>

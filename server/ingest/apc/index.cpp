@@ -62,6 +62,7 @@ class Indexer {
     frames_.enter({0, file_.size});
     while (frames_.next()) add_frame();
     judge_end();
+    for (const auto& [kind, bytes] : skipped_) index_.passed_over[contents_of(kind)] += bytes;
     while (!open_.empty()) end_stream(open_.begin()->first);
     join_all();
     for (Index::Agent& agent : index_.agents) std::ranges::sort(agent.streams, {}, &Index::Stream::first_frame);
@@ -89,7 +90,7 @@ class Indexer {
     if (kind == Frame::summary) return add_summary();
     const bool has_names = kind == Frame::perf_setup && frames_.integer() && frames_.integer() == layout::name_message;
     if (has_names) return extend(name_extents_, frame);
-    index_.passed_over[contents_of(kind)] += frame.end - frame.begin;
+    skipped_[kind] += frame.end - frame.begin;
   }
 
   [[noreturn]] static void refuse() { throw support::Error("it does not begin with a frame of gatord"); }
@@ -151,7 +152,7 @@ class Indexer {
     if (!id) return report(Code::damaged_capture, "frame of a stream", "no id", "one");
     if (is_end) return end_stream(*id);
     const Extent frame = frames_.frame();
-    const auto [entry, is_new] = open_.try_emplace(*id, OpenStream{{*id, frame.begin}});
+    const auto [entry, is_new] = open_.try_emplace(*id, OpenStream{{frame.begin}});
     if (is_new) count_stream();
     OpenStream& open = entry->second;
     open.stream.last_frame = frame.begin;
@@ -263,6 +264,7 @@ class Indexer {
   Index index_;
   std::map<std::int64_t, OpenStream> open_;
   std::map<std::pair<std::uint32_t, bool>, std::size_t> processes_;  ///< By pid, and whether it is gator.py's.
+  std::map<Frame, std::uint64_t> skipped_;                           ///< In bytes.
   Extents name_extents_;
   std::uint64_t gap_ = 1024;
   std::size_t extents_ = 0;

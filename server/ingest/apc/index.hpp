@@ -25,7 +25,6 @@ struct Index {
 
   /// One connection. Its id can be another's before and after it.
   struct Stream {
-    std::int64_t id = 0;
     std::uint64_t first_frame = 0;
     std::uint64_t last_frame = 0;
   };

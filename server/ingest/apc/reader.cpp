@@ -73,6 +73,9 @@ ApcReader::ApcReader(apc::DataFile data, const apc::XmlFiles& xml, const mock::L
       catalogue_(apc::catalogue_of(xml, index_.cores_by_key)),
       problems_(index_.problems) {
   problems_.insert(problems_.end(), catalogue_.problems.begin(), catalogue_.problems.end());
+  if (data_.size < catalogue_.data_bytes)
+    problems_.push_back({protocol::Code::cut_file, data_.size, "data file", fmt::format("{} bytes", data_.size),
+                         fmt::format("the {} that {} states", catalogue_.data_bytes, protocol::apc::captured_file)});
 }
 
 std::vector<std::string> ApcReader::remarks() const {
@@ -146,8 +149,7 @@ mock::Agent ApcReader::read_process(const IndexedAgent& agent, const Options& op
 
 mock::Agent ApcReader::read_counters(const Options& options) {
   model::AgentModel model(options.model);
-  model.stream.speaks = mock::Protocol::apc;
-  model.stream.gatord = {.accepts = true, .reason = ""};
+  model.speak_other_protocol(mock::Protocol::apc);
   model.set_metadata({.info = "gatord's capture", .software_version = catalogue_.version, .process_name = "counters"});
   apc::read_samples(data_, index_, catalogue_, model);
   releases_.emplace();

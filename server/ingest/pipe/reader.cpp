@@ -20,13 +20,6 @@ std::string outline(const protocol::Metadata& metadata) {
                      protocol::excerpt(metadata.software_version));
 }
 
-void append_packet(protocol::Buffer& bytes, const Packet& packet) {
-  protocol::Writer out(bytes, packet.order);
-  out.u32(packet.header.word);
-  out.u32(static_cast<std::uint32_t>(packet.body.size()));
-  out.bytes(packet.body);
-}
-
 }  // namespace
 
 PipeReader::PipeReader(model::AgentModel& model, PacketObserver* observer, Kernel kernel)
@@ -267,14 +260,13 @@ void PipeReader::finish(Ending ending) {
   captures_.finish();
   if (timeline_) {
     timeline_->finish();
-    // Arm NN counts an inference when it begins, so the counter is ahead in a stream that is ended on purpose.
-    if (timeline_->saw_every_load() && ending != Ending::on_purpose) compare_inference_counts();
+    if (timeline_->saw_every_load() || model_.stream.needs_whole_timeline) compare_inference_counts(ending);
   }
   model_.finish();
 }
 
 /// When Arm NN drops the packets of whole inferences, only its own counter shows it.
-void PipeReader::compare_inference_counts() {
+void PipeReader::compare_inference_counts(Ending ending) {
   std::uint64_t counted = 0;
   for (const model::SeriesState& state : model_.series.states()) {
     const auto& [category, counter] = *model_.directory()->counter(state.uid);
@@ -282,7 +274,9 @@ void PipeReader::compare_inference_counts() {
       counted += static_cast<std::uint64_t>(state.sum);
   }
   const std::uint64_t seen = model_.timeline.inference_count();
-  if (counted > seen)
+  // Arm NN counts an inference when it begins, and each network runs one at a time.
+  const std::uint64_t under_way = ending == Ending::by_agent ? 0 : model_.timeline.network_count();
+  if (counted > seen + under_way)
     findings_.add_loss({Code::fewer_inferences, whole_bytes(), "inferences", std::to_string(seen),
                         fmt::format("{}, the total of \"Inferences run\"", counted)});
 }

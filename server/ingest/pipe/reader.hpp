@@ -87,7 +87,7 @@ class PipeReader {
   template <class Selection>
   void take_echo(protocol::Decoded<Selection> decoded);
   void report_broken_stream(const protocol::Problem& problem);
-  void compare_inference_counts();
+  void compare_inference_counts(Ending ending);
 
   model::AgentModel& model_;
   model::Findings& findings_;

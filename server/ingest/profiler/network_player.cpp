@@ -18,22 +18,12 @@ std::uint64_t start_at(const EventTimes& times, std::size_t inference, std::int6
   return inference < times.starts.size() ? static_cast<std::uint64_t>(times.starts[inference] + shift_ns) : otherwise;
 }
 
-bool has_gpu_kernels(const Workload& workload) {
-  return std::ranges::any_of(workload.kernels, [](const KernelTimes& kernel) { return kernel.label.is_on_gpu; });
-}
-
 }  // namespace
 
 NetworkPlayer::NetworkPlayer(const Profile& profile, Index network, model::AgentModel& model, std::uint32_t early)
     : profile_(profile), network_(network), model_(model), early_(early) {
   bool has_queued_work = false;
   for (const Workload& workload : profile.workloads) add_step(workload, has_queued_work);
-  const bool has_gpu_times = std::ranges::any_of(profile.workloads, has_gpu_kernels);
-  for (const Step& step : steps_) {
-    // Beside layers with kernels, one without has nothing to do on the GPU, as a reshape in place.
-    const bool is_idle = has_gpu_times && step.workload->label.backend == "GpuAcc";
-    if (!step.is_on_gpu && !is_idle) model.timeline.note_host_times(step.backend);
-  }
 }
 
 void NetworkPlayer::add_step(const Workload& workload, bool& has_queued_work) {
@@ -41,7 +31,7 @@ void NetworkPlayer::add_step(const Workload& workload, bool& has_queued_work) {
   // A copy cannot begin before the GPU has done all that was queued.
   if (label.is_copy && std::exchange(has_queued_work, false)) return steps_.push_back({&workload});
   model::TimelineFigures& timeline = model_.timeline;
-  Step step{&workload, has_gpu_kernels(workload), timeline.add_layer()};
+  Step step{&workload, workload.has_gpu_kernels(), timeline.add_layer()};
   if (!step.layer) return;
   has_queued_work = has_queued_work || step.is_on_gpu;
   layers_.push_back(&workload);
@@ -49,6 +39,7 @@ void NetworkPlayer::add_step(const Workload& workload, bool& has_queued_work) {
                       label.layer.empty() ? fmt::format("{} #{}", label.kind, layers_.size()) : label.layer);
   timeline.place_layer(*step.layer, network_);
   if (!label.backend.empty()) step.backend = timeline.backend(label.backend);
+  timeline.note_host_times(step.backend);
   step.launches.reserve(workload.kernels.size());
   for (const KernelTimes& kernel : workload.kernels)
     step.launches.push_back({place_of({kernel.label.name, label.backend}), &kernel.durations});

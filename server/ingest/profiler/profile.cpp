@@ -119,12 +119,11 @@ class ProfileReader {
 
   /// An event's timer also sees the kernels of the events inside it, so those count only if it has none.
   static void add_kernels(const Node& event, std::vector<KernelTimes>& kernels) {
-    std::vector<const Node*> own;
+    const std::size_t earlier = kernels.size();
     for (const Node& node : event.children) {
-      if (parse_kernel_label(node.label())) own.push_back(&node);
+      if (auto label = parse_kernel_label(node.label())) kernels.push_back({std::move(*label), times_of(&node)});
     }
-    for (const Node* node : own) kernels.push_back({*parse_kernel_label(node->label()), times_of(node)});
-    if (!own.empty()) return;
+    if (kernels.size() > earlier) return;
     for (const Node& inner : event.children) add_kernels(inner, kernels);
   }
 
@@ -167,6 +166,10 @@ bool begins_with(const EventTimes& later, const EventTimes& earlier) {
 }
 
 }  // namespace
+
+bool Workload::has_gpu_kernels() const {
+  return std::ranges::any_of(kernels, [](const KernelTimes& kernel) { return kernel.label.is_on_gpu; });
+}
 
 bool Profile::repeats(const Profile& earlier) const {
   if (!begins_with(loading, earlier.loading) || !begins_with(inferences, earlier.inferences)) return false;

@@ -32,6 +32,8 @@ struct Workload {
   EventTimes times;
   std::vector<KernelTimes> kernels{};
   std::shared_ptr<const mock::LayerDetails> details{};
+
+  [[nodiscard]] bool has_gpu_kernels() const;
 };
 
 struct Profile {

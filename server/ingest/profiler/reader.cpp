@@ -121,10 +121,16 @@ class FileReader {
   }
 
   mock::Agent describe() {
-    model_.stream.speaks = mock::Protocol::profiler;
-    model_.stream.gatord = {.accepts = true, .reason = ""};
+    model_.speak_other_protocol(mock::Protocol::profiler);
     model_.stream.timeline_packets = model_.stream.packets;
-    model_.set_metadata({.info = "ArmNN", .software_version = console_.version, .process_name = "profile"});
+    const auto has_gpu_times = [](const Held& held) {
+      return std::ranges::any_of(held.profile.workloads, &Workload::has_gpu_kernels);
+    };
+    model_.set_metadata(
+        {.info = "ArmNN",
+         .hardware_version = std::ranges::any_of(held_, has_gpu_times) ? model::gpu_with_kernel_times : "",
+         .software_version = console_.version,
+         .process_name = "profile"});
     model_.preparation = std::make_unique<model::PreparationTimes>();
     add_step_times(&Profile::optimizing, &model::PreparationTimes::optimizing);
     add_step_times(&Profile::loading, &model::PreparationTimes::loading);

@@ -14,8 +14,8 @@ from pathlib import Path
 from . import installation
 from .client import Client, ServerError
 
-# A line or the end of its input asks for the stop, so it comes even if this process is killed. Arm NN aborts its host
-# when the server goes, so the server waits for its agents.
+# A line or the end of its input asks for the stop, so it comes even if this process is killed. The server waits for its
+# agents, since a program can outlive the test run.
 _KEEPER = """
 folder=$1; shift
 exec 3<&0

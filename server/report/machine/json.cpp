@@ -60,12 +60,6 @@ void write_annotations(JsonWriter& json, const Agent& agent) {
   });
 }
 
-void write_calls(JsonWriter& json, std::string_view key, const mock::Timing& calls) {
-  json.key(key).open_object();
-  write_timing(json, "count", calls);
-  json.close();
-}
-
 void write_preload(JsonWriter& json, const model::PreloadFigures& figures) {
   json.key("preload").open_object();
   json.field("runtimes", figures.runtimes);

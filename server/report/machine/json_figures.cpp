@@ -167,6 +167,12 @@ void write_history(JsonWriter& json, const mock::Series& series) {
   json.values("history_samples", samples);
 }
 
+void write_calls(JsonWriter& json, std::string_view key, const mock::Timing& calls) {
+  json.key(key).open_object();
+  write_timing(json, "count", calls);
+  json.close();
+}
+
 void write_timing(JsonWriter& json, std::string_view count_key, const mock::Timing& timing) {
   json.field(count_key, timing.count);
   json.field("total_ns", timing.total_ns);
@@ -234,11 +240,7 @@ void write_timeline(JsonWriter& json, const mock::Agent& agent, bool with_histor
     json.field("name", network.name);
     json.field("loads", network.loads);
     write_timing(json, "inferences", network.inferences);
-    if (network.gpu_waits.count > 0) {
-      json.key("gpu_waits").open_object();
-      write_timing(json, "count", network.gpu_waits);
-      json.close();
-    }
+    if (network.gpu_waits.count > 0) write_calls(json, "gpu_waits", network.gpu_waits);
     if (with_history && network.slowest) write_inference(json, "slowest", *network.slowest);
     if (with_history && network.typical) write_inference(json, "typical", *network.typical);
   });

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "server/model/remarks.hpp"
 #include "support/text/junit_suite.hpp"
 
 namespace gatord::report {
@@ -25,6 +26,8 @@ void add_agent(support::JunitSuite& suite, const mock::Agent& agent) {
     if (reason.code != mock::Reason::expectation) faults += reason.message + ". ";
   }
   if (!faults.empty() || agent.expectations.empty()) suite.add(group, "the stream has no errors", faults);
+  for (const std::string& remark : model::remarks_on(agent))
+    suite.remark(fmt::format("agent {}: {}", agent.id, remark));
 }
 
 /// The name of the case for a reason that has no line and no agent in the file.

@@ -92,6 +92,14 @@ void write_packet(Writer& out, PacketKind kind, WriteBody&& write_body) {
   out.patch(length, out.size() - length - 4);
 }
 
+/// In its own byte order, and without a sequence number.
+inline void append_packet(Buffer& bytes, const Packet& packet) {
+  Writer out(bytes, packet.order);
+  out.u32(packet.header.word);
+  out.u32(static_cast<std::uint32_t>(packet.body.size()));
+  out.bytes(packet.body);
+}
+
 /// For the acknowledgement, the directory request and the two timeline switches.
 inline void write_empty_packet(Writer& out, PacketKind kind) {
   write_packet(out, kind, [] {});

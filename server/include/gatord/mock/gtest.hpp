@@ -107,8 +107,8 @@ class ServerTest : public testing::Test {
     return to_assertion(server_.wait_for_departures(count, timeout));
   }
 
-  /// Stops the server and judges. But a member of the fixture that is Arm NN would abort on that, and one that is a
-  /// gatord::agent has data still to send. While one of those is connected, this is left to the destructor.
+  /// Stops the server and judges. But a member of the fixture that is Arm NN or a gatord::agent has data still to send.
+  /// While one of those is connected, this is left to the destructor.
   void TearDown() override {
     const auto must_go_first = [](const auto& agent) {
       return agent->connected && (!agent->release.empty() || agent->metadata.info == "gatord::agent");

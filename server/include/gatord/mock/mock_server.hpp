@@ -172,7 +172,7 @@ class MockServer {
   /// Frees the addresses, and goes on reading the agents that are connected.
   void stop_accepting();
   /// Stops listening, takes in what has arrived, closes every connection and flushes the recordings.
-  /// An Arm NN application that is still running gets the finding cut-by-server, and can abort.
+  /// An Arm NN application that is still running gets the finding cut-by-server, and goes on unheard.
   Snapshot stop();
 
  private:

@@ -38,10 +38,7 @@ class ApcExporter : public Exporter {
       data_.add_stream_bytes(*pipe_stream_, protocol::as_bytes(protocol::apc::pipe_tag));
     }
     packet_.clear();
-    protocol::Writer out(packet_, packet.order);
-    out.u32(packet.header.word);
-    out.u32(static_cast<std::uint32_t>(packet.body.size()));
-    out.bytes(packet.body);
+    append_packet(packet_, packet);
     data_.add_stream_bytes(*pipe_stream_, packet_);
   }
 
@@ -102,9 +99,14 @@ class ApcExporter : public Exporter {
 
   std::vector<std::string> finish() override {
     const auto now = std::chrono::system_clock::now().time_since_epoch();
-    data_.finish(std::chrono::nanoseconds(now).count(), std::bind_front(sink_, std::string(protocol::apc::data_file)));
+    std::uint64_t data_bytes = 0;
+    data_.finish(std::chrono::nanoseconds(now).count(),
+                 [&, file = std::string(protocol::apc::data_file)](std::string_view part) {
+                   data_bytes += part.size();
+                   sink_(file, part);
+                 });
     sink_(protocol::apc::captured_file,
-          catalogue_.captured_xml(std::chrono::floor<std::chrono::seconds>(now).count(), cores_));
+          catalogue_.captured_xml(std::chrono::floor<std::chrono::seconds>(now).count(), cores_, data_bytes));
     sink_(protocol::apc::counters_file, catalogue_.counters_xml());
     sink_(protocol::apc::events_file, catalogue_.events_xml());
     if (!has_profile_) return {};

@@ -16,6 +16,8 @@ inline constexpr const char* data_file = "0000000000";
 inline constexpr const char* captured_file = "captured.xml";
 inline constexpr const char* counters_file = "counters.xml";
 inline constexpr const char* events_file = "events.xml";
+/// An attribute of `captured` that only we write. The data file has no end mark, so nothing else shows a clean cut.
+inline constexpr const char* size_attribute = "data_bytes";
 
 enum class Frame : std::uint8_t {
   none = 0,
@@ -61,6 +63,10 @@ struct CounterName {
   [[nodiscard]] std::string type() const;
   /// What tells the counters of a set apart.
   [[nodiscard]] std::uint16_t event() const;
+  /// A slot's type without its number.
+  static std::string_view set_type_of(std::string_view slot) {
+    return slot.substr(0, slot.find_last_not_of("0123456789") + 1);
+  }
   /// Whether a name on gatord's command line means it. A slot is named as "TYPE:EVENT".
   [[nodiscard]] bool is_named(std::string_view text) const;
 
