@@ -63,6 +63,7 @@ std::unique_ptr<report::Exporter> CaptureOutput::make_exporter() {
 
 void CaptureOutput::note(const recording::StoredRun& run, const mock::Agent& agent) {
   if (recording::ending_of(run) != ingest::Ending::by_agent) record_.ending = recording::RunRecord::Ending::disconnect;
+  record_.inferences += agent.timeline.inferences.count;
   for (const mock::Finding& fault : agent.faults) {
     if (std::ranges::count(record_.findings, fault.problem.code, &protocol::Problem::code) == 0)
       record_.findings.push_back(fault.problem);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <functional>
 
 #include <fmt/format.h>
 
@@ -41,11 +42,31 @@ std::vector<compare::Run> read_side(const std::string& path, const DiffOptions& 
   return runs;
 }
 
+/// A capture has all counters in one agent, so they cannot be paired with those of recordings.
+void refuse_mixed_counters(const std::vector<compare::Run>& recordings, const std::vector<compare::Run>& captures) {
+  const auto sampled = std::ranges::find_if(recordings, [](const compare::Run& run) {
+    return run.agent.speaks == mock::Protocol::pipe && !run.agent.series.empty();
+  });
+  const auto is_captured = [](const compare::Run& run) { return run.agent.captured != mock::Captured::no; };
+  if (sampled != recordings.end() && std::ranges::all_of(recordings, std::not_fn(is_captured)) &&
+      std::ranges::any_of(captures, is_captured))
+    throw support::Error(fmt::format(
+        "the counters of {} cannot be paired with those of a capture; first export that side with --format apc",
+        sampled->agent.source));
+}
+
+std::pair<std::vector<compare::Run>, std::vector<compare::Run>> read_sides(const DiffOptions& options) {
+  std::vector<compare::Run> base = read_side(options.base, options);
+  std::vector<compare::Run> fresh = read_side(options.fresh, options);
+  refuse_mixed_counters(base, fresh);
+  refuse_mixed_counters(fresh, base);
+  return {std::move(base), std::move(fresh)};
+}
+
 int diff_for_slowdowns(const DiffOptions& options) {
   if (options.tolerance || options.time_tolerance) throw support::Error("--slower does not go with a tolerance");
   GateOutputs outputs(options);
-  const std::vector<compare::Run> base = read_side(options.base, options);
-  const std::vector<compare::Run> fresh = read_side(options.fresh, options);
+  const auto [base, fresh] = read_sides(options);
   compare::refuse_disagreement(pointers_to(base), options.gate);
   return outputs.write(compare::gate(pointers_to(base), pointers_to(fresh), options.gate));
 }
@@ -73,8 +94,7 @@ std::vector<compare::Match<mock::Agent>> pair_runs(const std::vector<compare::Ru
 
 int diff_within_tolerance(const DiffOptions& options) {
   if (!options.gate_option.empty()) throw support::Error(options.gate_option + " goes with --slower");
-  const std::vector<compare::Run> bases = read_side(options.base, options);
-  const std::vector<compare::Run> news = read_side(options.fresh, options);
+  const auto [bases, news] = read_sides(options);
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
   const double tolerance = options.tolerance.value_or(0);
   const compare::Tolerances tolerances{tolerance, options.time_tolerance.value_or(tolerance)};

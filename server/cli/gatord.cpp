@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "server/cli/capture_check.hpp"
 #include "server/cli/capture_output.hpp"
 #include "server/cli/commands.hpp"
 #include "server/daemon/settings_reader.hpp"
@@ -46,31 +47,24 @@ int print_catalogues(const std::vector<std::string>& names) {
   return support::exit_passed;
 }
 
-void drop_sampled(std::vector<std::string>& counters, const mock::Agent& agent) {
-  for (const mock::Series& series : agent.series) {
-    const protocol::apc::CounterName name{series.category, series.device, series.counter_set, series.name};
-    std::erase_if(counters, [&](const std::string& text) { return name.is_named(text); });
-  }
-}
-
-/// Gives why the run fails, if a counter that was asked for is missing.
+/// Gives what is to fail the run.
 support::Failure write_capture(const GatordOptions& options, const mock::Snapshot& run, CaptureOutput& output) {
   const verdict::ScriptPointer script = parse_checks({}, {}, options.settings.allow);
   const std::unique_ptr<report::Exporter> exporter = output.make_exporter();
   const std::string& recordings = options.settings.record;
-  std::vector<std::string> missing = options.settings.capture_counters.value_or(std::vector<std::string>());
+  CaptureCheck check(options.settings.capture_counters.value_or(std::vector<std::string>()),
+                     !options.launch.command.empty());
   loader::Reading reading(std::filesystem::is_empty(recordings) ? std::vector<recording::StoredRun>()
                                                                 : loader::find_runs({recordings}));
   while (reading.has_more()) {
     const recording::StoredRun& stored = reading.next_run();
     mock::Agent agent = reading.next({{.limits = options.settings.limits, .listener = exporter.get()}});
     exporter->end_agent(agent);
-    drop_sampled(missing, agent);
+    check.add(agent, recording::ending_of(stored) == ingest::Ending::by_agent);
     output.note(stored, *verdict::record_of(std::move(agent), script).agent);
   }
   exporter->finish();
-  support::Failure failure;
-  if (!missing.empty()) failure = fmt::format("no agent sent samples of {} (--counters)", fmt::join(missing, ", "));
+  support::Failure failure = check.failure();
   for (const mock::Reason& reason : run.verdict.reasons) {
     if (reason.code == mock::Reason::run_failed || reason.code == mock::Reason::lost_agent ||
         reason.code == mock::Reason::no_agent)

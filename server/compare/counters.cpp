@@ -95,6 +95,7 @@ std::vector<std::string> record_changes(const Records& base, const Records& fres
 }  // namespace
 
 std::vector<std::string> directory_changes(const mock::Agent& base, const mock::Agent& fresh) {
+  if (!base.has_own_counters() || !fresh.has_own_counters()) return {};
   const DirectoryIndex before(base.directory);
   const DirectoryIndex after(fresh.directory);
   const CounterNames names(before, after);

@@ -97,15 +97,4 @@ void Samples::add_other(Families& families, const model::Span& span, const std::
   }
 }
 
-void Work::add(const mock::Agent& agent) {
-  inferences += agent.timeline.inferences.count;
-  for (const mock::NamedTiming& span : agent.timeline.other_spans) spans += span.timing.count;
-}
-
-std::pair<double, std::string_view> Work::amount() const {
-  if (inferences > 0) return {inferences, "inference"};
-  if (spans > 0) return {spans, "span"};
-  return {1, "run"};
-}
-
 }  // namespace gatord::compare

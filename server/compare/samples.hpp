@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
+#include "server/compare/work.hpp"
 #include "server/model/events.hpp"
 
 namespace gatord::compare {
@@ -76,16 +77,6 @@ class Samples : public model::EventListener {
   /// By thread and open parent: how many spans of each name it has had inside.
   std::map<std::pair<std::uint64_t, std::string>, std::map<std::string, std::size_t>> inside_;
   std::map<std::uint64_t, std::pair<std::string, std::uint64_t>> last_markers_;  ///< By thread.
-};
-
-/// What a run's counters are set against.
-struct Work {
-  std::uint64_t inferences = 0;
-  std::uint64_t spans = 0;
-
-  void add(const mock::Agent& agent);
-  /// The inferences, or else the spans, or else the one run.
-  [[nodiscard]] std::pair<double, std::string_view> amount() const;
 };
 
 struct Run {

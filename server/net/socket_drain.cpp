@@ -39,7 +39,7 @@ void leave_to_cat(const support::Descriptor& socket) {
   ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
   std::string name = "cat";
   const std::array<char*, 2> arguments{name.data(), nullptr};
-  ::posix_spawnp(nullptr, name.c_str(), &files, &attributes, arguments.data(), &arguments[1]);
+  ::posix_spawn(nullptr, "/bin/cat", &files, &attributes, arguments.data(), &arguments[1]);
   ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&files);
 }

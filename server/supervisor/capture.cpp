@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 
 #include <fmt/format.h>
 
@@ -17,7 +18,7 @@ using support::Clock;
 
 class ProcessWatch {
  public:
-  explicit ProcessWatch(const Watched& watched) : name_(watched.name) {
+  explicit ProcessWatch(const Watched& watched) : name_(std::filesystem::path(watched.name).filename()) {
     for (const std::uint32_t pid : watched.pids) {
       add(pid);
       if (processes_.empty() || processes_.back().pid != pid)
@@ -46,7 +47,7 @@ class ProcessWatch {
     if (const auto facts = support::process_facts(std::to_string(pid))) processes_.push_back(facts->id);
   }
 
-  std::string name_;  ///< Until it has been seen.
+  std::string name_;  ///< Without its folder, and until it has been seen.
   std::vector<support::ProcessId> processes_;
 };
 
@@ -81,6 +82,8 @@ int capture_others(const Watched& watched, daemon::Settings settings, const Capt
     if (!deadline) deadline = support::deadline_after(capture.length);
     return Clock::now() >= *deadline || (follows_processes && processes.have_ended());
   });
+  if (!processes.has_begun(server))
+    server.session()->fail(fmt::format("no process called {} came (--wait-process)", watched.name));
   server.session()->fail(capture.conclude(server.snapshot()));
   const daemon::Service::Result result = service.finish();
   service.console().show(report::verdict_text(result.snapshot, support::Terminal::of(STDOUT_FILENO)));

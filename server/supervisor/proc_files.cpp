@@ -60,7 +60,7 @@ std::vector<pid_t> processes_named(const std::string& name) {
     std::string command;
     std::getline(std::ifstream(fmt::format("/proc/{}/cmdline", process)), command, '\0');
     // A script has its interpreter as its command, and its own name as the process's.
-    const bool has_name = command == name || std::filesystem::path(command).filename() == name ||
+    const bool has_name = std::filesystem::path(command).filename() == name ||
                           support::thread_name(process, static_cast<std::uint64_t>(process)) == name;
     if (has_name && process != ::getpid()) found.push_back(process);
   }

@@ -155,6 +155,23 @@ def test_diff_sets_the_counters_of_a_capture_against_its_work(annotates):
     assert (row["name"], row["base"], row["new"]) == ("counter Load (all)/Reads & writes", 3, 4.5)
 
 
+def test_counters_are_not_known_if_one_agent_does_more_of_the_work():
+    for folder, counts, reads in (("old.apc", (20, 20), 10), ("new.apc", (20, 60), 20)):
+        runs = (wire.model_run(["a"], [[2000]] * count, name=name) for name, count in zip("xy", counts, strict=True))
+        work = [one for number, stored in enumerate(runs) for one in timeline(-2 - number, stored)]
+        write(*work, *(samples(i, (0x12, reads)) for i in range(20)), folder=folder, **COUNTERS)
+    assert "other shares" in run(MOCK, "diff", "old.apc", "new.apc", "--slower", 10, status=3).out
+
+
+@pytest.mark.parametrize("gate", [(), ("--slower", 10)])
+def test_a_recording_is_compared_with_a_capture_unless_counters_were_sampled(gate):
+    export(recorded(job(30)))
+    run(MOCK, "diff", "r.pipe", "out.apc", *gate)
+    export(recorded(job(30) + wire.capture(1, {0: 5})))
+    for sides in (("r.pipe", "out.apc"), ("out.apc", "r.pipe")):
+        assert "--format apc" in run(MOCK, "diff", *sides, *gate, status=2).err
+
+
 @pytest.mark.parametrize(
     ("tail", "file", "text", "code", "place"),
     [
@@ -164,6 +181,7 @@ def test_diff_sets_the_counters_of_a_capture_against_its_work(annotates):
         (b"", "events.xml", "<events>\n<category", "damaged-capture", "line 2"),
         (b"", "captured.xml", "<html/>", "damaged-capture", "another root"),
         (bytes(99), None, None, "damaged-capture", "length of a frame"),
+        (frame(0, bytes(9)), None, None, "damaged-capture", "kind of a frame"),
         (frame(5, 0, 0, 9, 0x10, b"\x80"), None, None, "damaged-capture", "frame of counters"),
         (SUMMARY.replace(b"2\r", b"2\n"), None, None, "damaged-capture", "line endings"),
     ],
@@ -262,7 +280,9 @@ def test_an_export_is_laid_out_as_gatord_would():
 
 def test_the_capture_of_a_bad_recording_does_not_pass():
     export(recorded(job(3)[:-1]), status=1)
-    assert "truncated-stream" in codes(agents_in("out.apc", status=1)[0])
+    (agent,) = agents_in("out.apc", status=1)
+    record = json.loads(Path("out.apc/0000000000.record.json").read_text())
+    assert "truncated-stream" in codes(agent) and record["inferences"] == agent["timeline"]["inferences"] == 2
     export(recorded(job(3)))
     assert codes(agents_in("out.apc")[0]) == []
 

@@ -35,7 +35,7 @@ from helpers.programs import (
     run,
     until,
 )
-from helpers.wire import counter, wire
+from helpers.wire import START, counter, wire
 
 pytestmark = pytest.mark.usefixtures("own_network")
 GATORD = BUILD / "lib/gatord-mock/bin/gatord"
@@ -181,14 +181,19 @@ def test_without_stop_on_exit_it_goes_on_until_a_signal(spawn):
 
 
 @needs_namespaces
-@pytest.mark.parametrize("way", ["--wait-process", "--pid", "signal"])
+@pytest.mark.parametrize("way", ["--wait-process", "path", "--pid", "signal"])
 def test_it_follows_a_process_that_something_else_starts(way, spawn):
     name = f"app{os.getpid()}"
     Path(name).symlink_to(SIM)
     shell = spawn(
         "sh", "-c", f"read go; exec ./{name} play --connect @gatord_namespace --duration 200ms", stdin=subprocess.PIPE
     )
-    options = {"--wait-process": (way, name), "--pid": (way, shell.pid), "signal": ("-S", "yes")}[way]
+    options = {
+        "--wait-process": (way, name),
+        "path": ("-Q", Path(name).absolute()),
+        "--pid": (way, shell.pid),
+        "signal": ("-S", "yes"),
+    }[way]
     process = listening_gatord(spawn, *options)
     shell.communicate(b"\n", DEADLINE)
     if way == "signal":
@@ -199,7 +204,15 @@ def test_it_follows_a_process_that_something_else_starts(way, spawn):
 
 
 def listening_gatord(spawn, *options):
-    process = spawn(GATORD, "-o", "out", *options, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    process = spawn(
+        GATORD,
+        "-o",
+        "out",
+        *options,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env=os.environ | {"PATH": str(GATORD.parent)},
+    )
     read_until(process.stderr, b"listening for annotations")
     return process
 
@@ -242,6 +255,41 @@ def test_inferences_from_before_the_activation_are_lost_data(counted, spawn):
         == ("fewer-inferences" in codes(agents_in("out.apc", status=None)[0]))
         == (counted > 1)
     )
+
+
+ARMNN = wire.metadata(software="Armnn 22.0") + wire.network("a")
+BEGUN = wire.messages(wire.typed(900, "inference") + wire.stamp(900, START, 50))
+
+
+@needs_namespaces
+@pytest.mark.parametrize(
+    ("streams", "sign"),
+    [
+        ([ARMNN], "before its first inference"),
+        ([ARMNN + wire.inference(0, 1, 5) + BEGUN], "in the middle of an inference"),
+        ([ARMNN, ARMNN + wire.inference(0, 1, 5)], None),
+        ([wire.hello()], None),
+    ],
+    ids=["at the start", "in the middle", "two runtimes", "another agent"],
+)
+def test_signs_of_a_crash_fail_a_process_whose_status_is_not_known(streams, sign, spawn):
+    process = listening_gatord(spawn)
+    for stream in streams:
+        with connect("@gatord_namespace") as peer:
+            peer.sendall(stream)
+            hang_up(peer)
+    process.send_signal(signal.SIGINT)
+    out = " ".join(process.communicate(timeout=DEADLINE)[0].decode().split())
+    assert process.returncode == (1 if sign else 0) and (sign or "PASSED") in out
+    agents_in("out.apc", status=process.returncode)
+
+
+@needs_namespaces
+def test_a_process_that_never_came_fails_the_capture(spawn):
+    process = listening_gatord(spawn, "-Q", "never")
+    run(SIM, "play", "--connect", "@gatord_namespace", "--duration", "50ms")
+    process.send_signal(signal.SIGINT)
+    assert b"no process called never" in process.communicate(timeout=DEADLINE)[0] and process.returncode == 1
 
 
 @pytest.mark.parametrize(

@@ -212,11 +212,11 @@ std::vector<Frame> read(const TraceInput& input) {
     }
   }
   const bool names_an_event = support::lower(std::string_view(text).substr(0, 64)).find(",eo") != std::string::npos;
-  if (by_number.empty() && input.log.damaged() && !names_an_event && resembles_log)
+  if (by_number.empty() && input.log.damaged() && !names_an_event) {
+    if (!resembles_log) support::refuse_file(input.file.name(), "a TIDL timestamp log in UTF-8", text);
     throw support::Error(
         fmt::format("{} has no line that can be used: {}", input.file.name(), input.log.messages().front()));
-  if (by_number.empty() && input.log.damaged() && !names_an_event)
-    support::refuse_file(input.file.name(), "a TIDL timestamp log in UTF-8", text);
+  }
 
   std::vector<Frame> frames;
   frames.reserve(by_number.size());

@@ -66,8 +66,10 @@ std::set<std::string> notes_on(const Sides& sides, const GateOptions& options) {
   };
   if (std::ranges::any_of(sides.runs, has_loading) && !std::ranges::all_of(sides.runs, has_loading))
     notes.emplace("loading was timed in only some of the runs, and is not judged");
-  const double length = static_cast<double>(sides.runs.back()->work.spans) /
-                        std::max(static_cast<double>(sides.runs.front()->work.spans), 1.0);
+  const Work& first = sides.runs.front()->work;
+  if (std::ranges::any_of(sides.runs, [&](const Run* run) { return !run->work.is_shared_like(first); }))
+    notes.emplace("the programs have other shares of the work than in the base, and samples do not say whose they are");
+  const double length = sides.runs.back()->work.spans() / std::max(first.spans(), 1.0);
   if (!sides.is_paired && !newest.timeline.other_spans.empty() && length > factor_of(options.slower))
     notes.insert(fmt::format(
         "the new run has {:.1f} times as many spans; as far as all have grown alike, that is taken for a longer run",

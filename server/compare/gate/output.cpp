@@ -60,7 +60,8 @@ std::array<std::string, 5> cells_of(const Row& item) {
 
 std::string sentence_of(const Row& item) {
   const auto [base, fresh, change, interval, verdict] = cells_of(item);
-  return fmt::format("{} -> {}, {}{}: {}", base, fresh, change, interval.empty() ? "" : " (" + interval + ')', verdict);
+  return fmt::format("{} -> {}{}{}{}: {}", base, fresh, change.empty() ? "" : ", ", change,
+                     interval.empty() ? "" : " (" + interval + ')', verdict);
 }
 
 /// What a person sees of a group. The first two cells of a row are an agent's text.

@@ -40,7 +40,7 @@ void add_counters(const Sides& sides, Group& group) {
   std::vector<std::map<std::string, CounterSum>> sums;
   for (const Run* run : sides.runs) sums.push_back(counter_sums(run->agent, first));
   double most_work = 0;
-  for (const Run* run : sides.runs) most_work = std::max(most_work, run->work.amount().first);
+  for (const Run* run : sides.runs) most_work = std::max(most_work, run->work.amount());
   std::map<std::string, CounterSum> sampled;
   for (const auto& run : sums) sampled.insert(run.begin(), run.end());
   for (const auto& counter : sampled) {
@@ -52,13 +52,15 @@ void add_counters(const Sides& sides, Group& group) {
     // A few events in every run, such as its one load, do not follow the work.
     const auto is_same = [&](const auto& run) { return run.contains(name) && run.at(name).value == model.value; };
     if (!is_gauge && model.value <= most_work && std::ranges::all_of(sums, is_same)) continue;
-    const std::string unit = is_gauge ? "mean" : fmt::format("per {}", sides.runs.front()->work.amount().second);
+    const std::string unit = is_gauge ? "mean" : fmt::format("per {}", sides.runs.front()->work.noun());
     Row row = cost_row("counter " + name, unit, sides, [&](std::size_t run) -> std::optional<double> {
       const auto sum = sums[run].find(name);
       // An annotating process sends a value only when there is something to count.
       if (sum == sums[run].end() && !is_gauge && first.speaks == mock::Protocol::annotate) return 0;
       if (sum == sums[run].end() || !sum->second.is_whole) return std::nullopt;
-      return static_cast<double>(sum->second.value) / (is_gauge ? 1 : sides.runs[run]->work.amount().first);
+      const Work& work = sides.runs[run]->work;
+      if (!work.is_shared_like(sides.runs.front()->work)) return std::nullopt;
+      return static_cast<double>(sum->second.value) / (is_gauge ? 1 : work.amount());
     });
     group.rows.push_back(std::move(row));
   }

@@ -85,6 +85,7 @@ class Indexer {
     const Frame kind = frames_.kind();
     const Extent frame = frames_.frame();
     if (frame.begin == 0 && (kind == Frame::none || static_cast<std::uint8_t>(kind) > last_known_kind)) refuse();
+    if (kind == Frame::none) return report(Code::damaged_capture, "kind of a frame", "0", "1 or more");
     if (kind == Frame::stream) return add_stream_frame();
     if (kind == Frame::counters) return add_counter_frame();
     if (kind == Frame::summary) return add_summary();

@@ -65,7 +65,7 @@ std::string heading_text(const mock::Agent& agent, const Terminal& terminal) {
 }
 
 std::string directory_text(const mock::Agent& agent, const Terminal& terminal, DirectoryStyle style) {
-  if (!has_own_counters(agent)) return {};
+  if (!agent.has_own_counters()) return {};
   if (!agent.has_directory) return '\n' + terminal.paragraph("No valid counter directory.");
   if (style == DirectoryStyle::gatordmock) return gatordmock_directory_text(*agent.directory);
 

@@ -17,7 +17,7 @@ using support::format_number;
 using support::Table;
 
 std::string counters_text(const mock::Agent& agent, const Terminal& terminal) {
-  if (!has_own_counters(agent)) return {};
+  if (!agent.has_own_counters()) return {};
   std::string out = terminal.title(
       "Counters: " + counted(agent.capture_count, agent.speaks == mock::Protocol::pipe ? "capture" : "value"));
   Table table({{"Counter"},

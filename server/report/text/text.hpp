@@ -19,11 +19,6 @@ using support::Terminal;
 
 enum class DirectoryStyle : std::uint8_t { tables, gatordmock };
 
-/// False where the source has no place for any, so that their lack says nothing.
-inline bool has_own_counters(const mock::Agent& agent) {
-  return agent.speaks != mock::Protocol::profiler && agent.captured == mock::Captured::no;
-}
-
 /// Who the agent is.
 std::string heading_text(const mock::Agent& agent, const Terminal& terminal);
 

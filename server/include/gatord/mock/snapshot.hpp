@@ -210,6 +210,8 @@ struct Agent {
   std::vector<std::string> remarks{};  ///< What its reader has to say, such as what it passed over.
 
   [[nodiscard]] bool passed() const { return verdict.passed(); }
+  /// False where the source has no place for any, so that their lack says nothing.
+  [[nodiscard]] bool has_own_counters() const { return speaks != Protocol::profiler && captured == Captured::no; }
   /// How often a finding came. Throws std::invalid_argument if no finding has that code.
   [[nodiscard]] std::uint64_t count_finding(std::string_view code) const;
 
