@@ -316,8 +316,10 @@ def test_facts_without_end_take_no_memory_and_leave_the_counts(listening, name, 
         "parents": (texts(f"p{i % 1000} q{i // 1000} work . . .") for i in range(count)),
         "tangle": (a.text(i, "work", i % 5000) + a.text(i, "", (i + 1) % 5000) for i in range(count + 4999)),
     }[habit]
+    # Making it can take longer than the server waits for a greeting.
+    stream = a.greeting() + b"".join(parts)
     peer = a.connect(name)
-    peer.sendall(a.greeting() + b"".join(parts))
+    peer.sendall(stream)
     hang_up(peer)
     server.await_that(f"span work count == {count}")
     assert server.memory() < 80
