@@ -58,7 +58,8 @@ CaptureOutput::CaptureOutput(const std::string& path, const std::vector<recordin
 
 std::unique_ptr<report::Exporter> CaptureOutput::make_exporter() {
   return report::make_apc_exporter(
-      path_.parent_path(), [this](const std::string& file, std::string_view part) { files_.at(file).write(part); });
+      path_.parent_path(), [this](const std::string& file, std::string_view part) { files_.at(file).write(part); },
+      [this] { return has_failed(); });
 }
 
 void CaptureOutput::note(const recording::StoredRun& run, const mock::Agent& agent) {
@@ -89,12 +90,11 @@ void CaptureOutput::commit() {
   const fs::path draft = scratch.path() / "capture";
   fs::create_directory(draft);
   for (auto& [name, file] : files_) file.commit_as(draft / name);
-  const bool has_failed = !record_.findings.empty() || record_.failure;
-  if (has_failed || record_.ending != recording::RunRecord::Ending::agent) {
+  if (has_failed() || record_.ending != recording::RunRecord::Ending::agent) {
     const fs::path data = draft / apc::data_file;
     record_.started = record_.ended = recording::utc_text();
     record_.bytes = fs::file_size(data);
-    record_.verdict.state = has_failed ? mock::State::failed : mock::State::passed;
+    record_.verdict.state = has_failed() ? mock::State::failed : mock::State::passed;
     recording::write_record(data, record_);
   }
   discard_earlier();

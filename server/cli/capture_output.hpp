@@ -23,6 +23,7 @@ class CaptureOutput {
   [[nodiscard]] std::unique_ptr<report::Exporter> make_exporter();
 
   /// What the frames cannot say of a judged agent goes into a record, so that a bad run is no good capture.
+  /// Both are for before the exporter's `finish`.
   void note(const recording::StoredRun& run, const mock::Agent& agent);
   void note_failure(std::string failure);
 
@@ -31,6 +32,8 @@ class CaptureOutput {
   void commit();
 
  private:
+  [[nodiscard]] bool has_failed() const { return !record_.findings.empty() || record_.failure; }
+
   std::filesystem::path path_;
   std::map<std::string, support::OutputFile> files_;  ///< They have no name yet, so a signal leaves nothing behind.
   recording::RunRecord record_{.ending = recording::RunRecord::Ending::agent};

@@ -63,7 +63,6 @@ support::Failure write_capture(const GatordOptions& options, const mock::Snapsho
     check.add(agent, recording::ending_of(stored) == ingest::Ending::by_agent);
     output.note(stored, *verdict::record_of(std::move(agent), script).agent);
   }
-  exporter->finish();
   support::Failure failure = check.failure();
   for (const mock::Reason& reason : run.verdict.reasons) {
     if (reason.code == mock::Reason::run_failed || reason.code == mock::Reason::lost_agent ||
@@ -71,6 +70,7 @@ support::Failure write_capture(const GatordOptions& options, const mock::Snapsho
       output.note_failure(reason.message);
   }
   if (failure) output.note_failure(*failure);
+  exporter->finish();
   output.commit();
   return failure;
 }

@@ -41,10 +41,11 @@ std::optional<std::string> read_xml(const fs::path& path) {
   return size_of(path) == 0 ? "" : support::InputFile(path).read_rest(limit);
 }
 
-ingest::ApcReader reader_of(const fs::path& data, const mock::Limits& limits) {
+ingest::ApcReader reader_of(const recording::StoredRun& run, const mock::Limits& limits) {
+  const fs::path data = run.files.front();
   ingest::apc::DataFile file = open_data(data);
   const ingest::apc::XmlFiles xml{read_xml(data.parent_path() / apc::captured_file),
-                                  read_xml(data.parent_path() / apc::events_file)};
+                                  read_xml(data.parent_path() / apc::events_file), static_cast<bool>(run.record)};
   try {
     return {std::move(file), xml, limits};
   } catch (const support::Error& error) {
@@ -70,7 +71,7 @@ class CaptureRun : public recording::RunReader {
 
  private:
   void open(const mock::Limits& limits) {
-    reader_.emplace(reader_of(run_.files.front(), limits));
+    reader_.emplace(reader_of(run_, limits));
     if (!reader_->is_empty() || (run_.record && !run_.record->findings.empty())) return;
     std::vector<std::string> sentences = reader_->remarks();
     sentences.insert(sentences.begin(), run_.path + " has no timeline, no annotations and no frames of counters");

@@ -283,6 +283,8 @@ def test_the_capture_of_a_bad_recording_does_not_pass():
     (agent,) = agents_in("out.apc", status=1)
     record = json.loads(Path("out.apc/0000000000.record.json").read_text())
     assert "truncated-stream" in codes(agent) and record["inferences"] == agent["timeline"]["inferences"] == 2
+    Path("out.apc/0000000000.record.json").unlink()
+    assert codes(agents_in("out.apc", status=1)[0]) == ["cut-file"]
     export(recorded(job(3)))
     assert codes(agents_in("out.apc")[0]) == []
 

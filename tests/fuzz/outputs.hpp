@@ -29,7 +29,8 @@ inline std::unique_ptr<report::Exporter> some_exporter(std::size_t choice) {
   if (choice % 4 == 0) return report::make_sample_csv_exporter(discard);
   if (choice % 4 == 1) return report::make_span_csv_exporter(discard);
   if (choice % 4 == 2) return report::make_perfetto_exporter(discard);
-  return report::make_apc_exporter(std::filesystem::temp_directory_path(), [](const auto& /*file*/, auto /*part*/) {});
+  return report::make_apc_exporter(
+      std::filesystem::temp_directory_path(), [](const auto& /*file*/, auto /*part*/) {}, [] { return false; });
 }
 
 }  // namespace gatord::fuzz

@@ -42,8 +42,8 @@ protocol::Buffer annotation_habits() {
 /// In the form that the target takes.
 std::string capture_of(protocol::Bytes pipe, protocol::Bytes annotations) {
   std::map<std::string, std::string> files;
-  const auto exporter =
-      report::make_apc_exporter(".", [&](const std::string& file, std::string_view part) { files[file] += part; });
+  const auto exporter = report::make_apc_exporter(
+      ".", [&](const std::string& file, std::string_view part) { files[file] += part; }, [] { return false; });
   model::AgentModel agent({.listener = exporter.get()});
   ingest::PipeReader(agent).feed(pipe);
   exporter->end_agent({});

@@ -139,6 +139,8 @@ def test_the_program_has_the_rest_of_the_line_and_its_folder():
 def test_it_has_the_statuses_of_run_and_a_bad_run_is_no_good_capture():
     gatord("-o", "out", "-A", "sh", "-c", f"{PLAIN_APP}; exit 3", status=3)
     assert "failed-run" in codes(agents_in("out.apc", status=1)[0])
+    Path("out.apc/0000000000.record.json").unlink()
+    assert "cut-file" in codes(agents_in("out.apc", status=1)[0])
     assert "no agent connected" in gatord("-o", "out", "-A", "true", status=1).out
     agents_in("out.apc", status=1)
     Path("f").write_text("EXPECT inferences == 2")

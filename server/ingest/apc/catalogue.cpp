@@ -36,6 +36,9 @@ class CatalogueReader {
     if (!value_of(captured, "protocol").empty())
       catalogue_.version = "protocol " + short_value_of(captured, "protocol");
     catalogue_.data_bytes = number_of(captured, protocol::apc::size_attribute);
+    if (!value_of(captured, protocol::apc::failure_attribute).empty() && !files.has_record)
+      catalogue_.problems.push_back(
+          {protocol::Code::cut_file, 0, "record", "no such file", "the one that says why the run failed"});
     std::map<std::uint64_t, XmlNode> chosen;
     for (const XmlNode counter : captured.child("counters").children("counter")) {
       const std::uint64_t key = number_of(counter, "key");

@@ -15,6 +15,7 @@ namespace gatord::ingest::apc {
 struct XmlFiles {
   std::optional<std::string> captured{};
   std::optional<std::string> events{};
+  bool has_record = false;  ///< Whether one of ours lies beside them.
 };
 
 /// What the XML files say of the counters that have samples.

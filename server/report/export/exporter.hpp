@@ -38,6 +38,8 @@ std::unique_ptr<Exporter> make_sample_csv_exporter(support::Sink sink, const std
 std::unique_ptr<Exporter> make_span_csv_exporter(support::Sink sink, const std::set<std::string>& labels = {});
 std::unique_ptr<Exporter> make_perfetto_exporter(support::Sink sink);
 /// Writes the files of a capture of gatord, all in `finish`. Until then its frames wait in `folder`, without a name.
-std::unique_ptr<Exporter> make_apc_exporter(const std::filesystem::path& folder, FileSink sink);
+/// `has_failed` is asked at the end.
+std::unique_ptr<Exporter> make_apc_exporter(const std::filesystem::path& folder, FileSink sink,
+                                            std::function<bool()> has_failed);
 
 }  // namespace gatord::report

@@ -20,7 +20,8 @@ namespace {
 
 class ApcExporter : public Exporter {
  public:
-  ApcExporter(const std::filesystem::path& folder, FileSink sink) : sink_(std::move(sink)), data_(folder) {}
+  ApcExporter(const std::filesystem::path& folder, FileSink sink, std::function<bool()> has_failed)
+      : sink_(std::move(sink)), has_failed_(std::move(has_failed)), data_(folder) {}
 
   void on_metadata(const protocol::Metadata& metadata, mock::Protocol speaks) override {
     speaks_ = speaks;
@@ -105,8 +106,8 @@ class ApcExporter : public Exporter {
                    data_bytes += part.size();
                    sink_(file, part);
                  });
-    sink_(protocol::apc::captured_file,
-          catalogue_.captured_xml(std::chrono::floor<std::chrono::seconds>(now).count(), cores_, data_bytes));
+    sink_(protocol::apc::captured_file, catalogue_.captured_xml(std::chrono::floor<std::chrono::seconds>(now).count(),
+                                                                cores_, data_bytes, has_failed_()));
     sink_(protocol::apc::counters_file, catalogue_.counters_xml());
     sink_(protocol::apc::events_file, catalogue_.events_xml());
     if (!has_profile_) return {};
@@ -140,6 +141,7 @@ class ApcExporter : public Exporter {
   }
 
   FileSink sink_;
+  std::function<bool()> has_failed_;
   ApcDataWriter data_;
   ApcCatalogue catalogue_;
   std::int64_t next_pipe_stream_ = protocol::apc::first_pipe_stream;
@@ -160,8 +162,9 @@ class ApcExporter : public Exporter {
 
 }  // namespace
 
-std::unique_ptr<Exporter> make_apc_exporter(const std::filesystem::path& folder, FileSink sink) {
-  return std::make_unique<ApcExporter>(folder, std::move(sink));
+std::unique_ptr<Exporter> make_apc_exporter(const std::filesystem::path& folder, FileSink sink,
+                                            std::function<bool()> has_failed) {
+  return std::make_unique<ApcExporter>(folder, std::move(sink), std::move(has_failed));
 }
 
 }  // namespace gatord::report

@@ -74,13 +74,15 @@ std::int64_t ApcCatalogue::key_of(std::size_t counter) {
   return chosen.key;
 }
 
-std::string ApcCatalogue::captured_xml(std::int64_t created, std::uint32_t cores, std::uint64_t data_bytes) const {
+std::string ApcCatalogue::captured_xml(std::int64_t created, std::uint32_t cores, std::uint64_t data_bytes,
+                                       bool has_failed) const {
   std::string xml = fmt::format(
-      R"({}<captured version="1" type="Perf" protocol="950" product="972" product_tag="gatord-mock" created="{}" {}="{}">
+      R"({}<captured version="1" type="Perf" protocol="950" product="972" product_tag="gatord-mock" created="{}" {}="{}"{}>
   <target name="gatord-mock" sample_rate="0" cores="{}" os="linux" local_capture="yes"/>
   <counters>
 )",
-      xml_start, created, protocol::apc::size_attribute, data_bytes, cores);
+      xml_start, created, protocol::apc::size_attribute, data_bytes,
+      has_failed ? fmt::format(R"( {}="yes")", protocol::apc::failure_attribute) : "", cores);
   for (const Counter& counter : counters_) {
     if (counter.key == 0) continue;
     xml += fmt::format("    <counter key=\"{:#x}\" type=\"{}\"{}/>\n", counter.key, counter.type,

@@ -23,7 +23,8 @@ class ApcCatalogue {
   /// The counter is chosen from its first call on.
   std::int64_t key_of(std::size_t counter);
 
-  [[nodiscard]] std::string captured_xml(std::int64_t created, std::uint32_t cores, std::uint64_t data_bytes) const;
+  [[nodiscard]] std::string captured_xml(std::int64_t created, std::uint32_t cores, std::uint64_t data_bytes,
+                                         bool has_failed) const;
   [[nodiscard]] std::string counters_xml() const;
   [[nodiscard]] std::string events_xml() const;
 

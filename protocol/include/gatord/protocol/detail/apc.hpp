@@ -18,6 +18,8 @@ inline constexpr const char* counters_file = "counters.xml";
 inline constexpr const char* events_file = "events.xml";
 /// An attribute of `captured` that only we write. The data file has no end mark, so nothing else shows a clean cut.
 inline constexpr const char* size_attribute = "data_bytes";
+/// Another of ours. The run failed, and only the record beside the data says why.
+inline constexpr const char* failure_attribute = "run_failed";
 
 enum class Frame : std::uint8_t {
   none = 0,
