@@ -40,7 +40,7 @@ void Conversation::obey(const protocol::Packet& command, Time now) {
   if (answers_.size() > max_unsent_answers) return;
   const bool has_switch = identity_.dialect > Dialect::v20_02;
   if (kind == PacketKind::periodic_selection) select(decode_periodic_selection(command), periodic_, now);
-  if (kind == PacketKind::job_selection && identity_.has_jobs) select(decode_job_selection(command), per_job_, now);
+  if (kind == PacketKind::job_selection) select(decode_job_selection(command), per_job_, now);
   if (kind == PacketKind::activate_timeline && has_switch) activate_timeline(now, true);
   if (kind == PacketKind::deactivate_timeline && has_switch) timeline_on_ = false;
   if (kind == PacketKind::directory_request) {
@@ -79,12 +79,14 @@ template <class Selection>
 void Conversation::select(protocol::Decoded<Selection> wanted, Selected<Selection>& current, Time now) {
   if (!wanted.value) return;
   wanted.value->uids = directory_.admit(std::move(wanted.value->uids)).uids;
+  Writer out(answers_, identity_.order);
   if constexpr (std::is_same_v<Selection, protocol::PeriodicSelection>) {
     if (std::uint32_t& period = wanted.value->period_us; period != 0)
       period = std::max(period, identity_.shortest_period_us);
+  } else {
+    before_job_echo(*wanted.value, out);
   }
   current = {std::move(*wanted.value), now, current.changes + 1};
-  Writer out(answers_, identity_.order);
   encode(out, current.selection);
 }
 

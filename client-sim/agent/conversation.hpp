@@ -28,7 +28,6 @@ struct Identity {
   protocol::Dialect dialect = protocol::Dialect::current;
   bool has_timeline = false;
   bool timeline_starts_on = true;
-  bool has_jobs = true;
   bool waits_for_ever = false;  ///< For the acknowledgement.
   std::uint32_t shortest_period_us = 1;
 };
@@ -53,6 +52,8 @@ class Conversation : public AgentCore {
   virtual std::optional<Time> work(Time now, protocol::Writer& out) = 0;
   /// Sends networks, layers and workloads. `late` means that the server asked for them.
   virtual void describe_networks(Time now, bool late) = 0;
+  /// For an agent that makes its per-job captures on other threads. What it writes goes out before the echo.
+  virtual void before_job_echo(const protocol::JobSelection& /*selection*/, protocol::Writer& /*out*/) {}
 
   template <class Selection>
   struct Selected {

@@ -37,6 +37,9 @@ std::string release_of(std::string_view software_version) {
   if (abi < first_abi) return {};
   if (abi - first_abi < releases.size()) return std::string(releases.at(abi - first_abi));
   if (number == "33.0") return "23.08";
+  if (abi == 34) return "24.11";
+  if (abi == 35) return "25.02";
+  if (abi == 36) return "25.11 or later";
   return "after 21.08 (ABI " + std::string(number) + ")";
 }
 

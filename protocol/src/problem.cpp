@@ -214,6 +214,15 @@ constexpr std::array code_table{
              "the inferences of a profile differ in their events",
              "Arm NN's profiler lists the times of all inferences under the events of the first, so some can be under "
              "the wrong name. Profile inferences that are alike, and print the profile while none is running."},
+    CodeInfo{Code::saturated_sample, "saturated-sample", Severity::warning,
+             "a sample has the largest value, which is a sign of saturation",
+             "A sample has 32 bits, so the true value may be larger. Shorten the period, count in larger units with a "
+             "multiplier, or send a large delta in parts. gatord::agent also sends this value for events that it "
+             "cannot count; its last_error says why."},
+    CodeInfo{Code::wrong_clock, "wrong-clock", Severity::warning, "the agent's times cannot be true",
+             "The likely mistake is a device's ticks in place of nanoseconds, or a missing offset between two clocks. "
+             "Put layers and inferences on one clock, as gatord::agent does with a DeviceClock. The times are "
+             "withheld, and the counts are right."},
 };
 
 constexpr bool table_follows_enum() {

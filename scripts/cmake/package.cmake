@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/GatordMock)
 
 install(TARGETS gatord-mock gatord-sim)
-install(TARGETS gatord_agent gatord_mock gatord_live gatord_preloading gatord_verdict gatord_ledger gatord_script gatord_recording gatord_ingest
+install(TARGETS gatord_agent gatord_agent_static gatord_mock gatord_live gatord_preloading gatord_verdict gatord_ledger gatord_script gatord_recording gatord_ingest
   gatord_model gatord_transport gatord_support gatord_protocol EXPORT GatordMock)
 install(TARGETS gatord-preload gatord_redirect EXPORT GatordMock DESTINATION lib/gatord-mock)
 install(TARGETS gatord-clock DESTINATION lib/gatord-mock)
@@ -13,6 +13,11 @@ install(DIRECTORY client-sim/agent/include/ protocol/include/ server/include/ TY
 install(EXPORT GatordMock NAMESPACE gatord:: FILE GatordMockTargets.cmake DESTINATION ${config_dir})
 write_basic_package_version_file(GatordMockConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES scripts/cmake/GatordMockConfig.cmake ${PROJECT_BINARY_DIR}/GatordMockConfigVersion.cmake DESTINATION ${config_dir})
+
+# The prefix is found from the file's own place, since `cmake --install --prefix` can change it.
+file(RELATIVE_PATH to_includes ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(scripts/cmake/gatord-agent.pc.in gatord-agent.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/gatord-agent.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 # pytest finds a plugin through the metadata of its package.
 set(python_dir lib/python3/dist-packages)
@@ -26,6 +31,11 @@ install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/gatord-mock PATT
 # The manual links to the configurations and the examples.
 set(doc_dir ${CMAKE_INSTALL_DATADIR}/doc/gatord-mock)
 install(FILES README.md CHANGELOG.md DESTINATION ${doc_dir})
+string(TIMESTAMP today "%a, %d %b %Y 00:00:00 +0000" UTC)
+configure_file(scripts/cmake/changelog.in changelog @ONLY)
+file(ARCHIVE_CREATE OUTPUT ${PROJECT_BINARY_DIR}/changelog.gz PATHS ${PROJECT_BINARY_DIR}/changelog FORMAT raw
+  COMPRESSION GZip COMPRESSION_LEVEL 9)
+install(FILES ${PROJECT_BINARY_DIR}/changelog.gz DESTINATION ${doc_dir})
 install(DIRECTORY docs configs DESTINATION ${doc_dir} PATTERN man EXCLUDE)
 install(DIRECTORY tests/example DESTINATION ${doc_dir}/tests PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs/man/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
@@ -60,6 +70,7 @@ set(CPACK_PACKAGE_DESCRIPTION "Ingests the counters and timelines of Arm NN and 
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # It also makes the package run ldconfig.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libfmt-dev) # For linking gatord::mock.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgmock-dev, python3-pytest")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgmock-dev, pkgconf, python3-pytest")
 include(CPack)

@@ -129,6 +129,8 @@ Subcommand conform_command() {
       {"--only", takes::text("GLOB"), "Run the cases whose ids match; may be repeated", store(o->only),
        Option::repeated},
       {"--strict", takes::nothing, "Fail on a should as well as on a must", store(o->suite.strict)},
+      {"--job", takes::text("ID"), "The object id of a job that the agent keeps running; its captures must then come",
+       [o](const std::string& text) { o->suite.job = support::count_option(text, 0, UINT64_MAX); }},
       {"--listen", takes::text("ADDR"), "Test an agent that connects here by itself", store(o->link.listen)},
       {"--isolate", takes::nothing, "Use a private network namespace, so that suites cannot collide",
        store(o->isolate)},

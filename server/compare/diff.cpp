@@ -47,6 +47,8 @@ Figures timeline_figures(const Agent& agent, const Structure& structure, const m
     figures[{name, "mean time"}] = {timing.mean_ns(), true, counted && timed && timing.total_ns != UINT64_MAX};
   };
   add("inferences", agent.timeline.inferences, whole(Kind::inferences), whole(Kind::inference_times));
+  // A clock that stands still gives times of 0, which can be compared.
+  const bool has_times = agent.count_finding("wrong-clock") == 0;
   struct Sum {
     mock::Timing timing;
     bool is_counted = true;
@@ -62,7 +64,7 @@ Figures timeline_figures(const Agent& agent, const Structure& structure, const m
       is_counted = is_counted && whole(Kind::layers, layer.name);
     }
   }
-  for (const auto& [name, sum] : layers) add("layer " + name, sum.timing, sum.is_counted, true);
+  for (const auto& [name, sum] : layers) add("layer " + name, sum.timing, sum.is_counted, has_times);
   if (agent.speaks == mock::Protocol::annotate) {
     for (const mock::NamedTiming& span : agent.timeline.other_spans)
       add(fmt::format("{} span {}", span.kind, span.name), span.timing, whole(Kind::spans),
@@ -125,7 +127,7 @@ Difference diff(const Agent& base, const Agent& fresh, Tolerances tolerances, co
     }
   };
   add_changes(Change::Kind::directory, "Directory", difference.directory_changes);
-  if (difference.directory_changes == 0)
+  if (difference.directory_changes == 0 && base.has_own_counters() && fresh.has_own_counters())
     difference.text += terminal.paragraph("Directory: the same", 0, support::Ink::bold);
   add_changes(Change::Kind::structure, "Structure", difference.structure_changes);
   add_changes(Change::Kind::backend, "Backends", difference.backend_changes);

@@ -35,9 +35,10 @@ void Samples::on_span(const model::Span& span) {
   }
   // A layer's time has that of its kernels, and a wait is for layers.
   if (span.kind == Kind::kernel || span.kind == Kind::wait) return;
+  if (!span.has_time) return;
   const auto ns = static_cast<double>(span.end_ns - span.start_ns);
   if (span.kind == Kind::inference) {
-    if (span.has_time && ns > 0) layers[{span.network, 0}].add(ns, span.inference <= warmup_);
+    if (ns > 0) layers[{span.network, 0}].add(ns, span.inference <= warmup_);
     return;
   }
   auto& [inference, sum] = running_.try_emplace({span.network, span.position}, span.inference, 0).first->second;

@@ -45,6 +45,7 @@ std::span<const Case> all_cases();
 std::vector<Case> handshake_cases();
 std::vector<Case> selection_cases();
 std::vector<Case> timing_cases();
+std::vector<Case> counter_cases();
 std::vector<Case> timeline_cases();
 std::vector<Case> job_cases();
 std::vector<Case> stream_cases();

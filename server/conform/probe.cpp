@@ -1,6 +1,7 @@
 #include "server/conform/probe.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -14,8 +15,14 @@ namespace gatord::conform {
 using namespace std::chrono_literals;
 using protocol::PacketKind;
 
-Probe::Probe(Link& link, Transcript& transcript, Duration timeout, support::Sink record)
-    : link_(link), transcript_(transcript), timeout_(timeout), record_(std::move(record)) {
+Probe::Probe(Link& link, Transcript& transcript, Duration timeout, support::Sink record,
+             std::optional<std::uint64_t> job)
+    : link_(link),
+      transcript_(transcript),
+      timeout_(timeout),
+      record_(std::move(record)),
+      known_job_(job),
+      opened_at_(link.now()) {
   if (const auto now = link.agent_clock_ns()) reader_.connected_at(*now);
 }
 
@@ -70,6 +77,11 @@ void Probe::on_packet(const ingest::SeenPacket& seen) {
   if (seen.packet.offset == 0) introduced_at_ = read_at_;
   transcript_.add(message);
   if (first_fault_.empty() && (seen.refused || !model_.stream.gatord.accepts)) first_fault_ = transcript_.lines();
+  if (message.is_job_capture || message.kind == PacketKind::periodic_capture) {
+    const std::optional<protocol::CaptureView> capture = decode_capture(seen.packet).value;
+    if (capture && see_capture_) see_capture_(*capture);
+    if (capture && capture->is_part()) return;
+  }
   messages_.add(std::move(message));
 }
 
@@ -91,6 +103,7 @@ Duration Probe::read(Duration at_most) {
   if (ended_) transcript_.add(read_at_, "agent:  the end of the connection");
   if (bytes && record_) record_(protocol::as_text(*bytes));
   messages_.begin_read();
+  reader_.set_age(read_at_ - opened_at_);
   if (bytes) reader_.feed(*bytes);
   return std::min<Duration>(link_.now() - began, 2 * step);
 }
@@ -132,6 +145,13 @@ Probe::Mark Probe::require(Mark from, std::string expected, PacketKind kind) {
 
 void Probe::listen(Duration duration) {
   find(mark(), duration, [](const Message& /*message*/) { return false; });
+}
+
+void Probe::listen(Duration duration, SeeCapture see) {
+  see_capture_ = std::move(see);
+  const std::unique_ptr<SeeCapture, void (*)(SeeCapture*)> forget(&see_capture_,
+                                                                  [](SeeCapture* old) { *old = nullptr; });
+  listen(duration);
 }
 
 void Probe::stall(Duration duration) {

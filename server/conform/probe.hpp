@@ -43,8 +43,9 @@ class Probe : private ingest::PacketObserver {
   using Mark = std::size_t;
   using Test = std::function<bool(const Message&)>;
 
-  /// `record` gets the agent's bytes, and may be empty.
-  Probe(Link& link, Transcript& transcript, Duration timeout, support::Sink record);
+  /// `record` gets the agent's bytes, and may be empty. `job` is an object id that the agent is known to run.
+  Probe(Link& link, Transcript& transcript, Duration timeout, support::Sink record,
+        std::optional<std::uint64_t> job = {});
 
   /// Forgets the messages so far.
   void begin_case();
@@ -67,6 +68,9 @@ class Probe : private ingest::PacketObserver {
   Mark require(Mark from, std::string expected, const Test& test, Duration longer = {});
   Mark require(Mark from, std::string expected, protocol::PacketKind kind);
   void listen(Duration duration);
+  /// The same, and shows each capture to `see`. Messages do not keep the values, or the parts of a delta.
+  using SeeCapture = std::function<void(const protocol::CaptureView&)>;
+  void listen(Duration duration, SeeCapture see);
   /// Reads nothing for that long.
   void stall(Duration duration);
   void disconnect();
@@ -82,6 +86,8 @@ class Probe : private ingest::PacketObserver {
   [[nodiscard]] const protocol::DirectoryIndex& directory() const;
 
   [[nodiscard]] bool is_usable() const { return !ended_ && !broken_; }
+  [[nodiscard]] bool was_closed_by_agent() const { return ended_ && !ended_by_us_; }
+  [[nodiscard]] const std::optional<std::uint64_t>& known_job() const { return known_job_; }
   [[nodiscard]] bool is_flooded() const { return messages_.is_full(); }
   [[nodiscard]] Link& link() const { return link_; }
   [[nodiscard]] Duration timeout() const { return timeout_; }
@@ -104,6 +110,9 @@ class Probe : private ingest::PacketObserver {
   Transcript& transcript_;
   Duration timeout_;
   support::Sink record_;
+  std::optional<std::uint64_t> known_job_;
+  Time opened_at_;
+  SeeCapture see_capture_;
   model::AgentModel model_;
   ingest::PipeReader reader_{model_, this};
   MessageLog messages_;

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "server/conform/deltas.hpp"
+
 namespace gatord::conform {
 namespace {
 
@@ -114,6 +116,34 @@ void require_exactly_echoed(Probe& probe, const Echo& echo) {
       }
     }
   }
+}
+
+Uids delta_uids(const Probe& probe) {
+  Uids uids = probe.directory().all_uids();
+  std::erase_if(uids, [&](Uid uid) {
+    return probe.directory().counter(uid)->counter->counter_class != protocol::CounterClass::delta;
+  });
+  if (uids.empty()) throw Skipped("the agent has no delta counter");
+  return probe.directory().admit(uids).uids;
+}
+
+void refuse_running_totals(Probe& probe, bool (*counts)(const protocol::CaptureView&)) {
+  // A busy agent counts something each second. A true delta can rise for a while, but hardly for this long.
+  constexpr Duration first_look = 1200ms;
+  constexpr int more_looks = 10;
+  constexpr std::uint64_t fewest_rises = 3;
+  Deltas deltas(probe.directory());
+  const auto see = [&](const protocol::CaptureView& capture) {
+    if (counts(capture)) deltas.add(capture);
+  };
+  probe.listen(first_look, see);
+  for (int i = 0; i < more_looks && deltas.find_rising(1); ++i) probe.listen(300ms, see);
+  const std::optional<Uid> uid = deltas.find_rising(fewest_rises);
+  if (!uid) return;
+  const Deltas::Course& course = deltas.courses().at(*uid);
+  throw Failed(fmt::format("the change of UID {} since the capture before", *uid),
+               fmt::format("a running total: {} samples that rose from {} to {}, and never fell", course.samples,
+                           course.first, course.last));
 }
 
 void synchronize(Probe& probe) {

@@ -61,6 +61,11 @@ std::vector<Message> await_captures(Probe& probe, const Echo& echo, protocol::Ui
 /// Requires that each echoed UID is captured, and in the end no other.
 void require_exactly_echoed(Probe& probe, const Echo& echo);
 
+/// The same as `selectable_uids`, of delta counters alone.
+Uids delta_uids(const Probe& probe);
+/// Requires that no delta counter keeps rising, in the captures that pass the test.
+void refuse_running_totals(Probe& probe, bool (*counts)(const protocol::CaptureView&));
+
 /// Returns once the agent has dealt with all that was sent. It leaves no counters selected.
 void synchronize(Probe& probe);
 /// Requires that the agent still obeys a selection, or a directory request if it has no counters.

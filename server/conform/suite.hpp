@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,7 @@ struct Result {
 struct SuiteOptions {
   Duration timeout = std::chrono::seconds(4);  ///< For each answer.
   bool strict = false;
+  std::optional<std::uint64_t> job;  ///< The object id of a job that the agent keeps running.
   /// If set, gives the sink for the bytes of each connection, which is named after its first case.
   std::function<support::Sink(std::string_view)> record;
   /// Hears of each case once its result is final.
@@ -47,6 +49,7 @@ struct SuiteResult {
 };
 
 /// Runs those cases. After each failure the program is started again, so that it costs the other cases nothing.
+/// The suite ends early if no agent comes, or if the program ends by itself. `on_result` hears no more after that.
 SuiteResult run_suite(const std::vector<const Case*>& cases, Link& link, const SuiteOptions& options);
 
 }  // namespace gatord::conform

@@ -40,7 +40,8 @@ LiveAgent::LiveAgent(Context& context, const Setup& setup)
               .history_points = setup.keeps_history ? context.options.history_points : 0,
               .history_budget = context.options.history_points * series_with_full_history,
               .directories = &context.directories,
-              .warmup = script_->longest_warmup}),
+              .warmup = script_->longest_warmup,
+              .declared_counters = origin_->facts.declared_counters}),
       timer_(context.reader) {
   context_.log(Severity::note, fmt::format("agent {} connected from {}: {}, pid {}", id_, peer_,
                                            protocol::excerpt(setup.metadata.process_name), setup.metadata.pid));

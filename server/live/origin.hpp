@@ -3,12 +3,14 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
+#include "server/model/declared_counters.hpp"
 #include "server/verdict/verdict.hpp"
 #include "support/threads/mutex.hpp"
 
@@ -30,6 +32,8 @@ class Origin {
     std::set<mock::Protocol> protocols{mock::Protocol::pipe};
     bool runs_program = false;
     bool is_remote = false;  ///< Its annotating processes are on another machine.
+    /// Of its whole session.
+    std::shared_ptr<model::DeclaredCounters> declared_counters = std::make_shared<model::DeclaredCounters>();
   };
   explicit Origin(Facts facts) : facts(std::move(facts)) {}
 

@@ -57,10 +57,9 @@ void Stream::take(protocol::Bytes bytes) {
 }
 
 void Stream::decode(protocol::Bytes bytes) {
-  if (pipe_)
-    pipe_->feed(bytes);
-  else
-    annotations_->feed(bytes);
+  if (annotations_) return annotations_->feed(bytes);
+  pipe_->set_age(support::Clock::now() - opened_);
+  pipe_->feed(bytes);
 }
 
 void Stream::cut_after_packet(std::function<void()> on_whole) {

@@ -84,6 +84,7 @@ class Stream {
   std::optional<ingest::PipeReader> pipe_;
   std::optional<ingest::AnnotationReader> annotations_;
 
+  const script::Time opened_ = support::Clock::now();
   std::uint64_t bytes_ = 0;
   std::optional<std::uint64_t> recording_cut_at_;
   std::function<void()> on_whole_;  ///< Set once the stream is being cut.

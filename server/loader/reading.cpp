@@ -65,7 +65,9 @@ std::optional<mock::ProgramMemory> Reading::program_memory() const {
 
 mock::Agent Reading::next(const ReadOptions& options) {
   if (!reader_) reader_ = open_run(next_run());
-  mock::Agent agent = reader_->next(options);
+  ReadOptions together = options;
+  together.model.declared_counters = declared_counters_;
+  mock::Agent agent = reader_->next(together);
   agent.id = ++last_id_;
   if (reader_->has_more()) return agent;
   reader_.reset();

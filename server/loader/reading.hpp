@@ -45,6 +45,7 @@ class Reading {
   std::size_t position_ = 0;
   std::unique_ptr<recording::RunReader> reader_;  ///< Of the run at that position, once it has given an agent.
   mock::AgentId last_id_ = 0;
+  std::shared_ptr<model::DeclaredCounters> declared_counters_ = std::make_shared<model::DeclaredCounters>();
 };
 
 }  // namespace gatord::loader

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "server/model/counter_identity.hpp"
+#include "server/model/withheld_times.hpp"
 
 namespace gatord::model {
 namespace {
@@ -25,7 +26,10 @@ AgentModel::AgentModel(const Options& options)
                options.hindsight),
       limits_(options.limits),
       listener_(options.listener),
-      directories_(options.directories) {}
+      foresees_wrong_clock_(!options.hindsight.empty() && !options.hindsight.front().has_layer_times),
+      directories_(options.directories),
+      declared_counters_(options.declared_counters ? options.declared_counters : std::make_shared<DeclaredCounters>()) {
+}
 
 void AgentModel::set_metadata(protocol::Metadata metadata) {
   metadata_ = std::move(metadata);
@@ -43,7 +47,18 @@ void AgentModel::set_directory(protocol::Directory directory) {
                   "the same as before: " + outline(before->directory())});
   }
   series.use_directory(before.get(), *descriptions_, findings);
+  if (speaks() == mock::Protocol::pipe && stream.gatord.accepts)
+    declared_counters_->declare(descriptions_->directory());
+  note_removed_counter(stream.gatord);
   if (listener_ != nullptr) listener_->on_directory(*descriptions_);
+}
+
+void AgentModel::note_removed_counter(mock::GatordVerdict& verdict) const {
+  constexpr std::string_view code = "counter-redeclared";
+  const bool is_known = std::ranges::count(verdict.losses, code, &mock::GatordVerdict::Loss::code) > 0;
+  if (is_known || !descriptions_ || speaks() != mock::Protocol::pipe) return;
+  if (auto removed = declared_counters_->find_removed(descriptions_->directory()))
+    verdict.losses.push_back({std::string(code), std::move(*removed)});
 }
 
 void AgentModel::extend_directory(protocol::Directory directory) {
@@ -53,7 +68,13 @@ void AgentModel::extend_directory(protocol::Directory directory) {
 }
 
 SpanTable& AgentModel::spans() {
-  if (!spans_) spans_ = std::make_unique<SpanTable>(limits_.max_entities, findings, listener_);
+  if (spans_) return *spans_;
+  spans_ = std::make_unique<SpanTable>(limits_.max_entities, findings, listener_);
+  if (foresees_wrong_clock_) {
+    mock::Agent earlier;
+    doubt_all_times(earlier.gaps);
+    spans_->foresee(earlier);
+  }
   return *spans_;
 }
 
@@ -68,8 +89,29 @@ void AgentModel::add_thread(std::uint64_t thread) {
   if (threads_.size() < most_threads && known_threads_.insert(thread).second) threads_.push_back(thread);
 }
 
+bool AgentModel::shows_saturation(const mock::Series& one) const {
+  if (one.raw_max != protocol::saturated_value || speaks() == mock::Protocol::annotate) return false;
+  // Arm NN's counters wrap and never saturate, so there one such sample among small ones is only a value.
+  return stream.release.empty() || one.raw_sum >= 2 * one.raw_max;
+}
+
+void AgentModel::report_saturated_samples() {
+  const auto is_at_limit = [](const SeriesState& state) { return state.max == protocol::saturated_value; };
+  const bool has_replaced = series.size() > series.states().size();
+  if (!descriptions_ || (!has_replaced && std::ranges::none_of(series.states(), is_at_limit))) return;
+  for (const mock::Series& one : SeriesTable(series).release(*descriptions_)) {
+    if (!shows_saturation(one)) continue;
+    findings.add({protocol::Code::saturated_sample, findings.packet_offset(), "largest sample",
+                  fmt::format("{} in {}", one.raw_max, protocol::excerpt(one.label())), "less"});
+    // Our library sends that value for nothing else.
+    if (metadata_ && metadata_->info == protocol::agent_library_info)
+      findings.mark_as_loss(protocol::Code::saturated_sample);
+  }
+}
+
 void AgentModel::finish() {
   timeline.finish();
+  report_saturated_samples();
   const auto is_saturated = [](const SeriesState& state) { return state.carry != 0; };
   if ((spans_ && spans_->saturated()) || timeline.saturated() || std::ranges::any_of(series.states(), is_saturated))
     findings.add_saturation();
@@ -87,6 +129,10 @@ void AgentModel::describe_counters(mock::Agent& agent) const {
   agent.series = std::move(all_series).release(*descriptions_);
   for (const mock::Series& one : agent.series) {
     if (one.saturated) add_gap(agent.gaps, {Figures::counter_sums, saturated_total, {{one.name, one.category}}});
+    if (shows_saturation(one))
+      add_gap(agent.gaps, {Figures::counter_values,
+                           "a sample has the largest value, so it may be saturated (saturated-sample)",
+                           {{one.name, one.category}}});
   }
   if (std::ranges::none_of(agent.series, &mock::Series::replaced)) return;
   std::map<std::array<std::string_view, 4>, const mock::Series*> earlier;
@@ -127,7 +173,10 @@ mock::Agent AgentModel::snapshot(Detail detail) const {
       .speaks = speaks(),
       .annotations = {annotations.threads, {}, {}, annotations.visual_count, {}, annotations.is_gator_py}};
   if (descriptions_) agent.directory = directory()->directory();
+  // Another agent can have declared it since.
+  note_removed_counter(agent.gatord);
   findings.describe(agent);
+  if (findings.has(protocol::Code::wrong_clock)) doubt_all_times(agent.gaps);
   if (detail == Detail::overview) return agent;
 
   if (describe_jobs) agent.jobs = describe_jobs();
@@ -136,11 +185,13 @@ mock::Agent AgentModel::snapshot(Detail detail) const {
         mock::Preparation{preparation->loading.timing(), preparation->optimizing.timing()});
   }
   if (descriptions_) describe_counters(agent);
-  if (detail != Detail::all) return agent;
-  timeline.describe(agent);
-  if (spans_) describe_spans(agent);
-  if (markers_) markers_->describe(agent.annotations);
-  agent.annotations.visuals = annotations.visuals;
+  if (detail == Detail::all) {
+    timeline.describe(agent);
+    if (spans_) describe_spans(agent);
+    if (markers_) markers_->describe(agent.annotations);
+    agent.annotations.visuals = annotations.visuals;
+  }
+  if (findings.has(protocol::Code::wrong_clock)) withhold_times(agent);
   return agent;
 }
 

@@ -18,6 +18,7 @@
 #include "gatord/protocol/metadata.hpp"
 #include "gatord/protocol/selection.hpp"
 #include "server/model/counter_identity.hpp"
+#include "server/model/declared_counters.hpp"
 #include "server/model/directory_pool.hpp"
 #include "server/model/durations.hpp"
 #include "server/model/events.hpp"
@@ -35,8 +36,9 @@ struct Options {
   std::size_t history_budget = 0;  ///< For all series together.
   EventListener* listener = nullptr;
   DirectoryPool* directories = nullptr;
-  std::uint32_t warmup = 0;  ///< That of the command file.
-  Hindsight hindsight{};     ///< For the listener.
+  std::uint32_t warmup = 0;                               ///< That of the command file.
+  Hindsight hindsight{};                                  ///< For the listener.
+  std::shared_ptr<DeclaredCounters> declared_counters{};  ///< Null for an agent that is judged by itself.
 };
 
 /// The hardware version of a profile that has a GPU's kernels. It is in the metadata, so that an export keeps it.
@@ -128,12 +130,17 @@ class AgentModel {
 
  private:
   void add_thread(std::uint64_t thread);
+  void note_removed_counter(mock::GatordVerdict& verdict) const;
+  [[nodiscard]] bool shows_saturation(const mock::Series& series) const;
+  void report_saturated_samples();
   void describe_counters(mock::Agent& agent) const;
   void describe_spans(mock::Agent& agent) const;
 
   mock::Limits limits_;
   EventListener* listener_;
+  bool foresees_wrong_clock_;
   DirectoryPool* directories_;
+  std::shared_ptr<DeclaredCounters> declared_counters_;
   std::unique_ptr<SpanTable> spans_;
   std::unique_ptr<Markers> markers_;
   std::vector<std::uint64_t> threads_;

@@ -45,6 +45,7 @@ struct Span {
 struct LoadOutcome {
   std::uint32_t network = 0;
   bool has_inference_times = true;
+  bool has_layer_times = true;
 };
 /// By the load's index. The first entry is for the spans of no network.
 using Hindsight = std::vector<LoadOutcome>;

@@ -43,6 +43,7 @@ TimelineFigures::Index TimelineFigures::backend(std::string_view name) {
   if (!has_room) return 0;
   const auto added = backends_.emplace(name, static_cast<Index>(backends_.size() + 1)).first;
   backend_names_.emplace_back(added->first);
+  has_backend_with_own_clock_ = has_backend_with_own_clock_ || has_own_clock(added->second);
   return added->second;
 }
 
@@ -196,7 +197,8 @@ void TimelineFigures::tell(Span span, const Interval& interval) {
   const Index load = span.network;
   if (load < hindsight_.size()) {
     span.network = hindsight_[load].network;
-    span.has_time = span.kind != Span::Kind::inference || hindsight_[load].has_inference_times;
+    span.has_time =
+        span.kind == Span::Kind::inference ? hindsight_[load].has_inference_times : hindsight_[load].has_layer_times;
   }
   if (load != 0) {
     std::uint64_t& last = last_told_[span.network];

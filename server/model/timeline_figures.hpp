@@ -56,6 +56,9 @@ class TimelineFigures {
   Index backend(std::string_view name);
   /// Gives a note if the backend's layers are timed on the host, and their work is done elsewhere.
   void note_host_times(Index backend);
+  /// Ethos-N stamps its work with the wall clock.
+  [[nodiscard]] bool has_own_clock(Index backend) const { return backend_name(backend).starts_with("EthosN"); }
+  [[nodiscard]] bool has_backend_with_own_clock() const { return has_backend_with_own_clock_; }
   /// From then on, the layers on a GPU have the times of their kernels.
   void trust_gpu_times() { has_gpu_times_ = true; }
 
@@ -212,6 +215,7 @@ class TimelineFigures {
   bool asynchronous_ = false;
   bool waiting_ = false;
   bool has_gpu_times_ = false;
+  bool has_backend_with_own_clock_ = false;
   std::uint64_t inference_count_ = 0;
   Durations inferences_of_no_network_;
   InferenceExamples examples_;

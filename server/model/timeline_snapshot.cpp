@@ -96,6 +96,9 @@ Hindsight TimelineFigures::hindsight() const {
     const LoadOutcome outcome{++number, has_inference_times(loads, some_lack_layers)};
     for (const Index load : loads) outcomes[load] = outcome;
   }
+  if (findings_.has(Code::wrong_clock)) {
+    for (LoadOutcome& outcome : outcomes) outcome = {outcome.network, false, false};
+  }
   return outcomes;
 }
 

@@ -145,6 +145,7 @@ void Server::follow(UnreadData& unread, const mock::Choice& choice) {
 std::uint64_t Server::reset() {
   const std::uint64_t forgotten = ledger().reset();
   loop_->sessions.forget_failures();
+  loop_->origin->facts.declared_counters->clear();
   loop_->context.changes.announce();
   return forgotten;
 }

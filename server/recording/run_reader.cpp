@@ -25,6 +25,13 @@ void require_recording(support::InputFile& file) {
   if (const auto lack = protocol::lack_of_recording(start)) file.refuse("a recording (" + *lack + ')');
 }
 
+void add_recorded_findings(model::AgentModel& model, const StoredRun& run) {
+  if (!run.record) return;
+  for (const protocol::Problem& problem : run.record->findings) {
+    if (!model.findings.has(problem.code)) model.findings.add_loss(problem);
+  }
+}
+
 /// A file of the pipe protocol, which can hold several streams.
 struct Streams {
   std::unique_ptr<support::InputFile> file;
@@ -56,6 +63,7 @@ class PipeRun : public RunReader {
     if (ahead_.file) {
       model::AgentModel earlier({options.model.limits});
       ahead_.read_next(earlier, {}, run_);
+      add_recorded_findings(earlier, run_);
       model_options.hindsight = earlier.timeline.hindsight();
     }
     model::AgentModel model(model_options);
@@ -119,11 +127,7 @@ ingest::Ending ending_of(const StoredRun& run) {
 }
 
 mock::Agent agent_of(model::AgentModel& model, const StoredRun& run) {
-  if (run.record) {
-    for (const protocol::Problem& problem : run.record->findings) {
-      if (!model.findings.has(problem.code)) model.findings.add_loss(problem);
-    }
-  }
+  add_recorded_findings(model, run);
   mock::Agent agent = model.snapshot();
   agent.labels = run.labels();
   if (run.record) agent.thread_names = run.record->threads;

@@ -123,7 +123,8 @@ RunRecord record_in(const Tree& tree) {
 
 void RunRecord::describe(const mock::Agent& agent) {
   constexpr std::array of_the_server{Code::cut_by_server,   Code::connection_reset, Code::commands_unread,
-                                     Code::recording_limit, Code::recording_failed, Code::fewer_inferences};
+                                     Code::recording_limit, Code::recording_failed, Code::fewer_inferences,
+                                     Code::wrong_clock};
   for (const mock::Finding& fault : agent.faults) {
     if (std::ranges::count(of_the_server, fault.problem.code) > 0) findings.push_back(fault.problem);
   }

@@ -68,8 +68,9 @@ std::map<std::uint32_t, std::vector<Row>> layer_rows(const mock::Timeline& timel
     }
   } else {
     for (const mock::Layer& layer : timeline.layers) {
+      const bool has_times = layer.executions.count == 0 || layer.executions.durations != nullptr;
       networks[layer.network].push_back(
-          {layer.name, layer.backends_text(), layer.executions, layer.share, layer.position});
+          {layer.name, layer.backends_text(), layer.executions, layer.share, layer.position, 1, has_times});
       networks[layer.network].back().layer = &layer;
     }
   }

@@ -53,7 +53,10 @@ std::shared_ptr<live::Origin> Session::next_origin(bool runs_program, Annotation
   if (parts_.size() > most_programs)
     throw std::invalid_argument(fmt::format("a session has at most {} programs", most_programs));
   live::Origin::Facts facts{.session = token_, .labels = labels_, .script = script_, .runs_program = runs_program};
-  if (!parts_.empty()) facts.labels[model::program_label] = std::to_string(parts_.size());
+  if (!parts_.empty()) {
+    facts.labels[model::program_label] = std::to_string(parts_.size());
+    facts.declared_counters = parts_.front().origin->facts.declared_counters;
+  }
   facts.is_remote = annotations == Annotations::remote;
   if (annotations != Annotations::none) facts.protocols.insert(mock::Protocol::annotate);
   return std::make_shared<live::Origin>(std::move(facts));

@@ -45,10 +45,12 @@ BUGS = {
     "timestamps.advance": ["stuck-time"],
     "timestamps.nanoseconds": ["microseconds"],
     "timestamps.clock": ["wall-clock"],
+    "counters.deltas": ["periodic-totals"],
     "timeline.spans": ["no-labels", "ends-first"],
     "timeline.layers": ["wrong-workload"],
     "timeline.nanoseconds": ["events-in-us"],
     "timeline.clock": ["events-wall-clock"],
+    "timeline.layer-clock": ["layers-in-ticks", "layers-without-offset", "layers-at-wrong-rate"],
     "timeline.deactivate": ["ignores-deactivate"],
     "timeline.activate": ["ignores-activate"],
     "timeline.repeated": ["toggles"],
@@ -57,10 +59,12 @@ BUGS = {
     "job.tolerated": ["job-stops-captures"],
     "job.echo": ["job-id-32"],
     "job.pairs": ["job-never-ends"],
+    "job.deltas": ["job-totals", "two-baselines"],
     "job.stop": ["job-never-stops"],
     "stream.valid": ["undeclared"],
     "stream.length": ["too-long"],
     "stream.names": ["bad-name"],
+    "stream.saturation": ["saturates"],
     "gatord.accepts": ["short-table"],
     "gatord.no-loss": ["same-key"],
     "gatord.conversation": ["needs-10ms"],
@@ -101,7 +105,7 @@ def test_every_case_has_a_bug_and_a_place_in_the_specification():
 def catch(name, *bugs):
     case = conform("--strict", "--only", name, "--", *AGENT, *bugs, status=1)[0][name]
     assert case["result"] == "failed" and case["expected"] and case["seen"], case
-    assert case["packets"] or name in ("stream.length", "stream.names", "gatord.no-loss"), case
+    assert case["packets"] or name in ("stream.length", "stream.names", "stream.saturation", "gatord.no-loss"), case
 
 
 def test_each_bug_is_caught_by_its_case():
@@ -122,24 +126,54 @@ def test_lost_time_does_not_make_up_for_a_short_period():
 
 
 def test_whole_suites_side_by_side():
-    def expect(program, failed=(), skipped="", status=0):
-        cases, _ = conform("--strict", "--", *program, status=status)
+    def expect(program, failed=(), skipped="", status=0, options=()):
+        cases, _ = conform("--strict", *options, "--", *program, status=status)
         assert having("failed", cases) == set(failed), [cases[name] for name in having("failed", cases)]
         assert having("skipped", cases) == {name for name in BUGS if re.fullmatch(skipped, name)}, program
 
-    no_jobs = r"job\.(echo|pairs|stop)"
+    no_jobs = r"job\.(echo|pairs|deltas|stop)"
     together(
         lambda: expect(AGENT),
         lambda: expect([SIM, "play", "--byte-order", "big"], skipped="selection.set-limit"),
-        lambda: expect([BUILD / "bin/npu_driver", 100_000], skipped=f"selection.set-limit|{no_jobs}"),
+        lambda: expect([BUILD / "bin/npu_driver", 100_000], skipped="selection.set-limit", options=["--job", 1]),
+        lambda: expect([BUILD / "bin/npu_driver_c", 100_000], skipped=r"selection.set-limit|job\.(pairs|deltas|stop)"),
         lambda: expect([*AGENT, "no-timeline", "no-jobs"], skipped=f"timeline.(?!indep).*|{no_jobs}"),
         lambda: expect([*AGENT, "idle"], skipped="timeline.(?!indep|describe).*"),
         lambda: expect(
             [*AGENT, "no-counters"],
-            skipped="handshake.no-captures|(selection|period|timestamps|job).*|timeline.independent|robustness.pieces",
+            skipped="handshake.no-captures|(selection|period|timestamps|counters|job).*|timeline.independent|robustness.pieces",
         ),
         lambda: expect([*AGENT, "dies-on-unknown"], failed=["robustness.unknown-packets"], status=1),
     )
+
+
+@pytest.mark.parametrize(
+    ("bug", "mistake"), [("layers-in-ticks", "about 19.2 MHz"), ("layers-without-offset", "an offset is missing")]
+)
+def test_a_wrong_clock_is_named_and_fails_without_strict(bug, mistake):
+    cases, _ = conform("--only", "timeline.layer-clock", "--", *AGENT, bug, status=1)
+    assert mistake in cases["timeline.layer-clock"]["seen"]
+
+
+def test_a_job_that_is_named_must_be_captured():
+    def pairs(*options, status):
+        words = ("--only", "job.pairs", "--only", "job.echo", *options, "--", *AGENT, "only-job-7")
+        return conform(*words, status=status)[0]["job.pairs"]
+
+    unnamed, right, wrong = together(
+        lambda: pairs(status=0), lambda: pairs("--job", 7, status=0), lambda: pairs("--job", 8, status=1)
+    )
+    assert (unnamed["result"], right["result"], wrong["result"]) == ("skipped", "passed", "failed")
+    assert "--job" in unnamed["seen"] and "the job 8" in wrong["expected"]
+
+
+def test_a_program_that_ends_by_itself_is_told_so_once():
+    def ends(status, *program):
+        cases, process = conform("--", *program, status=1)
+        assert not having("failed", cases) and "FAIL " not in process.out and "skip " not in process.out
+        assert process.out.count("by itself") == 1 and f"exited with status {status} by itself" in process.out
+
+    together(lambda: ends(0, BUILD / "bin/npu_driver", 20), lambda: ends(4, *AGENT, "ends-by-itself"))
 
 
 def test_a_period_may_be_rounded_down_to_a_tick():
@@ -168,6 +202,7 @@ def test_nothing_passes_without_an_agent():
     for words, reason in ((["true"], "before it connected"), (["sleep", "100"], "no agent connected")):
         cases, _ = conform("--start-timeout", "0.2" if "sleep" in words else "50", "--", *words, status=1)
         assert not having("passed", cases) and reason in cases["handshake.metadata"]["seen"]
+        assert having("failed", cases) == {"handshake.metadata"}
         assert "--preload" in cases["handshake.metadata"]["seen"]
     assert "every case was skipped" in conform("--only", "job.stop", "--", *AGENT, "no-jobs", status=1)[1].out
     for words in ([], ["--", "no-such-program"], ["--only", "selectoin.*", "--", "true"], ["--listen", "x"]):

@@ -102,6 +102,8 @@ BAD_STREAMS = [
     ("directory-changed", w.hello() + w.directory([counter(0)])),
     ("forbidden-character", w.metadata() + w.directory([counter(0, units="m/s")])),
     ("stuck-timestamps", w.hello() + w.capture(5, {0: 1}) * 9),
+    ("saturated-sample", w.hello() + w.capture(5, {0: 2**32 - 1})),
+    ("wrong-clock", w.hello() + w.network("a") + w.timed_inference(0, 10**9, 10**9 + 9, (1, 2))),
     ("straggling-capture", w.hello() + w.selection(10, 0) + w.selection(0) + w.capture(1, {0: 1})),
     ("period-as-timestamp", w.hello() + w.selection(10_000, 0) + w.capture(10_000, {0: 1}) * 9),
     ("running-totals", w.metadata(software="Armnn 20.02") + RUNTIME),
@@ -132,7 +134,7 @@ def provokes(*expected):
 
 # These are no errors, but data is lost, or gatord would drop the agent.
 FAILING = {"unknown-packet", "sequence-number", "end-before-start", "timeline-loss", "fewer-inferences"}
-FAILING |= {"saturated-total", "cut-annotation", "metadata-changed", "inference-without-layers"}
+FAILING |= {"saturated-total", "cut-annotation", "metadata-changed", "inference-without-layers", "wrong-clock"}
 
 
 def expect_only(code, stream):

@@ -35,6 +35,7 @@ class Agent:
         self.timeline = not bug("no-timeline")
         self.directories = self.inferences = self.captures = 0
         self.disobeyed = False
+        self.counted = {"periodic": 0, "job": 0}
         self.due = {self.introduce: now()}
 
     def send(self, data):
@@ -126,6 +127,23 @@ class Agent:
             return self.began
         return now() // 1000 if bug("microseconds") else time.time_ns() if bug("wall-clock") else now()
 
+    def values(self, uids, kind):
+        """UID 0 counts microseconds."""
+        values, total = dict.fromkeys(uids, 1), (now() - self.began) // 1000
+        if 0 in values:
+            values[0] = total if bug(f"{kind}-totals") else total - self.counted[kind]
+            self.counted.update(dict.fromkeys([kind] if bug("two-baselines") else self.counted, total))
+        if bug("saturates") and 3 in values:
+            values[3] = 2**32 - 1
+        return values
+
+    def layer_time(self, time):
+        if bug("layers-in-ticks"):
+            return time * 12 // 625
+        if bug("layers-at-wrong-rate"):
+            return self.began + (time - self.began) * 4 // 5
+        return time - self.began if bug("layers-without-offset") else time
+
     def capture(self):
         self.captures += 1
         if bug("loses-time") and self.period == 60_000 and self.captures == 6:
@@ -135,20 +153,23 @@ class Agent:
         uids = [0, 1, 2, 3, 4] if bug("captures-all") else self.uids
         uids = [uid for uid in uids if uid <= 5 and not (uid == 2 and bug("first-core-only"))]
         for _ in range(50 if bug("dies-when-full") else 1):  # The socket must fill on a busy machine too.
-            self.send(wire.capture(self.timestamp(), dict.fromkeys(uids + [77] * bug("undeclared"), 1)))
+            self.send(wire.capture(self.timestamp(), self.values(uids + [77] * bug("undeclared"), "periodic")))
         return self.period * (2000 if bug("half-speed") else 500 if bug("double-speed") else 1000)
 
     def infer(self):
         self.inferences += 1
         if self.timeline and not bug("idle"):
             start = now() // 1000 if bug("events-in-us") else time.time_ns() if bug("events-wall-clock") else now()
-            packet = wire.inference(self.inferences, start, -1000 if bug("ends-first") else 1000)
+            end = start + (-1000 if bug("ends-first") else 1000)
+            packet = wire.timed_inference(self.inferences, start, end, (self.layer_time(start), self.layer_time(end)))
             if bug("wrong-workload"):
                 packet = packet.replace(wire.pack("QQ", 0, 2), wire.pack("QQ", 0, 6))
             self.send(packet)
         for after in (0, 1) if self.job else ():
             kind = 0 if bug("job-never-ends") else after
-            self.send(wire.job(kind, now(), self.job[0], dict.fromkeys(self.job[1], 1)))
+            self.send(wire.job(kind, now(), self.job[0], self.values(self.job[1], "job")))
+        if bug("ends-by-itself") and self.inferences == 30:
+            sys.exit(4)
         return 20e6
 
     def select_job(self, body):
@@ -158,7 +179,7 @@ class Agent:
             self.disobeyed = True
             return
         object_id, *uids = struct.unpack(f"<Q{len(body) // 2 - 4}H", body) if body else (0,)
-        self.job = (object_id, uids) if uids else None
+        self.job = (object_id, uids) if uids and (object_id == 7 or not bug("only-job-7")) else None
         echoed = object_id & 0xFFFFFFFF if bug("job-id-32") else object_id
         self.send(wire.packet(0, 5, wire.pack(f"Q{len(uids)}H", echoed, *uids)))
 

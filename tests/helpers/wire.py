@@ -166,6 +166,18 @@ class Wire:
             time += duration
         return self.messages(body + self.stamp(guid, END, time, thread))
 
+    def timed_inference(self, number, start, end, *layers, linked=True, ends_first=False):
+        """Each layer is (start, end), on whatever clock. `ends_first` sends the inference's end before them."""
+        guid = 100_000 + 100 * number
+        body = self.typed(guid, "inference") + self.link(0, 0, guid, "execution_of") + self.stamp(guid, START, start)
+        executions = b""
+        for execution, (begin, finish) in enumerate(layers, guid + 1):
+            executions += self.execution(execution, 2 * (execution - guid), None, None)
+            executions += self.link(0, guid, execution, "child") if linked else b""
+            executions += self.stamp(execution, START, begin) + self.stamp(execution, END, finish)
+        ending = self.stamp(guid, END, end)
+        return self.messages(body, *((ending, executions) if ends_first else (executions, ending)))
+
     def model_run(self, layers, times, backend="Cpu", **metadata):
         """A whole stream, with a list of the layers' times for each inference."""
         inferences = (self.inference(number, number * 10**10, *map(round, row)) for number, row in enumerate(times))

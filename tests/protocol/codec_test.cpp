@@ -187,6 +187,9 @@ TEST(Release, IsKnownByItsNumberOrItsAbi) {
   EXPECT_EQ(release_of("Armnn 20.02"), "20.02");
   EXPECT_EQ(release_of("Armnn 21.0"), "20.05");
   EXPECT_EQ(release_of("Armnn 24.0"), "21.02");
+  EXPECT_EQ(release_of("Armnn 34.0"), "24.11");
+  EXPECT_EQ(release_of("Armnn 35.0"), "25.02");
+  EXPECT_EQ(release_of("Armnn 36.1"), "25.11 or later");
   EXPECT_EQ(release_of("Armnn 30.0"), "after 21.08 (ABI 30.0)");
   EXPECT_EQ(release_of("MySdk 22.0"), "");
 }

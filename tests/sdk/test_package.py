@@ -71,6 +71,9 @@ def test_the_debs_programs_do_the_main_job(own_network):
     depends = run("dpkg-deb", "--field", package, "Depends").out
     assert all(name in depends for name in ("libstdc++6", "libspdlog", "libboost-json")) and "armnn" not in depends
     run("dpkg-deb", "--extract", package, "root")
+    changelog = run("dpkg-parsechangelog", "-l", "root/usr/share/doc/gatord-mock/changelog.gz", "-SVersion")
+    assert (changelog.out, changelog.err) == (run("dpkg-deb", "--field", package, "Version").out, "")
+    assert "libgatord-agent 0 gatord-mock" in run("dpkg-deb", "--info", package, "shlibs").out
     Path("f").write_text("EXPECT inferences == 5")
     run("root/usr/bin/gatord-mock", "run", "--preload", "-f", "f", "--record", "r", "--", PLAIN_APP, "inferences=5")
     run(
@@ -162,3 +165,29 @@ def test_a_project_in_c_links_the_installed_agent_library():
     assert (
         "100 inferences" in run("prefix/bin/gatord-mock", "run", "--listen", "127.0.0.1:0", "--", "driver/driver").out
     )
+
+
+def test_a_driver_builds_with_one_pkg_config_line_and_exports_nothing_of_ours():
+    run("cmake", "--install", BUILD, "--prefix", "installed")
+    Path("installed").rename("prefix")
+    variables = {**os.environ, "PKG_CONFIG_PATH": str(Path("prefix/lib/pkgconfig").resolve())}
+    Path("f").write_text("EXPECT inferences == 5\nEXPECT counter Cycles total == 200000000")
+    for compiler, source in (("cc", "npu_driver.c"), ("c++ -std=c++20", "npu_driver.cpp")):
+        line = f"{compiler} {EXAMPLE / source} -o driver $(pkg-config --cflags --libs gatord-agent)"
+        run("sh", "-c", line, env=variables)
+        run("prefix/bin/gatord-mock", "run", "-f", "f", "--", "./driver", 5)
+    line = f"cc -shared -fPIC {EXAMPLE}/npu_driver.c -o driver.so $(pkg-config --cflags --libs gatord-agent)"
+    run("sh", "-c", line, env=variables)
+
+    def exported(path):
+        return {line.split(" ", 2)[2] for line in run("nm", "-DC", "--defined-only", path).out.splitlines()}
+
+    assert exported("driver.so") == {"main"} and "[libgatord-agent.so.0]" in run("readelf", "-d", "driver.so").out
+    ours = exported("prefix/lib/libgatord-agent.so.0")
+    in_c = set(re.findall(r"\b(gatord_\w+)\((?!\*)", Path("prefix/include/gatord/agent.h").read_text()))
+    assert in_c <= ours
+    assert all(re.match(r"gatord::agent::((Client|Inference|Job)::~?\w+|now_ns)\(", name) for name in ours - in_c)
+
+    released_flags = "-lgatord_agent -lgatord_transport -lgatord_support -lgatord_protocol -lfmt -lstdc++ -lm -pthread"
+    run("cc", EXAMPLE / "npu_driver.c", "-o", "driver", "-Iprefix/include", "-Lprefix/lib", *released_flags.split())
+    run("prefix/bin/gatord-mock", "run", "-f", "f", "--", "./driver", 5)

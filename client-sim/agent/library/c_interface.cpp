@@ -13,11 +13,21 @@ struct gatord_inference : gatord::agent::Inference {  // NOLINT(readability-iden
   using Inference::Inference;
 };
 
+struct gatord_job : gatord::agent::Job {  // NOLINT(readability-identifier-naming)
+  using Job::Job;
+};
+
 namespace {
 
 thread_local std::string last_error;
 
 std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+std::vector<gatord::agent::Layer> list_of(const gatord_layer* layers, size_t count) {
+  std::vector<gatord::agent::Layer> list(count);
+  for (size_t i = 0; i < count; ++i) list[i] = {text_or_empty(layers[i].name), text_or_empty(layers[i].backend)};
+  return list;
+}
 
 /// No exception may reach C.
 template <class Result, class Work>
@@ -51,6 +61,7 @@ gatord_client* gatord_create(const gatord_options* options) {
     if (given.shortest_period_us != 0) all.shortest_period = std::chrono::microseconds(given.shortest_period_us);
     if (given.queue_size != 0) all.queue_size = given.queue_size;
     if (given.stop_timeout_ms != 0) all.stop_timeout = std::chrono::milliseconds(given.stop_timeout_ms);
+    if (given.register_period_us != 0) all.register_period = std::chrono::microseconds(given.register_period_us);
     return new gatord_client(std::move(all));
   });
 }
@@ -65,18 +76,24 @@ int gatord_add_counter_set(gatord_client* client, const char* name, uint16_t cou
 
 int gatord_add_counter(gatord_client* client, const gatord_counter* counter) {
   return guarded(-1, [&] {
-    return client->add_counter({text_or_empty(counter->category), text_or_empty(counter->name),
-                                text_or_empty(counter->description), text_or_empty(counter->units),
-                                counter->absolute != 0, counter->multiplier == 0 ? 1 : counter->multiplier,
-                                text_or_empty(counter->device), counter->per_core != 0, text_or_empty(counter->set)});
+    return client->add_counter(
+        {text_or_empty(counter->category), text_or_empty(counter->name), text_or_empty(counter->description),
+         text_or_empty(counter->units), counter->absolute != 0, counter->multiplier == 0 ? 1 : counter->multiplier,
+         text_or_empty(counter->device), counter->per_core != 0, text_or_empty(counter->set), counter->width});
   });
 }
 
 int gatord_add_network(gatord_client* client, const char* name, const gatord_layer* layers, size_t count) {
-  return guarded(-1, [&] {
-    std::vector<gatord::agent::Layer> list(count);
-    for (size_t i = 0; i < count; ++i) list[i] = {text_or_empty(layers[i].name), text_or_empty(layers[i].backend)};
-    return client->add_network(text_or_empty(name), std::move(list));
+  return guarded(-1, [&] { return client->add_network(text_or_empty(name), list_of(layers, count)); });
+}
+
+int gatord_add_device_network(gatord_client* client, const char* name, const gatord_layer* layers, size_t count,
+                              const gatord_device_clock* clock) {
+  return guarded(-1, [&, given = clock != nullptr ? *clock : gatord_device_clock{}] {
+    gatord::agent::DeviceClock device{.hertz = given.hertz};
+    if (given.read != nullptr) device.read = std::bind_front(given.read, given.context);
+    if (given.width != 0) device.width = given.width;
+    return client->add_network(text_or_empty(name), list_of(layers, count), std::move(device));
   });
 }
 
@@ -88,8 +105,10 @@ int gatord_start(gatord_client* client, gatord_read_counter read, void* context)
 gatord_statistics gatord_get_statistics(const gatord_client* client) {
   return guarded(gatord_statistics{}, [&] {
     const gatord::agent::Statistics all = client->statistics();
-    return gatord_statistics{all.connected ? 1 : 0, all.connections,     all.captures_sent,
-                             all.captures_dropped,  all.inferences_sent, all.inferences_dropped};
+    gatord_statistics plain{all.connected ? 1 : 0, all.connections,     all.captures_sent,
+                            all.captures_dropped,  all.inferences_sent, all.inferences_dropped};
+    all.last_error.copy(plain.last_error, sizeof plain.last_error - 1);
+    return plain;
   });
 }
 
@@ -114,4 +133,14 @@ void gatord_add_layer(gatord_inference* inference, size_t layer, uint64_t start_
   if (inference != nullptr) status_of([&] { inference->add_layer(layer, start_ns, end_ns); });
 }
 
+void gatord_add_device_layer(gatord_inference* inference, size_t layer, uint64_t start_ticks, uint64_t end_ticks) {
+  if (inference != nullptr) status_of([&] { inference->add_device_layer(layer, start_ticks, end_ticks); });
+}
+
 void gatord_end_inference(gatord_inference* inference) { delete inference; }
+
+gatord_job* gatord_begin_job(gatord_client* client, uint64_t object_id) {
+  return guarded<gatord_job*>(nullptr, [&] { return new gatord_job(*client, object_id); });
+}
+
+void gatord_end_job(gatord_job* job) { delete job; }

@@ -8,7 +8,7 @@
 
 #include "gatord/protocol/framer.hpp"
 
-namespace gatord::agent {
+namespace gatord::agent::detail {
 namespace {
 
 using protocol::excerpt;
@@ -67,6 +67,8 @@ CounterId Declarations::add_counter(const Counter& counter) {
     throw std::invalid_argument("a counter needs a category and a name");
   if (counter.per_core && device == nullptr)
     throw std::invalid_argument(fmt::format("the per-core counter {} needs a device", excerpt(counter.name)));
+  if (counter.width > 64)
+    throw std::invalid_argument(fmt::format("the width of {} is more than 64 bits", excerpt(counter.name)));
   const std::uint32_t cores = counter.per_core && device != nullptr ? device->cores : 1;
   if (sources_.size() + cores > UINT16_MAX) throw std::invalid_argument("there is no UID left for a counter");
 
@@ -96,8 +98,9 @@ CounterId Declarations::add_counter(const Counter& counter) {
     category = directory_.categories.insert(category, {counter.category, {}});
   category->counters.push_back(std::move(record));
   const auto id = static_cast<CounterId>(keys_.size() - 1);
-  for (std::uint32_t core = 0; core < cores; ++core) sources_.push_back({id, core, counter.absolute});
+  for (std::uint32_t core = 0; core < cores; ++core)
+    sources_.push_back({id, core, counter.absolute, counter.width, counter.name});
   return id;
 }
 
-}  // namespace gatord::agent
+}  // namespace gatord::agent::detail

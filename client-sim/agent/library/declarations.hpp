@@ -8,7 +8,7 @@
 #include "gatord/agent.hpp"
 #include "gatord/protocol/directory.hpp"
 
-namespace gatord::agent {
+namespace gatord::agent::detail {
 
 /// Turns what the host declares into a directory, and throws std::invalid_argument for what gatord would refuse or
 /// lose.
@@ -24,6 +24,8 @@ class Declarations {
     CounterId counter;
     std::uint32_t core;
     bool absolute;
+    unsigned width;
+    std::string name;
   };
   /// By UID, from 0.
   [[nodiscard]] const std::vector<Source>& sources() const { return sources_; }
@@ -34,4 +36,4 @@ class Declarations {
   std::set<std::string> keys_;
 };
 
-}  // namespace gatord::agent
+}  // namespace gatord::agent::detail

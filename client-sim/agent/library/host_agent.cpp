@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "gatord/protocol/capture.hpp"
+#include "gatord/protocol/detail/clocks.hpp"
 
-namespace gatord::agent {
+namespace gatord::agent::detail {
 
 HostAgent::~HostAgent() {
+  const Sampler::Captures unsent = host_.sampler->disconnect();
+  unwritten_.captures_dropped += unsent.count + unsent.dropped;
   const support::Lock lock(host_.mutex);
   host_.statistics.captures_dropped += unwritten_.captures_sent + unwritten_.captures_dropped;
   host_.statistics.inferences_dropped += unwritten_.inferences_sent + unwritten_.inferences_dropped;
@@ -29,7 +31,7 @@ std::optional<sim::Time> HostAgent::work(sim::Time now, protocol::Writer& out) {
   opening_ends_ = std::min(opening_ends_, periodic().selection.stops() ? now + std::chrono::milliseconds(500) : now);
   const bool is_opening = now < opening_ends_ && !(directory().counters().empty() && timeline_on());
   const bool holds_inferences = is_opening && !timeline_on();
-  std::vector<Inference::Record> inferences;
+  std::vector<InferenceRecord> inferences;
   support::Lock lock(host_.mutex);
   if (!host_.statistics.connected) ++host_.statistics.connections;
   host_.statistics.connected = true;
@@ -52,13 +54,25 @@ std::optional<sim::Time> HostAgent::work(sim::Time now, protocol::Writer& out) {
   }
   for (std::size_t i = 0; i < inferences.size() && timeline_on(); ++i) send(inferences[i]);
 
-  const sim::Time next_capture = capture_if_due(now, out);
-  if (has_more) return now;
-  if (is_opening) return opening_ends_;
+  const sim::Time next_capture = capture_if_due(now);
   // A short program can end before the first selection has come.
-  if (!stopping || (periodic().changes == 0 && !directory().counters().empty())) return next_capture;
-  if (!periodic().selection.stops()) capture(out);
-  return std::nullopt;
+  const bool awaits_selection = periodic().changes == 0 && !directory().counters().empty();
+  const bool is_last = stopping && !has_more && !is_opening && !awaits_selection;
+  if (is_last && !periodic().selection.stops()) host_.sampler->capture(periodic().selection.uids);
+  send(host_.sampler->take(), out);
+  if (is_last) return std::nullopt;
+  if (has_more) return now;
+  return is_opening ? opening_ends_ : next_capture;
+}
+
+void HostAgent::before_job_echo(const protocol::JobSelection& selection, protocol::Writer& out) {
+  send(host_.sampler->select_job(selection), out);
+}
+
+void HostAgent::send(const Sampler::Captures& captures, protocol::Writer& out) {
+  out.bytes(captures.packets);
+  unwritten_.captures_sent += captures.count;
+  unwritten_.captures_dropped += captures.dropped;
 }
 
 void HostAgent::describe_networks(sim::Time /*now*/, bool late) {
@@ -76,17 +90,25 @@ void HostAgent::describe(const Described& described, bool late) {
   }
 }
 
-void HostAgent::send(const Inference::Record& inference) {
+void HostAgent::send(const InferenceRecord& inference) {
+  // One that began long before the connection would pass for a wrong clock.
+  const auto connected_ns = static_cast<std::uint64_t>((support::Clock::now() - started()).count());
+  if (inference.end_ns - inference.start_ns > connected_ns + protocol::longest_head_start_ns / 2) {
+    ++unwritten_.inferences_dropped;
+    return;
+  }
   const Described& described = networks_[inference.network];
   const protocol::Guid guid = timeline().begin_inference(described.guid, inference.start_ns, inference.thread);
-  for (const auto& [layer, start_ns, end_ns] : inference.executions)
-    timeline().end(timeline().begin_execution(described.workload(layer), guid, start_ns, inference.thread), end_ns,
-                   inference.thread);
+  for (const InferenceRecord::Execution& one : inference.executions) {
+    const protocol::Guid execution =
+        timeline().begin_execution(described.workload(one.layer), guid, one.start, inference.thread);
+    timeline().end(execution, one.end, inference.thread);
+  }
   timeline().end(guid, inference.end_ns, inference.thread);
   ++unwritten_.inferences_sent;
 }
 
-sim::Time HostAgent::capture_if_due(sim::Time now, protocol::Writer& out) {
+sim::Time HostAgent::capture_if_due(sim::Time now) {
   if (periodic().selection.stops()) return sim::Time::max();
   const std::chrono::microseconds period(periodic().selection.period_us);
   if (std::exchange(selections_seen_, periodic().changes) != periodic().changes)
@@ -94,32 +116,8 @@ sim::Time HostAgent::capture_if_due(sim::Time now, protocol::Writer& out) {
   if (now < next_capture_) return next_capture_;
   const auto missed = (now - next_capture_) / period;
   unwritten_.captures_dropped += static_cast<std::uint64_t>(missed);
-  capture(out);
+  host_.sampler->capture(periodic().selection.uids);
   return next_capture_ += (missed + 1) * period;
 }
 
-void HostAgent::capture(protocol::Writer& out) {
-  const std::vector<protocol::Uid>& uids = periodic().selection.uids;
-  const std::vector<Declarations::Source>& sources = host_.declarations.sources();
-  std::vector<std::uint64_t> values(uids.size());
-  try {
-    std::ranges::transform(uids, values.begin(),
-                           [&](protocol::Uid uid) { return host_.read(sources[uid].counter, sources[uid].core); });
-  } catch (...) {
-    // On this thread, the host's exception would end its process.
-    ++unwritten_.captures_dropped;
-    return;
-  }
-  std::vector<protocol::Sample> samples(uids.size());
-  for (std::size_t i = 0; i < uids.size(); ++i) {
-    std::uint64_t& sent = host_.totals_sent[uids[i]];
-    // A total that went down was reset. What does not fit in a sample follows in the next ones.
-    if (sources[uids[i]].absolute || values[i] < sent) sent = 0;
-    samples[i] = {uids[i], static_cast<std::uint32_t>(std::min<std::uint64_t>(values[i] - sent, UINT32_MAX))};
-    sent += samples[i].value;
-  }
-  encode_capture(out, now_ns(), samples);
-  ++unwritten_.captures_sent;
-}
-
-}  // namespace gatord::agent
+}  // namespace gatord::agent::detail

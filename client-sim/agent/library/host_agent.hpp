@@ -10,44 +10,24 @@
 
 #include "client-sim/agent/conversation.hpp"
 #include "client-sim/agent/library/declarations.hpp"
+#include "client-sim/agent/library/inference_timer.hpp"
+#include "client-sim/agent/library/sampler.hpp"
 #include "gatord/agent.hpp"
 #include "support/threads/mutex.hpp"
 
-namespace gatord::agent {
-
-struct Inference::Record {
-  struct Execution {
-    std::size_t layer;
-    std::uint64_t start_ns;
-    std::uint64_t end_ns;
-  };
-  NetworkId network = 0;
-  std::uint64_t thread = 0;
-  std::uint64_t start_ns = 0;
-  std::uint64_t end_ns = 0;
-  std::vector<Execution> executions;
-
-  [[nodiscard]] std::size_t size() const { return 1 + executions.size(); }
-};
+namespace gatord::agent::detail {
 
 /// What outlasts a connection.
 struct Host {
-  struct Network {
-    std::string name;
-    std::vector<Layer> layers;
-  };
-
-  // These do not change once the library's thread runs.
+  // These are not replaced once the library's thread runs.
   Options options;
   Declarations declarations;
-  ReadCounter read;
+  std::unique_ptr<Sampler> sampler;
 
-  std::vector<std::uint64_t> totals_sent;  ///< By UID. Only the library's thread uses them.
-
-  /// Nobody holds it during I/O or a call to `read`.
+  /// Nobody holds it during I/O or a call of the sampler.
   mutable support::Mutex mutex;
   std::vector<std::shared_ptr<const Network>> networks GATORD_GUARDED_BY(mutex);
-  std::deque<Inference::Record> queue GATORD_GUARDED_BY(mutex);
+  std::deque<InferenceRecord> queue GATORD_GUARDED_BY(mutex);
   std::size_t queued GATORD_GUARDED_BY(mutex) = 0;  ///< The sum of their sizes.
   Statistics statistics GATORD_GUARDED_BY(mutex);
   bool timeline_off GATORD_GUARDED_BY(mutex) = false;
@@ -67,7 +47,7 @@ class HostAgent : public sim::Conversation {
 
  private:
   struct Described {
-    std::shared_ptr<const Host::Network> network;
+    std::shared_ptr<const Network> network;
     protocol::Guid guid;  ///< The next ones go to each layer and its workload in turn.
 
     [[nodiscard]] protocol::Guid layer(std::size_t position) const { return guid + 1 + 2 * position; }
@@ -76,11 +56,12 @@ class HostAgent : public sim::Conversation {
 
   std::optional<sim::Time> work(sim::Time now, protocol::Writer& out) override;
   void describe_networks(sim::Time now, bool late) override;
+  void before_job_echo(const protocol::JobSelection& selection, protocol::Writer& out) override;
   void describe(const Described& described, bool late);
-  void send(const Inference::Record& inference);
+  void send(const InferenceRecord& inference);
   /// Gives the time of the next capture.
-  sim::Time capture_if_due(sim::Time now, protocol::Writer& out);
-  void capture(protocol::Writer& out);
+  sim::Time capture_if_due(sim::Time now);
+  void send(const Sampler::Captures& captures, protocol::Writer& out);
 
   Host& host_;
   std::vector<Described> networks_;
@@ -90,4 +71,4 @@ class HostAgent : public sim::Conversation {
   Statistics unwritten_;
 };
 
-}  // namespace gatord::agent
+}  // namespace gatord::agent::detail

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 
 #include "server/conform/case.hpp"
+#include "server/conform/deltas.hpp"
 #include "server/conform/steps.hpp"
 
 namespace gatord::conform {
@@ -11,7 +13,8 @@ namespace {
 using namespace std::chrono_literals;
 using protocol::PacketKind;
 
-constexpr std::uint64_t object_id = 0x1'0000'002a;
+/// Without the user's word, it is one that shows whether all 64 bits are kept.
+std::uint64_t job_id(const Probe& probe) { return probe.known_job().value_or(0x1'0000'002a); }
 
 bool is_job_capture(const Message& message) { return message.is_job_capture; }
 
@@ -21,24 +24,26 @@ Uids job_uids(const Probe& probe) {
   return probe.directory().counter(all.front()) == probe.directory().counter(all.back()) ? all : last_counter(probe);
 }
 
-Probe::Mark select_for_job(Probe& probe) {
-  const Probe::Mark from = probe.send_packets(packet_of(probe, protocol::JobSelection{object_id, job_uids(probe)}));
+Probe::Mark select_for_job(Probe& probe, const Uids& uids) {
+  const Probe::Mark from = probe.send_packets(packet_of(probe, protocol::JobSelection{job_id(probe), uids}));
   synchronize(probe);
   return from;
 }
 
-Probe::Mark require_job_captures(Probe& probe) {
-  const Probe::Mark from = select_for_job(probe);
+Probe::Mark require_job_captures(Probe& probe, const Uids& uids) {
+  const Probe::Mark from = select_for_job(probe, uids);
+  if (probe.known_job())
+    return probe.require(from, fmt::format("a capture of the job {}", job_id(probe)), is_job_capture);
   // An agent that has echoed gets more time to run its job.
   bool echoed = false;
   for (Probe::Mark at = from; at < probe.mark(); ++at) echoed |= probe.message(at).kind == PacketKind::job_selection;
   if (const auto first = probe.find(from, echoed ? 1000ms : 400ms, is_job_capture)) return *first;
-  throw Skipped("the agent sends no per-job captures");
+  throw Skipped("the agent sends no per-job captures; if it has jobs, name one with --job");
 }
 
 void survives_job_selections(Probe& probe) {
   Echo echo = start_captures(probe, usual_period_us, selectable_uids(probe));
-  probe.send_packets(packet_of(probe, protocol::JobSelection{object_id, job_uids(probe)}));
+  probe.send_packets(packet_of(probe, protocol::JobSelection{job_id(probe), job_uids(probe)}));
   probe.send(PacketKind::job_selection);
   probe.listen(100ms);
   echo.next = probe.mark();
@@ -50,7 +55,8 @@ void echoes_job_selection(Probe& probe) {
   const auto is_echo = [](const Message& message) {
     return message.kind == PacketKind::job_selection && !message.uids().empty();
   };
-  const auto at = probe.find(select_for_job(probe), 100ms, is_echo);
+  const std::uint64_t object_id = job_id(probe);
+  const auto at = probe.find(select_for_job(probe, job_uids(probe)), 100ms, is_echo);
   if (!at) throw Skipped("the agent does not echo per-job selections");
   const Message& echo = probe.message(*at);
   const Uids uids = sorted_uids(echo);
@@ -61,7 +67,11 @@ void echoes_job_selection(Probe& probe) {
 }
 
 void captures_in_pairs(Probe& probe) {
-  const Probe::Mark first = require_job_captures(probe);
+  const std::uint64_t object_id = job_id(probe);
+  Probe::Mark first = require_job_captures(probe, job_uids(probe));
+  // A run that began under an earlier case's selection may still end.
+  if (probe.message(first).kind == PacketKind::capture_after_job)
+    first = probe.require(first + 1, "a capture before the job", is_job_capture);
   const Probe::Mark second = probe.require(first + 1, "a capture after the job", is_job_capture);
   for (const auto& [at, kind] :
        {std::pair(first, PacketKind::capture_before_job), {second, PacketKind::capture_after_job}}) {
@@ -75,8 +85,48 @@ void captures_in_pairs(Probe& probe) {
   }
 }
 
+/// With periodic captures at that period, and whatever per-job captures are selected.
+Deltas measure_deltas(Probe& probe, std::uint32_t period_us, Duration duration) {
+  const Echo echo = start_captures(probe, period_us, delta_uids(probe));
+  await_captures(probe, echo, echo.selection.uids.front(), 1);
+  Deltas deltas(probe.directory());
+  probe.listen(duration, [&](const protocol::CaptureView& capture) { deltas.add(capture); });
+  return deltas;
+}
+
+/// Gives a failure if a counter counts far more with per-job captures than without.
+std::optional<Failed> find_double_counting(Probe& probe, Duration duration) {
+  require_job_captures(probe, delta_uids(probe));
+  const Deltas both = measure_deltas(probe, usual_period_us, duration);
+  probe.send(PacketKind::job_selection);
+  const Deltas often = measure_deltas(probe, usual_period_us, duration);
+  std::optional<Deltas> seldom;
+  for (const auto& [uid, course] : both.courses()) {
+    const double alone = often.rate_of(uid);
+    if (alone == 0 || course.rate() < 1.4 * alone) continue;
+    // Only a true count has the same rate at another period. A simulator's values do not.
+    if (!seldom) seldom = measure_deltas(probe, 4 * usual_period_us, duration);
+    if (std::fabs(seldom->rate_of(uid) - alone) > alone / 4) continue;
+    return Failed(
+        fmt::format("about {:.0f} events of UID {} in each second, as with periodic captures alone", alone, uid),
+        fmt::format("{:.0f}, so events are in captures of both kinds", course.rate()));
+  }
+  return std::nullopt;
+}
+
+void counts_events_once(Probe& probe) {
+  require_job_captures(probe, delta_uids(probe));
+  refuse_running_totals(probe, [](const protocol::CaptureView& capture) { return capture.job.has_value(); });
+  // The agent's own pace can change, so it fails only if that shows each time, over ever longer times.
+  for (Duration duration = 500ms;; duration *= 2) {
+    const std::optional<Failed> failure = find_double_counting(probe, duration);
+    if (!failure) return;
+    if (duration >= 2s) throw Failed(*failure);
+  }
+}
+
 void stops_job_captures(Probe& probe) {
-  require_job_captures(probe);
+  require_job_captures(probe, job_uids(probe));
   probe.send(PacketKind::job_selection);
   for (int round = 0; round < quiet_rounds; ++round) {
     synchronize(probe);
@@ -95,6 +145,11 @@ std::vector<Case> job_cases() {
        echoes_job_selection, needs_echoes},
       {"job.pairs", Level::must, "Per-job captures come before and after the chosen job, with the chosen counters.",
        captures_in_pairs, needs_echoes},
+      {"job.deltas",
+       Level::should,
+       "A per-job delta is the change since the previous capture of either kind.",
+       counts_events_once,
+       {"handshake.directory", "selection.answered", "selection.captures", "job.pairs"}},
       {"job.stop", Level::must, "A per-job selection with an empty body stops them.", stops_job_captures, needs_echoes},
   };
 }

@@ -37,8 +37,9 @@ void refuse_findings(const mock::Agent& agent, const char* expected,
 }
 
 void has_no_errors(const mock::Agent& agent) {
-  refuse_findings(agent, "no error finding",
-                  [](const mock::Finding& finding) { return finding.info().severity == protocol::Severity::error; });
+  refuse_findings(agent, "no error finding, and no wrong clock", [](const mock::Finding& finding) {
+    return finding.info().severity == protocol::Severity::error || finding.problem.code == Code::wrong_clock;
+  });
 }
 
 void keeps_declared_length(const mock::Agent& agent) {
@@ -49,6 +50,11 @@ void keeps_declared_length(const mock::Agent& agent) {
 void has_plain_names(const mock::Agent& agent) {
   refuse_findings(agent, "only the characters that are allowed",
                   [](const mock::Finding& finding) { return finding.problem.code == Code::forbidden_character; });
+}
+
+void has_no_saturation(const mock::Agent& agent) {
+  refuse_findings(agent, "no sample of the largest value",
+                  [](const mock::Finding& finding) { return finding.problem.code == Code::saturated_sample; });
 }
 
 void is_accepted(const mock::Agent& agent) {
@@ -75,13 +81,14 @@ Case on_every_connection(std::string_view id, Level level, std::string_view titl
 
 std::vector<Case> stream_cases() {
   return {
-      on_every_connection("stream.valid", Level::must, "No packet, in any case of the suite, has an error finding.",
-                          has_no_errors),
+      on_every_connection("stream.valid", Level::must,
+                          "No packet, in any case of the suite, has an error finding or a wrong clock.", has_no_errors),
       on_every_connection("stream.length", Level::should, "No packet is longer than the metadata says.",
                           keeps_declared_length),
       on_every_connection("stream.names", Level::should,
                           "Texts are 7-bit ASCII. Categories, sets and units have only letters, digits and _.",
                           has_plain_names),
+      on_every_connection("stream.saturation", Level::should, "No sample is saturated.", has_no_saturation),
       on_every_connection("gatord.accepts", Level::must, "gatord would accept every packet.", is_accepted),
       on_every_connection("gatord.no-loss", Level::should, "gatord would lose none of the data.", loses_nothing),
   };

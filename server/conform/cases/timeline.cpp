@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "server/conform/case.hpp"
 #include "server/conform/steps.hpp"
@@ -152,6 +153,23 @@ void events_are_on_raw_clock(Probe& probe) {
     throw Failed(fmt::format("a timestamp near {}", after), std::to_string(timestamp));
 }
 
+void layers_lie_inside(Probe& probe) {
+  const Duration gap = require_events(probe);
+  if (probe.model().timeline.layer_count() == 0) throw Skipped("the agent describes no layers");
+  // A wrong rate takes a while to show, and the server names the mistake after a second of it.
+  probe.listen(1200ms + 2 * gap);
+  std::vector<std::string> seen;
+  for (const mock::Finding& finding : probe.model().findings.list()) {
+    const protocol::Problem& problem = finding.problem;
+    const bool is_excused = !probe.model().stream.release.empty();
+    if (problem.code == protocol::Code::wrong_clock ||
+        (problem.code == protocol::Code::asynchronous_inference && !is_excused))
+      seen.push_back(fmt::format("as the {}, {}", problem.field, problem.seen));
+  }
+  if (!seen.empty())
+    throw Failed("layers inside their inference, on its clock", fmt::format("{}", fmt::join(seen, "; ")));
+}
+
 void leaves_captures_alone(Probe& probe) {
   Echo echo = start_captures(probe, usual_period_us, selectable_uids(probe));
   for (const PacketKind kind : {PacketKind::deactivate_timeline, PacketKind::activate_timeline}) {
@@ -173,6 +191,9 @@ std::vector<Case> timeline_cases() {
       {"timeline.nanoseconds", Level::must, "The timestamps of events count nanoseconds.", events_count_nanoseconds,
        needs_echoes},
       {"timeline.clock", Level::should, "The timestamps of events are on CLOCK_MONOTONIC_RAW.", events_are_on_raw_clock,
+       needs_echoes},
+      {"timeline.layer-clock", Level::must,
+       "Layers have the scale and the offset of their inference's clock, and lie inside it.", layers_lie_inside,
        needs_echoes},
       {"timeline.deactivate", Level::must, "A deactivation stops the timeline's events.", falls_silent, needs_echoes},
       {"timeline.activate", Level::must, "An activation starts them again.", resumes, needs_echoes},

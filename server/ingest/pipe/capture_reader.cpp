@@ -155,6 +155,11 @@ void CaptureReader::add_to_series(Samples samples, std::uint64_t timestamp_ns) {
     model_.series.add_to_history(uids_[uid].series, {value, value, value, value}, batch);
 }
 
+void CaptureReader::add_to_job(const CaptureView& capture) {
+  const std::uint64_t job_ns = jobs_->add(capture, findings_);
+  clocks_.check_length("a job", job_ns);
+}
+
 template <ByteOrder Order>
 std::size_t CaptureReader::add_periodic(protocol::Bytes input, std::uint64_t offset, std::size_t size) {
   const auto samples_at = [size](const std::uint8_t* packet) {
@@ -213,7 +218,7 @@ std::size_t CaptureReader::add_job(protocol::Bytes input, std::uint64_t offset, 
     if (!admitted) return 0;
     add_and_offer(samples, timestamp_ns, required_flag);
   }
-  jobs_->add({timestamp_ns, job, samples.bytes(), Order}, findings_);
+  add_to_job({timestamp_ns, job, samples.bytes(), Order});
   return size;
 }
 
@@ -234,7 +239,8 @@ template <ByteOrder Order>
     const bool is_job =
         header.kind() == PacketKind::capture_before_job || header.kind() == PacketKind::capture_after_job;
     std::size_t taken = 0;
-    if (header.kind() == PacketKind::periodic_capture && has_samples_from(CaptureLayout::samples))
+    // A periodic capture during a job has some of that job's events.
+    if (header.kind() == PacketKind::periodic_capture && has_samples_from(CaptureLayout::samples) && !jobs_->has_open())
       taken = add_periodic<Order>(rest, offset, size);
     else if (is_job && has_samples_from(JobCaptureLayout::samples))
       taken = add_job<Order>(rest, offset, size);
@@ -292,7 +298,10 @@ void CaptureReader::add(const protocol::Packet& packet) {
     else
       add_to_series(samples, capture.timestamp_ns);
   }
-  if (capture.job) jobs_->add(capture, findings_);
+  if (capture.job)
+    add_to_job(capture);
+  else if (jobs_->has_open())
+    jobs_->add_between(capture);
 
   if (model_.listener() == nullptr) return;
   std::vector<protocol::Sample> decoded_samples(capture.size());
@@ -311,7 +320,8 @@ bool CaptureReader::start_series(const CaptureView& capture, std::uint64_t sampl
                    std::to_string(capture[i].uid), "a UID in the directory"});
     return false;
   }
-  if (any_new) gatord_.check_clock(capture.timestamp_ns);
+  // A part can be from long before the connection.
+  if (any_new && !capture.is_part()) gatord_.check_clock(capture.timestamp_ns);
   for (std::size_t i = 0; any_new && i < capture.size(); ++i) {
     if (is_new(i))
       enter(capture[i].uid,

@@ -11,6 +11,7 @@
 #include "gatord/protocol/selection.hpp"
 #include "server/ingest/pipe/capture_accumulator.hpp"
 #include "server/ingest/pipe/capture_cache.hpp"
+#include "server/ingest/pipe/clock_check.hpp"
 #include "server/ingest/pipe/gatord_rules.hpp"
 #include "server/ingest/pipe/jobs.hpp"
 #include "server/ingest/pipe/selection_check.hpp"
@@ -23,10 +24,11 @@ namespace gatord::ingest {
 /// Checks captures against the directory and the echoed selections, and adds the good ones to the model.
 class CaptureReader {
  public:
-  CaptureReader(model::AgentModel& model, GatordRules& gatord, Kernel kernel, bool use_cache)
+  CaptureReader(model::AgentModel& model, GatordRules& gatord, ClockCheck& clocks, Kernel kernel, bool use_cache)
       : model_(model),
         findings_(model.findings),
         gatord_(gatord),
+        clocks_(clocks),
         cache_(model, uids_, kernel),
         selection_(uids_),
         use_cache_(use_cache) {
@@ -63,6 +65,9 @@ class CaptureReader {
   template <protocol::ByteOrder Order>
   std::size_t add_job(protocol::Bytes input, std::uint64_t offset, std::size_t size);
 
+  /// For a capture that has a job.
+  void add_to_job(const protocol::CaptureView& capture);
+
   /// Adds the samples if the cache holds their list, and says whether it does. There must be at least one.
   bool add_if_held(Samples samples, std::uint64_t timestamp_ns, unsigned required_flag);
   /// The flags that at least one of the UIDs lacks.
@@ -86,6 +91,7 @@ class CaptureReader {
   model::AgentModel& model_;
   model::Findings& findings_;
   GatordRules& gatord_;
+  ClockCheck& clocks_;
   UidTable uids_;
   CaptureCache cache_;
   SelectionCheck selection_;

@@ -9,7 +9,6 @@
 namespace gatord::ingest {
 
 using model::Findings;
-using protocol::Sample;
 
 namespace {
 
@@ -32,15 +31,29 @@ inline void JobTracker::Half::swap(Half& other) noexcept {
   std::swap(offset, other.offset);
   std::swap(timestamp_ns, other.timestamp_ns);
   samples.swap(other.samples);
+  sums_between.swap(other.sums_between);
 }
 
-void JobTracker::add(const protocol::CaptureView& capture, Findings& findings) {
+void JobTracker::add_between(const protocol::CaptureView& capture) {
+  for (std::size_t i = 0; i < capture.size(); ++i) sums_between_[capture[i].uid] += capture[i].value;
+}
+
+inline void JobTracker::note_sums(Half& half, const protocol::CaptureView& capture) {
+  if (sums_between_.empty()) return;
+  half.sums_between = std::vector<std::uint64_t>(capture.size());
+  for (std::size_t i = 0; i < capture.size(); ++i) half.sums_between[i] = sums_between_[capture[i].uid];
+}
+
+std::uint64_t JobTracker::add(const protocol::CaptureView& capture, Findings& findings) {
   const protocol::JobMark& mark = *capture.job;
   order_ = capture.order;
-  if (mark.phase == protocol::JobPhase::before)
+  if (mark.phase == protocol::JobPhase::before) {
     open(capture, mark.object_id, findings);
-  else
-    close(capture, mark.object_id, findings);
+    return 0;
+  }
+  const std::uint64_t job_ns = close(capture, mark.object_id, findings);
+  if (has_open()) add_between(capture);
+  return job_ns;
 }
 
 inline JobTracker::Half* JobTracker::find_open(std::uint64_t object_id) {
@@ -72,15 +85,20 @@ void JobTracker::open(const protocol::CaptureView& capture, std::uint64_t object
     abandon_open(findings);
     findings.mark_as_loss(protocol::Code::unpaired_job);
   }
+  if (has_open()) add_between(capture);
   if (newest_id_) move_newest_to_map();
   newest_id_ = object_id;
   newest_.assign(capture, findings.packet_offset());
+  note_sums(newest_, capture);
   open_items_ += newest_.items();
 }
 
-void JobTracker::close(const protocol::CaptureView& capture, std::uint64_t object_id, Findings& findings) {
+std::uint64_t JobTracker::close(const protocol::CaptureView& capture, std::uint64_t object_id, Findings& findings) {
   Half* before = find_open(object_id);
-  if (before == nullptr) return report_unpaired(object_id, findings.packet_offset(), "before", findings);
+  if (before == nullptr) {
+    report_unpaired(object_id, findings.packet_offset(), "before", findings);
+    return 0;
+  }
   open_items_ -= before->items();
   Paired& job = recent_.size() < recent_jobs ? recent_.emplace_back() : recent_[paired_ % recent_jobs];
   ++paired_;
@@ -88,26 +106,35 @@ void JobTracker::close(const protocol::CaptureView& capture, std::uint64_t objec
   job.before.swap(*before);
   erase_open(object_id);
   job.after.assign(capture, findings.packet_offset());
+  note_sums(job.after, capture);
 
   const std::uint64_t start_ns = job.before.timestamp_ns;
-  if (capture.timestamp_ns >= start_ns) return durations_.add(capture.timestamp_ns - start_ns);
+  if (capture.timestamp_ns >= start_ns) {
+    durations_.add(capture.timestamp_ns - start_ns);
+    return capture.timestamp_ns - start_ns;
+  }
   findings.add({protocol::Code::end_before_start, findings.packet_offset() + protocol::header_size, "end of job",
                 std::to_string(capture.timestamp_ns), fmt::format("at least its start, {}", start_ns)});
   findings.mark_as_loss(protocol::Code::end_before_start);
   findings.add_gap({Findings::Figures::jobs, "a job ends before it starts, and has no time (end-before-start)"});
+  return 0;
 }
 
 mock::Job JobTracker::describe(const Paired& job) const {
   const protocol::CaptureView before{0, {}, job.before.samples, order_};
   const protocol::CaptureView after{0, {}, job.after.samples, order_};
-  std::vector<Sample> by_uid(before.size());
-  for (std::size_t i = 0; i < by_uid.size(); ++i) by_uid[i] = before[i];
-  std::ranges::sort(by_uid, {}, &Sample::uid);
+  const auto sum_at = [](const Half& half, std::size_t i) {
+    return half.sums_between.empty() ? 0 : half.sums_between[i];
+  };
+  std::map<protocol::Uid, std::size_t> places_before;
+  for (std::size_t i = 0; i < before.size(); ++i) places_before.emplace(before[i].uid, i);
   mock::Job described{job.object_id, job.before.timestamp_ns, job.after.timestamp_ns, {}};
   for (std::size_t i = 0; i < after.size(); ++i) {
-    const auto earlier = std::ranges::lower_bound(by_uid, after[i].uid, {}, &Sample::uid);
-    if (earlier != by_uid.end() && earlier->uid == after[i].uid)
-      described.values.push_back({earlier->uid, earlier->value, after[i].value});
+    const auto [uid, value] = after[i];
+    const auto earlier = places_before.find(uid);
+    if (earlier == places_before.end()) continue;
+    const std::uint64_t between = sum_at(job.after, i) - sum_at(job.before, earlier->second);
+    described.values.push_back({uid, before[earlier->second].value, value, between + value});
   }
   return described;
 }

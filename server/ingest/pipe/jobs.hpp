@@ -21,8 +21,12 @@ class JobTracker {
   static constexpr std::size_t max_open_items = 1U << 18;
   static constexpr std::size_t recent_jobs = 16;
 
-  /// For a capture that has a job.
-  [[gnu::noinline]] void add(const protocol::CaptureView& capture, model::Findings& findings);
+  /// For a capture that has a job. Gives the job's time if the capture ends it, and otherwise 0.
+  [[gnu::noinline]] std::uint64_t add(const protocol::CaptureView& capture, model::Findings& findings);
+
+  [[nodiscard]] bool has_open() const { return open_items_ > 0; }
+  /// For any other capture while a job is open. A delta counts from the capture before it, of whatever kind.
+  void add_between(const protocol::CaptureView& capture);
 
   /// Reports the jobs that are still open.
   void finish(model::Findings& findings);
@@ -35,6 +39,7 @@ class JobTracker {
     std::uint64_t offset = 0;
     std::uint64_t timestamp_ns = 0;
     protocol::Buffer samples;
+    std::vector<std::uint64_t> sums_between;  ///< For each sample, the tracker's sum at that time. Empty if all are 0.
 
     void assign(const protocol::CaptureView& capture, std::uint64_t packet_offset);
     void swap(Half& other) noexcept;
@@ -47,7 +52,8 @@ class JobTracker {
   };
 
   void open(const protocol::CaptureView& capture, std::uint64_t object_id, model::Findings& findings);
-  void close(const protocol::CaptureView& capture, std::uint64_t object_id, model::Findings& findings);
+  std::uint64_t close(const protocol::CaptureView& capture, std::uint64_t object_id, model::Findings& findings);
+  void note_sums(Half& half, const protocol::CaptureView& capture);
   /// Null if the job is not open.
   Half* find_open(std::uint64_t object_id);
   void erase_open(std::uint64_t object_id);
@@ -62,6 +68,7 @@ class JobTracker {
   Half newest_;
   std::map<std::uint64_t, Half> open_;
   std::size_t open_items_ = 0;
+  std::map<protocol::Uid, std::uint64_t> sums_between_;  ///< Of the captures that came inside any job.
   std::uint64_t paired_ = 0;
   std::uint64_t unpaired_ = 0;
   model::Durations durations_;

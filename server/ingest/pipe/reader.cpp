@@ -29,7 +29,7 @@ PipeReader::PipeReader(model::AgentModel& model, PacketObserver* observer, Kerne
       fast_paths_(observer == nullptr && model.listener() == nullptr),
       framer_(model.limits().max_packet),
       gatord_(model.stream.gatord),
-      captures_(model, gatord_, kernel, fast_paths_) {
+      captures_(model, gatord_, clocks_, kernel, fast_paths_) {
   if (observer_ != nullptr) findings_.echo_to(&packet_problems_);
 }
 
@@ -174,7 +174,7 @@ void PipeReader::dispatch(const Packet& packet) {
     case PacketKind::timeline_messages:
       if (const std::optional<preload::Mark> mark = preload::decode_mark(packet)) return marks_.add(*mark);
       ++model_.stream.timeline_packets;
-      if (!timeline_) timeline_ = std::make_unique<TimelineReader>(model_, fast_paths_);
+      if (!timeline_) timeline_ = std::make_unique<TimelineReader>(model_, clocks_, fast_paths_);
       return timeline_->add(packet, decoder_);
     case PacketKind::acknowledgement:
     case PacketKind::directory_request:
@@ -260,6 +260,7 @@ void PipeReader::finish(Ending ending) {
   captures_.finish();
   if (timeline_) {
     timeline_->finish();
+    clocks_.finish();
     if (timeline_->saw_every_load() || model_.stream.needs_whole_timeline) compare_inference_counts(ending);
   }
   model_.finish();

@@ -15,6 +15,7 @@
 #include "server/ingest/packet_observer.hpp"
 #include "server/ingest/pipe/capture_accumulator.hpp"
 #include "server/ingest/pipe/capture_reader.hpp"
+#include "server/ingest/pipe/clock_check.hpp"
 #include "server/ingest/pipe/gatord_rules.hpp"
 #include "server/ingest/pipe/mark_reader.hpp"
 #include "server/model/agent_model.hpp"
@@ -46,6 +47,9 @@ class PipeReader {
     gatord_.connected_at(time_ns);
     is_live_ = true;
   }
+
+  /// For a live agent, before each `feed`: how long it has been connected.
+  void set_age(support::Duration age) { clocks_.set_age(age); }
 
   /// Judges what only shows at the end of the stream.
   void finish(Ending ending = Ending::by_agent);
@@ -96,6 +100,7 @@ class PipeReader {
   protocol::Framer framer_;
   protocol::StreamDecoder decoder_;
   GatordRules gatord_;
+  ClockCheck clocks_{model_};
   CaptureReader captures_;
   MarkReader marks_{model_};
   std::unique_ptr<TimelineReader> timeline_;  ///< Made on first use: many agents have none.

@@ -83,6 +83,10 @@ bool SelectionCheck::check(const protocol::CaptureView& capture, std::uint64_t s
     return fits_sets(uids, directory, findings);
   }
 
+  // The parts of a job's delta come as periodic captures. Other values of that UID would be findings.
+  if (capture.is_part() && (uids_[capture[0].uid].flags & (required | UidEntry::per_job)) == UidEntry::per_job)
+    return false;
+
   std::optional<std::size_t> offender;
   bool straggles = true;
   for (std::size_t i = 0; i < capture.size() && straggles; ++i) {

@@ -37,7 +37,7 @@ class SelectionCheck {
   [[gnu::noinline]] bool surely_fits_sets(const protocol::CaptureView& capture,
                                           const protocol::DirectoryIndex& directory);
 
-  /// Says whether there was nothing to report, in which case that holds for this list until the next echo.
+  /// Says whether there is nothing to report of this list until the next echo.
   bool check(const protocol::CaptureView& capture, std::uint64_t samples_offset,
              const protocol::DirectoryIndex& directory, Findings& findings);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/model/unselected.hpp"
 #include "server/model/verdict_json.hpp"
 #include "server/report/layer_rows.hpp"
 #include "server/report/machine/json_figures.hpp"
@@ -100,7 +101,15 @@ void write_agent(JsonWriter& json, const Agent& agent, bool with_history) {
     write_series(json, series);
     if (with_history) write_history(json, series);
   });
-  write_jobs(json, agent.jobs);
+  if (const std::vector<model::Unselected> unselected = model::beyond_set_limits(agent); !unselected.empty()) {
+    json.objects("not_selected", unselected, [&](const model::Unselected& counter) {
+      json.field("uid", counter.names.uid);
+      json.field("name", counter.names.name);
+      json.field("category", counter.names.category);
+      json.field("reason", counter.reason);
+    });
+  }
+  write_jobs(json, agent);
   write_timeline(json, agent, with_history);
   if (agent.preparation) {
     write_calls(json, "optimizing", agent.preparation->optimizing);

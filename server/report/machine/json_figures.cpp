@@ -1,5 +1,7 @@
 #include "server/report/machine/json_figures.hpp"
 
+#include <algorithm>
+
 namespace gatord::report {
 
 using support::JsonWriter;
@@ -184,7 +186,8 @@ void write_timing(JsonWriter& json, std::string_view count_key, const mock::Timi
   json.field("max_ns", timing.max_ns);
 }
 
-void write_jobs(JsonWriter& json, const mock::Jobs& jobs) {
+void write_jobs(JsonWriter& json, const mock::Agent& agent) {
+  const mock::Jobs& jobs = agent.jobs;
   json.key("jobs").open_object();
   json.field("paired", jobs.paired);
   json.field("unpaired", jobs.unpaired);
@@ -197,6 +200,15 @@ void write_jobs(JsonWriter& json, const mock::Jobs& jobs) {
       json.field("uid", value.uid);
       json.field("raw_before", value.before);
       json.field("raw_after", value.after);
+    });
+    std::vector<mock::Job::Value> deltas = job.values;
+    std::erase_if(deltas, [&](const mock::Job::Value& value) {
+      const auto series = std::ranges::lower_bound(agent.series, value.uid, {}, &mock::Series::uid);
+      return series == agent.series.end() || series->counter_class != protocol::CounterClass::delta;
+    });
+    json.objects("events", deltas, [&](const mock::Job::Value& value) {
+      json.field("uid", value.uid);
+      json.field("raw_sum", value.during);
     });
   });
   json.close();
@@ -251,6 +263,8 @@ void write_timeline(JsonWriter& json, const mock::Agent& agent, bool with_histor
     json.field("position", layer.position);
     if (const mock::Trust trust = agent.trust(mock::Gap::Figures::layers, layer.name); !trust)
       json.field("incomplete", trust.doubt);
+    if (const mock::Trust trust = agent.trust(mock::Gap::Figures::layer_times); !trust)
+      json.field("untrusted", trust.doubt);
     write_timing(json, "executions", layer.executions);
     json.field("share", layer.share);
     if (layer.details) write_details(json, layer);

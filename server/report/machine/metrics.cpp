@@ -85,8 +85,13 @@ class Page {
       else
         add(absolutes_, "", labels, series.last());
     }
-    for (const mock::NamedTiming& layer : agent.timeline.layers_by_name)
-      add(layers_, unique(who + label("layer", layer.name)), layer.timing);
+    for (const mock::NamedTiming& layer : agent.timeline.layers_by_name) {
+      const std::string labels = unique(who + label("layer", layer.name));
+      if (agent.trust(mock::Gap::Figures::layer_times))
+        add(layers_, labels, layer.timing);
+      else
+        add(layers_, "_count", labels, layer.timing.count);
+    }
   }
 
   [[nodiscard]] std::string text() const {

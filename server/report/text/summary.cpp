@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
+#include "server/model/unselected.hpp"
 #include "server/report/text/text.hpp"
 #include "support/terminal/table.hpp"
 #include "support/text/text.hpp"
@@ -37,7 +39,16 @@ std::string counters_text(const mock::Agent& agent, const Terminal& terminal) {
                series.units, format_number(scaled.min), format_number(series.mean()), format_number(scaled.max),
                format_number(scaled.last)});
   }
-  return table.empty() ? out : out + table.render(terminal);
+  const std::vector<model::Unselected> unselected = model::beyond_set_limits(agent);
+  std::set<std::string_view> reasons;
+  for (const auto& [names, reason] : unselected) {
+    table.add({names.label(), "", "0", "not selected", names.units, "", "", "", ""});
+    reasons.insert(reason);
+  }
+  if (!table.empty()) out += table.render(terminal);
+  for (const std::string_view reason : reasons)
+    out += terminal.paragraph(fmt::format("Not selected, because {}. SET chooses among them.", reason), 2);
+  return out;
 }
 
 std::uint32_t counter_of(const Series& series) { return series.divisor != 0 ? series.id : series.uid - series.core; }
@@ -51,21 +62,25 @@ std::string jobs_text(const mock::Agent& agent, const Terminal& terminal) {
                {"Core", Table::number},
                {"Before", Table::number},
                {"After", Table::number},
+               {"In the job", Table::number},
                {"Units"}},
               4);
   constexpr std::size_t shown = 3;
+  const bool has_times = jobs.durations.count == 0 || jobs.durations.durations != nullptr;
   for (const mock::Job& job : std::span(jobs.recent).last(std::min(jobs.recent.size(), shown))) {
     for (const mock::Job::Value& value : job.values) {
       const auto series = std::ranges::lower_bound(agent.series, value.uid, {}, &Series::uid);
       if (series == agent.series.end() || series->uid != value.uid) continue;
+      const bool is_delta = series->counter_class == protocol::CounterClass::delta;
       table.add({to_string(job.object_id),
-                 job.end_ns < job.start_ns ? "-" : support::format_ns(job.end_ns - job.start_ns), series->label(),
-                 series->per_core ? to_string(series->core) : "", format_number(value.before * series->multiplier),
-                 format_number(value.after * series->multiplier), series->units});
+                 job.end_ns < job.start_ns || !has_times ? "-" : support::format_ns(job.end_ns - job.start_ns),
+                 series->label(), series->per_core ? to_string(series->core) : "",
+                 format_number(value.before * series->multiplier), format_number(value.after * series->multiplier),
+                 is_delta ? format_number(series->scale(value.during)) : "", series->units});
     }
   }
   return terminal.title(fmt::format("Jobs: {} paired, {} unpaired, mean {}{}", jobs.paired, jobs.unpaired,
-                                    support::format_ns(jobs.durations.mean_ns()),
+                                    has_times ? support::format_ns(jobs.durations.mean_ns()) : "not known",
                                     table.empty() ? "" : "; the latest:")) +
          (table.empty() ? "" : table.render(terminal));
 }

@@ -46,7 +46,7 @@ std::string layers_text(std::vector<Row> rows, LayerView::Group by, const LayerV
                    {"Mean", Table::number}});
   const auto add = [&](const Row& row, bool is_rest) {
     const Timing& timing = row.timing;
-    const bool has_run = timing.count > 0 || is_rest;
+    const bool has_run = row.has_times && (timing.count > 0 || is_rest);
     table.add({row.name, row.backend, summed ? std::to_string(row.members) : "", std::to_string(timing.count),
                has_run ? format_ns(timing.total_ns) : "", has_run ? support::format_percent(row.share, 1) : "",
                has_run && !is_rest ? format_ns(timing.mean_ns()) : ""},

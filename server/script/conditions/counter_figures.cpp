@@ -5,6 +5,7 @@
 #include <string>
 
 #include "server/model/counter_identity.hpp"
+#include "server/model/unselected.hpp"
 
 namespace gatord::script {
 
@@ -38,6 +39,10 @@ std::vector<CounterFigures> counter_figures(const mock::Agent& agent, std::optio
   all.reserve(directory.counters().size());
   for (const auto& entry : directory.counters())
     all.push_back({descriptions.of(entry.counter->uid), entry.counter->cores()});
+  for (model::Unselected& counter : model::beyond_set_limits(agent)) {
+    const auto position = static_cast<std::size_t>(directory.counter(counter.names.uid) - directory.counters().data());
+    all[position].unselected = std::move(counter.reason);
+  }
 
   const auto identity = [](const mock::Series& series) {
     return std::array{series.category, series.name, series.device, series.counter_set};

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
@@ -26,6 +27,7 @@ struct CounterFigures {
     long double change = 0;  ///< The first sample of a delta covers an unknown time, so it is left out.
   };
   std::map<std::uint32_t, Stretch> stretch_by_core;
+  std::string unselected;  ///< Why it has no samples, if its set's limit is the reason.
   bool time_went_back = false;
   std::vector<std::size_t> series;  ///< Its places in `Agent::series`, for all cores.
 };

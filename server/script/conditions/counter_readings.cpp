@@ -50,7 +50,9 @@ Reading read_one_counter(const CounterFigures& counter, Measure measure, const m
   if (measure == cores) reading.value = counter.cores;
   if (measure == units || measure == counter_class || measure == cores) return reading;
 
-  if (counter.samples == 0) reading.lack = "no samples (it was not selected, or no capture came)";
+  if (counter.samples == 0)
+    reading.lack = counter.unselected.empty() ? "no samples (it was not selected, or no capture came)"
+                                              : "no samples: it was not selected, because " + counter.unselected;
   if (measure == total) reading.value = counter.total;
   if (measure == min) reading.value = counter.min;
   if (measure == max) reading.value = counter.max;

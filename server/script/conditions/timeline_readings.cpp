@@ -42,7 +42,7 @@ Layers match_layers(const mock::Agent& agent, Scope& scope, std::string_view pat
 }
 
 void doubt_clock(const Source& source, const Figure& figure, Reading& reading) {
-  if (figure.kind != Kind::number && reading.lack.empty()) reading.add_doubt(source.agent.trust(Figures::layer_times));
+  if (figure.kind != Kind::number) reading.add_doubt(source.agent.trust(Figures::layer_times));
 }
 
 Reading sum_layers(Source& source, std::string name, const Layers& layers, const Figure& figure) {

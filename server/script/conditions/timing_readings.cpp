@@ -18,6 +18,10 @@ Reading read_timings(std::string name, const std::vector<const mock::Timing*>& t
   for (const mock::Timing* timing : timings) {
     if (timing->durations) all.merge(*timing->durations);
   }
+  if (all.count() == 0) {
+    reading.lack = "no time";
+    return reading;
+  }
   const std::optional<model::Durations> steady = all.after(warmup);
   if (!steady) {
     reading.doubt = fmt::format(

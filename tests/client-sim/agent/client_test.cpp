@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <stdexcept>
 #include <thread>
@@ -44,7 +45,7 @@ TEST(AgentLibrary, TotalsAndInferencesOfSeveralThreadsAreExact) {
         Inference inference(client, network);
         inference.begin_layer(0);
         const std::uint64_t start = now_ns();
-        inference.add_layer(1, start, start + 1'000'000'000);
+        inference.add_layer(1, start, start + 50);
       }
     });
   }
@@ -52,7 +53,7 @@ TEST(AgentLibrary, TotalsAndInferencesOfSeveralThreadsAreExact) {
   client.stop();
   const mock::Snapshot last = server.stop();
   for (const char* condition : {"counter Jobs total == 2000", "inferences == 2000", "layer a executions == 2000",
-                                "layer b min >= 999ms", "inferences min >= 999ms", "warnings == 0", "gatord accepts"})
+                                "layer b min == 50ns", "layer b max == 50ns", "warnings == 0", "gatord accepts"})
     EXPECT_THAT(last, Satisfies(condition));
   EXPECT_TRUE(last.agent().gatord.losses.empty());
   EXPECT_EQ(client.statistics().inferences_sent, 2000);
@@ -76,6 +77,111 @@ TEST(AgentLibrary, LargeStepsResetsAndExceptionsLoseNoEvents) {
   ASSERT_TRUE(comes_true([&] { return client.statistics().captures_dropped > dropped; }));
   fails = false;
   EXPECT_THAT(server.wait_for("counter Cycles total == 10000000007", 60s), Succeeded());
+}
+
+TEST(AgentLibrary, AStepBeforeTheLastCaptureIsExactHoweverLarge) {
+  for (const std::uint64_t step : {4'294'967'295ULL, 18'000'000'000ULL, 100'000'000'000'000ULL}) {
+    mock::MockServer server({.commands = "SET 1s Bytes"});
+    std::atomic<std::uint64_t> total = 0;
+    Client client({.address = server.address(), .stop_timeout = 60s});
+    client.add_counter({.category = "Npu", .name = "Bytes"});
+    client.start([&](CounterId /*counter*/, std::uint32_t /*core*/) { return total.load(); });
+    total = step;
+    client.stop();
+    const mock::Snapshot last = server.stop();
+    EXPECT_THAT(last, Satisfies("counter Bytes total == " + std::to_string(step)));
+    EXPECT_THAT(last, Satisfies("warnings == 0"));
+  }
+}
+
+TEST(AgentLibrary, ABacklogHasTheRightRateAndNoLossInGatord) {
+  Client client({.address = unused_address()});
+  client.add_counter({.category = "Npu", .name = "Cycles"});
+  const std::uint64_t began = now_ns();
+  client.start([](CounterId /*counter*/, std::uint32_t /*core*/) { return 100 * now_ns(); });
+  // Longer than a clock may be behind.
+  ASSERT_TRUE(comes_true([&] { return now_ns() - began > 1'500'000'000; }));
+  mock::MockServer server({.listen = {unused_address()}});
+  ASSERT_THAT(server.wait_for("counter Cycles total > 150e9", 60s), Succeeded());
+  client.stop();
+  const mock::Snapshot last = server.stop();
+  for (const char* condition :
+       {"counter Cycles rate > 90e9", "counter Cycles rate < 110e9", "warnings == 0", "gatord losses == 0"})
+    EXPECT_THAT(last, Satisfies(condition));
+}
+
+TEST(AgentLibrary, AWrapOfAnUndeclaredRegisterFailsTheVerdict) {
+  for (const unsigned width : {0U, 32U}) {
+    mock::MockServer server;
+    std::atomic<std::uint32_t> cycles = UINT32_MAX - 9;
+    Client client({.address = server.address(), .stop_timeout = 60s});
+    client.add_counter({.category = "Npu", .name = "Cycles", .width = width});
+    client.start([&](CounterId /*counter*/, std::uint32_t /*core*/) { return cycles.load(); });
+    cycles += 50;
+    client.stop();
+    const mock::Snapshot last = server.stop();
+    EXPECT_EQ(last.passed(), width == 32);
+    EXPECT_EQ(testing::Value(last, Satisfies("counter Cycles total == 50")), width == 32);
+    EXPECT_EQ(client.statistics().last_error.find("give it a width") == std::string::npos, width == 32);
+  }
+}
+
+std::uint64_t read_ticks() { return now_ns() / 625 * 12 + (1ULL << 55); }
+
+TEST(AgentLibrary, AWrongTimeIsNotHidden) {
+  using Mistake = std::function<void(Inference&, std::uint64_t ticks)>;
+  const Mistake as_ticks = [](Inference& inference, std::uint64_t ticks) {
+    inference.add_device_layer(0, ticks, read_ticks());
+  };
+  const std::vector<std::pair<double, Mistake>> mistakes{
+      {19.2e6, [](Inference& inference, std::uint64_t ticks) { inference.add_layer(0, ticks, read_ticks()); }},
+      {19.2e6, [](Inference& inference, std::uint64_t /*ticks*/) { inference.add_layer(0, 1000, 2000); }},
+      {19.2e6, [](Inference& inference,
+                  std::uint64_t /*ticks*/) { inference.add_layer(0, now_ns(), now_ns() + 100'000'000'000); }},
+      {19.2e6,
+       [](Inference& inference, std::uint64_t ticks) { inference.add_device_layer(0, ticks - 1'000'000'000, ticks); }},
+      {19.2, as_ticks}};
+  for (const auto& [hertz, make] : mistakes) {
+    mock::MockServer server;
+    Client client({.address = server.address(), .stop_timeout = 60s});
+    const NetworkId network = client.add_network("net", {{"a", "Npu"}}, {read_ticks, hertz});
+    client.start();
+    Inference inference(client, network);
+    const std::uint64_t start = read_ticks();
+    ASSERT_TRUE(comes_true([&] { return read_ticks() - start > 100'000; }));
+    make(inference, start);
+    inference.end();
+    EXPECT_NE(client.statistics().last_error, "");
+    client.stop();
+    const mock::Snapshot last = server.stop();
+    EXPECT_FALSE(last.passed());
+    EXPECT_THAT(last, mock::HasFinding("wrong-clock"));
+  }
+}
+
+TEST(AgentLibrary, JobsBesideOtherThreadsAndPeriodicCapturesAreExact) {
+  mock::MockServer server({.commands = "JOB 7 Bytes\nSET 1ms Bytes"});
+  std::atomic<std::uint64_t> total = 0;
+  Client client({.address = server.address(), .stop_timeout = 60s});
+  client.add_counter({.category = "Npu", .name = "Bytes"});
+  client.start([&](CounterId /*counter*/, std::uint32_t /*core*/) { return total.load(); });
+  ASSERT_THAT(server.wait_for("captures > 0", 60s), Succeeded());
+  std::jthread other([&] {
+    for (int i = 0; i < 1000; ++i) Job(client, 8).end();
+  });
+  for (int i = 0; i < 10; ++i) {
+    const Job job(client, 7);
+    total += 20'000;
+    const std::uint64_t sent = client.statistics().captures_sent;
+    ASSERT_TRUE(comes_true([&] { return client.statistics().captures_sent > sent + 3; }));
+    total += 30'000;
+  }
+  other.join();
+  client.stop();
+  const mock::Snapshot last = server.stop();
+  for (const char* condition : {"jobs == 10", "counter Bytes total == 500000", "warnings == 0"})
+    EXPECT_THAT(last, Satisfies(condition));
+  for (const mock::Job& job : last.agent().jobs.recent) EXPECT_EQ(job.values.at(0).during, 50'000U);
 }
 
 TEST(AgentLibrary, AServerThatReadsNothingCostsWholeInferencesWhichAreCounted) {
@@ -160,9 +266,13 @@ TEST(AgentLibrary, RefusesWhatGatordWouldRefuseOrLose) {
                                                    {.category = "Npu", .name = "c", .multiplier = 0},
                                                    {.category = "Npu", .name = "c", .device = "GPU"},
                                                    {.category = "Npu", .name = "c", .per_core = true},
+                                                   {.category = "Npu", .name = "c", .width = 65},
                                                    {.category = "Npu"}})
     EXPECT_THROW(client.add_counter(wrong), std::invalid_argument) << wrong.name;
   EXPECT_EQ(client.add_counter({.category = "Npu", .name = "c"}), 1);
+  EXPECT_THROW(client.add_network("net", {}, {.hertz = 1}), std::invalid_argument);
+  Inference without_clock(client, client.add_network("net", {{"a", "Npu"}}));
+  EXPECT_THROW(without_clock.add_device_layer(0, 1, 2), std::invalid_argument);
   EXPECT_THROW(client.start(), std::invalid_argument);
   EXPECT_THROW(client.start([](CounterId /*counter*/, std::uint32_t /*core*/) { return 0; }), std::invalid_argument);
 

@@ -40,6 +40,8 @@ TEST_F(JobTrackerTest, PairsOverlappingJobsByTheirObject) {
   EXPECT_EQ(seen.recent[1].object_id, 1U);
   EXPECT_EQ(seen.recent[1].values.at(0).before, 5U);
   EXPECT_EQ(seen.recent[1].values.at(0).after, 9U);
+  EXPECT_EQ(seen.recent[0].values.at(0).during, 8U);
+  EXPECT_EQ(seen.recent[1].values.at(0).during, 6U + 8U + 9U);
 }
 
 TEST_F(JobTrackerTest, CountsEachCaptureWithoutAPartner) {

@@ -27,15 +27,25 @@ struct Counter {
   std::string device{};   ///< The name of one that was added before, or empty.
   bool per_core = false;  ///< It has a value for each core of that device.
   std::string set{};      ///< The name of one that was added before, or empty.
+  /// The bits of the register that counts the events, up to 64. With fewer than 64, a total that goes down has wrapped.
+  /// With 64 it was reset. With 0 it was reset too, but the total is withheld if it looks like a wrap of 32 bits.
+  unsigned width = 0;
 };
 
 /// Gives the running total of a counter that counts events, or the level of an absolute one.
-/// It is called from `start` and then from the library's thread, so it must be safe beside the host's threads.
+/// It is called from `start`, from the library's thread, and at both ends of a selected `Job`. No two calls overlap.
 using ReadCounter = std::function<std::uint64_t(CounterId counter, std::uint32_t core)>;
 
 struct Layer {
   std::string name;
   std::string backend;
+};
+
+/// The clock with which a device stamps its layers. It must run steadily for as long as an inference does.
+struct DeviceClock {
+  std::function<std::uint64_t()> read;  ///< Gives its ticks. An `Inference` calls it, at its start and at its end.
+  double hertz = 0;                     ///< Its nominal rate, or 0 if that is not known.
+  unsigned width = 64;                  ///< The bits of its register.
 };
 
 struct Options {
@@ -47,22 +57,29 @@ struct Options {
   std::chrono::microseconds shortest_period{1000};  ///< A selection with a shorter one gets this.
   std::size_t queue_size = 65536;                   ///< How many inferences and layers may wait to be sent.
   std::chrono::milliseconds stop_timeout{1000};     ///< How long `stop` waits for the server.
+  /// How often a register of fewer than 64 bits is read. It must not go all the way round in that time.
+  std::chrono::microseconds register_period{10'000};
 };
 
 struct Statistics {
   bool connected = false;  ///< And acknowledged.
   std::uint64_t connections = 0;
   std::uint64_t captures_sent = 0;
-  std::uint64_t captures_dropped = 0;  ///< Periods that passed without one. The next capture makes up their events.
+  std::uint64_t captures_dropped = 0;  ///< Of periods and of jobs. The next capture makes up their events.
   std::uint64_t inferences_sent = 0;
   std::uint64_t inferences_dropped = 0;  ///< Those that end while the server has the timeline off do not count.
-  std::string last_error;                ///< Why the last connection failed or ended.
+  std::string last_error;                ///< Why a connection failed or ended, or what was wrong with the host's data.
 };
 
 /// The clock of all timestamps: nanoseconds on CLOCK_MONOTONIC_RAW.
 std::uint64_t now_ns();
 
 class Client;
+
+namespace detail {
+class Service;
+class InferenceTimer;
+}  // namespace detail
 
 /// One run of a network, from its construction until `end` or its destruction. It is sent whole or not at all.
 /// It belongs to one thread at a time, and must not outlive its client.
@@ -76,16 +93,32 @@ class Inference {
   /// Ends the layer before. `layer` is a position in the network's list.
   void begin_layer(std::size_t layer);
   void end_layer();
-  /// For a layer that the hardware has timed, converted to the clock of `now_ns`.
+  /// For a layer that was timed on the clock of `now_ns`. It must lie inside the inference.
   void add_layer(std::size_t layer, std::uint64_t start_ns, std::uint64_t end_ns);
+  /// The same in ticks of the network's `DeviceClock`. Throws std::invalid_argument if the network has none.
+  void add_device_layer(std::size_t layer, std::uint64_t start_ticks, std::uint64_t end_ticks);
   void end() noexcept;
 
-  struct Record;
+ private:
+  detail::Service& service_;
+  std::unique_ptr<detail::InferenceTimer> timer_;
+};
+
+/// One run of a job, from its construction until `end` or its destruction. If the server has selected that object id,
+/// both ends read the counters that it chose. It belongs to one thread at a time, and must not outlive its client.
+class Job {
+ public:
+  /// The host chooses the ids, one for each kind of job, and tells its users.
+  Job(Client& client, std::uint64_t object_id);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job();
+
+  void end() noexcept;
 
  private:
-  Client& client_;
-  std::unique_ptr<Record> record_;
-  bool in_layer_ = false;
+  detail::Service& service_;
+  std::uint64_t number_;  ///< Among those that are captured, or 0.
 };
 
 /// Does the socket, the handshake, the selections and the timing on a thread of its own, and connects again each
@@ -110,6 +143,8 @@ class Client {
   // Any thread may call the rest.
 
   NetworkId add_network(std::string name, std::vector<Layer> layers);
+  /// For a network whose layers a device times. Throws std::invalid_argument for a bad clock.
+  NetworkId add_network(std::string name, std::vector<Layer> layers, DeviceClock clock);
   [[nodiscard]] Statistics statistics() const;
 
   /// Sends a last capture and what still waits, within `Options::stop_timeout`. The destructor calls it.
@@ -117,8 +152,8 @@ class Client {
 
  private:
   friend class Inference;
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  friend class Job;
+  std::unique_ptr<detail::Service> service_;
 };
 
 }  // namespace gatord::agent

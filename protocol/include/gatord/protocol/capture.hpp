@@ -15,6 +15,11 @@ namespace gatord::protocol {
 
 inline constexpr std::size_t sample_size = 6;
 
+/// A sample has this value if the true one is larger, or not known.
+inline constexpr std::uint32_t saturated_value = UINT32_MAX;
+/// A delta that does not fit in a sample is sent as *parts* of this value, and a rest.
+inline constexpr std::uint32_t part_value = saturated_value - 1;
+
 struct Sample {
   Uid uid = 0;
   std::uint32_t value = 0;
@@ -41,6 +46,8 @@ struct CaptureView {
     const std::uint8_t* at = samples.data() + index * sample_size;
     return {load<Uid>(at, order), load<std::uint32_t>(at + 2, order)};
   }
+  /// A part has a capture of its own, with the time at which the counter had counted that far.
+  [[nodiscard]] bool is_part() const { return !job && size() == 1 && (*this)[0].value == part_value; }
 };
 
 Decoded<CaptureView> decode_capture(const Packet& packet);

@@ -40,6 +40,9 @@ struct Metadata {
   bool operator==(const Metadata&) const = default;
 };
 
+/// The info of the library for drivers.
+inline constexpr const char* agent_library_info = "gatord::agent";
+
 /// The protocol cannot say that a source has no clock. So an agent says it with this remark in its metadata's info.
 inline constexpr const char* untimed_remark = "; it has no real time, so timestamps are ";
 

@@ -93,6 +93,8 @@ enum class Code : std::uint8_t {
   damaged_capture,
   no_inference,
   uneven_profile,
+  saturated_sample,
+  wrong_clock,
 };
 
 struct CodeInfo {

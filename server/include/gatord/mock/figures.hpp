@@ -267,6 +267,7 @@ struct Job {
     protocol::Uid uid = 0;
     std::uint32_t before = 0;
     std::uint32_t after = 0;
+    std::uint64_t during = 0;  ///< Of a delta counter: `after`, with the samples that came between the two.
   };
   std::uint64_t object_id = 0;
   std::uint64_t start_ns = 0;

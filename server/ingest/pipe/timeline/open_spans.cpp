@@ -93,17 +93,17 @@ void OpenSpans::close(Guid guid, OpenSpan& span) {
 }
 
 void OpenSpans::enter_parent(Guid parent, std::uint64_t start_ns) {
+  leave_parent();
   parent_network_ = 0;
   parent_number_ = 0;
   if (OpenSpan* open = find(parent)) {
     open->has_child = true;
-    open->child_start_ns = std::max(open->child_start_ns, start_ns);
     parent_network_ = open->type == Term::inference ? static_cast<TimelineFigures::Index>(open->owner) : 0;
     parent_number_ = open->interval.inference;
   } else if (const auto closed = std::ranges::find(closed_, parent, &ClosedInference::guid); closed != closed_.end()) {
     if (!closed->has_child) figures_.count_bare_inferences(closed->network, -1);
     closed->has_child = true;
-    compare_times(*closed, start_ns);
+    check_asynchronous(*closed, start_ns);
     parent_network_ = closed->network;
     parent_number_ = closed->number;
   } else {
@@ -112,23 +112,42 @@ void OpenSpans::enter_parent(Guid parent, std::uint64_t start_ns) {
   parent_ = parent;
 }
 
+void OpenSpans::leave_parent() {
+  if (!parent_) return;
+  const Guid parent = *parent_;
+  const protocol::Extent children = std::exchange(children_, {});
+  parent_.reset();
+  if (OpenSpan* open = find(parent)) return open->children.include(children);
+  const auto closed = std::ranges::find(closed_, parent, &ClosedInference::guid);
+  if (closed != closed_.end() && !closed->is_asynchronous)
+    clocks_.check_inside(children, {closed->start_ns, closed->end_ns});
+}
+
 void OpenSpans::add_orphan(Guid workload, const Interval& execution) {
-  orphans_ = {orphans_.count + 1, std::min(orphans_.start_ns, execution.start_ns),
-              std::max(orphans_.end_ns, execution.end_ns)};
+  if (orphans_.count == 0) orphans_.age = clock_;
+  ++orphans_.count;
+  orphans_.extent.include({execution.start_ns, execution.end_ns});
+  if (!workloads_.has_own_clock(workload)) orphans_.on_host_clock.include({execution.start_ns, execution.end_ns});
+  clocks_.check_length("a layer", execution.end_ns - execution.start_ns);
   figures_.count_stray_executions(1);
   workloads_.add_execution(workload, execution, 0);
 }
 
-bool OpenSpans::adopt_orphans(Guid inference, const Interval& interval) {
+bool OpenSpans::adopt_orphans(Guid inference, const OpenSpan& span) {
   const Orphans orphans = std::exchange(orphans_, {});
-  if (orphans.count == 0 || orphans.start_ns < interval.start_ns || orphans.end_ns > interval.end_ns) return false;
   const bool is_alone = table_.size() + (has_newest_ ? 1 : 0) == 1 && find(inference) != nullptr;
-  if (is_alone) figures_.count_stray_executions(-orphans.count);
-  return is_alone;
+  if (orphans.count == 0 || !is_alone) return false;
+  const protocol::Extent extent{span.interval.start_ns, span.interval.end_ns};
+  // Arm NN's orphans are what lost packets leave, and can be of any inference.
+  if (orphans.age > span.age && model_.stream.release.empty()) clocks_.check_inside(orphans.on_host_clock, extent);
+  if (orphans.extent.start_ns < extent.start_ns || orphans.extent.end_ns > extent.end_ns) return false;
+  figures_.count_stray_executions(-orphans.count);
+  return true;
 }
 
 void OpenSpans::close_inference(Guid guid, const OpenSpan& span) {
-  const bool adopted = adopt_orphans(guid, span.interval);
+  if (parent_ == guid) leave_parent();
+  const bool adopted = adopt_orphans(guid, span);
   const bool has_child = adopted || span.has_child;
   if (closed_.size() == most_closed) closed_.pop_back();
   ClosedInference& closed = closed_.emplace_front();
@@ -141,7 +160,10 @@ void OpenSpans::close_inference(Guid guid, const OpenSpan& span) {
   if (!has_child) figures_.count_bare_inferences(closed.network, 1);
   model_.note_thread(span.interval.thread);
   figures_.add_inference(closed.network, span.interval);
-  compare_times(closed, span.child_start_ns);
+  // Only Arm NN's threads can send the layers of an asynchronous inference before its end.
+  if (span.children.end_ns != 0 && !model_.stream.release.empty()) check_asynchronous(closed, span.children.start_ns);
+  if (!closed.is_asynchronous) clocks_.check_inside(span.children, {closed.start_ns, closed.end_ns});
+  clocks_.check_length("an inference", closed.end_ns - closed.start_ns);
 }
 
 bool OpenSpans::lacks_network(Guid inference) const {
@@ -157,8 +179,11 @@ void OpenSpans::give_network(Guid inference, TimelineFigures::Index network) {
   figures_.attribute_inference(network, {closed.start_ns, closed.end_ns, 0, closed.number});
 }
 
-void OpenSpans::compare_times(const ClosedInference& inference, std::uint64_t child_start_ns) {
-  if (child_start_ns <= inference.end_ns) return;
+void OpenSpans::check_asynchronous(ClosedInference& inference, std::uint64_t child_start_ns) {
+  // Work that was handed over starts soon. A longer way is a clock's offset.
+  const std::uint64_t longest_wait_ns = model_.stream.release.empty() ? 1'000'000'000 : protocol::longest_head_start_ns;
+  if (child_start_ns <= inference.end_ns || child_start_ns - inference.end_ns > longest_wait_ns) return;
+  inference.is_asynchronous = true;
   const bool is_first = figures_.mark_asynchronous(inference.network);
   if (!is_first) return;
   findings_.add({Code::asynchronous_inference, findings_.packet_offset(), "start of a layer",
@@ -175,6 +200,7 @@ void OpenSpans::close_other(const OpenSpan& span) {
   const std::string_view kind = without_serial_number(name);
   const Interval& interval = span.interval;
   model_.note_thread(interval.thread);
+  clocks_.check_length("a span", interval.end_ns - interval.start_ns);
   model::SpanTable& spans = model_.spans();
   // A timeline names its entities one by one, and not with a running number for each request.
   spans.names().most_alike = limit_;
@@ -205,6 +231,7 @@ void OpenSpans::give_up(const std::vector<Guid>& guids) {
 }
 
 void OpenSpans::close_all() {
+  leave_parent();
   if (has_newest_) table_.emplace(newest_guid_, newest_);
   has_newest_ = false;
   give_up(oldest_first(table_, table_.size()));

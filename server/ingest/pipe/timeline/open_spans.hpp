@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <optional>
 #include <vector>
 
+#include "server/ingest/pipe/clock_check.hpp"
 #include "server/ingest/pipe/timeline/guid_map.hpp"
 #include "server/ingest/pipe/timeline/label_table.hpp"
 #include "server/ingest/pipe/timeline/workloads.hpp"
@@ -26,8 +28,8 @@ struct OpenSpan {
   Interval interval;
   Guid owner = 0;  ///< An execution's workload, or the number of an inference's network.
   Guid name = 0;
-  Guid parent = 0;                   ///< An execution's inference.
-  std::uint64_t child_start_ns = 0;  ///< For an inference: when one of its executions started.
+  Guid parent = 0;            ///< An execution's inference.
+  protocol::Extent children;  ///< An inference's executions.
   std::uint64_t age = 0;
   std::uint64_t offset = 0;
 };
@@ -38,13 +40,14 @@ struct OpenSpan {
 /// table, and most never enter it.
 class OpenSpans {
  public:
-  OpenSpans(model::AgentModel& model, LabelTable& label_table, Workloads& workloads)
+  OpenSpans(model::AgentModel& model, LabelTable& label_table, Workloads& workloads, ClockCheck& clocks)
       : model_(model),
         limit_(model.limits().max_entities),
         label_table_(label_table),
         figures_(model.timeline),
         workloads_(workloads),
-        findings_(model.findings) {
+        findings_(model.findings),
+        clocks_(clocks) {
     figures_.count_open_spans = [this] { return count_begun(); };
   }
   OpenSpans(const OpenSpans&) = delete;
@@ -77,7 +80,10 @@ class OpenSpans {
 
   /// Counts an execution that names its inference, and does not end before it starts.
   [[gnu::always_inline]] void add_execution(Guid workload, Guid parent, Interval interval) {
-    if (parent != parent_) enter_parent(parent, interval.start_ns);
+    clocks_.check_length("a layer", interval.end_ns - interval.start_ns);
+    const bool has_own_clock = workloads_.has_own_clock(workload);
+    if (parent != parent_) enter_parent(parent, has_own_clock ? 0 : interval.start_ns);
+    if (!has_own_clock) children_.include({interval.start_ns, interval.end_ns});
     interval.inference = parent_number_;
     workloads_.add_execution(workload, interval, parent_network_);
   }
@@ -97,12 +103,14 @@ class OpenSpans {
     std::uint64_t number;
     std::uint64_t start_ns;
     bool has_child;
+    bool is_asynchronous = false;
   };
   /// Executions that name no inference, since the last inference ended.
   struct Orphans {
     std::int64_t count = 0;
-    std::uint64_t start_ns = UINT64_MAX;
-    std::uint64_t end_ns = 0;
+    protocol::Extent extent;
+    protocol::Extent on_host_clock;
+    std::uint64_t age = 0;  ///< Of the first.
   };
   static constexpr std::size_t most_closed = 64;
 
@@ -111,13 +119,15 @@ class OpenSpans {
   void close_if_described(Guid guid, OpenSpan& span);
   /// `start_ns` is of the execution that names the parent.
   void enter_parent(Guid parent, std::uint64_t start_ns);
+  /// Hands the times of the executions since `enter_parent` to their inference.
+  void leave_parent();
   void add_orphan(Guid workload, const Interval& execution);
   /// Whether the orphans can only be this inference's.
-  bool adopt_orphans(Guid inference, const Interval& interval);
+  bool adopt_orphans(Guid inference, const OpenSpan& span);
   void close_inference(Guid guid, const OpenSpan& span);
   void close_other(const OpenSpan& span);
   /// Finds the asynchronous ones, whose layers start after they have ended.
-  void compare_times(const ClosedInference& inference, std::uint64_t child_start_ns);
+  void check_asynchronous(ClosedInference& inference, std::uint64_t child_start_ns);
   void move_newest_to_table();
   void close(Guid guid, OpenSpan& span);
   void give_up(const std::vector<Guid>& guids);
@@ -128,6 +138,7 @@ class OpenSpans {
   TimelineFigures& figures_;
   Workloads& workloads_;
   Findings& findings_;
+  ClockCheck& clocks_;
   bool has_newest_ = false;
   Guid newest_guid_ = 0;
   OpenSpan newest_;
@@ -137,6 +148,7 @@ class OpenSpans {
   std::optional<Guid> parent_;  ///< Of the last execution.
   TimelineFigures::Index parent_network_ = 0;
   std::uint64_t parent_number_ = 0;
+  protocol::Extent children_;
   Orphans orphans_;
   std::deque<ClosedInference> closed_;  ///< The newest first.
 };

@@ -4,7 +4,7 @@ namespace gatord::ingest {
 
 using protocol::LinkKind;
 
-TimelineReader::TimelineReader(model::AgentModel& model, bool fast_path)
+TimelineReader::TimelineReader(model::AgentModel& model, ClockCheck& clocks, bool fast_path)
     : limit_(model.limits().max_entities),
       fast_path_(fast_path),
       findings_(model.findings),
@@ -12,7 +12,7 @@ TimelineReader::TimelineReader(model::AgentModel& model, bool fast_path)
       figures_(model.timeline),
       networks_(figures_),
       workloads_(limit_, networks_, figures_, findings_),
-      spans_(model, label_table_, workloads_),
+      spans_(model, label_table_, workloads_, clocks),
       from_armnn_(!model.stream.release.empty()) {}
 
 [[gnu::always_inline]] inline void TimelineReader::note_links(Guid first, Guid last) {

@@ -26,7 +26,7 @@ namespace gatord::ingest {
 
 class TimelineReader {
  public:
-  TimelineReader(model::AgentModel& model, bool fast_path);
+  TimelineReader(model::AgentModel& model, ClockCheck& clocks, bool fast_path);
   TimelineReader(const TimelineReader&) = delete;
   TimelineReader& operator=(const TimelineReader&) = delete;
   ~TimelineReader() = default;

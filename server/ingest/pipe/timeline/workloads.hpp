@@ -36,6 +36,10 @@ class Workloads {
   [[nodiscard]] bool is_above_all(Guid guid) const { return workloads_.is_above_all(guid); }
   [[nodiscard]] bool is_full() const { return workloads_.size() >= limit_; }
   [[nodiscard]] bool is_linked(Guid workload) const { return workloads_.at(workload).linked; }
+  [[nodiscard]] bool has_own_clock(Guid workload) const {
+    return figures_.has_backend_with_own_clock() && contains(workload) &&
+           figures_.has_own_clock(workloads_.at(workload).backend);
+  }
   void declare(Guid workload);
   void set_backend(Guid workload, Index backend);
 

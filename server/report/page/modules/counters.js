@@ -3,7 +3,7 @@
 import {chosen, NO_ZOOM, replace} from 'address.js';
 import {filterField, link, paged} from 'controls.js';
 import {h, show} from 'dom.js';
-import {contains, highest, lowest} from 'format.js';
+import {contains, highest, listed, lowest} from 'format.js';
 import {Plot} from 'plot.js';
 import {hasClock, plotsOf, pointsOf, scaled} from 'series.js';
 
@@ -62,6 +62,15 @@ function axisOf(allSeries, origin) {
   ];
 }
 
+function notSelected(agent) {
+  const namesByReason = new Map();
+  for (const {name, reason} of agent.not_selected || []) {
+    if (!namesByReason.has(reason)) namesByReason.set(reason, []);
+    namesByReason.get(reason).push(name);
+  }
+  return [...namesByReason].map(([reason, names]) => h('p.soft', `Not selected, because ${reason}: ${listed(names)}`));
+}
+
 export function showCounters(agent) {
   const all = plotsOf(agent);
   const matches = all.filter(({title}) => contains(title, chosen().counter));
@@ -105,6 +114,7 @@ export function showCounters(agent) {
           matches.length < all.length && h('p.soft', `${matches.length} of ${all.length} plots match.`),
           h('div.grid', cards),
         ],
+    notSelected(agent),
   );
   plots.forEach(plot => plot.draw());
 }

@@ -63,7 +63,7 @@ function layerTable(part, network, by, doubts) {
       'text',
       row => [row.name, by === 'layer' && doubts.has(row.name) && [' ', badge('warning', 'incomplete')]],
     ],
-    ['Share of time', '', row => row.count > 0 && shareBar(row.share, largest)],
+    ['Share of time', '', row => row.count > 0 && row.has_times && shareBar(row.share, largest)],
     by !== 'backend' && ['Backend', '', row => row.backend],
     by !== 'layer' && ['Layers', 'number', row => number(row.members)],
     ...timeColumns(by === 'layer'),

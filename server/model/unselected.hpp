@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gatord/mock/snapshot.hpp"
+
+namespace gatord::model {
+
+/// A counter that has no samples because others have taken all the places of its set.
+struct Unselected {
+  mock::Series names;
+  std::string reason;
+};
+
+/// By rising UID.
+std::vector<Unselected> beyond_set_limits(const mock::Agent& agent);
+
+}  // namespace gatord::model

@@ -1,0 +1,86 @@
+#include "client-sim/agent/library/tally.hpp"
+
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "gatord/protocol/capture.hpp"
+
+namespace gatord::agent::detail {
+namespace {
+
+using protocol::part_value;
+using protocol::saturated_value;
+using testing::HasSubstr;
+using testing::Optional;
+
+constexpr std::uint64_t one_second = 1'000'000'000;
+constexpr std::size_t much_room = 1U << 20;
+
+std::uint64_t take_all(Tally& tally) {
+  const std::uint64_t in_parts = tally.parts().size() * std::uint64_t{part_value};
+  return in_parts + tally.take();
+}
+
+TEST(Tally, APartHasTheTimeAtWhichItWasFull) {
+  Tally tally(0, {0, 0});
+  EXPECT_FALSE(tally.add({4 * one_second, 4 * one_second}, much_room));
+  EXPECT_FALSE(tally.add({4 * one_second, 9 * one_second}, much_room));
+  EXPECT_FALSE(tally.add({9 * one_second, 14 * one_second}, much_room));
+  EXPECT_THAT(tally.parts(), testing::ElementsAre(9'294'967'294, 13'589'934'588));
+  EXPECT_EQ(tally.take(), 410'065'412U);
+  EXPECT_EQ(take_all(tally), 0U);
+}
+
+TEST(Tally, NoSampleButAPartReachesTheLargestValues) {
+  for (const std::uint64_t step : {0xffff'fffdULL, 0xffff'fffeULL, 0xffff'ffffULL, 1ULL << 32, 1ULL << 51}) {
+    Tally tally(64, {5, 0});
+    EXPECT_FALSE(tally.add({5 + step, 1}, much_room));
+    EXPECT_EQ(tally.parts().size(), step / part_value);
+    EXPECT_EQ(tally.take(), step % part_value);
+  }
+}
+
+TEST(Tally, RegistersOfAnyWidthWrapWithoutLoss) {
+  std::mt19937_64 random(1);
+  for (const unsigned width : {1U, 8U, 16U, 31U, 32U, 40U}) {
+    const std::uint64_t start = random();
+    Tally tally(width, {start, 0});
+    std::uint64_t events = 0;
+    std::uint64_t sent = 0;
+    for (std::uint64_t i = 1; i <= 200; ++i) {
+      events += random() & mask_of(width);
+      // The bits above the register's can be anything.
+      ASSERT_FALSE(tally.add({((start + events) & mask_of(width)) | random() << width, i * 1000}, much_room));
+      if (i % 7 == 0) sent += take_all(tally);
+    }
+    EXPECT_EQ(sent + take_all(tally), events) << width;
+  }
+}
+
+TEST(Tally, AFallIsAResetUnlessItLooksLikeAWrapOfAnUndeclaredRegister) {
+  for (const auto& [width, from] : {std::pair(0U, 1000ULL), {0U, 5'000'000'000ULL}, {64U, 4'000'000'000ULL}}) {
+    Tally tally(width, {from, 0});
+    EXPECT_FALSE(tally.add({7, 1}, much_room));
+    EXPECT_EQ(take_all(tally), 7U);
+  }
+  Tally tally(0, {4'000'000'000, 0});
+  EXPECT_THAT(tally.add({7, 1}, much_room), Optional(HasSubstr("give it a width")));
+  EXPECT_EQ(tally.take(), saturated_value);
+  EXPECT_FALSE(tally.add({9, 2}, much_room));
+  EXPECT_EQ(tally.take(), 2U);
+}
+
+TEST(Tally, WhatCannotBeCountedIsSaturated) {
+  Tally held_up(32, {0, 0});
+  EXPECT_FALSE(held_up.add({2 * one_second, 2 * one_second}, much_room));
+  EXPECT_THAT(held_up.add({7 * one_second, 7 * one_second}, much_room), Optional(HasSubstr("all the way round")));
+  EXPECT_EQ(take_all(held_up), saturated_value);
+
+  Tally huge(64, {0, 0});
+  EXPECT_THAT(huge.add({UINT64_MAX, 1}, much_room), Optional(HasSubstr("more unsent events")));
+  EXPECT_EQ(take_all(huge), saturated_value);
+}
+
+}  // namespace
+}  // namespace gatord::agent::detail
