@@ -1,6 +1,6 @@
 #pragma once
 
-// What the preload library adds to Arm NN's stream.
+// What the preload library adds to Arm NN's stream, and gatord::agent to its own.
 //
 // A mark is a packet of timeline messages with one label, to which nothing refers. gatord passes such packets on
 // without decoding them. The text is "gatord-preload WORD NUMBER", and the GUID is a hash of the text.
@@ -25,6 +25,7 @@ struct Mark {
     dropped,     ///< That many packets, since the last such mark.
     loading,     ///< One call of LoadNetwork took that many nanoseconds.
     optimizing,  ///< The same for Optimize.
+    skipped,     ///< gatord::agent dropped that many inferences, since the last such mark.
     unknown,     ///< Of a later library.
   };
   Kind kind = unknown;
@@ -35,8 +36,8 @@ struct Mark {
 namespace detail {
 
 inline constexpr std::string_view mark_prefix = "gatord-preload ";
-inline constexpr std::array<std::string_view, Mark::unknown> mark_words{"start", "end", "dropped", "loading",
-                                                                        "optimizing"};
+inline constexpr std::array<std::string_view, Mark::unknown> mark_words{"start",   "end",        "dropped",
+                                                                        "loading", "optimizing", "skipped"};
 inline constexpr std::string_view label_prefix = "UTF-8''";
 
 /// FNV-1a, with the top bit set as in every label's GUID.

@@ -223,6 +223,9 @@ constexpr std::array code_table{
              "The likely mistake is a device's ticks in place of nanoseconds, or a missing offset between two clocks. "
              "Put layers and inferences on one clock, as gatord::agent does with a DeviceClock. The times are "
              "withheld, and the counts are right."},
+    CodeInfo{Code::dropped_inferences, "dropped-inferences", Severity::warning, "gatord::agent dropped inferences",
+             "Either they came faster than the server read them, or they named a network or a layer that was never "
+             "added. The library's last_error says which. For the first, raise queue_size."},
 };
 
 constexpr bool table_follows_enum() {

@@ -129,6 +129,11 @@ void AgentModel::describe_counters(mock::Agent& agent) const {
   agent.series = std::move(all_series).release(*descriptions_);
   for (const mock::Series& one : agent.series) {
     if (one.saturated) add_gap(agent.gaps, {Figures::counter_sums, saturated_total, {{one.name, one.category}}});
+    if (one.raw_max == protocol::part_value && one.counter_class == protocol::CounterClass::delta &&
+        speaks() != mock::Protocol::annotate)
+      add_gap(
+          agent.gaps,
+          {Figures::counter_samples, "its large deltas came in parts; use total and rate", {{one.name, one.category}}});
     if (shows_saturation(one))
       add_gap(agent.gaps, {Figures::counter_values,
                            "a sample has the largest value, so it may be saturated (saturated-sample)",

@@ -131,7 +131,7 @@ class AgentModel {
  private:
   void add_thread(std::uint64_t thread);
   void note_removed_counter(mock::GatordVerdict& verdict) const;
-  [[nodiscard]] bool shows_saturation(const mock::Series& series) const;
+  [[nodiscard]] bool shows_saturation(const mock::Series& one) const;
   void report_saturated_samples();
   void describe_counters(mock::Agent& agent) const;
   void describe_spans(mock::Agent& agent) const;

@@ -41,7 +41,8 @@ std::string_view name_of(Gap::Figures figures) {
                              "own times",
                              "the parents of spans",
                              "the threads of spans",
-                             "the channels and tracks of spans"};
+                             "the channels and tracks of spans",
+                             "single samples"};
   return names.at(static_cast<std::size_t>(figures));
 }
 

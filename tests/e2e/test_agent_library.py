@@ -9,7 +9,6 @@ import pytest
 
 from helpers.programs import BUILD, DEADLINE, MOCK, SOURCE, read_packet, run
 
-
 EXACT = [
     "gatord losses == 0",
     "warnings == 0",

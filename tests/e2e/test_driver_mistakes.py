@@ -140,6 +140,14 @@ def test_what_is_no_sign_of_saturation():
     assert "saturated-sample" in codes(dump(captures(LARGEST, LARGEST, software="Armnn 22.0")))
 
 
+def test_parts_have_a_total_and_a_rate_but_do_not_tell_the_size_of_a_delta():
+    stream = captures(0, PART, 2)
+    seen(stream, f"counter c0 total == {2**32}", passes=True)
+    seen(stream, f"counter c0 rate == {2**31}", passes=True)
+    for condition in ("max < 1e12", "min < 1e12", "mean < 1e12", "last < 1e12", "period < 1h"):
+        assert "came in parts" in " ".join(seen(stream, f"counter c0 {condition}", passes=False).split())
+
+
 def test_a_job_has_the_events_of_all_captures_inside_it():
     stream = wire.hello() + wire.selection(10_000, 1) + wire.packet(0, 5, wire.pack("QHH", 1, 0, 1))
     stream += b"".join(wire.capture(BOOT + i, {1: 3}) for i in range(100))
@@ -149,9 +157,7 @@ def test_a_job_has_the_events_of_all_captures_inside_it():
         stream += wire.job(1, start + MS, 1, {0: 2, 1: 10_000}) + wire.capture(start + 2 * MS, {1: 9})
     agent = dump(stream)
     assert codes(agent) == []
-    assert [[value["raw_sum"] for value in job["events"]] for job in agent["jobs"]["recent"]] == [
-        [2**32, 50_000]
-    ] * 2
+    assert [[value["raw_sum"] for value in job["events"]] for job in agent["jobs"]["recent"]] == [[2**32, 50_000]] * 2
     assert codes(dump(stream + wire.capture(BOOT + 3 * SECOND, {0: 1}))) == ["unselected-counter"]
 
 

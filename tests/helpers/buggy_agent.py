@@ -133,6 +133,8 @@ class Agent:
         if 0 in values:
             values[0] = total if bug(f"{kind}-totals") else total - self.counted[kind]
             self.counted.update(dict.fromkeys([kind] if bug("two-baselines") else self.counted, total))
+        if bug("job-loses-events") and kind == "job":
+            values.update(dict.fromkeys(values, 0))
         if bug("saturates") and 3 in values:
             values[3] = 2**32 - 1
         return values
@@ -166,7 +168,7 @@ class Agent:
                 packet = packet.replace(wire.pack("QQ", 0, 2), wire.pack("QQ", 0, 6))
             self.send(packet)
         for after in (0, 1) if self.job else ():
-            kind = 0 if bug("job-never-ends") else after
+            kind = 0 if bug("job-never-ends") else after ^ bug("job-halves-swapped")
             self.send(wire.job(kind, now(), self.job[0], self.values(self.job[1], "job")))
         if bug("ends-by-itself") and self.inferences == 30:
             sys.exit(4)

@@ -1,4 +1,5 @@
 #include <exception>
+#include <stdexcept>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,6 +25,7 @@ thread_local std::string last_error;
 std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
 
 std::vector<gatord::agent::Layer> list_of(const gatord_layer* layers, size_t count) {
+  if (layers == nullptr && count > 0) throw std::invalid_argument("the list of layers is NULL");
   std::vector<gatord::agent::Layer> list(count);
   for (size_t i = 0; i < count; ++i) list[i] = {text_or_empty(layers[i].name), text_or_empty(layers[i].backend)};
   return list;
@@ -76,6 +78,7 @@ int gatord_add_counter_set(gatord_client* client, const char* name, uint16_t cou
 
 int gatord_add_counter(gatord_client* client, const gatord_counter* counter) {
   return guarded(-1, [&] {
+    if (counter == nullptr) throw std::invalid_argument("the counter is NULL");
     return client->add_counter(
         {text_or_empty(counter->category), text_or_empty(counter->name), text_or_empty(counter->description),
          text_or_empty(counter->units), counter->absolute != 0, counter->multiplier == 0 ? 1 : counter->multiplier,

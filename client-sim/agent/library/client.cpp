@@ -38,6 +38,7 @@ NetworkId Client::add_network(std::string name, std::vector<Layer> layers) {
 NetworkId Client::add_network(std::string name, std::vector<Layer> layers, DeviceClock clock) {
   if (!clock.read || !std::isfinite(clock.hertz) || clock.hertz < 0 || clock.width == 0 || clock.width > 64)
     throw std::invalid_argument("a device's clock needs a function, a rate of 0 or more, and a width from 1 to 64");
+  if (clock.hertz == 0) clock.hertz = detail::measure_hertz(clock);
   return service_->add_network({std::move(name), std::move(layers), std::move(clock)});
 }
 

@@ -4,7 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <ctime>
+#include <stdexcept>
+#include <thread>
 
 #include <fmt/format.h>
 
@@ -36,20 +39,30 @@ ClockPair read_both(const DeviceClock& clock) {
   return best;
 }
 
+double measure_hertz(const DeviceClock& clock) {
+  // It stops once the ticks and the readings are both good for half a percent.
+  constexpr std::uint64_t parts = 200;
+  constexpr std::uint64_t longest_ns = 1'000'000'000;
+  const ClockPair first = read_both(clock);
+  ClockPair last = first;
+  std::uint64_t ticks = 0;
+  while (last.ns - first.ns < longest_ns) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    const ClockPair next = read_both(clock);
+    ticks += (next.ticks - last.ticks) & mask_of(clock.width);
+    last = next;
+    const std::uint64_t ns = last.ns - first.ns;
+    if (ticks >= parts && ns >= parts * (first.error_ns + last.error_ns))
+      return static_cast<double>(ticks) * 1e9 / static_cast<double>(ns);
+  }
+  throw std::invalid_argument("the rate of the device's clock could not be measured; give it as hertz");
+}
+
 ClockConversion::ClockConversion(const DeviceClock& clock, ClockPair start, ClockPair end)
     : mask_(mask_of(clock.width)),
       start_ticks_(start.ticks),
       ticks_((end.ticks - start.ticks) & mask_),
-      duration_ns_(end.ns - start.ns),
-      ns_per_tick_(static_cast<long double>(duration_ns_) / std::max<std::uint64_t>(ticks_, 1)) {
-  if (clock.hertz == 0) {
-    // Only a very short inference can lie within one tick.
-    constexpr std::uint64_t longest_tick_ns = 1'000'000;
-    const bool has_stopped = ticks_ == 0 && duration_ns_ > longest_tick_ns;
-    const bool went_back = mask_ == UINT64_MAX && end.ticks < start.ticks;
-    if (has_stopped || went_back) failure_ = "the device's clock stood still or went back during an inference";
-    return;
-  }
+      duration_ns_(end.ns - start.ns) {
   // The nominal rate stands unless the readings prove another. Those of a short inference cannot.
   const auto ticks = static_cast<long double>(ticks_);
   const auto duration = static_cast<long double>(duration_ns_);

@@ -18,9 +18,12 @@ struct ClockPair {
 };
 
 ClockPair read_both(const DeviceClock& clock);
+/// It takes about a millisecond, or 200 ticks. Throws std::invalid_argument if a second is not enough.
+double measure_hertz(const DeviceClock& clock);
 
 class ClockConversion {
  public:
+  /// The clock has its `hertz`.
   ClockConversion(const DeviceClock& clock, ClockPair start, ClockPair end);
 
   /// Why the ticks do not tell the time, if they do not.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "gatord/protocol/detail/clocks.hpp"
+#include "protocol/preload/marks.hpp"
 
 namespace gatord::agent::detail {
 
@@ -45,6 +46,7 @@ std::optional<sim::Time> HostAgent::work(sim::Time now, protocol::Writer& out) {
   }
   const bool has_more = !host_.queue.empty() && !holds_inferences;
   const bool stopping = host_.stopping;
+  const std::uint64_t drops = holds_inferences ? 0 : std::exchange(host_.untold_drops, 0);
   lock.unlock();
 
   for (const auto& network : new_networks) {
@@ -53,6 +55,7 @@ std::optional<sim::Time> HostAgent::work(sim::Time now, protocol::Writer& out) {
     if (timeline_on()) describe(described, false);
   }
   for (std::size_t i = 0; i < inferences.size() && timeline_on(); ++i) send(inferences[i]);
+  if (drops > 0 && timeline_on()) out.bytes(preload::encode_mark({preload::Mark::skipped, drops}));
 
   const sim::Time next_capture = capture_if_due(now);
   // A short program can end before the first selection has come.

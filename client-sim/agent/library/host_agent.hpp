@@ -30,6 +30,7 @@ struct Host {
   std::deque<InferenceRecord> queue GATORD_GUARDED_BY(mutex);
   std::size_t queued GATORD_GUARDED_BY(mutex) = 0;  ///< The sum of their sizes.
   Statistics statistics GATORD_GUARDED_BY(mutex);
+  std::uint64_t untold_drops GATORD_GUARDED_BY(mutex) = 0;  ///< Of inferences that this connection should have had.
   bool timeline_off GATORD_GUARDED_BY(mutex) = false;
   bool stopping GATORD_GUARDED_BY(mutex) = false;
 };

@@ -26,8 +26,9 @@ class Sampler {
   static constexpr std::size_t most_parts = 1U << 20;
   /// While this many bytes wait for the socket, jobs are not captured.
   static constexpr std::size_t most_waiting_bytes = 4U << 20;
-  /// How often a counter that cannot wrap is read between captures. That places its parts in time.
-  static constexpr support::Duration slow_period = std::chrono::seconds(1);
+  /// How often the other event counters are read between captures. That places their parts in time, and shows wraps
+  /// that were not declared.
+  static constexpr support::Duration slow_period = std::chrono::milliseconds(250);
 
   struct Host {
     std::vector<Declarations::Source> sources;

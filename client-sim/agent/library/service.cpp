@@ -90,14 +90,21 @@ void Service::submit(InferenceRecord inference) {
   if (inference.wrong_time) host_.statistics.last_error = *inference.wrong_time;
   if (host_.timeline_off) return;
   if (!inference.is_usable)
-    host_.statistics.last_error = "an inference had an unknown network or layer, or a clock whose function threw";
-  if (!inference.is_usable || host_.stopping || host_.queued + inference.size() > host_.options.queue_size) {
-    ++host_.statistics.inferences_dropped;
-    return;
-  }
+    return drop_inference("an inference had an unknown network or layer, or a clock whose function threw");
+  if (host_.stopping) return drop_inference("an inference ended after stop");
+  if (host_.queued + inference.size() > host_.options.queue_size)
+    return drop_inference("an inference did not fit in the queue");
   if (host_.queue.empty()) wake();
   host_.queued += inference.size();
   host_.queue.push_back(std::move(inference));
+}
+
+void Service::drop_inference(const char* reason) {
+  host_.statistics.last_error = reason;
+  ++host_.statistics.inferences_dropped;
+  if (host_.stopping) return;
+  ++host_.untold_drops;
+  wake();
 }
 
 std::uint64_t Service::begin_job(std::uint64_t object_id) {
@@ -179,7 +186,7 @@ sockets::Task Service::keep_connected(sockets::Address address, sim::Identity id
 /// It goes on without a server, and while the socket is full, or a register could wrap unseen.
 sockets::Task Service::keep_reading() {
   const support::Duration register_period =
-      std::clamp<std::chrono::microseconds>(host_.options.register_period, 100us, 1s);
+      std::clamp<std::chrono::microseconds>(host_.options.register_period, 100us, 250ms);
   const support::Duration period = host_.sampler->has_registers() ? register_period : Sampler::slow_period;
   while (true) {
     co_await sockets::sleep_until(reading_timer_, Clock::now() + period);
@@ -203,6 +210,7 @@ void Service::drop_queue() {
   host_.statistics.inferences_dropped += host_.queue.size();
   host_.queue.clear();
   host_.queued = 0;
+  host_.untold_drops = 0;
 }
 
 bool Service::is_stopping() const {

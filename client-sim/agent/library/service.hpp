@@ -47,6 +47,7 @@ class Service {
   void wake();
   void note_error(std::string error);
   void give_up(std::string reason);
+  void drop_inference(const char* reason) GATORD_REQUIRES(host_.mutex);
   void drop_queue() GATORD_REQUIRES(host_.mutex);
   [[nodiscard]] bool is_stopping() const;
 

@@ -7,25 +7,49 @@
 
 namespace gatord::agent::detail {
 
-support::Failure Tally::doubt_of(Reading reading) const {
-  if (width_ == 0 && reading.value < last_.value && last_.value >> 31 == 1)
-    return "went down from just under 2^32, which may be a wrap or a reset; give it a width";
-  // A burst at the start must not pass for the usual rate.
-  constexpr std::uint64_t shortest_average_ns = 1'000'000'000;
-  const double events_per_ns = events_ / static_cast<double>(std::max(last_.ns - began_ns_, shortest_average_ns));
-  if (wraps() && events_per_ns * static_cast<double>(reading.ns - last_.ns) > static_cast<double>(mask_of(width_)))
-    return "was not read for so long that it may have gone all the way round";
+support::Failure Tally::doubt_reset(std::uint64_t fallen_from) {
+  constexpr unsigned most_resets = 9;
+  if (width_ != 0) return std::nullopt;
+  resets_ = std::min(resets_, most_resets) + 1;
+  if (fallen_from >> 31 == 1) return "went down from just under 2^32, which may be a wrap or a reset; give it a width";
+  if (resets_ > most_resets) return "keeps going down, as a register does that wraps; give it a width";
   return std::nullopt;
+}
+
+support::Failure Tally::doubt_wraps(Reading before, std::uint64_t step) {
+  const std::uint64_t mask = mask_of(width_);
+  if (last_.value > mask) return "has a value that does not fit in its width";
+  if (last_.value < before.value && step > mask / 2)
+    return "went down by less than half its range, so it was reset, is read too seldom, or has a smaller width";
+
+  // A gap hides the rate inside it, so it is weighed with the rates before and after. A stretch is long enough that
+  // one step does not pass for a rate.
+  constexpr std::uint64_t stretch_ns = 100'000'000;
+  const auto rate_of = [](const Stretch& some) {
+    return some.events / static_cast<double>(some.ns < stretch_ns ? stretch_ns : some.ns);
+  };
+  const double rate_before = std::max(rate_of(earlier_), rate_of(current_));
+  const std::uint64_t gap_ns = last_.ns - before.ns;
+  current_ = {current_.events + static_cast<double>(step), current_.ns + gap_ns,
+              std::max(current_.longest_gap_ns, gap_ns)};
+  const double most_events = std::max(rate_before, rate_of(current_)) *
+                             static_cast<double>(std::max(earlier_.longest_gap_ns, current_.longest_gap_ns));
+  if (current_.ns >= stretch_ns) earlier_ = std::exchange(current_, {});
+  if (most_events <= static_cast<double>(mask)) return std::nullopt;
+  earlier_.longest_gap_ns = 0;
+  current_.longest_gap_ns = 0;
+  return "was not read for so long that it may have gone all the way round";
 }
 
 support::Failure Tally::add(Reading reading, std::size_t room) {
   using protocol::part_value;
   reading.ns = std::max(reading.ns, last_.ns);
-  support::Failure doubt = doubt_of(reading);
   const Reading before = std::exchange(last_, reading);
   const bool was_reset = !wraps() && reading.value < before.value;
   const std::uint64_t step = was_reset ? reading.value : (reading.value - before.value) & mask_of(width_);
-  events_ += static_cast<double>(step);
+  support::Failure doubt;
+  if (wraps()) doubt = doubt_wraps(before, step);
+  if (was_reset) doubt = doubt_reset(before.value);
 
   const std::uint64_t rest = rest_ + step % part_value;
   const std::uint64_t parts = step / part_value + rest / part_value;

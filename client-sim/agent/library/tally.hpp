@@ -19,7 +19,7 @@ class Tally {
     std::uint64_t ns = 0;
   };
   /// `width` is as in `Counter`. Events count from that reading.
-  Tally(unsigned width, Reading first) : width_(width), began_ns_(first.ns), last_(first) {}
+  Tally(unsigned width, Reading first) : width_(width), last_(first) {}
 
   /// Cuts off a part wherever the events fill one, up to `room` of them. Gives the reason if the events since the last
   /// reading cannot be told. The next sample is then saturated, so that the server does not trust the total.
@@ -34,12 +34,21 @@ class Tally {
   [[nodiscard]] std::uint64_t last_read_ns() const { return last_.ns; }
 
  private:
-  [[nodiscard]] support::Failure doubt_of(Reading reading) const;
+  /// Readings that follow each other.
+  struct Stretch {
+    double events = 0;
+    std::uint64_t ns = 0;
+    std::uint64_t longest_gap_ns = 0;
+  };
+
+  support::Failure doubt_wraps(Reading before, std::uint64_t step);
+  support::Failure doubt_reset(std::uint64_t fallen_from);
 
   unsigned width_;
-  std::uint64_t began_ns_;
   Reading last_;
-  double events_ = 0;       ///< Since the first reading.
+  Stretch earlier_;
+  Stretch current_;
+  unsigned resets_ = 0;
   std::uint64_t rest_ = 0;  ///< Less than a part.
   std::vector<std::uint64_t> parts_;
   bool is_unknown_ = false;

@@ -66,11 +66,17 @@ void echoes_job_selection(Probe& probe) {
   }
 }
 
+bool lacks_a_first_half(const Probe& probe) {
+  return std::ranges::any_of(probe.model().findings.list(), [](const mock::Finding& finding) {
+    return finding.problem.code == protocol::Code::unpaired_job && finding.problem.field == "capture before job";
+  });
+}
+
 void captures_in_pairs(Probe& probe) {
   const std::uint64_t object_id = job_id(probe);
   Probe::Mark first = require_job_captures(probe, job_uids(probe));
   // A run that began under an earlier case's selection may still end.
-  if (probe.message(first).kind == PacketKind::capture_after_job)
+  if (probe.message(first).kind == PacketKind::capture_after_job && !lacks_a_first_half(probe))
     first = probe.require(first + 1, "a capture before the job", is_job_capture);
   const Probe::Mark second = probe.require(first + 1, "a capture after the job", is_job_capture);
   for (const auto& [at, kind] :
@@ -94,8 +100,9 @@ Deltas measure_deltas(Probe& probe, std::uint32_t period_us, Duration duration) 
   return deltas;
 }
 
-/// Gives a failure if a counter counts far more with per-job captures than without.
-std::optional<Failed> find_double_counting(Probe& probe, Duration duration) {
+/// Gives a failure if a counter counts more with per-job captures than without, or far less. The captures
+/// themselves may slow the agent down.
+std::optional<Failed> find_miscounting(Probe& probe, Duration duration) {
   require_job_captures(probe, delta_uids(probe));
   const Deltas both = measure_deltas(probe, usual_period_us, duration);
   probe.send(PacketKind::job_selection);
@@ -103,13 +110,14 @@ std::optional<Failed> find_double_counting(Probe& probe, Duration duration) {
   std::optional<Deltas> seldom;
   for (const auto& [uid, course] : both.courses()) {
     const double alone = often.rate_of(uid);
-    if (alone == 0 || course.rate() < 1.4 * alone) continue;
+    const bool counts_more = course.rate() > 1.2 * alone;
+    if (alone == 0 || (!counts_more && course.rate() > 0.7 * alone)) continue;
     // Only a true count has the same rate at another period. A simulator's values do not.
     if (!seldom) seldom = measure_deltas(probe, 4 * usual_period_us, duration);
     if (std::fabs(seldom->rate_of(uid) - alone) > alone / 4) continue;
     return Failed(
         fmt::format("about {:.0f} events of UID {} in each second, as with periodic captures alone", alone, uid),
-        fmt::format("{:.0f}, so events are in captures of both kinds", course.rate()));
+        fmt::format("{:.0f}, so events are in captures of {} kind", course.rate(), counts_more ? "each" : "neither"));
   }
   return std::nullopt;
 }
@@ -119,7 +127,7 @@ void counts_events_once(Probe& probe) {
   refuse_running_totals(probe, [](const protocol::CaptureView& capture) { return capture.job.has_value(); });
   // The agent's own pace can change, so it fails only if that shows each time, over ever longer times.
   for (Duration duration = 500ms;; duration *= 2) {
-    const std::optional<Failed> failure = find_double_counting(probe, duration);
+    const std::optional<Failed> failure = find_miscounting(probe, duration);
     if (!failure) return;
     if (duration >= 2s) throw Failed(*failure);
   }

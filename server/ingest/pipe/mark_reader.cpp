@@ -7,6 +7,11 @@ namespace gatord::ingest {
 void MarkReader::add(preload::Mark mark) {
   using preload::Mark;
   using enum model::Findings::Figures;
+  if (mark.kind == Mark::skipped) {
+    return model_.findings.add_loss({protocol::Code::dropped_inferences, model_.findings.packet_offset(), "inferences",
+                                     "some that the agent did not send", "all of them"},
+                                    {}, std::clamp<std::uint64_t>(mark.number, 1, UINT32_MAX));
+  }
   if (!model_.preparation) model_.preparation = std::make_unique<model::PreparationTimes>();
   if (mark.kind == Mark::start) is_open_ = true;
   if (mark.kind == Mark::end) is_open_ = false;

@@ -7,7 +7,7 @@
 
 namespace gatord::ingest {
 
-/// Takes in what the preload library has added to a stream.
+/// Takes in what the preload library or gatord::agent has added to a stream.
 class MarkReader {
  public:
   explicit MarkReader(model::AgentModel& model) : model_(model) {}

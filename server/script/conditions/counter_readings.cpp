@@ -45,6 +45,8 @@ Reading read_one_counter(const CounterFigures& counter, Measure measure, const m
   const mock::Series& names = counter.names;
   Reading reading{names.label(), real(counter.samples)};
   if (measure != cores) reading.add_doubt(agent.trust(figures_behind(measure), names.name, names.category));
+  if (measure == min || measure == max || measure == mean || measure == last || measure == period)
+    reading.add_doubt(agent.trust(mock::Gap::Figures::counter_samples, names.name, names.category));
   if (measure == units) reading.text = names.units;
   if (measure == counter_class) reading.text = name_of(names.counter_class);
   if (measure == cores) reading.value = counter.cores;

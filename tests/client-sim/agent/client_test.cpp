@@ -159,6 +159,23 @@ TEST(AgentLibrary, AWrongTimeIsNotHidden) {
   }
 }
 
+TEST(AgentLibrary, TheRateOfAClockIsMeasuredIfItIsNotGiven) {
+  mock::MockServer server;
+  Client client({.address = server.address(), .stop_timeout = 60s});
+  EXPECT_THROW(client.add_network("net", {}, {[] { return 5; }}), std::invalid_argument);
+  const NetworkId network = client.add_network("net", {{"a", "Npu"}}, {.read = read_ticks, .width = 32});
+  client.start();
+  Inference inference(client, network);
+  const std::uint64_t start = read_ticks();
+  ASSERT_TRUE(comes_true([&] { return read_ticks() - start > 192'000; }));
+  inference.add_device_layer(0, start, start + 192'000);
+  inference.end();
+  client.stop();
+  const mock::Snapshot last = server.stop();
+  EXPECT_THAT(last, Satisfies("layer a mean > 9.8ms"));
+  EXPECT_THAT(last, Satisfies("layer a mean < 10.2ms"));
+}
+
 TEST(AgentLibrary, JobsBesideOtherThreadsAndPeriodicCapturesAreExact) {
   mock::MockServer server({.commands = "JOB 7 Bytes\nSET 1ms Bytes"});
   std::atomic<std::uint64_t> total = 0;
@@ -199,7 +216,9 @@ TEST(AgentLibrary, AServerThatReadsNothingCostsWholeInferencesWhichAreCounted) {
   EXPECT_EQ(statistics.inferences_sent + statistics.inferences_dropped, inferences);
   const mock::Snapshot last = server.stop();
   EXPECT_THAT(last, Satisfies("layer a executions == " + std::to_string(statistics.inferences_sent)));
-  EXPECT_THAT(last, Satisfies("warnings == 0"));
+  EXPECT_EQ(last.agent().count_finding("dropped-inferences"), statistics.inferences_dropped);
+  EXPECT_EQ(last.agent().warnings, statistics.inferences_dropped);
+  EXPECT_FALSE(last.passed());
 }
 
 TEST(AgentLibrary, StopGivesUpOnAServerThatNeverAnswers) {
@@ -251,6 +270,7 @@ TEST(AgentLibrary, AWrongInferenceIsDroppedAndTheTimelineFollowsItsSwitches) {
   }
   client.stop();
   EXPECT_THAT(server.wait_for("layer b executions == 1", 60s), Succeeded());
+  EXPECT_THAT(server.wait_for("finding dropped-inferences == 2", 60s), Succeeded());
   EXPECT_EQ(client.statistics().inferences_sent, 1);
   EXPECT_EQ(client.statistics().inferences_dropped, 2);
 }
@@ -279,6 +299,8 @@ TEST(AgentLibrary, RefusesWhatGatordWouldRefuseOrLose) {
   gatord_client* in_c = gatord_create(nullptr);
   EXPECT_EQ(gatord_add_device(in_c, nullptr, 1), -1);
   EXPECT_THAT(gatord_error(), testing::HasSubstr("needs a name"));
+  EXPECT_EQ(gatord_add_counter(in_c, nullptr), -1);
+  EXPECT_EQ(gatord_add_network(in_c, "net", nullptr, 2), -1);
   gatord_destroy(in_c);
 }
 

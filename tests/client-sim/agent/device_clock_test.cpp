@@ -21,11 +21,9 @@ TEST(ClockConversion, KeepsTheNominalRateWithinTheErrorOfTheReadings) {
 
 TEST(ClockConversion, FollowsADriftThatTheReadingsProve) {
   for (const std::uint64_t ticks : {19'800'000U, 20'002'000U}) {
-    for (const DeviceClock& clock : {usual_clock, DeviceClock{}}) {
-      const ClockConversion conversion(clock, {100, 0, 50}, {100 + ticks, 1'000'000'000, 50});
-      EXPECT_FALSE(conversion.failure());
-      EXPECT_NEAR(converted(conversion, 100 + ticks / 2), 500'000'000, 100);
-    }
+    const ClockConversion conversion(usual_clock, {100, 0, 50}, {100 + ticks, 1'000'000'000, 50});
+    EXPECT_FALSE(conversion.failure());
+    EXPECT_NEAR(converted(conversion, 100 + ticks / 2), 500'000'000, 100);
   }
 }
 
@@ -45,8 +43,8 @@ TEST(ClockConversion, RefusesAClockThatPausedOrWentAllTheWayRound) {
   EXPECT_THAT(ClockConversion(usual_clock, {0, 0, 0}, {10'000, 1'000'000, 0}).failure(),
               testing::Optional(testing::HasSubstr("at 10000000 Hz")));
   EXPECT_TRUE(ClockConversion({.hertz = 1e6, .width = 16}, {0, 0, 0}, {70'000, 70'000'000, 0}).failure());
-  EXPECT_TRUE(ClockConversion({}, {5, 0, 0}, {5, 2'000'000, 0}).failure());
-  EXPECT_TRUE(ClockConversion({}, {5, 0, 0}, {3, 1000, 0}).failure());
+  EXPECT_TRUE(ClockConversion(usual_clock, {5, 0, 0}, {5, 2'000'000, 0}).failure());
+  EXPECT_TRUE(ClockConversion(usual_clock, {5, 0, 0}, {3, 1000, 0}).failure());
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ class SamplerTest : public testing::Test {
   std::uint64_t events = 0;
   std::string error;
   Sampler sampler{{{{0, 0, false, 0, "wide"}, {1, 0, false, 8, "narrow"}},
-                   [this](CounterId /*counter*/, std::uint32_t /*core*/) { return events; },
+                   [this](CounterId counter, std::uint32_t /*core*/) { return counter == 0 ? events : events % 256; },
                    [] { return 0; },
                    [this](std::string text) { error = std::move(text); }}};
 };
@@ -47,8 +47,8 @@ TEST_F(SamplerTest, ADeltaCountsFromTheCaptureBeforeOfEitherKind) {
 }
 
 TEST_F(SamplerTest, ARegisterIsFollowedBetweenCaptures) {
-  for (int i = 0; i < 5; ++i) {
-    events += 200;
+  for (int i = 0; i < 10; ++i) {
+    events += 100;
     sampler.refresh();
   }
   sampler.capture({0, 1});

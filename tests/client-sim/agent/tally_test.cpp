@@ -1,6 +1,7 @@
 #include "client-sim/agent/library/tally.hpp"
 
 #include <random>
+#include <tuple>
 
 #include <gmock/gmock.h>
 
@@ -43,15 +44,14 @@ TEST(Tally, NoSampleButAPartReachesTheLargestValues) {
 
 TEST(Tally, RegistersOfAnyWidthWrapWithoutLoss) {
   std::mt19937_64 random(1);
-  for (const unsigned width : {1U, 8U, 16U, 31U, 32U, 40U}) {
-    const std::uint64_t start = random();
+  for (const unsigned width : {2U, 8U, 16U, 31U, 32U, 40U}) {
+    const std::uint64_t start = random() & mask_of(width);
     Tally tally(width, {start, 0});
     std::uint64_t events = 0;
     std::uint64_t sent = 0;
     for (std::uint64_t i = 1; i <= 200; ++i) {
-      events += random() & mask_of(width);
-      // The bits above the register's can be anything.
-      ASSERT_FALSE(tally.add({((start + events) & mask_of(width)) | random() << width, i * 1000}, much_room));
+      events += random() & mask_of(width - 1);
+      ASSERT_FALSE(tally.add({(start + events) & mask_of(width), i * 1000}, much_room));
       if (i % 7 == 0) sent += take_all(tally);
     }
     EXPECT_EQ(sent + take_all(tally), events) << width;
@@ -71,12 +71,35 @@ TEST(Tally, AFallIsAResetUnlessItLooksLikeAWrapOfAnUndeclaredRegister) {
   EXPECT_EQ(tally.take(), 2U);
 }
 
-TEST(Tally, WhatCannotBeCountedIsSaturated) {
-  Tally held_up(32, {0, 0});
-  EXPECT_FALSE(held_up.add({2 * one_second, 2 * one_second}, much_room));
-  EXPECT_THAT(held_up.add({7 * one_second, 7 * one_second}, much_room), Optional(HasSubstr("all the way round")));
-  EXPECT_EQ(take_all(held_up), saturated_value);
+/// Whether a register of 1 GHz that is read every 10 ms, with one gap, ends with a sample that is saturated.
+bool is_lost_in_gap(std::uint64_t gap_starts_ms, std::uint64_t gap_ms) {
+  Tally tally(32, {0, 0});
+  for (std::uint64_t ms = 0; ms < gap_starts_ms + gap_ms + 200;) {
+    ms += ms == gap_starts_ms ? gap_ms : 10;
+    std::ignore = tally.add({ms * 1'000'000 & UINT32_MAX, ms * 1'000'000}, much_room);
+  }
+  return tally.take() == saturated_value;
+}
 
+TEST(Tally, AHoldUpThatCanHideAWrapIsFoundAtAnyTime) {
+  for (const std::uint64_t starts : {0U, 10U, 90U, 100U, 300U, 20'000U}) {
+    for (const std::uint64_t gap : {4400U, 5000U, 60'000U})
+      EXPECT_TRUE(is_lost_in_gap(starts, gap)) << starts << ' ' << gap;
+    EXPECT_FALSE(is_lost_in_gap(starts, 2000)) << starts;
+  }
+}
+
+TEST(Tally, AWrongWidthIsFound) {
+  EXPECT_THAT(Tally(16, {0, 0}).add({70'000, 1}, much_room), Optional(HasSubstr("does not fit")));
+  EXPECT_THAT(Tally(32, {65'000, 0}).add({9, 1}, much_room), Optional(HasSubstr("smaller width")));
+  Tally undeclared(0, {0, 0});
+  for (std::uint64_t wraps = 1; wraps <= 10; ++wraps) {
+    EXPECT_FALSE(undeclared.add({65'000, 2 * wraps}, much_room));
+    EXPECT_EQ(undeclared.add({9, 2 * wraps + 1}, much_room).has_value(), wraps == 10);
+  }
+}
+
+TEST(Tally, EventsBeyondTheRoomAreSaturated) {
   Tally huge(64, {0, 0});
   EXPECT_THAT(huge.add({UINT64_MAX, 1}, much_room), Optional(HasSubstr("more unsent events")));
   EXPECT_EQ(take_all(huge), saturated_value);

@@ -28,7 +28,7 @@ struct Counter {
   bool per_core = false;  ///< It has a value for each core of that device.
   std::string set{};      ///< The name of one that was added before, or empty.
   /// The bits of the register that counts the events, up to 64. With fewer than 64, a total that goes down has wrapped.
-  /// With 64 it was reset. With 0 it was reset too, but the total is withheld if it looks like a wrap of 32 bits.
+  /// With 64 it was reset. With 0 it was reset too, but the total is distrusted if that looks like a wrap.
   unsigned width = 0;
 };
 
@@ -44,7 +44,7 @@ struct Layer {
 /// The clock with which a device stamps its layers. It must run steadily for as long as an inference does.
 struct DeviceClock {
   std::function<std::uint64_t()> read;  ///< Gives its ticks. An `Inference` calls it, at its start and at its end.
-  double hertz = 0;                     ///< Its nominal rate, or 0 if that is not known.
+  double hertz = 0;                     ///< Its nominal rate. If it is 0, `add_network` measures it.
   unsigned width = 64;                  ///< The bits of its register.
 };
 
@@ -57,7 +57,7 @@ struct Options {
   std::chrono::microseconds shortest_period{1000};  ///< A selection with a shorter one gets this.
   std::size_t queue_size = 65536;                   ///< How many inferences and layers may wait to be sent.
   std::chrono::milliseconds stop_timeout{1000};     ///< How long `stop` waits for the server.
-  /// How often a register of fewer than 64 bits is read. It must not go all the way round in that time.
+  /// How often a register of fewer than 64 bits is read. It must go less than half way round in that time.
   std::chrono::microseconds register_period{10'000};
 };
 

@@ -95,6 +95,7 @@ enum class Code : std::uint8_t {
   uneven_profile,
   saturated_sample,
   wrong_clock,
+  dropped_inferences,
 };
 
 struct CodeInfo {

@@ -74,6 +74,7 @@ struct Gap {
     span_parents,
     span_threads,
     span_lanes,
+    counter_samples,  ///< Their sizes and their period, but not their total.
   };
   /// A name, and a counter's category. A counter without a name stands for its whole category.
   using Item = std::pair<std::string, std::string>;
