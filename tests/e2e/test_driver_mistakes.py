@@ -112,6 +112,13 @@ def test_a_time_that_the_connection_does_not_allow(serve, what):
     assert {row["duration_ns"] for row in csv.DictReader(Path("x.csv").open())} <= {""}
 
 
+def test_a_recording_of_an_inference_that_was_stretched_over_raw_ticks():
+    """The released library moved the start, and its server wrote no record."""
+    loaded = wire.network("conv").replace(wire.stamp(0, START, 1), wire.stamp(0, START, BOOT))
+    assert codes(dump(wire.hello() + loaded + TOO_LONG["an inference"], status=1)) == ["wrong-clock"]
+    assert codes(dump(wire.hello() + loaded + wire.inference(0, BOOT - 20 * SECOND, 21 * SECOND))) == []
+
+
 def test_a_long_inference_may_be_replayed_quickly(serve):
     server = serve()
     server.deliver(wire.hello(software="Armnn 22.0") + wire.network("conv") + TOO_LONG["an inference"])

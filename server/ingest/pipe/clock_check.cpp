@@ -23,6 +23,13 @@ void ClockCheck::report_length(std::string_view noun, std::uint64_t ns) {
                    format_ns(longest_ns_ - protocol::longest_head_start_ns))});
 }
 
+void ClockCheck::check_head_start(std::uint64_t ns) {
+  if (ns <= protocol::longest_head_start_ns || !stream_.release.empty()) return;
+  findings_.add_loss({protocol::Code::wrong_clock, findings_.packet_offset(), "start of an inference",
+                      format_ns(ns) + " before the first network was loaded",
+                      "at most " + format_ns(protocol::longest_head_start_ns)});
+}
+
 void ClockCheck::report_outside(protocol::Extent layers, protocol::Extent inference) {
   const long double early = ns_between(layers.start_ns, inference.start_ns);
   const long double late = ns_between(inference.end_ns, layers.end_ns);

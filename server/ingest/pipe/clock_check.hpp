@@ -25,6 +25,13 @@ class ClockCheck {
     if (ns > longest_ns_ && stream_.release.empty()) [[unlikely]]
       report_length(noun, ns);
   }
+  /// The stream's first event is a network's load, at that time. That stands for the connection in a recording.
+  void note_first_load(std::uint64_t ns) { first_load_ns_ = ns; }
+  void check_inference(protocol::Extent inference) {
+    check_length("an inference", inference.end_ns - inference.start_ns);
+    if (inference.start_ns < first_load_ns_) [[unlikely]]
+      check_head_start(first_load_ns_ - inference.start_ns);
+  }
   /// `layers` is from the earliest start to the latest end of some of the inference's layers.
   void check_inside(protocol::Extent layers, protocol::Extent inference) {
     if (!lies_inside(layers, inference)) [[unlikely]]
@@ -44,11 +51,13 @@ class ClockCheck {
 
   [[gnu::noinline]] void report_length(std::string_view noun, std::uint64_t ns);
   [[gnu::noinline]] void report_outside(protocol::Extent layers, protocol::Extent inference);
+  void check_head_start(std::uint64_t ns);
   void name_mistake();
 
   const model::StreamFacts& stream_;
   model::Findings& findings_;
   std::uint64_t longest_ns_ = UINT64_MAX;
+  std::uint64_t first_load_ns_ = 0;
   std::optional<Stray> first_;
   Stray last_{};
   bool has_named_mistake_ = false;

@@ -163,7 +163,7 @@ void OpenSpans::close_inference(Guid guid, const OpenSpan& span) {
   // Only Arm NN's threads can send the layers of an asynchronous inference before its end.
   if (span.children.end_ns != 0 && !model_.stream.release.empty()) check_asynchronous(closed, span.children.start_ns);
   if (!closed.is_asynchronous) clocks_.check_inside(span.children, {closed.start_ns, closed.end_ns});
-  clocks_.check_length("an inference", closed.end_ns - closed.start_ns);
+  clocks_.check_inference({closed.start_ns, closed.end_ns});
 }
 
 bool OpenSpans::lacks_network(Guid inference) const {

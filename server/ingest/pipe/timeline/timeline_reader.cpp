@@ -8,6 +8,7 @@ TimelineReader::TimelineReader(model::AgentModel& model, ClockCheck& clocks, boo
     : limit_(model.limits().max_entities),
       fast_path_(fast_path),
       findings_(model.findings),
+      clocks_(clocks),
       label_table_(model.limits().max_labels, findings_),
       figures_(model.timeline),
       networks_(figures_),
@@ -344,6 +345,7 @@ inline void TimelineReader::stamp(const Link& link) {
     Networks::Load* load = networks_.find_network(link.head);
     if (load == nullptr) return;
     if (phase == Term::start) workloads_.network_started(load->network);
+    if (phase == Term::start && events_ == 1) clocks_.note_first_load(event.timestamp_ns);
     load->announced |= phase == Term::start;
     if (phase == Term::end) figures_.end_network(load->network);
     return;

@@ -99,6 +99,7 @@ class TimelineReader {
   std::size_t limit_;
   bool fast_path_;
   Findings& findings_;
+  ClockCheck& clocks_;
   LabelTable label_table_;
   TimelineFigures& figures_;
   Networks networks_;
