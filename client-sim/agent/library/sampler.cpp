@@ -141,13 +141,11 @@ Sampler::Captures Sampler::take() {
 
 Sampler::Captures Sampler::select_job(protocol::JobSelection selection) {
   const support::Lock lock(mutex_);
-  job_ = std::move(selection);
-  selected_id_ = job_.object_id;
   // A run that is under way gets its second capture, but without the counters that its new echo leaves out.
-  if (open_job_ && open_job_->selection.object_id == job_.object_id) {
-    const std::vector<Uid>& chosen = job_.uids;
-    std::erase_if(open_job_->selection.uids, [&](Uid uid) { return !std::ranges::binary_search(chosen, uid); });
-  }
+  if (open_job_ && open_job_->selection.object_id == selection.object_id)
+    std::erase_if(open_job_->selection.uids, [&](Uid uid) { return !std::ranges::binary_search(selection.uids, uid); });
+  selected_id_ = selection.object_id;
+  job_ = std::move(selection);
   return std::exchange(waiting_, {});
 }
 
