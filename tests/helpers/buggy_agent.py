@@ -133,8 +133,8 @@ class Agent:
         if 0 in values:
             values[0] = total if bug(f"{kind}-totals") else total - self.counted[kind]
             self.counted.update(dict.fromkeys([kind] if bug("two-baselines") else self.counted, total))
-        if bug("job-loses-events") and kind == "job":
-            values.update(dict.fromkeys(values, 0))
+            if bug("job-loses-events") and self.job:
+                values[0] //= 2
         if bug("saturates") and 3 in values:
             values[3] = 2**32 - 1
         return values
