@@ -26,6 +26,7 @@ struct Mark {
     loading,     ///< One call of LoadNetwork took that many nanoseconds.
     optimizing,  ///< The same for Optimize.
     skipped,     ///< gatord::agent dropped that many inferences, since the last such mark.
+    missed,      ///< The same for runs of the selected job.
     unknown,     ///< Of a later library.
   };
   Kind kind = unknown;
@@ -36,8 +37,8 @@ struct Mark {
 namespace detail {
 
 inline constexpr std::string_view mark_prefix = "gatord-preload ";
-inline constexpr std::array<std::string_view, Mark::unknown> mark_words{"start",   "end",        "dropped",
-                                                                        "loading", "optimizing", "skipped"};
+inline constexpr std::array<std::string_view, Mark::unknown> mark_words{"start",      "end",     "dropped", "loading",
+                                                                        "optimizing", "skipped", "missed"};
 inline constexpr std::string_view label_prefix = "UTF-8''";
 
 /// FNV-1a, with the top bit set as in every label's GUID.

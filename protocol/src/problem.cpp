@@ -226,6 +226,10 @@ constexpr std::array code_table{
     CodeInfo{Code::dropped_inferences, "dropped-inferences", Severity::warning, "gatord::agent dropped inferences",
              "Either they came faster than the server read them, or they named a network or a layer that was never "
              "added. The library's last_error says which. For the first, raise queue_size."},
+    CodeInfo{Code::dropped_jobs, "dropped-jobs", Severity::warning,
+             "gatord::agent did not capture every run of the job",
+             "Either they overlapped another run with that object id, or they came faster than the server read them. "
+             "Give jobs that run at once different ids. The counters' totals are right."},
 };
 
 constexpr bool table_follows_enum() {

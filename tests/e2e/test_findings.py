@@ -103,6 +103,7 @@ BAD_STREAMS = [
     ("forbidden-character", w.metadata() + w.directory([counter(0, units="m/s")])),
     ("stuck-timestamps", w.hello() + w.capture(5, {0: 1}) * 9),
     ("dropped-inferences", w.hello() + w.mark("skipped", 3)),
+    ("dropped-jobs", w.hello() + w.mark("missed", 1)),
     ("saturated-sample", w.hello() + w.capture(5, {0: 2**32 - 1})),
     ("wrong-clock", w.hello() + w.network("a") + w.timed_inference(0, 10**9, 10**9 + 9, (1, 2))),
     ("straggling-capture", w.hello() + w.selection(10, 0) + w.selection(0) + w.capture(1, {0: 1})),
@@ -136,7 +137,7 @@ def provokes(*expected):
 # These are no errors, but data is lost, or gatord would drop the agent.
 FAILING = {"unknown-packet", "sequence-number", "end-before-start", "timeline-loss", "fewer-inferences"}
 FAILING |= {"saturated-total", "cut-annotation", "metadata-changed", "inference-without-layers", "wrong-clock"}
-FAILING |= {"dropped-inferences"}
+FAILING |= {"dropped-inferences", "dropped-jobs"}
 
 
 def expect_only(code, stream):

@@ -7,7 +7,7 @@ import pytest
 
 from helpers import annotate as a
 from helpers.programs import CORPUS, MOCK, needs_corpus, run, until
-from helpers.wire import wire
+from helpers.wire import counter, wire
 
 
 def console_rows(*arguments):
@@ -85,3 +85,12 @@ def test_an_annotating_process(page):
     assert "1 span unfinished" in page.text("#spans") and not page.text("#layers")
     assert [title.split(" /")[0] for title in page.texts(".counter h3")] == ["Heap", "Stack"]
     assert "min -5 · max 7" in page.text(".counter")
+
+
+def test_withheld_times_and_counters_beyond_a_limit(page):
+    directory = wire.directory([counter(uid, set=1) for uid in range(3)], sets=[(1, 1, "Pmu")])
+    stream = wire.metadata() + directory + wire.capture(10**12, {0: 1}) + wire.network("conv")
+    page.export(stream + wire.timed_inference(0, 10**12, 10**12 + 9000, (5, 777)), status=1)
+    page.wait_for("#counters", 'Not selected, because the counter set "Pmu" has a limit of 1 counter', "c1", "c2")
+    page.wait_for("#layers", "conv", "?")
+    assert not re.search(r"\d( [nu]s|%)", page.text("#layers"))

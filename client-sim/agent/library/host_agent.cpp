@@ -74,6 +74,7 @@ void HostAgent::before_job_echo(const protocol::JobSelection& selection, protoco
 
 void HostAgent::send(const Sampler::Captures& captures, protocol::Writer& out) {
   out.bytes(captures.packets);
+  if (captures.missed_jobs > 0) out.bytes(preload::encode_mark({preload::Mark::missed, captures.missed_jobs}));
   unwritten_.captures_sent += captures.count;
   unwritten_.captures_dropped += captures.dropped;
 }

@@ -117,10 +117,14 @@ std::uint64_t Sampler::begin_job(std::uint64_t object_id) {
   if (open_job_) host_.on_error(fmt::format("a run of the job {} was not captured, since another was", object_id));
   if (open_job_ || waiting_.packets.size() >= most_waiting_bytes) {
     waiting_.dropped += 2;
+    ++waiting_.missed_jobs;
     return 0;
   }
   const bool is_captured = capture(job_.uids, JobMark{JobPhase::before, object_id});
-  if (!is_captured) return 0;
+  if (!is_captured) {
+    ++waiting_.missed_jobs;
+    return 0;
+  }
   ++jobs_begun_;
   open_job_ = {jobs_begun_, job_};
   return jobs_begun_;

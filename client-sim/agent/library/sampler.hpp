@@ -53,6 +53,7 @@ class Sampler {
     protocol::Buffer packets;
     std::uint64_t count = 0;
     std::uint64_t dropped = 0;
+    std::uint64_t missed_jobs = 0;
   };
   Captures take();
   /// Gives the captures that were made before the change, which must go out before its echo.

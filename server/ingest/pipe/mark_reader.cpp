@@ -7,20 +7,25 @@ namespace gatord::ingest {
 void MarkReader::add(preload::Mark mark) {
   using preload::Mark;
   using enum model::Findings::Figures;
-  if (mark.kind == Mark::skipped) {
-    return model_.findings.add_loss({protocol::Code::dropped_inferences, model_.findings.packet_offset(), "inferences",
-                                     "some that the agent did not send", "all of them"},
-                                    {}, std::clamp<std::uint64_t>(mark.number, 1, UINT32_MAX));
-  }
+  const auto report = [&](protocol::Code code, const char* field, const char* seen,
+                          std::initializer_list<model::Findings::Figures> lost) {
+    if (mark.number == 0) return;
+    model_.findings.add_loss({code, model_.findings.packet_offset(), field, seen, "all of them"}, lost,
+                             std::min<std::uint64_t>(mark.number, UINT32_MAX));
+  };
+  if (mark.kind == Mark::skipped)
+    return report(protocol::Code::dropped_inferences, "inferences", "some that were not sent", {});
+  if (mark.kind == Mark::missed)
+    return report(protocol::Code::dropped_jobs, "runs of the job", "some that were not captured", {jobs});
+
   if (!model_.preparation) model_.preparation = std::make_unique<model::PreparationTimes>();
   if (mark.kind == Mark::start) is_open_ = true;
   if (mark.kind == Mark::end) is_open_ = false;
   if (mark.kind == Mark::loading) model_.preparation->loading.add(mark.number);
   if (mark.kind == Mark::optimizing) model_.preparation->optimizing.add(mark.number);
-  if (mark.kind != Mark::dropped || mark.number == 0) return;
-  model_.findings.add_loss({protocol::Code::dropped_packets, model_.findings.packet_offset(), "packets",
-                            "some that Arm NN could not send", "all of them"},
-                           {counters, inferences, layers, spans}, std::min<std::uint64_t>(mark.number, UINT32_MAX));
+  if (mark.kind == Mark::dropped)
+    report(protocol::Code::dropped_packets, "packets", "some that Arm NN could not send",
+           {counters, inferences, layers, spans});
 }
 
 void MarkReader::finish(std::uint64_t offset) {

@@ -201,6 +201,22 @@ TEST(AgentLibrary, JobsBesideOtherThreadsAndPeriodicCapturesAreExact) {
   for (const mock::Job& job : last.agent().jobs.recent) EXPECT_EQ(job.values.at(0).during, 50'000U);
 }
 
+TEST(AgentLibrary, RunsOfOneJobThatOverlapFailTheVerdict) {
+  mock::MockServer server({.commands = "JOB 7 Bytes\nSET 1ms Bytes"});
+  Client client({.address = server.address(), .stop_timeout = 60s});
+  client.add_counter({.category = "Npu", .name = "Bytes"});
+  client.start([](CounterId /*counter*/, std::uint32_t /*core*/) { return 0; });
+  ASSERT_THAT(server.wait_for("captures > 0", 60s), Succeeded());
+  Job first(client, 7);
+  Job(client, 7).end();
+  first.end();
+  client.stop();
+  const mock::Snapshot last = server.stop();
+  EXPECT_FALSE(last.passed());
+  EXPECT_EQ(last.agent().count_finding("dropped-jobs"), 1U);
+  EXPECT_THAT(last, testing::Not(Satisfies("jobs == 1")));
+}
+
 TEST(AgentLibrary, AServerThatReadsNothingCostsWholeInferencesWhichAreCounted) {
   mock::MockServer server({.listen = {unused_address()}, .commands = "STALL 1h"});
   Client client({.address = server.address(), .queue_size = 100, .stop_timeout = 60s});

@@ -96,6 +96,7 @@ enum class Code : std::uint8_t {
   saturated_sample,
   wrong_clock,
   dropped_inferences,
+  dropped_jobs,
 };
 
 struct CodeInfo {
