@@ -51,6 +51,7 @@ BUGS = {
     "timeline.nanoseconds": ["events-in-us"],
     "timeline.clock": ["events-wall-clock"],
     "timeline.layer-clock": ["layers-in-ticks", "layers-without-offset", "layers-at-wrong-rate"],
+    "timeline.layer-scale": ["layer-lengths-in-ticks"],
     "timeline.deactivate": ["ignores-deactivate"],
     "timeline.activate": ["ignores-activate"],
     "timeline.repeated": ["toggles"],

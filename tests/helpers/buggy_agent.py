@@ -163,7 +163,11 @@ class Agent:
         if self.timeline and not bug("idle"):
             start = now() // 1000 if bug("events-in-us") else time.time_ns() if bug("events-wall-clock") else now()
             end = start + (-1000 if bug("ends-first") else 1000)
-            packet = wire.timed_inference(self.inferences, start, end, (self.layer_time(start), self.layer_time(end)))
+            layer = (self.layer_time(start), self.layer_time(end))
+            if bug("layer-lengths-in-ticks"):
+                start -= 5_000_000
+                layer = (start, start + (end - start) * 12 // 625)
+            packet = wire.timed_inference(self.inferences, start, end, layer)
             if bug("wrong-workload"):
                 packet = packet.replace(wire.pack("QQ", 0, 2), wire.pack("QQ", 0, 6))
             self.send(packet)

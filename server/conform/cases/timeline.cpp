@@ -170,6 +170,28 @@ void layers_lie_inside(Probe& probe) {
     throw Failed("layers inside their inference, on its clock", fmt::format("{}", fmt::join(seen, "; ")));
 }
 
+/// Ticks that get an offset in each inference, and no scale, stay inside it. Only their shortness shows them.
+void layers_fill_inferences(Probe& probe) {
+  const Duration gap = require_events(probe);
+  if (probe.model().timeline.layer_count() == 0) throw Skipped("the agent describes no layers");
+  probe.listen(2 * gap);
+  const mock::Timeline timeline = probe.model().snapshot().timeline;
+  std::vector<double> layers_ns(timeline.networks.size() + 1);
+  for (const mock::Layer& layer : timeline.layers)
+    layers_ns[layer.network] += static_cast<double>(layer.executions.total_ns);
+  // A short inference can be mostly the host's work. A busy machine stretches the others, but hardly the quickest.
+  constexpr std::uint64_t shortest_ns = 1'000'000;
+  for (const mock::Network& network : timeline.networks) {
+    const mock::Timing& inferences = network.inferences;
+    if (inferences.min_ns < shortest_ns || layers_ns[network.number] == 0) continue;
+    const double mean_ns = layers_ns[network.number] / static_cast<double>(inferences.count);
+    if (10 * mean_ns < static_cast<double>(inferences.min_ns))
+      throw Failed("layers that take a tenth of their inference or more",
+                   fmt::format("{} of at least {}, which suggests lengths in ticks, and not in nanoseconds",
+                               support::format_ns(mean_ns), support::format_ns(inferences.min_ns)));
+  }
+}
+
 void leaves_captures_alone(Probe& probe) {
   Echo echo = start_captures(probe, usual_period_us, selectable_uids(probe));
   for (const PacketKind kind : {PacketKind::deactivate_timeline, PacketKind::activate_timeline}) {
@@ -183,6 +205,7 @@ void leaves_captures_alone(Probe& probe) {
 }  // namespace
 
 std::vector<Case> timeline_cases() {
+  const std::vector<std::string_view> needs_layers{"handshake.directory", "selection.answered", "timeline.layers"};
   return {
       {"timeline.spans", Level::must,
        "The timeline's events make inferences or other spans, which end after they start.", makes_spans, needs_echoes},
@@ -194,7 +217,10 @@ std::vector<Case> timeline_cases() {
        needs_echoes},
       {"timeline.layer-clock", Level::must,
        "Layers have the scale and the offset of their inference's clock, and lie inside it.", layers_lie_inside,
-       needs_echoes},
+       needs_layers},
+      {"timeline.layer-scale", Level::should,
+       "Together, the layers take at least a tenth of an inference of 1 ms or more.", layers_fill_inferences,
+       needs_layers},
       {"timeline.deactivate", Level::must, "A deactivation stops the timeline's events.", falls_silent, needs_echoes},
       {"timeline.activate", Level::must, "An activation starts them again.", resumes, needs_echoes},
       {"timeline.repeated",
