@@ -70,7 +70,10 @@ set(CPACK_PACKAGE_DESCRIPTION "Ingests the counters and timelines of Arm NN and 
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # It also makes the package run ldconfig.
+# CPack can make this file, but then warns of each library that is only preloaded.
+get_target_property(agent_abi gatord_agent SOVERSION)
+file(WRITE ${PROJECT_BINARY_DIR}/deb/shlibs "libgatord-agent ${agent_abi} gatord-mock (>= ${PROJECT_VERSION})\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/deb/shlibs)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libfmt-dev) # For linking gatord::mock.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgmock-dev, pkgconf, python3-pytest")
 include(CPack)
