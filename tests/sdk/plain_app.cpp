@@ -5,7 +5,7 @@
 //
 // `profile` turns on Arm NN's own profiler, with the graph where the release has it, and appends its JSON to the file.
 // With `rows`, each of the layers is a pooling whose work grows with that number. The one that `wide` names,
-// from 0, does nine times the work.
+// from 0, has a window of 49 by 49 in place of 3 by 3.
 // `name` is that of the softmax layer. Each thread runs the inferences on a network of its own. `pause` prints
 // "paused" and reads a line before them. `fork` makes a child that ends at once (1), or first does the same work with
 // its parent's runtime (2).
@@ -68,7 +68,7 @@ armnn::INetworkPtr make_poolings(int count, unsigned rows) {
   armnn::INetworkPtr network = armnn::INetwork::Create();
   armnn::IConnectableLayer* last = network->AddInputLayer(0, "input");
   for (int i = 0; i <= count; ++i) {
-    const armnn::Pooling2dDescriptor pooling = make_pooling(i == number("wide") ? 4 : 1);
+    const armnn::Pooling2dDescriptor pooling = make_pooling(i == number("wide") ? 24 : 1);
     armnn::IConnectableLayer* next = i < count
                                          ? network->AddPooling2dLayer(pooling, ("pool" + std::to_string(i)).c_str())
                                          : network->AddOutputLayer(0, "output");

@@ -63,9 +63,10 @@ def test_a_profile_agrees_with_our_timeline_of_the_same_run():
 
 
 def test_diff_names_the_slow_layer_between_two_profiles():
+    """The machine's speed can halve between the runs, so the threshold is far from both 1 and the true factor."""
     for name, wide in (("old", -1), ("new", 2)):
-        run(PLAIN_APP, "layers=5", "rows=4", "inferences=40", f"wide={wide}", f"profile={name}.json")
-    (network,) = json.loads(run(MOCK, "diff", "old.json", "new.json", "--slower", 150, "--json", status=1).out)[
+        run(PLAIN_APP, "layers=5", "rows=6", "inferences=20", f"wide={wide}", f"profile={name}.json")
+    (network,) = json.loads(run(MOCK, "diff", "old.json", "new.json", "--slower", 400, "--json", status=1).out)[
         "groups"
     ]
     slower = [item["name"] for item in network["items"] if item["verdict"] == "slower"]
