@@ -51,7 +51,7 @@ def spans_of(path, kind):
 
 
 def test_a_profile_agrees_with_our_timeline_of_the_same_run():
-    run(MOCK, "run", "--record", "runs", "--", PLAIN_APP, "inferences=7", "layers=3", "rows=10", "profile=p.json")
+    run(MOCK, "run", "--record", "runs", "--", PLAIN_APP, "inferences=7", "layers=3", "rows=60", "profile=p.json")
     for kind, count in (("inference", 7), ("layer", 21)):
         theirs, ours = spans_of("p.json", kind), spans_of("runs", kind)
         assert len(theirs) == len(ours) == count
