@@ -216,7 +216,8 @@ def test_a_flood_fails_its_case_under_a_memory_cap():
     Path("flood").write_bytes(wire.packet(9, 9) * 100_000)
     agent = 'exec > "/dev/tcp/${GATORD_ADDRESS/://}"; cat hello; for n in {1..100}; do cat flood || exit; done'
     words = ("--only", "selection.answered", "--answer-timeout", "50s", "--", "bash", "-c", agent)
-    result = run(MOCK, "conform", *words, status=1, preexec_fn=limit(resource.RLIMIT_AS, 128 << 20))
+    # Of this, malloc's second arena reserves 64 MiB without using it. The whole flood would take over 400 MiB.
+    result = run(MOCK, "conform", *words, status=1, preexec_fn=limit(resource.RLIMIT_AS, 192 << 20))
     assert "a flood of packets" in result.out
 
 
