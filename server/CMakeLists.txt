@@ -34,7 +34,7 @@ if(NOT GATORD_BUILD_PROGRAMS)
   return()
 endif()
 
-file(GLOB page_files CONFIGURE_DEPENDS report/page/page.* report/page/modules/*.js)
+file(GLOB page_files CONFIGURE_DEPENDS report/page/*.html report/page/*.css report/page/modules/*.js)
 list(APPEND page_files ${DYGRAPHS_DIR}/dygraph.min.css ${DYGRAPHS_DIR}/dygraph.min.js)
 gatord_embed(page_assets.cpp server/report/page/assets.hpp gatord::report::page_assets ${page_files})
 

@@ -21,8 +21,8 @@ std::string take_part(std::string_view& title, std::string_view opening, char cl
 
 CounterName CounterName::of(const DirectoryIndex& directory, const DirectoryIndex::Entry& entry) {
   const Counter& counter = *entry.counter;
-  const Device* device = counter.device_uid == 0 ? nullptr : directory.device(counter.device_uid);
-  const CounterSet* set = counter.counter_set_uid == 0 ? nullptr : directory.counter_set(counter.counter_set_uid);
+  const Device* device = directory.device(counter.device_uid);
+  const CounterSet* set = directory.counter_set(counter.counter_set_uid);
   return {entry.category->name, device != nullptr ? device->name : "", set != nullptr ? set->name : "", counter.name};
 }
 

@@ -14,9 +14,9 @@ Subcommand compare_command() {
   const auto o = std::make_shared<CompareOptions>();
   o->gate.is_paired = true;
   std::vector<Option> options{
-      {"old", takes::text("COMMAND"), "The shell command that runs the old build", store(o->commands[0]),
+      {"old", takes::text("COMMAND"), "The shell command that runs the old build", store(o->sides[0]),
        Option::required},
-      {"new", takes::text("COMMAND"), "The same for the new build", store(o->commands[1]), Option::required},
+      {"new", takes::text("COMMAND"), "The same for the new build", store(o->sides[1]), Option::required},
       {"--slower", takes::text("PERCENT"), "Fail on a layer that is this much slower (10)",
        [o](const std::string& text) { o->gate.slower = percent_option(text); }},
       {"--max-time", takes::duration, "Give up after this long (2min)",

@@ -20,8 +20,6 @@ namespace gatord::cli {
 namespace {
 
 struct DiffOptions : GateSettings {
-  std::string base;
-  std::string fresh;
   std::optional<double> tolerance;
   std::optional<double> time_tolerance;
   bool is_gate = false;
@@ -56,8 +54,8 @@ void refuse_mixed_counters(const std::vector<compare::Run>& recordings, const st
 }
 
 std::pair<std::vector<compare::Run>, std::vector<compare::Run>> read_sides(const DiffOptions& options) {
-  std::vector<compare::Run> base = read_side(options.base, options);
-  std::vector<compare::Run> fresh = read_side(options.fresh, options);
+  std::vector<compare::Run> base = read_side(options.sides[0], options);
+  std::vector<compare::Run> fresh = read_side(options.sides[1], options);
   refuse_mixed_counters(base, fresh);
   refuse_mixed_counters(fresh, base);
   return {std::move(base), std::move(fresh)};
@@ -140,8 +138,8 @@ Subcommand diff_command() {
     return [&target](const std::string& text) { target = percent_option(text); };
   };
   std::vector<Option> options{
-      {"base", takes::file, "The recording to compare with, or a folder of runs", store(o->base), Option::required},
-      {"new", takes::file, "The recording to judge, or a folder of runs", store(o->fresh), Option::required},
+      {"base", takes::file, "The recording to compare with, or a folder of runs", store(o->sides[0]), Option::required},
+      {"new", takes::file, "The recording to judge, or a folder of runs", store(o->sides[1]), Option::required},
       {"--slower", percent, "Be a gate: fail on a layer that is this much slower", [o](const std::string& text) {
          o->gate.slower = percent_option(text);
          o->is_gate = true;

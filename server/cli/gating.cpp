@@ -7,6 +7,8 @@
 
 #include "server/cli/commands.hpp"
 #include "server/compare/gate/output.hpp"
+#include "server/compare/gate/page_data.hpp"
+#include "server/report/page/html.hpp"
 #include "server/verdict/records.hpp"
 #include "support/files/file.hpp"
 #include "support/text/units.hpp"
@@ -40,6 +42,7 @@ std::vector<support::Option> gate_options(GateSettings& settings) {
       {"--json", takes::nothing, "Print the result as JSON", store(settings.json)},
       {"--junit", takes::result, "Write the result as JUnit XML", store(settings.junit)},
       {"--markdown", takes::result, "Write the result as a comment for a pull request", store(settings.markdown)},
+      {"--html", takes::result, "Write the result as a page that works offline", store(settings.html)},
   };
 }
 
@@ -67,15 +70,21 @@ std::vector<compare::Run> read_runs(loader::Reading reading, const GateSettings&
   return runs;
 }
 
-GateOutputs::GateOutputs(const GateSettings& settings) : json_(settings.json) {
+GateOutputs::GateOutputs(const GateSettings& settings) : settings_(settings) {
   if (!settings.junit.empty()) junit_.emplace(settings.junit);
   if (!settings.markdown.empty()) markdown_.emplace(settings.markdown);
+  if (!settings.html.empty()) html_.emplace(settings.html);
 }
 
 int GateOutputs::write(const compare::GateResult& result) {
   if (junit_) junit_->write_whole(gate_junit(result));
   if (markdown_) markdown_->write_whole(gate_markdown(result));
-  if (json_)
+  if (html_) {
+    const std::string data = gate_page_data(result, settings_.sides[0], settings_.sides[1]);
+    report::write_comparison_page(data, [this](std::string_view part) { html_->write(part); });
+    html_->commit();
+  }
+  if (settings_.json)
     write_gate_json(result, support::print);
   else
     support::print(gate_text(result, support::Terminal::of(STDOUT_FILENO)));

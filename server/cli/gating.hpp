@@ -2,6 +2,7 @@
 
 // What `compare`, `diff` and `export --format benchmark` have in common.
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,10 +15,12 @@
 namespace gatord::cli {
 
 struct GateSettings {
+  std::array<std::string, 2> sides;  ///< The old and the new command, or path.
   compare::GateOptions gate;
   bool json = false;
   std::string junit;
   std::string markdown;
+  std::string html;
   std::vector<std::string> allow;
   mock::Limits limits;
 };
@@ -46,9 +49,10 @@ class GateOutputs {
   int write(const compare::GateResult& result);
 
  private:
-  bool json_;
+  const GateSettings& settings_;
   std::optional<support::OutputFile> junit_;
   std::optional<support::OutputFile> markdown_;
+  std::optional<support::OutputFile> html_;
 };
 
 }  // namespace gatord::cli

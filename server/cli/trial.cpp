@@ -123,7 +123,7 @@ class Trial {
                                                    {"method", next_.name()},
                                                    {compare::clock_label, next_.clock()}})
         words.push_back(fmt::format("--label={}={}", key, value));
-      round.sides.at(place) = {options_.commands.at(side), words, output_of(side)};
+      round.sides.at(place) = {options_.sides.at(side), words, output_of(side)};
     }
     const auto show_progress = [this] {
       progress_.show(static_cast<std::uint64_t>((Clock::now() - start_).count()), fmt::format("round {}", started_));
@@ -146,9 +146,9 @@ class Trial {
     progress_.erase();
     keep_recordings(folder());
     support::write_all(STDERR_FILENO, failure.output);
-    const std::string text = fmt::format(
-        "the {} command failed in round {}{}: {}", side_names.at(failure.side), failure.round,
-        next_.is_at_once ? " (if the two clash, pass --take-turns)" : "", options_.commands.at(failure.side));
+    const std::string text =
+        fmt::format("the {} command failed in round {}{}: {}", side_names.at(failure.side), failure.round,
+                    next_.is_at_once ? " (if the two clash, pass --take-turns)" : "", options_.sides.at(failure.side));
     if (failure.side == 0) throw support::Error(text);
     result_.problems.push_back(text);
   }

@@ -2,7 +2,6 @@
 
 // The rounds of `compare`.
 
-#include <array>
 #include <string>
 #include <vector>
 
@@ -12,7 +11,6 @@
 namespace gatord::cli {
 
 struct CompareOptions : GateSettings {
-  std::array<std::string, 2> commands;
   support::Duration max_time = std::chrono::minutes(2);
   bool takes_turns = false;
   std::string record;

@@ -199,6 +199,11 @@ std::vector<Route> session_routes(net::Server& server, Fallback fallback) {
 
 void write_sessions(JsonWriter& json, net::Server& server) {
   json.objects("sessions", server.sessions().list_open(), [&](const auto& session) { write_session(json, *session); });
+  json.objects("failed_sessions", server.sessions().recent_failures(), [&](const net::Sessions::Failure& failure) {
+    json.field("session", failure.token);
+    json.fields("labels", failure.labels);
+    json.field("reason", failure.reason);
+  });
 }
 
 }  // namespace gatord::http

@@ -198,6 +198,7 @@ mock::Agent LiveAgent::describe(Detail detail) const {
   agent.id = id_;
   agent.source = peer_;
   agent.labels = labels_;
+  agent.session = origin_->facts.session;
   if (detail == Detail::all) agent.thread_names = thread_namer_.names();
   agent.warmup = runner_->plan().warmup();
   if (recording_ && !recording_->is_gone) agent.recording = recording_->path();

@@ -53,21 +53,21 @@ CounterDescriptions::CounterDescriptions(std::shared_ptr<const protocol::Directo
 mock::Series CounterDescriptions::of(protocol::Uid uid) const {
   const Entry* entry = directory_.counter(uid);
   const protocol::Counter& counter = *entry->counter;
-  return {
-      .uid = uid,
-      .core = static_cast<std::uint32_t>(uid - counter.uid),
-      .per_core = counter.cores() > 1,
-      .counter_class = counter.counter_class,
-      .name = counter.name,
-      .category = entry->category->name,
-      .units = counter.units,
-      .multiplier = counter.multiplier,
-      .device = counter.device_uid == 0 ? "" : name_or_empty(directory_.device(counter.device_uid)),
-      .counter_set = counter.counter_set_uid == 0 ? "" : name_or_empty(directory_.counter_set(counter.counter_set_uid)),
-      .qualifier =
-          qualifiers_.empty() ? "" : qualifiers_[static_cast<std::size_t>(entry - directory_.counters().data())],
-      .id = counter.annotation_id.value_or(uid),
-      .divisor = counter.divisor};
+  return {.uid = uid,
+          .core = static_cast<std::uint32_t>(uid - counter.uid),
+          .per_core = counter.cores() > 1,
+          .counter_class = counter.counter_class,
+          .name = counter.name,
+          .category = entry->category->name,
+          .units = counter.units,
+          .multiplier = counter.multiplier,
+          .device = name_or_empty(directory_.device(counter.device_uid)),
+          .counter_set = name_or_empty(directory_.counter_set(counter.counter_set_uid)),
+          .qualifier =
+              qualifiers_.empty() ? "" : qualifiers_[static_cast<std::size_t>(entry - directory_.counters().data())],
+          .id = counter.annotation_id.value_or(uid),
+          .divisor = counter.divisor,
+          .interpolation = counter.interpolation};
 }
 
 mock::Series CounterDescriptions::of(CounterId counter) const {

@@ -83,8 +83,8 @@ std::size_t memory_of(const mock::Agent& agent) {
   const protocol::Metadata& metadata = agent.metadata;
   constexpr std::size_t per_node = 128;
   return sizeof agent + memory_of(agent.labels) +
-         on_heap(agent.source, agent.recording, metadata.info, metadata.hardware_version, metadata.software_version,
-                 metadata.process_name, agent.gatord.reason) +
+         on_heap(agent.source, agent.recording, agent.session, metadata.info, metadata.hardware_version,
+                 metadata.software_version, metadata.process_name, agent.gatord.reason) +
          all_of(agent.gatord.losses, [](const auto& loss) { return on_heap(loss.code, loss.message); }) +
          metadata.packet_versions.capacity() * sizeof(protocol::PacketVersion) +
          (agent.selection ? agent.selection->uids.capacity() * sizeof(protocol::Uid) : 0) +

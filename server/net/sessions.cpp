@@ -241,13 +241,29 @@ void Sessions::settle_if_stopped(const EntryPointer& entry) {
   });
 }
 
+std::deque<Sessions::Failure> Sessions::recent_failures() const {
+  const support::Lock lock(mutex_);
+  return recent_failures_;
+}
+
+void Sessions::forget_failures() {
+  const support::Lock lock(mutex_);
+  failures_ = 0;
+  recent_failures_.clear();
+}
+
 void Sessions::retire(const EntryPointer& entry, const mock::Snapshot& last) {
   constexpr std::size_t most_closed = 1024;
   constexpr std::size_t most_weight = 1U << 16;
   const std::string& token = entry->session->token();
   commons_.context.log(protocol::Severity::note,
                        fmt::format("session {} closed: {}", token, name_of(last.verdict.state)));
-  if (!last.passed() && last.left() > 0) ++failures_;
+  if (!last.passed() && last.left() > 0) {
+    const support::Lock lock(mutex_);
+    ++failures_;
+    recent_failures_.push_front({token, entry->session->labels(), last.verdict.reasons.front().message});
+    if (recent_failures_.size() > most_recent_failures) recent_failures_.pop_back();
+  }
   open_.erase(token);
   closed_.emplace_back(token, last.verdict.reasons.size() + last.unjudged.size() + last.agent_counts.size());
   closed_weight_ += closed_.back().second;

@@ -62,9 +62,17 @@ class Sessions {
   /// The session is in use while the result lives.
   [[nodiscard]] std::shared_ptr<Session> use(const std::string& token) const;
   [[nodiscard]] std::vector<std::shared_ptr<const Session>> list_open() const;
-  /// Of those that had agents, since the last `forget_failures`.
+
+  struct Failure {
+    std::string token;
+    mock::Labels labels;
+    std::string reason;  ///< The first.
+  };
+  static constexpr std::size_t most_recent_failures = 64;
+  /// These two are of the sessions that had agents, since the last `forget_failures`. The latest comes first.
   [[nodiscard]] std::uint64_t failures() const { return failures_; }
-  void forget_failures() { failures_ = 0; }
+  [[nodiscard]] std::deque<Failure> recent_failures() const;
+  void forget_failures();
 
   /// Opens addresses for one program.
   PartNumber add_program(const Session& session);
@@ -112,6 +120,7 @@ class Sessions {
   std::atomic<std::uint64_t> failures_ = 0;
   mutable support::Mutex mutex_;
   std::map<std::string, EntryPointer> known_ GATORD_GUARDED_BY(mutex_);
+  std::deque<Failure> recent_failures_ GATORD_GUARDED_BY(mutex_);
 
   // The rest belongs to the reader's thread.
   std::map<std::string, EntryPointer> open_;

@@ -130,7 +130,9 @@ mock::Agent agent_of(model::AgentModel& model, const StoredRun& run) {
   add_recorded_findings(model, run);
   mock::Agent agent = model.snapshot();
   agent.labels = run.labels();
-  if (run.record) agent.thread_names = run.record->threads;
+  if (!run.record) return agent;
+  agent.thread_names = run.record->threads;
+  agent.session = run.record->session;
   return agent;
 }
 

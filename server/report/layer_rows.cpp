@@ -81,19 +81,6 @@ std::map<std::uint32_t, std::vector<Row>> layer_rows(const mock::Timeline& timel
   return networks;
 }
 
-std::vector<Row> span_rows(const mock::Timeline& timeline) {
-  long double total = 0;
-  for (const mock::NamedTiming& span : timeline.other_spans) total += span.timing.total_ns;
-  std::vector<Row> spans;
-  spans.reserve(timeline.other_spans.size());
-  for (const mock::NamedTiming& span : timeline.other_spans)
-    spans.push_back({span.name, std::string(span.kind), span.timing,
-                     total > 0 ? static_cast<double>(span.timing.total_ns / total) : 0,
-                     static_cast<std::uint32_t>(spans.size() + 1), 1, span.timing.durations != nullptr});
-  sort_by_time(spans);
-  return spans;
-}
-
 std::size_t rows_that_matter(const std::vector<Row>& rows) {
   constexpr std::size_t whole_up_to = 25;
   constexpr std::size_t fewest = 10;

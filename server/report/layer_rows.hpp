@@ -51,8 +51,6 @@ struct Row {
 
 /// For each network's number, slowest first.
 std::map<std::uint32_t, std::vector<Row>> layer_rows(const mock::Timeline& timeline, LayerView::Group by);
-/// Slowest first.
-std::vector<Row> span_rows(const mock::Timeline& timeline);
 
 /// A short table is shown whole, and a long one ends where little time is left.
 std::size_t rows_that_matter(const std::vector<Row>& rows);

@@ -1,23 +1,42 @@
+import shutil
+
 import pytest
 
-from helpers.browser import Browser
+from helpers.browser import Chromium, Firefox
 from helpers.programs import leave_the_hosts_network
 
 
 @pytest.fixture(scope="session")
-def browser():
+def browsers():
     leave_the_hosts_network()  # So that a restarted server finds its port free.
-    browser = Browser()
+    started = {}
+    yield started
+    for browser in started.values():
+        browser.driver.quit()
+
+
+def page_in(kind, browsers):
+    if kind is Firefox and not (shutil.which("firefox-esr") and shutil.which("geckodriver")):
+        pytest.skip("firefox-esr or geckodriver is not installed")
+    if kind not in browsers:
+        browsers[kind] = kind()
+    browser = browsers[kind]
+    browser.screen()
     yield browser
-    browser.driver.quit()
+    errors = browser.script_errors()
+    browser.driver.get("about:blank")
+    assert errors == []
+
+
+@pytest.fixture(params=[Chromium, Firefox])
+def page(request, browsers):
+    yield from page_in(request.param, browsers)
 
 
 @pytest.fixture
-def page(browser):
-    browser.screen()
-    yield browser
-    browser.driver.get("about:blank")
-    assert browser.script_errors() == []
+def chromium(browsers):
+    """For touch, a phone's screen and downloads, which only its driver can do."""
+    yield from page_in(Chromium, browsers)
 
 
 @pytest.fixture

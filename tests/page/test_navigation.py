@@ -28,7 +28,33 @@ def test_the_address_and_the_chosen_agent_follow_each_other(page, daemon):
     server.deliver(wire.hello(name="c"))
     page.wait_for("#overview", "Agent 3: c")
     server.ctl("reset")
-    page.wait_for("#overview", "no longer keeps agent 3")
+    page.wait_for("body", "no longer keeps agent 3", "Waiting for an agent")
+    server.deliver(wire.hello(name="d"))
+    page.wait_for("#overview", "Agent 4: d")
+    page.watch(server, "agent=2")
+    page.wait_for("#overview", "no longer keeps agent 2")
+
+
+def test_after_a_restart_the_page_leaves_the_old_agent(page, daemon):
+    server = daemon()
+    for name in "abc":
+        server.deliver(wire.hello(name=name))
+    page.watch(server, "agent=3")
+    page.wait_for("#overview", "Agent 3: c")
+    server.stop()
+    daemon(http=server.ready["http"]).deliver(wire.hello(name="new"))
+    page.wait_for("#overview", "Agent 1: new")
+
+
+def test_the_list_of_agents_is_one_stop_of_the_keyboard(page):
+    page.export(*(wire.hello(name=f"job{n}") for n in range(1, 51)))
+    page.find("nav input").click()
+    page.press(Keys.TAB, Keys.ARROW_DOWN, Keys.ARROW_DOWN, Keys.ARROW_UP, Keys.ENTER)
+    page.wait_for("#overview", "Agent 2: job2")
+    page.press(Keys.END, Keys.ENTER)
+    page.wait_for("#overview", "Agent 50: job50")
+    page.press(Keys.HOME, Keys.TAB)
+    assert not page.script("return document.querySelector('nav').contains(document.activeElement)")
 
 
 def test_a_failed_agent_behind_hundreds_is_counted_and_comes_first(page, daemon):
@@ -61,7 +87,7 @@ def test_an_export_shows_a_profile_and_the_parts_of_a_capture(page):
     captures.write(*captures.timeline(-2, job(2)), *frames, chosen='<counter key="0x9" title="GPU" name="Load"/>')
     Path("p.json").write_text(profiles.ON_GPU + profiles.ON_CPU)
     run(MOCK, "export", "p.json", "c.apc", "--format", "html", "-o", "page.html")
-    page.driver.get(Path("page.html").resolve().as_uri())
+    page.read("page.html")
     page.wait_for("body", "Inferences 4 ", "2 waits for the GPU", "Convolution2d #2", "slow reference backend")
     page.find("[data-agent='2']").click()
     page.wait_for("body", "Inferences 2 ")

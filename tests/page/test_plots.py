@@ -1,11 +1,13 @@
 """What the plots say, and how they are read and zoomed."""
 
 import re
+from pathlib import Path
 
 import pytest
 from selenium.webdriver.common.keys import Keys
 
-from helpers.programs import until
+from helpers import annotate as a
+from helpers.programs import CORPUS, SIM, needs_corpus, run, until
 from helpers.wire import counter, wire
 
 SECOND = 10**9
@@ -18,6 +20,13 @@ def ramp(seconds, *uids):
 
 def with_counters(*counters, **more):
     return wire.metadata() + wire.directory(counters, **more)
+
+
+def line_at(page, x):
+    """The value at which the first plot's line is drawn there, or None."""
+    column = page.graph(f"[...g.hidden_ctx_.getImageData(Math.round(g.toDomXCoord({x})), 0, 1, 135).data]")
+    rows = [y for y in range(135) if column[4 * y + 2] > column[4 * y] + 80 and column[4 * y + 3] > 100]
+    return page.graph(f"g.toDataYCoord({sum(rows) / len(rows)})") if rows else None
 
 
 @pytest.fixture
@@ -63,8 +72,77 @@ def test_all_plots_share_a_zero_that_does_not_drift(page, daemon):
 )
 def test_a_pause_is_not_drawn_as_a_line(page, seconds, is_drawn):
     page.export(wire.hello() + ramp(seconds))
-    column = "g.hidden_ctx_.getImageData(Math.round(g.toDomXCoord(45)), 0, 1, 120).data"
-    assert page.graph(f"{column}.some((blue, i, all) => i % 4 == 2 && blue > all[i - 2] + 80)") == is_drawn
+    assert bool(line_at(page, 45)) == is_drawn
+
+
+@pytest.mark.parametrize("burst", [2, 4, 30])
+def test_the_time_between_bursts_is_no_pause(page, burst):
+    times = [10 * SECOND * n + 1000 * i for n in range(8) for i in range(burst)]
+    page.export(wire.hello() + b"".join(wire.capture(time, {0: 7}) for time in times))
+    assert all(line_at(page, x) for x in range(5, 70, 10))
+
+
+def test_a_pause_among_bursts_is_one(page):
+    times = [SECOND * n + 1000 * i for n in (*range(30), *range(70, 100)) for i in range(3)]
+    page.export(wire.hello() + b"".join(wire.capture(time, {0: 7}) for time in times))
+    assert line_at(page, 20.5) and not line_at(page, 45)
+
+
+@needs_corpus
+@pytest.mark.parametrize("log", ["one_eo", "two_eo", "wrapped"])
+def test_a_tidl_run_is_one_line(page, log):
+    run(SIM, "tidl", CORPUS / f"vendor/tidl_{log}.log", "-o", "tidl.pipe")
+    page.export(Path("tidl.pipe"))
+    end = page.graph("g.xAxisRange()[1]")
+    assert all(line_at(page, end * part / 10) for part in range(1, 10))
+
+
+@pytest.mark.parametrize(("interpolation", "value"), [(0, 50), (1, 20)], ids=["linear", "step"])
+def test_a_line_follows_the_declared_interpolation(page, interpolation, value):
+    page.export(with_counters(counter(0, kind=1, interpolation=interpolation)) + ramp([2, 8]))
+    assert line_at(page, 3) == pytest.approx(value, abs=2)
+
+
+def test_a_repeated_timestamp_stays_on_the_time_axis(page):
+    page.export(wire.hello() + ramp([0, 1, 2]) + wire.capture(502 * SECOND, {0: 90}) + ramp([3, 4]))
+    assert "counts samples" not in page.text(".counter") and page.graph("g.xAxisRange()") == [0, 4]
+    page.mouse(page.place(2))
+    assert page.text(".readout") == "Mean of 2 samples, the last at 2 s 55 (20 to 90)"
+
+
+def test_the_readout_has_every_core_of_an_annotation_counter(page):
+    stream = a.greeting() + a.declare(1, "Gpu", "Load", kind=2, cores=3)
+    stream += b"".join(a.value(t * SECOND, 1, 10 * t, core=t % 3) for t in range(9))
+    Path("process").write_bytes(stream)
+    page.export(Path("process"))
+    page.mouse(page.place(4))
+    assert page.text(".readout") == "Sample at 4 s core 0: 30, at 3 s core 1: 40 core 2: 20, at 2 s"
+
+
+@pytest.mark.parametrize(("start", "last"), [(0.2, "3 s 15"), (100.2, "103 s 1,015")])
+def test_a_zoom_into_one_merged_point_says_so(page, start, last):
+    page.export(wire.hello() + ramp(range(4000)))
+    page.read("page.html", f"#from={start}&to={start + 1}")
+    page.wait_for(".readout", "This range lies within one point", f"Mean of 4 samples, the last at {last}")
+    assert line_at(page, start + 0.5)
+
+
+def test_the_marker_stays_under_a_still_mouse(page, agent):
+    page.mouse(page.place(4))
+    agent.sendall(ramp(range(11, 21)))
+    page.wait_for(".tiles", "Captures 21")
+    assert page.text(".readout") == "Sample at 8 s 80" and page.graph("g.getSelection()") == 8
+
+
+def test_a_drag_outlasts_a_refresh(page, agent):
+    start, end = page.place(2), page.place(6)
+    page.mouse(start, "pointer_down")
+    page.mouse(end)
+    agent.sendall(ramp(range(11, 21)))
+    page.wait_for(".tiles", "Captures 21")
+    assert page.graph("g.canvas_ctx_.getImageData(Math.round(g.toDomXCoord(4.5)), 20, 1, 1).data[3]") > 0
+    page.mouse(end, "pointer_up")
+    assert page.graph("g.xAxisRange()") == pytest.approx([2, 6], abs=0.1)
 
 
 def test_a_lone_peak_can_be_seen(page):
@@ -80,12 +158,12 @@ def test_small_multipliers_keep_their_digits(page):
 
 
 def test_the_hovered_value_survives_a_refresh(page, agent):
-    page.mouse("Moved", page.place(4))
+    page.mouse(page.place(4))
     assert page.text(".readout") == "Sample at 4 s 40"
     agent.sendall(ramp([11]))
     page.wait_for(".counter", "total 660")
     assert page.text(".readout") == "Sample at 4 s 40" and page.graph("g.getSelection()") == 4
-    page.mouse("Moved", {"x": 1, "y": 1})
+    page.mouse({"x": 1, "y": 1})
     assert page.text(".readout") == "Latest sample 110"
 
 
@@ -100,8 +178,7 @@ def test_zooms_survive_refreshes_and_a_new_counter(page, agent):
     page.wait_for(".counter", "total 660", "c1")
     assert page.graph(ranges) == zoomed and page.graph("g.xAxisRange()", 1) == zoomed[:2]
     assert [float(x) for x in re.findall(r"(?:from|to)=([\d.]+)", page.address)] == zoomed[:2]
-    page.mouse("Pressed", page.place(4), button="left", clickCount=2)
-    page.mouse("Released", page.place(4), button="left", clickCount=2)
+    page.mouse(page.place(4), "double_click")
     start, end, _, top = page.graph(ranges)
     assert (start, end, page.address) == (0, 11, "#agent=1") and top >= 110
 
@@ -118,21 +195,21 @@ def test_the_keyboard_reads_and_zooms(page, agent):
     assert page.graph("g.xAxisRange()") == [0, 12]
 
 
-def test_on_a_phone_a_touch_reads_and_a_swipe_scrolls(page):
-    page.screen(390, 700, phone=True)
-    page.export(wire.hello(4) + ramp(range(11), 0, 1, 2, 3))
-    assert page.script("return document.documentElement.scrollWidth") == 390
-    page.touch(page.place(3))
-    page.wait_for(".readout", "Sample at 3 s 30")
-    page.touch(page.place(3), across=page.place(8)["x"] - page.place(3)["x"])
-    page.wait_for(".readout", "Sample at 8 s 80")
-    start = page.place(5)
-    before = page.script("return scrollY")
-    page.touch(start, down=-200)
-    until(lambda: page.script("return scrollY") > before + 100)
-    assert page.graph("g.xAxisRange()") == [0, 10]
-    page.script("arguments[0].click()", page.find("#counters a"))
-    until(lambda: page.graph("g.xAxisRange()") == [2.5, 7.5])
+def test_on_a_phone_a_touch_reads_and_a_swipe_scrolls(chromium):
+    chromium.screen(390, 700, phone=True)
+    chromium.export(wire.hello(4) + ramp(range(11), 0, 1, 2, 3))
+    assert chromium.script("return document.documentElement.scrollWidth") == 390
+    chromium.touch(chromium.place(3))
+    chromium.wait_for(".readout", "Sample at 3 s 30")
+    chromium.touch(chromium.place(3), across=chromium.place(8)["x"] - chromium.place(3)["x"])
+    chromium.wait_for(".readout", "Sample at 8 s 80")
+    start = chromium.place(5)
+    before = chromium.script("return scrollY")
+    chromium.touch(start, down=-200)
+    until(lambda: chromium.script("return scrollY") > before + 100)
+    assert chromium.graph("g.xAxisRange()") == [0, 10]
+    chromium.script("arguments[0].click()", chromium.find("#counters a"))
+    until(lambda: chromium.graph("g.xAxisRange()") == [2.5, 7.5])
 
 
 def test_every_core_can_be_read_and_has_contrast(page):

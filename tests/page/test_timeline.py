@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from helpers import annotate as a
+from helpers import profiles
 from helpers.programs import CORPUS, MOCK, needs_corpus, run, until
 from helpers.wire import counter, wire
 
@@ -17,7 +18,8 @@ def console_rows(*arguments):
 
 
 def page_rows(page):
-    return [text.strip() for text in page.texts("#layers .card:not(.inferences) td:first-child")]
+    names = [text.strip() for text in page.texts("#layers .card:not(.inferences) td:first-child")]
+    return [name for name in names if name != "Fewer rows"]
 
 
 def test_layers_fold_and_group_as_on_the_console(page):
@@ -59,6 +61,62 @@ def test_the_slowest_inference_beside_a_typical_one(page):
     whole, *_, last = (node.rect for node in page.driver.find_elements("css selector", ".lane .slowest"))
     assert (last["x"] - whole["x"]) / whole["width"] == pytest.approx(10 / 61, abs=0.01)
     assert last["width"] / whole["width"] == pytest.approx(51 / 61, abs=0.01)
+
+
+def test_the_picture_marks_the_largest_difference(page):
+    # The layer that makes the difference is among the shortest.
+    names = [f"layer{n}" for n in range(13)]
+    times = [[50_000] * 12 + [1000]] * 4 + [[50_000] * 12 + [13_000]]
+    page.export(wire.model_run(names, times))
+    assert page.texts(".inferences tr.marked td:first-child") == ["layer12"]
+    assert "The largest difference is in layer12: +12 µs." in page.text(".inferences")
+
+
+def test_the_time_in_no_layer_has_bars(page):
+    runs = [wire.timed_inference(n, n * 10**6, n * 10**6 + 3000, (n * 10**6, n * 10**6 + 3000)) for n in (1, 2)]
+    runs.append(wire.timed_inference(3, 3 * 10**6, 3 * 10**6 + 10_000, (3 * 10**6 + 2000, 3 * 10**6 + 5000)))
+    page.export(wire.hello() + wire.network("a") + b"".join(runs))
+    whole = page.boxes(".lane .slowest")[0]
+    bars = page.boxes(".inferences tr:last-child .lane:last-child div")
+    ends = [(bar[side] - whole["left"]) / whole["width"] for bar in bars for side in ("left", "right")]
+    assert ends == pytest.approx([0, 0.2, 0.5, 1], abs=0.01)
+    assert page.texts(".inferences tr.marked td:first-child") == ["In no layer"]
+
+
+def test_spans_are_a_tree_with_own_times(page):
+    frames = (
+        a.text(t, "frame", 1) + a.span("draw", t + 1000, t + 4000, 2) + a.text(t + 5000, "", 1) for t in (0, 9000)
+    )
+    Path("process").write_bytes(a.greeting() + a.channel_name(1, "ui") + a.channel_name(2, "gpu") + b"".join(frames))
+    page.export(Path("process"))
+    assert [row[:5] for row in page.rows("#spans")] == [
+        ["Span", "Kind", "Runs", "Total", "Own"],
+        ["frame", "channel", "2", "10 µs", "4 µs"],
+        ["draw", "channel", "2", "6 µs", "6 µs"],
+    ]
+    outer, inner = page.boxes("#spans td:first-child > *")
+    assert inner["left"] > outer["left"]
+    page.follow("By channel")
+    until(lambda: [row[0] for row in page.rows("#spans")[1:]] == ["ui", "frame", "gpu", "draw"])
+    page.follow("By span")
+    page.follow("Own")
+    until(lambda: [row[0] for row in page.rows("#spans")[1:]] == ["draw in frame", "frame"])
+
+
+def test_a_profile_has_its_kernels_and_its_loading(page):
+    loading = profiles.event("loaded_network_measurements", 1, [250_000], [10])
+    conv = ("conv_ClConvolution2dWorkload", [30, 30], profiles.gpu("gemm_a", [5000, 4000]))
+    Path("p.json").write_text(profiles.profile(conv, start=10**6, before=[loading]))
+    page.export(Path("p.json"))
+    assert page.rows("#preparation")[1][:3] == ["loading", "1", "250 ms"]
+    page.follow("By kernel")
+    page.wait_for("#layers", "gemm_a 100.0% GpuAcc 2 9 ms")
+
+
+@needs_corpus
+def test_a_profile_has_its_shapes(page):
+    page.export(CORPUS / "profiler/23.08-kws-details.json")
+    page.wait_for("#layers", "Shapes", "[1,49,10,1] [64,10,4,1] [1,25,5,64] 320,000")
 
 
 def test_the_typical_inference_of_a_steady_run_is_not_the_slowest(page):

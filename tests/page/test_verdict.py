@@ -77,6 +77,94 @@ def test_a_frozen_server_is_not_passing(page, daemon):
     page.wait_for("#verdict", "PASSING")
 
 
+def test_choosing_agents_does_not_hide_a_frozen_server(page, daemon):
+    server = daemon()
+    server.deliver(TWO)
+    server.deliver(TWO)
+    page.watch(server)
+    page.wait_for("#verdict", "PASSING")
+    server.process.send_signal(signal.SIGSTOP)
+    page.script("let n = 0; setInterval(() => document.querySelectorAll('nav button')[++n % 2].click(), 300)")
+    page.wait_for("#verdict", "OFFLINE")
+    server.process.send_signal(signal.SIGCONT)
+    page.wait_for("#verdict", "PASSING")
+
+
+def test_a_failure_is_never_on_another_page(page):
+    page.export(
+        TWO, HELLO + wire.capture(1, {0: 1}), commands="EXPECT captures >= 1\n" * 50 + "EXPECT captures == 2", status=1
+    )
+    page.find("[data-agent='1']").click()
+    page.wait_for("#overview", "Agent 1")
+    page.follow("Next")
+    page.wait_for("#expectations", "Line 21:")
+    link = page.address.replace("agent=1", "agent=2")
+    page.find("[data-agent='2']").click()
+    page.wait_for("#expectations", "failed Line 51:", "met Line 1:")
+    page.read("page.html", link)
+    page.wait_for("#expectations", "failed Line 51:")
+
+
+def test_the_reasons_lead_to_their_agents(page):
+    streams = [wire.hello(name=f"job{n}", table=range(8)) + wire.capture(1, {9: 1}) * (n > 1) for n in range(1, 10)]
+    page.export(*streams, status=1)
+    page.wait_for("#reasons", "Agent 2", "undeclared-counter", "3 more")
+    page.follow("3 more")
+    page.follow("Agent 9")
+    page.wait_for("#overview", "Agent 9: job9")
+
+
+def test_sessions_and_labels(page, daemon):
+    server = daemon()
+    sessions = {board: server.open("EXPECT agents == 2", "--label", f"board={board}") for board in "ab"}
+    for board, session in sessions.items():
+        server.deliver(wire.hello(name=f"on-{board}", table=range(8)), session["address"])
+    server.ctl("close", sessions["a"]["session"], "--wait", "0s", status=1)
+    page.watch(server, "agent=1")
+    page.wait_for("#sessions", "failed", "board=a", "EXPECT agents == 2", "open", "board=b", sessions["b"]["address"])
+    page.wait_for("#overview", "Its session failed")
+    page.find("#sessions a", 1).click()
+    until(lambda: len(page.texts("nav button")) == 1)
+    assert "on-b" in page.text("nav")
+    page.follow("board=a")
+    page.wait_for(".entries", "on-a")
+    server.ctl("reset")
+    until(lambda: "board=a" not in page.text("#sessions"))
+
+
+def test_rejected_peers_can_be_folded(page, daemon):
+    server = daemon()
+    server.agent(b"GET / HTTP/1.1\r\n\r\n").close()
+    page.watch(server)
+    page.wait_for("#notices", "not an agent")
+    page.find("#notices summary").click()
+    server.agent(b"GET / HTTP/1.1\r\n\r\n").close()
+    page.wait_for("#notices", "2 peers failed the handshake")
+    assert "not an agent" not in page.text("#notices")
+
+
+def test_the_agents_that_gatord_would_drop_can_be_found(page):
+    page.export(TWO, wire.hello(table=[0]), TWO, wire.hello(table=[0]), commands="ALLOW gatord-drops")
+    assert ["gatord would drop" in text for text in page.texts("nav button")] == [False, True, False, True]
+    page.follow("gatord would drop 2")
+    until(lambda: [text[0] for text in page.texts("nav button")] == ["2", "4"])
+
+
+def test_a_token_never_stays_in_the_address(page, daemon):
+    server = daemon("--http-token", "secret")
+    page.watch(server)
+    page.find("[name=token]").send_keys("secret", Keys.ENTER)
+    page.wait_for("#verdict", "WAITING")
+    assert "secret" not in page.driver.current_url
+    page.driver.refresh()
+    page.wait_for("#verdict", "WAITING")
+    server = daemon("--http-token", "secret")
+    server.deliver(TWO)
+    page.watch(server, "token=secret")
+    page.wait_for("#overview", "Agent 1")
+    assert "secret" not in page.driver.current_url + page.driver.page_source
+
+
 def test_nothing_of_the_old_server_outlives_a_restart(page, daemon):
     server = daemon()
     server.deliver(wire.hello(name="old") + b"".join(wire.capture(t * 10**9, {0: t}) for t in range(9)))
@@ -121,12 +209,12 @@ def test_the_waiting_pages_command_works(page, daemon, spawn):
         page.wait_for("#overview", "Agent 1: npu-sim")
 
 
-def test_the_recording_can_be_downloaded(page, daemon):
+def test_the_recording_can_be_downloaded(chromium, daemon):
     server = daemon("--record", "runs", "--http-token", "secret")
     server.deliver(TWO)
-    page.command("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(Path("saved").resolve())})
-    page.watch(server, "token=secret")
-    page.wait_for("#overview", "Download the recording")
-    page.follow("Download the recording")
+    chromium.command("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(Path("saved").resolve())})
+    chromium.watch(server, "token=secret")
+    chromium.wait_for("#overview", "Download the recording")
+    chromium.follow("Download the recording")
     saved = Path("saved", recordings("runs")[0].name)
     until(lambda: saved.exists() and saved.read_bytes() == TWO)

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "server/compare/gate/words.hpp"
 #include "support/terminal/table.hpp"
 #include "support/text/junit_suite.hpp"
 #include "support/text/text.hpp"
@@ -17,49 +17,10 @@ namespace {
 using support::counted;
 
 constexpr std::size_t most_sentences = 40;
-constexpr std::array outcome_words{"PASSED", "UNDECIDED", "FAILED"};
 constexpr const char* same_structure = "Directory, structure and backends: the same";
 
-/// By verdict.
-constexpr std::array verdict_keys{"slower", "too-few",   "too-noisy", "no-reference", "tolerated",
-                                  "faster", "unchanged", "too-small", "ignored"};
-constexpr std::array verdict_words{"SLOWER",
-                                   "too few samples to tell",
-                                   "too much noise to tell",
-                                   "slower, or a slower machine",
-                                   "within the threshold",
-                                   "faster",
-                                   "unchanged",
-                                   "too small to matter",
-                                   "ignored"};
-
-std::string words_of(Verdict verdict) { return verdict_words.at(static_cast<std::size_t>(verdict)); }
-std::string words_of(GateResult::Outcome outcome) { return outcome_words.at(static_cast<std::size_t>(outcome)); }
-double in_percent(double factor) { return 100 * (factor - 1); }
-std::string percent_text(double factor) { return fmt::format("{:+.1f}%", in_percent(factor)); }
-bool has_change(const Comparison& comparison) { return comparison.base > 1e-8; }
-
-/// Base, New, Change, Interval and Verdict.
-std::array<std::string, 5> cells_of(const Row& item) {
-  const Comparison& change = item.result;
-  const bool is_time = item.unit == "ns";
-  std::string verdict = words_of(change.verdict);
-  if (!is_time && change.verdict == Verdict::slower) verdict = "HIGHER";
-  if (!is_time && change.verdict == Verdict::faster) verdict = "lower";
-  if (change.samples == 0) return {"?", "?", "", "", "not known"};
-  if (change.is_of_tail) verdict += fmt::format(" ({})", change.measure);
-  const auto figure = [&](double value) {
-    if (is_time) return support::format_ns(value);
-    return item.unit == "bytes" ? support::format_size(value) : support::format_number(item.rounded(value));
-  };
-  if (!has_change(change)) return {figure(change.base), figure(change.fresh), "", "", verdict};
-  return {figure(change.base), figure(change.fresh), percent_text(change.fresh / change.base),
-          change.interval ? percent_text(change.interval->first) + " to " + percent_text(change.interval->second) : "",
-          verdict};
-}
-
 std::string sentence_of(const Row& item) {
-  const auto [base, fresh, change, interval, verdict] = cells_of(item);
+  const auto [base, fresh, change, interval, verdict] = texts_of(item);
   return fmt::format("{} -> {}{}{}{}: {}", base, fresh, change.empty() ? "" : ", ", change,
                      interval.empty() ? "" : " (" + interval + ')', verdict);
 }
@@ -73,8 +34,8 @@ struct Shown {
 
 Shown shown_of(const Group& group) {
   const bool is_costs = !group.overall;
-  Shown shown{{group.noun, is_costs ? "Measure" : "Backend", "Base", "New", "Share", "Change", "Interval", "Verdict"}};
-  shown.columns[0][0] = static_cast<char>(std::toupper(group.noun[0]));
+  Shown shown{{capitalized(group.noun), is_costs ? "Measure" : "Backend", "Base", "New", "Share", "Change", "Interval",
+               "Verdict"}};
   std::map<Verdict, std::size_t> counts;
   const auto most_rows = [&](Verdict verdict) -> std::size_t {
     if (verdict == Verdict::slower) return most_sentences;
@@ -82,9 +43,8 @@ Shown shown_of(const Group& group) {
   };
   for (const Row& item : group.rows) {
     if (++counts[item.result.verdict] > most_rows(item.result.verdict)) continue;
-    const auto [base, fresh, change, interval, verdict] = cells_of(item);
-    const bool is_counter = item.unit != "ns" && item.unit != "bytes";
-    shown.rows.push_back({item.name, is_counter ? item.unit : item.backend, base, fresh,
+    const auto [base, fresh, change, interval, verdict] = texts_of(item);
+    shown.rows.push_back({item.name, detail_of(item), base, fresh,
                           is_costs ? "" : support::format_percent(item.share, 1), change, interval, verdict});
   }
   for (const auto& [verdict, count] : counts) {
@@ -94,36 +54,6 @@ Shown shown_of(const Group& group) {
   }
   if (group.overall) shown.lines.push_back("overall: " + sentence_of(*group.overall));
   return shown;
-}
-
-std::string heading_of(const Group& group) {
-  std::string title = group.title;
-  // A program's name keeps its case.
-  if (title.find(": ") == std::string::npos) title[0] = static_cast<char>(std::toupper(title[0]));
-  return title;
-}
-
-std::string summary_of(const GateResult& result) {
-  const std::string threshold = fmt::format("{}%", result.options.slower);
-  std::vector<std::string> facts;
-  if (!result.problems.empty()) facts.emplace_back("runs that cannot be judged");
-  if (!result.changes.empty())
-    facts.push_back(counted(result.changes.size(), "change") + " to the directory, structure or backends");
-  if (const std::size_t worse = result.count(Verdict::slower, Verdict::slower); worse > 0)
-    facts.push_back(counted(worse, "figure") + " past the threshold of " + threshold);
-  if (result.outcome() == GateResult::Outcome::passed)
-    facts.push_back("no layer, span or cost is worse by more than " + threshold);
-  for (const Group& group : result.groups) {
-    const Verdict verdict = group.overall ? group.overall->result.verdict : Verdict::ignored;
-    if (group.overall && (verdict == Verdict::slower || (verdict == Verdict::tolerated && !result.has_failure())) &&
-        facts.size() < 5)
-      facts.push_back(group.title + " overall " + cells_of(*group.overall)[2]);
-  }
-  if (const std::size_t ignored = result.count(Verdict::ignored, Verdict::ignored); ignored > 0)
-    facts.push_back(counted(ignored, "figure") + " ignored");
-  if (result.undecided() > 0) facts.push_back("cannot tell for " + counted(result.undecided(), "figure"));
-  if (facts.empty()) facts.emplace_back("nothing was measured");
-  return fmt::format("{}; {} against {}", fmt::join(facts, ", "), counted(result.new_runs, "run"), result.base_runs);
 }
 
 std::string method_of(const GateResult& result) {
@@ -140,7 +70,7 @@ std::vector<std::string> some_of(std::vector<std::string> sentences) {
 
 void write_item(support::JsonWriter& json, const Row& item, bool is_cost) {
   const Comparison& comparison = item.result;
-  json.field("verdict", verdict_keys.at(static_cast<std::size_t>(comparison.verdict)));
+  json.field("verdict", key_of(comparison.verdict));
   json.field(is_cost ? "base" : "base_ns", item.rounded(comparison.base));
   json.field(is_cost ? "new" : "new_ns", item.rounded(comparison.fresh));
   json.field("measure", comparison.measure);

@@ -4,8 +4,8 @@
 
 #include "server/model/unselected.hpp"
 #include "server/model/verdict_json.hpp"
-#include "server/report/layer_rows.hpp"
 #include "server/report/machine/json_figures.hpp"
+#include "server/report/machine/json_tables.hpp"
 
 namespace gatord::report {
 namespace {
@@ -145,6 +145,7 @@ void write_server_totals(JsonWriter& json, const mock::Snapshot& snapshot) {
 void write_connection(JsonWriter& json, const Agent& agent) {
   json.field("source", agent.source);
   json.field("recording", agent.recording);
+  json.field("session", agent.session);
   json.field("connected", agent.connected);
   model::write_verdict(json, agent.verdict);
   json.values("allowed", agent.allowed);
@@ -159,40 +160,6 @@ void write_lines(JsonWriter& json, std::string_view key, const std::vector<mock:
     json.field("line", line.line);
     json.field("text", line.text);
   });
-}
-
-void write_rows(JsonWriter& json, const std::vector<Row>& rows) {
-  const auto write_row = [&](const Row& row) {
-    json.field("name", row.name);
-    json.field("backend", row.backend);
-    json.field("position", row.position);
-    json.field("members", row.members);
-    json.field("share", row.share);
-    json.field("has_times", row.has_times);
-    write_timing(json, "count", row.timing);
-  };
-  const std::size_t shown = rows_that_matter(rows);
-  json.objects("rows", rows, write_row);
-  json.field("shown", shown);
-  json.key("rest").open_object();
-  write_row(sum_from(rows, shown));
-  json.close();
-}
-
-/// The console's tables, for the page.
-void write_tables(JsonWriter& json, const mock::Timeline& timeline) {
-  json.key("tables").open_object();
-  for (std::size_t by = 0; by < LayerView::groups_of_layers; ++by) {
-    json.objects(LayerView::group_names[by], layer_rows(timeline, static_cast<LayerView::Group>(by)),
-                 [&](const auto& network) {
-                   json.field("network", network.first);
-                   write_rows(json, network.second);
-                 });
-  }
-  json.key("spans").open_object();
-  write_rows(json, span_rows(timeline));
-  json.close();
-  json.close();
 }
 
 }  // namespace
@@ -296,7 +263,7 @@ void write_agent_details(JsonWriter& json, const Agent& agent) {
   write_agent(json, agent, true);
   write_connection(json, agent);
   json.field("open_spans", agent.timeline.open_spans);
-  write_tables(json, agent.timeline);
+  write_tables(json, agent);
   write_lines(json, "pending", agent.pending);
   write_lines(json, "unreached", agent.unreached);
   json.objects("expectations", agent.expectations,

@@ -151,6 +151,7 @@ void write_series(JsonWriter& json, const mock::Series& series) {
 void write_history(JsonWriter& json, const mock::Series& series) {
   json.field("per_core", series.per_core);
   json.field("multiplier", series.multiplier);
+  json.field("interpolation", name_of(series.interpolation));
   json.field("first_timestamp_ns", series.first_timestamp_ns);
   std::vector<std::uint64_t> samples;
   json.key("history").open_array();

@@ -1,6 +1,7 @@
 #include "server/report/page/html.hpp"
 
 #include <cctype>
+#include <functional>
 
 #include <fmt/format.h>
 
@@ -30,40 +31,51 @@ std::string import_map() {
   });
 }
 
-/// The page's text before and after the place of its data.
-std::pair<std::string, std::string> page_halves() {
+std::string_view without_source_map(std::string_view text) {
+  return text.substr(0, text.rfind('\n', text.find("# sourceMappingURL")));
+}
+
+/// `body` names the file with the page's own elements.
+void write_html(std::string_view body, const std::function<void()>& write_data, const support::Sink& sink) {
   std::string page(page_assets().at("page.html"));
   const auto fill = [&page](std::string_view marker, std::string_view content) {
-    page.replace(page.find(marker), marker.size(), content);
+    if (const std::size_t at = page.find(marker); at != std::string::npos) page.replace(at, marker.size(), content);
   };
-  const auto without_source_map = [](std::string_view text) {
-    return text.substr(0, text.rfind('\n', text.find("# sourceMappingURL")));
-  };
+  fill("/*body*/", page_assets().at(body));
   fill("/*page.css*/", page_assets().at("page.css"));
   fill("/*imports*/", import_map());
   fill("/*dygraph.css*/", without_source_map(page_assets().at("dygraph.min.css")));
   fill("/*dygraph.js*/", without_source_map(page_assets().at("dygraph.min.js")));
   constexpr std::string_view marker = "/*data*/";
   const std::size_t at = page.rfind(marker);
-  return {page.substr(0, at), page.substr(at + marker.size())};
+  sink(std::string_view(page).substr(0, at));
+  write_data();
+  sink(std::string_view(page).substr(at + marker.size()));
 }
 
 }  // namespace
 
 void write_page(const mock::Snapshot& snapshot, const support::Sink& sink) {
-  const auto [before, after] = page_halves();
-  sink(before);
-  support::JsonWriter json(sink);
-  json.open_object();
-  json.objects("details", snapshot.agents, [&](const auto& agent) { write_agent_details(json, *agent); });
-  write_agent_list(json, snapshot);
-  json.close();
-  sink(after);
+  const auto write_data = [&] {
+    support::JsonWriter json(sink);
+    json.open_object();
+    json.objects("details", snapshot.agents, [&](const auto& agent) { write_agent_details(json, *agent); });
+    write_agent_list(json, snapshot);
+    json.close();
+  };
+  write_html("agents.html", write_data, sink);
 }
 
 std::string live_page() {
-  const auto [before, after] = page_halves();
-  return before + "null" + after;
+  std::string page;
+  const auto write_data = [&page] { page += "null"; };
+  write_html("agents.html", write_data, [&page](std::string_view part) { page += part; });
+  return page;
+}
+
+void write_comparison_page(std::string_view data, const support::Sink& sink) {
+  const auto write_data = [&] { sink(data); };
+  write_html("comparison.html", write_data, sink);
 }
 
 }  // namespace gatord::report

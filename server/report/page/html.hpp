@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 
 #include "gatord/mock/snapshot.hpp"
 #include "support/text/json_writer.hpp"
@@ -16,5 +17,8 @@ void write_page(const mock::Snapshot& snapshot, const support::Sink& sink);
 
 /// The same page without data, which then asks the server that it came from.
 std::string live_page();
+
+/// One file that works offline. `data` is what compare::gate_page_data gives.
+void write_comparison_page(std::string_view data, const support::Sink& sink);
 
 }  // namespace gatord::report

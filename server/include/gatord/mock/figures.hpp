@@ -56,6 +56,7 @@ struct Series {
   std::uint32_t id = 0;       ///< What the agent calls it: the UID, or an annotating process's id for the counter.
   std::uint32_t divisor = 0;  ///< If it is not 0, it is the exact inverse of the multiplier.
   bool saturated = false;
+  protocol::Interpolation interpolation = protocol::Interpolation::linear;
 
   /// The name, with the qualifier if there is one: "busy (NPU1)".
   [[nodiscard]] std::string label() const;

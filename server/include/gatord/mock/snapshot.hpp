@@ -209,6 +209,7 @@ struct Agent {
   ThreadNames thread_names{};
   Captured captured = Captured::no;
   std::vector<std::string> remarks{};  ///< What its reader has to say, such as what it passed over.
+  std::string session{};               ///< Its token, if it came to a session.
 
   [[nodiscard]] bool passed() const { return verdict.passed(); }
   /// False where the source has no place for any, so that their lack says nothing.

@@ -1,5 +1,8 @@
 // What the reader has chosen lives after the # of the address, so that a copied link opens the same view.
 
+// These hold for every agent. Any other key is about the agent that is shown, and goes with it.
+const LASTING_KEYS = ['show', 'find', 'page', 'by', 'order', 'rows', 'spans_by', 'counter'];
+
 // URLSearchParams would turn the + of a token into a space.
 function decode(text) {
   try {
@@ -24,8 +27,16 @@ export function linkTo(changes) {
   return '#' + pairs.map(([key, value]) => `${key}=${encodeURIComponent(value)}`).join('&');
 }
 
+// The changes that open another agent, or with null none.
+export function toAgent(agent) {
+  const passing = Object.keys(chosen()).filter(key => !LASTING_KEYS.includes(key));
+  return {...Object.fromEntries(passing.map(key => [key, null])), agent};
+}
+
+// The page has changed when these two return.
 export function go(changes) {
-  location.hash = linkTo(changes);
+  history.pushState(null, '', linkTo(changes));
+  dispatchEvent(new Event('hashchange'));
 }
 
 // Leaves no entry in the browser's history.

@@ -1,19 +1,45 @@
 // The list of agents: failed ones first, then those that are connected.
 
-import {chosen, go, NO_ZOOM} from 'address.js';
-import {choice, chosenOf, filterField, paged} from 'controls.js';
+import {chosen, go, toAgent} from 'address.js';
+import {choice, chosenOf, filterField, link, paged} from 'controls.js';
 import {h, show} from 'dom.js';
 import {contains, counted, labelTexts, listed, number} from 'format.js';
 
 const AGENTS_ON_A_PAGE = 100;
 const hasFailed = agent => agent.verdict === 'failed';
-const FILTERS = {all: () => true, failed: hasFailed, connected: agent => agent.connected};
+const isDropped = agent => !agent.gatord_accepts;
+const FILTERS = {all: () => true, failed: hasFailed, connected: agent => agent.connected, dropped: isDropped};
+const FILTER_NAMES = {all: 'in all', dropped: 'that gatord drops'};
 
 export const inOrder = agents =>
   [...agents].sort((a, b) => hasFailed(b) - hasFailed(a) || b.connected - a.connected || a.id - b.id);
 
-function entry(agent, isChosen, isLive) {
-  const onclick = () => isChosen || go({agent: agent.id, plots: null, ...NO_ZOOM});
+// A link that narrows the list to the agents with that label or session.
+export const findLink = (text, find = text) => link(text, {find, show: null, page: null});
+
+// Tab stops at one entry, and these keys move on from there.
+function moveFocus(event) {
+  const {previousElementSibling, nextElementSibling, parentNode} = event.target;
+  const next = {
+    ArrowUp: previousElementSibling,
+    ArrowDown: nextElementSibling,
+    Home: parentNode.firstElementChild,
+    End: parentNode.lastElementChild,
+  }[event.key];
+  if (next === undefined) return;
+  event.preventDefault();
+  if (next) next.focus();
+}
+
+// Tab would else go on to the list's own stop, if that is further down.
+function leaveList(event) {
+  if (event.key !== 'Tab') return;
+  const stop = event.currentTarget.querySelector('[tabindex="0"]');
+  if (stop) stop.focus({preventScroll: true});
+}
+
+function entry(agent, isChosen, isStop, isLive) {
+  const onclick = () => isChosen || go(toAgent(agent.id));
   const amount = agent.inferences
     ? counted(agent.inferences, 'inference')
     : {
@@ -24,7 +50,14 @@ function entry(agent, isChosen, isLive) {
       }[agent.protocol];
   return h(
     'button',
-    {key: agent.id, 'data-agent': agent.id, 'aria-current': isChosen, onclick},
+    {
+      key: agent.id,
+      'data-agent': agent.id,
+      'aria-current': isChosen,
+      tabindex: isStop ? 0 : -1,
+      onclick,
+      onkeydown: moveFocus,
+    },
     h(
       'div',
       h(`span.dot.${hasFailed(agent) ? 'error' : agent.connected ? 'good' : ''}`),
@@ -33,11 +66,17 @@ function entry(agent, isChosen, isLive) {
     !isLive && h('div.soft', agent.source),
     labelTexts(agent).length > 0 && h('div.soft', listed(labelTexts(agent)).slice(0, 80)),
     h('div.soft', listed([hasFailed(agent) && 'failed', isLive && (agent.connected ? 'connected' : 'left'), amount])),
+    isDropped(agent) && h('div.soft', 'gatord would drop it'),
   );
 }
 
-const searchText = (agent, isLive) =>
-  [`${agent.id}. ${agent.process_name}`, isLive ? `pid ${agent.pid}` : agent.source, ...labelTexts(agent)].join(' ');
+// A whole label finds only itself: board=1 is not board=12.
+function isFound(agent, find = '', isLive) {
+  const labels = labelTexts(agent);
+  const words = [`${agent.id}. ${agent.process_name}`, isLive ? `pid ${agent.pid}` : agent.source, agent.session];
+  if (/^[\w.-]+=./.test(find)) return labels.includes(find.trim()) || contains(words.join(' '), find);
+  return contains([...words, ...labels].join(' '), find);
+}
 
 let revealedId = null;
 
@@ -53,12 +92,11 @@ function reveal(id) {
 
 export function showAgentList({list, isLive}, chosenId) {
   if (list.agents.length < (isLive ? 1 : 2)) return show('agents');
-  const filters = Object.keys(FILTERS).filter(name => isLive || name !== 'connected');
+  const isOfUse = {all: true, failed: true, connected: isLive, dropped: list.agents.some(isDropped)};
+  const filters = Object.keys(FILTERS).filter(name => isOfUse[name]);
   const {find} = chosen();
   const matches = inOrder(
-    list.agents
-      .filter(FILTERS[chosenOf('show', filters)])
-      .filter(agent => contains(searchText(agent, isLive), find)),
+    list.agents.filter(FILTERS[chosenOf('show', filters)]).filter(agent => isFound(agent, find, isLive)),
   );
   const {shown, links} = paged(
     matches,
@@ -69,8 +107,9 @@ export function showAgentList({list, isLive}, chosenId) {
   );
   const options = filters.map(name => [
     name,
-    `${number(list.agents.filter(FILTERS[name]).length)} ${name === 'all' ? 'in all' : name}`,
+    `${number(list.agents.filter(FILTERS[name]).length)} ${FILTER_NAMES[name] || name}`,
   ]);
+  const stop = shown.find(agent => agent.id === chosenId) || shown[0];
   show(
     'agents',
     h(
@@ -81,7 +120,8 @@ export function showAgentList({list, isLive}, chosenId) {
     ),
     h(
       'div.entries',
-      shown.map(agent => entry(agent, agent.id === chosenId, isLive)),
+      {tabindex: -1, onkeydown: leaveList},
+      shown.map(agent => entry(agent, agent.id === chosenId, agent === stop, isLive)),
       !shown.length && h('p.soft', 'No agent matches.'),
     ),
   );

@@ -1,10 +1,8 @@
-// Tables, and the links and fields that change the address.
+// The links and fields that change the address.
 
 import {chosen, linkTo, replace} from 'address.js';
 import {h} from 'dom.js';
 import {number} from 'format.js';
-
-const ROWS_ON_A_PAGE = 500;
 
 export const badge = (kind, text) => h(`span.badge.${kind}`, text);
 
@@ -46,29 +44,4 @@ export function paged(items, size, key, noun, wanted = 0) {
       link('Next', {[key]: page + 1}, page < pages),
     );
   return {shown, links};
-}
-
-// A column is [title, class, function from a row to its cell]. `key` names the table's page in the address.
-export function table(key, columns, rows, keyOf = row => row.name) {
-  const {shown, links} = paged(rows, ROWS_ON_A_PAGE, key, 'Rows');
-  return [
-    links,
-    h(
-      'div.scroll',
-      h(
-        'table',
-        h(
-          'tr',
-          columns.map(([title, kind]) => h(`th.${kind}`, title)),
-        ),
-        shown.map(row =>
-          h(
-            'tr',
-            {key: keyOf(row)},
-            columns.map(([, kind, cell]) => h(`td.${kind}`, cell(row))),
-          ),
-        ),
-      ),
-    ),
-  ];
 }

@@ -3,7 +3,7 @@
 import {chosen, NO_ZOOM, replace} from 'address.js';
 import {filterField, link, paged} from 'controls.js';
 import {h, show} from 'dom.js';
-import {contains, highest, listed, lowest} from 'format.js';
+import {contains, groupBy, highest, listed, lowest} from 'format.js';
 import {Plot} from 'plot.js';
 import {hasClock, plotsOf, pointsOf, scaled} from 'series.js';
 
@@ -63,12 +63,9 @@ function axisOf(allSeries, origin) {
 }
 
 function notSelected(agent) {
-  const namesByReason = new Map();
-  for (const {name, reason} of agent.not_selected || []) {
-    if (!namesByReason.has(reason)) namesByReason.set(reason, []);
-    namesByReason.get(reason).push(name);
-  }
-  return [...namesByReason].map(([reason, names]) => h('p.soft', `Not selected, because ${reason}: ${listed(names)}`));
+  return [...groupBy(agent.not_selected || [], counter => counter.reason)].map(([reason, counters]) =>
+    h('p.soft', `Not selected, because ${reason}: ${listed(counters.map(counter => counter.name))}`),
+  );
 }
 
 export function showCounters(agent) {

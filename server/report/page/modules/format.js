@@ -19,9 +19,12 @@ export const number = value =>
   isExtreme(value) ? exponential(value, 6) : (Math.abs(value) < 1e5 ? precise : whole).format(value);
 export const compact = value => (isExtreme(value) ? exponential(value, 3) : short.format(value).replace('B', 'G'));
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
-export const labelTexts = agent => Object.entries(agent.labels).map(([key, value]) => `${key}=${value}`);
+export const labelTexts = ({labels}) => Object.entries(labels).map(([key, value]) => `${key}=${value}`);
 
-export const listed = parts => parts.filter(Boolean).join(' \u00b7 ');
+// For parts that are not all text.
+export const joined = parts => parts.filter(Boolean).flatMap((part, i) => (i > 0 ? [' \u00b7 ', part] : [part]));
+export const listed = parts => joined(parts).join('');
+export const clock = time => time.toLocaleTimeString();
 
 export function duration(ns) {
   const [scale, unit] = [
@@ -31,6 +34,8 @@ export function duration(ns) {
   ].find(([least]) => Math.abs(ns) >= least) || [1, 'ns'];
   return `${Number((ns / scale).toPrecision(3))} ${unit}`;
 }
+
+export const signed = ns => (ns > 0 ? '+' : '') + duration(ns);
 
 export const sum = (items, valueOf) => items.reduce((total, item) => total + valueOf(item), 0);
 export const highest = (items, valueOf) => items.reduce((most, item) => Math.max(most, valueOf(item)), -Infinity);

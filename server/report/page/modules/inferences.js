@@ -1,53 +1,65 @@
 // The slowest inference beside a typical one: a row for each layer, with its runs along one time axis.
 
-import {link, table} from 'controls.js';
 import {h} from 'dom.js';
-import {duration, groupBy, highest, lowest, number, sum} from 'format.js';
+import {duration, groupBy, highest, lowest, number, signed, sum} from 'format.js';
+import {column, isUnfolded, moreLink, nameOf, table} from 'table.js';
 
 const LAYERS_SHOWN = 12;
 const SIDES = ['typical', 'slowest'];
 
 // A row has, for each side, its steps and their time.
 function rowOf(key, name, stepsOf) {
-  const sides = SIDES.map(side => ({steps: stepsOf(side), ns: sum(stepsOf(side), step => step.ns)}));
+  const sides = SIDES.map(stepsOf).map(steps => ({steps, ns: sum(steps, step => step.ns)}));
   return {key, name, sides, start: lowest(sides[1].steps.length ? sides[1].steps : sides[0].steps, step => step.start)};
 }
 
 const difference = ({sides: [typical, slowest]}) => slowest.ns - typical.ns;
 
-function rowsOf(network, layers, showsAll) {
+// The stretches of an inference in which none of its steps ran. They come in the order of their starts.
+function between(steps, length) {
+  const gaps = [];
+  let covered = 0;
+  for (const {start, ns} of [...steps, {start: length, ns: 0}]) {
+    const end = Math.min(start, length);
+    if (end > covered) gaps.push({start: covered, ns: end - covered});
+    covered = Math.max(covered, start + ns);
+  }
+  return gaps;
+}
+
+// `largest` is the row that adds most to the slowest inference, if any does.
+function rowsOf(network, layers, key) {
   const steps = Object.fromEntries(
     SIDES.map(side => [side, network[side].steps.map(([position, start, ns]) => ({position, start, ns}))]),
   );
   const byPosition = Object.fromEntries(SIDES.map(side => [side, groupBy(steps[side], step => step.position)]));
   const all = layers
-    .map(layer => rowOf(layer.position, layer.name, side => byPosition[side].get(layer.position) || []))
+    .map(layer => rowOf(layer.position, nameOf(layer.name), side => byPosition[side].get(layer.position) || []))
     .filter(row => row.sides.some(side => side.steps.length));
+  const outside = rowOf('outside', 'In no layer', side => between(steps[side], network[side].duration_ns));
+  const most = highest([...all, outside], difference);
+  const largest = most > 0 && [...all, outside].find(row => difference(row) === most);
   // Layers that took long and layers that made the difference both matter.
-  const weight = row => row.sides[1].ns + 3 * Math.abs(difference(row));
+  const weight = row => (row === largest ? Number.MAX_VALUE : row.sides[1].ns + 3 * Math.abs(difference(row)));
   all.sort((a, b) => weight(b) - weight(a));
-  const others = new Set((showsAll ? [] : all.splice(LAYERS_SHOWN)).map(row => row.key));
-  const outside = side => ({steps: [], ns: network[side].duration_ns - sum(steps[side], step => step.ns)});
-  return [
+  const others = new Set((isUnfolded(key) ? [] : all.splice(LAYERS_SHOWN)).map(row => row.key));
+  const rows = [
     rowOf('whole', h('strong', 'Whole inference'), side => [{start: 0, ns: network[side].duration_ns}]),
     ...all.sort((a, b) => a.start - b.start),
     others.size > 0 &&
-      rowOf('others', link(`${number(others.size)} other layers`, {rows: 'all'}), side =>
+      rowOf('others', moreLink(key, `${number(others.size)} other layers`), side =>
         steps[side].filter(step => others.has(step.position)),
       ),
-    // Layers that overlap leave no such figure.
-    SIDES.every(side => outside(side).ns >= 0) && {
-      key: 'outside',
-      name: h('span.soft', 'In no layer'),
-      sides: SIDES.map(outside),
-    },
-  ].filter(Boolean);
+    outside,
+  ];
+  return {rows: rows.filter(Boolean), largest};
 }
 
-export function slowestBesideTypical(network, layers, showsAll) {
+export function slowestBesideTypical(network, layers) {
   const {slowest, typical} = network;
   if (!slowest || network.inferences < 2) return null;
-  const rows = rowsOf(network, layers, showsAll);
+  const key = `steps${network.network}`;
+  const {rows, largest} = rowsOf(network, layers, key);
   const steps = rows.flatMap(row => row.sides.flatMap(side => side.steps));
   const start = lowest(steps, step => step.start);
   const length = highest(steps, step => step.start + step.ns) - start || 1;
@@ -57,7 +69,9 @@ export function slowestBesideTypical(network, layers, showsAll) {
       h(
         'div.lane',
         side.steps.map(step =>
-          h(`div.${SIDES[i]}`, {style: `left: ${percent(step.start - start)}; width: ${percent(step.ns)}`}),
+          h(row.key === 'outside' ? `div.idle.of-${SIDES[i]}` : `div.${SIDES[i]}`, {
+            style: `left: ${percent(step.start - start)}; width: ${percent(step.ns)}`,
+          }),
         ),
       ),
     );
@@ -78,24 +92,31 @@ export function slowestBesideTypical(network, layers, showsAll) {
       h('span.dot.slowest'),
       `Slowest: inference ${number(slowest.number)}${slowest.number === typical.number ? ', the same one' : ''}.`,
     ),
+    largest &&
+      h(
+        'p',
+        'The largest difference is in ',
+        largest.key === 'outside' ? 'no layer' : largest.name,
+        `: ${signed(difference(largest))}.`,
+      ),
     table(
-      `steps${network.network}`,
+      key,
       [
-        ['Layer', 'text', row => row.name],
-        [
+        column('Layer', 'text', row => row.name),
+        column(
           h(
             'div.axis',
             [0, 0.5, 1].map(part => h('span', duration(start + part * length))),
           ),
           'picture',
           lanes,
-        ],
-        ['Typical', 'number', time(0)],
-        ['Slowest', 'number', time(1)],
-        ['Difference', 'number', row => (difference(row) > 0 ? '+' : '') + duration(difference(row))],
+        ),
+        column('Typical', 'number', time(0)),
+        column('Slowest', 'number', time(1)),
+        column('Difference', 'number', row => signed(difference(row))),
       ],
       rows,
-      row => row.key,
+      {keyOf: row => row.key, isMarked: row => row === largest},
     ),
     leftOut > 0 && h('p.soft', `${number(leftOut)} later runs of layers were not kept, and count as in no layer.`),
   );

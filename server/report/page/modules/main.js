@@ -1,18 +1,19 @@
 // An export carries its data in #data. Without data this is the live page, which asks its server once a second.
 
-import {chosen, NO_ZOOM, replace} from 'address.js';
+import {chosen, replace, toAgent} from 'address.js';
 import {inOrder, showAgentList} from 'agent_list.js';
 import {forgetPlots, showCounters} from 'counters.js';
 import {directory} from 'directory.js';
 import {h, keepingSelection, show} from 'dom.js';
+import {layers, preparation} from 'layers.js';
 import {expectations, findings, overview, withoutAgent} from 'overview.js';
-import {ask} from 'server.js';
-import {layers, spans} from 'timeline.js';
+import {ask, takeTokenFromAddress, token} from 'server.js';
+import {spans} from 'spans.js';
 import {showVerdict} from 'verdict.js';
 
 const REFRESH_MS = 1000;
-const SILENCE_MS = 3000;
-const SECTIONS = {expectations, findings, layers, spans, directory};
+const SILENCE_MS = 4000;
+const SECTIONS = {expectations, findings, layers, preparation, spans, directory};
 
 const exported = JSON.parse(document.getElementById('data').textContent);
 const state = {
@@ -22,9 +23,10 @@ const state = {
   trouble: null,
   answeredAt: null,
   restartedAt: null,
+  goneAgent: null, // The one that the page had to leave.
 };
 const chosenId = () => Number(chosen().agent);
-const isListed = list => list.agents.some(agent => agent.id === chosenId());
+const isListed = (list, id = chosenId()) => list.agents.some(agent => agent.id === id);
 let plotted = null;
 
 function showAgent() {
@@ -34,7 +36,7 @@ function showAgent() {
   plotted = identity;
   show(
     'overview',
-    agent ? overview(agent, state.isLive) : isListed(state.list) ? h('h2', 'Loading\u2026') : withoutAgent(state),
+    agent ? overview(agent, state) : isListed(state.list) ? h('h2', 'Loading\u2026') : withoutAgent(state),
   );
   for (const [id, describe] of Object.entries(SECTIONS)) show(id, agent && describe(agent));
   if (agent) showCounters(agent);
@@ -55,46 +57,63 @@ function chooseAgent(list) {
   if (!chosen().agent && list.agents.length) replace({agent: inOrder(list.agents)[0].id});
 }
 
-let latestRound = 0;
-let asked = '';
-const question = () => `${chosen().agent} ${chosen().token}`;
+// Only an answer puts it back, so nothing that the reader does can hide a silence.
+let watchdog = null;
+
+function awaitAnswer() {
+  clearTimeout(watchdog);
+  watchdog = setTimeout(() => {
+    state.trouble = state.trouble || {};
+    render();
+  }, SILENCE_MS);
+}
+
+function takeAnswer({list, details}) {
+  const hasRestarted = state.list && list.started_ms !== state.list.started_ms;
+  const isGone = state.list && isListed(state.list) && !isListed(list);
+  Object.assign(state, {list, details, trouble: null, answeredAt: new Date()});
+  if (hasRestarted) Object.assign(state, {restartedAt: new Date(), goneAgent: null});
+  else if (isGone) state.goneAgent = chosenId();
+  if (hasRestarted || isGone) replace(toAgent(null));
+  chooseAgent(list);
+  awaitAnswer();
+}
 
 async function look() {
+  const id = chosenId();
   const list = await ask('agents');
   // The server may drop the agent between the two requests.
   const missing = error => (error.status === 404 ? [] : Promise.reject(error));
-  return {list, details: isListed(list) ? await ask(`agents/${chosenId()}`).then(agent => [agent], missing) : []};
+  return {list, details: isListed(list, id) ? await ask(`agents/${id}`).then(agent => [agent], missing) : []};
 }
 
-// A newer round takes the place of one that is under way.
+let latestRound = 0;
+let shownRound = 0;
+let asked = '';
+const question = () => `${chosen().agent} ${token()}`;
+
+// A new question starts a round at once, so several can be under way.
 async function refresh() {
   const round = ++latestRound;
-  const report = news => {
-    if (round !== latestRound) return;
-    const hasRestarted = state.list && news.list && news.list.started_ms !== state.list.started_ms;
-    Object.assign(state, news, hasRestarted && {restartedAt: new Date()});
-    if (hasRestarted) replace(NO_ZOOM);
-    if (news.list) chooseAgent(news.list);
-    render();
-  };
   asked = question();
-  const watchdog = setTimeout(() => report({trouble: {}}), SILENCE_MS);
-  const news = await look().then(
-    found => ({...found, trouble: null, answeredAt: new Date()}),
-    trouble => ({trouble}),
-  );
-  clearTimeout(watchdog);
+  const answer = await look().catch(trouble => ({trouble}));
   setTimeout(() => round === latestRound && refresh(), REFRESH_MS);
-  report(news);
+  if (round < shownRound) return;
+  shownRound = round;
+  if (answer.trouble) state.trouble = answer.trouble;
+  else takeAnswer(answer);
+  render();
 }
 
-addEventListener('hashchange', () => {
-  if (!state.isLive) chooseAgent(exported);
-  else if (asked !== question()) refresh();
+function followAddress() {
+  if (state.isLive) takeTokenFromAddress();
+  if (state.list) chooseAgent(state.list);
+  if (state.isLive && asked !== question()) refresh();
   render();
-});
+}
+
+addEventListener('hashchange', followAddress);
 // A hidden tab's timers are slowed.
 document.addEventListener('visibilitychange', () => state.isLive && !document.hidden && refresh());
-if (state.isLive) refresh();
-else chooseAgent(exported);
-render();
+if (state.isLive) awaitAnswer();
+followAddress();

@@ -1,9 +1,10 @@
 // Who an agent is, and what was found wrong with it; or why there is no agent to show.
 
 import {chosen} from 'address.js';
+import {findLink} from 'agent_list.js';
 import {badge, paged} from 'controls.js';
 import {h} from 'dom.js';
-import {duration, labelTexts, listed, number, sum} from 'format.js';
+import {duration, joined, labelTexts, listed, number, sum} from 'format.js';
 import {download} from 'server.js';
 
 const EXPECTATIONS_ON_A_PAGE = 20;
@@ -78,8 +79,10 @@ function tiles(agent) {
   );
 }
 
-export function overview(agent, isLive) {
-  const {metadata} = agent;
+export function overview(agent, {list, isLive}) {
+  const {metadata, session} = agent;
+  const failedSession = (list.failed_sessions || []).find(one => one.session === session);
+  const links = [...labelTexts(agent).map(text => findLink(text)), session && findLink(`session ${session}`, session)];
   return [
     h('h2', `Agent ${agent.id}: ${metadata.process_name} `, agent.verdict === 'failed' && badge('error', 'failed')),
     h(
@@ -94,7 +97,8 @@ export function overview(agent, isLive) {
         agent.source,
       ]),
     ),
-    labelTexts(agent).length > 0 && h('p.soft', `Labels: ${listed(labelTexts(agent))}`),
+    h('p.soft', joined(links)),
+    failedSession && h('p', badge('error', 'Its session failed'), ` ${failedSession.reason}`),
     agent.reasons
       .filter(reason => reason.state === 'failed' && reason.code !== 'expectation')
       .map(reason => h('p', badge('error', reason.code), ` ${reason.message}`)),
@@ -112,25 +116,30 @@ const result = (kind, word, title, ...lines) =>
     lines.map(line => line && h('p.soft', line)),
   );
 
+// Failures have pages of their own, so no page is without them.
 export function expectations(agent) {
   const row = (kind, word, line, ...more) => [kind, word, `Line ${line.line}: ${line.text}`, ...more];
-  const rows = [
-    ...agent.expectations
-      .filter(line => !line.passed)
-      .map(line => row('error', 'failed', line, `Expected: ${line.expected}`, `Seen: ${line.seen}`)),
+  const failures = agent.expectations
+    .filter(line => !line.passed)
+    .map(line => row('error', 'failed', line, `Expected: ${line.expected}`, `Seen: ${line.seen}`));
+  const others = [
     ...agent.pending.map(line => row('', 'pending', line)),
     ...agent.unreached.map(line => row('warning', 'never reached', line)),
     ...agent.expectations.filter(line => line.passed).map(line => row('good', 'met', line, `Seen: ${line.seen}`)),
   ];
-  const {shown, links} = paged(rows, EXPECTATIONS_ON_A_PAGE, 'lines', 'Lines');
+  const card = (key, noun, rows, ...remarks) => {
+    const {shown, links} = paged(rows, EXPECTATIONS_ON_A_PAGE, key, noun);
+    return rows.length > 0 && h('div.card', {key}, links, ...shown.map(parts => result(...parts)), remarks);
+  };
   const unlisted = agent.pending_count - agent.pending.length;
   return (
-    rows.length > 0 && [
+    failures.length + others.length > 0 && [
       h('h2', 'Expectations'),
-      h(
-        'div.card',
-        links,
-        shown.map(parts => result(...parts)),
+      card('failures', 'Failures', failures),
+      card(
+        'lines',
+        'Lines',
+        others,
         unlisted > 0 && h('p.soft', `${number(unlisted)} more are pending, and are not listed.`),
         agent.pending_count > 0 && h('p.soft', 'An EXPECT is judged when the agent leaves.'),
       ),

@@ -1,13 +1,9 @@
 // One plot, with its readout. It outlives refreshes, and so do its cursor and its vertical zoom.
 
 import {h, show} from 'dom.js';
-import {compact, groupBy, highest, listed, lowest, number, sum} from 'format.js';
-import {CORES_IN_A_PLOT, PAUSE, rowsOf, scaled} from 'series.js';
-
-// Each has a contrast of 4.5 or more on white.
-const COLOURS = ['#1f5fc4', '#b45309', '#0f7b55', '#a21caf', '#c22e2e', '#0e7490', '#6b6a00', '#475569'];
-const colourOf = series => COLOURS[series.core % CORES_IN_A_PLOT];
-const isSample = point => point !== null && point !== PAUSE;
+import {compact, highest, listed, lowest, number, sum} from 'format.js';
+import {colourOf, latestValues, valuesAt, valuesWithin} from 'readout.js';
+import {rowsOf, scaled} from 'series.js';
 
 function figures(cores) {
   const total = sum(cores, series => series.total);
@@ -35,16 +31,24 @@ function drawPeaks({points, plotArea, drawingContext, color}) {
 export class Plot {
   // `zoom` takes a range of x, or null for all. `reset` undoes every zoom.
   constructor(zoom, reset) {
-    Object.assign(this, {zoom, reset, cursor: null, valueRange: null, graph: null});
+    Object.assign(this, {zoom, reset, cursor: null, mouseX: null, isDragging: false, valueRange: null, graph: null});
     this.surface = document.createElement('div');
     this.readout = Object.assign(document.createElement('div'), {className: 'readout'});
   }
 
   // `whole` is the range of x, and `range` the part that is shown, or null for all.
   describe({key, title, cores}, points, isTimed, whole, range) {
-    Object.assign(this, {cores, isTimed, whole, range: range || whole, rows: rowsOf(points)});
-    const read = event =>
-      this.select(this.graph.toDataXCoord(event.clientX - this.surface.getBoundingClientRect().left));
+    // A drag means what the reader sees, so the plot holds still until it is over.
+    if (!this.isDragging)
+      Object.assign(this, {cores, points, isTimed, whole, range: range || whole, rows: rowsOf(points)});
+    const read = event => {
+      this.mouseX = event.pointerType === 'mouse' ? event.clientX : null;
+      if (!this.isDragging) this.select(this.xAt(event.clientX));
+    };
+    const leave = () => {
+      this.mouseX = null;
+      if (!this.isDragging) this.select(null);
+    };
     const input = {
       tabindex: 0,
       role: 'application',
@@ -53,7 +57,7 @@ export class Plot {
       onpointerdown: read,
       ondblclick: this.reset,
       onkeydown: event => this.press(event),
-      onpointerleave: event => event.pointerType === 'mouse' && this.select(null),
+      onpointerleave: event => event.pointerType === 'mouse' && leave(),
       onfocus: () => this.readout.setAttribute('aria-live', 'polite'),
       onblur: () => this.readout.removeAttribute('aria-live'),
     };
@@ -74,22 +78,29 @@ export class Plot {
 
   // For after the description is on the page, since dygraphs measures its element.
   draw() {
+    if (this.isDragging) return;
     const cores = this.cores.map(series => series.core).join();
     if (cores !== this.drawnCores || !this.rows.length) this.destroy();
     this.drawnCores = cores;
     if (this.rows.length) {
-      const file = this.rows.map(row => [
-        row.x,
-        ...row.points.map(point => point && [point.min, point.mean, point.max]),
-      ]);
-      const options = {dateWindow: this.range, valueRange: this.valueRange, drawPoints: file.length < 20};
+      const file = this.rows;
+      const options = {
+        dateWindow: this.range,
+        valueRange: this.valueRange,
+        drawPoints: file.length < 20,
+        stepPlot: this.cores[0].interpolation === 'step',
+      };
       const drawn = JSON.stringify([file, options, this.isTimed]);
       if (!this.graph) this.graph = new Dygraph(this.surface, file, {...options, ...this.fixedOptions()});
       else if (drawn !== this.drawn) this.graph.updateOptions({file, ...options});
       this.drawn = drawn;
       if (this.surface.clientWidth !== this.graph.width_) this.graph.resize();
     }
-    this.select(this.cursor);
+    this.select(this.graph && this.mouseX !== null ? this.xAt(this.mouseX) : this.cursor);
+  }
+
+  xAt(clientX) {
+    return this.graph.toDataXCoord(clientX - this.surface.getBoundingClientRect().left);
   }
 
   destroy() {
@@ -98,7 +109,6 @@ export class Plot {
   }
 
   fixedOptions() {
-    const {mousedown} = Dygraph.defaultInteractionModel;
     return {
       // dygraphs writes labels as HTML, so none is the agent's.
       labels: ['x', ...this.cores.map(series => String(series.core))],
@@ -121,7 +131,7 @@ export class Plot {
       },
       // Of dygraphs' own gestures only the drag that zooms. Its touch handlers would swallow a swipe that is to scroll.
       interactionModel: {
-        mousedown: (event, ...more) => event.shiftKey || event.altKey || mousedown(event, ...more),
+        mousedown: (...parts) => this.beginDrag(...parts),
         willDestroyContextMyself: true,
       },
       zoomCallback: (from, to, [values]) => {
@@ -131,17 +141,26 @@ export class Plot {
     };
   }
 
-  visibleRows() {
-    return this.rows.filter(row => row.x >= this.range[0] && row.x <= this.range[1] && row.points.some(isSample));
+  beginDrag(event, ...more) {
+    if (event.button !== 0 || event.shiftKey || event.altKey) return;
+    this.isDragging = true;
+    // Before dygraphs' own listener, which zooms.
+    document.addEventListener('mouseup', () => (this.isDragging = false), {once: true});
+    Dygraph.defaultInteractionModel.mousedown(event, ...more);
+  }
+
+  // Each x in sight at which a core has a point.
+  stops() {
+    const all = new Set(this.points.flat().map(point => point.x));
+    return [...all].filter(x => x >= this.range[0] && x <= this.range[1]).sort((a, b) => a - b);
   }
 
   press(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const rows = this.visibleRows();
-    const at = rows.indexOf(this.selected);
-    const moveTo = index => rows.length && this.select(rows[Math.max(0, Math.min(index, rows.length - 1))].x);
-    const zoomBy = factor =>
-      this.zoom(scaled(this.range, factor, this.whole, this.selected ? this.selected.x : undefined));
+    const stops = this.stops();
+    const at = stops.indexOf(this.cursor);
+    const moveTo = index => stops.length && this.select(stops[Math.max(0, Math.min(index, stops.length - 1))]);
+    const zoomBy = factor => this.zoom(scaled(this.range, factor, this.whole, at < 0 ? undefined : this.cursor));
     const action = {
       ArrowLeft: () => moveTo(at < 0 ? Infinity : at - 1),
       ArrowRight: () => moveTo(at + 1),
@@ -155,50 +174,19 @@ export class Plot {
     }[event.key];
     if (!action) return;
     event.preventDefault();
+    this.mouseX = null;
     action();
   }
 
   // Reads the point that is nearest to x, or with null the latest samples.
   select(x) {
-    const nearer = (best, row) => (best && Math.abs(best.x - x) <= Math.abs(row.x - x) ? best : row);
-    this.selected = x === null ? null : this.visibleRows().reduce(nearer, null);
-    this.cursor = this.selected && this.selected.x;
-    if (this.graph) this.graph.setSelection(this.selected ? this.rows.indexOf(this.selected) : false);
-    const values = this.selected
-      ? this.valuesAt(this.selected)
-      : this.cores.map(series => ({series, heading: 'Latest sample', text: number(series.last)}));
-    show(
-      this.readout,
-      [...groupBy(values, value => value.heading)].map(([heading, group]) => [
-        h('p.soft', heading),
-        h(
-          'p',
-          group.map(({series, text}) =>
-            h(
-              'span',
-              h('span.dot', {style: `background: ${colourOf(series)}`}),
-              series.per_core ? `core ${series.core}: ${text}` : text,
-            ),
-          ),
-        ),
-      ]),
-    );
-  }
-
-  valuesAt({x, points}) {
-    const place = this.isTimed ? `${Number(x.toFixed(6))} s` : `number ${number(x)}`;
-    return points
-      .map(
-        (point, i) =>
-          isSample(point) && {
-            series: this.cores[i],
-            heading:
-              point.samples === 1
-                ? `Sample at ${place}`
-                : `Mean of ${number(point.samples)} samples, the last at ${place}`,
-            text: number(point.mean) + (point.min < point.max ? ` (${number(point.min)} to ${number(point.max)})` : ''),
-          },
-      )
-      .filter(Boolean);
+    const stops = this.stops();
+    const nearer = (best, stop) => (Math.abs(best - x) <= Math.abs(stop - x) ? best : stop);
+    this.cursor = x === null || !stops.length ? null : stops.reduce(nearer);
+    if (this.graph) this.graph.setSelection(this.cursor !== null && this.rows.findIndex(([at]) => at === this.cursor));
+    const cores = this.cores.map((series, i) => ({series, points: this.points[i]}));
+    if (this.cursor !== null) show(this.readout, valuesAt(cores, this.cursor, this.isTimed));
+    else if (stops.length || !this.rows.length) show(this.readout, latestValues(cores));
+    else show(this.readout, valuesWithin(cores, this.range, this.isTimed));
   }
 }

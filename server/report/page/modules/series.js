@@ -1,6 +1,6 @@
 // Turns an agent's series into what the plots show. It knows nothing of the page.
 
-import {groupBy, listed} from 'format.js';
+import {groupBy, highest, listed, lowest, sum} from 'format.js';
 
 export const CORES_IN_A_PLOT = 8;
 
@@ -30,52 +30,71 @@ export function plotsOf(agent) {
   );
 }
 
-const median = values => [...values].sort((a, b) => a - b)[Math.floor((values.length - 1) / 2)];
-
-// A point follows a pause if its samples took far longer than those around it. Looking both ways tells a pause from a
-// change of the period. The last point has only one side, so it must stand out from all the points there.
+// A pause is a gap that is rare. One that is like another nearby, or like three others anywhere, is the counter's own
+// rhythm: that of its bursts, or another period.
 function markPauses(points, selectedPeriod) {
-  const periods = points.map((point, i) => (i ? (point.x - points[i - 1].x) / point.samples : NaN));
-  points.forEach((point, i) => {
-    const sides = [periods.slice(Math.max(1, i - 3), i), periods.slice(i + 1, i + 4)].filter(side => side.length);
-    const around = i === points.length - 1 ? sides.flat() : sides.map(median);
-    const usual = around.length ? Math.max(...around) : selectedPeriod;
-    point.followsPause = periods[i] * point.samples > usual * (1.5 * point.samples + 4);
+  const NEARBY = 8;
+  const periods = points.slice(1).map((point, i) => (point.x - points[i].x) / point.samples);
+  const fourthLongest = [...periods].sort((a, b) => b - a)[3] || 0;
+  periods.forEach((period, i) => {
+    const nearby = [...periods.slice(Math.max(0, i - NEARBY), i), ...periods.slice(i + 1, i + 1 + NEARBY)];
+    const usual = nearby.length ? Math.max(fourthLongest, ...nearby) : selectedPeriod;
+    const point = points[i + 1];
+    point.followsPause = period * point.samples > usual * (1.5 * point.samples + 4);
   });
 }
 
-const advances = ({history}) => history.every((point, i) => i === 0 || point[0] > history[i - 1][0]);
+// A timestamp may come twice, but a clock neither goes back nor stands still throughout.
+function advances({history, samples, first_timestamp_ns: first}) {
+  const times = history.map(([time]) => time);
+  const standsStill = samples > 1 && times.length > 0 && times[times.length - 1] === first;
+  return !standsStill && times.every((time, i) => i === 0 || time >= times[i - 1]);
+}
 
 // Without a usable clock, x is the number of the sample.
 export const hasClock = (agent, cores) => !agent.untimed && cores.every(advances);
 
-// `origin` is the timestamp of "0 s", or null without a clock.
+function merged(points) {
+  const samples = sum(points, point => point.samples);
+  return {
+    x: points[0].x,
+    min: lowest(points, point => point.min),
+    mean: sum(points, point => point.mean * (point.samples / samples)),
+    max: highest(points, point => point.max),
+    samples,
+  };
+}
+
+// `origin` is the timestamp of "0 s", or null without a clock. A point stands at its last sample, and `from` is where
+// the point before it does. For the first one, that is at its own first sample.
 export function pointsOf(series, origin, selection) {
   let samples = 0;
-  const points = series.history.map(([time, min, mean, max], i) => {
+  const xOf = (time, count) => (origin === null ? count : (time - origin) / 1e9);
+  const all = series.history.map(([time, min, mean, max], i) => {
     samples += series.history_samples[i];
-    return {x: origin === null ? samples : (time - origin) / 1e9, min, mean, max, samples: series.history_samples[i]};
+    return {x: xOf(time, samples), min, mean, max, samples: series.history_samples[i]};
   });
+  const points = [...groupBy(all, point => point.x).values()].map(merged);
+  points.forEach((point, i) => (point.from = i > 0 ? points[i - 1].x : xOf(series.first_timestamp_ns, 1)));
   if (origin !== null) markPauses(points, selection ? selection.period_us / 1e6 || NaN : NaN);
   return points;
 }
 
-// A row has an x, and for each core a point, nothing, or PAUSE.
-export const PAUSE = {min: NaN, mean: NaN, max: NaN};
-
+// A row has an x, and for each core [min, mean, max] or null. NaN breaks the line.
 export function rowsOf(cores) {
   const rows = new Map();
-  const put = (x, column, point) => {
-    if (!rows.has(x)) rows.set(x, {x, points: cores.map(() => null)});
-    rows.get(x).points[column] = point;
+  const put = (x, column, values) => {
+    if (!rows.has(x)) rows.set(x, [x, ...cores.map(() => null)]);
+    rows.get(x)[column + 1] = values;
   };
   cores.forEach((points, column) =>
-    points.forEach((point, i) => {
-      if (point.followsPause) put((points[i - 1].x + point.x) / 2, column, PAUSE);
-      put(point.x, column, point);
+    points.forEach(({x, from, min, mean, max, followsPause}, i) => {
+      if (i === 0) put(from, column, [min, mean, max]);
+      if (followsPause) put((from + x) / 2, column, [NaN, NaN, NaN]);
+      put(x, column, [min, mean, max]);
     }),
   );
-  return [...rows.values()].sort((a, b) => a.x - b.x);
+  return [...rows.values()].sort((a, b) => a[0] - b[0]);
 }
 
 // A range that is `factor` times as long, around `centre`, and within `whole`. Null if that is all of it.

@@ -1,8 +1,18 @@
 // Asks the server that the page came from.
 
-import {chosen} from 'address.js';
+import {chosen, replace} from 'address.js';
 
 const LONGEST_WAIT_MS = 60000;
+
+// The tab keeps the token, so that it is in no link.
+export const token = () => sessionStorage.getItem('token');
+export const setToken = text => sessionStorage.setItem('token', text);
+
+export function takeTokenFromAddress() {
+  if (!chosen().token) return;
+  setToken(chosen().token);
+  replace({token: null});
+}
 
 export class Refusal extends Error {
   constructor(status, message) {
@@ -12,11 +22,10 @@ export class Refusal extends Error {
 }
 
 async function request(path, options) {
-  const {token} = chosen();
   // The server compares the bytes of UTF-8, and a header takes one character for each byte.
-  const bytes = String.fromCharCode(...new TextEncoder().encode(token));
+  const bytes = String.fromCharCode(...new TextEncoder().encode(token() || ''));
   const response = await fetch(`api/v1/${path}`, {
-    headers: token ? {Authorization: `Bearer ${bytes}`} : {},
+    headers: bytes ? {Authorization: `Bearer ${bytes}`} : {},
     ...options,
   });
   if (!response.ok) throw new Refusal(response.status, (await response.json()).error);
