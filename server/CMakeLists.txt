@@ -4,7 +4,8 @@ set(api server/include/gatord/mock)
 gatord_library(model FOLDERS server/model HEADERS ${api}/figures.hpp ${api}/limits.hpp ${api}/snapshot.hpp
   PUBLIC gatord::protocol gatord::support)
 gatord_library(ingest FOLDERS server/ingest/annotate server/ingest/pipe
-  HEADERS server/ingest/ending.hpp server/ingest/packet_observer.hpp PUBLIC gatord::model PRIVATE $<BUILD_INTERFACE:Boost::headers>)
+  HEADERS server/ingest/conclude.hpp server/ingest/ending.hpp server/ingest/packet_observer.hpp
+  PUBLIC gatord::model PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 gatord_library(script FOLDERS server/script PUBLIC gatord::model)
 gatord_library(ledger FOLDERS server/ledger PUBLIC gatord::model)
 gatord_library(verdict FOLDERS server/verdict PUBLIC gatord::ledger gatord::script)

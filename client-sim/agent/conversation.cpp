@@ -97,6 +97,7 @@ std::optional<Time> Conversation::produce(Time now, protocol::Buffer& out) {
     answers_.clear();
     const std::optional<Time> next = work(now, writer);
     timeline_.flush(out);
+    if (!next) end_stream(writer);
     return next;
   }
   const Time first_call = first_call_.value_or(now);

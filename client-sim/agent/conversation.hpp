@@ -54,6 +54,8 @@ class Conversation : public AgentCore {
   virtual void describe_networks(Time now, bool late) = 0;
   /// For an agent that makes its per-job captures on other threads. What it writes goes out before the echo.
   virtual void before_job_echo(const protocol::JobSelection& /*selection*/, protocol::Writer& /*out*/) {}
+  /// What it writes is the last of the stream, once `work` is over.
+  virtual void end_stream(protocol::Writer& /*out*/) {}
 
   template <class Selection>
   struct Selected {

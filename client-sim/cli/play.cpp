@@ -2,7 +2,6 @@
 
 #include "client-sim/cli/commands.hpp"
 #include "client-sim/scenario/scenario.hpp"
-#include "support/error.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::sim {

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "support/error.hpp"
+#include "protocol/preload/marks.hpp"
 
 namespace gatord::sim {
 namespace {
@@ -20,10 +20,11 @@ class TraceAgent : public Conversation {
 
   std::optional<Time> work(Time now, protocol::Writer& out) override {
     const protocol::PeriodicSelection& selection = periodic().selection;
-    if (!std::exchange(sending_, sending_ || !selection.stops() || now >= started() + selection_timeout_)) {
-      if (!sending_) return started() + selection_timeout_;
-      if (selection.stops()) log_.remark("the server selected no counters, so none were sent");
+    if (!sending_ && selection.stops()) {
+      if (now < started() + selection_timeout_) return started() + selection_timeout_;
+      log_.remark("the server selected no counters, so none were sent");
     }
+    sending_ = true;
     constexpr int most_records = 256;
     for (int i = 0; i < most_records && out.size() < batch_size; ++i) {
       capture_.samples.clear();
@@ -34,6 +35,11 @@ class TraceAgent : public Conversation {
       if (!selection.stops() && !capture_.samples.empty()) encode_capture(out, capture_.timestamp, capture_.samples);
     }
     return now;
+  }
+
+  /// A start without an end tells the server that something is missing.
+  void end_stream(protocol::Writer& out) override {
+    if (log_.damaged()) out.bytes(preload::encode_mark({preload::Mark::open}, identity().order));
   }
 
   Trace& trace_;
@@ -73,7 +79,7 @@ void record_trace(Trace& trace, TraceLog& log, const support::Sink& out) {
   protocol::Buffer commands;
   protocol::Writer server(commands);
   write_empty_packet(server, protocol::PacketKind::acknowledgement);
-  encode(server, protocol::PeriodicSelection{10'000, agent.directory().all_uids()});
+  encode(server, protocol::PeriodicSelection{protocol::default_period_us, agent.directory().all_uids()});
 
   protocol::Buffer stream;
   agent.produce({}, stream);

@@ -60,6 +60,7 @@ class Armnn {
 // Each of these is defined beside its hooks.
 void replace_buffer_methods(Armnn& armnn);
 void replace_capture_methods(Armnn& armnn);
+void replace_clock_methods(Armnn& armnn);
 void replace_connection_methods(Armnn& armnn);
 void replace_loading_methods(Armnn& armnn);
 void replace_timeline_methods(Armnn& armnn);

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <ctime>
-#include <utility>
 
 #include "client-sim/preload/armnn.hpp"
 #include "client-sim/preload/original.hpp"

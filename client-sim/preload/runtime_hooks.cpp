@@ -57,6 +57,7 @@ ProfilingOptions& prepare(CreateRaw* create, void* options) {
   Armnn armnn(reinterpret_cast<void*>(create));
   replace_buffer_methods(armnn);
   replace_capture_methods(armnn);
+  replace_clock_methods(armnn);
   replace_connection_methods(armnn);
   replace_loading_methods(armnn);
   replace_timeline_methods(armnn);

@@ -1,6 +1,4 @@
-// Two faults of Arm NN's timeline writer, and its timestamps under `compare`.
-
-#include <dlfcn.h>
+// Two faults of Arm NN's timeline writer.
 
 #include <cstdint>
 #include <string>
@@ -8,7 +6,6 @@
 #include "client-sim/preload/armnn.hpp"
 #include "client-sim/preload/session.hpp"
 #include "client-sim/preload/signals.hpp"
-#include "protocol/preload/clock_contract.hpp"
 #include "protocol/preload/marks.hpp"
 
 namespace gatord::preload {
@@ -18,12 +15,7 @@ struct {
   void (*destroy)(void*);
   void (*commit)(void*);
   void (*write_label)(void*, std::uint64_t, const std::string&);
-  void (*write_event)(void*, std::uint64_t, int, std::uint64_t);
 } timeline_writer;
-
-// These are null unless the clock library is there.
-Restamp* restamp = nullptr;
-void (*note_background)() = nullptr;
 
 /// A writer does not say whose it is.
 bool mends_timelines() {
@@ -44,16 +36,7 @@ void write_label(void* writer, std::uint64_t guid, const std::string& label) {
   timeline_writer.write_label(writer, guid, is_foreign ? escape_label(label) : label.substr(0, longest_label));
 }
 
-void write_event(void* writer, std::uint64_t timestamp, int thread, std::uint64_t guid) {
-  timeline_writer.write_event(writer, restamp(timestamp), thread, guid);
-}
-
 }  // namespace
-
-void show_thread_to_clock(const Session& session) {
-  const bool may_be_ours = note_background != nullptr && std::this_thread::get_id() != session.creator;
-  if (may_be_ours && SignalsHeld::marks_this_thread()) note_background();
-}
 
 void replace_timeline_methods(Armnn& armnn) {
   const std::string type = armnn.profiling_type("SendTimelinePacket");
@@ -62,11 +45,6 @@ void replace_timeline_methods(Armnn& armnn) {
   timeline_writer.commit = reinterpret_cast<void (*)(void*)>(*armnn.find({type, 2, "6CommitEv"}));
   armnn.replace({type, 1, {}}, destroy_timeline_writer, timeline_writer.destroy);
   armnn.replace({type, 6, label}, write_label, timeline_writer.write_label);
-  note_background = reinterpret_cast<void (*)()>(::dlsym(RTLD_DEFAULT, background_symbol));
-  restamp = reinterpret_cast<Restamp*>(::dlsym(RTLD_DEFAULT, restamp_symbol));
-  const char* event = sizeof(long) == 8 ? "29SendTimelineEventBinaryPacketEmim" : "29SendTimelineEventBinaryPacketEyiy";
-  if (restamp != nullptr && armnn.layout() == Armnn::Layout::since_23_08)
-    armnn.replace({type, 4, event}, write_event, timeline_writer.write_event);
 }
 
 }  // namespace gatord::preload

@@ -21,13 +21,14 @@ namespace gatord::preload {
 struct Mark {
   enum Kind : std::uint8_t {
     start,
-    end,         ///< All that Arm NN had to send has been written.
-    dropped,     ///< That many packets, since the last such mark.
-    loading,     ///< One call of LoadNetwork took that many nanoseconds.
-    optimizing,  ///< The same for Optimize.
-    skipped,     ///< gatord::agent dropped that many inferences, since the last such mark.
-    missed,      ///< The same for runs of the selected job.
-    unknown,     ///< Of a later library.
+    end,                 ///< All that the agent had to send has been written.
+    dropped,             ///< That many packets, since the last such mark.
+    loading,             ///< One call of LoadNetwork took that many nanoseconds.
+    optimizing,          ///< The same for Optimize.
+    open,                ///< As `start`, from an agent other than Arm NN.
+    dropped_inferences,  ///< gatord::agent dropped that many, since the last such mark.
+    dropped_jobs,        ///< The same for runs of the selected job.
+    unknown,             ///< Of a later library.
   };
   Kind kind = unknown;
   std::uint64_t number = 0;
@@ -37,8 +38,8 @@ struct Mark {
 namespace detail {
 
 inline constexpr std::string_view mark_prefix = "gatord-preload ";
-inline constexpr std::array<std::string_view, Mark::unknown> mark_words{"start",      "end",     "dropped", "loading",
-                                                                        "optimizing", "skipped", "missed"};
+inline constexpr std::array<std::string_view, Mark::unknown> mark_words{
+    "start", "end", "dropped", "loading", "optimizing", "open", "dropped-inferences", "dropped-jobs"};
 inline constexpr std::string_view label_prefix = "UTF-8''";
 
 /// FNV-1a, with the top bit set as in every label's GUID.

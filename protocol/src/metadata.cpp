@@ -1,5 +1,6 @@
 #include "gatord/protocol/metadata.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "cursor.hpp"
@@ -34,7 +35,8 @@ void read_version_table(Cursor& fixed, Metadata& metadata, std::vector<Problem>&
     const PacketVersion entry{{table.u32("packet header")}, {table.u32("packet version")}};
     metadata.packet_versions.push_back(entry);
     const std::string_view name = name_of(entry.header.kind());
-    if (entry.version.major_number() != 1 && name != "unknown") {
+    const bool is_known = std::ranges::count(all_packet_kinds(), entry.header.kind()) > 0;
+    if (entry.version.major_number() != 1 && is_known) {
       problems.push_back({Code::unsupported_version, table.offset() - 4, std::string(name) + " version",
                           entry.version.text(), "1.x.x"});
     }

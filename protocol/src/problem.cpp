@@ -191,9 +191,10 @@ constexpr std::array code_table{
              "do both with a small network. Use EnqueueWorkload to time inferences."},
     CodeInfo{Code::unfinished_stream, "unfinished-stream", Severity::warning,
              "the process ended before its last data was sent",
-             "The preload library marked the start of this stream, and not its end. A process that crashes, is killed, "
-             "calls _exit or exec, or exits while a thread still infers loses what Arm NN has not sent yet. Join such "
-             "threads and destroy the runtime first."},
+             "The stream has the mark of a start, and none of an end. A process that crashes, is killed, calls _exit "
+             "or exec, or exits while a thread still infers loses what it has not sent yet. Join such threads and "
+             "destroy the runtime first. With gatord::agent, call stop, and read its last_error. A damaged vendor "
+             "trace ends in this way too."},
     CodeInfo{Code::dropped_packets, "dropped-packets", Severity::warning, "Arm NN dropped packets",
              "The preload library counted them. Arm NN drops what does not fit in its socket, as during a STALL. With "
              "run --preload it waits for room."},
@@ -228,7 +229,8 @@ constexpr std::array code_table{
              "added. The library's last_error says which. For the first, raise queue_size."},
     CodeInfo{Code::dropped_jobs, "dropped-jobs", Severity::warning,
              "gatord::agent did not capture every run of the job",
-             "Either they overlapped another run with that object id, or they came faster than the server read them. "
+             "They overlapped another run with that object id, came faster than the server read them, or could not "
+             "read their counters. "
              "Give jobs that run at once different ids. The counters' totals are right."},
 };
 

@@ -3,31 +3,32 @@
 #include <algorithm>
 #include <array>
 
-#include "gatord/protocol/detail/apc.hpp"
 #include "server/recording/run_reader.hpp"
 #include "server/recording/stored.hpp"
 #include "support/error.hpp"
+#include "support/files/capture_folder.hpp"
 #include "support/files/scratch_folder.hpp"
 
 namespace gatord::cli {
 namespace {
 
 namespace fs = std::filesystem;
-namespace apc = protocol::apc;
 
 /// The files of an earlier capture. Throws if anything else is there, since that may be somebody's work.
 std::vector<fs::path> earlier_files(const fs::path& folder) {
-  const std::array<std::string, 6> known{apc::data_file,   apc::captured_file, apc::counters_file,
-                                         apc::events_file, "gator-log.txt",    recording::record_path(apc::data_file)};
+  const std::array<std::string, 6> known{support::capture::data_file,
+                                         support::capture::captured_file,
+                                         support::capture::counters_file,
+                                         support::capture::events_file,
+                                         "gator-log.txt",
+                                         recording::record_path(support::capture::data_file)};
   const auto refuse = [&](const std::string& why) {
     throw support::Error(folder.string() + " is not replaced, since " + why + "; remove it, or choose another name");
   };
   if (!fs::exists(fs::symlink_status(folder))) return {};
   if (!fs::is_directory(folder)) refuse("it is not a capture");
   std::vector<fs::path> files(fs::directory_iterator(folder), {});
-  if (!files.empty() && !(fs::exists(folder / apc::data_file) &&
-                          (fs::exists(folder / apc::events_file) || fs::exists(folder / apc::captured_file))))
-    refuse("it is not a capture");
+  if (!files.empty() && !support::capture::is_whole(folder)) refuse("it is not a capture");
   for (const fs::path& file : files) {
     if (std::ranges::count(known, file.filename().string()) == 0 || fs::is_directory(fs::symlink_status(file)))
       refuse("it holds " + file.filename().string() + ", which is no part of a capture");
@@ -52,7 +53,8 @@ fs::path checked_path(const std::string& given, const std::vector<recording::Sto
 
 CaptureOutput::CaptureOutput(const std::string& path, const std::vector<recording::StoredRun>& inputs)
     : path_(checked_path(path, inputs)) {
-  for (const std::string file : {apc::data_file, apc::captured_file, apc::counters_file, apc::events_file})
+  for (const std::string file : {support::capture::data_file, support::capture::captured_file,
+                                 support::capture::counters_file, support::capture::events_file})
     files_.try_emplace(file, path_.string() + '.' + file + ".part");
 }
 
@@ -91,7 +93,7 @@ void CaptureOutput::commit() {
   fs::create_directory(draft);
   for (auto& [name, file] : files_) file.commit_as(draft / name);
   if (has_failed() || record_.ending != recording::RunRecord::Ending::agent) {
-    const fs::path data = draft / apc::data_file;
+    const fs::path data = draft / support::capture::data_file;
     record_.started = record_.ended = recording::utc_text();
     record_.bytes = fs::file_size(data);
     record_.verdict.state = has_failed() ? mock::State::failed : mock::State::passed;

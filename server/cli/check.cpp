@@ -57,7 +57,8 @@ Subcommand check_command() {
   using support::store;
   const auto o = std::make_shared<CheckOptions>();
   std::vector<Option> options{
-      {"recording", takes::file, "The recordings to judge, each by itself", store(o->recordings), Option::one_or_more},
+      {"recording", takes::file, "The recordings, profiles or captures to judge, or folders of them",
+       store(o->recordings), Option::one_or_more},
       {"-f,--file,--commands", takes::file, "The command file with the expectations", store(o->commands),
        Option::required},
       daemon::allow_option(o->allow),

@@ -32,5 +32,8 @@ Subcommand gatordmock_command();
 /// Parses a command file that is only to judge, and warns if it has nothing to judge. Without a path it is empty.
 verdict::ScriptPointer parse_checks(const std::string& text, const std::string& path,
                                     const std::vector<std::string>& allow);
+inline verdict::ScriptPointer script_that_allows(const std::vector<std::string>& allow) {
+  return parse_checks({}, {}, allow);
+}
 
 }  // namespace gatord::cli

@@ -1,7 +1,5 @@
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "server/cli/commands.hpp"
 #include "server/cli/trial.hpp"
 #include "server/daemon/settings_reader.hpp"
@@ -26,18 +24,9 @@ Subcommand compare_command() {
   std::ranges::move(gate_options(*o), std::back_inserter(options));
   std::vector<Option> of_run{daemon::allow_option(o->allow)};
   daemon::add_limit_options(of_run, o->limits);
-  for (Option& option : of_run) {
-    option.set = [o, name = option.names, set = option.set](const std::string& text) {
-      set(text);
-      o->run_options.push_back(fmt::format("{}={}", name, text));
-    };
-    options.push_back(std::move(option));
-  }
-  const auto run = [o] {
-    parse_checks({}, {}, o->allow);
-    return run_trial(*o);
-  };
-  return {"compare", "Run an old and a new build side by side, and say what became slower", std::move(options), run};
+  add_noted(options, std::move(of_run), o->run_options);
+  return {"compare", "Run an old and a new build side by side, and say what became slower", std::move(options),
+          [o] { return run_trial(*o); }};
 }
 
 }  // namespace gatord::cli

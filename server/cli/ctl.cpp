@@ -146,22 +146,15 @@ int check(const Client& client, const CtlOptions& options) {
   });
 }
 
-/// Gives the server's answer.
-std::string order(const Client& client, const std::string& action) {
+int order(const Client& client, const std::string& action) {
   const Client::Answer answer = client.post("/api/v1/" + action, "{}");
   if (answer.status != 200) throw support::Error(answer.message);
-  return answer.message;
-}
-
-int reset(const Client& client, const CtlOptions& /*options*/) {
-  print(support::printable(order(client, "reset")) + '\n');
+  print(support::printable(answer.message) + '\n');
   return support::exit_passed;
 }
 
-int reload(const Client& client, const CtlOptions& /*options*/) {
-  print(support::printable(order(client, "reload")) + '\n');
-  return support::exit_passed;
-}
+int reset(const Client& client, const CtlOptions& /*options*/) { return order(client, "reset"); }
+int reload(const Client& client, const CtlOptions& /*options*/) { return order(client, "reload"); }
 
 void announce_usual_wait(const Client& client) {
   const auto is_awaited = [](const Client::AgentSummary& agent) { return agent.connected && agent.is_armnn; };

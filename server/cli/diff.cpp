@@ -23,7 +23,7 @@ struct DiffOptions : GateSettings {
   std::optional<double> tolerance;
   std::optional<double> time_tolerance;
   bool is_gate = false;
-  std::string gate_option;  ///< One that was given, and needs --slower.
+  std::vector<std::string> gate_options;  ///< Those that were given, and need --slower.
   std::string pair;
   mock::Labels where;
 };
@@ -91,7 +91,9 @@ std::vector<compare::Match<mock::Agent>> pair_runs(const std::vector<compare::Ru
 }
 
 int diff_within_tolerance(const DiffOptions& options) {
-  if (!options.gate_option.empty()) throw support::Error(options.gate_option + " goes with --slower");
+  if (!options.gate_options.empty())
+    throw support::Error(
+        fmt::format("{} goes with --slower", support::split(options.gate_options.back(), '=').front()));
   const auto [bases, news] = read_sides(options);
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
   const double tolerance = options.tolerance.value_or(0);
@@ -138,8 +140,9 @@ Subcommand diff_command() {
     return [&target](const std::string& text) { target = percent_option(text); };
   };
   std::vector<Option> options{
-      {"base", takes::file, "The recording to compare with, or a folder of runs", store(o->sides[0]), Option::required},
-      {"new", takes::file, "The recording to judge, or a folder of runs", store(o->sides[1]), Option::required},
+      {"base", takes::file, "The recording, profile or capture to compare with, or a folder of runs",
+       store(o->sides[0]), Option::required},
+      {"new", takes::file, "The same for the run to judge", store(o->sides[1]), Option::required},
       {"--slower", percent, "Be a gate: fail on a layer that is this much slower", [o](const std::string& text) {
          o->gate.slower = percent_option(text);
          o->is_gate = true;
@@ -148,13 +151,7 @@ Subcommand diff_command() {
   of_gate.insert(of_gate.begin(), {"--slower-overall", percent,
                                    "How much slower the machine, and whole inferences, may be (as --slower)",
                                    store_percent(o->gate.slower_overall)});
-  for (Option& option : of_gate) {
-    option.set = [o, name = option.names, set = option.set](const std::string& text) {
-      o->gate_option = name;
-      set(text);
-    };
-    options.push_back(std::move(option));
-  }
+  add_noted(options, std::move(of_gate), o->gate_options);
   options.insert(
       options.end(),
       {{"--pair", takes::text("KEY"), "Compare the runs that have the same value of this label", store(o->pair)},

@@ -82,7 +82,7 @@ int dump(const DumpOptions& options) {
   if ((options.json || options.packets) && options.style != report::DirectoryStyle::tables)
     throw support::Error("--style does not go with --json or --packets");
   const auto terminal = support::Terminal::of(STDOUT_FILENO);
-  const verdict::ScriptPointer script = parse_checks({}, {}, options.allow);
+  const verdict::ScriptPointer script = script_that_allows(options.allow);
   ledger::Selection agents;
   for (loader::Reading reading(options.recordings, options.where); reading.has_more();) {
     if (!options.json && !agents.records.empty()) print("\n");
@@ -111,7 +111,8 @@ Subcommand dump_command() {
   using support::store;
   const auto o = std::make_shared<DumpOptions>();
   std::vector<support::Option> options{
-      {"recording", takes::file, "Recordings, folders of them, or Arm NN's capture files; - is standard input",
+      {"recording", takes::file,
+       "Recordings, Arm NN's profiles, gatord's captures, or folders of them; - is standard input",
        store(o->recordings), support::Option::one_or_more},
       {"--json", takes::nothing, "Print the JSON report", store(o->json)},
       {"--packets", takes::nothing, "Print every field of every packet", store(o->packets)},

@@ -121,7 +121,8 @@ int export_recordings(const ExportOptions& options) {
   all.bytes = bytes;
   if (!exporter) report::write_page(all, sink);
   const std::vector<std::string> remarks = exporter ? exporter->finish() : std::vector<std::string>();
-  capture ? capture->commit() : output->commit();
+  if (capture) capture->commit();
+  if (output) output->commit();
   for (const std::string& remark : remarks) support::complain(remark);
   for (const std::string& doubt : doubts) support::complain(doubt);
   for (const mock::Reason& reason : all.verdict.reasons)

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <map>
 
 #include "server/cli/commands.hpp"
 #include "server/compare/gate/output.hpp"
@@ -46,14 +45,27 @@ std::vector<support::Option> gate_options(GateSettings& settings) {
   };
 }
 
+void add_noted(std::vector<support::Option>& options, std::vector<support::Option> more,
+               std::vector<std::string>& given) {
+  for (support::Option& option : more) {
+    option.set = [&given, name = std::string(option.names), set = option.set](const std::string& text) {
+      set(text);
+      given.push_back(name + '=' + text);
+    };
+    options.push_back(std::move(option));
+  }
+}
+
 std::vector<compare::Run> read_runs(loader::Reading reading, const GateSettings& settings, bool keeps_samples) {
   std::vector<compare::Run> runs;
-  const verdict::ScriptPointer script = parse_checks({}, {}, settings.allow);
-  std::map<const recording::StoredRun*, compare::Work> work_in_file;
+  const verdict::ScriptPointer script = script_that_allows(settings.allow);
+  const recording::StoredRun* file = nullptr;
+  compare::Work so_far;  // In that file.
   while (reading.has_more()) {
-    compare::Work& so_far = work_in_file[&reading.next_run()];
+    if (file != &reading.next_run()) so_far = {};
+    file = &reading.next_run();
     compare::Run& run = runs.emplace_back(compare::Run{{}, compare::Samples(settings.gate.warmup)});
-    if (const auto& record = reading.next_run().record; record && record->program) run.memory = record->program->memory;
+    if (const auto& record = file->record; record && record->program) run.memory = record->program->memory;
     mock::Agent agent =
         reading.next_whole_file({{.limits = settings.limits, .listener = keeps_samples ? &run.samples : nullptr}});
     run.samples.finish();

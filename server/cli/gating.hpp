@@ -31,6 +31,10 @@ double percent_option(std::string_view text);
 /// Those that only a gate has, other than its threshold.
 std::vector<support::Option> gate_options(GateSettings& settings);
 
+/// Adds `more` to `options`. Each use of one of them is also noted in `given`, as "--name=value".
+void add_noted(std::vector<support::Option>& options, std::vector<support::Option> more,
+               std::vector<std::string>& given);
+
 /// Without `keeps_samples`, it reads only the agents.
 std::vector<compare::Run> read_runs(loader::Reading reading, const GateSettings& settings, bool keeps_samples = true);
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -19,6 +18,7 @@
 #include "server/supervisor/run.hpp"
 #include "server/verdict/records.hpp"
 #include "support/error.hpp"
+#include "support/files/capture_folder.hpp"
 #include "support/files/file.hpp"
 #include "support/files/scratch_folder.hpp"
 #include "support/text/text.hpp"
@@ -41,7 +41,7 @@ struct GatordOptions {
 int print_catalogues(const std::vector<std::string>& names) {
   // Agents declare their counters when they connect, so none is known before a capture.
   const report::ApcCatalogue empty;
-  constexpr std::array<std::string_view, 2> files{protocol::apc::counters_file, protocol::apc::events_file};
+  constexpr std::array<std::string_view, 2> files{support::capture::counters_file, support::capture::events_file};
   for (const std::string& name : names)
     support::print(support::choose(name, files) == 0 ? empty.counters_xml() : empty.events_xml());
   return support::exit_passed;
@@ -49,7 +49,7 @@ int print_catalogues(const std::vector<std::string>& names) {
 
 /// Gives what is to fail the run.
 support::Failure write_capture(const GatordOptions& options, const mock::Snapshot& run, CaptureOutput& output) {
-  const verdict::ScriptPointer script = parse_checks({}, {}, options.settings.allow);
+  const verdict::ScriptPointer script = script_that_allows(options.settings.allow);
   const std::unique_ptr<report::Exporter> exporter = output.make_exporter();
   const std::string& recordings = options.settings.record;
   CaptureCheck check(options.settings.capture_counters.value_or(std::vector<std::string>()),
@@ -99,7 +99,7 @@ int act_as_gatord(GatordOptions& options) {
   if (!has_program && !options.folder.empty()) throw support::Error("--app-cwd goes with --app");
 
   std::string path = (std::filesystem::path(options.output) / "").parent_path();
-  if (!path.ends_with(protocol::apc::folder_extension)) path += protocol::apc::folder_extension;
+  if (!path.ends_with(support::capture::folder_extension)) path += support::capture::folder_extension;
   CaptureOutput output(path);
   const std::string kept = output.path().string() + ".recordings";
   if (!options.folder.empty()) enter_folder(options);

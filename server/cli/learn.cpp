@@ -24,7 +24,7 @@ struct LearnOptions {
 int learn(const LearnOptions& options) {
   loader::Reading reading(options.recordings, options.where);
   support::OutputFile output(options.output);
-  const verdict::ScriptPointer script = parse_checks({}, {}, options.allow);
+  const verdict::ScriptPointer script = script_that_allows(options.allow);
   std::vector<std::shared_ptr<const mock::Agent>> runs;
   while (reading.has_more()) {
     runs.push_back(verdict::record_of(reading.next({{options.limits}}), script).agent);

@@ -5,8 +5,6 @@
 #include <filesystem>
 #include <tuple>
 
-#include <fmt/format.h>
-
 #include "server/cli/commands.hpp"
 #include "server/daemon/settings_reader.hpp"
 #include "server/loader/capture.hpp"
@@ -54,7 +52,7 @@ std::string start_of(const std::filesystem::path& file) {
 /// Only a recording without a record has to be decoded, and a capture, whose record is not about one agent.
 void add_run(recording::StoredRun run, const ListOptions& options, std::vector<ListedRun>& listed) {
   if (run.record && !loader::is_capture(run)) return listed.push_back({std::move(run.path), std::move(*run.record)});
-  const verdict::ScriptPointer script = parse_checks({}, {}, options.allow);
+  const verdict::ScriptPointer script = script_that_allows(options.allow);
   const std::string started = start_of(run.files.front());
   for (loader::Reading reading({std::move(run)}); reading.has_more();) {
     const auto agent = verdict::record_of(reading.next({{options.limits}}), script).agent;
@@ -152,7 +150,8 @@ Subcommand list_command() {
   using support::store;
   const auto o = std::make_shared<ListOptions>();
   std::vector<support::Option> options{
-      {"recording", takes::file, "Recordings, or folders of them", store(o->recordings), support::Option::one_or_more},
+      {"recording", takes::file, "Recordings, profiles or captures, or folders of them", store(o->recordings),
+       support::Option::one_or_more},
       {"--json", takes::nothing, "Print JSON", store(o->json)},
       daemon::where_option(o->where),
       daemon::allow_option(o->allow),

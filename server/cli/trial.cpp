@@ -136,10 +136,12 @@ class Trial {
     if (!next_.is_at_once) return fail(failure);
     // Commands that clash do so again. One that fails only now and then must not be excused.
     fs::remove_all(scratch_.path() / folder());
-    if (std::exchange(suspect_, failure)) {
-      suspect_.reset();
-      next_ = {true, false, "a command failed while both ran at once"};
+    if (!suspect_) {
+      suspect_ = failure;
+      return;
     }
+    suspect_.reset();
+    next_ = {true, false, "a command failed while both ran at once"};
   }
 
   void fail(const Failure& failure) {

@@ -13,16 +13,17 @@ namespace {
 /// In percent. An idle machine's own speed can drift by this much.
 constexpr double drift = 80;
 
-/// Why the second run cannot be of the first one's version, or nothing.
-std::string disagreement(const Run& one, const Run& other, const GateOptions& options) {
-  const double slower = std::max(options.slower, GateOptions().slower);
-  const double overall = std::max(options.slower_overall.value_or(0), drift);
-  if (!one.agent.passed() || !other.agent.passed()) return {};  // The gate says why.
+// These two say why the second run cannot be of the first one's version, or nothing.
+
+std::string other_structure(const Run& one, const Run& other, const GateOptions& options) {
   const Structure structure = compare_structure(one.agent, other.agent, options.ignored);
   if (!structure.changes.empty()) return structure.changes.front().text();
-  if (!structure.versions.empty()) return structure.versions.front();
-  // Runs that were measured in pairs may be as noisy as they like.
-  if (options.is_paired) return {};
+  return structure.versions.empty() ? "" : structure.versions.front();
+}
+
+std::string other_speed(const Run& one, const Run& other, const GateOptions& options) {
+  const double slower = std::max(options.slower, GateOptions().slower);
+  const double overall = std::max(options.slower_overall.value_or(0), drift);
   const GateResult result =
       gate({&one}, {&other}, {.slower = slower, .slower_overall = overall, .ignored = options.ignored});
   if (!result.problems.empty()) return {};
@@ -40,21 +41,28 @@ std::string disagreement(const Run& one, const Run& other, const GateOptions& op
   return {};
 }
 
+void refuse_pair(const Run* first, const Run* second, decltype(other_speed)* cause_of, const GateOptions& options) {
+  for (const auto& [one, other] : {std::pair(first, second), {second, first}}) {
+    if (const std::string cause = cause_of(*one, *other, options); !cause.empty())
+      throw support::Error(fmt::format("the {} runs {} and {} differ: {}", options.is_paired ? "old" : "golden",
+                                       one->agent.source, other->agent.source, cause));
+  }
+}
+
 }  // namespace
 
 void refuse_disagreement(const Runs& runs, const GateOptions& options) {
-  // If two versions are mixed, some run differs from the first. A few more references make that surer.
-  const std::size_t references = options.is_paired ? 1 : 4;
+  // If two versions are mixed, some run differs in speed from the first. A few more references make that surer.
+  constexpr std::size_t references = 4;
   for (const Program& program : match_programs(runs, runs)) {
-    const Runs& own = program.base;
-    for (std::size_t i = 0; i < std::min(own.size(), references); ++i) {
-      for (std::size_t j = i + 1; j < own.size(); ++j) {
-        for (const auto& [one, other] : {std::pair(own[i], own[j]), {own[j], own[i]}}) {
-          if (const std::string cause = disagreement(*one, *other, options); !cause.empty())
-            throw support::Error(fmt::format("the {} runs {} and {} differ: {}", options.is_paired ? "old" : "golden",
-                                             one->agent.source, other->agent.source, cause));
-        }
-      }
+    // The gate says what is wrong with the others.
+    Runs good = program.base;
+    std::erase_if(good, [](const Run* run) { return !run->agent.passed(); });
+    for (std::size_t i = 1; i < good.size(); ++i) refuse_pair(good.front(), good[i], other_structure, options);
+    // Runs that were measured in pairs may be as noisy as they like.
+    if (options.is_paired) continue;
+    for (std::size_t i = 0; i < std::min(good.size(), references); ++i) {
+      for (std::size_t j = i + 1; j < good.size(); ++j) refuse_pair(good[i], good[j], other_speed, options);
     }
   }
 }

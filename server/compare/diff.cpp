@@ -47,8 +47,6 @@ Figures timeline_figures(const Agent& agent, const Structure& structure, const m
     figures[{name, "mean time"}] = {timing.mean_ns(), true, counted && timed && timing.total_ns != UINT64_MAX};
   };
   add("inferences", agent.timeline.inferences, whole(Kind::inferences), whole(Kind::inference_times));
-  // A clock that stands still gives times of 0, which can be compared.
-  const bool has_times = agent.count_finding("wrong-clock") == 0;
   struct Sum {
     mock::Timing timing;
     bool is_counted = true;
@@ -64,7 +62,7 @@ Figures timeline_figures(const Agent& agent, const Structure& structure, const m
       is_counted = is_counted && whole(Kind::layers, layer.name);
     }
   }
-  for (const auto& [name, sum] : layers) add("layer " + name, sum.timing, sum.is_counted, has_times);
+  for (const auto& [name, sum] : layers) add("layer " + name, sum.timing, sum.is_counted, whole(Kind::layer_times));
   if (agent.speaks == mock::Protocol::annotate) {
     for (const mock::NamedTiming& span : agent.timeline.other_spans)
       add(fmt::format("{} span {}", span.kind, span.name), span.timing, whole(Kind::spans),

@@ -51,7 +51,7 @@ void choose_name(AgentKind& kind, AgentFinder& finder) {
   const mock::Agent& first = *kind.own.front();
   std::vector<std::string> names{first.metadata.process_name, first.metadata.info, first.metadata.software_version};
   // The system has no name for a process that was replayed, and the real one will have another.
-  if (first.speaks == mock::Protocol::annotate && names[0] == "unknown") std::swap(names[0], names[1]);
+  if (first.speaks == mock::Protocol::annotate && names[0] == mock::unnamed_process) std::swap(names[0], names[1]);
   for (const std::string& name : names) {
     const Agents& matches = finder.find(name);
     const bool has_own = std::ranges::all_of(

@@ -14,7 +14,7 @@ namespace {
 /// An annotating process can end before its name is read. It is then the only program that it can be, if there is one.
 std::string name_among(const Run& run, const Runs& side) {
   const std::string& own = run.agent.metadata.process_name;
-  if (run.agent.speaks != mock::Protocol::annotate || own != "unknown") return own;
+  if (run.agent.speaks != mock::Protocol::annotate || own != mock::unnamed_process) return own;
   std::set<std::string> names;
   for (const Run* other : side) {
     if (other->agent.speaks == run.agent.speaks && other->group == run.group)
@@ -41,8 +41,10 @@ std::vector<Program> match_programs(const Runs& base, const Runs& fresh) {
   std::vector<Program> programs;
   for (auto& [key, group] : groups) {
     std::vector<Program> single;
-    for (auto& [name, program] : group)
-      (program.base.empty() || program.fresh.empty() ? single : programs).push_back(std::move(program));
+    for (auto& [name, program] : group) {
+      std::vector<Program>& list = program.base.empty() || program.fresh.empty() ? single : programs;
+      list.push_back(std::move(program));
+    }
     std::ranges::stable_sort(single, {}, [](const Program& program) { return program.base.empty(); });
     if (single.size() == 2 && single.front().fresh.empty() && single.back().base.empty()) {
       single.front().fresh = single.back().fresh;

@@ -9,8 +9,11 @@ namespace gatord::compare {
 void Series::add(double ns, bool is_warmup) {
   if (seen == 0) first = ns;
   ++seen;
-  (is_warmup ? warmup_total : total) += ns;
-  if (is_warmup) return;
+  if (is_warmup) {
+    warmup_total += ns;
+    return;
+  }
+  total += ns;
   if (count % stride == 0) kept.push_back(ns);
   ++count;
   if (kept.size() < most_kept) return;
@@ -31,7 +34,9 @@ void Samples::on_span(const model::Span& span) {
       order = ++inside_[{span.thread, parent}][std::string(span.family)];
       place += " within " + parent;
     }
-    return add_other(spans, span, place, order);
+    // The gate reports a time that was withheld.
+    if (span.own_ns) add_other(spans, span, place, order);
+    return;
   }
   // A layer's time has that of its kernels, and a wait is for layers.
   if (span.kind == Kind::kernel || span.kind == Kind::wait) return;
@@ -59,14 +64,15 @@ void Samples::on_marker(std::string_view name, std::uint64_t thread, std::uint64
   if (is_first || timestamp_ns < start_ns) return;
   const std::string interval = earlier + " to " + entry->second.first;
   const std::string family = support::without_numbers(interval);
-  add_other(intervals,
-            {.kind = model::Span::Kind::other,
-             .name = interval,
-             .start_ns = start_ns,
-             .end_ns = timestamp_ns,
-             .family = family,
-             .own_ns = timestamp_ns - start_ns},
-            "", 0);
+  Family& added = add_other(intervals,
+                            {.kind = model::Span::Kind::other,
+                             .name = interval,
+                             .start_ns = start_ns,
+                             .end_ns = timestamp_ns,
+                             .family = family,
+                             .own_ns = timestamp_ns - start_ns},
+                            "", 0);
+  if (added.markers.empty()) added.markers = {earlier, std::string(name)};
 }
 
 Samples::Spans* Samples::part_of(std::map<std::string, Spans>& parts, const std::string& name) {
@@ -76,26 +82,32 @@ Samples::Spans* Samples::part_of(std::map<std::string, Spans>& parts, const std:
   return &parts[name];
 }
 
-void Samples::add_other(Families& families, const model::Span& span, const std::string& place, std::size_t order) {
-  if (!span.own_ns) return;  // The gate reports what was withheld.
+void Samples::add_time(Spans& spans, const model::Span& span) const {
+  const bool is_on_track = span.lane != nullptr && !span.lane->is_channel;
+  const std::string pool = is_on_track ? span.lane->title() : std::string(name_of(span.kind));
+  // One track's long jobs must not make a name small that is on other tracks too.
+  spans.pool = spans.pool.empty() || spans.pool == pool ? pool : "several tracks";
+  const bool is_warmup = spans.own.seen < warmup_;
+  spans.own.add(static_cast<double>(span.own_ns.value_or(0)), is_warmup);
+  spans.whole.add(static_cast<double>(span.end_ns - span.start_ns), is_warmup);
+}
+
+Samples::Family& Samples::add_other(Families& families, const model::Span& span, const std::string& place,
+                                    std::size_t order) {
   first_ns = std::min(first_ns, span.start_ns);
   last_ns = std::max(last_ns, span.end_ns);
   const std::string name(span.family);
   Family& family = families[families.size() < most_families || families.contains(name) ? name : "(other names)"];
-  const auto add_to = [&](Spans* some) {
-    if (some == nullptr) return some;
-    if (some->pool.empty())
-      some->pool = span.lane != nullptr && !span.lane->is_channel ? span.lane->title() : name_of(span.kind);
-    const bool is_warmup = some->own.seen < warmup_;
-    some->own.add(static_cast<double>(*span.own_ns), is_warmup);
-    some->whole.add(static_cast<double>(span.end_ns - span.start_ns), is_warmup);
-    return some;
-  };
   for (Spans* named : {&family.all, name == span.name ? nullptr : part_of(family.members, std::string(span.name))}) {
-    if (add_to(named) == nullptr) continue;
-    Spans* placed = add_to(part_of(named->parts, place));
-    if (placed != nullptr && order > 0) add_to(part_of(placed->parts, " [" + std::to_string(order) + ']'));
+    if (named == nullptr) continue;
+    add_time(*named, span);
+    Spans* placed = part_of(named->parts, place);
+    if (placed == nullptr) continue;
+    add_time(*placed, span);
+    Spans* ordered = order > 0 ? part_of(placed->parts, " [" + std::to_string(order) + ']') : nullptr;
+    if (ordered != nullptr) add_time(*ordered, span);
   }
+  return family;
 }
 
 }  // namespace gatord::compare

@@ -23,8 +23,8 @@ struct Series {
   void add(double ns, bool is_warmup = false);
   [[nodiscard]] double mean() const { return count == 0 ? 0 : total / static_cast<double>(count); }
 
-  std::uint64_t seen = 0;  ///< These two include the warm-up.
-  double first = 0;
+  std::uint64_t seen = 0;  ///< With the warm-up.
+  double first = 0;        ///< The very first, even if it is a warm-up.
   double warmup_total = 0;
   std::vector<double> kept{};
   std::uint64_t count = 0;
@@ -45,6 +45,7 @@ class Samples : public model::EventListener {
   struct Family {
     Spans all;
     std::map<std::string, Spans> members;
+    std::vector<std::string> markers;  ///< Those at the two ends of its first interval.
   };
   using Families = std::map<std::string, Family>;
 
@@ -66,7 +67,8 @@ class Samples : public model::EventListener {
   std::uint64_t last_ns = 0;
 
  private:
-  void add_other(Families& families, const model::Span& span, const std::string& place, std::size_t order);
+  Family& add_other(Families& families, const model::Span& span, const std::string& place, std::size_t order);
+  void add_time(Spans& spans, const model::Span& span) const;
   /// Null if there is no room.
   Spans* part_of(std::map<std::string, Spans>& parts, const std::string& name);
 

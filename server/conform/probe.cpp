@@ -64,7 +64,7 @@ void Probe::send_piece(protocol::Bytes bytes) {
 }
 
 void Probe::on_packet(const ingest::SeenPacket& seen) {
-  Message message = message_of(seen.packet, read_at_);
+  Message message = message_of(seen.packet, read_at_, see_capture_);
   if (seen.refused && message.kind != PacketKind::periodic_capture) message.valid = false;
   if (message.kind == PacketKind::timeline_messages && seen.reader != nullptr) {
     seen.reader->read(seen.packet, [&]<class T>([[maybe_unused]] const T& part) {
@@ -77,12 +77,7 @@ void Probe::on_packet(const ingest::SeenPacket& seen) {
   if (seen.packet.offset == 0) introduced_at_ = read_at_;
   transcript_.add(message);
   if (first_fault_.empty() && (seen.refused || !model_.stream.gatord.accepts)) first_fault_ = transcript_.lines();
-  if (message.is_job_capture || message.kind == PacketKind::periodic_capture) {
-    const std::optional<protocol::CaptureView> capture = decode_capture(seen.packet).value;
-    if (capture && see_capture_) see_capture_(*capture);
-    if (capture && capture->is_part()) return;
-  }
-  messages_.add(std::move(message));
+  if (!message.is_part) messages_.add(std::move(message));
 }
 
 void Probe::on_broken_stream(std::uint64_t /*offset*/, protocol::Bytes rest, const protocol::Problem& problem) {

@@ -83,7 +83,7 @@ class Driver {
     const std::optional<Link::Exit> exit = await_exit();
     if (!exit || exit->by_signal) return false;
     end_connection();
-    if (link_.open()) return false;
+    if (const support::Failure failure = link_.open()) return false;
     const Time began = link_.now();
     Transcript unseen;
     Probe alone(link_, unseen, options_.timeout, nullptr);

@@ -45,7 +45,8 @@ const Uids& Message::uids() const {
   return uid_list ? *uid_list : none;
 }
 
-Message message_of(const protocol::Packet& packet, Time time) {
+Message message_of(const protocol::Packet& packet, Time time,
+                   const std::function<void(const protocol::CaptureView&)>& see_capture) {
   Message message{.time = time, .length = static_cast<std::uint32_t>(packet.body.size()), .kind = packet.kind()};
   if (message.kind == PacketKind::periodic_selection) {
     auto selection = decode_periodic_selection(packet).value;
@@ -59,6 +60,8 @@ Message message_of(const protocol::Packet& packet, Time time) {
     const auto capture = decode_capture(packet).value;
     message.valid = capture.has_value();
     if (!capture) return message;
+    if (see_capture) see_capture(*capture);
+    message.is_part = capture->is_part();
     message.is_job_capture = capture->job.has_value();
     if (capture->job) message.job_object_id = capture->job->object_id;
     Uids uids(capture->size());

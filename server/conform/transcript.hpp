@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,12 +30,14 @@ struct Message {
   bool valid : 1 = true;
   bool has_events : 1 = false;      ///< Of the timeline.
   bool is_job_capture : 1 = false;  ///< Only if it could be decoded.
+  bool is_part : 1 = false;         ///< Of a large delta.
 
   [[nodiscard]] const Uids& uids() const;
 };
 
-/// Fills in all that needs no earlier packet.
-Message message_of(const protocol::Packet& packet, Time time);
+/// Fills in all that needs no earlier packet. `see_capture` gets a capture's samples, which a Message does not keep.
+Message message_of(const protocol::Packet& packet, Time time,
+                   const std::function<void(const protocol::CaptureView&)>& see_capture = {});
 
 /// "UIDs 1 2 3", shortened if there are many.
 std::string uids_text(const Uids& uids);

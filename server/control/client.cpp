@@ -4,7 +4,9 @@
 
 #include <boost/json/parse.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "server/control/json_fields.hpp"
 #include "server/http/arguments.hpp"
 #include "server/http/url.hpp"
 #include "support/error.hpp"
@@ -15,17 +17,12 @@ namespace {
 
 using Json = boost::json::value;
 
-std::string text_of(const Json& json) { return std::string(json.as_string()); }
-std::uint64_t count_of(const Json& json) { return json.to_number<std::uint64_t>(); }
-
-std::string joined(const Json& list) {
-  std::string text;
-  for (const Json& item : list.as_array()) text.append(text.empty() ? "" : ", ").append(text_of(item));
-  return text;
+std::string joined_at(const Json& json, std::string_view key) {
+  return fmt::to_string(fmt::join(texts_at(json, key), ", "));
 }
 
 std::string message_of(const http::Response& response) {
-  return text_of(boost::json::parse(response.body).at(response.status == 200 ? "message" : "error"));
+  return text_at(boost::json::parse(response.body), response.status == 200 ? "message" : "error");
 }
 
 std::string body_of(http::Response response) {
@@ -33,18 +30,10 @@ std::string body_of(http::Response response) {
   return std::move(response.body);
 }
 
-/// A server of an earlier release, which an upgrade has to stop, has neither labels nor sessions.
 mock::Labels labels_in(const Json& agent) {
   mock::Labels labels;
-  if (const Json* object = agent.as_object().if_contains("labels")) {
-    for (const auto& label : object->as_object()) labels.emplace(label.key(), text_of(label.value()));
-  }
+  for (const auto& label : agent.at("labels").as_object()) labels.emplace(label.key(), label.value().as_string());
   return labels;
-}
-
-std::uint64_t sessions_in(const Json& status) {
-  const Json* sessions = status.as_object().if_contains("sessions");
-  return sessions != nullptr ? sessions->as_array().size() : 0;
 }
 
 http::Remote remote_of(const std::string& server) {
@@ -84,24 +73,27 @@ Client::Answer Client::post(const std::string& target, const std::string& body) 
   const Json json = boost::json::parse(response.body);
   const bool is_verdict = json.as_object().contains("junit");
   const Json* failed_recordings = json.as_object().if_contains("failed_recordings");
-  return {response.status, message_of(response), is_verdict ? text_of(json.at("junit")) : "",
-          failed_recordings != nullptr && count_of(*failed_recordings) > 0};
+  return {response.status, message_of(response), is_verdict ? text_at(json, "junit") : "",
+          failed_recordings != nullptr && failed_recordings->to_number<std::uint64_t>() > 0};
 }
 
-mock::AgentId Client::mark() const { return count_of(ask("/api/v1/mark", "{}").at("mark")); }
+mock::AgentId Client::mark() const { return count_at(ask("/api/v1/mark", "{}"), "mark"); }
 
 Client::Status Client::status() const {
   const Json json = ask("/api/v1/agents?" + http::query_of(choice_));
-  Status status{support::Clock::now(),     count_of(json.at("pid")),
-                joined(json.at("listen")), count_of(json.at("connected")),
-                count_of(json.at("left")), count_of(json.at("rejected")),
-                sessions_in(json),         {}};
+  Status status{support::Clock::now(),
+                count_at(json, "pid"),
+                joined_at(json, "listen"),
+                count_at(json, "connected"),
+                count_at(json, "left"),
+                count_at(json, "rejected"),
+                json.at("sessions").as_array().size(),
+                {}};
   for (const Json& agent : json.at("agents").as_array()) {
-    status.agents.push_back({count_of(agent.at("id")), text_of(agent.at("process_name")), count_of(agent.at("pid")),
-                             agent.at("connected").as_bool(), agent.at("verdict") == "failed",
-                             count_of(agent.at("bytes")), count_of(agent.at("capture_count")),
-                             count_of(agent.at("inferences")), joined(agent.at("finding_codes")),
-                             agent.at("release") != "", labels_in(agent)});
+    status.agents.push_back({count_at(agent, "id"), text_at(agent, "process_name"), count_at(agent, "pid"),
+                             agent.at("connected").as_bool(), agent.at("verdict") == "failed", count_at(agent, "bytes"),
+                             count_at(agent, "capture_count"), count_at(agent, "inferences"),
+                             joined_at(agent, "finding_codes"), agent.at("release") != "", labels_in(agent)});
   }
   return status;
 }
@@ -112,10 +104,10 @@ std::vector<Client::Series> Client::series(mock::AgentId agent) const {
   for (const Json& series : json.at("series").as_array()) {
     if (series.as_object().contains("replaced")) continue;
     const std::string core =
-        series.at("per_core").as_bool() ? " [" + std::to_string(count_of(series.at("core"))) + ']' : "";
-    all.push_back({count_of(series.at("uid")) << 32 | count_of(series.at("core")),
-                   text_of(series.at(series.as_object().contains("label") ? "label" : "name")) + core,
-                   text_of(series.at("units")), series.at("class") == "delta", series.at("total").to_number<double>(),
+        series.at("per_core").as_bool() ? " [" + std::to_string(count_at(series, "core")) + ']' : "";
+    all.push_back({count_at(series, "uid") << 32 | count_at(series, "core"),
+                   text_at(series, series.as_object().contains("label") ? "label" : "name") + core,
+                   text_at(series, "units"), series.at("class") == "delta", series.at("total").to_number<double>(),
                    series.at("last").to_number<double>()});
   }
   return all;

@@ -6,6 +6,7 @@
 #include <boost/json/serialize.hpp>
 #include <fmt/format.h>
 
+#include "server/control/json_fields.hpp"
 #include "server/http/arguments.hpp"
 #include "server/http/program_json.hpp"
 #include "server/http/url.hpp"
@@ -13,19 +14,6 @@
 
 namespace gatord::control {
 namespace {
-
-std::string text_at(const boost::json::value& json, std::string_view key) {
-  return std::string(json.at(key).as_string());
-}
-std::uint64_t count_at(const boost::json::value& json, std::string_view key) {
-  return json.at(key).to_number<std::uint64_t>();
-}
-
-std::vector<std::string> texts_at(const boost::json::value& json, std::string_view key) {
-  std::vector<std::string> texts;
-  for (const boost::json::value& text : json.at(key).as_array()) texts.emplace_back(text.as_string());
-  return texts;
-}
 
 /// The server has another working directory.
 std::vector<std::string> with_absolute_paths(std::vector<std::string> addresses) {

@@ -9,7 +9,7 @@
 #include "server/control/client.hpp"
 #include "server/preloading/environment.hpp"
 #include "server/session/program_end.hpp"
-#include "support/files/file.hpp"
+#include "support/files/processes.hpp"
 
 namespace gatord::control {
 

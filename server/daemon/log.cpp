@@ -5,7 +5,6 @@
 
 #include <filesystem>
 #include <functional>
-#include <utility>
 
 #include <spdlog/logger.h>
 #include <spdlog/pattern_formatter.h>

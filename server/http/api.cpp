@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <fstream>
 
@@ -47,7 +46,7 @@ std::string process_metrics() {
 }
 
 Response message(std::string_view text) {
-  return {200, json_object([&](JsonWriter& json) { json.field("message", text); })};
+  return json_response([&](JsonWriter& json) { json.field("message", text); });
 }
 
 Response no_such_agent(mock::AgentId id) { return error_response(404, fmt::format("there is no agent {}", id)); }
@@ -141,7 +140,7 @@ class Api {
   }
 
   [[nodiscard]] Reply health(const Arguments& /*given*/) const {
-    return at_once({200, json_object([](JsonWriter& json) { json.field("status", "ok"); })});
+    return at_once(json_response([](JsonWriter& json) { json.field("status", "ok"); }));
   }
 
   [[nodiscard]] Reply metrics(const Arguments& /*given*/) const {
@@ -183,14 +182,15 @@ class Api {
   [[nodiscard]] Reply agents(const Arguments& given) const {
     return {.look = [server = server_, started = started_, choice = given.query.choice()] {
       const mock::Snapshot overview = server->snapshot(choice, net::Server::Detail::overview);
-      return Response{200, json_object([&](JsonWriter& json) {
-                        json.field("pid", ::getpid());
-                        json.field("started_ms", started / std::chrono::milliseconds(1));
-                        json.values("listen", server->addresses());
-                        json.field("latest_agent", server->ledger().latest());
-                        write_sessions(json, *server);
-                        report::write_agent_list(json, overview);
-                      })};
+      return json_response([&](JsonWriter& json) {
+        json.field("pid", ::getpid());
+        json.field("started_ms", started / std::chrono::milliseconds(1));
+        json.values("listen", server->addresses());
+        json.field("latest_agent", server->ledger().latest());
+        write_sessions(json, *server);
+        write_failed_sessions(json, *server);
+        report::write_agent_list(json, overview);
+      });
     }};
   }
 
@@ -232,7 +232,7 @@ class Api {
 
   [[nodiscard]] Reply mark(const Arguments& /*given*/) const {
     return {.look = [server = server_] {
-      return Response{200, json_object([&](JsonWriter& json) { json.field("mark", server->mark()); })};
+      return json_response([&](JsonWriter& json) { json.field("mark", server->mark()); });
     }};
   }
 

@@ -1,7 +1,6 @@
 #include "server/http/guard.hpp"
 
 #include "support/sockets/address.hpp"
-#include "support/text/json_writer.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::http {
@@ -31,10 +30,6 @@ bool has_token(std::string_view authorization, std::string_view token) {
 }
 
 }  // namespace
-
-Response error_response(unsigned status, std::string_view message) {
-  return {status, support::json_object([&](support::JsonWriter& json) { json.field("error", message); })};
-}
 
 Handler guarded(Handler handler, std::string token) {
   return [handler = std::move(handler), token = std::move(token)](const Request& request) {

@@ -5,6 +5,7 @@
 #include "server/http/program_json.hpp"
 #include "server/net/waits.hpp"
 #include "server/report/text/text.hpp"
+#include "support/files/processes.hpp"
 #include "support/sockets/address.hpp"
 
 namespace gatord::http {
@@ -199,6 +200,9 @@ std::vector<Route> session_routes(net::Server& server, Fallback fallback) {
 
 void write_sessions(JsonWriter& json, net::Server& server) {
   json.objects("sessions", server.sessions().list_open(), [&](const auto& session) { write_session(json, *session); });
+}
+
+void write_failed_sessions(JsonWriter& json, net::Server& server) {
   json.objects("failed_sessions", server.sessions().recent_failures(), [&](const net::Sessions::Failure& failure) {
     json.field("session", failure.token);
     json.fields("labels", failure.labels);

@@ -16,5 +16,7 @@ std::vector<Route> session_routes(net::Server& server, Fallback fallback);
 
 /// The field `sessions`, with those that are open.
 void write_sessions(support::JsonWriter& json, net::Server& server);
+/// The field `failed_sessions`, with the latest of them.
+void write_failed_sessions(support::JsonWriter& json, net::Server& server);
 
 }  // namespace gatord::http

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <span>
 
-#include "support/files/file.hpp"
+#include "support/files/processes.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::live {

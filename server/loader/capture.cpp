@@ -8,12 +8,12 @@
 
 #include "server/ingest/apc/reader.hpp"
 #include "support/error.hpp"
+#include "support/files/capture_folder.hpp"
 
 namespace gatord::loader {
 namespace {
 
 namespace fs = std::filesystem;
-namespace apc = protocol::apc;
 
 /// It also refuses what is no regular file, such as a FIFO that would block.
 std::uint64_t size_of(const fs::path& path) {
@@ -44,8 +44,9 @@ std::optional<std::string> read_xml(const fs::path& path) {
 ingest::ApcReader reader_of(const recording::StoredRun& run, const mock::Limits& limits) {
   const fs::path data = run.files.front();
   ingest::apc::DataFile file = open_data(data);
-  const ingest::apc::XmlFiles xml{read_xml(data.parent_path() / apc::captured_file),
-                                  read_xml(data.parent_path() / apc::events_file), static_cast<bool>(run.record)};
+  const ingest::apc::XmlFiles xml{read_xml(data.parent_path() / support::capture::captured_file),
+                                  read_xml(data.parent_path() / support::capture::events_file),
+                                  static_cast<bool>(run.record)};
   try {
     return {std::move(file), xml, limits};
   } catch (const support::Error& error) {
@@ -85,18 +86,9 @@ class CaptureRun : public recording::RunReader {
 
 }  // namespace
 
-bool is_capture_folder(const fs::path& folder) {
-  const auto has = [&](const char* file) {
-    std::error_code ignored;
-    return fs::exists(fs::symlink_status(folder / file, ignored));
-  };
-  const bool has_name = (folder / "").parent_path().extension() == apc::folder_extension;
-  const bool has_xml = has(apc::captured_file) || has(apc::events_file);
-  return has(apc::data_file) || (has(apc::captured_file) && has(apc::events_file)) ||
-         (has_name && (has_xml || fs::is_empty(folder)));
+bool is_capture(const recording::StoredRun& run) {
+  return fs::path(run.files.front()).filename() == support::capture::data_file;
 }
-
-bool is_capture(const recording::StoredRun& run) { return fs::path(run.files.front()).filename() == apc::data_file; }
 
 std::unique_ptr<recording::RunReader> open_capture(const recording::StoredRun& run) {
   return std::make_unique<CaptureRun>(run);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "server/ingest/profiler/reader.hpp"
-#include "server/loader/capture.hpp"
+#include "support/files/capture_folder.hpp"
 #include "support/files/file_kind.hpp"
 #include "support/text/text.hpp"
 
@@ -15,7 +15,7 @@ ingest::ProfileTraces traces_in(const std::string& path) {
   return ingest::find_profile_traces(file);
 }
 
-bool is_spoilt(const std::filesystem::path& path) {
+bool may_be_broken_profile(const std::filesystem::path& path) {
   support::InputFile file(path);
   const std::string_view start = protocol::as_text(file.peek(support::file_kind_bytes));
   const support::FileKind kind = support::kind_of_file(start);
@@ -27,10 +27,10 @@ bool is_spoilt(const std::filesystem::path& path) {
 }  // namespace
 
 bool OtherRuns::operator()(const std::string& path) {
-  if (std::filesystem::is_directory(path)) return is_capture_folder(path);
+  if (std::filesystem::is_directory(path)) return support::capture::is_folder(path);
   const ingest::ProfileTraces traces = traces_in(path);
   if (traces == ingest::ProfileTraces::json) return true;
-  return (traces == ingest::ProfileTraces::other_output || is_spoilt(path)) && is_beside_profile(path);
+  return (traces == ingest::ProfileTraces::other_output || may_be_broken_profile(path)) && is_beside_profile(path);
 }
 
 bool OtherRuns::is_beside_profile(const std::filesystem::path& path) {

@@ -16,11 +16,12 @@ namespace {
 /// A profile can begin anywhere in a text, so only the end of the file tells that it has none.
 class ProfileRun : public recording::RunReader {
  public:
-  explicit ProfileRun(std::unique_ptr<support::InputFile> file) : file_(std::move(file)) {}
+  ProfileRun(std::unique_ptr<support::InputFile> file, const StoredRun& run) : file_(std::move(file)), run_(run) {}
 
   mock::Agent next(const ReadOptions& options) override {
     const std::string start(protocol::as_text(file_->peek(support::file_kind_bytes)));
-    std::optional<mock::Agent> agent = ingest::read_profile(*file_, options.model);
+    const auto conclude = [this](model::AgentModel& model) { return recording::agent_of(model, run_); };
+    std::optional<mock::Agent> agent = ingest::read_profile(*file_, options.model, conclude);
     if (!agent) support::refuse_file(file_->name(), "a recording, and has no profile of Arm NN", start);
     agent->source = file_->name();
     return std::move(*agent);
@@ -28,6 +29,7 @@ class ProfileRun : public recording::RunReader {
 
  private:
   std::unique_ptr<support::InputFile> file_;
+  const StoredRun& run_;
 };
 
 std::unique_ptr<recording::RunReader> open_run(const StoredRun& run) {
@@ -37,7 +39,7 @@ std::unique_ptr<recording::RunReader> open_run(const StoredRun& run) {
   const protocol::Bytes start = first->peek(first_bytes);
   if (protocol::is_recording(start) || !ingest::may_hold_profile(*first))
     return recording::open_recording(std::move(first), run);
-  return std::make_unique<ProfileRun>(std::move(first));
+  return std::make_unique<ProfileRun>(std::move(first), run);
 }
 
 }  // namespace
@@ -68,7 +70,8 @@ mock::Agent Reading::next(const ReadOptions& options) {
   ReadOptions together = options;
   together.model.declared_counters = declared_counters_;
   mock::Agent agent = reader_->next(together);
-  agent.id = ++last_id_;
+  ++last_id_;
+  agent.id = last_id_;
   if (reader_->has_more()) return agent;
   reader_.reset();
   ++position_;

@@ -38,7 +38,7 @@ ChildEnvironment::ChildEnvironment(const MockServer& server, const std::string& 
 ChildEnvironment::~ChildEnvironment() { exchange_variables(state_->before); }
 
 std::optional<std::string> ChildEnvironment::failure(const Snapshot& last) {
-  preloading::Result result = judge(state_->preload.account(), preloading::Witness::all_of(last));
+  preloading::Result result = judge(state_->preload.account(), last);
   if (!result.failure) return std::nullopt;
   for (const std::string& paragraph : result.advice) *result.failure += '\n' + paragraph;
   return result.failure;

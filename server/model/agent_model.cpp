@@ -55,10 +55,9 @@ void AgentModel::set_directory(protocol::Directory directory) {
 
 void AgentModel::note_removed_counter(mock::GatordVerdict& verdict) const {
   constexpr std::string_view code = "counter-redeclared";
-  const bool is_known = std::ranges::count(verdict.losses, code, &mock::GatordVerdict::Loss::code) > 0;
-  if (is_known || !descriptions_ || speaks() != mock::Protocol::pipe) return;
+  if (verdict.has_loss(code) || !descriptions_ || speaks() != mock::Protocol::pipe) return;
   if (auto removed = declared_counters_->find_removed(descriptions_->directory()))
-    verdict.losses.push_back({std::string(code), std::move(*removed)});
+    verdict.add_loss(code, std::move(*removed));
 }
 
 void AgentModel::extend_directory(protocol::Directory directory) {
@@ -103,7 +102,7 @@ void AgentModel::report_saturated_samples() {
     if (!shows_saturation(one)) continue;
     findings.add({protocol::Code::saturated_sample, findings.packet_offset(), "largest sample",
                   fmt::format("{} in {}", one.raw_max, protocol::excerpt(one.label())), "less"});
-    // Our library sends that value for nothing else.
+    // Our library sends that value only for events that it cannot count.
     if (metadata_ && metadata_->info == protocol::agent_library_info)
       findings.mark_as_loss(protocol::Code::saturated_sample);
   }

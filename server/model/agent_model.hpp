@@ -119,7 +119,7 @@ class AgentModel {
   Findings findings;
   SeriesTable series;
   TimelineFigures timeline;
-  std::unique_ptr<PreparationTimes> preparation;  ///< Null unless the stream is marked.
+  std::unique_ptr<PreparationTimes> preparation;  ///< Null unless the preload library or a profile has it.
   mock::Annotations annotations;                  ///< Without the markers.
   // A reader that holds something back sets these. They add it to a snapshot's copy, so that looking changes nothing.
   std::function<void(SeriesTable&)> add_held_samples;

@@ -1,6 +1,5 @@
 #include "server/model/counter_identity.hpp"
 
-#include <algorithm>
 #include <array>
 #include <functional>
 #include <map>

@@ -47,11 +47,14 @@ TimelineFigures::Index TimelineFigures::backend(std::string_view name) {
   return added->second;
 }
 
+bool TimelineFigures::only_queues(std::string_view backend) const {
+  return !has_gpu_times_ && (backend == "GpuAcc" || backend == "GpuFsa");
+}
+
 void TimelineFigures::note_host_times(Index backend) {
   const std::string_view name = backend_name(backend);
-  const bool is_gpu = name == "GpuAcc" || name == "GpuFsa";
   const bool is_npu = name == "EthosNAcc" || name == "VsiNpu";
-  if (((is_gpu && !has_gpu_times_) || is_npu) && noted_backends_.insert(backend).second)
+  if ((only_queues(name) || is_npu) && noted_backends_.insert(backend).second)
     findings_.add({protocol::Code::host_time, findings_.packet_offset(), "backend", std::string(name), "any"});
 }
 

@@ -197,6 +197,7 @@ class TimelineFigures {
   [[nodiscard]] std::vector<std::string> backends_of(const Copies& copies) const;
   [[nodiscard]] bool is_input_or_output(const Copies& copies, bool is_armnn) const;
   [[nodiscard]] bool lacks_executions(const Layer& layer) const;
+  [[nodiscard]] bool only_queues(std::string_view backend) const;
   [[nodiscard]] std::string doubt_of(const Copies& copies, bool some_lack_layers) const;
 
   std::size_t limit_;

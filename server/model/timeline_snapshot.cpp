@@ -237,6 +237,11 @@ void TimelineFigures::describe(mock::Agent& agent) const {
     given_names.emplace_back(copies.front()->name);
     if (const std::string doubt = doubt_of(copies, some_lack_layers); !doubt.empty())
       add_gap(agent.gaps, {Figures::layers, doubt, {{layer.name, ""}}});
+    if (is_armnn && std::ranges::any_of(layer.backends, [this](const std::string& name) { return only_queues(name); }))
+      add_gap(agent.gaps, {Figures::gpu_times,
+                           "the timeline has only the queuing of work on a GPU; bound the inferences, or use Arm NN's "
+                           "profiler (host-time)",
+                           {{layer.name, ""}}});
   };
   for (const Layer& layer : layers_) {
     if (layer.network == 0) add_layer({&layer}, 0);
@@ -269,9 +274,9 @@ void TimelineFigures::describe(mock::Agent& agent) const {
     add_gap(agent.gaps, {Figures::layer_list, "some executions still wait for the description of their layers"});
   if (some_lack_layers)
     add_gap(agent.gaps, {Figures::inference_times, "some inferences have run none of their network's layers so far"});
-  if (stands_still(agent))
-    add_gap(agent.gaps,
-            {Figures::layer_times, "every inference and layer took 0 ns, so the timeline's clock stands still"});
+  if (!stands_still(agent)) return;
+  for (const Figures figures : {Figures::layer_times, Figures::inference_times})
+    add_gap(agent.gaps, {figures, "every inference and layer took 0 ns, so the timeline's clock stands still"});
 }
 
 }  // namespace gatord::model

@@ -1,6 +1,5 @@
 // The one answer to whether a figure can be relied on. Every output and every condition asks here.
 
-#include <algorithm>
 #include <array>
 
 #include <fmt/format.h>
@@ -42,7 +41,9 @@ std::string_view name_of(Gap::Figures figures) {
                              "the parents of spans",
                              "the threads of spans",
                              "the channels and tracks of spans",
-                             "single samples"};
+                             "single samples",
+                             "job times",
+                             "GPU times"};
   return names.at(static_cast<std::size_t>(figures));
 }
 

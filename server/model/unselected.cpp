@@ -6,14 +6,17 @@
 
 #include <fmt/format.h>
 
-#include "server/model/counter_identity.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::model {
 
 std::vector<Unselected> beyond_set_limits(const mock::Agent& agent) {
+  if (agent.directory->counter_sets.empty()) return {};
+  return beyond_set_limits(agent, CounterDescriptions(agent.directory));
+}
+
+std::vector<Unselected> beyond_set_limits(const mock::Agent& agent, const CounterDescriptions& descriptions) {
   if (agent.directory->counter_sets.empty() || agent.speaks != mock::Protocol::pipe) return {};
-  const CounterDescriptions descriptions(agent.directory);
   const protocol::DirectoryIndex& directory = descriptions.directory();
   std::map<protocol::Uid, std::set<const protocol::Counter*>> active_in_set;
   const auto add_active = [&](protocol::Uid uid) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "gatord/mock/snapshot.hpp"
+#include "server/model/counter_identity.hpp"
 
 namespace gatord::model {
 
@@ -15,5 +16,7 @@ struct Unselected {
 
 /// By rising UID.
 std::vector<Unselected> beyond_set_limits(const mock::Agent& agent);
+/// For a caller that has described the agent's directory already.
+std::vector<Unselected> beyond_set_limits(const mock::Agent& agent, const CounterDescriptions& descriptions);
 
 }  // namespace gatord::model

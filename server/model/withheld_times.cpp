@@ -14,7 +14,7 @@ void keep_count(mock::Timing& timing) { timing = {timing.count}; }
 
 void doubt_all_times(std::vector<mock::Gap>& gaps) {
   using enum mock::Gap::Figures;
-  for (const auto figures : {layer_times, inference_times, span_times})
+  for (const auto figures : {layer_times, inference_times, span_times, job_times})
     add_gap(gaps, {figures, "the agent's times cannot be true (wrong-clock)"});
 }
 

@@ -4,8 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "support/files/file.hpp"
-#include "support/text/text.hpp"
+#include "support/files/processes.hpp"
 
 namespace gatord::net {
 namespace {
@@ -13,8 +12,8 @@ namespace {
 using support::process_status;
 
 bool is_running(std::uint32_t pid) {
-  const std::string state = process_status(pid, "State:\t");
-  return !state.empty() && !state.starts_with('Z');
+  const std::optional<support::ProcessFacts> facts = support::process_facts(pid);
+  return facts && !facts->has_ended;
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include <list>
 #include <utility>
 
-#include "support/files/file.hpp"
+#include "support/files/processes.hpp"
 
 namespace gatord::net {
 

@@ -9,7 +9,7 @@
 
 #include "gatord/mock/mock_server.hpp"
 #include "gatord/protocol/annotate/messages.hpp"
-#include "server/net/strays.hpp"
+#include "server/net/handover.hpp"
 
 namespace gatord::net {
 namespace {
@@ -75,7 +75,7 @@ void Listeners::open(sockets::asio::io_context& io, const Wanted& wanted, const 
   open_for_annotations(io, name, handlers);
 }
 
-void Listeners::open_for_strays(sockets::asio::io_context& io, const Handlers& handlers) {
+void Listeners::open_for_handovers(sockets::asio::io_context& io, const Handlers& handlers) {
   const auto admit = [handlers](sockets::Socket socket, const std::string& fixed_socket) {
     if (!is_fixed_socket(fixed_socket)) return;
     if (fixed_socket == mock::armnn_address)
@@ -85,7 +85,7 @@ void Listeners::open_for_strays(sockets::asio::io_context& io, const Handlers& h
     else
       handlers.on_annotating_thread(std::move(socket), fixed_socket);
   };
-  of_strays.emplace(io, address_for_strays(addresses.private_socket), admit);
+  of_handovers.emplace(io, handover_address(addresses.private_socket), admit);
 }
 
 void Listeners::open_fixed(sockets::asio::io_context& io, Guests& guests, const Handlers& handlers) {

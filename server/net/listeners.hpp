@@ -42,14 +42,14 @@ class Listeners {
   void open(sockets::asio::io_context& io, const Wanted& wanted, const Handlers& handlers);
   /// The name and the ports for annotations: all or none.
   void open_annotations(sockets::asio::io_context& io, const Wanted& wanted, const Handlers& handlers);
-  /// For a session that has a private socket; see strays.hpp.
-  void open_for_strays(sockets::asio::io_context& io, const Handlers& handlers);
+  /// For a session that has a private socket; see handover.hpp.
+  void open_for_handovers(sockets::asio::io_context& io, const Handlers& handlers);
   /// Those of the fixed sockets that the guests want, if they are free.
   void open_fixed(sockets::asio::io_context& io, Guests& guests, const Handlers& handlers);
 
   std::list<sockets::Listener> of_pipe;
   std::list<sockets::Listener> of_annotations;
-  std::optional<sockets::HandoverListener> of_strays;
+  std::optional<sockets::HandoverListener> of_handovers;
   session::Addresses addresses;
 
  private:

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/net/strays.hpp"
+#include "server/net/handover.hpp"
 
 namespace gatord::net {
 
@@ -24,7 +24,7 @@ Reception::Reception(Commons& commons, const std::shared_ptr<live::Origin>& orig
   if (origin->facts.session.empty())
     commons.own_listeners = &listeners_;
   else if (setup.wanted.private_sockets)
-    listeners_.open_for_strays(io, handlers());
+    listeners_.open_for_handovers(io, handlers());
 }
 
 Listeners::Handlers Reception::handlers() {
@@ -61,7 +61,7 @@ void Reception::open_annotations_when_free(const Listeners::Wanted& wanted) {
 bool Reception::accept_waiting() {
   bool has_more = false;
   bool is_stuck = false;
-  if (listeners_.of_strays) listeners_.of_strays->accept_waiting();
+  if (listeners_.of_handovers) listeners_.of_handovers->accept_waiting();
   for (std::list<Listener>* listeners : {&listeners_.of_pipe, &listeners_.of_annotations}) {
     for (Listener& listener : *listeners) {
       if (!listener.has_waiting()) continue;
@@ -98,7 +98,7 @@ void Reception::stop(ingest::Ending cause, std::function<void()> on_stopped) {
   commons_.claims.drop(roster_);
   on_stopped_ = std::move(on_stopped);
   roster_.stop(cause);
-  if (listeners_.of_strays) listeners_.of_strays->close();
+  if (listeners_.of_handovers) listeners_.of_handovers->close();
   accept_last();
   finish_if_empty();
 }

@@ -8,7 +8,7 @@
 
 #include "server/model/labels.hpp"
 #include "server/verdict/records.hpp"
-#include "support/files/file.hpp"
+#include "support/files/processes.hpp"
 
 namespace gatord::net {
 

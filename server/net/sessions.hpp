@@ -16,7 +16,7 @@
 #include "server/ingest/ending.hpp"
 #include "server/session/session.hpp"
 #include "support/error.hpp"
-#include "support/files/file.hpp"
+#include "support/files/processes.hpp"
 #include "support/sockets/socket.hpp"
 #include "support/threads/mutex.hpp"
 

@@ -19,10 +19,10 @@ constexpr const char* where_it_works =
     "program has to set m_EnableProfiling and m_TimelineEnabled itself, and run without --preload.";
 
 /// Why a library that had to take effect has not.
-Result judge_effect(const Events& events, const std::vector<Witness>& agents) {
+Result judge_effect(const Events& events, const std::vector<AgentFacts>& agents) {
   const bool is_explained = !events.skips.empty() || !events.faults.empty();
   const std::vector<std::string> advice(is_explained ? 0 : 1, where_it_works);
-  for (const Witness& agent : agents) {
+  for (const AgentFacts& agent : agents) {
     if (agent.is_armnn && !events.open_runtimes.contains(agent.pid))
       return {fmt::format("--preload never took effect in agent {}", agent.id), advice};
   }
@@ -31,10 +31,10 @@ Result judge_effect(const Events& events, const std::vector<Witness>& agents) {
   return {};
 }
 
-Result judge_data(const Events& events, const std::vector<Witness>& agents) {
+Result judge_data(const Events& events, const std::vector<AgentFacts>& agents) {
   if (!events.faults.empty()) return {"the preload library could not keep all data"};
   std::set<std::uint32_t> excused;
-  for (const Witness& agent : agents) {
+  for (const AgentFacts& agent : agents) {
     if (agent.may_end_early) excused.insert(agent.pid);
   }
   std::vector<std::uint32_t> unfinished;
@@ -48,8 +48,8 @@ Result judge_data(const Events& events, const std::vector<Witness>& agents) {
 
 /// Nothing in a stream shows what Arm NN has dropped. One that comes over TCP is replayed or bridged, and drops
 /// nothing.
-void judge_stall(const Events& events, const std::vector<Witness>& agents, Result& result) {
-  for (const Witness& agent : agents) {
+void judge_stall(const Events& events, const std::vector<AgentFacts>& agents, Result& result) {
+  for (const AgentFacts& agent : agents) {
     const bool is_local = agent.source.starts_with('@') || agent.source.starts_with("unix:");
     if (!agent.is_armnn || !is_local || events.open_runtimes.contains(agent.pid)) continue;
     result.failure = fmt::format("nobody counted what agent {} dropped during the STALL", agent.id);
@@ -58,10 +58,8 @@ void judge_stall(const Events& events, const std::vector<Witness>& agents, Resul
   }
 }
 
-}  // namespace
-
-std::vector<Witness> Witness::all_of(const mock::Snapshot& snapshot) {
-  std::vector<Witness> all;
+std::vector<AgentFacts> facts_of(const mock::Snapshot& snapshot) {
+  std::vector<AgentFacts> all;
   all.reserve(snapshot.agents.size());
   for (const auto& agent : snapshot.agents) {
     const bool allows = std::ranges::count(agent->allowed, "unfinished-stream") > 0;
@@ -72,20 +70,26 @@ std::vector<Witness> Witness::all_of(const mock::Snapshot& snapshot) {
   return all;
 }
 
-Result judge(const Events& events, Use use, const std::vector<Witness>& agents) {
+}  // namespace
+
+Result judge(const Events& events, Use use, const std::vector<AgentFacts>& agents) {
   Result result = use == Use::required ? judge_effect(events, agents) : Result{};
   if (!result.failure) result = judge_data(events, agents);
   for (const auto* messages : {&events.notes, &events.skips, &events.faults})
     result.advice.insert(result.advice.begin(), messages->begin(), messages->end());
   result.figures = events.figures;
-  for (const Witness& agent : agents) result.figures->dropped_packets += agent.dropped_packets;
+  for (const AgentFacts& agent : agents) result.figures->dropped_packets += agent.dropped_packets;
   return result;
 }
 
-Result judge(const Account& account, const std::vector<Witness>& agents) {
+Result judge(const Account& account, const mock::Snapshot& run) {
   if (account.use == Use::none) return {.advice = std::vector(account.absence.empty() ? 0 : 1, account.absence)};
+  const std::vector<AgentFacts> agents = facts_of(run);
   Result result = judge(account.events, account.use, agents);
-  if (account.only_watched && account.had_stall && !result.failure) judge_stall(account.events, agents, result);
+  const bool watched_stall = account.only_watched && account.had_stall;
+  if (watched_stall && !result.failure) judge_stall(account.events, agents, result);
+  if ((watched_stall || account.use == Use::required) && run.agents_dropped > 0 && !result.failure)
+    result.failure = "agents left too long ago to tell whether the library reached them (--keep-agents, --keep-memory)";
   if (result.figures) result.figures->only_watched = account.only_watched;
   return result;
 }

@@ -20,15 +20,13 @@ enum class Use : std::uint8_t {
 };
 
 /// As much of an agent as the library's log is compared with.
-struct Witness {
+struct AgentFacts {
   mock::AgentId id = 0;
   std::uint32_t pid = 0;
   bool is_armnn = false;
   bool may_end_early = false;  ///< Its verdict speaks for itself: it allows that, or the server cut it off.
   std::uint64_t dropped_packets = 0;
   std::string source{};
-
-  static std::vector<Witness> all_of(const mock::Snapshot& snapshot);
 };
 
 struct Result {
@@ -46,8 +44,8 @@ struct Account {
   Events events{};
 };
 
-Result judge(const Events& events, Use use, const std::vector<Witness>& agents);
-Result judge(const Account& account, const std::vector<Witness>& agents);
+Result judge(const Events& events, Use use, const std::vector<AgentFacts>& agents);
+Result judge(const Account& account, const mock::Snapshot& run);
 
 /// Puts the preload library into a program, and finds out afterwards what it did there.
 class Preload {

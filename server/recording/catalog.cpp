@@ -7,10 +7,10 @@
 
 #include <fmt/format.h>
 
-#include "gatord/protocol/detail/apc.hpp"
 #include "gatord/protocol/recording.hpp"
 #include "server/model/labels.hpp"
 #include "server/recording/stored.hpp"
+#include "support/files/capture_folder.hpp"
 #include "support/files/folder.hpp"
 #include "support/files/input_file.hpp"
 
@@ -77,7 +77,7 @@ class Catalog {
     // A server has pruned it since the search.
     if (std::error_code error; file != "-" && !std::filesystem::exists(file, error) && !error) return;
     if (std::error_code ignored; file != "-" && std::filesystem::is_directory(file, ignored)) {
-      const std::string data = std::filesystem::path(file) / protocol::apc::data_file;
+      const std::string data = std::filesystem::path(file) / support::capture::data_file;
       return runs_.push_back({{data}, file, record_of_run(data)});
     }
     const std::string source = file == "-" ? "/dev/stdin" : file;

@@ -141,28 +141,6 @@ struct Line : Outline {
 /// each access to a Line parses it again. Code that passes over all lines should go by `outlines`.
 class Lines {
  public:
-  class Iterator {
-   public:
-    using value_type = Line;
-    using difference_type = std::ptrdiff_t;
-
-    Iterator() = default;
-    Iterator(const Lines& lines, std::size_t index) : lines_(&lines), index_(index) {}
-
-    Line operator*() const { return (*lines_)[index_]; }
-    std::optional<Line> operator->() const { return **this; }
-    Iterator& operator++() {
-      ++index_;
-      return *this;
-    }
-    Iterator operator++(int) { return {*lines_, index_++}; }
-    bool operator==(const Iterator&) const = default;
-
-   private:
-    const Lines* lines_ = nullptr;
-    std::size_t index_ = 0;
-  };
-
   Lines() = default;
   /// Each outline must be that of a line which parses in that syntax.
   Lines(std::shared_ptr<const std::string> text, Syntax syntax, std::deque<Outline> outlines)
@@ -177,9 +155,6 @@ class Lines {
   [[nodiscard]] std::size_t size() const { return outlines_.size(); }
   [[nodiscard]] bool empty() const { return outlines_.empty(); }
   Line operator[](std::size_t index) const { return parse(outlines_[index]); }
-  [[nodiscard]] Line back() const { return parse(outlines_.back()); }
-  [[nodiscard]] Iterator begin() const { return {*this, 0}; }
-  [[nodiscard]] Iterator end() const { return {*this, size()}; }
 
  private:
   std::shared_ptr<const std::string> text_;

@@ -10,7 +10,6 @@
 #include "server/script/conditions/subjects.hpp"
 #include "server/script/names.hpp"
 #include "server/script/plan.hpp"
-#include "support/text/text.hpp"
 
 namespace gatord::script {
 namespace {
@@ -55,7 +54,7 @@ bool passes(const Reading& seen, const Reading& wanted, const Condition& conditi
   const bool is_count = condition.figure.measure == Measure::count || condition.figure.measure == Measure::members;
   const bool expects_nothing = is_count && condition.comparison == Comparison::equal && wanted.value == 0;
   // What is missing could only make a count larger.
-  const bool is_lower_bound = is_count && condition.comparison >= Comparison::greater;
+  const bool is_lower_bound = is_count && condition.comparison >= Comparison::greater && !seen.may_be_too_high;
   return (seen.doubt.empty() || is_lower_bound) && (seen.lack.empty() || expects_nothing) && wanted.doubt.empty() &&
          wanted.lack.empty() && compare(seen, wanted, condition);
 }

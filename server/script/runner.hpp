@@ -60,11 +60,8 @@ class Runner {
   Actions advance(Time now);
   [[nodiscard]] std::optional<Time> wake_time() const { return wake_; }
 
-  /// Those that are done, and the one that is under way.
-  [[nodiscard]] std::size_t lines_reached() const { return next_line_ + (step_began_ && running_lines_ ? 1 : 0); }
-  /// Of the lines that have been judged so far.
-  [[nodiscard]] const std::vector<mock::Expectation>& results() const { return results_; }
-  /// Gives the agent, which is connected, those results and the first `most_listed` conditions that are still pending.
+  /// Gives the agent, which is connected, the results so far and the first `most_listed` conditions that are still
+  /// pending.
   void describe(mock::Agent& agent, std::size_t most_listed) const;
   /// Gives the agent, which has left, the results of all lines and a list of those that were never reached. The runner
   /// keeps no results after this.
@@ -74,6 +71,8 @@ class Runner {
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
  private:
+  /// Those that are done, and the one that is under way.
+  [[nodiscard]] std::size_t lines_reached() const { return next_line_ + (step_began_ && running_lines_ ? 1 : 0); }
   /// A snapshot with its judge. The AWAIT lines of one call of `advance` share it.
   struct Observation;
 

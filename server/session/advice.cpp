@@ -73,9 +73,12 @@ Advice after_late_acknowledgement(const FailedRun& run) {
 /// Names the first line with that command, if there is one.
 template <class Fault>
 void blame(const FailedRun& run, std::string_view effect, Advice& advice) {
-  const auto is_such = [](const script::Line& line) { return std::holds_alternative<Fault>(line.command); };
-  if (const auto line = std::ranges::find_if(run.script.lines, is_such); line != run.script.lines.end())
-    advice.push_back(fmt::format("Line {}, {}, {}", line->number, protocol::excerpt(line->text), effect));
+  for (const script::Outline& outline : run.script.lines.outlines()) {
+    if (!outline.is_fault()) continue;
+    const script::Line line = run.script.lines.parse(outline);
+    if (std::holds_alternative<Fault>(line.command))
+      return advice.push_back(fmt::format("Line {}, {}, {}", line.number, protocol::excerpt(line.text), effect));
+  }
 }
 
 /// Advice on the faults that the command file caused on purpose.

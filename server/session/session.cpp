@@ -113,8 +113,7 @@ mock::Choice Session::agents(PartNumber part) const {
 Session::ProgramResult Session::end_program(PartNumber part, ProgramEnd end) {
   if (const std::shared_ptr<const Program> earlier = part_at(part).program) return earlier->result;
   const mock::Snapshot own = snapshot(agents(part), Detail::overview);
-  ProgramResult result{.preload = judge(end.preload, preloading::Witness::all_of(own)),
-                       .agents = own.agents.size() + own.agents_dropped};
+  ProgramResult result{.preload = judge(end.preload, own), .agents = own.agents.size() + own.agents_dropped};
   result.lost_data = result.preload.failure ? result.preload.failure : end.failure_by_missed_peer();
   end.peak_memory.include(end.preload.events.memory);
   end.preload = {};

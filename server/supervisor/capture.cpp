@@ -10,6 +10,7 @@
 
 #include "server/supervisor/proc_files.hpp"
 #include "support/files/file.hpp"
+#include "support/files/processes.hpp"
 
 namespace gatord::supervisor {
 namespace {
@@ -35,16 +36,11 @@ class ProcessWatch {
     return name_.empty();
   }
 
-  [[nodiscard]] bool have_ended() const {
-    return std::ranges::none_of(processes_, [](const support::ProcessId& id) {
-      const auto facts = support::process_facts(std::to_string(id.pid));
-      return facts && facts->id == id && !facts->has_ended;
-    });
-  }
+  [[nodiscard]] bool have_ended() const { return std::ranges::none_of(processes_, support::is_alive); }
 
  private:
   void add(std::uint32_t pid) {
-    if (const auto facts = support::process_facts(std::to_string(pid))) processes_.push_back(facts->id);
+    if (const auto facts = support::process_facts(pid)) processes_.push_back(facts->id);
   }
 
   std::string name_;  ///< Without its folder, and until it has been seen.

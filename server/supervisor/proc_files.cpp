@@ -10,7 +10,7 @@
 
 #include <fmt/format.h>
 
-#include "support/files/file.hpp"
+#include "support/files/processes.hpp"
 #include "support/text/text.hpp"
 
 namespace gatord::supervisor {

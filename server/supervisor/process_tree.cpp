@@ -16,6 +16,7 @@
 
 #include "server/supervisor/proc_files.hpp"
 #include "support/files/file.hpp"
+#include "support/files/processes.hpp"
 
 namespace gatord::supervisor {
 namespace {
@@ -55,11 +56,6 @@ std::vector<std::string> environment_with(Variables variables) {
   const int error = errno;
   const ssize_t written = ::write(report, &error, sizeof error);
   ::_exit(written > 0 ? 127 : 126);
-}
-
-std::optional<pid_t> parent_of(pid_t process) {
-  const std::optional<ProcessStatus> status = status_of(process);
-  return status ? std::optional(status->parent) : std::nullopt;
 }
 
 }  // namespace
@@ -179,19 +175,10 @@ void ProcessTree::wait_for_a_child(support::Clock::time_point deadline) {
 }
 
 std::optional<bool> ProcessTree::contains(pid_t process) {
-  constexpr int most_steps = 1000;
-  pid_t ancestor = process;
-  for (int step = 0; step < most_steps; ++step) {
-    const std::optional<pid_t> parent = parent_of(ancestor);
-    if (!parent && ancestor == process) return std::nullopt;
-    if (parent == ::getpid()) return true;
-    // A process that is being removed shows the parent 0 too, but only once.
-    if (parent == 0 && parent_of(ancestor) == 0) return false;
-    // An ancestor that ends meanwhile leaves the process with another parent, so the walk starts again.
-    const bool has_ancestor_gone = parent.value_or(0) == 0;
-    ancestor = has_ancestor_gone ? process : *parent;
-  }
-  return false;
+  const std::vector<support::ProcessId> lineage = support::lineage_of(static_cast<std::uint32_t>(process));
+  if (lineage.empty()) return std::nullopt;
+  const auto own = static_cast<std::uint32_t>(::getpid());
+  return std::ranges::count(lineage.begin() + 1, lineage.end(), own, &support::ProcessId::pid) > 0;
 }
 
 }  // namespace gatord::supervisor

@@ -14,6 +14,7 @@
 #include "server/supervisor/run.hpp"
 #include "support/files/input_file.hpp"
 #include "support/files/output_file.hpp"
+#include "support/files/processes.hpp"
 #include "support/options/command_line.hpp"
 #include "support/text/json_writer.hpp"
 
@@ -95,9 +96,11 @@ RemoteOutcome run_in_session(const RemoteSession& session, const Launch& launch,
   const std::vector<std::string> claimed =
       session.claim(support::process_facts("self").value_or(support::ProcessFacts()).id);
   // Those of the server are free for a moment in an upgrade, and its successor needs them.
-  const auto of_armnn = static_cast<std::size_t>(std::ranges::count(claimed, mock::armnn_address));
+  const auto is_of_armnn = [](const std::string& socket) { return socket == mock::armnn_address; };
+  const bool server_has_armnn = std::ranges::any_of(claimed, is_of_armnn);
+  const bool server_has_annotations = !std::ranges::all_of(claimed, is_of_armnn);
   const bool wants_armnn = preload.use() != preloading::Use::required && !setup.has_own_addresses;
-  OwnGuests guests({.of_armnn = wants_armnn && of_armnn == 0, .of_annotations = claimed.size() == of_armnn}, false);
+  OwnGuests guests({.of_armnn = wants_armnn && !server_has_armnn, .of_annotations = !server_has_annotations}, false);
   const auto wake = [&signals] { signals.wake(); };
   Relay relay = destination.socket.empty() ? Relay(guests, destination.address, destination.annotation_ports, wake)
                                            : Relay(guests, destination.socket, wake);

@@ -4,7 +4,6 @@
 
 #include "server/daemon/service.hpp"
 #include "server/supervisor/own_guests.hpp"
-#include "support/error.hpp"
 #include "support/options/command_line.hpp"
 
 namespace gatord::supervisor {

@@ -7,7 +7,6 @@
 
 #include "server/script/judge.hpp"
 #include "server/script/plan.hpp"
-#include "support/text/text.hpp"
 
 namespace gatord::verdict {
 namespace {

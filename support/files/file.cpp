@@ -8,8 +8,6 @@
 #include <cstddef>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
-#include <sstream>
 #include <system_error>
 
 namespace gatord::support {
@@ -42,41 +40,6 @@ void print(std::string_view text) {
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
-}
-
-std::string process_status(std::int64_t process, std::string_view key) {
-  std::ifstream status("/proc/" + std::to_string(process) + "/status");
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with(key)) return line.substr(key.size());
-  }
-  return {};
-}
-
-std::string thread_name(std::int64_t process, std::uint64_t thread) {
-  std::ifstream file("/proc/" + std::to_string(process) + "/task/" + std::to_string(thread) + "/comm");
-  std::string name;
-  std::getline(file, name);
-  return name;
-}
-
-std::optional<ProcessFacts> process_facts(const std::string& name) {
-  constexpr int fields_from_parent_to_start = 17;
-  std::ifstream file("/proc/" + name + "/stat");
-  std::string text;
-  std::getline(file, text, '\0');
-  // The process's name comes second, in brackets, and can hold any character.
-  const std::size_t end_of_name = text.rfind(')');
-  if (end_of_name == std::string::npos) return std::nullopt;
-  ProcessFacts facts;
-  std::istringstream(text) >> facts.id.pid;
-  std::istringstream fields(text.substr(end_of_name + 1));
-  std::string ignored;
-  char state = 0;
-  fields >> state >> facts.parent;
-  facts.has_ended = state == 'Z';
-  for (int field = 0; field < fields_from_parent_to_start; ++field) fields >> ignored;
-  fields >> facts.id.start_time;
-  return facts;
 }
 
 void remove_regular_file(const std::string& path) {

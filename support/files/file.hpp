@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -38,25 +36,6 @@ void print(std::string_view text);
 
 /// Empty if the variable is not set.
 std::string environment(const char* name);
-
-/// The rest of the line in /proc/PID/status that begins with `key`. Empty if the process has gone.
-std::string process_status(std::int64_t process, std::string_view key);
-/// Empty if the process has no such thread.
-std::string thread_name(std::int64_t process, std::uint64_t thread);
-
-/// A process, told by its start from a later one with its pid, and from one of another machine or pid namespace.
-struct ProcessId {
-  std::uint32_t pid = 0;
-  std::uint64_t start_time = 0;
-  bool operator==(const ProcessId&) const = default;
-};
-struct ProcessFacts {
-  ProcessId id;
-  std::uint32_t parent = 0;
-  bool has_ended = false;  ///< Its parent has yet to collect it.
-};
-/// From /proc/NAME/stat, where the name is a pid or "self". Nothing if the process has gone.
-std::optional<ProcessFacts> process_facts(const std::string& name);
 
 /// Leaves anything but a regular file alone, such as a link or a device.
 void remove_regular_file(const std::string& path);

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "support/error.hpp"
+#include "support/files/capture_folder.hpp"
 #include "support/files/file_kind.hpp"
 
 namespace gatord::support {
@@ -29,9 +30,11 @@ bool is_stored_run(const std::string& path) {
   if (std::error_code ignored; path == "-" || !std::filesystem::is_regular_file(path, ignored)) return false;
   const FileKind kind = kind_of_file_at(path);
   const bool has_name = path.ends_with(".pipe") || path.ends_with(".annotate");
+  const std::filesystem::path file = final_name(path);
+  const std::filesystem::path name = file.filename();
   const bool is_of_capture =
-      std::filesystem::exists(final_name(path).parent_path() / "0000000000") &&
-      (path.ends_with("0000000000") || path.ends_with("captured.xml") || path.ends_with("events.xml"));
+      (name == capture::data_file || name == capture::captured_file || name == capture::events_file) &&
+      capture::is_folder(file.parent_path());
   return is_of_capture || kind == FileKind::recording || kind == FileKind::profile || kind == FileKind::archive ||
          (has_name && kind != FileKind::empty);
 }

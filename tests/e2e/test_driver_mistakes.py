@@ -208,7 +208,7 @@ def test_gatord_removes_it_for_every_agent_that_is_judged_together(serve):
     assert "other units" in checked(["old.pipe", "new.pipe"], "gatord losses == 0", passes=False)
 
 
-def test_counters_beyond_the_limit_of_their_set_are_shown(serve):
+def test_counters_beyond_the_limit_of_their_set_are_shown():
     counters = [counter(0, "a", max_uid=1, device=1, set=1), *(counter(2 + i, n, set=1) for i, n in enumerate("bcd"))]
     start = declaring(*counters, counter(9, "free"), devices=[(1, 2, "D")], sets=[(1, 2, "Pmu")])
     why = 'the counter set "Pmu" has a limit of 2 counters at once'

@@ -225,7 +225,7 @@ while peer.recv(1000): pass
 
 
 @needs_namespaces
-def test_a_process_on_the_servers_fixed_socket_belongs_to_the_run_that_it_descends_from(own_network, serve, spawn):
+def test_a_process_on_the_servers_fixed_socket_belongs_to_the_run_that_it_descends_from(own_network, serve):
     server = serve(listen=["@gatord_namespace"])
     Path("fixed.py").write_text(FIXED)
 

@@ -6,6 +6,7 @@
 #include "server/report/machine/metrics.hpp"
 #include "server/report/text/text.hpp"
 #include "support/text/text.hpp"
+#include "tests/fuzz/outputs.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace gatord::fuzz {
@@ -38,25 +39,24 @@ std::string report_of(protocol::Bytes stream, std::size_t piece, model::EventLis
   }
   process.finish();
   const mock::Snapshot snapshot{.agents = {std::make_shared<const mock::Agent>(model.snapshot())}};
-  std::string text = report::agent_text(*snapshot.agents.front(), {.width = stream.size() % 200}) +
-                     report::metrics_text(snapshot) +
-                     report::spans_text(*snapshot.agents.front(), {},
-                                        {.by = static_cast<report::LayerView::Group>(stream.size() % 7)});
+  std::string text =
+      report::agent_text(*snapshot.agents.front(), {.width = stream.size() % 200}) + report::metrics_text(snapshot) +
+      report::spans_text(
+          *snapshot.agents.front(), {},
+          {.by = static_cast<report::LayerView::Group>(stream.size() % report::LayerView::group_names.size())});
   require(support::printable(text, "\n") == text, "text has no control characters");
   report::write_report(snapshot, [&](std::string_view part) { text += part; });
   return text;
 }
 
 void test_annotations(protocol::Bytes stream) {
-  const support::Sink discard = [](std::string_view /*text*/) {};
-  const auto exporter = stream.size() % 4 == 0   ? report::make_sample_csv_exporter(discard)
-                        : stream.size() % 4 == 1 ? report::make_span_csv_exporter(discard)
-                                                 : report::make_perfetto_exporter(discard);
+  const auto exporter = some_exporter(stream.size());
   Checking checking;
   require(report_of(stream, 1 + stream.size() % 61, exporter.get(), &checking) ==
               report_of(stream, SIZE_MAX, nullptr, nullptr),
           "reads, listener and observer do not change the report");
   exporter->end_agent({});
+  exporter->finish();
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "server/report/machine/metrics.hpp"
 #include "server/report/text/text.hpp"
 #include "support/text/text.hpp"
+#include "tests/fuzz/outputs.hpp"
 #include "tests/fuzz/target.hpp"
 #include "tests/helpers/streams.hpp"
 
@@ -48,15 +49,14 @@ std::string json_of(const mock::Snapshot& snapshot) {
 void test_stream(protocol::Bytes stream) {
   const mock::Snapshot whole = read_stream(stream, SIZE_MAX, nullptr, nullptr);
   const mock::Agent& agent = *whole.agents.front();
-  const support::Sink discard = [](std::string_view /*text*/) {};
-  const auto exporter =
-      stream.size() % 3 == 0 ? report::make_sample_csv_exporter(discard) : report::make_perfetto_exporter(discard);
+  const auto exporter = some_exporter(stream.size() / 3);
   Dissecting dissecting;
   const bool dissects = stream.size() % 3 == 1;
   require(json_of(read_stream(stream, 1 + stream.size() % 61, dissects ? nullptr : exporter.get(),
                               dissects ? &dissecting : nullptr)) == json_of(whole),
           "reads, kernel and observer do not change the report");
   exporter->end_agent(agent);
+  exporter->finish();
 
   require_harmless(report::agent_text(agent, {.width = stream.size() % 200},
                                       static_cast<report::DirectoryStyle>(stream.size() / 2 % 2)) +

@@ -31,7 +31,7 @@ def test_the_largest_change_comes_first(page):
     compare(page, steady(old), steady({**old, "slower": [2.6e6], "tiny": [900], "faster": [2e6], "worst": [2e6]}), 1)
     assert page.text("#verdict") == "FAILED" and "2 figures past the threshold of 10%" in page.text("#totals")
     assert names(page) == ["worst", "faster", "slower", "same", "1 more"]
-    assert re.search(r"worst .*1 ms 2 ms \+100\.0% .*SLOWER", page.text("#groups"))
+    assert re.search(r"worst .*1\.00 ms 2\.00 ms \+100\.0% .*SLOWER", page.text("#groups"))
     assert "structure and backends are the same" in page.text("#changes")
     assert all(part in page.text("#method") for part in ("old.pipe", "new.pipe", "stored runs", "wall time", "10%"))
     assert not page.script("return performance.getEntriesByType('resource').filter(one => /^http/.test(one.name))")

@@ -14,7 +14,8 @@ HostAgent::~HostAgent() {
   const support::Lock lock(host_.mutex);
   host_.statistics.captures_dropped += unwritten_.captures_sent + unwritten_.captures_dropped;
   host_.statistics.inferences_dropped += unwritten_.inferences_sent + unwritten_.inferences_dropped;
-  host_.statistics.connected = host_.timeline_off = false;
+  host_.statistics.connected = false;
+  host_.timeline_off = false;
 }
 
 void HostAgent::on_written() {
@@ -26,27 +27,36 @@ void HostAgent::on_written() {
   host_.statistics.inferences_dropped += written.inferences_dropped;
 }
 
-std::optional<sim::Time> HostAgent::work(sim::Time now, protocol::Writer& out) {
+std::vector<InferenceRecord> HostAgent::take_inferences() {
   constexpr std::size_t most_at_once = 256;
+  std::vector<InferenceRecord> inferences;
+  std::size_t taken = 0;
+  while (taken < most_at_once && !host_.queue.empty()) {
+    taken += host_.queue.front().size();
+    inferences.push_back(std::move(host_.queue.front()));
+    host_.queue.pop_front();
+  }
+  host_.queued -= taken;
+  return inferences;
+}
+
+std::optional<sim::Time> HostAgent::work(sim::Time now, protocol::Writer& out) {
+  if (!has_marked_start_) out.bytes(preload::encode_mark({preload::Mark::open}));
+  has_marked_start_ = true;
   // gatord begins by stopping everything, and starts what it wants once it has the directory.
   opening_ends_ = std::min(opening_ends_, periodic().selection.stops() ? now + std::chrono::milliseconds(500) : now);
   const bool is_opening = now < opening_ends_ && !(directory().counters().empty() && timeline_on());
   const bool holds_inferences = is_opening && !timeline_on();
-  std::vector<InferenceRecord> inferences;
   support::Lock lock(host_.mutex);
   if (!host_.statistics.connected) ++host_.statistics.connections;
   host_.statistics.connected = true;
   host_.timeline_off = !timeline_on() && !is_opening;
   const std::vector new_networks(host_.networks.begin() + std::ssize(networks_), host_.networks.end());
-  for (std::size_t taken = 0; taken < most_at_once && !host_.queue.empty() && !holds_inferences;
-       host_.queue.pop_front()) {
-    taken += host_.queue.front().size();
-    host_.queued -= host_.queue.front().size();
-    inferences.push_back(std::move(host_.queue.front()));
-  }
+  const std::vector<InferenceRecord> inferences = holds_inferences ? std::vector<InferenceRecord>() : take_inferences();
   const bool has_more = !host_.queue.empty() && !holds_inferences;
   const bool stopping = host_.stopping;
-  const std::uint64_t drops = holds_inferences ? 0 : std::exchange(host_.untold_drops, 0);
+  const sim::Time last_try = host_.last_try;
+  const std::uint64_t drops = holds_inferences ? 0 : std::exchange(host_.unreported_drops, 0);
   lock.unlock();
 
   for (const auto& network : new_networks) {
@@ -55,17 +65,24 @@ std::optional<sim::Time> HostAgent::work(sim::Time now, protocol::Writer& out) {
     if (timeline_on()) describe(described, false);
   }
   for (std::size_t i = 0; i < inferences.size() && timeline_on(); ++i) send(inferences[i]);
-  if (drops > 0 && timeline_on()) out.bytes(preload::encode_mark({preload::Mark::skipped, drops}));
+  if (drops > 0 && timeline_on()) out.bytes(preload::encode_mark({preload::Mark::dropped_inferences, drops}));
 
   const sim::Time next_capture = capture_if_due(now);
   // A short program can end before the first selection has come.
-  const bool awaits_selection = periodic().changes == 0 && !directory().counters().empty();
+  const bool awaits_selection = now < last_try && periodic().changes == 0 && !directory().counters().empty();
   const bool is_last = stopping && !has_more && !is_opening && !awaits_selection;
-  if (is_last && !periodic().selection.stops()) host_.sampler->capture(periodic().selection.uids);
+  if (is_last) has_sent_all_ = periodic().selection.stops() || host_.sampler->capture(periodic().selection.uids);
   send(host_.sampler->take(), out);
-  if (is_last) return std::nullopt;
+  if (is_last && (has_sent_all_ || now >= last_try)) return std::nullopt;
+  if (is_last) return now + std::chrono::milliseconds(10);
   if (has_more) return now;
-  return is_opening ? opening_ends_ : next_capture;
+  if (is_opening) return opening_ends_;
+  return awaits_selection ? last_try : next_capture;
+}
+
+/// A process that is gone, or whose socket is full, cannot report a loss. So it reports that there was none.
+void HostAgent::end_stream(protocol::Writer& out) {
+  if (has_sent_all_) out.bytes(preload::encode_mark({preload::Mark::end}));
 }
 
 void HostAgent::before_job_echo(const protocol::JobSelection& selection, protocol::Writer& out) {
@@ -74,7 +91,7 @@ void HostAgent::before_job_echo(const protocol::JobSelection& selection, protoco
 
 void HostAgent::send(const Sampler::Captures& captures, protocol::Writer& out) {
   out.bytes(captures.packets);
-  if (captures.missed_jobs > 0) out.bytes(preload::encode_mark({preload::Mark::missed, captures.missed_jobs}));
+  if (captures.missed_jobs > 0) out.bytes(preload::encode_mark({preload::Mark::dropped_jobs, captures.missed_jobs}));
   unwritten_.captures_sent += captures.count;
   unwritten_.captures_dropped += captures.dropped;
 }
@@ -115,13 +132,14 @@ void HostAgent::send(const InferenceRecord& inference) {
 sim::Time HostAgent::capture_if_due(sim::Time now) {
   if (periodic().selection.stops()) return sim::Time::max();
   const std::chrono::microseconds period(periodic().selection.period_us);
-  if (std::exchange(selections_seen_, periodic().changes) != periodic().changes)
-    next_capture_ = periodic().since + period;
+  if (selections_seen_ != periodic().changes) next_capture_ = periodic().since + period;
+  selections_seen_ = periodic().changes;
   if (now < next_capture_) return next_capture_;
   const auto missed = (now - next_capture_) / period;
   unwritten_.captures_dropped += static_cast<std::uint64_t>(missed);
   host_.sampler->capture(periodic().selection.uids);
-  return next_capture_ += (missed + 1) * period;
+  next_capture_ += (missed + 1) * period;
+  return next_capture_;
 }
 
 }  // namespace gatord::agent::detail

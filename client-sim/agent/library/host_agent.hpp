@@ -5,7 +5,6 @@
 #include <deque>
 #include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "client-sim/agent/conversation.hpp"
@@ -30,9 +29,11 @@ struct Host {
   std::deque<InferenceRecord> queue GATORD_GUARDED_BY(mutex);
   std::size_t queued GATORD_GUARDED_BY(mutex) = 0;  ///< The sum of their sizes.
   Statistics statistics GATORD_GUARDED_BY(mutex);
-  std::uint64_t untold_drops GATORD_GUARDED_BY(mutex) = 0;  ///< Of inferences that this connection should have had.
+  std::uint64_t unreported_drops GATORD_GUARDED_BY(mutex) = 0;  ///< Of inferences that this connection should have had.
   bool timeline_off GATORD_GUARDED_BY(mutex) = false;
   bool stopping GATORD_GUARDED_BY(mutex) = false;
+  /// When a stop no longer waits for a selection, or for a counter that cannot be read.
+  sim::Time last_try GATORD_GUARDED_BY(mutex) = sim::Time::max();
 };
 
 /// The host's side of one connection.
@@ -58,6 +59,8 @@ class HostAgent : public sim::Conversation {
   std::optional<sim::Time> work(sim::Time now, protocol::Writer& out) override;
   void describe_networks(sim::Time now, bool late) override;
   void before_job_echo(const protocol::JobSelection& selection, protocol::Writer& out) override;
+  void end_stream(protocol::Writer& out) override;
+  std::vector<InferenceRecord> take_inferences() GATORD_REQUIRES(host_.mutex);
   void describe(const Described& described, bool late);
   void send(const InferenceRecord& inference);
   /// Gives the time of the next capture.
@@ -70,6 +73,8 @@ class HostAgent : public sim::Conversation {
   sim::Time opening_ends_ = sim::Time::max();
   sim::Time next_capture_{};
   Statistics unwritten_;
+  bool has_marked_start_ = false;
+  bool has_sent_all_ = false;
 };
 
 }  // namespace gatord::agent::detail

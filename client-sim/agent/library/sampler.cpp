@@ -11,23 +11,23 @@ using protocol::JobMark;
 using protocol::JobPhase;
 using protocol::Uid;
 
-Sampler::Sampler(Host host) : host_(std::move(host)) {
-  for (const Declarations::Source& source : host_.sources) {
+Sampler::Sampler(Inputs inputs) : inputs_(std::move(inputs)) {
+  for (const Declarations::Source& source : inputs_.sources) {
     std::optional<Tally>& tally = tallies_.emplace_back();
     if (source.absolute) continue;
-    tally.emplace(source.width, Tally::Reading{host_.read(source.counter, source.core), host_.now_ns()});
+    tally.emplace(source.width, Tally::Reading{inputs_.read(source.counter, source.core), inputs_.now_ns()});
     has_tallies_ = true;
     has_registers_ = has_registers_ || tally->wraps();
   }
 }
 
 void Sampler::report(std::size_t uid, const std::string& problem) const {
-  host_.on_error(fmt::format("the counter {} {}", protocol::excerpt(host_.sources[uid].name), problem));
+  inputs_.on_error(fmt::format("the counter {} {}", protocol::excerpt(inputs_.sources[uid].name), problem));
 }
 
 std::optional<std::uint64_t> Sampler::read(std::size_t uid) {
   try {
-    return host_.read(host_.sources[uid].counter, host_.sources[uid].core);
+    return inputs_.read(inputs_.sources[uid].counter, inputs_.sources[uid].core);
   } catch (...) {
     // On the library's thread, the host's exception would end its process.
     report(uid, "could not be read, because the function threw");
@@ -48,12 +48,12 @@ void Sampler::refresh() {
   const support::Lock lock(mutex_);
   // Half the period, or a timer that fires a moment early would double it.
   constexpr auto oldest_ns = static_cast<std::uint64_t>(slow_period.count() / 2);
-  const std::uint64_t now_ns = host_.now_ns();
+  const std::uint64_t now_ns = inputs_.now_ns();
   for (std::size_t uid = 0; uid < tallies_.size(); ++uid) {
     const std::optional<Tally>& tally = tallies_[uid];
     const bool is_due = tally && (tally->wraps() || tally->last_read_ns() + oldest_ns <= now_ns);
     if (!is_due) continue;
-    if (const std::optional<std::uint64_t> value = read(uid)) count(uid, {*value, host_.now_ns()});
+    if (const std::optional<std::uint64_t> value = read(uid)) count(uid, {*value, inputs_.now_ns()});
   }
 }
 
@@ -81,11 +81,12 @@ bool Sampler::capture(const std::vector<Uid>& uids, std::optional<JobMark> job) 
     const std::optional<std::uint64_t> value = read(uid);
     if (!value) {
       ++waiting_.dropped;
+      if (job) ++waiting_.missed_jobs;
       return false;
     }
     values.push_back(*value);
   }
-  const std::uint64_t now_ns = host_.now_ns();
+  const std::uint64_t now_ns = inputs_.now_ns();
   for (std::size_t i = 0; i < uids.size(); ++i) count(uids[i], {values[i], now_ns});
   write_parts(uids);
 
@@ -104,9 +105,9 @@ bool Sampler::capture(const std::vector<Uid>& uids, std::optional<JobMark> job) 
   return true;
 }
 
-void Sampler::capture(const std::vector<Uid>& uids) {
+bool Sampler::capture(const std::vector<Uid>& uids) {
   const support::Lock lock(mutex_);
-  capture(uids, std::nullopt);
+  return capture(uids, std::nullopt);
 }
 
 std::uint64_t Sampler::begin_job(std::uint64_t object_id) {
@@ -114,17 +115,14 @@ std::uint64_t Sampler::begin_job(std::uint64_t object_id) {
   const support::Lock lock(mutex_);
   if (object_id != job_.object_id || job_.uids.empty()) return 0;
   // The server pairs captures by their id alone.
-  if (open_job_) host_.on_error(fmt::format("a run of the job {} was not captured, since another was", object_id));
+  if (open_job_) inputs_.on_error(fmt::format("a run of the job {} was not captured, since another was", object_id));
   if (open_job_ || waiting_.packets.size() >= most_waiting_bytes) {
     waiting_.dropped += 2;
     ++waiting_.missed_jobs;
     return 0;
   }
   const bool is_captured = capture(job_.uids, JobMark{JobPhase::before, object_id});
-  if (!is_captured) {
-    ++waiting_.missed_jobs;
-    return 0;
-  }
+  if (!is_captured) return 0;
   ++jobs_begun_;
   open_job_ = {jobs_begun_, job_};
   return jobs_begun_;

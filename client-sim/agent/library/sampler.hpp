@@ -30,21 +30,22 @@ class Sampler {
   /// that were not declared.
   static constexpr support::Duration slow_period = std::chrono::milliseconds(250);
 
-  struct Host {
+  struct Inputs {
     std::vector<Declarations::Source> sources;
     ReadCounter read;
     std::function<std::uint64_t()> now_ns;
     std::function<void(std::string)> on_error;
   };
   /// Takes the first readings, and lets an exception of `read` through. No later one gets through.
-  explicit Sampler(Host host);
+  explicit Sampler(Inputs inputs);
 
   [[nodiscard]] bool has_tallies() const { return has_tallies_; }
   [[nodiscard]] bool has_registers() const { return has_registers_; }
   /// Reads the registers that wrap, and the other event counters whose last reading is old.
   void refresh();
 
-  void capture(const std::vector<protocol::Uid>& uids);
+  /// Gives whether the counters could be read.
+  bool capture(const std::vector<protocol::Uid>& uids);
   /// Gives the number for `end_job`, or 0 if this run is not captured.
   std::uint64_t begin_job(std::uint64_t object_id);
   void end_job(std::uint64_t number);
@@ -67,14 +68,13 @@ class Sampler {
     protocol::JobSelection selection;
   };
 
-  /// Gives whether the counters could be read.
   bool capture(const std::vector<protocol::Uid>& uids, std::optional<protocol::JobMark> job) GATORD_REQUIRES(mutex_);
   std::optional<std::uint64_t> read(std::size_t uid) GATORD_REQUIRES(mutex_);
   void count(std::size_t uid, Tally::Reading reading) GATORD_REQUIRES(mutex_);
   void write_parts(const std::vector<protocol::Uid>& uids) GATORD_REQUIRES(mutex_);
   void report(std::size_t uid, const std::string& problem) const;
 
-  const Host host_;
+  const Inputs inputs_;
   bool has_tallies_ = false;
   bool has_registers_ = false;
   std::atomic<std::uint64_t> selected_id_ = 0;  ///< Spares the other jobs the lock.

@@ -54,7 +54,7 @@ void Service::start(ReadCounter read) {
   if (!read && !sources.empty()) throw std::invalid_argument("start needs a function that reads the counters");
   const sockets::Address address = server_address(host_.options.address);
   host_.sampler = std::make_unique<Sampler>(
-      Sampler::Host{sources, std::move(read), now_ns, std::bind_front(&Service::note_error, this)});
+      Sampler::Inputs{sources, std::move(read), now_ns, std::bind_front(&Service::note_error, this)});
   sockets::spawn(io_, keep_connected(address, identity_of(host_)));
   if (host_.sampler->has_tallies()) sockets::spawn(io_, keep_reading());
 
@@ -94,7 +94,7 @@ void Service::submit(InferenceRecord inference) {
   if (host_.stopping) return drop_inference("an inference ended after stop");
   if (host_.queued + inference.size() > host_.options.queue_size)
     return drop_inference("an inference did not fit in the queue");
-  if (host_.queue.empty()) wake();
+  wake();
   host_.queued += inference.size();
   host_.queue.push_back(std::move(inference));
 }
@@ -103,7 +103,7 @@ void Service::drop_inference(const char* reason) {
   host_.statistics.last_error = reason;
   ++host_.statistics.inferences_dropped;
   if (host_.stopping) return;
-  ++host_.untold_drops;
+  ++host_.unreported_drops;
   wake();
 }
 
@@ -137,6 +137,8 @@ void Service::stop() {
   const support::Lock one_at_a_time(stop_mutex_);
   support::Lock lock(host_.mutex);
   host_.stopping = true;
+  // The rest of the time is for sending.
+  host_.last_try = support::deadline_after(host_.options.stop_timeout / 4 * 3);
   if (thread_.joinable()) {
     wake();
     post(io_, [this] {
@@ -185,8 +187,8 @@ sockets::Task Service::keep_connected(sockets::Address address, sim::Identity id
 
 /// It goes on without a server, and while the socket is full, or a register could wrap unseen.
 sockets::Task Service::keep_reading() {
-  const support::Duration register_period =
-      std::clamp<std::chrono::microseconds>(host_.options.register_period, 100us, 250ms);
+  const support::Duration register_period = std::clamp<std::chrono::microseconds>(
+      host_.options.register_period, 100us, duration_cast<std::chrono::microseconds>(Sampler::slow_period));
   const support::Duration period = host_.sampler->has_registers() ? register_period : Sampler::slow_period;
   while (true) {
     co_await sockets::sleep_until(reading_timer_, Clock::now() + period);
@@ -210,7 +212,7 @@ void Service::drop_queue() {
   host_.statistics.inferences_dropped += host_.queue.size();
   host_.queue.clear();
   host_.queued = 0;
-  host_.untold_drops = 0;
+  host_.unreported_drops = 0;
 }
 
 bool Service::is_stopping() const {

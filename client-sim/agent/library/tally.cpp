@@ -1,6 +1,8 @@
 #include "client-sim/agent/library/tally.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <string>
 #include <utility>
 
 #include "gatord/protocol/capture.hpp"
@@ -11,7 +13,9 @@ support::Failure Tally::doubt_reset(std::uint64_t fallen_from) {
   constexpr unsigned most_resets = 9;
   if (width_ != 0) return std::nullopt;
   resets_ = std::min(resets_, most_resets) + 1;
-  if (fallen_from >> 31 == 1) return "went down from just under 2^32, which may be a wrap or a reset; give it a width";
+  const auto bits = static_cast<unsigned>(std::bit_width(fallen_from));
+  if (bits >= 16 && bits % 8 == 0)
+    return "went down from just under 2^" + std::to_string(bits) + ", which may be a wrap or a reset; give it a width";
   if (resets_ > most_resets) return "keeps going down, as a register does that wraps; give it a width";
   return std::nullopt;
 }

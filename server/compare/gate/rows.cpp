@@ -29,8 +29,8 @@ Row cost_row(std::string name, std::string unit, const Sides& sides,
   Row row = row_of(std::move(name), std::vector<const Series*>(sides.runs.size()), sides);
   row.unit = std::move(unit);
   for (std::size_t run = 0; run < sides.runs.size(); ++run) {
-    if (const std::optional<double> figure = figure_in(run))
-      (run < sides.base_count ? row.base[run] : row.fresh[run - sides.base_count]).add(*figure);
+    Series& series = run < sides.base_count ? row.base[run] : row.fresh[run - sides.base_count];
+    if (const std::optional<double> figure = figure_in(run)) series.add(*figure);
   }
   return row;
 }
@@ -57,7 +57,8 @@ void add_counters(const Sides& sides, Group& group) {
       const auto sum = sums[run].find(name);
       // An annotating process sends a value only when there is something to count.
       if (sum == sums[run].end() && !is_gauge && first.speaks == mock::Protocol::annotate) return 0;
-      if (sum == sums[run].end() || !sum->second.is_whole) return std::nullopt;
+      // The gate compares ratios, which a negative figure has not.
+      if (sum == sums[run].end() || !sum->second.is_whole || sum->second.value < 0) return std::nullopt;
       const Work& work = sides.runs[run]->work;
       if (!work.is_shared_like(sides.runs.front()->work)) return std::nullopt;
       return static_cast<double>(sum->second.value) / (is_gauge ? 1 : work.amount());
@@ -77,7 +78,8 @@ Row row_of(std::string name, const std::vector<const Series*>& series, const Sid
   };
   const bool has_one_time = std::ranges::any_of(series, is_rare);
   for (const Series* run : series) {
-    Series& copy = (row.base.size() < sides.base_count ? row.base : row.fresh).emplace_back();
+    Side& side = row.base.size() < sides.base_count ? row.base : row.fresh;
+    Series& copy = side.emplace_back();
     if (run == nullptr) continue;
     const double one = are_spans ? (run->warmup_total + run->total) / static_cast<double>(run->seen) : run->first;
     copy = has_one_time ? Series{.seen = run->seen, .kept = {one}, .count = 1, .total = one} : *run;
@@ -162,7 +164,8 @@ std::vector<Group> network_groups(const Sides& sides, const std::vector<Structur
       if (layers[layer].size() < sides.runs.size()) continue;
       const bool is_first = names.insert(layer->name).second;
       const std::string name = is_first ? layer->name : fmt::format("{} #{}", layer->name, layer->position);
-      group.rows.emplace_back(row_of(name, layers[layer], sides)).backend = layer->backends_text();
+      group.rows.push_back(row_of(name, layers[layer], sides));
+      group.rows.back().backend = layer->backends_text();
     }
     if (group.rows.empty() && wholes.front() == nullptr) continue;
     weigh(group.rows);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 
 #include <fmt/format.h>
 
@@ -61,6 +62,7 @@ class SpanRows {
     for (const Samples::Family* run : family) {
       for_each_pair(model.members, run->members, [&](const std::string& step, const Spans* was, const Spans* is) {
         if (was != nullptr && is != nullptr) return steps[step].push_back(is);
+        if (is_ignored(step, sides_.ignored)) return;
         changes_.push_back({Change::Kind::structure, (was == nullptr ? "gained " : "lost ") + noun_ + ' ' + step});
       });
     }
@@ -112,12 +114,31 @@ class SpanRows {
   std::vector<Group> outer_;
 };
 
+/// Markers that change their order keep their names, so only their intervals show it.
+void add_lost_intervals(const Sides& sides, std::vector<Change>& changes) {
+  const std::span<const Run* const> runs(sides.runs);
+  for (const auto& entry : runs.front()->samples.intervals) {
+    const std::string& name = entry.first;
+    const auto count_in = [&](const Run* run) -> std::uint64_t {
+      const auto found = run->samples.intervals.find(name);
+      return found == run->samples.intervals.end() ? 0 : found->second.all.own.seen;
+    };
+    const bool is_usual = std::ranges::all_of(runs.first(sides.base_count),
+                                              [&](const Run* run) { return count_in(run) >= enough_samples; });
+    const bool is_lost = std::ranges::count(runs, 0U, count_in) > 0;
+    const auto is_excused = [&](const std::string& part) { return is_ignored(part, sides.ignored); };
+    if (is_usual && is_lost && !is_excused(name) && std::ranges::none_of(entry.second.markers, is_excused))
+      changes.push_back({Change::Kind::structure, "lost interval " + name});
+  }
+}
+
 }  // namespace
 
 std::vector<Group> span_groups(const Sides& sides, std::vector<Change>& changes) {
   std::vector<Group> groups;
   SpanRows(sides, &Samples::spans, "span", changes).add_to(groups);
   SpanRows(sides, &Samples::intervals, "interval", changes).add_to(groups);
+  add_lost_intervals(sides, changes);
   return groups;
 }
 

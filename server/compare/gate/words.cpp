@@ -38,7 +38,7 @@ std::string words_of(Verdict verdict) { return verdict_words.at(static_cast<std:
 std::string words_of(GateResult::Outcome outcome) { return outcome_words.at(static_cast<std::size_t>(outcome)); }
 
 std::string figure_text(const Row& row, double figure) {
-  if (row.unit == "ns") return support::format_ns(figure);
+  if (row.unit == "ns") return support::format_ns(row.rounded(figure));
   return row.unit == "bytes" ? support::format_size(figure) : support::format_number(row.rounded(figure));
 }
 

@@ -1,3 +1,5 @@
+#include "server/ingest/pipe/jobs.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -68,7 +70,8 @@ void echoes_job_selection(Probe& probe) {
 
 bool lacks_a_first_half(const Probe& probe) {
   return std::ranges::any_of(probe.model().findings.list(), [](const mock::Finding& finding) {
-    return finding.problem.code == protocol::Code::unpaired_job && finding.problem.field == "capture before job";
+    return finding.problem.code == protocol::Code::unpaired_job &&
+           finding.problem.field == ingest::JobTracker::first_half;
   });
 }
 

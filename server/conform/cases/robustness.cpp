@@ -1,5 +1,4 @@
 
-#include <fmt/format.h>
 
 #include "server/conform/case.hpp"
 #include "server/conform/steps.hpp"

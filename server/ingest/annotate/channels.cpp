@@ -202,8 +202,8 @@ void Channels::finish_all(bool may_go_on) {
 
 std::set<Channels::Id> Channels::finish() {
   finish_all(false);
-  for (const Remark& remark : {replaced_, stray_}) {
-    if (remark.count > 1) report(remark, remark.count - 1);
+  for (const RepeatedFinding& repeated : {replaced_, stray_}) {
+    if (repeated.count > 1) report(repeated, repeated.count - 1);
   }
   hold(-static_cast<std::ptrdiff_t>(held_));
   return std::move(steps_);
@@ -216,14 +216,15 @@ void Channels::add_to(model::SpanTable& draft) const {
   copy.finish_all(true);
 }
 
-void Channels::count(Remark& remark, std::uint64_t times) {
-  if (remark.count == 0) report(remark, 1);
-  remark.count += times;
+void Channels::count(RepeatedFinding& repeated, std::uint64_t times) {
+  if (repeated.count == 0) report(repeated, 1);
+  repeated.count += times;
 }
 
-void Channels::report(const Remark& remark, std::uint64_t times) {
+void Channels::report(const RepeatedFinding& repeated, std::uint64_t times) {
   model::Findings& findings = table_->findings();
-  findings.add({remark.code, findings.packet_offset(), "text", fmt::format("one in thread {}", thread_), "any"}, times);
+  findings.add({repeated.code, findings.packet_offset(), "text", fmt::format("one in thread {}", thread_), "any"},
+               times);
 }
 
 }  // namespace gatord::ingest

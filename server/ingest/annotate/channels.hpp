@@ -85,7 +85,7 @@ class Channels {
     std::array<RecentUse, 8> recent_uses{};
   };
   /// What can come with every message. It is reported when it first comes, and counted until the end.
-  struct Remark {
+  struct RepeatedFinding {
     protocol::Code code;
     std::uint64_t count = 0;
   };
@@ -159,8 +159,8 @@ class Channels {
   void finish_all(bool may_go_on);
   std::vector<bool> withhold_mixed(const Channel& channel);
   void report_mixed(const Channel& channel, const std::string& seen);
-  void count(Remark& remark, std::uint64_t times);
-  void report(const Remark& remark, std::uint64_t times);
+  void count(RepeatedFinding& repeated, std::uint64_t times);
+  void report(const RepeatedFinding& repeated, std::uint64_t times);
   [[nodiscard]] bool has_room() const { return table_->held < limit_; }
   [[nodiscard]] bool can_hold_more(const Channel& channel) const {
     return channel.outer.size() < most_open && table_->held < 2 * limit_;
@@ -178,8 +178,8 @@ class Channels {
   std::set<Id> steps_;
   std::array<Channel, 16> low_{};
   std::map<Id, Channel> others_;
-  Remark replaced_{protocol::Code::replaced_span};
-  Remark stray_{protocol::Code::stray_end};
+  RepeatedFinding replaced_{protocol::Code::replaced_span};
+  RepeatedFinding stray_{protocol::Code::stray_end};
 };
 
 }  // namespace gatord::ingest

@@ -8,11 +8,11 @@
 namespace gatord::ingest {
 namespace {
 
-DeclaredCounters::Declaration declaration_of(const protocol::annotate::Counter& counter) {
+AnnotatedCounters::Declaration declaration_of(const protocol::annotate::Counter& counter) {
   using protocol::annotate::Counter;
   constexpr std::int32_t most_cores = 4096;
   const auto name = [](std::string_view text) { return std::string(text.substr(0, model::Names::longest_name)); };
-  DeclaredCounters::Declaration declaration{
+  AnnotatedCounters::Declaration declaration{
       name(counter.title),
       name(counter.name),
       name(counter.units),
@@ -26,7 +26,7 @@ DeclaredCounters::Declaration declaration_of(const protocol::annotate::Counter& 
 
 }  // namespace
 
-bool DeclaredCounters::make_room(std::size_t places, std::size_t bytes) {
+bool AnnotatedCounters::make_room(std::size_t places, std::size_t bytes) {
   constexpr std::size_t most_bytes = 16U << 20;
   const std::size_t limit = std::min(model_.limits().max_counters, protocol::uid_space);
   if (places_ + places <= limit && bytes_ + bytes <= most_bytes) {
@@ -40,16 +40,16 @@ bool DeclaredCounters::make_room(std::size_t places, std::size_t bytes) {
   return false;
 }
 
-const DeclaredCounters::Declaration* DeclaredCounters::declare(const protocol::annotate::Counter& counter) {
+const AnnotatedCounters::Declaration* AnnotatedCounters::declare(const protocol::annotate::Counter& counter) {
   return add_declaration(counter.id, declaration_of(counter));
 }
 
-void DeclaredCounters::foresee(const DeclaredCounters& earlier) {
+void AnnotatedCounters::foresee(const AnnotatedCounters& earlier) {
   for (const auto& [id, declaration] : earlier.declarations_) add_declaration(id, declaration);
   for (const auto& [id, offset] : earlier.undeclared_) undeclared_.emplace(id, offset);
 }
 
-const DeclaredCounters::Declaration* DeclaredCounters::add_declaration(Id id, Declaration declaration) {
+const AnnotatedCounters::Declaration* AnnotatedCounters::add_declaration(Id id, Declaration declaration) {
   model::Findings& findings = model_.findings;
   const auto doubt = [&](protocol::Code code, const Declaration& counter, std::string seen, std::string allowed) {
     findings.add({code, findings.packet_offset(), fmt::format("counter {}", id), std::move(seen), std::move(allowed)});
@@ -72,13 +72,13 @@ const DeclaredCounters::Declaration* DeclaredCounters::add_declaration(Id id, De
   return &declarations_.emplace(id, std::move(declaration)).first->second;
 }
 
-const DeclaredCounters::Declaration* DeclaredCounters::declaration(Id id) const {
+const AnnotatedCounters::Declaration* AnnotatedCounters::declaration(Id id) const {
   const auto found = declarations_.find(id);
   return found == declarations_.end() ? nullptr : &found->second;
 }
 
-std::optional<std::uint32_t> DeclaredCounters::find_or_start(model::CounterId counter, std::int64_t time,
-                                                             std::int64_t value) {
+std::optional<std::uint32_t> AnnotatedCounters::find_or_start(model::CounterId counter, std::int64_t time,
+                                                              std::int64_t value) {
   const std::pair key(counter.id, counter.core);
   if (const auto known = positions_.find(key); known != positions_.end()) return known->second;
   if (!make_room(1, 0)) return std::nullopt;
@@ -87,13 +87,13 @@ std::optional<std::uint32_t> DeclaredCounters::find_or_start(model::CounterId co
   return positions_[key] = model_.series.start(0, {value, static_cast<std::uint64_t>(time), offset, counter});
 }
 
-void DeclaredCounters::tell(Id id, std::uint32_t core, std::int64_t time, std::int64_t value) {
+void AnnotatedCounters::tell(Id id, std::uint32_t core, std::int64_t time, std::int64_t value) {
   if (!positions_.contains({id, core})) return;
   update_directory();
   model_.listener()->on_value({id, core}, static_cast<std::uint64_t>(time), value);
 }
 
-void DeclaredCounters::update_directory() {
+void AnnotatedCounters::update_directory() {
   if (!std::exchange(has_changed_, false)) return;
   std::map<Id, Declaration> all = declarations_;
   for (const auto& [id, offset] : undeclared_) all[id] = {"(undeclared)", fmt::format("counter {}", id)};
@@ -117,7 +117,7 @@ void DeclaredCounters::update_directory() {
   model_.extend_directory(std::move(directory));
 }
 
-void DeclaredCounters::finish() {
+void AnnotatedCounters::finish() {
   update_directory();
   for (const auto& [id, offset] : undeclared_)
     model_.findings.add_earlier(

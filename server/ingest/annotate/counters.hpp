@@ -15,7 +15,7 @@ namespace gatord::ingest {
 
 /// Finds the series of an annotating process's values, and makes a directory of its declarations. Values can come
 /// before their declaration, so a counter has a stand-in until then.
-class DeclaredCounters {
+class AnnotatedCounters {
  public:
   using Id = protocol::annotate::Id;
   struct Declaration {
@@ -30,14 +30,14 @@ class DeclaredCounters {
     bool operator==(const Declaration&) const = default;
   };
 
-  explicit DeclaredCounters(model::AgentModel& model) : model_(model) {}
+  explicit AnnotatedCounters(model::AgentModel& model) : model_(model) {}
 
   /// Gives the declaration if it is the first of its id, and otherwise null.
   const Declaration* declare(const protocol::annotate::Counter& counter);
   /// Null if there is none.
   [[nodiscard]] const Declaration* declaration(Id id) const;
   /// Takes the declarations of an earlier reading of the same streams.
-  void foresee(const DeclaredCounters& earlier);
+  void foresee(const AnnotatedCounters& earlier);
 
   [[gnu::always_inline]] void add(Id id, std::uint32_t core, std::int64_t time, std::int64_t value) {
     const std::uint64_t key = std::uint64_t{id} << 32 | core;

@@ -51,11 +51,11 @@ mock::Lane LaneNames::track_of(Id view, Id track) const {
           track};
 }
 
-mock::Lane LaneNames::lane_of(const model::Place& place, const DeclaredCounters& counters) const {
+mock::Lane LaneNames::lane_of(const model::Place& place, const AnnotatedCounters& counters) const {
   if (place.kind == model::Span::Kind::channel) return channel_of(place);
   if (place.kind == model::Span::Kind::job) return track_of(high_of(place.lane), low_of(place.lane));
   const Id core = low_of(place.lane);
-  const DeclaredCounters::Declaration* counter = counters.declaration(high_of(place.lane));
+  const AnnotatedCounters::Declaration* counter = counters.declaration(high_of(place.lane));
   if (counter == nullptr) return {false, "", fmt::format("counter {} [core {}]", high_of(place.lane), core), core};
   return {false, counter->title, fmt::format("{} [core {}]", counter->name, core), core};
 }

@@ -36,7 +36,7 @@ class LaneNames {
   void name_group(std::uint64_t thread, Id group, std::string_view text);
   void name_track(Id view, Id track, std::string_view text, model::SpanTable& table);
 
-  [[nodiscard]] mock::Lane lane_of(const model::Place& place, const DeclaredCounters& counters) const;
+  [[nodiscard]] mock::Lane lane_of(const model::Place& place, const AnnotatedCounters& counters) const;
   /// Adds those that have names.
   void list(std::set<mock::Lane>& lanes) const;
 

@@ -35,7 +35,7 @@ protocol::Metadata annotation_metadata(std::uint32_t pid, const std::string& pro
   return {.pid = pid,
           .info = is_gator_py ? "gator.py's call stacks" : "Streamline annotations",
           .software_version = greeting == nullptr || is_gator_py ? "" : fmt::format("version {}", greeting->version),
-          .process_name = process_name.empty() ? "unknown" : process_name};
+          .process_name = process_name.empty() ? mock::unnamed_process : process_name};
 }
 
 AnnotatingProcess::AnnotatingProcess(model::AgentModel& model)
@@ -83,7 +83,7 @@ void AnnotatingProcess::end_thread(Connection connection) {
 }
 
 void AnnotatingProcess::declare(const annotate::Counter& counter) {
-  const DeclaredCounters::Declaration* declaration = counters.declare(counter);
+  const AnnotatedCounters::Declaration* declaration = counters.declare(counter);
   if (declaration == nullptr || undeclared_activities_.erase(counter.id) == 0) return;
   for (std::size_t i = 0; i < declaration->activities.size(); ++i)
     spans_.names().rename(unnamed_activity(counter.id, i + 1), declaration->activities[i]);
@@ -122,7 +122,7 @@ void AnnotatingProcess::stop_job(const annotate::JobStop& stop) {
 void AnnotatingProcess::switch_activity(const annotate::ActivitySwitch& change, std::uint32_t thread) {
   SharedEvent event{SharedEvent::activity_switch, change.time, pair_key(change.counter, change.core), change.activity,
                     thread};
-  const DeclaredCounters::Declaration* counter = counters.declaration(change.counter);
+  const AnnotatedCounters::Declaration* counter = counters.declaration(change.counter);
   if (change.activity == 0) return add_shared(event);
   if (counter == nullptr && undeclared_activities_.size() < limit_) undeclared_activities_.insert(change.counter);
   if (counter != nullptr && change.activity <= counter->activities.size())

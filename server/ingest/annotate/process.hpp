@@ -49,7 +49,7 @@ class AnnotatingProcess {
   /// For after the last thread. It finishes the model too.
   void finish();
 
-  DeclaredCounters counters;
+  AnnotatedCounters counters;
   LaneNames lane_names;
 
  private:

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "gatord/protocol/detail/apc.hpp"
+#include "support/files/capture_folder.hpp"
 #include "support/text/text.hpp"
 #include "support/text/units.hpp"
 
@@ -32,7 +33,7 @@ std::uint64_t number_of(XmlNode node, const char* attribute) {
 class CatalogueReader {
  public:
   Catalogue read(const XmlFiles& files, const std::map<std::uint32_t, std::uint32_t>& cores_by_key) && {
-    const XmlNode captured = root_of(captured_, files.captured, protocol::apc::captured_file, "captured");
+    const XmlNode captured = root_of(captured_, files.captured, support::capture::captured_file, "captured");
     if (!value_of(captured, "protocol").empty())
       catalogue_.version = "protocol " + short_value_of(captured, "protocol");
     catalogue_.data_bytes = number_of(captured, protocol::apc::size_attribute);
@@ -46,7 +47,7 @@ class CatalogueReader {
       if (!value_of(counter, "type").empty() && !cores_by_key.contains(static_cast<std::uint32_t>(key)))
         catalogue_.unsampled.push_back(short_value_of(counter, "type"));
     }
-    if (!cores_by_key.empty()) add_events(root_of(events_, files.events, protocol::apc::events_file, "events"));
+    if (!cores_by_key.empty()) add_events(root_of(events_, files.events, support::capture::events_file, "events"));
     for (const auto& [key, cores] : cores_by_key) add_counter(key, cores, chosen[key]);
     return std::move(catalogue_);
   }

@@ -45,15 +45,9 @@ class FrameReader {
   std::optional<std::int64_t> integer() {
     constexpr std::size_t longest = 10;
     const protocol::Bytes bytes = peek(longest, frame_.end);
-    std::uint64_t value = 0;
-    for (std::size_t i = 0; i < std::min(bytes.size(), longest); ++i) {
-      value |= std::uint64_t{bytes[i] & 0x7fU} << 7 * i;
-      if (bytes[i] >= 0x80) continue;
-      at_ += i + 1;
-      const std::size_t unused = i == longest - 1 ? 0 : 57 - 7 * i;
-      return static_cast<std::int64_t>(value << unused) >> unused;
-    }
-    return std::nullopt;
+    const auto [value, size] = protocol::load_integer<longest>(bytes.data(), bytes.size());
+    at_ += size;
+    return size > 0 ? std::optional(value) : std::nullopt;
   }
   /// The next of the frame's bytes, and no more than `most`. They are valid until the next call. Empty at its end.
   protocol::Bytes take(std::size_t most = SIZE_MAX);
@@ -90,22 +84,23 @@ struct Sample {
 template <class OnSample>
 bool for_each_sample(FrameReader& frames, OnSample on_sample) {
   constexpr std::int64_t most_cores = protocol::uid_space;
-  Sample sample;
+  std::int64_t time = 0;
+  std::int64_t thread = 0;
   std::int64_t core = frames.integer().value_or(-1);
   while (frames.has_more()) {
     const std::int64_t key = frames.integer().value_or(-1);
     const std::optional<std::int64_t> value = frames.integer();
     if (!value || key < 0 || key > UINT32_MAX) return false;
     if (key == protocol::apc::time_key) {
-      sample = {.time = *value};
+      time = *value;
+      thread = 0;
     } else if (key == protocol::apc::thread_key) {
-      sample.thread = *value;
+      thread = *value;
     } else if (key == protocol::apc::core_key) {
       core = *value;
     } else {
       if (core < 0 || core >= most_cores) return false;
-      on_sample(Sample{static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(core), sample.thread, sample.time,
-                       *value});
+      on_sample(Sample{static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(core), thread, time, *value});
     }
   }
   return true;

@@ -30,15 +30,15 @@ void join(Extents& extents, std::uint64_t gap) {
 }
 
 std::string contents_of(Frame kind) {
-  switch (static_cast<int>(kind)) {
-    case static_cast<int>(Frame::perf_setup):
+  switch (kind) {
+    case Frame::perf_setup:
       return "perf's set-up";
-    case static_cast<int>(Frame::perf_samples):
+    case Frame::perf_samples:
       return "perf's samples, with CPU counters and call stacks";
-    case 14:
+    case Frame::perf_aux:
       return "perf's AUX data";
-    case 7:
-    case 13:
+    case Frame::scheduling:
+    case Frame::activity:
       return "scheduling and activity";
     default:
       return fmt::format("frames of kind {}", static_cast<int>(kind));

@@ -10,6 +10,7 @@
 #include "server/ingest/apc/samples.hpp"
 #include "server/ingest/pipe/directory_habits.hpp"
 #include "server/ingest/pipe/reader.hpp"
+#include "support/files/capture_folder.hpp"
 #include "support/text/units.hpp"
 
 namespace gatord::ingest {
@@ -43,6 +44,7 @@ void read_streams(const apc::DataFile& file, const IndexedAgent& agent, OnBytes 
 void read_timeline(const apc::DataFile& file, const IndexedAgent& agent, model::AgentModel& model,
                    PacketObserver* observer, Ending ending) {
   PipeReader reader(model, observer);
+  reader.expect_no_end_of_driver();
   std::size_t tag_left = protocol::apc::pipe_tag.size();
   read_streams(file, agent, [&](std::size_t /*stream*/, protocol::Bytes bytes) {
     const std::size_t of_tag = std::min(tag_left, bytes.size());
@@ -75,7 +77,7 @@ ApcReader::ApcReader(apc::DataFile data, const apc::XmlFiles& xml, const mock::L
   problems_.insert(problems_.end(), catalogue_.problems.begin(), catalogue_.problems.end());
   if (data_.size < catalogue_.data_bytes)
     problems_.push_back({protocol::Code::cut_file, data_.size, "data file", fmt::format("{} bytes", data_.size),
-                         fmt::format("the {} that {} states", catalogue_.data_bytes, protocol::apc::captured_file)});
+                         fmt::format("the {} that {} states", catalogue_.data_bytes, support::capture::captured_file)});
 }
 
 std::vector<std::string> ApcReader::remarks() const {
@@ -118,11 +120,12 @@ mock::Agent ApcReader::read_pipe(const IndexedAgent& agent, const Options& optio
   if (model_options.listener != nullptr) {
     model::AgentModel earlier({model_options.limits});
     read_timeline(data_, agent, earlier, nullptr, options.ending);
+    conclude(earlier, options);  // A finding of the record can withhold the times.
     model_options.hindsight = earlier.timeline.hindsight();
   }
   model::AgentModel model(model_options);
   read_timeline(data_, agent, model, options.observer, options.ending);
-  releases_.insert(model.stream.release);
+  if (sends_running_totals(model.stream.release)) has_running_totals_ = true;
   mock::Agent result = conclude(model, options);
   result.captured = has_counters() ? mock::Captured::with_counters : mock::Captured::without_counters;
   return result;
@@ -152,8 +155,7 @@ mock::Agent ApcReader::read_counters(const Options& options) {
   model.speak_other_protocol(mock::Protocol::apc);
   model.set_metadata({.info = "gatord's capture", .software_version = catalogue_.version, .process_name = "counters"});
   apc::read_samples(data_, index_, catalogue_, model);
-  releases_.emplace();
-  for (const std::string& release : releases_) doubt_totals(catalogue_.directory, release, model.findings);
+  doubt_totals(catalogue_.directory, has_running_totals_, model.findings);
   model.finish();
   return conclude(model, options);
 }

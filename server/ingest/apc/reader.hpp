@@ -1,14 +1,13 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "server/ingest/apc/catalogue.hpp"
 #include "server/ingest/apc/frames.hpp"
 #include "server/ingest/apc/index.hpp"
+#include "server/ingest/conclude.hpp"
 #include "server/ingest/ending.hpp"
 #include "server/ingest/packet_observer.hpp"
 #include "server/model/agent_model.hpp"
@@ -22,10 +21,7 @@ class ApcReader {
     model::Options model;
     PacketObserver* observer = nullptr;
     Ending ending = Ending::by_agent;
-    /// Makes the agent of a model that has all its data.
-    std::function<mock::Agent(model::AgentModel&)> conclude = [](model::AgentModel& finished) {
-      return finished.snapshot();
-    };
+    Conclude conclude = take_snapshot;
   };
 
   /// Throws for a file that is no capture's, and past a limit.
@@ -54,7 +50,7 @@ class ApcReader {
   apc::Index index_;
   apc::Catalogue catalogue_;
   std::vector<protocol::Problem> problems_;
-  std::set<std::string> releases_;  ///< Of Arm NN, in the pipe agents that have been read.
+  bool has_running_totals_ = false;  ///< From one of the pipe agents that have been read.
 };
 
 }  // namespace gatord::ingest

@@ -41,10 +41,10 @@ void note_habits(const protocol::Directory& directory, std::string_view release,
         bare != category.counters.end() && !release.empty() && release > "20.02")
       note_refusal(findings, "counter description", "none for " + protocol::excerpt(bare->name), "some text");
   }
-  doubt_totals(directory, release, findings);
+  doubt_totals(directory, sends_running_totals(release), findings);
 }
 
-void doubt_totals(const protocol::Directory& directory, std::string_view release, Findings& findings) {
+void doubt_totals(const protocol::Directory& directory, bool has_running_totals, Findings& findings) {
   for (const protocol::Category& category : directory.categories) {
     const bool ethos_n = category.name == "DriverLibraryCounters" || category.name == "KernelDriverCounters";
     if (ethos_n &&
@@ -55,7 +55,7 @@ void doubt_totals(const protocol::Directory& directory, std::string_view release
                         "this is a gauge that is declared as a delta; use last (gauges-as-deltas)",
                         {{"", category.name}}});
     }
-    if (release == "20.02" && category.name == "ArmNN_Runtime")
+    if (has_running_totals && category.name == "ArmNN_Runtime")
       findings.add_gap({Findings::Figures::counter_totals,
                         "this release sends running totals; use last (running-totals)",
                         {{"", category.name}}});

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <map>
 #include <set>
 #include <tuple>
@@ -12,6 +11,7 @@
 #include <fmt/format.h>
 
 #include "gatord/protocol/capture.hpp"
+#include "gatord/protocol/detail/apc.hpp"
 #include "gatord/protocol/selection.hpp"
 
 namespace gatord::ingest {
@@ -155,19 +155,18 @@ void GatordRules::check_names(std::uint64_t offset, const protocol::Directory& d
             fmt::format("two counters are called {}, and the names of their categories, devices and sets are equal too",
                         excerpt(counter.name)));
       if (set && sets_without_slots.contains(counter.counter_set_uid))
-        lose("set-count-zero",
-             fmt::format("the counter set {} has a count of 0, so its counters can never be selected", excerpt(*set)));
+        verdict_.add_loss(
+            "set-count-zero",
+            fmt::format("the counter set {} has a count of 0, so its counters can never be selected", excerpt(*set)));
       if (set) continue;
       // A long name of a device would be copied for each of its counters.
       constexpr std::size_t longest_device = 256;
-      std::string key = fmt::format("{}_{}{}{}", category.name, device.value_or("").substr(0, longest_device),
-                                    device ? "_" : "", counter.name);
-      std::ranges::replace_if(
-          key, [](unsigned char c) { return std::isspace(c) != 0; }, '_');
+      const std::string short_device(device.value_or("").substr(0, longest_device));
+      std::string key = protocol::apc::CounterName{category.name, short_device, "", counter.name}.type();
       if (const auto [other, is_new] = keys.emplace(std::move(key), counter.name); !is_new)
-        lose("counter-key-shared",
-             fmt::format("the counters {} and {} get the same key, so only one of them can be selected",
-                         excerpt(other->second), excerpt(counter.name)));
+        verdict_.add_loss("counter-key-shared",
+                          fmt::format("the counters {} and {} get the same key, so only one of them can be selected",
+                                      excerpt(other->second), excerpt(counter.name)));
     }
   }
 }
@@ -177,16 +176,18 @@ void GatordRules::check_clock(std::uint64_t timestamp_ns) {
   constexpr std::uint64_t second = 1'000'000'000;
   const bool too_early = timestamp_ns < second || (connected_ns_ > second && timestamp_ns < connected_ns_ - second);
   if (too_early || timestamp_ns > second * second) {
-    lose("foreign-clock",
-         fmt::format("the timestamp {} is not on CLOCK_MONOTONIC_RAW, so its samples fall {}", timestamp_ns,
-                     too_early ? "before the capture, and are dropped" : "long after the capture's end"));
+    verdict_.add_loss(
+        "foreign-clock",
+        fmt::format("the timestamp {} is not on CLOCK_MONOTONIC_RAW, so its samples fall {}", timestamp_ns,
+                    too_early ? "before the capture, and are dropped" : "long after the capture's end"));
   }
 }
 
 void GatordRules::note_repeated_uid(std::uint64_t offset) {
   constexpr std::string_view code = "uid-repeated";
-  if (!has_loss(code))
-    lose(code, fmt::format("the capture at byte {} has a UID twice, and only its first value is kept", offset));
+  if (!verdict_.has_loss(code))
+    verdict_.add_loss(code,
+                      fmt::format("the capture at byte {} has a UID twice, and only its first value is kept", offset));
 }
 
 void GatordRules::note_broken_stream(std::uint64_t offset, const protocol::Problem& problem) {
@@ -198,14 +199,6 @@ void GatordRules::drop(std::uint64_t offset, std::string reason) {
   verdict_.accepts = false;
   verdict_.offset = offset;
   verdict_.reason = std::move(reason);
-}
-
-bool GatordRules::has_loss(std::string_view code) const {
-  return std::ranges::count(verdict_.losses, code, &mock::GatordVerdict::Loss::code) > 0;
-}
-
-void GatordRules::lose(std::string_view code, std::string message) {
-  if (!has_loss(code)) verdict_.losses.push_back({std::string(code), std::move(message)});
 }
 
 }  // namespace gatord::ingest

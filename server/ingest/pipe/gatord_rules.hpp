@@ -42,8 +42,6 @@ class GatordRules {
   void check_names(std::uint64_t offset, const protocol::Directory& directory);
   /// The first reason stays.
   void drop(std::uint64_t offset, std::string reason);
-  [[nodiscard]] bool has_loss(std::string_view code) const;
-  void lose(std::string_view code, std::string message);
 
   mock::GatordVerdict& verdict_;
   std::uint64_t connected_ns_ = 0;

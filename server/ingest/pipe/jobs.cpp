@@ -1,6 +1,5 @@
 #include "server/ingest/pipe/jobs.hpp"
 
-#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -77,7 +76,7 @@ void JobTracker::move_newest_to_map() {
 void JobTracker::open(const protocol::CaptureView& capture, std::uint64_t object_id, Findings& findings) {
   if (const Half* earlier = find_open(object_id)) {
     open_items_ -= earlier->items();
-    report_unpaired(object_id, earlier->offset, "after", findings);
+    report_unpaired(object_id, earlier->offset, second_half, findings);
     erase_open(object_id);
   }
   if (open_items_ >= max_open_items) {
@@ -96,7 +95,7 @@ void JobTracker::open(const protocol::CaptureView& capture, std::uint64_t object
 std::uint64_t JobTracker::close(const protocol::CaptureView& capture, std::uint64_t object_id, Findings& findings) {
   Half* before = find_open(object_id);
   if (before == nullptr) {
-    report_unpaired(object_id, findings.packet_offset(), "before", findings);
+    report_unpaired(object_id, findings.packet_offset(), first_half, findings);
     return 0;
   }
   open_items_ -= before->items();
@@ -141,7 +140,7 @@ mock::Job JobTracker::describe(const Paired& job) const {
 
 void JobTracker::abandon_open(Findings& findings) {
   move_newest_to_map();
-  for (const auto& [object_id, open] : open_) report_unpaired(object_id, open.offset, "after", findings);
+  for (const auto& [object_id, open] : open_) report_unpaired(object_id, open.offset, second_half, findings);
   open_.clear();
   open_items_ = 0;
 }
@@ -149,7 +148,7 @@ void JobTracker::abandon_open(Findings& findings) {
 void JobTracker::report_unpaired(std::uint64_t object_id, std::uint64_t offset, std::string_view missing,
                                  Findings& findings) {
   ++unpaired_;
-  findings.add_earlier({protocol::Code::unpaired_job, offset, fmt::format("capture {} job", missing),
+  findings.add_earlier({protocol::Code::unpaired_job, offset, std::string(missing),
                         fmt::format("none for object {}", object_id), "one"});
 }
 

@@ -19,6 +19,9 @@ class JobTracker {
  public:
   /// Open jobs and their samples together. Past this, the open jobs are given up.
   static constexpr std::size_t max_open_items = 1U << 18;
+  /// The field of an `unpaired-job` finding names the half that is missing.
+  static constexpr std::string_view first_half = "capture before job";
+  static constexpr std::string_view second_half = "capture after job";
   static constexpr std::size_t recent_jobs = 16;
 
   /// For a capture that has a job. Gives the job's time if the capture ends it, and otherwise 0.

@@ -13,14 +13,19 @@ void MarkReader::add(preload::Mark mark) {
     model_.findings.add_loss({code, model_.findings.packet_offset(), field, seen, "all of them"}, lost,
                              std::min<std::uint64_t>(mark.number, UINT32_MAX));
   };
-  if (mark.kind == Mark::skipped)
+  if (mark.kind == Mark::dropped_inferences)
     return report(protocol::Code::dropped_inferences, "inferences", "some that were not sent", {});
-  if (mark.kind == Mark::missed)
+  if (mark.kind == Mark::dropped_jobs)
     return report(protocol::Code::dropped_jobs, "runs of the job", "some that were not captured", {jobs});
+  if (mark.kind == Mark::end) return open_by_.reset();
+  if (mark.kind == Mark::open) {
+    if (expects_end_of_driver_) open_by_ = mark.kind;
+    return;
+  }
 
+  // The rest are the preload library's.
   if (!model_.preparation) model_.preparation = std::make_unique<model::PreparationTimes>();
-  if (mark.kind == Mark::start) is_open_ = true;
-  if (mark.kind == Mark::end) is_open_ = false;
+  if (mark.kind == Mark::start) open_by_ = mark.kind;
   if (mark.kind == Mark::loading) model_.preparation->loading.add(mark.number);
   if (mark.kind == Mark::optimizing) model_.preparation->optimizing.add(mark.number);
   if (mark.kind == Mark::dropped)
@@ -29,10 +34,11 @@ void MarkReader::add(preload::Mark mark) {
 }
 
 void MarkReader::finish(std::uint64_t offset) {
-  if (!is_open_) return;
+  if (!open_by_) return;
   model_.findings.enter_packet(offset);
-  model_.findings.add_loss({protocol::Code::unfinished_stream, offset, "end of the stream", "no mark",
-                            "the preload library's mark of an orderly end"});
+  model_.findings.add_loss(
+      {protocol::Code::unfinished_stream, offset, "end of the stream", "no mark",
+       is_in_armnn() ? "the preload library's mark of an orderly end" : "the agent's mark of an orderly end"});
 }
 
 }  // namespace gatord::ingest

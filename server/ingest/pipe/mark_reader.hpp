@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "protocol/preload/marks.hpp"
 #include "server/model/agent_model.hpp"
@@ -13,14 +14,17 @@ class MarkReader {
   explicit MarkReader(model::AgentModel& model) : model_(model) {}
 
   void add(preload::Mark mark);
-  /// Whether the start is marked, and the end is not.
-  [[nodiscard]] bool is_open() const { return is_open_; }
+  /// Whether the preload library has marked the start, and not the end.
+  [[nodiscard]] bool is_in_armnn() const { return open_by_ == preload::Mark::start; }
+  /// For a capture of gatord, which a driver usually outlasts.
+  void expect_no_end_of_driver() { expects_end_of_driver_ = false; }
   /// For a stream that its agent has ended, at that offset.
   void finish(std::uint64_t offset);
 
  private:
   model::AgentModel& model_;
-  bool is_open_ = false;
+  std::optional<preload::Mark::Kind> open_by_;
+  bool expects_end_of_driver_ = true;
 };
 
 }  // namespace gatord::ingest

@@ -246,7 +246,7 @@ void PipeReader::report_broken_stream(const Problem& problem) {
 }
 
 void PipeReader::finish(Ending ending) {
-  const bool is_running_armnn = marks_.is_open() || (is_live_ && !model_.stream.release.empty());
+  const bool is_running_armnn = marks_.is_in_armnn() || (is_live_ && !model_.stream.release.empty());
   if (auto cut = framer_.unfinished(); cut && !joined_) {
     if (ending != Ending::by_agent) cut->code = Code::cut_by_server;
     report_broken_stream(*cut);

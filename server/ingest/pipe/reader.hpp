@@ -42,6 +42,9 @@ class PipeReader {
   /// The bytes of the next stream that `feed` has taken already. Null unless one has begun.
   [[nodiscard]] const protocol::Buffer* next_stream() const { return joined_ ? &restart_->packets : nullptr; }
 
+  /// For a stream in a capture of gatord.
+  void expect_no_end_of_driver() { marks_.expect_no_end_of_driver(); }
+
   /// For a live agent on this machine: when it connected, on CLOCK_MONOTONIC_RAW.
   void connected_at(std::uint64_t time_ns) {
     gatord_.connected_at(time_ns);

@@ -26,7 +26,7 @@ class FileReader {
   explicit FileReader(const model::Options& options)
       : model_(options), early_(std::max(options.warmup, model::Durations::usual_early_inferences)) {}
 
-  std::optional<mock::Agent> read(support::InputFile& file) {
+  std::optional<mock::Agent> read(support::InputFile& file, const Conclude& conclude) {
     while (console_.find_profile(file)) add_object(file);
     if (console_.line_of_fragment != 0)
       throw support::Error(
@@ -41,7 +41,7 @@ class FileReader {
     if (held_.empty()) return std::nullopt;
     if (console_.ends_in_profile) report_cut(file);
     model_.stream.bytes = file.offset();
-    return describe();
+    return describe(conclude);
   }
 
  private:
@@ -76,7 +76,8 @@ class FileReader {
     const Times& first = (profile.loading.durations.empty() ? profile.inferences : profile.loading).durations;
     std::size_t& latest = by_first_time_.try_emplace(first.empty() ? -1 : first.front(), held_.size()).first->second;
     if (latest < held_.size() && profile.repeats(held_[latest].profile)) {
-      held_bytes_ -= std::exchange(held_[latest], std::move(held)).bytes;
+      held_bytes_ -= held_[latest].bytes;
+      held_[latest] = std::move(held);
       ++repeats_;
       return;
     }
@@ -97,7 +98,7 @@ class FileReader {
     return -earliest;
   }
 
-  /// The log's times serve only where the JSON has none, since they are of the same calls.
+  /// The log and the JSON time the same calls, so the one with more of them counts.
   void add_step_times(EventTimes Profile::*step, model::Durations model::PreparationTimes::*calls) {
     model::Durations& durations = *model_.preparation.*calls;
     for (const Held& held : held_) {
@@ -120,17 +121,21 @@ class FileReader {
                                {Figures::layers});
   }
 
-  mock::Agent describe() {
+  mock::Agent describe(const Conclude& conclude) {
     model_.speak_other_protocol(mock::Protocol::profiler);
     model_.stream.timeline_packets = model_.stream.packets;
     const auto has_gpu_times = [](const Held& held) {
       return std::ranges::any_of(held.profile.workloads, &Workload::has_gpu_kernels);
     };
-    model_.set_metadata(
-        {.info = "ArmNN",
-         .hardware_version = std::ranges::any_of(held_, has_gpu_times) ? model::gpu_with_kernel_times : "",
-         .software_version = console_.version,
-         .process_name = "profile"});
+    const auto lacks_gpu_times = [&](const Held& held) {
+      const auto is_on_gpu = [](const Workload& workload) { return workload.label.backend.starts_with("Gpu"); };
+      return std::ranges::any_of(held.profile.workloads, is_on_gpu) && !has_gpu_times(held);
+    };
+    const bool times_gpu = std::ranges::any_of(held_, has_gpu_times) && std::ranges::none_of(held_, lacks_gpu_times);
+    model_.set_metadata({.info = "ArmNN",
+                         .hardware_version = times_gpu ? model::gpu_with_kernel_times : "",
+                         .software_version = console_.version,
+                         .process_name = "profile"});
     model_.preparation = std::make_unique<model::PreparationTimes>();
     add_step_times(&Profile::optimizing, &model::PreparationTimes::optimizing);
     add_step_times(&Profile::loading, &model::PreparationTimes::loading);
@@ -144,7 +149,7 @@ class FileReader {
       if (network) networks.emplace_back(held.profile, *network, model_, early_).play(shift, free_ns);
     }
     model_.finish();
-    mock::Agent agent = model_.snapshot();
+    mock::Agent agent = conclude(model_);
     for (mock::Layer& layer : agent.timeline.layers)
       layer.details = networks.at(layer.network - 1).details_at(layer.position);
     for (const NetworkPlayer& network : networks) network.describe(agent.timeline);
@@ -173,9 +178,11 @@ bool may_hold_profile(support::InputFile& file) {
   return !start.empty() && start.find('\0') == std::string_view::npos;
 }
 
-std::optional<mock::Agent> read_profile(support::InputFile& file, const model::Options& options) {
+std::optional<mock::Agent> read_profile(support::InputFile& file, const model::Options& options,
+                                        const Conclude& conclude) {
   std::optional<mock::Agent> agent;
-  if (const support::Failure failure = support::failure_of([&] { agent = profiler::FileReader(options).read(file); }))
+  if (const support::Failure failure =
+          support::failure_of([&] { agent = profiler::FileReader(options).read(file, conclude); }))
     throw support::Error(file.name() + ": " + *failure);
   return agent;
 }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "gatord/mock/snapshot.hpp"
+#include "server/ingest/conclude.hpp"
 #include "server/model/agent_model.hpp"
 #include "support/files/input_file.hpp"
 
@@ -15,7 +16,8 @@ bool may_hold_profile(support::InputFile& file);
 /// Reads the JSON of Arm NN's profiler, alone or among other text. The file is one agent, with a network for each
 /// object. Nothing if it has no trace of a profile. Throws, with the place and the cause, if it has one that cannot be
 /// read.
-std::optional<mock::Agent> read_profile(support::InputFile& file, const model::Options& options);
+std::optional<mock::Agent> read_profile(support::InputFile& file, const model::Options& options,
+                                        const Conclude& conclude = take_snapshot);
 
 enum class ProfileTraces : std::uint8_t {
   none,

@@ -1,6 +1,5 @@
 // What SpanTable says of itself: rows that have turned out to be the same are put together.
 
-#include <algorithm>
 #include <tuple>
 
 #include "server/model/spans/span_table.hpp"

@@ -9,13 +9,13 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Union
 
 from . import installation
 from .client import Client, Failure, ServerError
 from .report import Json
 
-Command = Sequence[str | os.PathLike[str]]
+Command = Sequence[Union[str, os.PathLike[str]]]  # Python 3.9 cannot evaluate a bar here.
 
 _NO_AGENT = "no agent connected, and the preload library never took effect; for such a program, pass preload=False"
 

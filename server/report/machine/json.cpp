@@ -40,7 +40,10 @@ void write_expectation(JsonWriter& json, const mock::Expectation& expectation) {
 void write_gatord(JsonWriter& json, const mock::GatordVerdict& verdict) {
   json.key("gatord").open_object();
   json.field("accepts", verdict.accepts);
-  verdict.accepts ? json.field("offset", nullptr) : json.field("offset", verdict.offset);
+  if (verdict.accepts)
+    json.field("offset", nullptr);
+  else
+    json.field("offset", verdict.offset);
   json.field("reason", verdict.reason);
   json.objects("losses", verdict.losses, [&](const mock::GatordVerdict::Loss& loss) {
     json.field("code", loss.code);
@@ -112,8 +115,8 @@ void write_agent(JsonWriter& json, const Agent& agent, bool with_history) {
   write_jobs(json, agent);
   write_timeline(json, agent, with_history);
   if (agent.preparation) {
-    write_calls(json, "optimizing", agent.preparation->optimizing);
-    write_calls(json, "loading", agent.preparation->loading);
+    write_timing_object(json, "optimizing", agent.preparation->optimizing);
+    write_timing_object(json, "loading", agent.preparation->loading);
   }
   json.objects("findings", agent.findings, [&](const mock::Finding& finding) { write_finding(json, finding); });
   json.field("findings_dropped", agent.findings_dropped);

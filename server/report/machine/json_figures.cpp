@@ -170,9 +170,9 @@ void write_history(JsonWriter& json, const mock::Series& series) {
   json.values("history_samples", samples);
 }
 
-void write_calls(JsonWriter& json, std::string_view key, const mock::Timing& calls) {
+void write_timing_object(JsonWriter& json, std::string_view key, const mock::Timing& timing) {
   json.key(key).open_object();
-  write_timing(json, "count", calls);
+  write_timing(json, "count", timing);
   json.close();
 }
 
@@ -231,10 +231,7 @@ void write_markers(JsonWriter& json, const mock::Annotations& annotations) {
     json.field("period_ns", static_cast<double>(marker.period_ns()));
     if (marker.period_ns() > 0) json.field("rate", static_cast<double>(1e9L / marker.period_ns()));
     json.field("first_gap_ns", static_cast<std::uint64_t>(marker.first_gap_ns()));
-    if (marker.gaps.count == 0) return;
-    json.key("gaps").open_object();
-    write_timing(json, "count", marker.gaps);
-    json.close();
+    if (marker.gaps.count > 0) write_timing_object(json, "gaps", marker.gaps);
   };
   json.objects("markers", annotations.markers, write);
   json.objects("marker_families", annotations.marker_families, write);
@@ -245,15 +242,13 @@ void write_timeline(JsonWriter& json, const mock::Agent& agent, bool with_histor
   json.key("timeline").open_object();
   json.field("packets", timeline.packets);
   json.field("inferences", timeline.inferences.count);
-  json.key("inference_time").open_object();
-  write_timing(json, "count", timeline.inferences);
-  json.close();
+  write_timing_object(json, "inference_time", timeline.inferences);
   json.objects("networks", timeline.networks, [&](const mock::Network& network) {
     json.field("network", network.number);
     json.field("name", network.name);
     json.field("loads", network.loads);
     write_timing(json, "inferences", network.inferences);
-    if (network.gpu_waits.count > 0) write_calls(json, "gpu_waits", network.gpu_waits);
+    if (network.gpu_waits.count > 0) write_timing_object(json, "gpu_waits", network.gpu_waits);
     if (with_history && network.slowest) write_inference(json, "slowest", *network.slowest);
     if (with_history && network.typical) write_inference(json, "typical", *network.typical);
   });

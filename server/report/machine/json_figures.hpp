@@ -17,7 +17,7 @@ void write_series(support::JsonWriter& json, const mock::Series& series);
 void write_history(support::JsonWriter& json, const mock::Series& series);
 void write_timing(support::JsonWriter& json, std::string_view count_key, const mock::Timing& timing);
 /// The same, as an object of its own.
-void write_calls(support::JsonWriter& json, std::string_view key, const mock::Timing& calls);
+void write_timing_object(support::JsonWriter& json, std::string_view key, const mock::Timing& timing);
 void write_jobs(support::JsonWriter& json, const mock::Agent& agent);
 void write_spans(support::JsonWriter& json, const mock::Agent& agent);
 void write_markers(support::JsonWriter& json, const mock::Annotations& annotations);

@@ -47,19 +47,21 @@ std::string labels_of(const mock::Agent& agent, bool with_peer) {
   return text;
 }
 
+std::string name_labels(const mock::Agent& agent) {
+  return fmt::format("agent=\"{}\"{}", agent.id, label("process", agent.metadata.process_name));
+}
+
 class Page {
  public:
   explicit Page(std::size_t max_series) : room_(max_series) {}
 
-  void add(const mock::Agent& agent) {
-    constexpr std::size_t per_timing = 5;
+  void add_totals(const mock::Agent& agent) {
+    const bool has_inferences = agent.speaks != mock::Protocol::annotate;
     if (room_ == 0) {
-      omitted_ += 4 + agent.series.size() + agent.annotations.markers.size() +
-                  per_timing * (agent.speaks == mock::Protocol::pipe ? 1 + agent.timeline.layers_by_name.size()
-                                                                     : agent.timeline.other_spans.size());
+      omitted_ += 4 + agent.series.size() + (has_inferences ? per_timing : 0);
       return;
     }
-    const std::string name = fmt::format("agent=\"{}\"{}", agent.id, label("process", agent.metadata.process_name));
+    const std::string name = name_labels(agent);
     const std::string who = name + labels_of(agent, false);
     add(agents_, "", name + labels_of(agent, true), 1);
     add(captures_, "", who, agent.capture_count);
@@ -68,11 +70,9 @@ class Page {
     std::set<mock::Gap::Figures> untrusted;
     for (const mock::Gap& gap : agent.gaps) untrusted.insert(gap.figures);
     for (const mock::Gap::Figures figures : untrusted) add(untrusted_, "", who + label("figures", name_of(figures)), 1);
-    if (agent.speaks == mock::Protocol::annotate)
-      add_annotations(agent, who);
-    else if (agent.trust(mock::Gap::Figures::inference_times))
+    if (has_inferences && agent.trust(mock::Gap::Figures::inference_times))
       add(inferences_, who, agent.timeline.inferences);
-    else
+    else if (has_inferences)
       add(inferences_, "_count", who, agent.timeline.inferences.count);
     for (const mock::Series& series : agent.series) {
       if (series.replaced) continue;
@@ -85,6 +85,18 @@ class Page {
       else
         add(absolutes_, "", labels, series.last());
     }
+  }
+
+  /// Layers, spans and markers.
+  void add_parts(const mock::Agent& agent) {
+    const bool annotates = agent.speaks == mock::Protocol::annotate;
+    if (room_ == 0) {
+      omitted_ += agent.annotations.markers.size() +
+                  per_timing * (annotates ? agent.timeline.other_spans : agent.timeline.layers_by_name).size();
+      return;
+    }
+    const std::string who = name_labels(agent) + labels_of(agent, false);
+    if (annotates) add_annotations(agent, who);
     for (const mock::NamedTiming& layer : agent.timeline.layers_by_name) {
       const std::string labels = unique(who + label("layer", layer.name));
       if (agent.trust(mock::Gap::Figures::layer_times))
@@ -102,6 +114,8 @@ class Page {
   }
 
  private:
+  static constexpr std::size_t per_timing = 5;
+
   /// Two names can become one when they are shortened and made printable, and Prometheus refuses a repeated series.
   std::string unique(const std::string& labels) {
     return room_ == 0 || used_.insert(labels).second ? labels
@@ -169,7 +183,9 @@ std::string metrics_text(const mock::Snapshot& snapshot, std::size_t max_series)
   // Among the connected, the oldest keep their place, so that series do not come and go.
   std::ranges::sort(agents, {}, [](const auto& agent) { return agent->connected ? agent->id : ~agent->id; });
   Page page(max_series);
-  for (const auto& agent : agents) page.add(*agent);
+  // Totals are what queries add up over agents, so the many series of layers must not crowd them out.
+  for (const auto& agent : agents) page.add_totals(*agent);
+  for (const auto& agent : agents) page.add_parts(*agent);
   const auto real = [](std::uint64_t number) { return static_cast<double>(number); };
   return page.text() +
          metric_text("gatord_agents_connected", "gauge", "Agents that are connected.", real(snapshot.connected())) +

@@ -7,7 +7,6 @@
 #include "support/terminal/table.hpp"
 #include "support/text/shortener.hpp"
 #include "support/text/text.hpp"
-#include "support/text/units.hpp"
 
 namespace gatord::report {
 namespace {

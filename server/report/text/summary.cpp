@@ -66,7 +66,7 @@ std::string jobs_text(const mock::Agent& agent, const Terminal& terminal) {
                {"Units"}},
               4);
   constexpr std::size_t shown = 3;
-  const bool has_times = jobs.durations.count == 0 || jobs.durations.durations != nullptr;
+  const bool has_times = static_cast<bool>(agent.trust(mock::Gap::Figures::job_times));
   for (const mock::Job& job : std::span(jobs.recent).last(std::min(jobs.recent.size(), shown))) {
     for (const mock::Job::Value& value : job.values) {
       const auto series = std::ranges::lower_bound(agent.series, value.uid, {}, &Series::uid);

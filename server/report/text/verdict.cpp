@@ -153,7 +153,7 @@ std::string open_lines_text(const mock::Agent& agent, const Terminal& terminal) 
     return out;
   };
   return list(agent.connected ? "Lines that are still to be judged"
-                              : "Lines that fail, unless only agents of the other protocol have their subject",
+                              : "Lines that fail, unless only agents of another protocol have their subject",
               agent.pending) +
          list("Lines that were never reached", agent.unreached);
 }

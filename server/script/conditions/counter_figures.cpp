@@ -39,7 +39,7 @@ std::vector<CounterFigures> counter_figures(const mock::Agent& agent, std::optio
   all.reserve(directory.counters().size());
   for (const auto& entry : directory.counters())
     all.push_back({descriptions.of(entry.counter->uid), entry.counter->cores()});
-  for (model::Unselected& counter : model::beyond_set_limits(agent)) {
+  for (model::Unselected& counter : model::beyond_set_limits(agent, descriptions)) {
     const auto position = static_cast<std::size_t>(directory.counter(counter.names.uid) - directory.counters().data());
     all[position].unselected = std::move(counter.reason);
   }

@@ -82,7 +82,7 @@ Readings read_marker(Source& source, const Figure& figure) {
   Readings readings;
   for (const auto& [name, markers] : by_name) {
     readings.all.push_back(read_together(agent, name, markers, figure));
-    if (name != figure.name) readings.all.back().add_doubt(doubt);
+    if (name != figure.name) readings.all.back().add_excess(doubt);
   }
   return readings;
 }
@@ -100,7 +100,7 @@ Readings read_markers(Source& source, const Figure& figure) {
   // A bound on time would hold for any misspelt name, so only a count can be 0.
   if (markers.empty() && figure.measure != Measure::count) return no_markers(source, figure, doubt);
   Reading reading = read_together(agent, figure.name, markers, figure);
-  reading.add_doubt(doubt);
+  reading.add_excess(doubt);
   reading.details = some_of(names);
   return {{reading}, {}, markers.empty() && reading.doubt.empty()};
 }

@@ -32,12 +32,18 @@ struct Reading {
   std::string details{};      ///< Such as the members of a sum.
   std::uint32_t network = 0;  ///< If it is the figure of one network among several.
   std::string place{};        ///< Of spans, such as ` on thread 7`.
+  bool may_be_too_high = false;
 
   /// Keeps the first doubt.
   void add_doubt(std::string_view reason) {
     if (doubt.empty()) doubt = reason;
   }
   void add_doubt(mock::Trust trust) { add_doubt(trust.doubt); }
+  /// For a doubt that is not about missing data: it may count what was not asked for. An empty reason is none.
+  void add_excess(std::string_view reason) {
+    add_doubt(reason);
+    if (!reason.empty()) may_be_too_high = true;
+  }
 };
 
 struct Readings {

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <map>
 #include <set>
 #include <utility>
@@ -31,7 +30,7 @@ class SpanChoice {
     }
     if (failure) return;
     for (const std::size_t span : index_.spans.all.find(figure.name)) add(span);
-    if (doubt.empty()) doubt = index_.spans.doubt_of(figure.name);
+    if (excess.empty()) excess = index_.spans.doubt_of(figure.name);
   }
 
   [[nodiscard]] Reading read(std::string name, const Spans& spans) const {
@@ -43,12 +42,16 @@ class SpanChoice {
       if (!trust && reading.doubt.empty()) reading.lack = "no time";
       reading.add_doubt(trust);
     }
+    reading.add_excess(excess);
     reading.add_doubt(doubt);
     return reading;
   }
 
+  [[nodiscard]] const std::string& any_doubt() const { return excess.empty() ? doubt : excess; }
+
   std::optional<Readings> failure;
   std::string doubt;
+  std::string excess;         ///< Why merged names may bring in spans that were not asked for.
   std::string merged_parent;  ///< One that stands for several matches.
   bool has_name = false;
   Spans all;
@@ -65,14 +68,14 @@ class SpanChoice {
     if (facet == of_parent) doubt_parents(pattern, matches);
     if (!matches.empty()) return;
     const std::string_view noun = facet == of_parent ? "span" : facet_words.at(facet);
-    failure = doubt.empty() ? absent(source_.no_match(noun, pattern, index_.names_of(facet)))
-                            : Readings{{}, "no such name, but " + doubt};
+    failure = any_doubt().empty() ? absent(source_.no_match(noun, pattern, index_.names_of(facet)))
+                                  : Readings{{}, "no such name, but " + any_doubt()};
     if (facet == of_thread && agent.thread_names.empty() && !support::parse_integer<std::uint64_t>(pattern))
       failure->failure->append(" (no thread's name is known)");
   }
 
   void doubt_parents(const std::string& pattern, const SpanIndex::Matches& matches) {
-    doubt = index_.parents.doubt_of(pattern);
+    excess = index_.parents.doubt_of(pattern);
     for (const auto& [parent, words] : matches) {
       const auto& [name, is_folded] = source_.agent.timeline.span_names[parent];
       if (is_folded && name != pattern) merged_parent = name;
@@ -137,7 +140,7 @@ bool has_run(const mock::Agent& agent) {
 
 Readings no_spans(Source& source, const Figure& figure, const SpanChoice& choice) {
   const std::string none = choice.has_name ? "no such span there" : "no such name";
-  if (!choice.doubt.empty()) return {{}, none + ", but " + choice.doubt};
+  if (!choice.any_doubt().empty()) return {{}, none + ", but " + choice.any_doubt()};
   if (choice.has_name) return {{}, none};
   return absent(source.no_match("span", figure.name, source.spans().spans.all.names()));
 }
@@ -154,9 +157,9 @@ Readings read_span(Source& source, const Figure& figure) {
   if (choice.failure) return *choice.failure;
   if (choice.each.empty()) return no_spans(source, figure, choice);
   // A span of exactly that name is all that the name means.
-  if (choice.each.begin()->first.first == figure.name && figure.spans == SpanFilter()) choice.doubt.clear();
-  if (!choice.merged_parent.empty() && figure.measure != Measure::max && choice.doubt.empty())
-    choice.doubt = "the parents are counted together, as " + protocol::excerpt(choice.merged_parent);
+  if (choice.each.begin()->first.first == figure.name && figure.spans == SpanFilter()) choice.excess.clear();
+  if (!choice.merged_parent.empty() && figure.measure != Measure::max && choice.excess.empty())
+    choice.excess = "the parents are counted together, as " + protocol::excerpt(choice.merged_parent);
   Readings readings;
   for (const auto& [key, spans] : choice.each) {
     readings.all.push_back(choice.read(std::string(key.first), spans));

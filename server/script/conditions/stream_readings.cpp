@@ -49,7 +49,7 @@ Readings read_optimizing(Source& source, const Figure& figure) {
 Readings read_jobs(Source& source, const Figure& figure) {
   Reading reading = read_timings("", {&source.agent.jobs.durations}, figure, 0, "jobs");
   reading.add_doubt(source.agent.trust(mock::Gap::Figures::jobs));
-  if (!reading.lack.empty()) reading.add_doubt(source.agent.trust(mock::Gap::Figures::layer_times));
+  if (figure.kind == Kind::time) reading.add_doubt(source.agent.trust(mock::Gap::Figures::job_times));
   return {{reading}};
 }
 

@@ -45,6 +45,12 @@ void doubt_clock(const Source& source, const Figure& figure, Reading& reading) {
   if (figure.kind != Kind::number) reading.add_doubt(source.agent.trust(Figures::layer_times));
 }
 
+/// Whose time is too short is in doubt, and not the whole that it is a share of.
+void doubt_gpu(const Source& source, const Layers& layers, const Figure& figure, Reading& reading) {
+  if (figure.kind == Kind::number) return;
+  for (const mock::Layer* layer : layers) reading.add_doubt(source.agent.trust(Figures::gpu_times, layer->name));
+}
+
 Reading sum_layers(Source& source, std::string name, const Layers& layers, const Figure& figure) {
   std::vector<const mock::Timing*> timings;
   timings.reserve(layers.size());
@@ -85,6 +91,7 @@ Readings sum_of_some(Source& source, const Layers& matches, const Layers& all, b
     reading = sum_layers(source, figure.name, matches, figure);
     const Reading whole = sum_all_layers(source, figure.network, without_inputs_and_outputs, all, figure);
     reading.lack = whole.lack;
+    doubt_gpu(source, matches, figure, reading);
     for (const mock::Layer* layer : matches) doubt_warmup(source, layer->network, figure, reading);
     if (figure.measure == Measure::share) divide(reading, whole, source.agent);
   }
@@ -172,9 +179,9 @@ std::vector<Reading> read_each_network(Source& source, const std::string& name, 
   return readings;
 }
 
-/// Why the sum of the layers on some backends may be wrong, if it may. The reason names the last layer in doubt.
-std::string backend_doubt(const Backends& backends, const std::set<std::string_view>& chosen, const Layers& matches,
-                          Measure measure) {
+/// For the sum of the layers on some backends. The reason names the last layer in doubt.
+void doubt_backends(const Backends& backends, const std::set<std::string_view>& chosen, const Layers& matches,
+                    Measure measure, Reading& sum) {
   const auto is_chosen = [&](const std::string& backend) { return chosen.contains(backend); };
   const mock::Layer* mixed = nullptr;
   for (const mock::Layer* layer : matches) {
@@ -182,9 +189,9 @@ std::string backend_doubt(const Backends& backends, const std::set<std::string_v
   }
   const mock::Layer* unknown = backends.last_unknown;
   if (unknown != nullptr && (mixed == nullptr || mixed < unknown))
-    return fmt::format("the layer {} ran on no known backend", protocol::excerpt(unknown->name));
-  if (mixed != nullptr) return fmt::format("the layer {} ran on several backends", protocol::excerpt(mixed->name));
-  return {};
+    sum.add_doubt(fmt::format("the layer {} ran on no known backend", protocol::excerpt(unknown->name)));
+  if (mixed != nullptr)
+    sum.add_excess(fmt::format("the layer {} ran on several backends", protocol::excerpt(mixed->name)));
 }
 
 }  // namespace
@@ -244,6 +251,7 @@ Readings read_layer(Source& source, const Figure& figure) {
       std::ranges::move(read_each_network(source, name, layers, figure), std::back_inserter(readings.all));
     else
       readings.all.push_back(sum_layers(source, name, layers, figure));
+    if (figure.measure != Measure::backend) doubt_gpu(source, layers, figure, readings.all.back());
   }
   return readings;
 }
@@ -282,7 +290,7 @@ Readings read_backend(Source& source, const Figure& figure) {
   matches.erase(std::unique(matches.begin(), matches.end()), matches.end());
 
   Readings readings = sum_of_some(source, matches, backends.layers, true, figure);
-  readings.all.front().add_doubt(backend_doubt(backends, chosen, matches, figure.measure));
+  doubt_backends(backends, chosen, matches, figure.measure, readings.all.front());
   if (matches.empty()) readings.all.front().details = "the layers are on " + some_of(all);
   return readings;
 }

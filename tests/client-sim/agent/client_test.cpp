@@ -79,6 +79,30 @@ TEST(AgentLibrary, LargeStepsResetsAndExceptionsLoseNoEvents) {
   EXPECT_THAT(server.wait_for("counter Cycles total == 10000000007", 60s), Succeeded());
 }
 
+TEST(AgentLibrary, ALastReadingIsTriedAgainAndOneThatNeverWorksFails) {
+  for (const int failures : {3, INT32_MAX}) {
+    mock::MockServer server({.commands = "SET 100s Errors"});
+    std::atomic<bool> has_worked = false;
+    std::atomic<int> failures_left = failures;
+    Client client({.address = server.address(), .stop_timeout = failures == 3 ? 60s : 2s});
+    client.add_counter({.category = "Npu", .name = "Errors"});
+    client.start([&](CounterId /*counter*/, std::uint32_t /*core*/) -> std::uint64_t {
+      if (has_worked && failures_left-- > 0) throw std::runtime_error("gone");
+      return has_worked ? 5 : 0;
+    });
+    ASSERT_TRUE(server.wait_until(
+        [](const mock::Snapshot& now) { return !now.agents.empty() && now.agent().selection.has_value(); }, 60s));
+    has_worked = true;
+    client.stop();
+    ASSERT_THAT(server.wait_for_departures(1, 60s), Succeeded());
+    const mock::Snapshot last = server.stop();
+    if (failures == 3)
+      EXPECT_THAT(last, testing::AllOf(mock::Passed(), Satisfies("counter Errors total == 5")));
+    else
+      EXPECT_THAT(last, testing::AllOf(testing::Not(mock::Passed()), mock::HasFinding("unfinished-stream")));
+  }
+}
+
 TEST(AgentLibrary, AStepBeforeTheLastCaptureIsExactHoweverLarge) {
   for (const std::uint64_t step : {4'294'967'295ULL, 18'000'000'000ULL, 100'000'000'000'000ULL}) {
     mock::MockServer server({.commands = "SET 1s Bytes"});

@@ -1,5 +1,7 @@
 #include "client-sim/agent/library/sampler.hpp"
 
+#include <stdexcept>
+
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
@@ -25,12 +27,24 @@ class SamplerTest : public testing::Test {
   }
 
   std::uint64_t events = 0;
+  bool throws = false;
   std::string error;
   Sampler sampler{{{{0, 0, false, 0, "wide"}, {1, 0, false, 8, "narrow"}},
-                   [this](CounterId counter, std::uint32_t /*core*/) { return counter == 0 ? events : events % 256; },
+                   [this](CounterId counter, std::uint32_t /*core*/) {
+                     if (throws) throw std::runtime_error("gone");
+                     return counter == 0 ? events : events % 256;
+                   },
                    [] { return 0; },
                    [this](std::string text) { error = std::move(text); }}};
 };
+
+TEST_F(SamplerTest, AJobWhoseEndCannotBeReadIsMissed) {
+  sampler.select_job({7, {0}});
+  const std::uint64_t job = sampler.begin_job(7);
+  throws = true;
+  sampler.end_job(job);
+  EXPECT_EQ(sampler.take().missed_jobs, 1U);
+}
 
 TEST_F(SamplerTest, ADeltaCountsFromTheCaptureBeforeOfEitherKind) {
   sampler.select_job({7, {0}});

@@ -94,9 +94,15 @@ TEST(Tally, AWrongWidthIsFound) {
   EXPECT_THAT(Tally(32, {65'000, 0}).add({9, 1}, much_room), Optional(HasSubstr("smaller width")));
   Tally undeclared(0, {0, 0});
   for (std::uint64_t wraps = 1; wraps <= 10; ++wraps) {
-    EXPECT_FALSE(undeclared.add({65'000, 2 * wraps}, much_room));
+    EXPECT_FALSE(undeclared.add({4000, 2 * wraps}, much_room));
     EXPECT_EQ(undeclared.add({9, 2 * wraps + 1}, much_room).has_value(), wraps == 10);
   }
+}
+
+TEST(Tally, TheFirstWrapOfAnUndeclaredRegisterOfWholeBytesIsFound) {
+  for (const unsigned width : {16U, 24U, 32U, 40U, 48U, 56U})
+    EXPECT_THAT(Tally(0, {mask_of(width) - 9, 0}).add({3, 1}, much_room), Optional(HasSubstr("give it a width")))
+        << width;
 }
 
 TEST(Tally, EventsBeyondTheRoomAreSaturated) {

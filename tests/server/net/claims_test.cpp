@@ -6,6 +6,8 @@
 
 #include <gtest/gtest.h>
 
+#include "support/files/processes.hpp"
+
 namespace gatord::net {
 namespace {
 

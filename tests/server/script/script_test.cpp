@@ -83,7 +83,7 @@ TEST(Parser, GatordMocksSyntaxPassesOverWhatItDoesNotKnow) {
 TEST(Parser, GatordMocksSyntaxNeverPassesOverACheck) {
   for (const char* line : {"EXPECT inferences = 3", "expect inferences == 3", "AWAIT captures > 0 WITHIN 5", "STALL 5"})
     EXPECT_THROW(parse_script(line, "f", Syntax::gatordmock), std::runtime_error) << line;
-  EXPECT_THAT(parse_script("expect some output here", "f", Syntax::gatordmock).lines, IsEmpty());
+  EXPECT_THAT(parse_script("expect some output here", "f", Syntax::gatordmock).lines.outlines(), IsEmpty());
 }
 
 TEST(Parser, CountsTheLinesThatItPassesOverAfterTheFirstHundred) {
@@ -102,13 +102,13 @@ TEST(Plan, HasWhatTheAgentsOwnSectionsSay) {
   const Plan driver(script, {.info = "other", .process_name = "npu-driver"}, mock::Protocol::pipe);
   const Plan application(script, {.info = "ArmNN", .process_name = "app"}, mock::Protocol::pipe);
   const auto facts = [&](const Plan& plan) {
-    return std::tuple(std::ranges::count_if(script.lines, [&](const Line& line) { return plan.has(line); }),
-                      plan.selects_by_default(), plan.acknowledgement().delay.has_value(), plan.warmup(),
-                      plan.allows("cut-listing"));
+    return std::tuple(
+        std::ranges::count_if(script.lines.outlines(), [&](const Outline& line) { return plan.has(line); }),
+        plan.selects_by_default(), plan.acknowledgement().delay.has_value(), plan.warmup(), plan.allows("cut-listing"));
   };
   EXPECT_EQ(facts(driver), std::tuple(3, false, false, 5, false));
   EXPECT_EQ(facts(application), std::tuple(1, true, true, 1, true));
-  EXPECT_EQ(script.lines.back().condition()->warmup, 5U);
+  EXPECT_EQ(script.lines[script.lines.size() - 1].condition()->warmup, 5U);
 }
 
 TEST(Plan, AnApplicationIsHeldOnlyForASelectionThatItGetsAtOnce) {

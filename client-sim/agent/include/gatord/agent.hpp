@@ -137,7 +137,8 @@ class Client {
   void add_counter_set(const std::string& name, std::uint16_t count);
   CounterId add_counter(const Counter& counter);
 
-  /// Returns at once. Events count from here. Throws std::invalid_argument for a bad address or text.
+  /// Returns at once. Events count from here. Throws std::invalid_argument for a bad address, or for counters without
+  /// `read`.
   void start(ReadCounter read = {});
 
   // Any thread may call the rest.
@@ -148,6 +149,7 @@ class Client {
   [[nodiscard]] Statistics statistics() const;
 
   /// Sends a last capture and what still waits, within `Options::stop_timeout`. The destructor calls it.
+  /// Without it, the server takes the stream for unfinished.
   void stop() noexcept;
 
  private:

@@ -99,4 +99,26 @@ class Writer {
   ByteOrder order_;
 };
 
+struct Integer {
+  std::int64_t value = 0;
+  std::size_t size = 0;
+};
+
+/// Signed LEB128, as `Writer::integer` writes it. The size is 0 if it does not end within `left` or `Longest` bytes.
+template <std::size_t Longest>
+[[gnu::always_inline]] inline Integer load_integer(const std::uint8_t* at, std::size_t left) {
+  std::uint64_t value = 0;
+#pragma GCC unroll 10
+  for (std::size_t i = 0; i < Longest; ++i) {
+    if (i == left) [[unlikely]]
+      return {};
+    const std::uint64_t byte = at[i];
+    value |= (byte & 0x7f) << 7 * i;
+    if (byte >= 0x80) continue;
+    const std::size_t unused = i == 9 ? 0 : 57 - 7 * i;
+    return {static_cast<std::int64_t>(value << unused) >> unused, i + 1};
+  }
+  return {};
+}
+
 }  // namespace gatord::protocol

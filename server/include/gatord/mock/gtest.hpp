@@ -111,7 +111,7 @@ class ServerTest : public testing::Test {
   /// While one of those is connected, this is left to the destructor.
   void TearDown() override {
     const auto must_go_first = [](const auto& agent) {
-      return agent->connected && (!agent->release.empty() || agent->metadata.info == "gatord::agent");
+      return agent->connected && (!agent->release.empty() || agent->metadata.info == protocol::agent_library_info);
     };
     if (std::ranges::none_of(server_.overview().agents, must_go_first)) judge();
   }

@@ -40,6 +40,9 @@ constexpr std::string_view name_of(Protocol protocol) {
   return std::array{"pipe", "annotate", "profiler", "apc"}.at(static_cast<std::size_t>(protocol));
 }
 
+/// The name of an annotating process that the system could not be asked about.
+inline constexpr const char* unnamed_process = "unknown";
+
 /// A capture of gatord keeps only the timeline of a pipe agent. Its counters, if there are any, are another agent's.
 enum class Captured : std::uint8_t { no, with_counters, without_counters };
 
@@ -68,13 +71,15 @@ struct Gap {
     counter_units,   ///< With their classes.
     counter_values,  ///< Any that is made of several samples.
     counter_sums,    ///< Totals, rates and means.
-    layer_times,     ///< With those of inferences.
+    layer_times,     ///< With their shares.
     span_times,      ///< They are given as 0, and so are the next.
     own_times,
     span_parents,
     span_threads,
     span_lanes,
     counter_samples,  ///< Their sizes and their period, but not their total.
+    job_times,
+    gpu_times,  ///< The times and shares of layers whose work was only queued.
   };
   /// A name, and a counter's category. A counter without a name stands for its whole category.
   using Item = std::pair<std::string, std::string>;
@@ -107,6 +112,11 @@ struct GatordVerdict {
   std::uint64_t offset = 0;  ///< Of the packet at which it would.
   std::string reason = "there is no stream metadata";
   std::vector<Loss> losses;
+
+  [[nodiscard]] bool has_loss(std::string_view code) const { return std::ranges::count(losses, code, &Loss::code) > 0; }
+  void add_loss(std::string_view code, std::string message) {
+    if (!has_loss(code)) losses.push_back({std::string(code), std::move(message)});
+  }
 };
 
 /// A line of the command file that has not had its turn.

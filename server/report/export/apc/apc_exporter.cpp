@@ -14,6 +14,7 @@
 #include "server/report/export/apc/span_timeline.hpp"
 #include "server/report/export/exporter.hpp"
 #include "support/error.hpp"
+#include "support/files/capture_folder.hpp"
 
 namespace gatord::report {
 namespace {
@@ -102,14 +103,15 @@ class ApcExporter : public Exporter {
     const auto now = std::chrono::system_clock::now().time_since_epoch();
     std::uint64_t data_bytes = 0;
     data_.finish(std::chrono::nanoseconds(now).count(),
-                 [&, file = std::string(protocol::apc::data_file)](std::string_view part) {
+                 [&, file = std::string(support::capture::data_file)](std::string_view part) {
                    data_bytes += part.size();
                    sink_(file, part);
                  });
-    sink_(protocol::apc::captured_file, catalogue_.captured_xml(std::chrono::floor<std::chrono::seconds>(now).count(),
-                                                                cores_, data_bytes, has_failed_()));
-    sink_(protocol::apc::counters_file, catalogue_.counters_xml());
-    sink_(protocol::apc::events_file, catalogue_.events_xml());
+    sink_(support::capture::captured_file,
+          catalogue_.captured_xml(std::chrono::floor<std::chrono::seconds>(now).count(), cores_, data_bytes,
+                                  has_failed_()));
+    sink_(support::capture::counters_file, catalogue_.counters_xml());
+    sink_(support::capture::events_file, catalogue_.events_xml());
     if (!has_profile_) return {};
     return {"a capture has a profile's inferences and layers, and no place for its kernels, shapes and loading"};
   }

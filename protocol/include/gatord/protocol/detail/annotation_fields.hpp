@@ -106,19 +106,11 @@ class Fields {
   [[gnu::always_inline]] std::int64_t number() {
     if (at_ != end_ && *at_ < 0x40) [[likely]]
       return *at_++;
-    std::uint64_t value = 0;
-#pragma GCC unroll 10
-    for (std::size_t i = 0; i < Longest; ++i) {
-      if (i == left()) [[unlikely]]
-        return fail(false);
-      const std::uint64_t byte = at_[i];
-      value |= (byte & 0x7f) << 7 * i;
-      if (byte >= 0x80) continue;
-      at_ += i + 1;
-      const std::size_t unused = i == 9 ? 0 : 57 - 7 * i;
-      return static_cast<std::int64_t>(value << unused) >> unused;
-    }
-    return fail(true);
+    const auto [value, size] = load_integer<Longest>(at_, left());
+    if (size == 0) [[unlikely]]
+      return fail(left() >= Longest);
+    at_ += size;
+    return value;
   }
 
   [[gnu::always_inline]] std::int64_t fail(bool is_overlong) {

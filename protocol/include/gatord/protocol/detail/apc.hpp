@@ -11,11 +11,6 @@
 
 namespace gatord::protocol::apc {
 
-inline constexpr const char* folder_extension = ".apc";
-inline constexpr const char* data_file = "0000000000";
-inline constexpr const char* captured_file = "captured.xml";
-inline constexpr const char* counters_file = "counters.xml";
-inline constexpr const char* events_file = "events.xml";
 /// An attribute of `captured` that only we write. The data file has no end mark, so nothing else shows a clean cut.
 inline constexpr const char* size_attribute = "data_bytes";
 /// Another of ours. The run failed, and only the record beside the data says why.
@@ -25,9 +20,12 @@ enum class Frame : std::uint8_t {
   none = 0,
   summary = 1,
   counters = 5,
+  scheduling = 7,
   stream = 10,
   perf_setup = 11,
-  perf_samples = 12
+  perf_samples = 12,
+  activity = 13,
+  perf_aux = 14
 };
 
 /// The first message of a summary frame. A copy that has changed line endings spoils its text.

@@ -9,8 +9,8 @@
 
 namespace gatord::net {
 
-/// Where the session with that private socket takes its strays.
-std::string address_for_strays(const std::string& private_socket);
+/// Where the session with that private socket takes the connections that others hand to it.
+std::string handover_address(const std::string& private_socket);
 
 /// For a peer on a fixed socket. Gives whether it is in a session, which has the connection now.
 bool hand_to_its_session(sockets::Socket& socket, const std::string& fixed_socket);

@@ -1,4 +1,4 @@
-#include "server/net/strays.hpp"
+#include "server/net/handover.hpp"
 
 #include <fstream>
 
@@ -6,7 +6,7 @@
 
 namespace gatord::net {
 
-std::string address_for_strays(const std::string& private_socket) { return private_socket + "-strays"; }
+std::string handover_address(const std::string& private_socket) { return private_socket + "-handover"; }
 
 bool hand_to_its_session(sockets::Socket& socket, const std::string& fixed_socket) {
   constexpr std::size_t longest_name = 64;
@@ -15,7 +15,7 @@ bool hand_to_its_session(sockets::Socket& socket, const std::string& fixed_socke
   for (std::string entry; std::getline(environment, entry, '\0');) {
     if (!entry.starts_with(start)) continue;
     const std::string private_socket = entry.substr(start.size() - 1, longest_name);
-    return sockets::hand_over(socket, fixed_socket, address_for_strays(private_socket));
+    return sockets::hand_over(socket, fixed_socket, handover_address(private_socket));
   }
   return false;
 }
