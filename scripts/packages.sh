@@ -8,7 +8,7 @@ build_packages=(g++ make cmake ninja-build 'libboost-json-dev libboost-json1\.8[
   libprotozero-dev libpugixml-dev libjs-dygraphs)
 test_packages=(libgtest-dev libgmock-dev libarmnn-dev 'libarmnn-cpuref-backend[0-9]+' libarmnntfliteparser-dev
   python3-pyarmnn python3-pytest python3-pytest-xdist python3-pip python3-setuptools python3-wheel prometheus chromium chromium-driver
-  python3-selenium nodejs iproute2 util-linux git dpkg-dev file mandoc pkgconf)
+  python3-selenium nodejs iproute2 util-linux git dpkg-dev file mandoc pkgconf curl jq)
 bench_packages=(libbenchmark-dev python3-pytest)
 lint_packages=(clang-format clang-tidy-22 shellcheck pyflakes3 mypy eslint)
 debootstrap_packages=(debootstrap debian-archive-keyring util-linux)

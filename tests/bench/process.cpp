@@ -18,6 +18,7 @@
 #include "support/error.hpp"
 #include "support/files/file.hpp"
 #include "support/files/input_file.hpp"
+#include "support/files/processes.hpp"
 
 namespace gatord::bench {
 namespace {

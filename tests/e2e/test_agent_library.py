@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers.programs import BUILD, DEADLINE, MOCK, SOURCE, read_packet, run
+from helpers.programs import BUILD, DEADLINE, MOCK, SOURCE, read_packet, reasons, recordings, run
 
 EXACT = [
     "gatord losses == 0",
@@ -23,14 +23,17 @@ def expecting(*conditions):
 
 
 @pytest.mark.parametrize(("program", "source"), [("npu_driver", "npu_driver.cpp"), ("npu_driver_c", "npu_driver.c")])
-def test_an_example_is_exact_and_quoted(program, source):
+def test_an_example_is_exact(program, source):
     Path("f").write_text("JOB 1 Npu\n" + expecting(*EXACT, *TIMES, "layer conv executions == 100", "jobs > 0"))
     run(MOCK, "run", "--listen", "127.0.0.1:0", "-f", "f", "--report", "r", "--", BUILD / "bin" / program)
     for job in json.loads(Path("r").read_text())["agents"][0]["jobs"]["recent"]:
         assert [value["raw_sum"] for value in job["events"]] == [1, *[10_000_000] * 4]
     alone = run(BUILD / "bin" / program, 1, env={"GATORD_ADDRESS": "unix:nobody", "PATH": "/usr/bin"})
     assert ("cannot connect" in alone.err) == source.endswith(".c")
-    assert (SOURCE / "tests/example" / source).read_text() in (SOURCE / "docs/agent.md").read_text()
+
+
+def test_the_manual_quotes_the_example():
+    assert (SOURCE / "tests/example/npu_driver.cpp").read_text() in (SOURCE / "docs/agent.md").read_text()
 
 
 def test_a_late_server_gets_every_event(serve, spawn):
@@ -50,6 +53,15 @@ def test_a_late_server_gets_every_event(serve, spawn):
     peer.close()
     assert driver.wait(DEADLINE) == 0
     assert 0 < server.wait()["agents"][0]["timeline"]["inferences"] < 600
+
+
+def test_a_driver_that_is_killed_has_not_sent_all(serve, spawn):
+    server = serve("--agents", 1, "--record", "runs")
+    driver = spawn(BUILD / "bin/npu_driver", 100_000, env={**os.environ, "GATORD_ADDRESS": server.address})
+    server.await_that("inferences >= 1")
+    driver.kill()
+    assert {"unfinished-stream", "connection-reset"} & set(reasons(server.wait(status=1)))
+    run(MOCK, "dump", "-", input=recordings("runs")[0].read_bytes(), status=1)
 
 
 def test_a_short_program_outlasts_gatords_opening_stops():

@@ -92,13 +92,10 @@ def test_a_child_of_fork_that_uses_its_parents_runtime_runs_but_fails_the_verdic
 
 
 def test_the_readmes_example_of_a_run():
-    example = (SOURCE / "README.md").read_text().split("```")[3]
-    _, commands, session = example.split("\n$ ")
-    Path("expect.commands").write_text(commands.partition("\n")[2])
-    command, *output = session.splitlines()
-    assert "preload" not in command
-    words = command.replace("./my_armnn_app", f"{PLAIN_APP} inferences=2000").split()
-    assert run(MOCK, *words[1:]).out.splitlines()[-1] == output[-1]
+    example = (SOURCE / "README.md").read_text().split("```sh\n")[2].partition("```")[0]
+    assert "preload" not in example
+    script = example.replace("gatord-mock", MOCK).replace("./my_armnn_app", f"{PLAIN_APP} inferences=2000")
+    assert run("sh", "-c", script).out.splitlines()[-1] == "PASSED: 1 agent, 2 expectations met"
 
 
 def test_a_timeout_that_is_no_number_is_reported():
@@ -308,6 +305,11 @@ def test_an_armnn_agent_that_escaped_the_library_fails(own_network):
     options = ("--listen", "127.0.0.1:0", "--listen", "@gatord_namespace")
     result = preloaded("env", "-u", "LD_PRELOAD", ARMNN_APP, 1, options=options, status=1)
     assert result.report["failure"] == "--preload never took effect in agent 1"
+
+
+def test_a_limit_on_memory_hides_no_agent_that_escaped(own_network):
+    options = ("--listen", "127.0.0.1:0", "--listen", "@gatord_namespace", "--keep-agents", 1)
+    preloaded("sh", "-c", f"env -u LD_PRELOAD {ARMNN_APP} 1; {PLAIN_APP}", options=options, status=1)
 
 
 def test_a_library_is_named_by_any_path():
