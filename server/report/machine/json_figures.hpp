@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "gatord/mock/figures.hpp"
+#include "gatord/mock/snapshot.hpp"
 #include "gatord/protocol/metadata.hpp"
 #include "support/text/json_writer.hpp"
 
