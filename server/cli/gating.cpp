@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "server/cli/commands.hpp"
 #include "server/compare/gate/output.hpp"
 #include "server/compare/gate/page_data.hpp"
@@ -50,7 +52,7 @@ void add_noted(std::vector<support::Option>& options, std::vector<support::Optio
   for (support::Option& option : more) {
     option.set = [&given, name = std::string(option.names), set = option.set](const std::string& text) {
       set(text);
-      given.push_back(name + '=' + text);
+      given.push_back(fmt::format("{}={}", name, text));
     };
     options.push_back(std::move(option));
   }

@@ -53,7 +53,7 @@ std::vector<Subject> make_subjects() {
       {"layers", "GLOB", Subject::network, summing("count"), read_layers, "the sum of the layers that match",
        with_layers},
       {"kernel", "NAME", Subject::network, with_times({counting("executions")}), read_kernel,
-       "each kernel of [a profile](profiles.md) that matches", Role::profiler},
+       "each kernel of [a profile](profiling.md#a-profile-that-you-already-have) that matches", Role::profiler},
       {"kernels",
        "GLOB",
        Subject::network,
