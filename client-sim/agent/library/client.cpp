@@ -48,7 +48,7 @@ void Client::stop() noexcept { service_->stop(); }
 
 Inference::Inference(Client& client, NetworkId network)
     : service_(*client.service_),
-      timer_(std::make_unique<detail::InferenceTimer>(network, service_.network(network))) {}
+      timer_(std::make_unique<detail::InferenceTimer>(network, service_.begin_inference(network))) {}
 
 Inference::~Inference() { end(); }
 

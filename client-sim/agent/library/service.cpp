@@ -78,15 +78,17 @@ NetworkId Service::add_network(Network network) {
   return static_cast<NetworkId>(host_.networks.size() - 1);
 }
 
-std::shared_ptr<const Network> Service::network(NetworkId id) const {
+std::shared_ptr<const Network> Service::begin_inference(NetworkId id) {
   if (is_inherited()) return nullptr;
   const support::Lock lock(host_.mutex);
+  ++open_inferences_;
   return id < host_.networks.size() ? host_.networks[id] : nullptr;
 }
 
 void Service::submit(InferenceRecord inference) {
   if (is_inherited()) return;
   const support::Lock lock(host_.mutex);
+  --open_inferences_;
   if (inference.wrong_time) host_.statistics.last_error = *inference.wrong_time;
   if (host_.timeline_off) return;
   if (!inference.is_usable)
@@ -136,6 +138,7 @@ void Service::stop() {
   if (is_inherited()) return;
   const support::Lock one_at_a_time(stop_mutex_);
   support::Lock lock(host_.mutex);
+  if (!host_.stopping) host_.unreported_drops += open_inferences_;
   host_.stopping = true;
   // The rest of the time is for sending.
   host_.last_try = support::deadline_after(host_.options.stop_timeout / 4 * 3);

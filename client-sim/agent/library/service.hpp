@@ -30,8 +30,8 @@ class Service {
   void start(ReadCounter read);
 
   NetworkId add_network(Network network);
-  /// Null for an id that was never given out.
-  [[nodiscard]] std::shared_ptr<const Network> network(NetworkId id) const;
+  /// Gives null for an id that was never given out. Each call needs one of `submit`.
+  std::shared_ptr<const Network> begin_inference(NetworkId id);
   void submit(InferenceRecord inference);
   /// As those of the sampler.
   std::uint64_t begin_job(std::uint64_t object_id);
@@ -60,6 +60,7 @@ class Service {
   support::Mutex stop_mutex_;
   std::condition_variable finished_;
   bool has_finished_ GATORD_GUARDED_BY(host_.mutex) = false;
+  std::uint64_t open_inferences_ GATORD_GUARDED_BY(host_.mutex) = 0;
   std::atomic<bool> started_ = false;
   std::atomic<bool> is_waking_ = false;
   std::thread thread_;

@@ -34,6 +34,10 @@ void MarkReader::add(preload::Mark mark) {
 }
 
 void MarkReader::finish(std::uint64_t offset) {
+  // gatord::agent can mark the start only once it is acknowledged, and does so in one write with its directory.
+  const protocol::Metadata* metadata = model_.metadata();
+  if (metadata != nullptr && metadata->info == protocol::agent_library_info && model_.directory() == nullptr)
+    add({preload::Mark::open});
   if (!open_by_) return;
   model_.findings.enter_packet(offset);
   model_.findings.add_loss(

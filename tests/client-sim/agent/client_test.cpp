@@ -241,6 +241,33 @@ TEST(AgentLibrary, RunsOfOneJobThatOverlapFailTheVerdict) {
   EXPECT_THAT(last, testing::Not(Satisfies("jobs == 1")));
 }
 
+TEST(AgentLibrary, AnInferenceThatIsOpenAtTheStopFailsTheVerdict) {
+  mock::MockServer server;
+  Client client({.address = server.address(), .stop_timeout = 60s});
+  const NetworkId network = client.add_network("net", {{"a", "Npu"}});
+  client.start();
+  infer(client, network);
+  const Inference hung(client, network);
+  client.stop();
+  client.stop();
+  const mock::Snapshot last = server.stop();
+  EXPECT_EQ(last.agent().count_finding("dropped-inferences"), 1U);
+  EXPECT_FALSE(last.passed());
+}
+
+TEST(AgentLibrary, ADriverThatEndsBeforeTheAcknowledgementFailsTheVerdict) {
+  mock::MockServer server({.commands = "ACK AFTER 1h"});
+  Client client({.address = server.address(), .stop_timeout = 1ms});
+  const NetworkId network = client.add_network("net", {{"a", "Npu"}});
+  client.start();
+  infer(client, network);
+  ASSERT_THAT(server.wait_until([](const mock::Snapshot& now) { return !now.agents.empty(); }, 60s), Succeeded());
+  client.stop();
+  const mock::Snapshot last = server.stop();
+  EXPECT_EQ(last.agent().count_finding("unfinished-stream"), 1U);
+  EXPECT_FALSE(last.passed());
+}
+
 TEST(AgentLibrary, AServerThatReadsNothingCostsWholeInferencesWhichAreCounted) {
   mock::MockServer server({.listen = {unused_address()}, .commands = "STALL 1h"});
   Client client({.address = server.address(), .queue_size = 100, .stop_timeout = 60s});
