@@ -32,6 +32,13 @@ std::string last_lines_of(const fs::path& output) {
   return support::printable(std::string(std::istreambuf_iterator(file), {}), "\n\t");
 }
 
+/// Why `run` failed, if that is in what it printed.
+std::string verdict_in(const std::string& output) {
+  const std::size_t start = output.rfind("\nFAILED: ");
+  if (start == std::string::npos) return "";
+  return fmt::format(" ({})", output.substr(start + 1, output.find('\n', start + 1) - start - 1));
+}
+
 /// A command can start one program several times, and in any order.
 void number_programs(std::vector<compare::Run>& runs) {
   const auto layers_of = [](const compare::Run& run) {
@@ -149,8 +156,9 @@ class Trial {
     keep_recordings(folder());
     support::write_all(STDERR_FILENO, failure.output);
     const std::string text =
-        fmt::format("the {} command failed in round {}{}: {}", side_names.at(failure.side), failure.round,
-                    next_.is_at_once ? " (if the two clash, pass --take-turns)" : "", options_.sides.at(failure.side));
+        fmt::format("the {} command failed in round {}{}: {}{}", side_names.at(failure.side), failure.round,
+                    next_.is_at_once ? " (if the two clash, pass --take-turns)" : "", options_.sides.at(failure.side),
+                    verdict_in(failure.output));
     if (failure.side == 0) throw support::Error(text);
     result_.problems.push_back(text);
   }

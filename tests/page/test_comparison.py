@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from helpers import annotate as a
 from helpers.programs import CORPUS, MOCK, PLAIN_APP, needs_corpus, run
 from helpers.wire import wire
 
@@ -80,3 +81,22 @@ def test_a_real_model_on_a_phone(chromium):
     chromium.read("speed.html")
     assert "SLOWER" in chromium.texts("#groups tr")[1]
     assert all(0 <= box["left"] and box["right"] <= 390 for box in chromium.boxes("td"))
+
+
+def test_a_sum_of_spans_has_no_picture_of_times_that_never_occurred(chromium):
+    spans = (a.span(name, 10**7 * n, 10**7 * n + 10**6 + 1000 * n) for n, name in enumerate("AB" * 20))
+    stream = a.greeting() + b"".join(spans)
+    compare(chromium, stream, stream, 0)
+    assert chromium.boxes("#groups .bin") and "Spans" in chromium.text("#wholes") and not chromium.boxes("#wholes .bin")
+
+
+def test_a_row_that_fails_is_not_buried_under_gains(chromium):
+    old = {f"gain{chr(97 + n)}": [2e6] for n in range(20)}
+    compare(chromium, steady({**old, "bad": [2e6]}), steady({**dict.fromkeys(old, [1e6]), "bad": [3e6]}), 1)
+    assert names(chromium)[5:] == ["bad", "15 more"]
+
+
+def test_a_command_that_failed_says_why(chromium):
+    run(MOCK, "compare", f"{PLAIN_APP} inferences=10", "true", "--html", "speed.html", status=1, timeout=200)
+    chromium.read("speed.html")
+    assert "no agent connected" in chromium.text("#problems")

@@ -1,5 +1,6 @@
 """The page never says more than is known."""
 
+import re
 import signal
 from pathlib import Path
 
@@ -190,10 +191,17 @@ def test_gatords_verdict(page):
     page.wait_for("#findings", "gatord would drop this agent At byte")
 
 
+def test_a_reason_has_its_code_once(page):
+    page.export(wire.hello() + wire.capture(1, {0: 2})[:-3], status=1)
+    page.wait_for("#overview", "Agent 1", "truncated")
+    assert not re.search(r"\b([a-z-]+) \1:", page.text("#overview") + page.text("#notices"))
+
+
 def test_tokens(page, daemon):
     server = daemon("--http-token", "a+b/c=")
     page.watch(server)
     page.wait_for("header", "LOCKED", "needs a token")
+    assert page.script("return document.activeElement.name") == "token"
     page.find("[name=token]").send_keys("wrong", Keys.ENTER)
     page.wait_for("header", "LOCKED", "the token is wrong")
     for fragment in ("token=a+b/c=", "token=a%2Bb%2Fc%3D"):

@@ -17,8 +17,9 @@ constexpr const char* rule_of_rounds =
     "that changed least. A row fails if it is past the threshold with 99% confidence, and passes if it is within it "
     "with 95%.";
 constexpr const char* rule_of_stored_runs =
-    "Old and New are medians. A row passes only if it is surely within the threshold. It fails if it is past it, and a "
-    "slower machine cannot explain that. The interval is where the change of the code itself is likely to lie.";
+    "Old and New are medians, unless the verdict names another measure. A row passes only if it is surely within the "
+    "threshold. It fails if it is past it, and a slower machine cannot explain that. The interval is where the change "
+    "of the code itself is likely to lie.";
 
 /// All runs' values in rising order, or evenly ranked ones that keep their shape and both of their ends.
 std::vector<double> ranked_values(const Side& side) {
@@ -38,8 +39,8 @@ std::string range_text(const Row& row, const std::vector<double>& values) {
 }
 
 void write_row(JsonWriter& json, const Row& row) {
-  const std::vector<double> base = ranked_values(row.base);
-  const std::vector<double> fresh = ranked_values(row.fresh);
+  const std::vector<double> base = row.is_sum ? std::vector<double>() : ranked_values(row.base);
+  const std::vector<double> fresh = row.is_sum ? std::vector<double>() : ranked_values(row.fresh);
   json.field("name", row.name);
   json.field("detail", detail_of(row));
   json.field("unit", row.unit);

@@ -117,7 +117,7 @@ Row sum_of(const std::vector<Row>& rows, bool may_differ, std::uint64_t inferenc
   // The sum has only as many samples as its rarest row, so rows with a single sample are left out.
   const auto is_single = [](const Row* row) { return row->base.front().count < 2; };
   if (!std::ranges::all_of(summed, is_single)) std::erase_if(summed, is_single);
-  Row sum{"overall"};
+  Row sum{.name = "overall", .is_sum = true};
   for (Side Row::*side : {&Row::base, &Row::fresh}) {
     for (std::size_t run = 0; run < (rows.front().*side).size(); ++run) {
       std::size_t samples = SIZE_MAX;

@@ -62,6 +62,7 @@ struct Row {
   double share = 0;
   std::optional<Verdict> exemption{};  ///< Why it is not judged.
   Comparison result{};
+  bool is_sum = false;  ///< Its values serve the comparison, and are no times that were measured.
 
   /// Without the error that logarithms leave.
   [[nodiscard]] double rounded(double figure) const {

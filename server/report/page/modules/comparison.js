@@ -1,12 +1,13 @@
 // The page of a comparison. The program has worded every figure, so that it reads as on the console.
 
 import {badge} from 'controls.js';
-import {distributionColumn} from 'distributions.js';
+import {distributionColumn, hasPicture} from 'distributions.js';
 import {h, show} from 'dom.js';
 import {counted, signed} from 'format.js';
 import {column, nameOf, table} from 'table.js';
 
 const MAIN_ROWS = 15;
+const MAIN_ROWS_BESIDE_TROUBLE = 5;
 const OUTCOMES = {PASSED: 'good', UNDECIDED: 'warning', FAILED: 'error'};
 const BADGES = {
   slower: 'error',
@@ -36,7 +37,7 @@ function columnsOf(noun, rows, threshold) {
   const verdict = row => (row.verdict in BADGES ? badge(BADGES[row.verdict], row.texts.verdict) : row.texts.verdict);
   return [
     column(noun, 'text', row => [nameOf(row.name), row.detail && h('span.soft', ` ${row.detail}`)]),
-    distributionColumn(rows.filter(matters), threshold),
+    rows.some(hasPicture) && distributionColumn(rows.filter(matters), threshold),
     figure('Old', 'base', row => row.base),
     figure('New', 'new', row => row.new),
     column('Change', 'number', row => row.texts.change),
@@ -48,7 +49,8 @@ function columnsOf(noun, rows, threshold) {
 
 function groupCard(group, index) {
   const rows = [...group.rows].sort((a, b) => matters(b) - matters(a) || sizeOfChange(b) - sizeOfChange(a));
-  const main = rows.filter((row, i) => holdsUpPass(row) || (matters(row) && i < MAIN_ROWS));
+  const most = rows.some(holdsUpPass) ? MAIN_ROWS_BESIDE_TROUBLE : MAIN_ROWS;
+  const main = rows.filter((row, i) => holdsUpPass(row) || (matters(row) && i < most));
   return (
     rows.length > 0 &&
     h(
@@ -89,7 +91,7 @@ function method() {
       side('New', result.new, result.new_runs),
       h('p', `Measured: ${result.method}. Clock: ${result.clock}.`),
       h('p', `Threshold: ${result.slower}%, and ${result.slower_overall}% overall.`),
-      h('p', `Left out as a warm-up: ${counted(result.warmup, 'inference')} of each run.`),
+      h('p', `Warm-up: the first ${counted(result.warmup, 'time')} of each layer or span in a run.`),
       h('p', result.rule),
       result.notes.map(note => h('p.soft', `Note: ${note}`)),
     ),
@@ -115,10 +117,11 @@ function render() {
         h('span.dot.typical'),
         'Old times stand above the line, and ',
         h('span.dot.slowest'),
-        'new ones hang below it. The axis is the change from the old figure, and the dashes are the threshold.',
+        'new ones hang below it. The axis is the change from the old figure, on a logarithmic scale. ',
+        'The dashes are the threshold.',
       ),
     ],
-    result.groups.map(groupCard),
+    [...result.groups].sort((a, b) => b.rows.some(isMarked) - a.rows.some(isMarked)).map(groupCard),
   );
   show('method', method());
 }

@@ -6,6 +6,12 @@ import {number} from 'format.js';
 
 export const badge = (kind, text) => h(`span.badge.${kind}`, text);
 
+// The message of a finding begins with its code.
+export const reasonText = ({state, code, message}) => [
+  badge(state === 'failed' ? 'error' : '', code),
+  ` ${message.startsWith(`${code}: `) ? message.slice(code.length + 2) : message}`,
+];
+
 // A link that stays in place when it is of no use, and so keeps the keyboard's focus.
 export const link = (text, changes, isOfUse = true) =>
   h('a', {href: linkTo(isOfUse ? changes : {}), 'aria-disabled': !isOfUse}, text);

@@ -12,7 +12,7 @@ const SIDES = {old: 'base_values', new: 'new_values'};
 // The values are sorted. The outermost ones must not squeeze all others into one bin.
 const bulkOf = values => [0.02, 0.98].map(part => values[Math.round(part * (values.length - 1))]);
 const stepOf = (row, value) => Math.log(Math.max(value, Number.MIN_VALUE) / row.base);
-const hasPicture = row => row.base > 0 && row.base_values.length > 0 && row.new_values.length > 0;
+export const hasPicture = row => row.base > 0 && row.base_values.length > 0 && row.new_values.length > 0;
 
 function axisOf(rows, limit) {
   const steps = rows

@@ -2,7 +2,7 @@
 
 import {toAgent} from 'address.js';
 import {findLink} from 'agent_list.js';
-import {badge, link} from 'controls.js';
+import {badge, link, reasonText} from 'controls.js';
 import {h} from 'dom.js';
 import {clock, counted, groupBy, joined, labelTexts, number} from 'format.js';
 import {column, table} from 'table.js';
@@ -27,7 +27,7 @@ function reasons(list) {
   const whose = ({agent}) => (agents.has(agent) ? link(`Agent ${agent}`, toAgent(agent)) : `Agent ${agent}`);
   const columns = [
     column('Whose', 'short', row => (row.agent === 0 ? 'The run' : whose(row))),
-    column('Reason', 'sentence', row => [badge(row.state === 'failed' ? 'error' : '', row.code), ` ${row.message}`]),
+    column('Reason', 'sentence', reasonText),
   ];
   return (
     rows.length > 0 &&

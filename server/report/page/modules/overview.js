@@ -2,7 +2,7 @@
 
 import {chosen} from 'address.js';
 import {findLink} from 'agent_list.js';
-import {badge, paged} from 'controls.js';
+import {badge, paged, reasonText} from 'controls.js';
 import {h} from 'dom.js';
 import {duration, joined, labelTexts, listed, number, sum} from 'format.js';
 import {download} from 'server.js';
@@ -101,7 +101,7 @@ export function overview(agent, {list, isLive}) {
     failedSession && h('p', badge('error', 'Its session failed'), ` ${failedSession.reason}`),
     agent.reasons
       .filter(reason => reason.state === 'failed' && reason.code !== 'expectation')
-      .map(reason => h('p', badge('error', reason.code), ` ${reason.message}`)),
+      .map(reason => h('p', reasonText(reason))),
     (agent.remarks || []).map(remark => h('p', remark)),
     isLive && agent.recording && recordingLink(agent),
     tiles(agent),

@@ -39,6 +39,8 @@ function troubleOf({trouble, answeredAt}) {
   return ['warning', 'OFFLINE', listed([trouble.status ? trouble.message : 'the server does not answer', since])];
 }
 
+const tokenField = () => document.querySelector('[name=token]');
+
 function tokenForm() {
   const onsubmit = event => {
     event.preventDefault();
@@ -59,6 +61,9 @@ export function showVerdict(state) {
   const [kind, word, facts] = state.trouble ? troubleOf(state) : verdictOf(state.list, state.isLive);
   show('verdict', badge(kind, word));
   show('totals', facts);
+  const hadForm = Boolean(tokenField());
   show('notices', word === 'LOCKED' && tokenForm(), state.list && notices(state));
+  // A token that is typed into a search field would go into the address.
+  if (!hadForm && tokenField()) tokenField().focus();
   document.body.classList.toggle('stale', Boolean(state.trouble));
 }
