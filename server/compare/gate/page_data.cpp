@@ -22,10 +22,11 @@ constexpr const char* rule_of_stored_runs =
     "of the code itself is likely to lie.";
 
 /// All runs' values in rising order, or evenly ranked ones that keep their shape and both of their ends.
-std::vector<double> ranked_values(const Side& side) {
+std::vector<double> ranked_values(const Row& row, Side Row::*side) {
   constexpr std::size_t most = 200;
+  if (row.is_sum) return {};
   std::vector<double> all;
-  for (const Series& run : side) all.insert(all.end(), run.kept.begin(), run.kept.end());
+  for (const Series& run : row.*side) all.insert(all.end(), run.kept.begin(), run.kept.end());
   std::ranges::sort(all);
   if (all.size() <= most) return all;
   std::vector<double> ranked;
@@ -39,8 +40,8 @@ std::string range_text(const Row& row, const std::vector<double>& values) {
 }
 
 void write_row(JsonWriter& json, const Row& row) {
-  const std::vector<double> base = row.is_sum ? std::vector<double>() : ranked_values(row.base);
-  const std::vector<double> fresh = row.is_sum ? std::vector<double>() : ranked_values(row.fresh);
+  const std::vector<double> base = ranked_values(row, &Row::base);
+  const std::vector<double> fresh = ranked_values(row, &Row::fresh);
   json.field("name", row.name);
   json.field("detail", detail_of(row));
   json.field("unit", row.unit);

@@ -71,11 +71,11 @@ function wholes() {
   );
 }
 
-const sentences = (title, texts, kind) =>
+const sentences = (title, texts) =>
   texts.length > 0 && [
     h('h2', title),
     h(
-      `div.card.${kind}`,
+      'div.card.alarm',
       texts.map(text => h('p', text)),
     ),
   ];
@@ -99,10 +99,10 @@ function method() {
 }
 
 function render() {
-  show('problems', sentences('Runs that cannot be judged', result.problems, 'alarm'));
+  show('problems', sentences('Runs that cannot be judged', result.problems));
   show(
     'changes',
-    sentences('Changes of structure', result.changes, 'alarm'),
+    sentences('Changes of structure', result.changes),
     !result.changes.length &&
       result.groups.length > 0 &&
       h('p.soft', 'The directory, structure and backends are the same.'),
