@@ -25,6 +25,8 @@ void HostAgent::on_written() {
   host_.statistics.captures_dropped += written.captures_dropped;
   host_.statistics.inferences_sent += written.inferences_sent;
   host_.statistics.inferences_dropped += written.inferences_dropped;
+  host_.has_tried = true;
+  host_.progress.notify_all();
 }
 
 std::vector<InferenceRecord> HostAgent::take_inferences() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -25,11 +26,13 @@ struct Host {
 
   /// Nobody holds it during I/O or a call of the sampler.
   mutable support::Mutex mutex;
+  std::condition_variable progress;  ///< For `start` and `stop`, which wait for the library's thread.
   std::vector<std::shared_ptr<const Network>> networks GATORD_GUARDED_BY(mutex);
   std::deque<InferenceRecord> queue GATORD_GUARDED_BY(mutex);
   std::size_t queued GATORD_GUARDED_BY(mutex) = 0;  ///< The sum of their sizes.
   Statistics statistics GATORD_GUARDED_BY(mutex);
   std::uint64_t unreported_drops GATORD_GUARDED_BY(mutex) = 0;  ///< Of inferences that this connection should have had.
+  bool has_tried GATORD_GUARDED_BY(mutex) = false;              ///< It has written to a server, or failed to.
   bool timeline_off GATORD_GUARDED_BY(mutex) = false;
   bool stopping GATORD_GUARDED_BY(mutex) = false;
   /// When a stop no longer waits for a selection, or for a counter that cannot be read.

@@ -57,7 +57,16 @@ void Service::start(ReadCounter read) {
       Sampler::Inputs{sources, std::move(read), now_ns, std::bind_front(&Service::note_error, this)});
   sockets::spawn(io_, keep_connected(address, identity_of(host_)));
   if (host_.sampler->has_tallies()) sockets::spawn(io_, keep_reading());
+  start_thread();
+  started_ = true;
 
+  // A process that died before its first words would be missed by nobody.
+  const auto deadline = support::deadline_after(host_.options.stop_timeout / 4);
+  support::Lock lock(host_.mutex);
+  while (!host_.has_tried && Clock::now() < deadline) host_.progress.wait_until(lock, deadline);
+}
+
+void Service::start_thread() {
   // The host's signals are for the host's threads.
   sigset_t all;
   sigset_t before;
@@ -66,7 +75,6 @@ void Service::start(ReadCounter read) {
   const std::unique_ptr<sigset_t, void (*)(sigset_t*)> restore(
       &before, [](sigset_t* mask) { ::pthread_sigmask(SIG_SETMASK, mask, nullptr); });
   thread_ = std::thread([this] { run(); });
-  started_ = true;
 }
 
 NetworkId Service::add_network(Network network) {
@@ -148,7 +156,7 @@ void Service::stop() {
       if (!connection_) timer_.cancel();
     });
     const auto deadline = support::deadline_after(host_.options.stop_timeout);
-    while (!has_finished_ && Clock::now() < deadline) finished_.wait_until(lock, deadline);
+    while (!has_finished_ && Clock::now() < deadline) host_.progress.wait_until(lock, deadline);
     if (!has_finished_) host_.statistics.last_error = "the server had not read everything within stop_timeout";
     lock.unlock();
     io_.stop();
@@ -167,7 +175,7 @@ void Service::run() {
   connection_.reset();
   const support::Lock lock(host_.mutex);
   has_finished_ = true;
-  finished_.notify_all();
+  host_.progress.notify_all();
 }
 
 sockets::Task Service::keep_connected(sockets::Address address, sim::Identity identity) {
@@ -208,6 +216,8 @@ void Service::note_error(std::string error) {
 void Service::give_up(std::string reason) {
   const support::Lock lock(host_.mutex);
   host_.statistics.last_error = std::move(reason);
+  host_.has_tried = true;
+  host_.progress.notify_all();
   drop_queue();
 }
 

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -41,6 +40,7 @@ class Service {
   void stop();
 
  private:
+  void start_thread();
   void run();
   sockets::Task keep_connected(sockets::Address address, sim::Identity identity);
   sockets::Task keep_reading();
@@ -58,7 +58,6 @@ class Service {
   sockets::Timer reading_timer_{io_};
   std::optional<sim::Connection> connection_;
   support::Mutex stop_mutex_;
-  std::condition_variable finished_;
   bool has_finished_ GATORD_GUARDED_BY(host_.mutex) = false;
   std::uint64_t open_inferences_ GATORD_GUARDED_BY(host_.mutex) = 0;
   std::atomic<bool> started_ = false;

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <deque>
 #include <functional>
 #include <optional>
 #include <stdexcept>
@@ -266,6 +267,15 @@ TEST(AgentLibrary, ADriverThatEndsBeforeTheAcknowledgementFailsTheVerdict) {
   const mock::Snapshot last = server.stop();
   EXPECT_EQ(last.agent().count_finding("unfinished-stream"), 1U);
   EXPECT_FALSE(last.passed());
+}
+
+TEST(AgentLibrary, TheServerKnowsOfADriverOnceItHasStarted) {
+  mock::MockServer server;
+  std::deque<Client> clients;
+  for (std::size_t count = 1; count <= 20; ++count) {
+    clients.emplace_back(Options{.address = server.address(), .stop_timeout = 60s}).start();
+    ASSERT_EQ(server.mark(), count);
+  }
 }
 
 TEST(AgentLibrary, AServerThatReadsNothingCostsWholeInferencesWhichAreCounted) {

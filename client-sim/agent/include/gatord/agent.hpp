@@ -137,8 +137,8 @@ class Client {
   void add_counter_set(const std::string& name, std::uint16_t count);
   CounterId add_counter(const Counter& counter);
 
-  /// Returns at once. Events count from here. Throws std::invalid_argument for a bad address, or for counters without
-  /// `read`.
+  /// Events count from here. Returns once it has greeted the server or found none, or after a quarter of
+  /// `Options::stop_timeout`. Throws std::invalid_argument for a bad address, or for counters without `read`.
   void start(ReadCounter read = {});
 
   // Any thread may call the rest.
