@@ -50,13 +50,34 @@ def spans_of(path, kind):
     ]
 
 
+def printed_times(event, name):
+    """In ns and in the order of execution, of the profile's events whose labels have that name."""
+    found = [
+        next(value["raw"] for key, value in inner.items() if key.startswith("Wall clock time_"))
+        for label, inner in event.items()
+        if name in label
+    ]
+    return [us * 1000 for inference in zip(*found, strict=True) for us in inference]
+
+
 def test_a_profile_agrees_with_our_timeline_of_the_same_run():
-    run(MOCK, "run", "--record", "runs", "--", PLAIN_APP, "inferences=7", "layers=3", "rows=60", "profile=p.json")
-    for kind, count in (("inference", 7), ("layer", 21)):
-        theirs, ours = spans_of("p.json", kind), spans_of("runs", kind)
-        assert len(theirs) == len(ours) == count
-        # The median, since a busy machine can stop the program between the two clocks' readings.
-        assert statistics.median(a / b for a, b in zip(theirs, ours, strict=True)) == pytest.approx(1, abs=0.02)
+    run(MOCK, "run", "--record", "runs", "--", PLAIN_APP, "inferences=7", "layers=3", "rows=20", "profile=p.json")
+    profile = json.loads(Path("p.json").read_text())["ArmNN"]
+    (inference,) = (event for label, event in profile.items() if label.startswith("inference_measurements"))
+    (execution,) = (event for label, event in inference.items() if label.startswith("Execute_"))
+    their_inferences, their_layers = spans_of("p.json", "inference"), spans_of("p.json", "layer")
+    assert their_inferences == pytest.approx(printed_times(profile, "inference_measurements"), abs=1)
+    assert their_layers == pytest.approx(printed_times(execution, "Pooling2d"), abs=1)
+
+    our_inferences, our_layers = spans_of("runs", "inference"), spans_of("runs", "layer")
+    assert (len(our_inferences), len(our_layers)) == (7, 21)
+    # The median, since a busy machine can stop the program between the two clocks' readings.
+    ratios = [theirs / ours for theirs, ours in zip(their_layers, our_layers, strict=True)]
+    assert statistics.median(ratios) == pytest.approx(1, abs=0.02)
+    # The profile's inference also holds the waking of the thread that sends the timeline, which can cost the core
+    # for any time. So only the order is certain: their layers lie in our inference, and that lies in theirs.
+    for i, (theirs, ours) in enumerate(zip(their_inferences, our_inferences, strict=True)):
+        assert 0.98 * sum(their_layers[3 * i : 3 * i + 3]) <= ours <= 1.02 * theirs
     (agent,) = agents_in("p.json")
     assert ("pool1" if armnn_major() >= 33 else "Pooling2d #3") in executions(agent)
     assert codes(agent) == [] and "ran 3 layers" in agent["remarks"][0]
