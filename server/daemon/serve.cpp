@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 
 #include "server/daemon/service.hpp"
@@ -53,13 +52,6 @@ void serve_until_stop(Service& service, support::Signals& signals, const Setting
   }
 }
 
-/// A server that runs until it is told to stop gives no verdict, unless it stands in for GatordMock in a test.
-bool gives_verdict(const Settings& settings, const script::Script& script) {
-  const bool has_checks =
-      script.sections.size() > 1 || std::ranges::any_of(script.lines.outlines(), &script::Outline::is_check);
-  return settings.agents > 0 || (settings.gatordmock_syntax && has_checks);
-}
-
 }  // namespace
 
 int serve(Settings settings) {
@@ -77,7 +69,7 @@ int serve(Settings settings) {
   notify_systemd("STOPPING=1");
   const Service::Result result = service.finish();
   const mock::Snapshot& last = result.snapshot;
-  const bool is_judged = gives_verdict(settings, *service.server().session()->script());
+  const bool is_judged = service.owes_verdict();
   if (!settings.quiet && (is_judged || !last.agents.empty() || last.agents_lost > 0))
     service.console().show(report::verdict_text(last, support::Terminal::of(STDOUT_FILENO)));
   return is_judged || !result.flushed ? result.exit_status() : support::exit_passed;

@@ -87,6 +87,7 @@ Service::Service(const Settings& settings, Mode mode, const support::Signals& si
         "{} To test one program beside it, use `gatord-mock run`, with --isolate if it has --no-preload or --listen.",
         error.what()));
   }
+  has_had_checks_ = server_->session()->script()->has_checks();
   out_of_memory_.emplace([this] { server_->salvage_recordings(); });
   if (!settings.http.empty())
     api_listeners_.open_port(settings.http, http::guarded(api(), settings.http_token), predecessors);
@@ -171,6 +172,7 @@ std::string Service::reload() {
     if (std::error_code ignored; path == "-" || std::filesystem::is_other(path, ignored))
       throw support::Error(path + " is no regular file, so it cannot be read again");
     if (!path.empty()) server_->set_commands(support::read_text(path), path);
+    if (server_->session()->script()->has_checks()) has_had_checks_ = true;
   } catch (const std::runtime_error& error) {
     faults.push_back(fmt::format("{}; the old commands stay in force", error.what()));
   }
@@ -238,6 +240,9 @@ Service::Result Service::finish(const model::Remarks& remarks) {
   }
   const bool all_written = write_outputs(snapshot, remarks);
   outcome_.flushed = all_written && snapshot.failed_recordings == 0;
+  // Nobody can wait for a detached process, so its verdict goes to whoever stops it.
+  if (settings_.daemon && owes_verdict() && !snapshot.passed())
+    outcome_.failure = snapshot.verdict.reasons.front().message;
   api_listeners_.close();
   log_.write(Severity::note, "stopped");
   // Once the pid file has gone, a script may read the log, and the next server may write to it.

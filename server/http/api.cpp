@@ -85,6 +85,7 @@ Response record_of(const mock::Agent& agent) {
 Response stop_result(const Program::Stop& stop, std::optional<support::Duration> wait) {
   if (!stop.flushed)
     return error_response(500, "the server has stopped, but a recording or a report could not be written; see its log");
+  if (stop.failure) return error_response(409, "the server has stopped, and its verdict failed: " + *stop.failure);
   if (stop.agents_cut_off == 0) return message("stopped");
   const std::uint64_t waited_for = wait ? stop.agents_cut_off : stop.armnn_cut_off;
   if (waited_for == 0 || wait == support::Duration::zero())

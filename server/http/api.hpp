@@ -16,7 +16,8 @@ struct Program {
   struct Stop {
     bool flushed = false;
     std::uint64_t agents_cut_off = 0;
-    std::uint64_t armnn_cut_off = 0;  ///< Of those.
+    std::uint64_t armnn_cut_off = 0;     ///< Of those.
+    std::optional<std::string> failure;  ///< The first reason of a failed verdict that the client must answer for.
   };
 
   /// Connected agents get that long to leave. Without a time, only Arm NN gets some.

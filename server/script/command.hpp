@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -185,6 +186,10 @@ struct Script {
   std::optional<std::vector<std::string>> capture_counters{};
 
   [[nodiscard]] bool captures_as_gatord() const { return like_gatord || capture_counters; }
+  /// Whether it has a condition, a fault or a section.
+  [[nodiscard]] bool has_checks() const {
+    return sections.size() > 1 || std::ranges::any_of(lines.outlines(), &Outline::is_check);
+  }
   bool is_of_session = false;  ///< Its lines on the whole run count only in that session's verdict.
   /// As under GatordMock's command line: nothing is selected by default, and a name without a match is passed over.
   bool lenient = false;

@@ -224,7 +224,7 @@ def test_one_file_for_both_kinds_of_agent(listening, name, line, with_annotation
     Path("f").write_text(commands)
     for words in (["send", f"EXPECT {line}"], ["send", "--pid", 70, f"EXPECT {line}"], ["check", "-f", "f"]):
         server.ctl(*words, status=int(not passes))
-    assert server.stop()["passed"] == passes
+    assert server.stop(status=int(not passes))["passed"] == passes
     run(MOCK, "check", "r", "-f", "f", status=int(not passes))
 
 

@@ -3,13 +3,14 @@
 import csv
 import json
 import re
+import signal
 from pathlib import Path
 
 import pytest
 
 from helpers import annotate as a
 from helpers import profiles
-from helpers.programs import MOCK, SIM, agents_in, checked, codes, dump, recordings, run, seen
+from helpers.programs import MOCK, SIM, agents_in, checked, codes, connect, dump, hang_up, job, recordings, run, seen
 from helpers.wire import counter, wire
 
 MS = 10**6
@@ -121,3 +122,61 @@ def test_a_profile_has_the_findings_of_its_record():
     record = json.loads(next(Path("runs").glob("*.record.json")).read_text())
     Path("p.json.record.json").write_text(json.dumps({**record, "bytes": len(profiles.ON_CPU)}))
     assert codes(agents_in("p.json", status=1)[0]) == ["failed-run"]
+
+
+@pytest.mark.parametrize("stop", ["SIGTERM", "SIGINT", "SIGHUP", "ctl"])
+@pytest.mark.parametrize(
+    ("commands", "inferences", "status"),
+    [
+        ("EXPECT inferences == 3", 3, 0),
+        ("EXPECT inferences == 3", 2, 1),
+        ("EXPECT inferences == 3", None, 1),
+        ("AWAIT inferences == 3 WITHIN 50s", 2, 1),
+        ('AGENT "another"', 3, 1),
+    ],
+)
+def test_a_server_with_checks_exits_with_its_verdict_however_it_is_stopped(serve, stop, commands, inferences, status):
+    Path("f").write_text(commands)
+    server = serve("-f", "f")
+    if inferences:
+        server.deliver(job(inferences))
+    if stop == "ctl":
+        server.ctl("stop")
+    else:
+        server.process.send_signal(signal.Signals[stop])
+    assert server.wait(status)["passed"] == (status == 0)
+    assert ("FAILED" if status else "PASSED") in server.out
+
+
+@pytest.mark.parametrize(
+    ("files", "status"),
+    [(["EXPECT inferences == 3", ""], 1), (["", "EXPECT inferences == 3", ""], 1), (["LIST", ""], 0)],
+)
+def test_a_server_that_ever_had_checks_exits_with_its_verdict(serve, files, status):
+    Path("f").write_text(files[0])
+    server = serve("-f", "f")
+    for text in files[1:]:
+        server.deliver(job(2)[:-1])
+        Path("f").write_text(text)
+        server.ctl("reload")
+    assert not server.stop(status)["passed"]
+
+
+@pytest.mark.parametrize(
+    ("commands", "options", "complaint"),
+    [
+        ("EXPECT inferences == 2", (), ""),
+        ("EXPECT inferences == 3", (), "inferences == 3"),
+        ("LIST", ("--agents", 2), "1 of 2 agents came"),
+    ],
+)
+def test_whoever_stops_a_detached_server_gets_its_verdict(commands, options, complaint):
+    Path("f").write_text(commands)
+    run(MOCK, "serve", "--daemon", "--listen", "unix:s", "-f", "f", *options)
+    try:
+        peer = connect("unix:s")
+        peer.sendall(job(2))
+        hang_up(peer)
+    finally:
+        said = run(MOCK, "ctl", "stop", status=int(bool(complaint))).err
+    assert complaint in said and ("verdict failed" in said) == bool(complaint)

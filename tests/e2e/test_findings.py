@@ -176,7 +176,7 @@ def test_connection_reset(serve):
     reset(peer)
     server.ctl("send", "STALL 0")
     until(lambda: server.live()["verdict"] == "failed")
-    return server.stop()["agents"][0]
+    return server.stop(status=1)["agents"][0]
 
 
 def test_every_code_is_provoked():
@@ -233,7 +233,7 @@ def test_commands_unread_and_cut_by_server(serve):
     peer = server.agent(w.hello() + w.capture(1, {0: 4}) + w.capture(2, {0: 4})[:9])
     read_packet(peer)
     server.await_that("captures == 1")
-    (agent,) = server.stop()["agents"]
+    (agent,) = server.stop(status=1)["agents"]
     assert raw_sums(agent) == {"c0": 4}
     return agent
 

@@ -88,7 +88,7 @@ def test_a_hostile_name_is_harmless_and_readable_in_every_text(serve):
     server.deliver(HOSTILE)
     texts = [server.ctl(action).out for action in ("status", "dump")]
     metrics = server.http("/metrics")[1]
-    report = server.stop()
+    report = server.stop(status=1)
     (recording,) = recordings("r")
     texts += [run(MOCK, "dump", recording, *options).out for options in ([], ["--packets"], ["--style", "gatordmock"])]
     texts += [server.out, server.err, run(MOCK, "diff", recording, recording).out]

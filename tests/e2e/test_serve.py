@@ -95,7 +95,7 @@ def test_bad_peers_cost_a_good_agent_nothing(serve):
         assert recording.read_bytes().endswith(whole + tail)
     hang_up(good)
 
-    report = server.stop()
+    report = server.stop(status=1)
     silent.close()
     seen = {agent["metadata"]["process_name"]: (raw_sums(agent), codes(agent)) for agent in report["agents"]}
     assert seen["good"] == ({"c0": 15}, [])
@@ -128,7 +128,7 @@ def test_a_signal_drains_even_a_stalled_agent(serve, number):
     read_packet(peer)
     peer.sendall(b"".join(wire.capture(time, {0: 1}) for time in range(500)))
     assert server.live()["agents"][0]["capture_count"] == 0
-    assert server.stop(number=number)["agents"][0]["capture_count"] == 500
+    assert server.stop(status=1, number=number)["agents"][0]["capture_count"] == 500
     assert server.out == ""
 
 

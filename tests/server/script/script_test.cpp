@@ -25,6 +25,13 @@ std::vector<Target> list_of(const Targets& targets) {
   return list;
 }
 
+TEST(Script, HasChecksIfItNeedsAnAgentToPass) {
+  for (const char* text : {"EXPECT agents == 1", "LIST\nAWAIT captures > 0 WITHIN 1s", "DISCONNECT", "AGENT npu"})
+    EXPECT_TRUE(parse_script(text, "f", Syntax::strict).has_checks()) << text;
+  for (const char* text : {"", "LIST\nSET 10ms 1\nWAIT 1s", "ALLOW gatord-drops\nWARMUP 2"})
+    EXPECT_FALSE(parse_script(text, "f", Syntax::strict).has_checks()) << text;
+}
+
 TEST(Parser, NamesTheLineAndTheCause) {
   for (const auto& [line, cause] :
        std::vector<std::pair<std::string, std::string>>{{"LSIT", "did you mean \"LIST\""},
