@@ -87,7 +87,6 @@ Service::Service(const Settings& settings, Mode mode, const support::Signals& si
         "{} To test one program beside it, use `gatord-mock run`, with --isolate if it has --no-preload or --listen.",
         error.what()));
   }
-  has_had_checks_ = server_->session()->script()->has_checks();
   out_of_memory_.emplace([this] { server_->salvage_recordings(); });
   if (!settings.http.empty())
     api_listeners_.open_port(settings.http, http::guarded(api(), settings.http_token), predecessors);
@@ -172,7 +171,6 @@ std::string Service::reload() {
     if (std::error_code ignored; path == "-" || std::filesystem::is_other(path, ignored))
       throw support::Error(path + " is no regular file, so it cannot be read again");
     if (!path.empty()) server_->set_commands(support::read_text(path), path);
-    if (server_->session()->script()->has_checks()) has_had_checks_ = true;
   } catch (const std::runtime_error& error) {
     faults.push_back(fmt::format("{}; the old commands stay in force", error.what()));
   }
@@ -184,6 +182,12 @@ std::string Service::reload() {
   std::string message = path.empty() ? "reloaded; there is no command file" : "reloaded " + path + ", for new agents";
   log_.write(Severity::note, message);
   return message;
+}
+
+bool Service::owes_verdict() const {
+  // GatordMock's command line always has a file, so there only a check asks for one.
+  if (settings_.gatordmock_syntax) return server_->session()->script()->has_checks();
+  return settings_.agents > 0 || !settings_.commands.empty();
 }
 
 http::Handler Service::api() {

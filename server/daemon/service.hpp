@@ -55,9 +55,8 @@ class Service {
 
   /// Reopens the log, and reads the command file again for new agents. Gives what it did, or logs and throws why not.
   std::string reload();
-  /// Whether it was asked for a number of agents, or for checks in any version of the command file. Otherwise it only
-  /// watches, and its agents' faults are not its own failure.
-  [[nodiscard]] bool owes_verdict() const { return settings_.agents > 0 || has_had_checks_; }
+  /// False for a server that was asked for nothing. It only watches, so its agents' faults are not its own failure.
+  [[nodiscard]] bool owes_verdict() const;
 
   struct Result {
     mock::Snapshot snapshot;
@@ -82,7 +81,6 @@ class Service {
   Mode mode_;
   const support::Signals& signals_;
   std::atomic<std::uint64_t> agents_left_ = 0;
-  std::atomic<bool> has_had_checks_ = false;
   Stop stop_;
   support::Mutex control_mutex_;  ///< Stops and reloads take turns.
   std::atomic<bool> finished_ = false;

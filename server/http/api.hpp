@@ -17,7 +17,7 @@ struct Program {
     bool flushed = false;
     std::uint64_t agents_cut_off = 0;
     std::uint64_t armnn_cut_off = 0;     ///< Of those.
-    std::optional<std::string> failure;  ///< The first reason of a failed verdict that the client must answer for.
+    std::optional<std::string> failure;  ///< Why the verdict failed, if no exit status can tell the user.
   };
 
   /// Connected agents get that long to leave. Without a time, only Arm NN gets some.

@@ -190,6 +190,7 @@ struct Script {
   [[nodiscard]] bool has_checks() const {
     return sections.size() > 1 || std::ranges::any_of(lines.outlines(), &Outline::is_check);
   }
+
   bool is_of_session = false;  ///< Its lines on the whole run count only in that session's verdict.
   /// As under GatordMock's command line: nothing is selected by default, and a name without a match is passed over.
   bool lenient = false;

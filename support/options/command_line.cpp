@@ -30,6 +30,14 @@ struct NamedFiles {
   }
 };
 
+/// An unset variable in a script must neither drop its option, nor make the next option its value.
+void refuse_missing(const CLI::App& app, const std::string& value) {
+  if (value.empty()) throw Error("the value is empty");
+  const std::string name = value.substr(0, value.starts_with("--") ? value.find('=') : 2);
+  if (name.starts_with('-') && app.get_option_no_throw(name) != nullptr)
+    throw Error("the value is missing before " + value);
+}
+
 void add_options(CLI::App& app, const std::vector<Option>& options, NamedFiles& files) {
   for (const Option& option : options) {
     if (option.argument.kind == Argument::none) {
@@ -38,10 +46,13 @@ void add_options(CLI::App& app, const std::vector<Option>& options, NamedFiles& 
           ->group(option.use == Option::hidden ? "" : app.option_defaults()->get_group());
       continue;
     }
-    const auto set_all = [&option, &files](const CLI::results_t& values) {
+    const auto set_all = [&app, &option, &files](const CLI::results_t& values) {
       for (const std::string& value : values) files.add(option.argument.role, value);
       try {
-        for (const std::string& value : values) option.set(value);
+        for (const std::string& value : values) {
+          if (option.use != Option::may_lack_value) refuse_missing(app, value);
+          option.set(value);
+        }
       } catch (const std::runtime_error& error) {
         throw CLI::ValidationError(option.names, error.what());
       }

@@ -133,9 +133,13 @@ def test_a_profile_has_the_findings_of_its_record():
         ("EXPECT inferences == 3", None, 1),
         ("AWAIT inferences == 3 WITHIN 50s", 2, 1),
         ('AGENT "another"', 3, 1),
+        ('SET 10ms "renamed"', 3, 1),
+        ("ACK NEVER", None, 1),
     ],
 )
-def test_a_server_with_checks_exits_with_its_verdict_however_it_is_stopped(serve, stop, commands, inferences, status):
+def test_a_server_with_a_command_file_exits_with_its_verdict_however_it_is_stopped(
+    serve, stop, commands, inferences, status
+):
     Path("f").write_text(commands)
     server = serve("-f", "f")
     if inferences:
@@ -148,18 +152,13 @@ def test_a_server_with_checks_exits_with_its_verdict_however_it_is_stopped(serve
     assert ("FAILED" if status else "PASSED") in server.out
 
 
-@pytest.mark.parametrize(
-    ("files", "status"),
-    [(["EXPECT inferences == 3", ""], 1), (["", "EXPECT inferences == 3", ""], 1), (["LIST", ""], 0)],
-)
-def test_a_server_that_ever_had_checks_exits_with_its_verdict(serve, files, status):
-    Path("f").write_text(files[0])
+def test_a_reload_to_an_empty_file_does_not_undo_a_failure(serve):
+    Path("f").write_text("EXPECT inferences == 3")
     server = serve("-f", "f")
-    for text in files[1:]:
-        server.deliver(job(2)[:-1])
-        Path("f").write_text(text)
-        server.ctl("reload")
-    assert not server.stop(status)["passed"]
+    server.deliver(job(2))
+    Path("f").write_text("")
+    server.ctl("reload")
+    assert not server.stop(status=1)["passed"]
 
 
 @pytest.mark.parametrize(
@@ -180,3 +179,30 @@ def test_whoever_stops_a_detached_server_gets_its_verdict(commands, options, com
     finally:
         said = run(MOCK, "ctl", "stop", status=int(bool(complaint))).err
     assert complaint in said and ("verdict failed" in said) == bool(complaint)
+
+
+@pytest.mark.parametrize(
+    ("words", "option"),
+    [
+        (("run", "--", SIM, "play", "--duration", "1ms"), "-f"),
+        (("run", "--", SIM, "play", "--duration", "1ms"), "--config"),
+        (("run", "--", SIM, "play", "--duration", "1ms"), "--record"),
+        (("run", "--", SIM, "play", "--duration", "1ms"), "--junit"),
+        (("run", "--", SIM, "play", "--duration", "1ms"), "--server"),
+        (("export", "r.pipe", "--format", "html", "-o", "page"), "-f"),
+        (("diff", "r.pipe", "r.pipe"), "--pair"),
+    ],
+)
+def test_an_unset_variable_is_not_taken_for_an_absent_option(words, option):
+    Path("r.pipe").write_bytes(job(2))
+    run(MOCK, *words)
+    said = run(MOCK, words[0], option, "", *words[1:], status=2).err
+    assert option in said and "empty" in said
+
+
+@pytest.mark.parametrize("lacking", ["--record=", "--record", "--junit=", "--http-token=", "-qf"])
+@pytest.mark.parametrize("checks", ["--file=f", "-ff"])
+def test_an_unset_variable_does_not_make_the_next_option_a_value(lacking, checks):
+    Path("f").write_text("EXPECT inferences > 1000000")
+    said = run(MOCK, "run", lacking, checks, "--", SIM, "play", "--duration", "1ms", status=2).err
+    assert f"the value is missing before {checks}" in said

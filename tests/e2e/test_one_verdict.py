@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 import signal
 import subprocess
 import uuid
@@ -188,8 +187,7 @@ def test_a_random_run_has_one_verdict_live_and_from_its_recordings(both, seed):
     for agent in server.http("/api/v1/agents")[1]["agents"]:
         assert server.http(f"/api/v1/agents/{agent['id']}")[1]["reasons"] == agent["reasons"]
     checked = None if limit else server.http("/api/v1/check", {"commands": commands, "wait": "0s"})[1]
-    has_checks = re.search("^(EXPECT|AWAIT|AGENT)", commands, re.MULTILINE)
-    last = server.stop(status=status if has_checks else 0)
+    last = server.stop(status)
     assert checked is None or checked["reasons"] == last["reasons"]
     # What only a further agent could mend is pending until the server stops.
     failures = [reason for reason in first["reasons"] if reason["state"] == "failed"]
