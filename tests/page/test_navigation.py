@@ -31,6 +31,11 @@ def test_the_address_and_the_chosen_agent_follow_each_other(page, daemon):
     page.wait_for("body", "no longer keeps agent 3", "Waiting for an agent")
     server.deliver(wire.hello(name="d"))
     page.wait_for("#overview", "Agent 4: d")
+    assert "no longer keeps agent 3" in page.text("body")
+    server.deliver(wire.hello(name="e"))
+    page.find("[data-agent='5']").click()
+    page.wait_for("#overview", "Agent 5: e")
+    assert "no longer keeps agent 3" not in page.text("body")
     page.watch(server, "agent=2")
     page.wait_for("#overview", "no longer keeps agent 2")
 

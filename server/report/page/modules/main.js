@@ -23,7 +23,6 @@ const state = {
   trouble: null,
   answeredAt: null,
   restartedAt: null,
-  goneAgent: null, // The one that the page had to leave.
 };
 const chosenId = () => Number(chosen().agent);
 const isListed = (list, id = chosenId()) => list.agents.some(agent => agent.id === id);
@@ -72,9 +71,8 @@ function takeAnswer({list, details}) {
   const hasRestarted = state.list && list.started_ms !== state.list.started_ms;
   const isGone = state.list && isListed(state.list) && !isListed(list);
   Object.assign(state, {list, details, trouble: null, answeredAt: new Date()});
-  if (hasRestarted) Object.assign(state, {restartedAt: new Date(), goneAgent: null});
-  else if (isGone) state.goneAgent = chosenId();
-  if (hasRestarted || isGone) replace(toAgent(null));
+  if (hasRestarted) state.restartedAt = new Date();
+  if (hasRestarted || isGone) replace({...toAgent(null), gone: hasRestarted ? null : chosenId()});
   chooseAgent(list);
   awaitAnswer();
 }

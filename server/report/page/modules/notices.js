@@ -1,6 +1,6 @@
 // What concerns the whole server or run: why the verdict is no pass, the sessions, and the peers that were lost.
 
-import {toAgent} from 'address.js';
+import {chosen, toAgent} from 'address.js';
 import {findLink} from 'agent_list.js';
 import {badge, link, reasonText} from 'controls.js';
 import {h} from 'dom.js';
@@ -79,11 +79,12 @@ function rejections(list) {
   );
 }
 
-export function notices({list, restartedAt, goneAgent}) {
+export function notices({list, restartedAt}) {
+  const gone = Number(chosen().gone);
   return [
     restartedAt &&
       h('p.card', `The server was restarted. This page has shown the new one since ${clock(restartedAt)}.`),
-    goneAgent && h('p.card', `The server no longer keeps agent ${goneAgent}, which this page was showing.`),
+    gone > 0 && h('p.card', `The server no longer keeps agent ${gone}, which this page was showing.`),
     reasons(list),
     list.unjudged.length > 0 &&
       foldable(
