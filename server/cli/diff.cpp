@@ -100,33 +100,20 @@ int diff_within_tolerance(const DiffOptions& options) {
   const compare::Tolerances tolerances{tolerance, options.time_tolerance.value_or(tolerance)};
   const auto pairs = pair_runs(bases, news);
   compare::Difference all;
-  std::uint64_t failed_runs = 0;
   for (const auto& [base, fresh] : pairs) {
     const compare::Difference difference = compare::diff(*base, *fresh, tolerances, terminal);
-    all.text += (pairs.size() > 1 ? terminal.title(base->source + " against " + fresh->source) : "") + difference.text;
-    all.directory_changes += difference.directory_changes;
-    all.past_tolerance += difference.past_tolerance;
-    all.backend_changes += difference.backend_changes;
-    all.structure_changes += difference.structure_changes;
+    if (pairs.size() > 1) all.text += terminal.title(base->source + " against " + fresh->source);
+    all.add(difference);
     for (const mock::Agent* agent : {base, fresh}) {
-      if (!agent->passed()) ++failed_runs;
       if (!agent->passed() || (!agent->gaps.empty() && difference.past_tolerance > 0))
         all.text += terminal.title(agent->source + (agent->passed() ? " has gaps" : " is not a good run")) +
                     report::findings_text(*agent, terminal);
       for (const mock::Reason& reason : agent->verdict.reasons) all.text += terminal.paragraph(reason.message, 2);
     }
   }
-  const bool passed =
-      all.directory_changes + all.past_tolerance + all.backend_changes + all.structure_changes + failed_runs == 0;
-  const std::string verdict = fmt::format(
-      "{}: {} to the directory, {} past the tolerance ({}% for counts, {}% for times){}{}{}",
-      passed ? "PASSED" : "FAILED", support::counted(all.directory_changes, "change"),
-      support::counted(all.past_tolerance, "figure"), tolerances.counters, tolerances.times,
-      all.structure_changes > 0 ? ", " + support::counted(all.structure_changes, "change") + " to the structure" : "",
-      all.backend_changes > 0 ? ", " + support::counted(all.backend_changes, "changed backend") : "",
-      failed_runs > 0 ? ", a recording is not a good run" : "");
-  support::print(all.text + '\n' + terminal.paragraph(verdict, 0, passed ? support::Ink::green : support::Ink::red));
-  return passed ? support::exit_passed : support::exit_failed;
+  const support::Ink ink = all.passes() ? support::Ink::green : support::Ink::red;
+  support::print(all.text + '\n' + terminal.paragraph(all.summary(tolerances), 0, ink));
+  return all.passes() ? support::exit_passed : support::exit_failed;
 }
 
 }  // namespace

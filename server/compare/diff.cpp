@@ -110,9 +110,36 @@ void compare_figures(std::string_view title, const Figures& base, const Figures&
 
 }  // namespace
 
+void Difference::add(const Difference& more) {
+  text += more.text;
+  directory_changes += more.directory_changes;
+  past_tolerance += more.past_tolerance;
+  backend_changes += more.backend_changes;
+  structure_changes += more.structure_changes;
+  failed_runs += more.failed_runs;
+}
+
+bool Difference::passes() const {
+  return directory_changes + past_tolerance + backend_changes + structure_changes + failed_runs == 0;
+}
+
+std::string Difference::summary(Tolerances tolerances) const {
+  using support::counted;
+  std::string words = fmt::format("{}: {} to the directory, {} past the tolerance ({}% for counts, {}% for times)",
+                                  passes() ? "PASSED" : "FAILED", counted(directory_changes, "change"),
+                                  counted(past_tolerance, "figure"), tolerances.counters, tolerances.times);
+  if (structure_changes > 0) words += ", " + counted(structure_changes, "change") + " to the structure";
+  if (backend_changes > 0) words += ", " + counted(backend_changes, "changed backend");
+  if (failed_runs > 0) words += ", a recording is not a good run";
+  return words;
+}
+
 Difference diff(const Agent& base, const Agent& fresh, Tolerances tolerances, const Terminal& terminal) {
   const Structure structure = compare_structure(base, fresh);
   Difference difference;
+  for (const Agent* agent : {&base, &fresh}) {
+    if (!agent->passed()) ++difference.failed_runs;
+  }
   for (const std::string& version : structure.versions) difference.text += terminal.paragraph("Note: " + version);
   for (const std::string& remark : model::remarks_on(fresh)) difference.text += terminal.paragraph("Note: " + remark);
   const auto add_changes = [&](Change::Kind kind, std::string_view title, std::size_t& count) {

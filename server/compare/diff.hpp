@@ -22,6 +22,12 @@ struct Difference {
   std::size_t past_tolerance = 0;
   std::size_t backend_changes = 0;
   std::size_t structure_changes = 0;
+  std::size_t failed_runs = 0;
+
+  void add(const Difference& more);
+  [[nodiscard]] bool passes() const;
+  /// The verdict, with what counts against it.
+  [[nodiscard]] std::string summary(Tolerances tolerances) const;
 };
 
 /// Compares two agents by the names of things, so that UIDs, GUIDs and the order of records do not matter.

@@ -34,6 +34,23 @@ TEST(Diff, ADeltaIsComparedByItsTotalInBothDirections) {
   }
 }
 
+TEST(Diff, EachKindOfDifferenceInAnyPairFailsTheWhole) {
+  for (const auto& [count, words] : {std::pair(&Difference::directory_changes, "1 change to the directory"),
+                                     {&Difference::past_tolerance, "1 figure past the tolerance (1% for counts, 2%"},
+                                     {&Difference::backend_changes, "1 changed backend"},
+                                     {&Difference::structure_changes, "1 change to the structure"},
+                                     {&Difference::failed_runs, "not a good run"}}) {
+    Difference all;
+    EXPECT_TRUE(all.passes());
+    Difference one;
+    one.*count = 1;
+    all.add(one);
+    all.add({});
+    EXPECT_FALSE(all.passes()) << words;
+    EXPECT_THAT(all.summary({1, 2}), testing::AllOf(testing::StartsWith("FAILED"), HasSubstr(words)));
+  }
+}
+
 TEST(Diff, AGaugeIsComparedByItsMean) {
   const mock::Agent base = agent_with(1, CounterClass::absolute, 10, 100);
   EXPECT_EQ(diff(base, agent_with(1, CounterClass::absolute, 50, 500), {}, {}).past_tolerance, 0U);
