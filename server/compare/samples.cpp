@@ -82,11 +82,9 @@ Samples::Spans* Samples::part_of(std::map<std::string, Spans>& parts, const std:
   return &parts[name];
 }
 
-void Samples::add_time(Spans& spans, const model::Span& span) const {
-  const bool is_on_track = span.lane != nullptr && !span.lane->is_channel;
-  const std::string pool = is_on_track ? span.lane->title() : std::string(name_of(span.kind));
+void Samples::add_time(Spans& spans, const model::Span& span, const std::string& pool) const {
   // One track's long jobs must not make a name small that is on other tracks too.
-  spans.pool = spans.pool.empty() || spans.pool == pool ? pool : "several tracks";
+  if (spans.pool != pool) spans.pool = spans.pool.empty() ? pool : "several tracks";
   const bool is_warmup = spans.own.seen < warmup_;
   spans.own.add(static_cast<double>(span.own_ns.value_or(0)), is_warmup);
   spans.whole.add(static_cast<double>(span.end_ns - span.start_ns), is_warmup);
@@ -96,16 +94,18 @@ Samples::Family& Samples::add_other(Families& families, const model::Span& span,
                                     std::size_t order) {
   first_ns = std::min(first_ns, span.start_ns);
   last_ns = std::max(last_ns, span.end_ns);
+  const bool is_on_track = span.lane != nullptr && !span.lane->is_channel;
+  const std::string pool = is_on_track ? span.lane->title() : std::string(name_of(span.kind));
   const std::string name(span.family);
   Family& family = families[families.size() < most_families || families.contains(name) ? name : "(other names)"];
   for (Spans* named : {&family.all, name == span.name ? nullptr : part_of(family.members, std::string(span.name))}) {
     if (named == nullptr) continue;
-    add_time(*named, span);
+    add_time(*named, span, pool);
     Spans* placed = part_of(named->parts, place);
     if (placed == nullptr) continue;
-    add_time(*placed, span);
+    add_time(*placed, span, pool);
     Spans* ordered = order > 0 ? part_of(placed->parts, " [" + std::to_string(order) + ']') : nullptr;
-    if (ordered != nullptr) add_time(*ordered, span);
+    if (ordered != nullptr) add_time(*ordered, span, pool);
   }
   return family;
 }

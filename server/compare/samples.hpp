@@ -68,7 +68,7 @@ class Samples : public model::EventListener {
 
  private:
   Family& add_other(Families& families, const model::Span& span, const std::string& place, std::size_t order);
-  void add_time(Spans& spans, const model::Span& span) const;
+  void add_time(Spans& spans, const model::Span& span, const std::string& pool) const;
   /// Null if there is no room.
   Spans* part_of(std::map<std::string, Spans>& parts, const std::string& name);
 
