@@ -1,5 +1,3 @@
-
-
 #include "server/conform/case.hpp"
 #include "server/conform/steps.hpp"
 

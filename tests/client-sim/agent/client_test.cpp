@@ -262,7 +262,7 @@ TEST(AgentLibrary, ADriverThatEndsBeforeTheAcknowledgementFailsTheVerdict) {
   const NetworkId network = client.add_network("net", {{"a", "Npu"}});
   client.start();
   infer(client, network);
-  ASSERT_THAT(server.wait_until([](const mock::Snapshot& now) { return !now.agents.empty(); }, 60s), Succeeded());
+  ASSERT_THAT(server.wait_for_agents(1, 60s), Succeeded());
   client.stop();
   const mock::Snapshot last = server.stop();
   EXPECT_EQ(last.agent().count_finding("unfinished-stream"), 1U);
